@@ -1,0 +1,123 @@
+//! Paths that cannot leave a folder.
+
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
+use cap_std::fs::{Dir, OpenOptions};
+
+use crate::text::quoted;
+use crate::{Code, Error, Result};
+
+pub const MAX_PATH_BYTES: usize = 2048;
+
+/// A path below a root: `/` between segments, and none of them empty, `.` or `..`. The root is `""`.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RelativePath(String);
+
+impl RelativePath {
+    /// Reads a path as people type it. A leading `/` means the root, and `\` also separates.
+    pub fn parse(typed: &str) -> Result<Self> {
+        if typed.len() > MAX_PATH_BYTES {
+            return Err(Error::new(Code::TOO_LARGE, format!("A path has at most {MAX_PATH_BYTES} bytes.")));
+        }
+        if typed.contains(char::is_control) {
+            return Err(Error::argument("A path cannot hold control characters."));
+        }
+        let segments: Vec<_> =
+            typed.split(['/', '\\']).filter(|segment| !matches!(*segment, "" | ".")).collect();
+        if segments.contains(&"..") {
+            let message = format!("{} holds `..`. Give the path from the root down.", quoted(typed));
+            return Err(Error::new(Code::FORBIDDEN, message));
+        }
+        Ok(RelativePath(segments.join("/")))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+/// An open folder. Whatever is reached through it lies inside it, even if links are swapped meanwhile.
+pub struct Root {
+    dir: Dir,
+    real: PathBuf,
+}
+
+impl Root {
+    pub fn open(path: &Path) -> io::Result<Root> {
+        let real = path.canonicalize()?;
+        Ok(Root { dir: Dir::open_ambient_dir(&real, cap_std::ambient_authority())?, real })
+    }
+
+    pub fn dir(&self) -> &Dir {
+        &self.dir
+    }
+
+    /// The root's own path, with links resolved.
+    pub fn path(&self) -> &Path {
+        &self.real
+    }
+
+    /// Where `path` leads once links are followed, or `None` if that is outside the root.
+    pub fn resolve(&self, path: &str) -> io::Result<Option<RelativePath>> {
+        let real = self.real.join(path).canonicalize()?;
+        let inside = real.strip_prefix(&self.real).ok().and_then(Path::to_str);
+        Ok(inside.and_then(|inside| RelativePath::parse(inside).ok()))
+    }
+
+    /// Reads a regular file of at most `limit` bytes. It follows no final link and never waits on a pipe.
+    pub fn read(&self, path: &str, limit: u64) -> io::Result<Vec<u8>> {
+        let file = self
+            .dir
+            .open_with(path, OpenOptions::new().read(true).follow(FollowSymlinks::No).nonblock(true))?;
+        let metadata = file.metadata()?;
+        if !metadata.is_file() {
+            return Err(io::Error::other("not a regular file"));
+        }
+        read_limited(file, metadata.len(), limit)
+    }
+}
+
+/// Reads to the end, counting the bytes, since `declared` may be out of date or a lie.
+pub fn read_limited(source: impl Read, declared: u64, limit: u64) -> io::Result<Vec<u8>> {
+    let too_large = || io::Error::new(io::ErrorKind::FileTooLarge, format!("larger than {limit} bytes"));
+    if declared > limit {
+        return Err(too_large());
+    }
+    let mut bytes = Vec::with_capacity(declared as usize + 1);
+    source.take(limit + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > limit { Err(too_large()) } else { Ok(bytes) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn typed_paths_are_normalised_and_climbing_is_refused() {
+        assert_eq!(RelativePath::parse("/a//./b\\c.md").unwrap().as_str(), "a/b/c.md");
+        for path in ["..", "a/../b", "a\\..\\b", "a\0b"] {
+            assert!(RelativePath::parse(path).is_err(), "{path}");
+        }
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn nothing_outside_the_root_is_read() {
+        let folder = tempfile::tempdir().unwrap();
+        let inside = folder.path().join("data");
+        std::fs::create_dir(&inside).unwrap();
+        std::fs::write(folder.path().join("secret"), "secret").unwrap();
+        std::fs::write(inside.join("a"), "four").unwrap();
+        std::os::unix::fs::symlink(folder.path(), inside.join("up")).unwrap();
+        std::os::unix::fs::symlink(inside.join("a"), inside.join("same")).unwrap();
+
+        let root = Root::open(&inside).unwrap();
+        assert_eq!(root.read("a", 4).unwrap(), b"four");
+        assert_eq!(root.read("a", 3).unwrap_err().kind(), io::ErrorKind::FileTooLarge);
+        assert!(root.read("up/secret", 99).is_err() && root.read("../secret", 99).is_err());
+        assert_eq!(root.resolve("up/secret").unwrap(), None);
+        assert_eq!(root.resolve("same").unwrap().unwrap().as_str(), "a");
+    }
+}

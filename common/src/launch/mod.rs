@@ -1,0 +1,155 @@
+//! From a command line to a running server, a single call, help or the catalog.
+
+pub mod catalog;
+mod help;
+mod one_call;
+mod terminal;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::Value;
+use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+pub use self::help::overview;
+use crate::options::{self, Unsupported};
+use crate::schema::{self, Schema};
+use crate::serve::options::{LogLevel, ServeOptions, UNSUPPORTED};
+use crate::serve::service::Service;
+use crate::serve::tool::Spec;
+use crate::serve::{http, stdio};
+use crate::{About, Code, Error, Lifetime, Result, Server};
+
+/// Threads for blocking tools. More calls than this queue up.
+const BLOCKING_THREADS: usize = 64;
+
+/// A server as the command line sees it.
+pub struct Entry {
+    pub about: About,
+    unsupported: &'static [&'static [Unsupported]],
+    own_options: fn() -> Schema,
+    tools: fn() -> Vec<Spec>,
+    start: fn(&Value, ServeOptions, Lifetime) -> Result<Service>,
+}
+
+impl Entry {
+    pub const fn of<S: Server>() -> Entry {
+        Entry {
+            about: S::ABOUT,
+            unsupported: S::UNSUPPORTED,
+            own_options: schema::input::<S::Options>,
+            tools: || S::tools().into_iter().map(|tool| tool.spec).collect(),
+            start: |values, shared, lifetime| Service::new(S::start(typed(values)?, lifetime)?, shared),
+        }
+    }
+
+    pub fn answers_to(&self, name: &str) -> bool {
+        self.about.aliases.iter().chain([&self.about.name]).any(|own| own.eq_ignore_ascii_case(name))
+    }
+
+    /// Runs `mini-a <server> words...` to its end.
+    pub fn run(&self, words: &[String]) -> Result<ExitCode> {
+        let mut parts = words.splitn(2, |word| word == "--");
+        let (options, call) = (parts.next().unwrap_or_default(), parts.next());
+        if words.iter().any(|word| asks_for_help(word)) {
+            let tool = call
+                .and_then(|call| (self.tools)().into_iter().find(|tool| call.first() == Some(&tool.name)));
+            return print(&tool.map_or_else(|| help::server(self), |tool| help::tool(&tool)));
+        }
+        let service =
+            self.started(options, if call.is_some() { Lifetime::OneCall } else { Lifetime::UntilStopped })?;
+        let port = service.options.onport;
+
+        // One client needs one thread, which starts sooner and hands nothing over.
+        let mut runtime = match port {
+            Some(_) => tokio::runtime::Builder::new_multi_thread(),
+            None => tokio::runtime::Builder::new_current_thread(),
+        };
+        let runtime =
+            runtime.max_blocking_threads(BLOCKING_THREADS).enable_all().build().map_err(Error::internal)?;
+        let outcome = runtime.block_on(async {
+            let served = match (call, port) {
+                (Some(_), Some(_)) => {
+                    return Err(Error::option("`onport` starts a server. Drop it to make one call."));
+                }
+                (Some(call), None) => return one_call::run(&service, call).await,
+                (None, Some(port)) => http::Endpoint::bind(service.clone(), port).await?.serve().await,
+                (None, None) => stdio::serve(service.clone()).await,
+            };
+            served.map(|()| ExitCode::SUCCESS).map_err(Error::internal)
+        });
+        // Neither waiting for abandoned work nor freeing a large index should hold up the exit.
+        runtime.shutdown_background();
+        std::mem::forget(service);
+        outcome
+    }
+
+    fn started(&self, words: &[String], lifetime: Lifetime) -> Result<Arc<Service>> {
+        let environment: Vec<_> = std::env::vars_os()
+            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+            .collect();
+        let parsed = options::parse(words, &environment, &self.options(), &self.unsupported())?;
+        let shared: ServeOptions = typed(&parsed.values)?;
+        start_logging(shared.loglevel);
+        let idle = shared.idle().map(|key| format!("`{key}` has no effect without `onport`."));
+        parsed.notices.into_iter().chain(idle).for_each(|notice| tracing::warn!("{notice}"));
+        (self.start)(&parsed.values, shared, lifetime).map(Arc::new)
+    }
+
+    fn options(&self) -> Schema {
+        ServeOptions::added_to((self.own_options)(), &self.about)
+    }
+
+    fn unsupported(&self) -> Vec<Unsupported> {
+        [&self.unsupported.concat(), UNSUPPORTED].concat()
+    }
+}
+
+pub fn asks_for_help(word: &str) -> bool {
+    matches!(word, "--help" | "-h")
+}
+
+/// Prints to stdout. A reader that has left, such as `head`, is no failure.
+pub fn print(text: &str) -> Result<ExitCode> {
+    match writeln!(io::stdout(), "{}", text.trim_end()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Error::new(Code::UNAVAILABLE, format!("Cannot write the output: {error}.")))
+        }
+        _ => Ok(ExitCode::SUCCESS),
+    }
+}
+
+/// Prints `error` to stderr and gives the exit code for it.
+pub fn report(error: &Error) -> ExitCode {
+    let _ = writeln!(io::stderr(), "mini-a: {}", terminal::harmless(&error.message));
+    exit_code(error)
+}
+
+fn exit_code(error: &Error) -> ExitCode {
+    ExitCode::from(if matches!(error.code, Code::INVALID_OPTION | Code::INVALID_ARGUMENT) { 2 } else { 1 })
+}
+
+fn typed<'a, T: Deserialize<'a>>(values: &'a Value) -> Result<T> {
+    T::deserialize(values).map_err(|error| Error::option(format!("Bad options: {error}.")))
+}
+
+fn start_logging(level: LogLevel) {
+    let level = match level {
+        LogLevel::Error => Level::ERROR,
+        LogLevel::Warn => Level::WARN,
+        LogLevel::Info => Level::INFO,
+        LogLevel::Debug => Level::DEBUG,
+        LogLevel::Trace => Level::TRACE,
+    };
+    // Other crates log whole messages, secrets included, at their lower levels.
+    let filter = Targets::new().with_default(Level::ERROR).with_target("mini_a", level);
+    let format = tracing_subscriber::fmt::layer()
+        .with_writer(io::stderr)
+        .with_target(false)
+        .log_internal_errors(false);
+    tracing_subscriber::registry().with(format).with(filter).init();
+}

@@ -1,0 +1,37 @@
+//! What every mini-a server shares.
+//!
+//! A server implements [`Server`]: a struct of options and a list of [`Tool`]s with typed arguments and
+//! results. Everything else follows from those types: the command line and its help, both transports,
+//! schemas, coercion, audit, metrics and the generated catalog.
+//!
+//! Libraries take this crate without its `serve` feature, which leaves out the protocol.
+
+mod call;
+pub mod coerce;
+pub mod confined;
+mod error;
+pub mod memory;
+pub mod options;
+pub mod paging;
+pub mod schema;
+pub mod slon;
+pub mod text;
+
+#[cfg(feature = "serve")]
+pub mod launch;
+#[cfg(feature = "serve")]
+mod serve;
+
+pub use call::Call;
+pub use error::{Code, Error, Result};
+#[cfg(feature = "serve")]
+pub use serve::{
+    resources::{Resource, ResourcePage, ResourceText, Resources},
+    server::{About, Lifetime, Server, Trust},
+    tool::Tool,
+};
+
+/// For `skip_serializing_if`: a flag such as `truncated` appears only when it is set.
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,130 @@
+//! Keeping a reply small, and saying where it stopped.
+
+use std::io;
+
+use serde::Serialize;
+
+use crate::{Error, Result};
+
+/// Bytes of JSON that the items of a reply may take, unless the caller asks for more items.
+pub const DEFAULT_REPLY_BYTES: usize = 16_000;
+/// Bytes of JSON that the items of any reply may take.
+pub const MAX_REPLY_BYTES: usize = 64_000;
+
+/// The room that is left in a reply.
+#[derive(Debug, Clone, Copy)]
+pub struct Budget {
+    bytes: usize,
+    untouched: bool,
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Budget::of(DEFAULT_REPLY_BYTES)
+    }
+}
+
+impl Budget {
+    pub fn of(bytes: usize) -> Self {
+        Budget { bytes, untouched: true }
+    }
+
+    /// The large budget for a caller who asked for more than the default.
+    pub fn raised_if(asked_for_more: bool) -> Self {
+        Budget::of(if asked_for_more { MAX_REPLY_BYTES } else { DEFAULT_REPLY_BYTES })
+    }
+
+    /// Takes room for `item`, if there is any. The first item always fits, so that paging moves on.
+    pub fn admit(&mut self, item: &impl Serialize) -> bool {
+        let size = json_size(item) + 1;
+        if size > self.bytes && !self.untouched {
+            return false;
+        }
+        *self = Budget { bytes: self.bytes.saturating_sub(size), untouched: false };
+        true
+    }
+
+    pub fn bytes_left(&self) -> usize {
+        self.bytes
+    }
+
+    /// Bytes of plain text that should still fit, leaving some for JSON's escapes.
+    pub fn text_room(&self) -> usize {
+        self.bytes * 7 / 8
+    }
+
+    /// The first of `items` that fit.
+    pub fn fill<T: Serialize>(&mut self, items: impl IntoIterator<Item = T>) -> Vec<T> {
+        items.into_iter().take_while(|item| self.admit(item)).collect()
+    }
+}
+
+/// One reply's part of a longer list.
+#[derive(Debug)]
+pub struct Slice<T> {
+    pub items: Vec<T>,
+    /// The offset of the first item that was left out.
+    pub next: Option<usize>,
+}
+
+/// Up to `limit` of `all`, from `offset` on, as far as they fit. `shape` runs only on those.
+pub fn slice<S, T: Serialize>(
+    all: &[S],
+    offset: usize,
+    limit: usize,
+    mut budget: Budget,
+    shape: impl FnMut(&S) -> T,
+) -> Result<Slice<T>> {
+    check_offset(offset, all.len())?;
+    let items = budget.fill(all[offset..].iter().take(limit).map(shape));
+    let end = offset + items.len();
+    Ok(Slice { items, next: (end < all.len()).then_some(end) })
+}
+
+pub fn check_offset(offset: usize, total: usize) -> Result<()> {
+    if offset > 0 && offset >= total {
+        return Err(Error::argument(format!(
+            "`offset` is {offset}, but there are only {total} items. Pass `next` from the last reply, or no offset."
+        )));
+    }
+    Ok(())
+}
+
+/// The length of `value` as compact JSON.
+pub fn json_size(value: &(impl Serialize + ?Sized)) -> usize {
+    struct Count(usize);
+    impl io::Write for Count {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            self.0 += bytes.len();
+            Ok(bytes.len())
+        }
+        fn flush(&mut self) -> io::Result<()> {
+            Ok(())
+        }
+    }
+    let mut count = Count(0);
+    serde_json::to_writer(&mut count, value).map_or(usize::MAX / 2, |()| count.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn paging_yields_each_item_once_even_when_one_is_over_budget() {
+        let all = ["a", "bb", "this one is far over the budget", "c", "d"];
+        let (mut seen, mut next) = (Vec::new(), Some(0));
+        while let Some(offset) = next {
+            let part = slice(&all, offset, 3, Budget::of(10), |item| *item).unwrap();
+            seen.push(part.items);
+            next = part.next;
+        }
+        assert_eq!(seen, [&all[..2], &all[2..3], &all[3..]]);
+    }
+
+    #[test]
+    fn an_offset_past_the_end_is_an_error() {
+        assert!(slice(&[1, 2], 2, 5, Budget::default(), |n| *n).is_err());
+        assert!(slice(&[0; 0], 0, 5, Budget::default(), |n| *n).unwrap().items.is_empty());
+    }
+}

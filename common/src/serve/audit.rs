@@ -1,0 +1,58 @@
+//! The audit log: one line of JSON a call, on stderr.
+
+use std::io::Write;
+use std::time::Duration;
+
+use serde_json::{Map, Value, json};
+use tracing_subscriber::fmt::format::Writer;
+use tracing_subscriber::fmt::time::{FormatTime, SystemTime};
+
+use crate::text::clip;
+
+const MAX_TEXT_BYTES: usize = 512;
+const MAX_MEMBERS: usize = 32;
+const SECRET_WORDS: &[&str] =
+    &["token", "secret", "password", "authorization", "apikey", "api_key", "cookie"];
+const SECRET_MAPS: &[&str] = &["env", "headers"];
+
+/// A copy of `arguments` that is short and holds no credentials.
+pub fn redacted(arguments: &Map<String, Value>) -> Value {
+    let is_secret =
+        |key: &str| SECRET_MAPS.contains(&key) || SECRET_WORDS.iter().any(|word| key.contains(word));
+    let member = |(key, value): (&String, &Value)| {
+        let shown = if is_secret(&key.to_lowercase()) { "<redacted>".into() } else { shortened(value) };
+        (clip(key, MAX_TEXT_BYTES).into_owned(), shown)
+    };
+    arguments.iter().take(MAX_MEMBERS).map(member).collect()
+}
+
+fn shortened(value: &Value) -> Value {
+    match value {
+        Value::String(text) => clip(text, MAX_TEXT_BYTES).into(),
+        Value::Array(items) => items.iter().take(MAX_MEMBERS).map(shortened).collect(),
+        Value::Object(members) => redacted(members),
+        scalar => scalar.clone(),
+    }
+}
+
+pub fn record(server: &str, tool: &str, arguments: Value, outcome: &str, elapsed: Duration) {
+    let mut time = String::new();
+    let _ = SystemTime.format_time(&mut Writer::new(&mut time));
+    let ms = elapsed.as_micros() as f64 / 1000.0;
+    let line = json!({"audit": server, "time": time, "tool": tool, "arguments": arguments, "outcome": outcome, "ms": ms});
+    // One write, so that the lines of parallel calls do not mix.
+    let _ = std::io::stderr().write_all(format!("{line}\n").as_bytes());
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn credentials_are_left_out_at_any_depth() {
+        let arguments = json!({"query": "q", "headers": {"X": "1"}, "data": [{"apiToken": "2", "n": 3}]});
+        let expected =
+            json!({"query": "q", "headers": "<redacted>", "data": [{"apiToken": "<redacted>", "n": 3}]});
+        assert_eq!(redacted(arguments.as_object().unwrap()), expected);
+    }
+}

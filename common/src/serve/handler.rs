@@ -1,0 +1,201 @@
+//! MCP requests, answered from a [`Service`].
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use rmcp::model::{
+    self, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult, ListToolsResult,
+    PaginatedRequestParams, ProgressNotificationParam, ReadResourceRequestParams, ReadResourceResponse,
+    ReadResourceResult, ResourceContents, ResourceTemplate, ResourcesCapability, ServerCapabilities,
+    ServerConfig, ToolAnnotations,
+};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+use tokio::time::{Instant, interval_at};
+
+use super::audit;
+use super::resources::{ResourcePage, Resources};
+use super::service::Service;
+use super::tool::{Effect, Reader, Spec, blocking};
+use crate::{Call, Code, Error, Result, schema};
+
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
+
+type Context = RequestContext<RoleServer>;
+type Answer<T> = std::result::Result<T, ErrorData>;
+
+#[derive(Clone)]
+pub struct Handler(pub Arc<Service>);
+
+impl ServerHandler for Handler {
+    fn get_info(&self) -> ServerConfig {
+        let Service { about, options, .. } = &*self.0;
+        let mut capabilities = ServerCapabilities::builder().enable_tools().build();
+        capabilities.resources = self.0.resources().map(|_| ResourcesCapability::default());
+        let mut identity = Implementation::new(format!("mini-a-{}", about.name), env!("CARGO_PKG_VERSION"));
+        identity.title = options.label.clone();
+        // The advice names tools in backticks.
+        let instructions = self.0.tools.iter().fold(about.instructions.to_owned(), |text, tool| {
+            let name = &tool.spec.name;
+            text.replace(&format!("`{}`", &name[options.toolprefix.len()..]), &format!("`{name}`"))
+        });
+        ServerConfig::new(capabilities).with_server_info(identity).with_instructions(instructions)
+    }
+
+    async fn list_tools(&self, page: Option<PaginatedRequestParams>, _: Context) -> Answer<ListToolsResult> {
+        if cursor(page).is_some() {
+            return Err(ErrorData::invalid_params("The tool list has one page. Pass no cursor.", None));
+        }
+        Ok(ListToolsResult::with_all_items(
+            self.0.tools.iter().map(|tool| self.listing(&tool.spec)).collect(),
+        ))
+    }
+
+    async fn call_tool(&self, request: CallToolRequestParams, context: Context) -> Answer<CallToolResponse> {
+        let service = &self.0;
+        let tool = service.tool(&request.name).map_err(protocol_error)?;
+        let arguments = request.arguments.unwrap_or_default();
+        let outcome = attended(&context, |call| service.call(tool, arguments, call, Reader::Program)).await;
+        Ok(match outcome {
+            Ok(output) => {
+                let mut result =
+                    CallToolResult::success(vec![ContentBlock::text(service.encode(&output.value))]);
+                result.structured_content = (!service.options.toon).then_some(output.value);
+                result
+            }
+            // Text only: some clients check `structuredContent` against the output schema even on a failure.
+            Err(error) => CallToolResult::error(vec![ContentBlock::text(error.to_json().to_string())]),
+        }
+        .into())
+    }
+
+    async fn list_resources(
+        &self,
+        page: Option<PaginatedRequestParams>,
+        context: Context,
+    ) -> Answer<ListResourcesResult> {
+        let cursor = cursor(page);
+        let page = self
+            .with_resources("resources/list", None, &context, move |resources, call| {
+                resources
+                    .map_or(Ok(ResourcePage::default()), |resources| resources.list(cursor.as_deref(), call))
+            })
+            .await?;
+        let listed = page.resources.into_iter().map(|resource| {
+            model::Resource::new(resource.uri, resource.name)
+                .with_title(resource.title)
+                .with_mime_type(resource.mime_type)
+        });
+        let mut result = ListResourcesResult::with_all_items(listed.collect());
+        result.next_cursor = page.next_cursor;
+        Ok(result)
+    }
+
+    async fn list_resource_templates(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: Context,
+    ) -> Answer<ListResourceTemplatesResult> {
+        let templates =
+            self.0.resources().map(Resources::template).map(|(uri, name)| ResourceTemplate::new(uri, name));
+        Ok(ListResourceTemplatesResult::with_all_items(templates.into_iter().collect()))
+    }
+
+    async fn read_resource(
+        &self,
+        request: ReadResourceRequestParams,
+        context: Context,
+    ) -> Answer<ReadResourceResponse> {
+        let uri = request.uri.clone();
+        let found = self
+            .with_resources("resources/read", Some(&request.uri), &context, move |resources, call| {
+                resources
+                    .ok_or_else(|| Error::new(Code::NOT_FOUND, "This server has no resources."))?
+                    .read(&uri, call)
+            })
+            .await?;
+        let contents = ResourceContents::text(found.text, request.uri).with_mime_type(found.mime_type);
+        Ok(ReadResourceResult::new(vec![contents]).into())
+    }
+
+    // Some clients send these two whatever the capabilities say, and show a refusal to their user.
+
+    async fn list_prompts(&self, _: Option<PaginatedRequestParams>, _: Context) -> Answer<ListPromptsResult> {
+        Ok(ListPromptsResult::default())
+    }
+
+    /// Logs go to stderr and none to the client, so every level is honoured.
+    #[expect(deprecated)]
+    async fn set_level(&self, _: model::SetLevelRequestParams, _: Context) -> Answer<()> {
+        Ok(())
+    }
+}
+
+impl Handler {
+    fn listing(&self, spec: &Spec) -> model::Tool {
+        let mut annotations =
+            ToolAnnotations::new().read_only(spec.effect == Effect::Reads).open_world(spec.open_world);
+        // The protocol gives this hint a meaning only for tools that write.
+        annotations.destructive_hint =
+            (spec.effect != Effect::Reads).then_some(spec.effect == Effect::Destroys);
+        let mut tool =
+            model::Tool::new(spec.name.clone(), spec.description.clone(), schema::listed(&spec.input));
+        tool.output_schema = self.0.options.outputschemas.then(|| Arc::new(schema::listed(&(spec.output)())));
+        tool.with_annotations(annotations)
+    }
+
+    async fn with_resources<T: Send + 'static>(
+        &self,
+        method: &str,
+        uri: Option<&str>,
+        context: &Context,
+        work: impl FnOnce(Option<&dyn Resources>, &Call) -> Result<T> + Send + 'static,
+    ) -> Answer<T> {
+        let service = self.0.clone();
+        let arguments = uri.map(|uri| ("uri".to_owned(), uri.into())).into_iter().collect();
+        let audited = service.options.audit.then(|| audit::redacted(&arguments));
+        let run = |call| self.0.observed(method, audited, blocking(move || work(service.resources(), &call)));
+        attended(context, run).await.map_err(protocol_error)
+    }
+}
+
+fn cursor(page: Option<PaginatedRequestParams>) -> Option<String> {
+    page?.cursor.filter(|cursor| !cursor.is_empty())
+}
+
+/// Runs `work`, passing cancellation in and, if the client asked for it, progress out.
+async fn attended<F: Future>(context: &Context, work: impl FnOnce(Call) -> F) -> F::Output {
+    let cancel = context.ct.child_token();
+    // Work on another thread must also stop when this future is dropped.
+    let _cancel_on_drop = cancel.clone().drop_guard();
+    let call = Call::new(cancel);
+    let mut work = std::pin::pin!(work(call.clone()));
+    let Some(token) = context.meta.get_progress_token() else { return work.await };
+    let mut ticks = interval_at(Instant::now() + PROGRESS_INTERVAL, PROGRESS_INTERVAL);
+    let mut progress = 0.0;
+    loop {
+        tokio::select! {
+            biased;
+            output = &mut work => return output,
+            _ = ticks.tick() => {
+                progress += 1.0;
+                let mut notice = ProgressNotificationParam::new(token.clone(), progress);
+                notice.message = call.status();
+                // A client that has gone shows up as a cancellation.
+                let _ = context.peer.notify_progress(notice).await;
+            }
+        }
+    }
+}
+
+fn protocol_error(error: Error) -> ErrorData {
+    let data = Some(error.to_json());
+    match error.code {
+        Code::NOT_FOUND => ErrorData::resource_not_found(error.message, data),
+        Code::INTERNAL | Code::UNAVAILABLE | Code::BUSY | Code::CANCELLED => {
+            ErrorData::internal_error(error.message, data)
+        }
+        _ => ErrorData::invalid_params(error.message, data),
+    }
+}

@@ -1,0 +1,101 @@
+//! Streamable HTTP at `/mcp`, with `/healthz` and `/metrics` beside it.
+
+mod connections;
+mod guard;
+
+use std::io;
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use axum::Router;
+use axum::http::header::CONTENT_TYPE;
+use axum::middleware::{from_fn, from_fn_with_state};
+use axum::routing::{any_service, get};
+use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+use tokio::net::{TcpListener, lookup_host};
+use tokio_util::sync::CancellationToken;
+
+use self::guard::Guard;
+use super::handler::Handler;
+use super::server::Trust;
+use super::service::Service;
+use super::wire::MAX_MESSAGE_BYTES;
+use super::{metrics, shutdown};
+use crate::{Code, Error, Result};
+
+/// A port that is bound and not yet served.
+pub struct Endpoint {
+    pub address: SocketAddr,
+    listener: TcpListener,
+    service: Arc<Service>,
+}
+
+impl Endpoint {
+    pub async fn bind(service: Arc<Service>, port: u16) -> Result<Endpoint> {
+        let options = &service.options;
+        let host = options.host.as_deref().unwrap_or("127.0.0.1").trim_matches(['[', ']']);
+        let resolved =
+            lookup_host((host, port)).await.ok().and_then(|found| found.min_by_key(SocketAddr::is_ipv6));
+        let address =
+            resolved.ok_or_else(|| Error::option("`host` must be an address or a name of this machine."))?;
+        if !address.ip().is_loopback() && options.apitoken.is_none() && !options.allowanonymous {
+            let or_else =
+                if service.about.trust == Trust::ReadOnly { ", or `allowanonymous=true`" } else { "" };
+            return Err(Error::option(format!(
+                "`host={host}` is open to other machines. Set `apitoken`{or_else}."
+            )));
+        }
+        let unavailable = |error: io::Error| {
+            Error::new(
+                Code::UNAVAILABLE,
+                format!("Cannot listen on {address}: {error}. Check `onport` and `host`."),
+            )
+        };
+        let listener = TcpListener::bind(address).await.map_err(unavailable)?;
+        Ok(Endpoint { address: listener.local_addr().map_err(unavailable)?, listener, service })
+    }
+
+    pub async fn serve(self) -> io::Result<()> {
+        let signal = shutdown::signal()?;
+        tracing::info!("listening on http://{}/mcp", self.address);
+        self.serve_until(signal).await;
+        Ok(())
+    }
+
+    pub async fn serve_until(self, stop: impl Future<Output = ()>) {
+        let streams = CancellationToken::new();
+        let _end_streams = streams.clone().drop_guard();
+        connections::serve(self.listener, routes(self.service, self.address, streams), stop).await;
+    }
+}
+
+fn routes(service: Arc<Service>, address: SocketAddr, streams: CancellationToken) -> Router {
+    let guard = Arc::new(Guard::new(&service.options, address.ip()));
+    let sessions = service.about.sessions && !service.options.stateless;
+    // The guard checks Host and Origin, for every route.
+    let config = StreamableHttpServerConfig::default()
+        .disable_allowed_hosts()
+        .with_legacy_session_mode(sessions)
+        .with_json_response(true)
+        .with_max_request_body_bytes(MAX_MESSAGE_BYTES)
+        .with_cancellation_token(streams);
+    let handler = Handler(service.clone());
+    let factory = move || Ok(handler.clone());
+    let mcp = if sessions {
+        any_service(StreamableHttpService::new(factory, Arc::new(LocalSessionManager::default()), config))
+    } else {
+        any_service(StreamableHttpService::new(factory, Arc::new(NeverSessionManager::default()), config))
+    };
+    let mcp =
+        mcp.layer(from_fn(guard::screen_body)).layer(from_fn_with_state(guard.clone(), guard::check_token));
+    let metrics = move || async move {
+        ([(CONTENT_TYPE, metrics::CONTENT_TYPE)], service.metrics.render(service.calls_running()))
+    };
+    Router::new()
+        .route("/mcp", mcp)
+        .route("/healthz", get(async || ([(CONTENT_TYPE, "application/json")], r#"{"status":"ok"}"#)))
+        .route("/metrics", get(metrics))
+        .layer(from_fn_with_state(guard, guard::check_site))
+}

@@ -1,0 +1,146 @@
+//! A started server. Every call passes through here, whatever carried it.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Instant;
+
+use futures_util::FutureExt;
+use serde_json::{Map, Value};
+use tokio::sync::Semaphore;
+
+use super::audit;
+use super::metrics::Metrics;
+use super::options::ServeOptions;
+use super::resources::Resources;
+use super::server::{About, Server};
+use super::tool::{self, Effect, Output, Reader, Running, Spec};
+use crate::coerce::{self, Input};
+use crate::text::{nearest, quoted};
+use crate::{Call, Code, Error, Result};
+
+const MAX_CALLS_AT_ONCE: usize = 1024;
+const MAX_TOOL_NAME: usize = 64;
+
+pub struct Service {
+    pub about: About,
+    pub options: ServeOptions,
+    pub tools: Vec<BoundTool>,
+    pub metrics: Metrics,
+    server: Arc<dyn HasResources>,
+    slots: Semaphore,
+}
+
+pub struct BoundTool {
+    pub(crate) spec: Spec,
+    run: Box<dyn Fn(Value, Call, Reader) -> Running + Send + Sync>,
+}
+
+/// The part of [`Server`] that is still needed once its type is erased.
+trait HasResources: Send + Sync {
+    fn resources(&self) -> Option<&dyn Resources>;
+}
+
+impl<S: Server> HasResources for S {
+    fn resources(&self) -> Option<&dyn Resources> {
+        Server::resources(self)
+    }
+}
+
+impl Service {
+    pub fn new<S: Server>(server: S, options: ServeOptions) -> Result<Service> {
+        if options.toon && options.outputschemas {
+            return Err(Error::option(
+                "`outputschemas` promises JSON results, which `toon` rules out. Drop one.",
+            ));
+        }
+        let server = Arc::new(server);
+        let mut tools = Vec::new();
+        for tool::Tool { mut spec, run } in S::tools() {
+            if spec.effect != Effect::Reads && !server.writable() {
+                continue;
+            }
+            spec.name = prefixed(&options.toolprefix, &spec.name)?;
+            if let Some(label) = &options.label {
+                spec.description = format!("[{label}] {}", spec.description);
+            }
+            let server = server.clone();
+            let run = Box::new(move |arguments, call, reader| run(server.clone(), arguments, call, reader));
+            tools.push(BoundTool { spec, run });
+        }
+        let slots = Semaphore::new(MAX_CALLS_AT_ONCE);
+        Ok(Service { about: S::ABOUT, options, tools, metrics: Metrics::new(), server, slots })
+    }
+
+    pub fn resources(&self) -> Option<&dyn Resources> {
+        self.server.resources()
+    }
+
+    pub fn tool(&self, name: &str) -> Result<&BoundTool> {
+        self.tools.iter().find(|tool| tool.spec.name == name).ok_or_else(|| {
+            let near = nearest(name, self.tools.iter().map(|tool| tool.spec.name.as_str()), 1).join("");
+            Error::argument(format!("There is no tool {}. The nearest one is `{near}`.", quoted(name)))
+        })
+    }
+
+    pub(crate) async fn call(
+        &self,
+        tool: &BoundTool,
+        arguments: Map<String, Value>,
+        call: Call,
+        reader: Reader,
+    ) -> Result<Output> {
+        let audited = self.options.audit.then(|| audit::redacted(&arguments));
+        self.observed(&tool.spec.name, audited, async {
+            let arguments = coerce::object(arguments, &tool.spec.input, Input::Arguments)?;
+            (tool.run)(arguments.into(), call, reader).await
+        })
+        .await
+    }
+
+    /// Runs `work` under the cap on calls, catches its panic, and records the outcome.
+    pub async fn observed<T>(
+        &self,
+        name: &str,
+        audited: Option<Value>,
+        work: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        let started = Instant::now();
+        let result = match self.slots.try_acquire() {
+            Ok(_slot) => {
+                AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|_| Err(tool::panicked()))
+            }
+            Err(_) => {
+                Err(Error::new(Code::BUSY, format!("{MAX_CALLS_AT_ONCE} calls are running. Retry shortly.")))
+            }
+        };
+        let outcome = result.as_ref().map_or_else(|error| error.code.0, |_| "ok");
+        self.metrics.record(name, outcome, started.elapsed());
+        tracing::debug!(tool = name, outcome, elapsed = ?started.elapsed(), "call");
+        if let Some(arguments) = audited {
+            audit::record(self.about.name, name, arguments, outcome, started.elapsed());
+        }
+        result
+    }
+
+    pub fn calls_running(&self) -> usize {
+        MAX_CALLS_AT_ONCE - self.slots.available_permits()
+    }
+
+    /// A result as the text that a client gets.
+    pub fn encode(&self, value: &Value) -> String {
+        let toon = self.options.toon.then(|| toon_format::encode_default(value).ok());
+        toon.flatten().unwrap_or_else(|| value.to_string())
+    }
+}
+
+fn prefixed(prefix: &str, name: &str) -> Result<String> {
+    let name = format!("{prefix}{name}");
+    if name.len() > MAX_TOOL_NAME || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-')
+    {
+        return Err(Error::option(format!(
+            "`toolprefix` makes the name {}. Clients take only letters, digits, `_` and `-`, {MAX_TOOL_NAME} at most.",
+            quoted(&name)
+        )));
+    }
+    Ok(name)
+}

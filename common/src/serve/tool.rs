@@ -1,0 +1,138 @@
+//! A tool: a name, what it may do, and a function from typed arguments to a typed result.
+
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::schema::{self, Schema};
+use crate::{Call, Error, Result};
+
+/// ```ignore
+/// Tool::reads("backlinks", "List the pages that link to a page.").blocking(WikiServer::backlinks)
+/// ```
+pub struct Tool<S> {
+    pub(crate) spec: Spec,
+    pub(crate) run: Box<dyn Fn(Arc<S>, Value, Call, Reader) -> Running + Send + Sync>,
+}
+
+pub(crate) type Running = BoxFuture<'static, Result<Output>>;
+
+#[derive(Clone)]
+pub(crate) struct Spec {
+    pub name: String,
+    pub description: String,
+    pub effect: Effect,
+    pub open_world: bool,
+    pub input: Schema,
+    /// Made on demand, since most starts never show it.
+    pub output: fn() -> Schema,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Effect {
+    Reads,
+    Adds,
+    Destroys,
+}
+
+/// Whom a result is for.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Reader {
+    Program,
+    Person,
+}
+
+pub(crate) struct Output {
+    pub value: Value,
+    /// The tool's own layout, when it has one and a person reads.
+    pub shown: Option<String>,
+}
+
+/// A tool that still needs its function.
+pub struct Draft<S, R> {
+    name: &'static str,
+    description: &'static str,
+    effect: Effect,
+    open_world: bool,
+    show: Option<fn(&R) -> String>,
+    server: std::marker::PhantomData<S>,
+}
+
+impl<S> Tool<S> {
+    /// A tool that changes nothing.
+    pub fn reads<R>(name: &'static str, description: &'static str) -> Draft<S, R> {
+        let server = std::marker::PhantomData;
+        Draft { name, description, effect: Effect::Reads, open_world: false, show: None, server }
+    }
+
+    /// A tool that writes, but only ever adds.
+    pub fn adds<R>(name: &'static str, description: &'static str) -> Draft<S, R> {
+        Draft { effect: Effect::Adds, ..Tool::reads(name, description) }
+    }
+
+    /// A tool that can overwrite, move or delete.
+    pub fn destroys<R>(name: &'static str, description: &'static str) -> Draft<S, R> {
+        Draft { effect: Effect::Destroys, ..Tool::reads(name, description) }
+    }
+}
+
+impl<S: Send + Sync + 'static, R: Serialize + JsonSchema + Send + 'static> Draft<S, R> {
+    /// Marks a tool that reaches beyond the server's own data.
+    pub fn open_world(self) -> Self {
+        Draft { open_world: true, ..self }
+    }
+
+    /// How a terminal shows the result, in place of the generic outline.
+    pub fn shown_as(self, show: fn(&R) -> String) -> Self {
+        Draft { show: Some(show), ..self }
+    }
+
+    /// Runs `work` on a thread of its own. Long work calls [`Call::check`].
+    pub fn blocking<A>(self, work: fn(&S, A, &Call) -> Result<R>) -> Tool<S>
+    where
+        A: DeserializeOwned + JsonSchema + Send + 'static,
+    {
+        self.running(move |server, arguments, call| blocking(move || work(&server, arguments, &call)))
+    }
+
+    /// Runs `work` on the async runtime. Long work races [`Call::cancelled`].
+    pub fn running<A, F>(self, work: impl Fn(Arc<S>, A, Call) -> F + Send + Sync + 'static) -> Tool<S>
+    where
+        A: DeserializeOwned + JsonSchema,
+        F: Future<Output = Result<R>> + Send + 'static,
+    {
+        let Draft { name, description, effect, open_world, show, .. } = self;
+        let (input, output) = (schema::input::<A>(), schema::output::<R>);
+        let run = move |server, arguments, call, reader| {
+            let started = serde_json::from_value(arguments).map(|arguments| work(server, arguments, call));
+            async move {
+                let result =
+                    started.map_err(|error| Error::argument(format!("Bad arguments: {error}.")))?.await?;
+                let shown = show.filter(|_| reader == Reader::Person).map(|show| show(&result));
+                Ok(Output { value: serde_json::to_value(result).map_err(Error::internal)?, shown })
+            }
+            .boxed()
+        };
+        let spec =
+            Spec { name: name.into(), description: description.into(), effect, open_world, input, output };
+        Tool { spec, run: Box::new(run) }
+    }
+}
+
+/// Runs `work` off the async runtime.
+pub(crate) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.unwrap_or_else(|_| Err(panicked()))
+}
+
+/// The panic's own message is on stderr. It may quote data, so the client does not get it.
+pub(crate) fn panicked() -> Error {
+    Error::internal("the call panicked; the server's log has the details")
+}

@@ -1,0 +1,122 @@
+//! The pages of one wiki at one moment.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+
+use common::{Error, Result};
+use tantivy::DocId;
+
+use super::{Field, Record, Segment, Stored};
+use crate::links::Names;
+use crate::path;
+
+pub const RULES_PAGE: &str = "AGENTS.md";
+pub const LOG_PAGE: &str = "log.md";
+
+/// A page in a segment.
+#[derive(Clone)]
+pub struct Indexed {
+    pub segment: Arc<Segment>,
+    pub doc: DocId,
+}
+
+impl std::ops::Deref for Indexed {
+    type Target = Record;
+
+    fn deref(&self) -> &Record {
+        &self.segment.records[self.doc as usize]
+    }
+}
+
+impl Indexed {
+    pub fn stored(&self) -> Result<Stored> {
+        self.segment.stored(self.doc).map_err(Error::internal)
+    }
+}
+
+/// A segment, and which of its pages count.
+pub struct Part {
+    pub segment: Arc<Segment>,
+    /// By document number: it is current, and not a control page.
+    pub searchable: Vec<bool>,
+    /// The size of its current pages.
+    pub(super) live_bytes: u64,
+}
+
+#[derive(Default)]
+pub struct Snapshot {
+    /// Sorted by path.
+    pub pages: Vec<Indexed>,
+    pub parts: Vec<Part>,
+    /// Why a path is not served.
+    pub skipped: BTreeMap<String, String>,
+    /// The root has `AGENTS.md` and `log.md`.
+    pub managed: bool,
+    pub searchable_pages: usize,
+    pub searchable_passages: usize,
+    /// The sum of `Record::lengths` over the searchable pages.
+    pub total_lengths: [u64; Field::SCORED.len()],
+    names: OnceLock<Names>,
+}
+
+impl Snapshot {
+    pub(super) fn new(mut pages: Vec<Indexed>, skipped: BTreeMap<String, String>) -> Snapshot {
+        pages.sort_by(|a, b| a.path.cmp(&b.path));
+        let mut snapshot = Snapshot { pages, skipped, ..Snapshot::default() };
+        snapshot.managed = snapshot.find(RULES_PAGE).is_some() && snapshot.find(LOG_PAGE).is_some();
+
+        let mut parts: Vec<Part> = Vec::new();
+        let mut places = foldhash::HashMap::default();
+        for page in &snapshot.pages {
+            let place = *places.entry(Arc::as_ptr(&page.segment)).or_insert_with(|| {
+                let searchable = vec![false; page.segment.records.len()];
+                parts.push(Part { segment: page.segment.clone(), searchable, live_bytes: 0 });
+                parts.len() - 1
+            });
+            parts[place].live_bytes += page.size;
+            if !snapshot.is_control_page(page) {
+                parts[place].searchable[page.doc as usize] = true;
+                snapshot.searchable_pages += 1;
+                snapshot.searchable_passages += page.passages.len();
+                snapshot
+                    .total_lengths
+                    .iter_mut()
+                    .zip(page.lengths)
+                    .for_each(|(total, length)| *total += u64::from(length));
+            }
+        }
+        Snapshot { parts, ..snapshot }
+    }
+
+    /// A managed wiki's rules, log and generated indexes, which would only crowd its search results.
+    pub fn is_control_page(&self, page: &Record) -> bool {
+        let is_generated = || {
+            path::file_name(&page.path) == "index.md"
+                && page.tags.iter().any(|tag| tag.eq_ignore_ascii_case("index"))
+        };
+        self.managed && (page.path == RULES_PAGE || page.path == LOG_PAGE || is_generated())
+    }
+
+    pub fn find(&self, path: &str) -> Option<&Indexed> {
+        self.position(path).map(|at| &self.pages[at])
+    }
+
+    pub fn position(&self, path: &str) -> Option<usize> {
+        self.pages.binary_search_by(|page| page.path.as_str().cmp(path)).ok()
+    }
+
+    pub fn with_prefix(&self, prefix: &str) -> &[Indexed] {
+        let from = &self.pages[self.pages.partition_point(|page| page.path.as_str() < prefix)..];
+        &from[..from.partition_point(|page| page.path.starts_with(prefix))]
+    }
+
+    /// The pages in `folder`, at any depth.
+    pub fn below(&self, folder: &str) -> &[Indexed] {
+        if folder.is_empty() { &self.pages } else { self.with_prefix(&format!("{folder}/")) }
+    }
+
+    /// Lookups by loose spellings, built on first use.
+    pub fn names(&self) -> &Names {
+        self.names.get_or_init(|| Names::of(&self.pages))
+    }
+}

@@ -1,0 +1,129 @@
+//! `wikilexical`: the language, synonyms, and the opt-in ways of matching.
+
+use std::path::Path;
+
+use common::confined::read_limited;
+use common::options::UserPath;
+use common::text::{nearest, quoted};
+use common::{Error, Result};
+use foldhash::HashMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::analysis::Analyzer;
+
+const MAX_SYNONYMS_BYTES: u64 = 8 << 20;
+const MAX_GROUP: usize = 64;
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct LexicalOptions {
+    /// The language to stem in, by name or ISO code, or `none`.
+    #[schemars(extend("default" = "english"))]
+    pub language: Option<String>,
+    /// Rules: `'a, b, c'` or `[a | b | c]` for words that mean the same, `'a => b'` for one direction.
+    #[serde(default)]
+    pub synonyms: Vec<Vec<String>>,
+    /// A file with one rule a line, and `#` comments. A relative path is tried in the wiki's root first.
+    pub synonyms_file: Option<UserPath>,
+    #[serde(flatten)]
+    pub opt_ins: OptIns,
+}
+
+#[derive(Debug, Default, Clone, Copy, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct OptIns {
+    /// Count each two neighbouring words of a query as a phrase too.
+    pub shingles: bool,
+    /// Match a word inside longer ones: `bahn` finds `Autobahn`.
+    #[schemars(extend("x-aliases" = ["ngram"]))]
+    pub ngrams: bool,
+    /// Add near spellings and completions of every word, not only of those with no hit.
+    pub query_expansion: bool,
+    /// Search again with telling words from the best passages added.
+    pub pseudo_relevance_feedback: bool,
+}
+
+/// Terms in a row.
+pub type Sequence = Vec<String>;
+
+pub struct Lexical {
+    pub analyzer: Analyzer,
+    pub opt_ins: OptIns,
+    pub synonyms: HashMap<Sequence, Vec<Sequence>>,
+    /// The most words on the left of a rule.
+    pub longest_synonym: usize,
+}
+
+impl Lexical {
+    pub fn new(options: LexicalOptions, root: &Path) -> Result<Lexical> {
+        let language = options.language.as_deref().unwrap_or("english");
+        let analyzer = Analyzer::for_language(language).ok_or_else(|| {
+            let near = nearest(language, Analyzer::languages(), 3).join(", ");
+            Error::option(format!(
+                "`wikilexical.language` {} is unknown. The nearest: {near}.",
+                quoted(language)
+            ))
+        })?;
+        let mut lexical =
+            Lexical { analyzer, opt_ins: options.opt_ins, synonyms: HashMap::default(), longest_synonym: 0 };
+
+        let mut inline: Vec<_> = options.synonyms.iter().map(|rule| rule.join(",")).collect();
+        // `[a | b]` on its own is one group.
+        if inline.len() > 1 && inline.iter().all(|rule| !rule.contains([',', '='])) {
+            inline = vec![inline.join(",")];
+        }
+        for (number, rule) in inline.iter().enumerate() {
+            lexical
+                .add_rule(rule)
+                .map_err(|problem| Error::option(format!("`wikilexical.synonyms[{number}]` {problem}.")))?;
+        }
+        if let Some(file) = &options.synonyms_file {
+            let failed = |problem| {
+                Error::option(format!("`wikilexical.synonymsFile` ({}): {problem}.", file.display()))
+            };
+            let text = read_text(&root.join(&**file))
+                .or_else(|_| read_text(file))
+                .map_err(|error| failed(error.to_string()))?;
+            let lines = text.replace("\r\n", "\n");
+            for (number, rule) in (1..).zip(lines.split(['\n', '\r']).map(str::trim)) {
+                if rule.contains(char::is_alphanumeric) && !rule.starts_with('#') {
+                    lexical.add_rule(rule).map_err(|problem| failed(format!("line {number} {problem}")))?;
+                }
+            }
+        }
+        Ok(lexical)
+    }
+
+    fn add_rule(&mut self, rule: &str) -> std::result::Result<(), String> {
+        let side = |text: &str| -> Vec<Sequence> {
+            text.split([',', ';', '\t'])
+                .map(|words| self.analyzer.sequence(words))
+                .filter(|terms| !terms.is_empty())
+                .collect()
+        };
+        let (from, to) = rule
+            .split_once("=>")
+            .map_or_else(|| (side(rule), side(rule)), |(from, to)| (side(from), side(to)));
+        if from.is_empty() || to.is_empty() || (from.len() == 1 && !rule.contains("=>")) {
+            return Err("is not a rule: write `a, b` or `a => b`".to_owned());
+        }
+        if from.len().max(to.len()) > MAX_GROUP {
+            return Err(format!("has more than {MAX_GROUP} synonyms"));
+        }
+        for terms in from {
+            self.longest_synonym = self.longest_synonym.max(terms.len());
+            let others: Vec<_> = to.iter().filter(|other| **other != terms).cloned().collect();
+            self.synonyms.entry(terms).or_default().extend(others);
+        }
+        Ok(())
+    }
+}
+
+fn read_text(path: &Path) -> std::io::Result<String> {
+    let bytes = read_limited(std::fs::File::open(path)?, 0, MAX_SYNONYMS_BYTES)?;
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) => Ok(text.into_owned()),
+        _ => Err(std::io::Error::other("it is not UTF-8 text")),
+    }
+}

@@ -1,0 +1,76 @@
+//! Finding a snapshot's pages by the names that people write, in any case or Unicode form.
+
+use foldhash::HashMap;
+
+use crate::index::{Indexed, Snapshot};
+use crate::path::{self, comparable};
+
+/// Values are places in `Snapshot::pages`.
+#[derive(Default)]
+pub struct Names {
+    /// By path without extension.
+    paths: HashMap<String, usize>,
+    /// By folder: the page that stands for it.
+    indexes: HashMap<String, usize>,
+    /// By file name without extension; the shortest path comes first.
+    files: HashMap<String, Vec<usize>>,
+    aliases: HashMap<String, usize>,
+    slugs: HashMap<String, usize>,
+}
+
+impl Names {
+    pub fn of(pages: &[Indexed]) -> Names {
+        let mut names = Names::default();
+        for (at, page) in pages.iter().enumerate() {
+            let key = comparable(path::without_extension(&page.path));
+            if let Some(rank) = path::index_rank(&page.path) {
+                let index = names.indexes.entry(path::parent(&key).to_owned()).or_insert(at);
+                if Some(rank) < path::index_rank(&pages[*index].path) {
+                    *index = at;
+                }
+            }
+            names.files.entry(path::file_name(&key).to_owned()).or_default().push(at);
+            names.paths.entry(key).or_insert(at);
+            for alias in &page.aliases {
+                names.aliases.entry(comparable(alias.trim_matches('/'))).or_insert(at);
+            }
+            if let Some(slug) = &page.slug {
+                // A slug of one word replaces only the last segment of the address.
+                let base = if slug.contains('/') { "" } else { path::parent(path::route(&page.path)) };
+                names.slugs.entry(comparable(&path::join(base, slug.trim_matches('/')))).or_insert(at);
+            }
+        }
+        for same_name in names.files.values_mut() {
+            same_name.sort_by_key(|&at| pages[at].path.len());
+        }
+        names
+    }
+
+    /// The page at `path`, with or without its extension, or the index page of that folder.
+    pub fn page(&self, snapshot: &Snapshot, path: &str) -> Option<usize> {
+        snapshot.position(path).or_else(|| snapshot.position(&format!("{path}.md"))).or_else(|| {
+            let key = comparable(path);
+            let loosely = || self.paths.get(&key).or_else(|| self.indexes.get(&key));
+            path::strip_extension(&key).and_then(|stem| self.paths.get(stem)).or_else(loosely).copied()
+        })
+    }
+
+    /// As Obsidian finds a note: any path that ends in `name`, from the root or the folder of `from` if it can.
+    pub fn by_file_name(&self, snapshot: &Snapshot, name: &str, from: &str) -> Option<usize> {
+        let key = comparable(path::without_extension(name));
+        let beside = path::join(&comparable(path::parent(from)), &key);
+        let ending = format!("/{key}");
+        let ends_alike =
+            |at: &&usize| comparable(path::without_extension(&snapshot.pages[**at].path)).ends_with(&ending);
+        let anywhere = || self.files.get(path::file_name(&key))?.iter().find(ends_alike);
+        self.paths.get(&key).or_else(|| self.paths.get(&beside)).or_else(anywhere).copied()
+    }
+
+    pub fn by_alias(&self, alias: &str) -> Option<usize> {
+        self.aliases.get(&comparable(alias)).copied()
+    }
+
+    pub fn by_slug(&self, slug: &str) -> Option<usize> {
+        self.slugs.get(&comparable(slug)).copied()
+    }
+}

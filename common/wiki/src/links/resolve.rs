@@ -1,0 +1,123 @@
+//! The rule by which a link finds its page.
+
+use percent_encoding::percent_decode_str;
+
+use crate::index::{Indexed, Snapshot};
+use crate::locate::Found;
+use crate::page::{Link, LinkKind};
+use crate::path;
+use crate::wiki::{View, Wiki};
+
+/// A view's place in the resolver, and a page's place in that view.
+pub(crate) type PageId = (usize, usize);
+
+pub(crate) struct Resolver<'w> {
+    wiki: &'w Wiki,
+    pub views: Vec<View<'w>>,
+    is_obsidian: Vec<bool>,
+}
+
+impl<'w> Resolver<'w> {
+    pub fn new(wiki: &'w Wiki, views: Vec<View<'w>>) -> Self {
+        let is_obsidian =
+            views.iter().map(|view| view.member.source.indexer().store.is_obsidian_vault()).collect();
+        Resolver { wiki, views, is_obsidian }
+    }
+
+    fn view_of(&self, member: usize) -> Option<usize> {
+        self.views.iter().position(|view| view.member.id == member)
+    }
+
+    pub fn page(&self, (view, at): PageId) -> &Indexed {
+        &self.views[view].snapshot.pages[at]
+    }
+
+    pub fn address(&self, id: PageId) -> String {
+        self.views[id.0].member.address(&self.page(id).path)
+    }
+
+    pub fn id_of(&self, found: &Found<'_>) -> Option<PageId> {
+        let view = self.view_of(found.member.id)?;
+        Some((view, self.views[view].snapshot.position(&found.path)?))
+    }
+
+    /// The other pages that `found` links to, each once, in the order of the text.
+    pub fn targets(&self, found: &Found<'_>) -> Vec<PageId> {
+        let Some(view) = self.view_of(found.member.id) else { return Vec::new() };
+        let mut seen = foldhash::HashSet::from_iter(self.id_of(found));
+        let targets = found.page.links.iter().filter_map(|link| self.resolve(view, &found.path, link));
+        targets.filter(|target| seen.insert(*target)).collect()
+    }
+
+    /// Where `link` leads from the page at `from` in `view`.
+    pub fn resolve(&self, view: usize, from: &str, link: &Link) -> Option<PageId> {
+        let target = link.target.split('#').next()?.trim();
+        if let Some((mount, rest)) = self.wiki.split_mount(target.trim_start_matches('/')) {
+            let view = self.view_of(mount.id)?;
+            return self.within(view, "", rest, link.kind).map(|at| (view, at));
+        }
+        self.within(view, from, target, link.kind).map(|at| (view, at))
+    }
+
+    fn within(&self, view: usize, from: &str, target: &str, kind: LinkKind) -> Option<usize> {
+        let snapshot = &*self.views[view].snapshot;
+        if kind == LinkKind::Wiki {
+            return wikilink(snapshot, from, target);
+        }
+        let target = target.split('?').next()?;
+        let decoded = percent_decode_str(target).decode_utf8_lossy();
+        markdown_link(snapshot, from, &decoded)
+            .or_else(|| (decoded != target).then(|| markdown_link(snapshot, from, target))?)
+            .or_else(|| {
+                self.is_obsidian[view].then(|| snapshot.names().by_file_name(snapshot, &decoded, from))?
+            })
+    }
+}
+
+/// By exact path, then the original's slug, then file name, then alias.
+fn wikilink(snapshot: &Snapshot, from: &str, target: &str) -> Option<usize> {
+    let names = snapshot.names();
+    if target.starts_with("./") || target.starts_with("../") {
+        return names.page(snapshot, &normalised(path::parent(from), target)?);
+    }
+    let target = target.trim_matches('/');
+    let exactly = |path: &str| snapshot.position(path).or_else(|| snapshot.position(&format!("{path}.md")));
+    exactly(target)
+        .or_else(|| exactly(&target.to_lowercase().replace(' ', "-")))
+        .or_else(|| names.by_file_name(snapshot, target, from))
+        .or_else(|| names.by_alias(target))
+        .or_else(|| names.page(snapshot, target))
+}
+
+/// As a path from the page's folder or, after `/`, from the root. Failing that, as an address of the built site.
+fn markdown_link(snapshot: &Snapshot, from: &str, target: &str) -> Option<usize> {
+    let names = snapshot.names();
+    let lookup = |path: &str| {
+        let path = path.strip_suffix(".html").unwrap_or(path);
+        names.page(snapshot, path).or_else(|| names.by_slug(path))
+    };
+    if target.starts_with('/') {
+        let path = normalised("", target)?;
+        // Sites serve their pages below `/docs/` or `/en-US/docs/`, and a repository's links start there too.
+        let below_docs =
+            || lookup(path.strip_prefix("docs/").or_else(|| Some(path.split_once("/docs/")?.1))?);
+        return lookup(&path).or_else(below_docs).or_else(|| names.by_alias(&path));
+    }
+    // On the site, `a/b.md` is the folder `a/b/`.
+    let from_own_address =
+        || (!path::is_page(target)).then(|| lookup(&normalised(path::route(from), target)?))?;
+    normalised(path::parent(from), target).and_then(|path| lookup(&path)).or_else(from_own_address)
+}
+
+/// `target` from `base`, or `None` if it climbs above the root.
+fn normalised(base: &str, target: &str) -> Option<String> {
+    let mut segments = Vec::new();
+    for segment in base.split('/').chain(target.split(['/', '\\'])) {
+        match segment {
+            "" | "." => {}
+            ".." => drop(segments.pop()?),
+            name => segments.push(name),
+        }
+    }
+    Some(segments.join("/"))
+}

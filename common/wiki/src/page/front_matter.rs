@@ -1,0 +1,163 @@
+//! YAML between `---` lines, or TOML between `+++` lines.
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+const MAX_BYTES: usize = 256 << 10;
+
+/// Keys are looked up in any letter case.
+#[derive(Debug, Default, Clone)]
+pub struct FrontMatter(pub Map<String, Value>);
+
+pub(super) struct Block {
+    /// Past the closing fence, or 0 if the page has no front matter.
+    pub end: usize,
+    pub fields: Result<FrontMatter, String>,
+}
+
+pub(super) fn read(text: &str) -> Block {
+    let none = Block { end: 0, fields: Ok(FrontMatter::default()) };
+    let Some((fence, start, source, end)) = fenced(text) else { return none };
+    let parsed = match fence {
+        _ if source.len() > MAX_BYTES => Err(format!("it is longer than {MAX_BYTES} bytes")),
+        "+++" => toml(source),
+        // The blank lines make a message count lines as the file does.
+        _ => yaml(source).or_else(|_| yaml(&("\n".repeat(text[..start].lines().count()) + source))),
+    };
+    match parsed {
+        Ok(Value::Object(fields)) => Block { end, fields: Ok(FrontMatter(fields)) },
+        Ok(Value::Null) if !source.trim_start().starts_with("# ") => Block { end, ..none },
+        // Prose between two horizontal rules.
+        Ok(_) => none,
+        Err(problem) => Block { end, fields: Err(problem) },
+    }
+}
+
+/// The fence, where the source starts, the source, and the end of the closing line.
+fn fenced(text: &str) -> Option<(&str, usize, &str, usize)> {
+    let mut end = 0;
+    let mut lines = text.split_inclusive('\n').map(|line| {
+        end += line.len();
+        (line.trim_end(), end - line.len(), end)
+    });
+    let (fence, _, start) =
+        lines.find(|(line, ..)| !line.is_empty()).filter(|(line, ..)| matches!(*line, "---" | "+++"))?;
+    let (_, close, end) = lines.find(|(line, ..)| *line == fence || (fence == "---" && *line == "..."))?;
+    Some((fence, start, &text[start..close], end))
+}
+
+fn yaml(source: &str) -> Result<Value, String> {
+    #[derive(Deserialize)]
+    struct Title {
+        title: String,
+    }
+    #[derive(Deserialize)]
+    struct Tags {
+        tags: Vec<String>,
+    }
+    let mut value: Value = yaml_as(source)?;
+    // `1.10` and `007` are names here, so they are read again as they were written.
+    if value["title"].is_number()
+        && let Ok(Title { title }) = yaml_as(source)
+    {
+        value["title"] = title.into();
+    }
+    if value["tags"].as_array().is_some_and(|tags| tags.iter().any(Value::is_number))
+        && let Ok(Tags { tags }) = yaml_as(source)
+    {
+        value["tags"] = tags.into();
+    }
+    Ok(value)
+}
+
+fn yaml_as<T: DeserializeOwned>(source: &str) -> Result<T, String> {
+    let options = serde_saphyr::options! {
+        strict_booleans: true,
+        with_snippet: false,
+        duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
+        budget: serde_saphyr::budget! { max_aliases: 100, max_nodes: 50_000, max_total_scalar_bytes: 4 * MAX_BYTES },
+    };
+    serde_saphyr::from_str_with_options(source, options).map_err(|error| error.to_string())
+}
+
+fn toml(source: &str) -> Result<Value, String> {
+    fn to_json(value: toml::Value) -> Value {
+        match value {
+            toml::Value::String(text) => text.into(),
+            toml::Value::Integer(number) => number.into(),
+            toml::Value::Float(number) => number.into(),
+            toml::Value::Boolean(flag) => flag.into(),
+            toml::Value::Datetime(time) => time.to_string().into(),
+            toml::Value::Array(items) => items.into_iter().map(to_json).collect(),
+            toml::Value::Table(table) => {
+                table.into_iter().map(|(key, value)| (key, to_json(value))).collect()
+            }
+        }
+    }
+    let table: toml::Table = source.parse().map_err(|error: toml::de::Error| error.message().to_owned())?;
+    Ok(to_json(table.into()))
+}
+
+impl FrontMatter {
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        self.0.get(key).or_else(|| {
+            self.0.iter().find(|(name, _)| name.eq_ignore_ascii_case(key)).map(|(_, value)| value)
+        })
+    }
+
+    /// A scalar as text, unless it is blank.
+    pub fn text(&self, key: &str) -> Option<String> {
+        scalar(self.get(key)?)
+    }
+
+    pub fn aliases(&self) -> Vec<String> {
+        self.list(&["aliases", "alias"], |c| c == ',')
+    }
+
+    pub(super) fn tags(&self) -> Vec<String> {
+        // Spaces separate tags only where commas do not.
+        let commas = self.text("tags").is_some_and(|tags| tags.contains(','));
+        let tags = self.list(&["tags", "tag"], |c| if commas { c == ',' } else { c == ',' || c == ' ' });
+        tags.iter().map(|tag| tag.trim_start_matches('#').to_owned()).collect()
+    }
+
+    /// The scalars under all keys but `except`, at any depth.
+    pub fn values_except(&self, except: &[&str]) -> Vec<String> {
+        let kept =
+            self.0.iter().filter(|(key, _)| !except.iter().any(|skipped| skipped.eq_ignore_ascii_case(key)));
+        let mut pending: Vec<_> = kept.map(|(_, value)| value).collect();
+        let mut found = Vec::new();
+        while let Some(value) = pending.pop() {
+            match value {
+                Value::Array(items) => pending.extend(items),
+                Value::Object(members) => pending.extend(members.values()),
+                value => found.extend(scalar(value)),
+            }
+        }
+        found
+    }
+
+    fn list(&self, keys: &[&str], separates: impl Fn(char) -> bool) -> Vec<String> {
+        match keys.iter().find_map(|key| self.get(key)) {
+            Some(Value::Array(items)) => items.iter().filter_map(scalar).collect(),
+            Some(value) => {
+                let text = scalar(value).unwrap_or_default();
+                text.split(separates)
+                    .map(str::trim)
+                    .filter(|item| !item.is_empty())
+                    .map(str::to_owned)
+                    .collect()
+            }
+            None => Vec::new(),
+        }
+    }
+}
+
+fn scalar(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text.trim().to_owned()).filter(|text| !text.is_empty()),
+        Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
+        _ => None,
+    }
+}

@@ -1,0 +1,129 @@
+//! A page's outline, and the one rule by which a section is named.
+
+use common::text::{clip, nearest, one_line, quoted};
+use common::{Code, Error, Result};
+use foldhash::HashMap;
+use schemars::JsonSchema;
+use serde::Serialize;
+use unicode_normalization::char::is_combining_mark;
+
+use super::structure::RawHeading;
+use super::{Lines, MAX_TITLE_BYTES, Page};
+use crate::path::comparable;
+
+const CANDIDATES_SHOWN: usize = 10;
+
+/// A heading, with the lines of its section: up to the next heading of its level or higher.
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Heading {
+    pub id: String,
+    pub title: String,
+    pub level: u8,
+    pub line_start: usize,
+    pub line_end: usize,
+}
+
+pub(super) fn outline(raw: &[RawHeading], lines: &Lines) -> Vec<Heading> {
+    let mut headings: Vec<Heading> = Vec::with_capacity(raw.len());
+    let mut unfinished: Vec<usize> = Vec::new();
+    let mut repeats: HashMap<String, usize> = HashMap::default();
+    for heading in raw {
+        let line_start = lines.number_at(heading.start);
+        while let Some(ended) = unfinished.pop_if(|open| headings[*open].level >= heading.level) {
+            headings[ended].line_end = line_start - 1;
+        }
+        let (title, own_id) = split_id(&heading.text);
+        let title = clip(&one_line(title), MAX_TITLE_BYTES).into_owned();
+        let base = own_id
+            .map_or_else(|| slug(&title, |c| c.is_alphanumeric() || is_combining_mark(c)), str::to_owned);
+        // A repeated id is numbered, as GitHub does it.
+        let mut id = base.clone();
+        while repeats.contains_key(&id) {
+            id = format!(
+                "{base}-{}",
+                repeats.entry(base.clone()).and_modify(|count| *count += 1).or_default()
+            );
+        }
+        repeats.insert(id.clone(), 0);
+        unfinished.push(headings.len());
+        headings.push(Heading { id, title, level: heading.level, line_start, line_end: lines.count() });
+    }
+    headings
+}
+
+/// Takes `{#id}` or `{: #id }` off the end of a heading.
+pub(super) fn split_id(text: &str) -> (&str, Option<&str>) {
+    let text = text.trim();
+    let own =
+        text.strip_suffix('}').and_then(|rest| rest.rsplit_once('{')).and_then(|(title, attributes)| {
+            let id = attributes.trim_start_matches([':', ' ']).strip_prefix('#')?.split(' ').next()?;
+            (1..MAX_TITLE_BYTES).contains(&id.len()).then(|| (title.trim_end(), Some(id)))
+        });
+    own.unwrap_or((text, None))
+}
+
+fn slug(title: &str, keeps: impl Fn(char) -> bool) -> String {
+    let mut slug = String::with_capacity(title.len());
+    for c in comparable(title).chars() {
+        match c {
+            ' ' | '-' if !slug.ends_with('-') => slug.push('-'),
+            c if c == '_' || keeps(c) => slug.push(c),
+            _ => {}
+        }
+    }
+    slug
+}
+
+impl Page {
+    /// The place in `headings` of the section that `name` means: an exact heading or id, else a unique substring.
+    pub fn section(&self, name: &str) -> Result<usize> {
+        let name = name.trim();
+        let text = name.trim_start_matches('#').trim_start();
+        // `#setup` is an id, while `## Setup` is a heading as the page has it.
+        let is_anchor = name.len() == text.len() + 1;
+        let wanted = comparable(&one_line(text));
+        let without_markup = wanted.replace(['`', '*'], "");
+        // GitHub keeps a hyphen for each space, also around punctuation that it drops.
+        let as_id = slug(text, |_| true);
+        let rules: [&dyn Fn(&Heading) -> bool; 6] = [
+            &|heading| !is_anchor && (heading.title == name || heading.title == text),
+            &|heading| heading.id == text,
+            &|heading| comparable(&heading.title) == wanted,
+            // The original's ids drop every letter outside ASCII.
+            &|heading| slug(&heading.title, |c| c.is_ascii_alphanumeric()) == wanted,
+            &|heading| heading.id == as_id || comparable(&heading.title) == without_markup,
+            &|heading| comparable(&heading.title).contains(&wanted),
+        ];
+        for rule in rules {
+            let matching: Vec<_> = (0..self.headings.len()).filter(|&at| rule(&self.headings[at])).collect();
+            match matching[..] {
+                [] => {}
+                [only] => return Ok(only),
+                _ => {
+                    let problem =
+                        format!("{} names {} sections. Pass one of these ids", quoted(name), matching.len());
+                    let ids = matching
+                        .iter()
+                        .take(CANDIDATES_SHOWN)
+                        .map(|&at| format!("#{}", self.headings[at].id));
+                    return Err(with_candidates(Code::AMBIGUOUS, &problem, ids.collect()));
+                }
+            }
+        }
+        if self.headings.is_empty() {
+            return Err(Error::new(Code::NOT_FOUND, "This page has no headings. Leave `section` out."));
+        }
+        let titles = self.headings.iter().take(2000).map(|heading| heading.title.as_str());
+        let near = nearest(text, titles, CANDIDATES_SHOWN).into_iter().map(str::to_owned).collect();
+        Err(with_candidates(
+            Code::NOT_FOUND,
+            &format!("There is no section {}. The nearest", quoted(name)),
+            near,
+        ))
+    }
+}
+
+fn with_candidates(code: Code, problem: &str, candidates: Vec<String>) -> Error {
+    Error::new(code, format!("{problem}: `{}`.", candidates.join("`, `"))).with("candidates", candidates)
+}

@@ -1,0 +1,148 @@
+use common::Code;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+
+fn page(text: &str) -> Page {
+    Page::parse("guides/my-file.md", text.as_bytes())
+}
+
+fn targets(text: &str) -> Vec<String> {
+    page(text).links.into_iter().map(|link| link.target).collect()
+}
+
+#[test]
+fn fault_23_titles_are_read_as_written() {
+    for (text, title) in [
+        ("---\ntitle: 2025-01-09\n---\n", "2025-01-09"),
+        ("---\ntitle: 42\n---\n", "42"),
+        ("---\ntitle: 1.10\n---\n", "1.10"),
+        ("---\ntitle: 007\n---\n", "007"),
+        ("---\ntitle: No\n---\n", "No"),
+        ("---\ntitle: NaN\n---\n", "NaN"),
+        ("\u{feff}---  \r\nTitle: Café\r\n--- \r\n# Other", "Café"),
+        ("\n---\ntitle: a\ntitle: b\n...\n", "b"),
+        ("+++\ntitle = \"Hugo\"\ndate = 2025-01-09\n+++\n", "Hugo"),
+        ("import x from 'y'\n\n# The `only` one {#top}\n", "The only one"),
+        ("Setext\n======\n\n# Second\n", "Setext"),
+        ("- Feature: x\n\n# Summary\n\n# Motivation\n", "my-file"),
+        ("---\n\n# Slide\n\n---\n", "Slide"),
+        ("", "my-file"),
+    ] {
+        let page = page(text);
+        assert_eq!((page.title.as_str(), page.warning), (title, None), "{text:?}");
+    }
+    assert_eq!(Page::parse("guides/index.md", b"").title, "guides");
+}
+
+#[test]
+fn tags_come_in_every_spelling() {
+    for text in [
+        "---\ntags:\n  - a\n  - 3.10\n---\n",
+        "---\ntags: a, 3.10\n---\n",
+        "---\ntags: '#a 3.10'\n---\n#A",
+        "+++\ntags = ['a', '3.10']\n+++\n",
+    ] {
+        assert_eq!(page(text).tags, ["a", "3.10"], "{text:?}");
+    }
+    assert_eq!(page("#one and #two/sub, not #42, x#y, `#code`\n\n    #indented\n").tags, ["one", "two/sub"]);
+}
+
+#[test]
+fn broken_front_matter_is_a_warning_and_stays_in_the_body() {
+    let page = page("---\ntitle: [oops\nmore: x\n---\n# Real\n");
+    assert!(page.warning.as_ref().unwrap().contains("front matter"));
+    assert_eq!((page.title.as_str(), page.body_line(), page.headings.len()), ("Real", 1, 1));
+}
+
+#[test]
+fn front_matter_cannot_blow_up() {
+    let mut laughs = "---\na0: &a0 [x, x, x, x, x, x, x, x, x]\n".to_owned();
+    for level in 1..10 {
+        laughs += &format!("a{level}: &a{level} [{}]\n", vec![format!("*a{}", level - 1); 9].join(", "));
+    }
+    let deep = "[".repeat(50_000);
+    for text in [laughs + "---\n", format!("---\na: {deep}\n---\n"), format!("+++\na = {deep}\n+++\n")] {
+        assert!(page(&text).warning.is_some());
+    }
+}
+
+#[test]
+fn utf_16_reads_like_utf_8_and_other_bytes_are_a_warning() {
+    let utf16: Vec<u8> = "\u{feff}# Café\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(Page::parse("a.md", &utf16).text, "# Café\n");
+    assert!(Page::parse("a.md", b"caf\xe9").warning.unwrap().contains("UTF-8"));
+}
+
+#[test]
+fn fault_31_code_holds_no_headings_or_links() {
+    let text = "# A\n```sh\n# b [x](x.md)\n````\n~~~\n# c [[y]]\n~~~\n\n    # d\n\n`[[z]]`\n## E\n";
+    let outline: Vec<_> =
+        page(text).headings.into_iter().map(|h| (h.title, h.line_start, h.line_end)).collect();
+    assert_eq!(outline, [("A".to_owned(), 1, 12), ("E".to_owned(), 12, 12)]);
+    assert!(targets(text).is_empty());
+}
+
+#[test]
+fn links_of_every_dialect_are_found() {
+    let text = "[a](a.md#x \"T\") [[B#y|label]] ![[C]] [d][r] <a href=\"e.md\">e</a> [f]({{< ref \"f.md\" >}})\n\n\
+        [r]: <d d.md>\n\n| h |\n|---|\n| [[G\\|label]] |\n\n!!! note\n\n    See [h](h.md).\n\n\
+        [no](https://x.example/a.md) [no](#top) ![no](i.png) ![[i.png]] <me@x.example> `{{< ref \"no\" >}}`\n\n\
+        <!-- <a href=\"no.md\"> -->\n";
+    assert_eq!(targets(text), ["a.md#x", "B#y", "C", "d d.md", "e.md", "G", "h.md", "f.md"]);
+}
+
+#[test]
+fn a_section_is_an_exact_heading_or_id_else_a_unique_part() {
+    let page = page(
+        "# Top\n## Setup\n## Setup notes\n## Instalação rápida\n## Example\n## Example\n## API {#ref}\n",
+    );
+    let ids: Vec<_> = page.headings.iter().map(|heading| heading.id.as_str()).collect();
+    assert_eq!(ids, ["top", "setup", "setup-notes", "instalação-rápida", "example", "example-1", "ref"]);
+    for (name, place) in [
+        ("Setup", 1),
+        ("## SETUP", 1),
+        ("notes", 2),
+        ("instalação-rápida", 3),
+        ("instalao-rpida", 3),
+        ("Instalac\u{327}a\u{303}o ra\u{301}pida", 3),
+        ("#example", 4),
+        ("example-1", 5),
+        ("`API`", 6),
+        ("ref", 6),
+    ] {
+        assert_eq!(page.section(name).ok(), Some(place), "{name}");
+    }
+    assert!(page.section("Example").unwrap_err().message.contains("`#example`, `#example-1`"));
+    assert_eq!(page.section("etu").unwrap_err().code, Code::AMBIGUOUS);
+    assert!(page.section("Stup").unwrap_err().message.contains("nearest: `Setup`"));
+}
+
+#[test]
+fn passages_follow_sections_and_blocks() {
+    let text = "---\na: 1\n---\n\nintro\n\n# T\n\n## A\n\none\n\ntwo\n\n## B\nfirst long line\n\n```\nsecond block\n```\n";
+    let cut: Vec<_> =
+        page(text).passages(30).into_iter().map(|p| (p.heading, p.line_start, p.line_end)).collect();
+    let expected = [("", 5, 5), ("A", 7, 13), ("B", 15, 16), ("B", 18, 20)];
+    assert_eq!(cut, expected.map(|(heading, first, last)| (heading.to_owned(), first, last)));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn passages_hold_each_line_of_the_body_once(
+        text in r"((---|\+\+\+|```|# |## é|> |- |    |\[\[a|\]\]|\[b\]\(c\)|k: v|語 word|\|) ?|\n|\r\n){0,40}",
+        target in 1..60usize,
+    ) {
+        let page = page(&text);
+        let passages = page.passages(target);
+        for passage in &passages {
+            prop_assert_eq!(&page.text[passage.span.clone()], page.lines(passage.line_start, passage.line_end));
+        }
+        for line in (page.body_line()..=page.line_count()).filter(|&line| !page.lines(line, line).trim().is_empty()) {
+            prop_assert_eq!(passages.iter().filter(|p| (p.line_start..=p.line_end).contains(&line)).count(), 1);
+        }
+    }
+}

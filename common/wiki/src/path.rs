@@ -1,0 +1,59 @@
+//! Page paths: relative, with `/`, and `""` for the root.
+
+use unicode_normalization::UnicodeNormalization;
+
+pub const EXTENSIONS: [&str; 3] = ["md", "markdown", "mdx"];
+
+/// File names, without extension, of the page that stands for its folder. The first wins.
+pub const INDEX_STEMS: [&str; 3] = ["index", "_index", "readme"];
+
+/// `path` without its Markdown extension, if it has one.
+pub fn strip_extension(path: &str) -> Option<&str> {
+    let (stem, extension) = path.rsplit_once('.')?;
+    EXTENSIONS.iter().any(|known| known.eq_ignore_ascii_case(extension)).then_some(stem)
+}
+
+pub fn without_extension(path: &str) -> &str {
+    strip_extension(path).unwrap_or(path)
+}
+
+pub fn is_page(path: &str) -> bool {
+    strip_extension(path).is_some()
+}
+
+pub fn is_hidden(path: &str) -> bool {
+    path.split('/').any(|segment| segment.starts_with('.'))
+}
+
+pub fn file_name(path: &str) -> &str {
+    path.rsplit_once('/').map_or(path, |(_, name)| name)
+}
+
+pub fn parent(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+}
+
+pub fn join(folder: &str, name: &str) -> String {
+    if folder.is_empty() || name.is_empty() { format!("{folder}{name}") } else { format!("{folder}/{name}") }
+}
+
+/// The rank of a folder's own page among [`INDEX_STEMS`].
+pub fn index_rank(path: &str) -> Option<usize> {
+    let stem = without_extension(file_name(path));
+    INDEX_STEMS.iter().position(|index| index.eq_ignore_ascii_case(stem))
+}
+
+/// The path that people know a page by: no extension, and the folder in place of its index page.
+pub fn route(path: &str) -> &str {
+    if index_rank(path).is_some() && path.contains('/') { parent(path) } else { without_extension(path) }
+}
+
+/// Whether `path` is `scope` or lies below it.
+pub fn is_within(path: &str, scope: &str) -> bool {
+    scope.is_empty() || path.strip_prefix(scope).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+/// One spelling for names that differ only in letter case or in how accents are encoded.
+pub fn comparable(name: &str) -> String {
+    if name.is_ascii() { name.to_ascii_lowercase() } else { name.to_lowercase().nfc().collect() }
+}

@@ -1,0 +1,115 @@
+//! Pages in a ZIP archive. Nothing is ever unpacked to disk.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, BufReader};
+use std::path::{Path, PathBuf};
+
+use common::confined::{RelativePath, read_limited};
+use parking_lot::Mutex;
+use zip::ZipArchive;
+
+use super::{Entry, Listing, Store, is_addressable, stamp, unaddressable};
+use crate::page::MAX_PAGE_BYTES;
+use crate::path;
+
+const MAX_UNPACKED_BYTES: u64 = 2 << 30;
+
+pub struct Archive {
+    path: PathBuf,
+    opened: Mutex<Option<Opened>>,
+}
+
+struct Opened {
+    stamp: u64,
+    zip: ZipArchive<BufReader<File>>,
+    /// Each page, with its entry's number.
+    pages: BTreeMap<String, (Entry, usize)>,
+    warnings: Vec<(String, String)>,
+}
+
+impl Archive {
+    pub fn new(path: PathBuf) -> io::Result<Archive> {
+        ZipArchive::new(BufReader::new(File::open(&path)?)).map_err(io::Error::other)?;
+        Ok(Archive { path, opened: Mutex::default() })
+    }
+
+    /// Runs `work` on the archive, which is opened again if `renew` and it has been replaced.
+    fn with<T>(&self, renew: bool, work: impl FnOnce(&mut Opened) -> io::Result<T>) -> io::Result<T> {
+        let mut slot = self.opened.lock();
+        let current = slot.take().filter(|opened| !renew || file_stamp(&self.path) == Some(opened.stamp));
+        work(slot.insert(current.map_or_else(|| Opened::new(&self.path), Ok)?))
+    }
+}
+
+impl Store for Archive {
+    fn list(&self, scope: &str) -> io::Result<Listing> {
+        self.with(scope.is_empty(), |opened| {
+            let near = opened.pages.range(scope.to_owned()..).take_while(|(path, _)| path.starts_with(scope));
+            let entries =
+                near.filter(|(path, _)| path::is_within(path, scope)).map(|(_, (entry, _))| entry.clone());
+            let warnings = opened.warnings.iter().filter(|(path, _)| path::is_within(path, scope)).cloned();
+            let listing = Listing { entries: entries.collect(), warnings: warnings.collect() };
+            listing.check_size().map(|()| listing)
+        })
+    }
+
+    fn read(&self, entry: &Entry) -> io::Result<Vec<u8>> {
+        self.with(false, |opened| {
+            let (entry, number) = opened.pages.get(&entry.path).ok_or(io::ErrorKind::NotFound)?;
+            // Held to its declared size, which is what the total was checked on.
+            read_limited(opened.zip.by_index(*number)?, entry.size, entry.size.min(MAX_PAGE_BYTES))
+        })
+    }
+
+    fn may_have_changed(&self) -> bool {
+        self.opened.lock().as_ref().is_none_or(|opened| file_stamp(&self.path) != Some(opened.stamp))
+    }
+
+    fn identity(&self) -> String {
+        self.path.display().to_string()
+    }
+}
+
+impl Opened {
+    fn new(archive: &Path) -> io::Result<Opened> {
+        let file = File::open(archive)?;
+        let stamp = stamp(&cap_std::fs::Metadata::from_file(&file)?);
+        let mut zip = ZipArchive::new(BufReader::new(file))?;
+        let (mut pages, mut warnings) = (BTreeMap::new(), Vec::new());
+        for number in 0..zip.len() {
+            let member = zip.by_index_raw(number)?;
+            // Many tools write UTF-8 names without setting the flag that says so.
+            let name = str::from_utf8(member.name_raw()).map(Into::into).or_else(|_| member.name())?;
+            if !path::is_page(&name) || name.starts_with("__MACOSX/") {
+                continue;
+            }
+            let is_absolute =
+                name.starts_with(['/', '\\']) || name.get(1..3).is_some_and(|s| s == ":/" || s == ":\\");
+            match RelativePath::parse(&name).map(|path| path.as_str().to_owned()) {
+                Ok(path) if path::is_hidden(&path) => {}
+                Ok(path) if !is_addressable(&path) => warnings.push(unaddressable("", &path)),
+                Ok(path) if !is_absolute && !member.is_symlink() => {
+                    let stamp = member.size() << 32 | u64::from(member.crc32());
+                    pages.insert(
+                        path.clone(),
+                        (Entry { path, stamp, size: member.size(), location: None }, number),
+                    );
+                }
+                _ => warnings.push((
+                    name.escape_debug().to_string(),
+                    "is skipped: it leads outside the archive".into(),
+                )),
+            }
+        }
+        let sizes = pages.values().map(|(entry, _)| entry.size).filter(|size| *size <= MAX_PAGE_BYTES);
+        if sizes.sum::<u64>() > MAX_UNPACKED_BYTES {
+            return Err(io::Error::other(format!("its pages unpack to over {MAX_UNPACKED_BYTES} bytes")));
+        }
+        Ok(Opened { stamp, zip, pages, warnings })
+    }
+}
+
+fn file_stamp(path: &Path) -> Option<u64> {
+    cap_std::fs::Metadata::from_file(&File::open(path).ok()?).ok().map(|metadata| stamp(&metadata))
+}

@@ -1,0 +1,243 @@
+//! Pages in a local folder.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use cap_std::fs::Metadata;
+use common::confined::Root;
+use parking_lot::RwLock;
+use rayon::prelude::*;
+
+use super::ignores::{self, Ignores};
+use super::watch::{Reporter, Watch};
+use super::{Entry, Listing, OnChange, Store, is_addressable, stamp, unaddressable};
+use crate::page::MAX_PAGE_BYTES;
+use crate::path;
+
+pub struct Folder {
+    /// As the operator gave it. It may be a link that a deployment points elsewhere.
+    configured: PathBuf,
+    opened: RwLock<Option<Arc<Opened>>>,
+    on_change: OnceLock<OnChange>,
+    watch: RwLock<Option<Watch>>,
+}
+
+/// The folder that `configured` led to at the last full listing.
+struct Opened {
+    root: Root,
+    inode: u64,
+    ignores: Ignores,
+}
+
+/// A folder that is yet to be listed, with the rules of the folders above it.
+type Pending = (String, Ignores);
+
+impl Folder {
+    pub fn new(configured: PathBuf) -> Folder {
+        Folder { configured, opened: RwLock::default(), on_change: OnceLock::new(), watch: RwLock::default() }
+    }
+
+    fn opened(&self) -> io::Result<Arc<Opened>> {
+        let known = self.opened.read().clone();
+        known.map_or_else(|| self.open().map(Arc::new), Ok)
+    }
+
+    fn open(&self) -> io::Result<Opened> {
+        let root = Root::open(&self.configured)?;
+        Ok(Opened { inode: inode(&root), ignores: Ignores::above(root.path()), root })
+    }
+
+    /// Opens the root anew, and moves the watch if it is another folder by now.
+    fn reopen(&self) -> io::Result<Arc<Opened>> {
+        let opened = self.open().map(Arc::new);
+        let before = std::mem::replace(&mut *self.opened.write(), opened.as_ref().ok().cloned());
+        let opened = opened?;
+        if !before.is_some_and(|before| before.is(&opened.root)) {
+            let reporter =
+                self.on_change.get().map(|on_change| Reporter::new(opened.root.path(), on_change.clone()));
+            *self.watch.write() = reporter.and_then(Watch::start);
+        }
+        Ok(opened)
+    }
+
+    /// Goes level by level, each on all cores.
+    fn walk(&self, opened: &Opened, start: Pending) -> io::Result<Listing> {
+        let (mut listing, mut level) = (Listing::default(), vec![start]);
+        while !level.is_empty() {
+            let visit = |(folder, ignores): &Pending| {
+                // The watch comes first, or a change could fall between it and the listing.
+                self.watch.read().iter().for_each(|watch| watch.cover(folder));
+                opened.visit(folder, ignores)
+            };
+            let visits: Vec<_> = level.par_iter().map(visit).collect();
+            for ((folder, _), visit) in std::mem::take(&mut level).into_iter().zip(visits) {
+                match visit {
+                    Ok((found, below)) => {
+                        listing.append(found);
+                        level.extend(below);
+                    }
+                    Err(error) if folder.is_empty() => return Err(error),
+                    Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                    Err(error) => listing.warnings.push((folder, format!("cannot be listed: {error}"))),
+                }
+            }
+            listing.check_size()?;
+        }
+        Ok(listing)
+    }
+}
+
+impl Store for Folder {
+    fn list(&self, scope: &str) -> io::Result<Listing> {
+        if scope.is_empty() {
+            let opened = self.reopen()?;
+            return self.walk(&opened, (String::new(), opened.ignores.clone()));
+        }
+        let opened = self.opened()?;
+        let mut listing = Listing::default();
+        let Some((metadata, ignores)) = opened.reach(scope) else { return Ok(listing) };
+        if metadata.is_dir() {
+            return self.walk(&opened, (scope.to_owned(), ignores));
+        }
+        opened.consider(scope.to_owned(), &metadata, &mut listing);
+        Ok(listing)
+    }
+
+    fn read(&self, entry: &Entry) -> io::Result<Vec<u8>> {
+        self.opened()?.root.read(entry.location(), MAX_PAGE_BYTES)
+    }
+
+    fn watch(&self, on_change: OnChange) {
+        self.on_change.get_or_init(|| on_change);
+    }
+
+    fn may_have_changed(&self) -> bool {
+        let same_root =
+            |opened: &Arc<Opened>| Root::open(&self.configured).is_ok_and(|root| opened.is(&root));
+        !(self.opened.read().as_ref().is_some_and(same_root)
+            && self.watch.read().as_ref().is_some_and(Watch::is_complete))
+    }
+
+    fn is_obsidian_vault(&self) -> bool {
+        self.configured.join(".obsidian").is_dir()
+    }
+
+    fn identity(&self) -> String {
+        self.configured.components().collect::<PathBuf>().display().to_string()
+    }
+}
+
+impl Opened {
+    fn is(&self, root: &Root) -> bool {
+        self.root.path() == root.path() && self.inode == inode(root)
+    }
+
+    /// What is at `target`, with the rules above it, if a walk from the root would get there.
+    fn reach(&self, target: &str) -> Option<(Metadata, Ignores)> {
+        if path::is_hidden(target) || !is_addressable(target) {
+            return None;
+        }
+        let metadata = self.root.dir().symlink_metadata(target).ok()?;
+        // This rules out a linked folder on the way, and a disk's other spellings of a hidden name.
+        let direct = if metadata.is_symlink() { path::parent(target) } else { target };
+        self.root.resolve(direct).ok()?.filter(|real| real.as_str() == direct)?;
+
+        let mut ignores = self.ignores.clone();
+        for end in target.match_indices('/').map(|(at, _)| at).chain([target.len()]) {
+            let step = &target[..end];
+            ignores = ignores.entering(&self.root, path::parent(step));
+            if self.is_ignored(&ignores, step, end < target.len() || metadata.is_dir()) {
+                return None;
+            }
+        }
+        Some((metadata, ignores))
+    }
+
+    fn is_ignored(&self, ignores: &Ignores, path: &str, is_folder: bool) -> bool {
+        !ignores.is_empty() && ignores.hide(&self.root.path().join(path), is_folder)
+    }
+
+    fn visit(&self, folder: &str, above: &Ignores) -> io::Result<(Listing, Vec<Pending>)> {
+        let children = self.root.dir().read_dir(if folder.is_empty() { "." } else { folder })?;
+        let children: Vec<_> =
+            children.map(|child| child.map(|child| (child.file_name(), child))).collect::<io::Result<_>>()?;
+        let has_rules = children.iter().any(|(name, _)| name == ignores::FILE_NAME);
+        let ignores = if has_rules { above.clone().entering(&self.root, folder) } else { above.clone() };
+
+        let (mut listing, mut below) = (Listing::default(), Vec::new());
+        for (raw_name, child) in children {
+            let name = raw_name.to_string_lossy();
+            let kind = child.file_type()?;
+            let (is_folder, is_other) = match kind {
+                _ if kind.is_dir() => (true, false),
+                _ if kind.is_file() => (false, true),
+                // A link, or a file system that does not say.
+                _ => (child.metadata().is_ok_and(|metadata| metadata.is_dir()), false),
+            };
+            if name.starts_with('.') || (is_other && !path::is_page(&name)) {
+                continue;
+            }
+            let path = path::join(folder, &name);
+            if self.is_ignored(&ignores, &path, is_folder) {
+                continue;
+            }
+            if raw_name.to_str().is_none() || !is_addressable(&path) {
+                listing.warnings.push(unaddressable(folder, &name));
+            } else if is_folder {
+                below.push((path, ignores.clone()));
+            } else {
+                match child.metadata() {
+                    Ok(metadata) => self.consider(path, &metadata, &mut listing),
+                    Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                    Err(error) => listing.warnings.push((path, format!("cannot be read: {error}"))),
+                }
+            }
+        }
+        Ok((listing, below))
+    }
+
+    /// Lists a visible file or link, if it is a page.
+    fn consider(&self, path: String, metadata: &Metadata, listing: &mut Listing) {
+        let problem = match (path::is_page(&path), metadata.is_symlink()) {
+            (true, false) if metadata.is_file() => {
+                return listing.entries.push(Entry {
+                    path,
+                    stamp: stamp(metadata),
+                    size: metadata.len(),
+                    location: None,
+                });
+            }
+            (true, false) => "is skipped: it is not a regular file",
+            (true, true) => match self.linked_page(&path) {
+                Some(entry) => return listing.entries.push(entry),
+                None => "is skipped: it is a link, and not to a page of this wiki",
+            },
+            (false, true) if self.root.path().join(&path).is_dir() => {
+                "is skipped: links to folders are not followed"
+            }
+            (false, _) => return,
+        };
+        listing.warnings.push((path, problem.to_owned()));
+    }
+
+    fn linked_page(&self, link: &str) -> Option<Entry> {
+        let target = self.root.resolve(link).ok()??.as_str().to_owned();
+        let (metadata, _) =
+            self.reach(&target).filter(|(metadata, _)| metadata.is_file() && path::is_page(&target))?;
+        Some(Entry {
+            path: link.to_owned(),
+            stamp: stamp(&metadata),
+            size: metadata.len(),
+            location: Some(target),
+        })
+    }
+}
+
+/// Tells a folder from a new one of the same name.
+fn inode(root: &Root) -> u64 {
+    #[cfg(unix)]
+    return root.dir().dir_metadata().map_or(0, |metadata| cap_std::fs::MetadataExt::ino(&metadata));
+    #[cfg(not(unix))]
+    return 0;
+}

@@ -1,0 +1,137 @@
+//! `context`: the overview that a client starts with.
+
+use common::paging::{self, Budget};
+use common::text::clip;
+use common::{Call, Result, is_default};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::folders::{Child, Folder};
+use super::search::Backend;
+use crate::index::LOG_PAGE;
+use crate::wiki::{View, Wiki};
+
+const SECTIONS: usize = 10;
+const RECENT: usize = 5;
+const WARNINGS: usize = 20;
+const WARNINGS_BYTES: usize = 4000;
+/// Shared between the mounts' descriptions.
+const DESCRIPTIONS_BYTES: usize = 5000;
+
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct ContextArgs {
+    /// For more warnings
+    #[serde(default)]
+    pub offset: usize,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct ContextResult {
+    /// In the main wiki.
+    pub pages: usize,
+    /// Its largest top folders.
+    pub sections: Vec<String>,
+    pub mounts: Vec<MountSummary>,
+    /// The last entries of `log.md`, newest first.
+    pub recent: Vec<String>,
+    pub access: Access,
+    pub retrieval: Retrieval,
+    pub hint: &'static str,
+    /// Files that are skipped or only partly understood.
+    #[serde(skip_serializing_if = "is_default")]
+    pub warnings: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub truncated: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next: Option<ContextArgs>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub enum Access {
+    #[serde(rename = "ro")]
+    ReadOnly,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct MountSummary {
+    pub name: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub label: Option<String>,
+    pub pages: usize,
+    pub description: String,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Retrieval {
+    pub search: Backend,
+    pub graph: &'static str,
+    /// The searchable pages, those of mounts included.
+    pub entries: usize,
+    pub language: &'static str,
+}
+
+impl Wiki {
+    pub fn context(&self, args: ContextArgs, call: &Call) -> Result<ContextResult> {
+        let (views, mut warnings) = self.views(&self.members, call)?;
+        views.iter().for_each(|view| add_warnings(view, &mut warnings));
+        let warnings =
+            paging::slice(&warnings, args.offset, WARNINGS, Budget::of(WARNINGS_BYTES), String::clone)?;
+        let view_of = |id| views.iter().find(|view| view.member.id == id);
+        let pages = |id| view_of(id).map_or(0, |view| view.snapshot.pages.len());
+        let mounts = self.members[1..].iter().map(|mount| MountSummary {
+            name: mount.name.clone(),
+            label: mount.label.clone(),
+            pages: pages(mount.id),
+            description: clip(&mount.description, DESCRIPTIONS_BYTES / self.members.len()).into_owned(),
+        });
+        Ok(ContextResult {
+            pages: pages(0),
+            sections: view_of(0).map(sections).unwrap_or_default(),
+            mounts: mounts.collect(),
+            recent: view_of(0).map(recent).transpose()?.unwrap_or_default(),
+            access: Access::ReadOnly,
+            retrieval: Retrieval {
+                search: Backend::Tantivy,
+                graph: "none",
+                entries: views.iter().map(|view| view.snapshot.searchable_pages).sum(),
+                language: self.lexical.analyzer.language(),
+            },
+            hint: "Use retrieve to answer a question, or search and then read a hit's lines.",
+            warnings: warnings.items,
+            truncated: warnings.next.is_some(),
+            next: warnings.next.map(|offset| ContextArgs { offset }),
+        })
+    }
+}
+
+fn add_warnings(view: &View<'_>, warnings: &mut Vec<String>) {
+    let keep_failure = view.member.source.indexer().keep_failure.lock().clone();
+    warnings.extend(
+        keep_failure.map(|_| {
+            "wikiindexdir cannot be written, so the index is in memory. The log says why.".to_owned()
+        }),
+    );
+    let flawed = view.snapshot.pages.iter().filter_map(|page| Some((&page.path, page.warning.as_ref()?)));
+    let all = view.snapshot.skipped.iter().chain(flawed);
+    warnings.extend(all.map(|(path, problem)| format!("{} {problem}", view.member.address(path))));
+}
+
+fn sections(view: &View<'_>) -> Vec<String> {
+    let children = Folder { view, path: "", mounts: &[] }.children();
+    let mut folders: Vec<_> = children
+        .iter()
+        .filter_map(|child| if let Child::Folder(folder) = child { Some(folder) } else { None })
+        .collect();
+    folders.sort_by_key(|folder| std::cmp::Reverse(folder.page_count()));
+    let mut largest: Vec<_> = folders.iter().take(SECTIONS).map(|folder| folder.address()).collect();
+    largest.sort();
+    largest
+}
+
+fn recent(view: &View<'_>) -> Result<Vec<String>> {
+    let Some(log) = view.snapshot.find(LOG_PAGE) else { return Ok(Vec::new()) };
+    let text = log.stored()?.text;
+    let entries =
+        text.lines().rev().filter_map(|line| line.strip_prefix("## ")).filter(|entry| entry.starts_with('['));
+    Ok(entries.take(RECENT).map(|entry| clip(entry.trim_end(), 300).into_owned()).collect())
+}

@@ -1,0 +1,24 @@
+//! The tools that read a wiki: for each, its arguments, its result, and a method of [`crate::Wiki`].
+//!
+//! Doc comments on arguments are what a model reads, on every request, so they are as short as they can be.
+//! A reply that is cut has `truncated`, and in `next` the arguments that fetch the rest.
+
+pub mod backlinks;
+pub mod browse;
+pub mod context;
+mod folders;
+pub mod grep;
+pub mod list;
+pub mod outline;
+pub mod read;
+pub mod resources;
+pub mod retrieve;
+pub mod search;
+pub mod tree;
+
+/// The ceiling of `maxChars`.
+const MAX_CHARS: usize = 32_000;
+const DEFAULT_CHARS: usize = 8000;
+const MAX_CONTEXT_LINES: usize = 5;
+/// Room for a pasted paragraph.
+const MAX_QUERY_CHARS: usize = 8000;

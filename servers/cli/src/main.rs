@@ -1,0 +1,46 @@
+//! Picks a server or mode, and maps its outcome to an exit code.
+
+use std::process::ExitCode;
+
+use common::launch::{self, Entry};
+use common::text::{nearest, quoted};
+use common::{Error, Result};
+
+const SERVERS: &[Entry] = &[Entry::of::<wiki_server::WikiServer>(), Entry::of::<time_server::TimeServer>()];
+
+#[global_allocator]
+static ALLOCATOR: common::memory::Allocator = common::memory::Allocator;
+
+fn main() -> ExitCode {
+    run().unwrap_or_else(|error| launch::report(&error))
+}
+
+fn run() -> Result<ExitCode> {
+    let words: Result<Vec<_>, _> = std::env::args_os().skip(1).map(|word| word.into_string()).collect();
+    let words = words.map_err(|_| Error::option("The command line must be UTF-8."))?;
+    let (first, rest) = words.split_first().map_or(("help", &[][..]), |(first, rest)| (first, rest));
+    if let Some(server) = SERVERS.iter().find(|server| server.answers_to(first)) {
+        return server.run(rest);
+    }
+    match first {
+        _ if first == "help" || words.iter().any(|word| launch::asks_for_help(word)) => {
+            launch::print(&launch::overview(SERVERS))
+        }
+        "--version" | "-V" => launch::print(concat!("mini-a ", env!("CARGO_PKG_VERSION"))),
+        "catalog" => launch::catalog::run(SERVERS, rest),
+        _ => Err(unknown_server(first)),
+    }
+}
+
+fn unknown_server(word: &str) -> Error {
+    let names: Vec<_> = SERVERS.iter().map(|server| server.about.name).collect();
+    let problem = match word.split_once('=') {
+        Some((key, _)) => format!("{} selects no mode of this program; name a server first.", quoted(key)),
+        None => format!(
+            "There is no server {}. The nearest is `{}`.",
+            quoted(word),
+            nearest(word, names.clone(), 1)[0]
+        ),
+    };
+    Error::option(format!("{problem} The servers: {}.", names.join(", ")))
+}

@@ -1,0 +1,104 @@
+//! `mini-a wiki`: a wiki, read-only.
+
+mod show;
+
+use common::options::{Treatment, Unsupported};
+use common::{
+    About, Call, Lifetime, Resource, ResourcePage, ResourceText, Resources, Result, Server, Tool, Trust,
+};
+use wiki::{Wiki, WikiOptions};
+
+const MARKDOWN: &str = "text/markdown";
+
+pub struct WikiServer(Wiki);
+
+impl Server for WikiServer {
+    const ABOUT: About = About {
+        name: "wiki",
+        aliases: &["mcp-wiki"],
+        summary: "Search and read a folder or archive of Markdown.",
+        instructions: "A read-only Markdown wiki. To answer a question, call `retrieve`; to find pages, call `search` \
+            and then `read` a hit's lines. `context` lists the mounts, whose pages are @name/path.md. \
+            When a reply is truncated, call again with the arguments in its next.",
+        examples: &[
+            "wikiroot=~/notes",
+            "wikiroot=docs -- search query=\"keep the index between starts\"",
+            "wikiroot=docs wikimounts=\"[(name: team, root: team.zip)]\" onport=8888",
+        ],
+        trust: Trust::ReadOnly,
+        sessions: false,
+    };
+
+    const UNSUPPORTED: &'static [&'static [Unsupported]] = &[
+        &[Unsupported {
+            keys: &["wikiaccess"],
+            treatment: Treatment::RefuseUnless(&["ro"]),
+            reason: "this server is always read-only",
+        }],
+        wiki::UNSUPPORTED,
+    ];
+
+    type Options = WikiOptions;
+
+    fn start(options: WikiOptions, lifetime: Lifetime) -> Result<Self> {
+        Wiki::start(options, lifetime == Lifetime::UntilStopped).map(WikiServer)
+    }
+
+    fn tools() -> Vec<Tool<Self>> {
+        vec![
+            Tool::reads("context", "Overview of the wiki: size, top folders, mounts, recent changes and warnings.")
+                .blocking(|Self(wiki), args, call| wiki.context(args, call)),
+            Tool::reads("search", "Find the wiki's best pages for a query. Each hit names the lines that matched, to pass to read.")
+                .shown_as(show::search)
+                .blocking(|Self(wiki), args, call| wiki.search(args, call)),
+            Tool::reads("retrieve", "Get the text of the wiki passages that best answer a question, with their sources. Filters as in search.")
+                .shown_as(show::retrieve)
+                .blocking(|Self(wiki), args, call| wiki.retrieve(args, call)),
+            Tool::reads("read", "Read a wiki page, a range of its lines or one section. If truncated, call again with next.")
+                .shown_as(show::read)
+                .blocking(|Self(wiki), args, call| wiki.read(args, call)),
+            Tool::reads("open", "A page's front matter, headings and links, without its text.")
+                .blocking(|Self(wiki), args, call| wiki.open(args, call)),
+            Tool::reads("navigate", "A page's headings, a section's parent, children and neighbours, or a folder's contents.")
+                .blocking(|Self(wiki), args, call| wiki.navigate(args, call)),
+            Tool::reads("grep", "Find every line that holds a text or matches a regex.")
+                .shown_as(show::grep)
+                .blocking(|Self(wiki), args, call| wiki.grep(args, call)),
+            Tool::reads("related", "A page's neighbours: pages that link to it, pages it links to, and its tags.")
+                .blocking(|Self(wiki), args, call| wiki.related(args, call)),
+            Tool::reads("browse", "The subfolders and pages of one folder, and what to read first.")
+                .blocking(|Self(wiki), args, call| wiki.browse(args, call)),
+            Tool::reads("list", "List page paths, by prefix or tag.")
+                .blocking(|Self(wiki), args, call| wiki.list(args, call)),
+            Tool::reads("tree", "The folder tree, with page counts.")
+                .blocking(|Self(wiki), args, call| wiki.tree(args, call)),
+            Tool::reads("backlinks", "All pages that link to a page.")
+                .blocking(|Self(wiki), args, call| wiki.backlinks(args, call)),
+        ]
+    }
+
+    fn resources(&self) -> Option<&dyn Resources> {
+        Some(self)
+    }
+}
+
+impl Resources for WikiServer {
+    fn template(&self) -> (&'static str, &'static str) {
+        ("wiki:{+path}", "Wiki page")
+    }
+
+    fn list(&self, cursor: Option<&str>, call: &Call) -> Result<ResourcePage> {
+        let (documents, next_cursor) = self.0.documents(cursor, call)?;
+        let resources = documents.into_iter().map(|page| Resource {
+            uri: page.uri,
+            name: page.path,
+            title: page.title,
+            mime_type: MARKDOWN,
+        });
+        Ok(ResourcePage { resources: resources.collect(), next_cursor })
+    }
+
+    fn read(&self, uri: &str, call: &Call) -> Result<ResourceText> {
+        Ok(ResourceText { text: self.0.document(uri, call)?, mime_type: MARKDOWN })
+    }
+}

@@ -1,0 +1,74 @@
+//! Results on a terminal. A place is `path:line`, which editors and terminals can open.
+
+use std::collections::BTreeMap;
+
+use wiki::tools::grep::GrepResult;
+use wiki::tools::read::ReadResult;
+use wiki::tools::retrieve::RetrieveResult;
+use wiki::tools::search::SearchResult;
+
+pub fn search(result: &SearchResult) -> String {
+    let hits = result.results.iter().map(|hit| {
+        let mut lines = vec![format!(
+            "{}:{}-{}  {}",
+            hit.path,
+            hit.line_start,
+            hit.line_end,
+            trail(&hit.title, &hit.heading)
+        )];
+        let around =
+            hit.context.as_ref().map(|context| (&context.context_before[..], &context.context_after[..]));
+        let (before, after) = around.unwrap_or_default();
+        let text = before.iter().chain([&hit.summary]).chain(after).chain(hit.citation.values());
+        lines.extend(text.map(|line| format!("    {line}")));
+        lines.join("\n")
+    });
+    let more = result.next.as_ref().map(|next| format!("There is more: add offset={}", next.offset));
+    report(hits.collect(), "\n\n", near(&result.near_matches).chain(result.warnings.clone()).chain(more))
+}
+
+pub fn retrieve(result: &RetrieveResult) -> String {
+    let passages = result.passages.iter().map(|passage| {
+        let place = format!("{}:{}-{}", passage.path, passage.line_start, passage.line_end);
+        let url = passage.url.as_ref().map(|url| format!("  {url}")).unwrap_or_default();
+        format!("── {place}  {}{url}\n{}", trail(&passage.title, &passage.heading), passage.text)
+    });
+    let notes =
+        near(&result.near_matches).chain(result.warnings.clone()).chain(result.hint.map(str::to_owned));
+    report(passages.collect(), "\n\n", notes)
+}
+
+pub fn read(result: &ReadResult) -> String {
+    let Some(text) = &result.text else { return format!("{} lines", result.lines_total.unwrap_or_default()) };
+    let more = result.next.as_ref().map(|next| {
+        let offset = if next.offset > 0 { format!(" offset={}", next.offset) } else { String::new() };
+        format!("There is more: add startLine={}{offset}", next.start_line.unwrap_or(1))
+    });
+    report(vec![text.body.clone()], "", more.into_iter())
+}
+
+pub fn grep(result: &GrepResult) -> String {
+    let matches = result.matches.iter().map(|found| {
+        let lines = found.context_before.iter().chain([&found.text]).chain(&found.context_after);
+        let numbered = (found.line - found.context_before.len()..).zip(lines).map(|(number, line)| {
+            let mark = if number == found.line { ':' } else { '-' };
+            format!("{}{mark}{number}{mark} {line}", found.path)
+        });
+        numbered.collect::<Vec<_>>().join("\n")
+    });
+    let more = result.next.as_ref().map(|next| format!("There is more: add offset={}", next.offset));
+    report(matches.collect(), "\n--\n", result.warnings.iter().cloned().chain(more))
+}
+
+fn trail(title: &str, heading: &str) -> String {
+    if heading.is_empty() || heading == title { title.to_owned() } else { format!("{title} › {heading}") }
+}
+
+fn near(matches: &BTreeMap<String, Vec<String>>) -> impl Iterator<Item = String> {
+    matches.iter().map(|(word, near)| format!("No page has \"{word}\"; searched for {}", near.join(", ")))
+}
+
+fn report(items: Vec<String>, separator: &str, notes: impl Iterator<Item = String>) -> String {
+    let found = if items.is_empty() { "Nothing found.".to_owned() } else { items.join(separator) };
+    notes.fold(found + "\n", |text, note| format!("{text}\n({note})"))
+}
