@@ -1,0 +1,17 @@
+//! End-to-end tests of the real executable. `fault_N` names cite the numbered faults that users reported
+//! against other servers.
+
+// Helpers outside `#[test]` functions fail a test by panicking, too.
+#![allow(clippy::unwrap_used)]
+// They use signals, links and pseudo-terminals.
+#![cfg(unix)]
+
+mod command_line;
+mod http;
+mod outside_clients;
+mod project;
+mod schemas;
+mod stdio;
+mod support;
+mod time;
+mod wiki;

@@ -1,0 +1,120 @@
+//! What every tool of every server must look like to a client. `support::Client` checks each result.
+
+use serde_json::{Value, json};
+
+use crate::support::{Client, Folder, SERVERS, mini_a};
+
+/// Calls `check` on `schema` and each schema inside it.
+fn walk(schema: &Value, check: &impl Fn(&Value)) {
+    check(schema);
+    let members = schema["properties"].as_object().into_iter().flat_map(|members| members.values());
+    let choices = schema["anyOf"].as_array().into_iter().flatten();
+    members.chain(choices).chain(schema.get("items")).for_each(|inner| walk(inner, check));
+}
+
+fn assert_lacks(schema: &Value, keys: &[&str]) {
+    assert!(keys.iter().all(|key| schema.get(key).is_none()), "{schema}");
+}
+
+/// Faults 3, 5 and 6.
+fn assert_plain(schema: &Value) {
+    assert!(schema.get("type").is_some() || schema.get("anyOf").is_some(), "{schema}");
+    assert_lacks(
+        schema,
+        &[
+            "$ref",
+            "$defs",
+            "definitions",
+            "$schema",
+            "format",
+            "exclusiveMinimum",
+            "exclusiveMaximum",
+            "multipleOf",
+        ],
+    );
+    assert!(schema["enum"].as_array().into_iter().flatten().all(Value::is_string), "{schema}");
+    assert!(schema["type"] != "array" || schema["items"].is_object(), "{schema}");
+    assert!(schema.as_object().unwrap().keys().all(|key| !key.starts_with("x-")), "{schema}");
+}
+
+#[test]
+fn faults_3_to_8_schemas_are_portable() {
+    for server in SERVERS {
+        for tool in Client::connect(&mut mini_a(&[server, "outputschemas=true"])).tools().as_array().unwrap()
+        {
+            let name = tool["name"].as_str().unwrap();
+            assert!(name.len() < 30 && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c)));
+            assert!(tool["description"].as_str().unwrap().len() > 10);
+
+            let (input, output) = (&tool["inputSchema"], &tool["outputSchema"]);
+            assert!(
+                input["type"] == "object" && input["properties"].is_object() && output["type"] == "object",
+                "{name}"
+            );
+            walk(input, &|schema| {
+                assert_plain(schema);
+                assert_lacks(schema, &["anyOf", "oneOf", "allOf", "nullable"]);
+                assert!(
+                    schema["type"].is_string() && schema.get("default") != Some(&Value::Null),
+                    "{schema}"
+                );
+            });
+            walk(output, &assert_plain);
+        }
+    }
+}
+
+#[test]
+fn fault_15_the_tools_say_that_they_only_read() {
+    for server in SERVERS {
+        let mut client = Client::connect(&mut mini_a(&[server]));
+        for tool in client.tools().as_array().unwrap() {
+            assert_eq!(
+                tool["annotations"],
+                json!({"readOnlyHint": true, "openWorldHint": tool["name"] == "current-time"})
+            );
+        }
+        let reply = client
+            .request("tools/call", json!({"name": "edit", "arguments": {"path": "a.md", "content": "x"}}));
+        assert_eq!(reply["error"]["code"], -32602);
+    }
+}
+
+#[test]
+fn the_wiki_has_its_twelve_tools_in_under_10_kb() {
+    let tools = Client::connect(&mut mini_a(&["wiki"])).tools();
+    let expected = "context search retrieve read open navigate grep related browse list tree backlinks";
+    assert_eq!(crate::support::each(&tools, "name").join(" "), expected);
+    assert!(tools.to_string().len() < 10_000);
+}
+
+#[test]
+fn faults_1_and_2_arguments_are_taken_as_models_send_them() {
+    let folder = Folder::with([
+        ("007.md", "---\ntags: [a]\n---\nagent 007 {\"a\": 1}"),
+        ("b.md", "agent"),
+        ("c.md", "agent"),
+    ]);
+    let mut client = folder.serve(&[]);
+    let typed =
+        client.call("search", json!({"query": "agent", "limit": 2, "regex": true, "wiki": ["primary"]}));
+    assert_eq!(
+        client.call(
+            "search",
+            json!({"query": "agent", "limit": "2", "regex": "true", "wiki": "[\"primary\"]"})
+        ),
+        typed
+    );
+    let bare = client.call("search", json!({"query": "agent"}));
+    assert_eq!(
+        client.call("search", json!({"query": "agent", "path": "", "limit": null, "tag": [], "wiki": ""})),
+        bare
+    );
+    for text in ["007", "{\"a\": 1}"] {
+        assert_eq!(client.call("search", json!({"query": text}))["query"], text);
+    }
+    assert!(client.failure("invalid-argument", "search", json!({"limit": 1})).contains("`query`"));
+    assert!(
+        client.failure("invalid-argument", "search", json!({"query": "a", "limt": 1})).contains("`limit`")
+    );
+}

@@ -1,0 +1,133 @@
+//! Starting the executable, and talking to it as a client would.
+
+mod client;
+mod http;
+
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+pub use client::{Client, hello};
+pub use http::{HttpServer, Response};
+use serde_json::Value;
+
+pub const SERVERS: [&str; 2] = ["wiki", "time"];
+/// Only a bound on a hang. Speed is the benchmarks' business.
+pub const PATIENCE: Duration = Duration::from_secs(30);
+
+pub fn project() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+/// The executable, in the project's `docs/` and with none of the caller's settings.
+pub fn mini_a(words: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_mini-a"));
+    command.args(words).current_dir(project().join("docs")).env_clear().stdin(Stdio::null());
+    command
+}
+
+pub struct Ran {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Ran {
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|_| panic!("not JSON: {} {}", self.stdout, self.stderr))
+    }
+}
+
+pub fn run(command: &mut Command) -> Ran {
+    let output = command.output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Ran { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+}
+
+/// The message with which the executable refuses to start.
+pub fn refusal(words: &[&str]) -> String {
+    let ran = run(&mut mini_a(words));
+    assert_eq!((ran.code, ran.stdout.as_str()), (2, ""), "{words:?}: {}", ran.stderr);
+    ran.stderr
+}
+
+#[track_caller]
+pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    let deadline = Instant::now() + PATIENCE;
+    while !holds() {
+        assert!(Instant::now() < deadline, "never happened: {what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+#[track_caller]
+pub fn exit_of(child: &mut Child) -> ExitStatus {
+    eventually("the process ends", || child.try_wait().unwrap().is_some());
+    child.wait().unwrap()
+}
+
+pub fn terminate(child: &Child) {
+    rustix::process::kill_process(rustix::process::Pid::from_child(child), rustix::process::Signal::TERM)
+        .unwrap();
+}
+
+/// The text under `key` in each of `items`, or the items themselves if `key` is empty.
+#[track_caller]
+pub fn each<'a>(items: &'a Value, key: &str) -> Vec<&'a str> {
+    let items = items.as_array().unwrap_or_else(|| panic!("not a list: {items}"));
+    items.iter().map(|item| if key.is_empty() { item } else { &item[key] }.as_str().unwrap()).collect()
+}
+
+/// A temporary folder. The wiki is in its `wiki/`, which leaves room for files outside.
+pub struct Folder(tempfile::TempDir);
+
+impl Folder {
+    pub fn with<P: AsRef<str>, T: AsRef<[u8]>>(files: impl IntoIterator<Item = (P, T)>) -> Folder {
+        let folder = Folder(tempfile::tempdir().unwrap());
+        std::fs::create_dir(folder.path("")).unwrap();
+        files.into_iter().for_each(|(path, text)| folder.write(path.as_ref(), text));
+        folder
+    }
+
+    pub fn path(&self, path: &str) -> PathBuf {
+        match path.strip_prefix("../") {
+            Some(outside) => self.0.path().join(outside),
+            None => self.0.path().join("wiki").join(path).components().collect(),
+        }
+    }
+
+    pub fn write(&self, path: &str, text: impl AsRef<[u8]>) {
+        std::fs::create_dir_all(self.path(path).parent().unwrap()).unwrap();
+        std::fs::write(self.path(path), text).unwrap();
+    }
+
+    pub fn rename(&self, from: &str, to: &str) {
+        std::fs::rename(self.path(from), self.path(to)).unwrap();
+    }
+
+    /// `mini-a` with the temporary folder as its working folder.
+    pub fn command(&self, words: &[&str]) -> Command {
+        let mut command = mini_a(words);
+        command.current_dir(self.0.path());
+        command
+    }
+
+    pub fn serve(&self, options: &[&str]) -> Client {
+        Client::connect(&mut self.command(&[&["wiki", "wikiroot=wiki"], options].concat()))
+    }
+}
+
+/// Every file below `root`, by its path from there.
+pub fn files_below(root: &Path) -> std::collections::BTreeMap<PathBuf, Vec<u8>> {
+    let (mut files, mut pending) = (std::collections::BTreeMap::new(), vec![root.to_owned()]);
+    while let Some(path) = pending.pop() {
+        match path.read_dir() {
+            Ok(children) => pending.extend(children.map(|child| child.unwrap().path())),
+            Err(_) => files.extend(
+                std::fs::read(&path).map(|bytes| (path.strip_prefix(root).unwrap().to_owned(), bytes)),
+            ),
+        }
+    }
+    files
+}
