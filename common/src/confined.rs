@@ -1,9 +1,10 @@
 //! Paths that cannot leave a folder.
 
+use std::ffi::OsString;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
+use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt, OpenOptionsMaybeDirExt, OpenOptionsSyncExt};
 use cap_std::fs::{Dir, OpenOptions};
 
 use crate::text::quoted;
@@ -66,6 +67,16 @@ impl Root {
         Ok(inside.and_then(|inside| RelativePath::parse(inside).ok()))
     }
 
+    /// A folder, opened, and what is in it.
+    pub fn children(&self, folder: &str) -> io::Result<(Dir, Vec<Child>)> {
+        let mut options = OpenOptions::new();
+        options.read(true).follow(FollowSymlinks::No).nonblock(true).maybe_dir(true);
+        let dir = Dir::from_std_file(
+            self.dir.open_with(if folder.is_empty() { "." } else { folder }, &options)?.into_std(),
+        );
+        children_of(&dir).map(|children| (dir, children))
+    }
+
     /// Reads a regular file of at most `limit` bytes. It follows no final link and never waits on a pipe.
     pub fn read(&self, path: &str, limit: u64) -> io::Result<Vec<u8>> {
         let file = self
@@ -77,6 +88,36 @@ impl Root {
         }
         read_limited(file, metadata.len(), limit)
     }
+}
+
+pub struct Child {
+    pub name: OsString,
+    /// `None` for a link or a special file, and where the file system does not say.
+    pub is_folder: Option<bool>,
+}
+
+/// `Dir::entries` opens the folder twice more, which is a fifth of the time to list a large tree.
+#[cfg(target_os = "linux")]
+fn children_of(dir: &Dir) -> io::Result<Vec<Child>> {
+    use std::os::unix::ffi::OsStringExt;
+
+    use rustix::fs::{FileType, RawDir};
+    let mut buffer = [std::mem::MaybeUninit::uninit(); 32 << 10];
+    let (mut entries, mut children) = (RawDir::new(dir, &mut buffer), Vec::new());
+    while let Some(entry) = entries.next().transpose()? {
+        let (name, kind) = (entry.file_name().to_bytes(), entry.file_type());
+        if !matches!(name, b"." | b"..") {
+            let is_folder = matches!(kind, FileType::Directory | FileType::RegularFile)
+                .then_some(kind == FileType::Directory);
+            children.push(Child { name: OsString::from_vec(name.to_vec()), is_folder });
+        }
+    }
+    Ok(children)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn children_of(dir: &Dir) -> io::Result<Vec<Child>> {
+    dir.entries()?.map(|entry| Ok(Child { name: entry?.file_name(), is_folder: None })).collect()
 }
 
 /// Reads to the end, counting the bytes, since `declared` may be out of date or a lie.

@@ -87,7 +87,12 @@ impl<'w> Corpus<'w> {
         (1.0 + (self.pages - matching + 0.5) / (matching + 0.5)).ln()
     }
 
+    #[inline]
     pub(super) fn admits(&self, shard: &Shard<'_>, doc: DocId) -> bool {
+        (shard.paths.is_none() && self.filter.tags.is_empty()) || self.passes(shard, doc)
+    }
+
+    fn passes(&self, shard: &Shard<'_>, doc: DocId) -> bool {
         let page = &shard.part.segment.records[doc as usize];
         let in_path = |paths: &Option<RangeInclusive<&str>>| {
             paths.as_ref().is_some_and(|paths| paths.contains(&page.path.as_str()))

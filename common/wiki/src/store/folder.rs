@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use cap_std::fs::Metadata;
-use common::confined::Root;
+use common::confined::{Child, Root};
 use parking_lot::RwLock;
 use rayon::prelude::*;
 
@@ -159,25 +159,18 @@ impl Opened {
     }
 
     fn visit(&self, folder: &str, above: &Ignores) -> io::Result<(Listing, Vec<Pending>)> {
-        let children = self.root.dir().read_dir(if folder.is_empty() { "." } else { folder })?;
-        let children: Vec<_> =
-            children.map(|child| child.map(|child| (child.file_name(), child))).collect::<io::Result<_>>()?;
-        let has_rules = children.iter().any(|(name, _)| name == ignores::FILE_NAME);
+        let (dir, children) = self.root.children(folder)?;
+        let has_rules = children.iter().any(|child| child.name == ignores::FILE_NAME);
         let ignores = if has_rules { above.clone().entering(&self.root, folder) } else { above.clone() };
 
         let (mut listing, mut below) = (Listing::default(), Vec::new());
-        for (raw_name, child) in children {
+        for Child { name: raw_name, is_folder } in children {
             let name = raw_name.to_string_lossy();
-            let kind = child.file_type()?;
-            let (is_folder, is_other) = match kind {
-                _ if kind.is_dir() => (true, false),
-                _ if kind.is_file() => (false, true),
-                // A link, or a file system that does not say.
-                _ => (child.metadata().is_ok_and(|metadata| metadata.is_dir()), false),
-            };
-            if name.starts_with('.') || (is_other && !path::is_page(&name)) {
+            if name.starts_with('.') || (is_folder == Some(false) && !path::is_page(&name)) {
                 continue;
             }
+            let is_folder = is_folder
+                .unwrap_or_else(|| dir.symlink_metadata(&raw_name).is_ok_and(|metadata| metadata.is_dir()));
             let path = path::join(folder, &name);
             if self.is_ignored(&ignores, &path, is_folder) {
                 continue;
@@ -187,7 +180,7 @@ impl Opened {
             } else if is_folder {
                 below.push((path, ignores.clone()));
             } else {
-                match child.metadata() {
+                match dir.symlink_metadata(&raw_name) {
                     Ok(metadata) => self.consider(path, &metadata, &mut listing),
                     Err(error) if error.kind() == io::ErrorKind::NotFound => {}
                     Err(error) => listing.warnings.push((path, format!("cannot be read: {error}"))),
