@@ -145,6 +145,193 @@ servers:
   - name: backlinks
     effect: reads
     description: All pages that link to a page.
+- name: wiki-safe
+  aliases:
+  - mcp-wiki-safe
+  summary: >-
+    Let untrusted clients ask a wiki, within budgets and without learning its
+    layout.
+  trust: public
+  transports:
+  - stdio
+  - streamable-http
+  sessions: false
+  options:
+  - name: wikiroot
+    type: string
+    default: '.'
+    description: >-
+      A folder of Markdown, or a .zip or .okt archive. If only `wikimounts` is given,
+      there is no main wiki.
+  - name: wikimounts
+    type: array
+    description: "More wikis, whose pages appear as `@name/path.md`: `[(name: team, root: ./team)]`."
+  - name: wikiindexdir
+    type: string
+    description: >-
+      Keep the index in this folder, so that a start reads only changed pages.
+      Processes may share it.
+  - name: wikiwatch
+    type: boolean
+    default: true
+    description: >-
+      Hear of changes from the system. Set false on a network disk, to look for them
+      on each call.
+  - name: wikilexical
+    type: object
+    description: "How words are matched: `(language: german, synonyms: ['k8s, kubernetes'])`."
+  - name: wikiretrievalconfig
+    type: object
+    description: Passage size and deadline.
+  - name: wikisourceurl
+    type: string
+    description: "A template of a page's public URL, which results then cite: `https://docs.example/{{pathNoExt}}`."
+  - name: wikisourcefield
+    type: string
+    default: sourceUrl
+    description: The result key of that URL.
+  - name: wikisourceinline
+    type: boolean
+    default: false
+    description: Also put the URL at the end of each search summary.
+  - name: wikisearchscanbudget
+    type: integer
+    description: >-
+      The most pages that one `regex` or `caseSensitive` search reads. By default,
+      all.
+  - name: wikisearchscanmaxms
+    type: integer
+    default: 15000
+    description: The most milliseconds that such a search, or a `grep`, takes.
+  - name: wikirestrictprofile
+    type: string
+    default: tight
+    description: The limits to start from. `off` has none, and shows paths.
+  - name: wikirestrictsearchlimit
+    type: integer
+    description: "Results of a search. By profile: 3, 5, 10."
+  - name: wikirestrictminquerychars
+    type: integer
+    description: "The shortest query, in characters. By profile: 4, 3, 2."
+  - name: wikirestrictmetachars
+    type: integer
+    description: "Characters of a result's title and description. By profile: 300, 600, 1200."
+  - name: wikirestrictreadlines
+    type: integer
+    description: "Lines of an excerpt. By profile: 40, 70, 100."
+  - name: wikirestrictreadchars
+    type: integer
+    description: "Characters of an excerpt. By profile: 6000, 10000, 16000."
+  - name: wikirestrictrefttl
+    type: integer
+    description: "Seconds that a reference lasts. By profile: 120, 300, 600."
+  - name: wikirestrictmaxsearches
+    type: integer
+    description: "Searches in a window. By profile: 30, 60, 120."
+  - name: wikirestrictmaxreads
+    type: integer
+    description: "Reads in a window. By profile: 15, 30, 60."
+  - name: wikirestrictmaxchars
+    type: integer
+    description: "Characters disclosed in a window. By profile: 60000, 150000, 400000."
+  - name: wikirestrictpagecooldown
+    type: integer
+    description: "Seconds before a page is offered again. By profile: 3600, 900, 0."
+  - name: wikirestrictwindow
+    type: integer
+    default: 3600
+    description: Seconds after which every budget is full again.
+  - name: wikirestrictinclude
+    type: array
+    description: "Serve only paths that match one of these globs, from the root: `public,@team/faq/**`."
+  - name: wikirestrictexclude
+    type: array
+    description: Never serve paths that match one of these globs, at any depth and in any case.
+  - name: wikirestrictstate
+    type: string
+    description: A file outside the wiki that keeps budgets and cooldowns across restarts.
+  - name: wikirestrictrefch
+    type: object
+    description: "Share references, cooldowns and budgets between replicas: `(type: redis, options: (host: redis))`."
+  - name: wikiid
+    type: string
+    description: >-
+      This wiki's name in Redis, the same on every replica. By default, derived from
+      its roots' paths.
+  - name: apitokens
+    type: string
+    description: >-
+      A YAML or JSON file of tenants, each with a token, a budget and a scope. It is
+      read again when it changes.
+  - name: wikirestricttotal
+    type: object
+    description: >-
+      What all tenants together may use in a window. By default, the sum of their
+      budgets.
+  - name: wikirestrictrate
+    type: integer
+    default: 50
+    description: >-
+      HTTP requests a second for each tenant or address, with a burst of six times
+      that.
+  - name: wikirestrictconnections
+    type: integer
+    default: 1000
+    description: HTTP connections at once.
+  - name: wikirestrictsendtimeout
+    type: integer
+    default: 10
+    description: >-
+      Seconds that an HTTP client has for its headers, for its body, and between
+      requests.
+  - name: onport
+    type: integer
+    description: >-
+      Serve Streamable HTTP at `/mcp` on this port, in place of STDIO. 0 picks a free
+      port.
+  - name: host
+    type: string
+    default: "127.0.0.1"
+    description: The address to listen on. Beyond loopback, it needs `apitoken`.
+  - name: allowedhosts
+    type: array
+    description: >-
+      Host names accepted in the Host and Origin headers, besides loopback. `*`
+      accepts any.
+  - name: apitoken
+    type: string
+    description: "The bearer token that `/mcp` requires. Prefer `MINI_A_APITOKEN`: others can see a command line."
+  - name: toolprefix
+    type: string
+    description: "Put before each tool's name: `docs-` gives `docs-search`."
+  - name: label
+    type: string
+    description: A name for this instance, shown in its title and in each tool's description.
+  - name: audit
+    type: boolean
+    default: false
+    description: "Log each call to stderr as a line of JSON: tool, arguments, outcome and time."
+  - name: toon
+    type: boolean
+    default: false
+    description: Send results as TOON text only, which takes fewer tokens than JSON.
+  - name: outputschemas
+    type: boolean
+    default: false
+    description: List each tool's output schema too. Ruled out by `toon`.
+  - name: loglevel
+    type: string
+    default: info
+    description: How much to log to stderr.
+  tools:
+  - name: search
+    effect: reads
+    description: >-
+      Search the wiki in plain words. Each result has a reference that read takes
+      once, and soon. A page that was offered may not be offered again for a while.
+  - name: read
+    effect: reads
+    description: Read the excerpt of a search result that matched. A reference works only once.
 - name: time
   aliases:
   - mcp-time

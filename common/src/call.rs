@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use serde_json::{Map, Value};
 use tokio_util::sync::CancellationToken;
 
 use crate::{Code, Error, Result};
@@ -11,12 +12,33 @@ use crate::{Code, Error, Result};
 #[derive(Clone, Default)]
 pub struct Call {
     cancel: CancellationToken,
-    status: Arc<Mutex<Option<String>>>,
+    caller: Option<String>,
+    notes: Arc<Mutex<Notes>>,
+}
+
+#[derive(Default)]
+struct Notes {
+    status: Option<String>,
+    audited: Map<String, Value>,
 }
 
 impl Call {
-    pub fn new(cancel: CancellationToken) -> Self {
-        Call { cancel, status: Arc::default() }
+    pub fn new(cancel: CancellationToken, caller: Option<String>) -> Self {
+        Call { cancel, caller, notes: Arc::default() }
+    }
+
+    /// The name under which the server's gate admitted the request.
+    pub fn caller(&self) -> Option<&str> {
+        self.caller.as_deref()
+    }
+
+    /// Adds a key to this call's line in the audit log.
+    pub fn audit(&self, key: &str, value: impl Into<Value>) {
+        self.notes.lock().audited.insert(key.to_owned(), value.into());
+    }
+
+    pub fn take_audited(&self) -> Map<String, Value> {
+        std::mem::take(&mut self.notes.lock().audited)
     }
 
     /// Fails once the caller has given up.
@@ -32,11 +54,11 @@ impl Call {
 
     /// Sets the message of the progress notices, which are sent each second without further ado.
     pub fn report(&self, status: impl Into<String>) {
-        *self.status.lock() = Some(status.into());
+        self.notes.lock().status = Some(status.into());
     }
 
     pub fn status(&self) -> Option<String> {
-        self.status.lock().clone()
+        self.notes.lock().status.clone()
     }
 
     fn cancellation() -> Error {

@@ -26,9 +26,10 @@ pub use call::Call;
 pub use error::{Code, Error, Result};
 #[cfg(feature = "serve")]
 pub use serve::{
+    gate::{Admission, Gate, HttpLimits},
     resources::{Resource, ResourcePage, ResourceText, Resources},
-    server::{About, Lifetime, Server, Trust},
-    tool::Tool,
+    server::{About, Mode, Server, Trust},
+    tool::{Tool, blocking},
 };
 
 /// For `skip_serializing_if`: a flag such as `truncated` appears only when it is set.

@@ -10,6 +10,7 @@
 //! |---|---|
 //! | `x-aliases` | Other names that are accepted for it |
 //! | `x-keep-empty` | An empty text is a value, not an absence |
+//! | `x-unlisted` | It is accepted for older clients' sake, and not offered |
 //! | `x-nullable` | In a result, it is `null` and not left out when there is none |
 //! | `x-env` | A variable of the original that also sets this option |
 
@@ -35,6 +36,9 @@ pub fn output<T: JsonSchema>() -> Schema {
 pub fn listed(schema: &Schema) -> Schema {
     let mut listed = schema.clone();
     visit(&mut listed, &|schema| {
+        if let Some(Value::Object(members)) = schema.get_mut("properties") {
+            members.retain(|_, member| member.get("x-unlisted").is_none());
+        }
         // These go without saying, and a model pays for every byte of a tool list.
         schema.retain(|key, value| match key.as_str() {
             "default" => !matches!(value, Value::Bool(false)) && *value != 0,

@@ -1,12 +1,10 @@
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{BufRead, BufReader, Write};
 use std::net::TcpStream;
 
 use serde_json::json;
 
 use crate::stdio::modern_meta;
-use crate::support::{
-    HttpServer, Response, SERVERS, eventually, exit_of, hello, mini_a, refusal, run, terminate,
-};
+use crate::support::{HttpServer, Response, eventually, exit_of, hello, mini_a, refusal, run, terminate};
 
 fn nap(server: &HttpServer, headers: &[(&str, &str)]) -> Response {
     server.request(headers, "tools/call", json!({"name": "sleep", "arguments": {"milliseconds": 1}}))
@@ -17,7 +15,7 @@ fn metrics(server: &HttpServer) -> String {
 }
 
 /// Sends a POST's head and `body`, and leaves the connection open.
-fn open_post(server: &HttpServer, length: usize, body: &str) -> TcpStream {
+pub fn open_post(server: &HttpServer, length: usize, body: &str) -> TcpStream {
     let mut stream = TcpStream::connect(("127.0.0.1", server.port)).unwrap();
     write!(stream, "POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: {length}\r\n\r\n{body}").unwrap();
     stream
@@ -63,9 +61,8 @@ fn a_token_guards_the_protocol_and_reaches_no_log() {
 
     terminate(&server.child);
     assert!(exit_of(&mut server.child).success());
-    let mut log = String::new();
-    server.log.read_to_string(&mut log).unwrap();
-    assert!(log.contains(r#""tool":"sleep""#) && !log.contains("hunter"), "{log}");
+    eventually("the call is audited", || server.log().contains(r#""tool":"sleep""#));
+    assert!(!server.log().contains("hunter"), "{}", server.log());
 }
 
 #[test]
@@ -86,7 +83,7 @@ fn host_and_origin_must_be_allowed() {
 
 #[test]
 fn an_open_address_needs_a_token_and_a_taken_port_is_named() {
-    for server in SERVERS {
+    for server in ["wiki", "time"] {
         assert!(
             refusal(&[server, "onport=0", "host=0.0.0.0"])
                 .contains("Set `apitoken`, or `allowanonymous=true`")

@@ -15,3 +15,4 @@ mod stdio;
 mod support;
 mod time;
 mod wiki;
+mod wiki_safe;

@@ -1,25 +1,24 @@
 //! Clients that were not written here. `.ci/run` installs them in the folder that `MINI_A_TEST_TOOLS` names.
 
-use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::support::{HttpServer, SERVERS, each, project, run};
+use crate::support::{HttpServer, SERVERS, each, installed, project, run};
 
 const EXECUTABLE: &str = env!("CARGO_BIN_EXE_mini-a");
 
 /// For each server: a call, and a text in its result.
-const CALLS: [(&str, &str, &str, &str, &str); 2] = [
+const CALLS: [(&str, &str, &str, &str, &str); 3] = [
+    ("wiki-safe", "search", "query", "architecture", "Architecture"),
     ("wiki", "search", "query", "architecture", "architecture.md"),
     ("time", "current-time", "timezone", "Asia/Tokyo", "+09:00"),
 ];
 
 /// Runs a tool in a scratch home, and gives its stdout.
 fn tool(program: &str, arguments: &[&str]) -> String {
-    let tools = PathBuf::from(std::env::var_os("MINI_A_TEST_TOOLS").expect("MINI_A_TEST_TOOLS is set"));
     let home = tempfile::tempdir().unwrap();
-    let mut command = Command::new(tools.join(program));
+    let mut command = Command::new(installed(program));
     command.args(arguments).current_dir(home.path()).env("HOME", home.path()).stdin(Stdio::null());
     let ran = run(command.env("NO_PROXY", "127.0.0.1,localhost"));
     assert_eq!(ran.code, 0, "{program} {arguments:?}\n{}\n{}", ran.stdout, ran.stderr);
@@ -28,8 +27,16 @@ fn tool(program: &str, arguments: &[&str]) -> String {
 
 /// The words after the executable that serve on STDIO, from any folder.
 fn stdio_words(server: &str) -> Vec<String> {
-    let root = (server == "wiki").then(|| format!("wikiroot={}", project().join("docs").display()));
+    let root = server.starts_with("wiki").then(|| format!("wikiroot={}", project().join("docs").display()));
     [server.to_owned(), "outputschemas=true".to_owned()].into_iter().chain(root).collect()
+}
+
+/// Several clients ask it the same thing, so pages must not cool.
+fn over_http(server: &str) -> HttpServer {
+    HttpServer::start(
+        server,
+        &["outputschemas=true", if server == "wiki-safe" { "wikirestrictpagecooldown=0" } else { "label=" }],
+    )
 }
 
 #[test]
@@ -53,7 +60,7 @@ fn the_conformance_suites_generic_scenarios_pass() {
 #[ignore = "needs the MCP Inspector"]
 fn the_inspector_lists_and_calls_over_both_transports() {
     for (name, tool_name, key, value, expected) in CALLS {
-        let server = HttpServer::start(name, &["outputschemas=true"]);
+        let server = over_http(name);
         let over_stdio = [vec![EXECUTABLE.to_owned()], stdio_words(name)].concat();
         for target in [over_stdio, vec![server.url("/mcp"), "--transport".into(), "http".into()]] {
             let inspect = |request: &[&str]| -> Value {
@@ -83,7 +90,7 @@ fn the_inspector_lists_and_calls_over_both_transports() {
 fn the_python_client_lists_and_calls_over_both_transports() {
     let script = project().join("tests/clients/python_client.py");
     for (name, tool_name, key, value, expected) in CALLS {
-        let server = HttpServer::start(name, &["outputschemas=true"]);
+        let server = over_http(name);
         for target in
             [json!([vec![EXECUTABLE.to_owned()], stdio_words(name)].concat()), json!(server.url("/mcp"))]
         {

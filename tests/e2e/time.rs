@@ -90,6 +90,7 @@ fn a_time_is_read_in_each_spelling() {
         json!({"datetime": "2027-07-01T17:30+05:30", "sourceTimezone": "Europe/Berlin"}),
         json!({"datetime": "2027-07-01T08:00-04:00[America/New_York]"}),
         json!({"datetime": "2027-07-01T08:00[America/New_York]"}),
+        json!({"datetime": "2027-07-01 08:00 EDT", "inputFormat": "yyyy-MM-dd HH:mm z", "sourceTimezone": "America/New_York"}),
         json!({"datetime": 1814443200}),
         json!({"datetime": "1814443200000"}),
         json!({"datetime": "1 de Julho de 2027, 13h", "inputFormat": "d 'de' MMMM 'de' yyyy, H'h'", "locale": "pt"}),
@@ -109,6 +110,9 @@ fn a_time_is_read_in_each_spelling() {
         let error = convert(&mut client, json!({"datetime": text, "targetTimezone": "UTC"})).unwrap_err();
         assert_eq!(error["error"], "invalid-argument", "{text}");
     }
+    let clock = json!({"datetime": "3:00 pm", "inputFormat": "h:mm a", "sourceTimezone": "UTC", "targetTimezone": "Tokyo", "outputFormat": "time", "search": "x"});
+    let today = convert(&mut client, clock).unwrap();
+    assert_eq!([&today["formatted"], &today["note"]], ["00:00:00", "This operation does not use search."]);
     assert!(
         convert(&mut client, json!({})).unwrap_err()["message"]
             .as_str()

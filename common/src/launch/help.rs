@@ -21,7 +21,8 @@ pub(super) struct Row {
 /// The members of `schema`; those of a nested map follow it as `name.member`.
 pub(super) fn rows(schema: &Schema) -> Vec<Row> {
     let mut found = Vec::new();
-    for (name, member) in schema::properties(schema) {
+    for (name, member) in schema::properties(schema).filter(|(_, member)| !member.contains_key("x-unlisted"))
+    {
         let default = match member.get("default") {
             _ if schema::strings(schema, "required").any(|required| required == name) => {
                 "required".to_owned()

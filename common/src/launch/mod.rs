@@ -22,7 +22,7 @@ use crate::serve::options::{LogLevel, ServeOptions, UNSUPPORTED};
 use crate::serve::service::Service;
 use crate::serve::tool::Spec;
 use crate::serve::{http, stdio};
-use crate::{About, Code, Error, Lifetime, Result, Server};
+use crate::{About, Code, Error, Mode, Result, Server};
 
 /// Threads for blocking tools. More calls than this queue up.
 const BLOCKING_THREADS: usize = 64;
@@ -33,7 +33,7 @@ pub struct Entry {
     unsupported: &'static [&'static [Unsupported]],
     own_options: fn() -> Schema,
     tools: fn() -> Vec<Spec>,
-    start: fn(&Value, ServeOptions, Lifetime) -> Result<Service>,
+    start: fn(&Value, ServeOptions, Mode) -> Result<Service>,
 }
 
 impl Entry {
@@ -43,7 +43,7 @@ impl Entry {
             unsupported: S::UNSUPPORTED,
             own_options: schema::input::<S::Options>,
             tools: || S::tools().into_iter().map(|tool| tool.spec).collect(),
-            start: |values, shared, lifetime| Service::new(S::start(typed(values)?, lifetime)?, shared),
+            start: |values, shared, mode| Service::new(S::start(typed(values)?, mode)?, shared),
         }
     }
 
@@ -60,8 +60,7 @@ impl Entry {
                 .and_then(|call| (self.tools)().into_iter().find(|tool| call.first() == Some(&tool.name)));
             return print(&tool.map_or_else(|| help::server(self), |tool| help::tool(&tool)));
         }
-        let service =
-            self.started(options, if call.is_some() { Lifetime::OneCall } else { Lifetime::UntilStopped })?;
+        let service = self.started(options, call.is_some())?;
         let port = service.options.onport;
 
         // One client needs one thread, which starts sooner and hands nothing over.
@@ -88,7 +87,7 @@ impl Entry {
         outcome
     }
 
-    fn started(&self, words: &[String], lifetime: Lifetime) -> Result<Arc<Service>> {
+    fn started(&self, words: &[String], is_one_call: bool) -> Result<Arc<Service>> {
         let environment: Vec<_> = std::env::vars_os()
             .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
             .collect();
@@ -97,7 +96,12 @@ impl Entry {
         start_logging(shared.loglevel);
         let idle = shared.idle().map(|key| format!("`{key}` has no effect without `onport`."));
         parsed.notices.into_iter().chain(idle).for_each(|notice| tracing::warn!("{notice}"));
-        (self.start)(&parsed.values, shared, lifetime).map(Arc::new)
+        let mode = match shared.onport {
+            _ if is_one_call => Mode::OneCall,
+            Some(_) => Mode::Http,
+            None => Mode::Stdio,
+        };
+        (self.start)(&parsed.values, shared, mode).map(Arc::new)
     }
 
     fn options(&self) -> Schema {

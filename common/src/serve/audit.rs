@@ -3,10 +3,11 @@
 use std::io::Write;
 use std::time::Duration;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 use tracing_subscriber::fmt::format::Writer;
 use tracing_subscriber::fmt::time::{FormatTime, SystemTime};
 
+use crate::Call;
 use crate::text::clip;
 
 const MAX_TEXT_BYTES: usize = 512;
@@ -35,17 +36,25 @@ fn shortened(value: &Value) -> Value {
     }
 }
 
-pub fn record(server: &str, tool: &str, arguments: Value, outcome: &str, elapsed: Duration) {
+pub fn record(server: &str, tool: &str, call: &Call, outcome: &str, elapsed: Duration) {
     let mut time = String::new();
     let _ = SystemTime.format_time(&mut Writer::new(&mut time));
     let ms = elapsed.as_micros() as f64 / 1000.0;
-    let line = json!({"audit": server, "time": time, "tool": tool, "arguments": arguments, "outcome": outcome, "ms": ms});
+    let mut line = Map::from_iter(
+        [("audit", server), ("time", &time), ("tool", tool)].map(|(key, text)| (key.to_owned(), text.into())),
+    );
+    line.extend(call.caller().map(|caller| ("caller".to_owned(), caller.into())));
+    line.extend(call.take_audited());
+    line.extend([("outcome".to_owned(), outcome.into()), ("ms".to_owned(), ms.into())]);
+    let line = Value::Object(line);
     // One write, so that the lines of parallel calls do not mix.
     let _ = std::io::stderr().write_all(format!("{line}\n").as_bytes());
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     #[test]

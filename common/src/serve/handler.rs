@@ -14,11 +14,11 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use tokio::time::{Instant, interval_at};
 
-use super::audit;
+use super::gate::Caller;
 use super::resources::{ResourcePage, Resources};
 use super::service::Service;
 use super::tool::{Effect, Reader, Spec, blocking};
-use crate::{Call, Code, Error, Result, schema};
+use crate::{Call, Code, Error, Result, Trust, schema};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -56,7 +56,8 @@ impl ServerHandler for Handler {
         let service = &self.0;
         let tool = service.tool(&request.name).map_err(protocol_error)?;
         let arguments = request.arguments.unwrap_or_default();
-        let outcome = attended(&context, |call| service.call(tool, arguments, call, Reader::Program)).await;
+        let outcome =
+            self.attended(&context, |call| service.call(tool, arguments, call, Reader::Program)).await;
         Ok(match outcome {
             Ok(output) => {
                 let mut result =
@@ -154,39 +155,45 @@ impl Handler {
     ) -> Answer<T> {
         let service = self.0.clone();
         let arguments = uri.map(|uri| ("uri".to_owned(), uri.into())).into_iter().collect();
-        let audited = service.options.audit.then(|| audit::redacted(&arguments));
-        let run = |call| self.0.observed(method, audited, blocking(move || work(service.resources(), &call)));
-        attended(context, run).await.map_err(protocol_error)
+        let run = |call: Call| {
+            self.0.audit_arguments(&call, &arguments);
+            self.0.observed(method, call.clone(), blocking(move || work(service.resources(), &call)))
+        };
+        self.attended(context, run).await.map_err(protocol_error)
+    }
+
+    /// Runs `work`, passing cancellation in and, if the client asked for it, progress out.
+    async fn attended<F: Future>(&self, context: &Context, work: impl FnOnce(Call) -> F) -> F::Output {
+        let cancel = context.ct.child_token();
+        // Work on another thread must also stop when this future is dropped.
+        let _cancel_on_drop = cancel.clone().drop_guard();
+        let caller = context
+            .extensions
+            .get::<axum::http::request::Parts>()
+            .and_then(|request| request.extensions.get::<Caller>());
+        let call = Call::new(cancel, caller.map(|caller| caller.0.clone()));
+        let mut work = std::pin::pin!(work(call.clone()));
+        let Some(token) = context.meta.get_progress_token() else { return work.await };
+        let mut ticks = interval_at(Instant::now() + PROGRESS_INTERVAL, PROGRESS_INTERVAL);
+        let mut progress = 0.0;
+        loop {
+            tokio::select! {
+                biased;
+                output = &mut work => return output,
+                _ = ticks.tick() => {
+                    progress += 1.0;
+                    let mut notice = ProgressNotificationParam::new(token.clone(), progress);
+                    notice.message = call.status().filter(|_| self.0.about.trust != Trust::Public);
+                    // A client that has gone shows up as a cancellation.
+                    let _ = context.peer.notify_progress(notice).await;
+                }
+            }
+        }
     }
 }
 
 fn cursor(page: Option<PaginatedRequestParams>) -> Option<String> {
     page?.cursor.filter(|cursor| !cursor.is_empty())
-}
-
-/// Runs `work`, passing cancellation in and, if the client asked for it, progress out.
-async fn attended<F: Future>(context: &Context, work: impl FnOnce(Call) -> F) -> F::Output {
-    let cancel = context.ct.child_token();
-    // Work on another thread must also stop when this future is dropped.
-    let _cancel_on_drop = cancel.clone().drop_guard();
-    let call = Call::new(cancel);
-    let mut work = std::pin::pin!(work(call.clone()));
-    let Some(token) = context.meta.get_progress_token() else { return work.await };
-    let mut ticks = interval_at(Instant::now() + PROGRESS_INTERVAL, PROGRESS_INTERVAL);
-    let mut progress = 0.0;
-    loop {
-        tokio::select! {
-            biased;
-            output = &mut work => return output,
-            _ = ticks.tick() => {
-                progress += 1.0;
-                let mut notice = ProgressNotificationParam::new(token.clone(), progress);
-                notice.message = call.status();
-                // A client that has gone shows up as a cancellation.
-                let _ = context.peer.notify_progress(notice).await;
-            }
-        }
-    }
 }
 
 fn protocol_error(error: Error) -> ErrorData {

@@ -1,6 +1,7 @@
 //! From a [`server::Server`] to the protocol. `handler`, `wire` and the two transports alone know rmcp.
 
 mod audit;
+pub mod gate;
 mod handler;
 pub mod http;
 mod metrics;

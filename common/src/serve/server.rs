@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::gate::Gate;
 use super::resources::Resources;
 use super::tool::Tool;
 use crate::Result;
@@ -19,10 +20,15 @@ pub trait Server: Sized + Send + Sync + 'static {
     type Options: DeserializeOwned + JsonSchema;
 
     /// Checks the options and returns at once: whatever is slow goes on in the background.
-    fn start(options: Self::Options, lifetime: Lifetime) -> Result<Self>;
+    fn start(options: Self::Options, mode: Mode) -> Result<Self>;
 
-    /// Every tool that the server can have, whatever its options.
+    /// The tools that the catalog and `--help` show.
     fn tools() -> Vec<Tool<Self>>;
+
+    /// The tools of this instance, where its options change them.
+    fn own_tools(&self) -> Vec<Tool<Self>> {
+        Self::tools()
+    }
 
     /// Unless this is true, tools that change anything are neither listed nor callable.
     fn writable(&self) -> bool {
@@ -30,6 +36,10 @@ pub trait Server: Sized + Send + Sync + 'static {
     }
 
     fn resources(&self) -> Option<&dyn Resources> {
+        None
+    }
+
+    fn gate(&self) -> Option<&dyn Gate> {
         None
     }
 }
@@ -53,15 +63,18 @@ pub struct About {
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Trust {
+    /// It is made for strangers. Their arguments are not logged, and progress notices tell them nothing.
+    Public,
     /// It changes nothing, so its operator may open it with `allowanonymous=true`.
     ReadOnly,
     /// Beyond loopback it always needs a token.
     Privileged,
 }
 
-/// How long the process will serve.
+/// How the process serves.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Lifetime {
+pub enum Mode {
     OneCall,
-    UntilStopped,
+    Stdio,
+    Http,
 }

@@ -9,10 +9,11 @@ use serde_json::{Map, Value};
 use tokio::sync::Semaphore;
 
 use super::audit;
+use super::gate::Gate;
 use super::metrics::Metrics;
 use super::options::ServeOptions;
 use super::resources::Resources;
-use super::server::{About, Server};
+use super::server::{About, Server, Trust};
 use super::tool::{self, Effect, Output, Reader, Running, Spec};
 use crate::coerce::{self, Input};
 use crate::text::{nearest, quoted};
@@ -26,7 +27,7 @@ pub struct Service {
     pub options: ServeOptions,
     pub tools: Vec<BoundTool>,
     pub metrics: Metrics,
-    server: Arc<dyn HasResources>,
+    server: Arc<dyn Erased>,
     slots: Semaphore,
 }
 
@@ -36,13 +37,18 @@ pub struct BoundTool {
 }
 
 /// The part of [`Server`] that is still needed once its type is erased.
-trait HasResources: Send + Sync {
+trait Erased: Send + Sync {
     fn resources(&self) -> Option<&dyn Resources>;
+    fn gate(&self) -> Option<&dyn Gate>;
 }
 
-impl<S: Server> HasResources for S {
+impl<S: Server> Erased for S {
     fn resources(&self) -> Option<&dyn Resources> {
         Server::resources(self)
+    }
+
+    fn gate(&self) -> Option<&dyn Gate> {
+        Server::gate(self)
     }
 }
 
@@ -55,7 +61,7 @@ impl Service {
         }
         let server = Arc::new(server);
         let mut tools = Vec::new();
-        for tool::Tool { mut spec, run } in S::tools() {
+        for tool::Tool { mut spec, run } in server.own_tools() {
             if spec.effect != Effect::Reads && !server.writable() {
                 continue;
             }
@@ -75,6 +81,17 @@ impl Service {
         self.server.resources()
     }
 
+    pub fn gate(&self) -> Option<&dyn Gate> {
+        self.server.gate()
+    }
+
+    /// Starts a call's line in the audit log.
+    pub fn audit_arguments(&self, call: &Call, arguments: &Map<String, Value>) {
+        if self.options.audit && self.about.trust != Trust::Public {
+            call.audit("arguments", audit::redacted(arguments));
+        }
+    }
+
     pub fn tool(&self, name: &str) -> Result<&BoundTool> {
         self.tools.iter().find(|tool| tool.spec.name == name).ok_or_else(|| {
             let near = nearest(name, self.tools.iter().map(|tool| tool.spec.name.as_str()), 1).join("");
@@ -89,8 +106,8 @@ impl Service {
         call: Call,
         reader: Reader,
     ) -> Result<Output> {
-        let audited = self.options.audit.then(|| audit::redacted(&arguments));
-        self.observed(&tool.spec.name, audited, async {
+        self.audit_arguments(&call, &arguments);
+        self.observed(&tool.spec.name, call.clone(), async {
             let arguments = coerce::object(arguments, &tool.spec.input, Input::Arguments)?;
             (tool.run)(arguments.into(), call, reader).await
         })
@@ -101,7 +118,7 @@ impl Service {
     pub async fn observed<T>(
         &self,
         name: &str,
-        audited: Option<Value>,
+        call: Call,
         work: impl Future<Output = Result<T>>,
     ) -> Result<T> {
         let started = Instant::now();
@@ -116,8 +133,8 @@ impl Service {
         let outcome = result.as_ref().map_or_else(|error| error.code.0, |_| "ok");
         self.metrics.record(name, outcome, started.elapsed());
         tracing::debug!(tool = name, outcome, elapsed = ?started.elapsed(), "call");
-        if let Some(arguments) = audited {
-            audit::record(self.about.name, name, arguments, outcome, started.elapsed());
+        if self.options.audit {
+            audit::record(self.about.name, name, &call, outcome, started.elapsed());
         }
         result
     }

@@ -10,7 +10,7 @@ use super::http::Endpoint;
 use super::options::ServeOptions;
 use super::service::Service;
 use super::tool::Reader;
-use crate::{About, Call, Code, Lifetime, Result, Server, Tool, Trust};
+use crate::{About, Call, Code, Mode, Result, Server, Tool, Trust};
 
 #[derive(Deserialize, JsonSchema)]
 struct Fixture {
@@ -32,7 +32,7 @@ impl Server for Fixture {
     };
     type Options = Fixture;
 
-    fn start(options: Fixture, _: Lifetime) -> Result<Self> {
+    fn start(options: Fixture, _: Mode) -> Result<Self> {
         Ok(options)
     }
 

@@ -50,6 +50,7 @@ pub type Sequence = Vec<String>;
 pub struct Lexical {
     pub analyzer: Analyzer,
     pub opt_ins: OptIns,
+    pub tries_near_matches: bool,
     pub synonyms: HashMap<Sequence, Vec<Sequence>>,
     /// The most words on the left of a rule.
     pub longest_synonym: usize,
@@ -65,8 +66,13 @@ impl Lexical {
                 quoted(language)
             ))
         })?;
-        let mut lexical =
-            Lexical { analyzer, opt_ins: options.opt_ins, synonyms: HashMap::default(), longest_synonym: 0 };
+        let mut lexical = Lexical {
+            analyzer,
+            opt_ins: options.opt_ins,
+            tries_near_matches: true,
+            synonyms: HashMap::default(),
+            longest_synonym: 0,
+        };
 
         let mut inline: Vec<_> = options.synonyms.iter().map(|rule| rule.join(",")).collect();
         // `[a | b]` on its own is one group.

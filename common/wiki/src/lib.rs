@@ -12,11 +12,12 @@ mod locate;
 mod options;
 pub mod page;
 mod path;
+pub mod publish;
 mod search;
 mod source;
 mod store;
 pub mod tools;
 mod wiki;
 
-pub use options::{UNSUPPORTED, WikiOptions};
+pub use options::{READ_ONLY, UNSUPPORTED, WikiOptions};
 pub use wiki::Wiki;

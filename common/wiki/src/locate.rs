@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use crate::index::{Indexed, Snapshot};
 use crate::page::{MAX_PAGE_BYTES, Page};
 use crate::path::{self, comparable};
+use crate::store::Entry;
 use crate::wiki::{Member, View, Wiki};
 
 /// A page's `ref` is this and its path.
@@ -29,7 +30,7 @@ pub(crate) struct Place<'w> {
 pub(crate) struct Found<'w> {
     pub member: &'w Member,
     pub path: String,
-    pub size: u64,
+    pub entry: Entry,
     pub page: Page,
     /// The part after `#`, if the path came with one.
     pub anchor: Option<String>,
@@ -124,11 +125,17 @@ impl Wiki {
             ));
         }
         let (path, anchor) = place.path.rsplit_once('#').unwrap_or((&place.path, ""));
+        // Obsidian writes a heading below another as `page#outer#inner`.
+        let outermost = path.split('#').next().unwrap_or_default();
         let decoded = percent_decode_str(path).decode_utf8_lossy();
         // The last is for a page whose own name starts as a reference does.
-        for (spelling, anchor) in
-            [(&*place.path, ""), (path, anchor), (&decoded, anchor), (&reference(&place.path), "")]
-        {
+        for (spelling, anchor) in [
+            (&*place.path, ""),
+            (path, anchor),
+            (&decoded, anchor),
+            (outermost, anchor),
+            (&reference(&place.path), ""),
+        ] {
             if let Some(at) = snapshot.names().page(&snapshot, spelling) {
                 let anchor = (!anchor.is_empty())
                     .then(|| format!("#{}", percent_decode_str(anchor).decode_utf8_lossy()));
@@ -195,7 +202,7 @@ impl Snapshot {
     }
 }
 
-fn load<'w>(member: &'w Member, path: &str) -> Result<Option<Found<'w>>> {
+pub(crate) fn load<'w>(member: &'w Member, path: &str) -> Result<Option<Found<'w>>> {
     if !path::is_page(path) {
         return Ok(None);
     }
@@ -216,8 +223,8 @@ fn load<'w>(member: &'w Member, path: &str) -> Result<Option<Found<'w>>> {
         Ok(bytes) => Ok(Some(Found {
             member,
             page: Page::parse(path, &bytes),
-            size: entry.size,
-            path: entry.path,
+            path: entry.path.clone(),
+            entry,
             anchor: None,
         })),
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),

@@ -1,5 +1,7 @@
 //! The options of every server that reads a wiki.
 
+use std::path::Path;
+
 use common::options::{Treatment, Unsupported, UserPath};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -42,6 +44,13 @@ pub struct WikiOptions {
     pub wikisearchscanmaxms: Option<u64>,
 }
 
+impl WikiOptions {
+    /// `None` if there are only mounts.
+    pub fn main_root(&self) -> Option<&Path> {
+        self.wikiroot.as_deref().or_else(|| self.wikimounts.is_empty().then(|| Path::new(".")))
+    }
+}
+
 pub const DEFAULT_SCAN_MS: u64 = 15_000;
 pub const DEFAULT_PASSAGE_CHARS: usize = 1400;
 
@@ -73,6 +82,13 @@ pub struct RetrievalOptions {
     #[schemars(range(min = 1, max = 120_000))]
     pub max_millis: Option<u64>,
 }
+
+/// For a server that never writes.
+pub const READ_ONLY: &[Unsupported] = &[Unsupported {
+    keys: &["wikiaccess"],
+    treatment: Treatment::RefuseUnless(&["ro"]),
+    reason: "this server is always read-only",
+}];
 
 pub const UNSUPPORTED: &[Unsupported] = &[
     Unsupported {

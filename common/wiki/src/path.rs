@@ -48,6 +48,17 @@ pub fn route(path: &str) -> &str {
     if index_rank(path).is_some() && path.contains('/') { parent(path) } else { without_extension(path) }
 }
 
+/// `02-setup` without the number that only orders it.
+pub fn unnumbered(name: &str) -> &str {
+    let rest = name.trim_start_matches(|c: char| c.is_ascii_digit());
+    let words = rest.trim_start_matches(['-', '_', '.', ' ']);
+    if words.len() < rest.len() && rest.len() < name.len() && words.starts_with(char::is_alphabetic) {
+        words
+    } else {
+        name
+    }
+}
+
 /// Whether `path` is `scope` or lies below it.
 pub fn is_within(path: &str, scope: &str) -> bool {
     scope.is_empty() || path.strip_prefix(scope).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))

@@ -12,6 +12,7 @@ use crate::index::{Indexer, Settings, Snapshot};
 use crate::lexical::Lexical;
 use crate::links::GraphCache;
 use crate::options::{DEFAULT_PASSAGE_CHARS, DEFAULT_SCAN_MS, MountOptions, WikiOptions};
+use crate::publish::Screen;
 use crate::source::Source;
 use crate::store::{self, Store};
 
@@ -56,10 +57,19 @@ pub(crate) struct View<'w> {
 impl Wiki {
     /// Checks the options and starts indexing. Without `long_lived`, nothing is watched.
     pub fn start(options: WikiOptions, long_lived: bool) -> Result<Wiki> {
+        Wiki::start_with(options, long_lived, None)
+    }
+
+    pub(crate) fn start_with(
+        options: WikiOptions,
+        long_lived: bool,
+        screen: Option<&Screen>,
+    ) -> Result<Wiki> {
         check_mounts(&options.wikimounts)?;
-        let has_primary = options.wikiroot.is_some() || options.wikimounts.is_empty();
+        let has_primary = options.main_root().is_some();
         let root = options.wikiroot.as_deref().unwrap_or(Path::new("."));
-        let lexical = Lexical::new(options.wikilexical, root)?;
+        let redacts = screen.is_some_and(|screen| screen.redacts);
+        let lexical = Lexical { tries_near_matches: !redacts, ..Lexical::new(options.wikilexical, root)? };
         let template = options
             .wikisourceurl
             .as_deref()
@@ -91,15 +101,20 @@ impl Wiki {
         }
 
         let passage_bytes = options.wikiretrievalconfig.passage_chars.unwrap_or(DEFAULT_PASSAGE_CHARS);
-        let settings = Settings { analyzer: lexical.analyzer, passage_bytes };
+        let settings = Settings { analyzer: lexical.analyzer, passage_bytes, indexes_paths: !redacts };
         let members = opened.into_iter().enumerate().map(|(id, (mount, store, template))| {
             let shadowed =
                 options.wikimounts.iter().filter(|_| id == 0).map(|mount| format!("@{}", mount.name));
+            let prefix = mount.map(|mount| format!("@{}/", mount.name)).unwrap_or_default();
+            let store = match screen {
+                Some(screen) => screen.around(store, &prefix),
+                None => store,
+            };
             let indexer = Indexer::new(store, settings, options.wikiindexdir.as_deref(), shadowed.collect());
             Member {
                 id,
                 name: mount.map_or(PRIMARY, |mount| &mount.name).to_owned(),
-                prefix: mount.map(|mount| format!("@{}/", mount.name)).unwrap_or_default(),
+                prefix,
                 label: mount.and_then(|mount| mount.label.clone()),
                 description: mount.and_then(|mount| mount.description.clone()).unwrap_or_default(),
                 source: Source::start(indexer, long_lived && options.wikiwatch != Some(false)),

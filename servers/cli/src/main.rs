@@ -6,7 +6,11 @@ use common::launch::{self, Entry};
 use common::text::{nearest, quoted};
 use common::{Error, Result};
 
-const SERVERS: &[Entry] = &[Entry::of::<wiki_server::WikiServer>(), Entry::of::<time_server::TimeServer>()];
+const SERVERS: &[Entry] = &[
+    Entry::of::<wiki_server::WikiServer>(),
+    Entry::of::<wiki_safe_server::WikiSafeServer>(),
+    Entry::of::<time_server::TimeServer>(),
+];
 
 #[global_allocator]
 static ALLOCATOR: common::memory::Allocator = common::memory::Allocator;

@@ -49,7 +49,7 @@ impl Input<'_> {
             return Ok(exactly(now()));
         };
         let written = if self.format.is_some() {
-            Pattern::new(self.format)?.parse(text, self.locale)?
+            Pattern::new(self.format)?.parse(text, self.locale, zone)?
         } else if let Some(timestamp) = epoch(text) {
             return Ok(exactly(timestamp));
         } else if let Ok(time) = text.parse::<ZonedDateTime>()

@@ -11,7 +11,7 @@ mod zone_tools;
 use std::sync::Arc;
 use std::time::Duration;
 
-use common::{About, Call, Error, Lifetime, Result, Server, Tool, Trust};
+use common::{About, Call, Error, Mode, Result, Server, Tool, Trust};
 use jiff::tz::TimeZone;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -49,7 +49,7 @@ impl Server for TimeServer {
 
     type Options = TimeOptions;
 
-    fn start(options: TimeOptions, _: Lifetime) -> Result<Self> {
+    fn start(options: TimeOptions, _: Mode) -> Result<Self> {
         let zone = options.timezone.as_deref().map(zone::named).transpose();
         let configured_zone = zone.map_err(|error| Error::option(format!("`timezone`: {error}")))?;
         Ok(TimeServer { configured_zone, ntp_servers: options.ntpservers })

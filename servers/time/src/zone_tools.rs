@@ -38,7 +38,7 @@ pub struct ZoneToolsArgs {
     search: Option<String>,
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum Operation {
     Convert,
@@ -51,7 +51,7 @@ pub struct ZoneToolsResult {
     operation: Operation,
     #[serde(flatten)]
     answer: Answer,
-    /// How a time that clocks skip or repeat was read.
+    /// How a time that clocks skip or repeat was read, and which arguments the operation has no use for.
     #[serde(skip_serializing_if = "is_default")]
     note: Option<String>,
 }
@@ -94,7 +94,7 @@ impl TimeServer {
             Operation::Convert => self.convert(&args)?,
             Operation::Difference => difference(&args)?,
             Operation::List => {
-                let part = args.search.unwrap_or_default().trim().replace(' ', "_").to_lowercase();
+                let part = args.search.as_deref().unwrap_or_default().trim().replace(' ', "_").to_lowercase();
                 let timezones = zone::all_names()
                     .into_iter()
                     .filter(|name| name.to_lowercase().contains(&part))
@@ -102,6 +102,7 @@ impl TimeServer {
                 (Answer::Listed { timezones }, None)
             }
         };
+        let note = note.into_iter().chain(args.unused()).reduce(|first, second| format!("{first} {second}"));
         Ok(ZoneToolsResult { operation: args.operation, answer, note })
     }
 
@@ -150,6 +151,27 @@ fn difference(args: &ZoneToolsArgs) -> Result<(Answer, Option<String>)> {
 }
 
 impl ZoneToolsArgs {
+    /// Models fill in every argument that they see, so this is a note and not an error.
+    fn unused(&self) -> Option<String> {
+        use Operation::{Convert, Difference, List};
+        let uses: [(&str, &Option<String>, &[Operation]); 9] = [
+            ("datetime", &self.datetime, &[Convert, Difference]),
+            ("sourceTimezone", &self.source_timezone, &[Convert, Difference]),
+            ("inputFormat", &self.input_format, &[Convert, Difference]),
+            ("locale", &self.locale, &[Convert, Difference]),
+            ("targetTimezone", &self.target_timezone, &[Convert]),
+            ("outputFormat", &self.output_format, &[Convert]),
+            ("firstTimezone", &self.first_timezone, &[Difference]),
+            ("secondTimezone", &self.second_timezone, &[Difference]),
+            ("search", &self.search, &[List]),
+        ];
+        let unused = uses
+            .iter()
+            .filter(|(_, value, operations)| value.is_some() && !operations.contains(&self.operation));
+        let names: Vec<_> = unused.map(|(name, ..)| *name).collect();
+        (!names.is_empty()).then(|| format!("This operation does not use {}.", names.join(", ")))
+    }
+
     fn moment(&self, zone: &TimeZone, locale: &Locale) -> Result<Moment> {
         let (text, format) = (self.datetime.as_deref(), self.input_format.as_deref());
         Input { text, format, locale, disambiguation: self.disambiguation }.moment(zone)

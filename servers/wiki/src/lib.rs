@@ -2,9 +2,9 @@
 
 mod show;
 
-use common::options::{Treatment, Unsupported};
+use common::options::Unsupported;
 use common::{
-    About, Call, Lifetime, Resource, ResourcePage, ResourceText, Resources, Result, Server, Tool, Trust,
+    About, Call, Mode, Resource, ResourcePage, ResourceText, Resources, Result, Server, Tool, Trust,
 };
 use wiki::{Wiki, WikiOptions};
 
@@ -29,19 +29,12 @@ impl Server for WikiServer {
         sessions: false,
     };
 
-    const UNSUPPORTED: &'static [&'static [Unsupported]] = &[
-        &[Unsupported {
-            keys: &["wikiaccess"],
-            treatment: Treatment::RefuseUnless(&["ro"]),
-            reason: "this server is always read-only",
-        }],
-        wiki::UNSUPPORTED,
-    ];
+    const UNSUPPORTED: &'static [&'static [Unsupported]] = &[wiki::READ_ONLY, wiki::UNSUPPORTED];
 
     type Options = WikiOptions;
 
-    fn start(options: WikiOptions, lifetime: Lifetime) -> Result<Self> {
-        Wiki::start(options, lifetime == Lifetime::UntilStopped).map(WikiServer)
+    fn start(options: WikiOptions, mode: Mode) -> Result<Self> {
+        Wiki::start(options, mode != Mode::OneCall).map(WikiServer)
     }
 
     fn tools() -> Vec<Tool<Self>> {

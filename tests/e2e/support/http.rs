@@ -1,7 +1,8 @@
 //! A server on a free loopback port.
 
 use std::io::{BufRead, BufReader};
-use std::process::{Child, ChildStderr, Stdio};
+use std::process::{Child, Command, Stdio};
+use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
@@ -10,7 +11,7 @@ use super::{PATIENCE, mini_a};
 pub struct HttpServer {
     pub child: Child,
     pub port: u16,
-    pub log: BufReader<ChildStderr>,
+    log: Arc<Mutex<String>>,
 }
 
 pub struct Response {
@@ -26,14 +27,40 @@ impl Response {
 }
 
 impl HttpServer {
-    /// A later `onport` among `options` wins.
     pub fn start(server: &str, options: &[&str]) -> HttpServer {
-        let mut child =
-            mini_a(&[&[server, "onport=0"], options].concat()).stderr(Stdio::piped()).spawn().unwrap();
-        let mut log = BufReader::new(child.stderr.take().unwrap());
-        let line = (&mut log).lines().map(Result::unwrap).find(|line| line.contains("listening on")).unwrap();
-        let port = line.trim_end_matches("/mcp").rsplit(':').next().unwrap().parse().unwrap();
-        HttpServer { child, port, log }
+        HttpServer::spawn(&mut mini_a(&[&[server, "onport=0"], options].concat()))
+    }
+
+    pub fn spawn(command: &mut Command) -> HttpServer {
+        let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
+        let log = Arc::<Mutex<String>>::default();
+        let written = log.clone();
+        let lines = BufReader::new(child.stderr.take().unwrap()).lines().map_while(Result::ok);
+        let mut lines = lines.inspect(move |line| *written.lock().unwrap() += &format!("{line}\n"));
+        let line = lines
+            .find(|line| line.contains("listening on"))
+            .unwrap_or_else(|| panic!("{}", log.lock().unwrap()));
+        std::thread::spawn(move || lines.count());
+        HttpServer {
+            child,
+            port: line.trim_end_matches("/mcp").rsplit(':').next().unwrap().parse().unwrap(),
+            log,
+        }
+    }
+
+    pub fn log(&self) -> String {
+        self.log.lock().unwrap().clone()
+    }
+
+    /// The result of a call made with `token`, or its error object.
+    pub fn attempt(&self, token: &str, tool: &str, arguments: Value) -> Result<Value, Value> {
+        let call = json!({"name": tool, "arguments": arguments});
+        let reply = self.request(&[("Authorization", &format!("Bearer {token}"))], "tools/call", call).json();
+        let value = serde_json::from_str(
+            reply["result"]["content"][0]["text"].as_str().unwrap_or_else(|| panic!("{reply}")),
+        )
+        .unwrap();
+        if reply["result"]["isError"] == true { Err(value) } else { Ok(value) }
     }
 
     pub fn url(&self, path: &str) -> String {

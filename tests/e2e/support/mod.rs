@@ -11,7 +11,7 @@ pub use client::{Client, hello};
 pub use http::{HttpServer, Response};
 use serde_json::Value;
 
-pub const SERVERS: [&str; 2] = ["wiki", "time"];
+pub const SERVERS: [&str; 3] = ["wiki", "wiki-safe", "time"];
 /// Only a bound on a hang. Speed is the benchmarks' business.
 pub const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -116,6 +116,21 @@ impl Folder {
     pub fn serve(&self, options: &[&str]) -> Client {
         Client::connect(&mut self.command(&[&["wiki", "wikiroot=wiki"], options].concat()))
     }
+}
+
+/// Seeded, so that a failure repeats.
+pub struct Random(pub u64);
+
+impl Random {
+    pub fn below(&mut self, bound: usize) -> usize {
+        self.0 = self.0.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        (self.0 >> 33) as usize % bound
+    }
+}
+
+/// The folder in which `.ci/run` installs outside programs.
+pub fn installed(program: &str) -> PathBuf {
+    PathBuf::from(std::env::var_os("MINI_A_TEST_TOOLS").expect("MINI_A_TEST_TOOLS is set")).join(program)
 }
 
 /// Every file below `root`, by its path from there.

@@ -24,7 +24,11 @@ pub fn zip(folder: &Folder, path: &str, entries: &[(&str, &str)]) {
 #[test]
 fn an_archive_answers_as_the_folder_does() {
     let pages = [
-        ("index.md", "# Home\n[[Заметки]]"),
+        ("index.md", "# Home\n[[Заметки]] [x](b%20c.md)"),
+        (".obsidian/app.json", "{}"),
+        ("a/.gitignore", "private/"),
+        ("a/private/x.md", "heron"),
+        ("private/y.md", "heron"),
         ("a/Заметки.md", "---\ntags: [x]\n---\n# Notes\n\n## Part\n\nheron"),
         ("a/b c.md", "heron"),
     ];
@@ -39,6 +43,7 @@ fn an_archive_answers_as_the_folder_does() {
         ("list", json!({"withMeta": true})),
         ("tree", json!({"depth": 2})),
         ("browse", json!({"path": "a"})),
+        ("backlinks", json!({"path": "a/b c.md"})),
     ]
     .into_iter()
     .chain(

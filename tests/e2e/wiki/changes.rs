@@ -3,7 +3,7 @@ use std::fs;
 use serde_json::json;
 
 use super::NOTHING;
-use crate::support::{Folder, each, eventually};
+use crate::support::{Folder, Random, each, eventually};
 
 #[test]
 fn fault_24_other_programs_changes_show_in_every_tool() {
@@ -59,11 +59,8 @@ fn a_root_that_is_replaced_is_followed() {
 #[test]
 fn after_any_changes_the_answers_are_those_of_a_fresh_start() {
     let words = ["alpha", "bravo", "charlie", "delta", "echo"];
-    let mut seed: u64 = 24;
-    let mut random = move |below: usize| {
-        seed = seed.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-        (seed >> 33) as usize % below
-    };
+    let mut seeded = Random(24);
+    let mut random = |bound| seeded.below(bound);
     let folder = Folder::with([("start.md", "alpha")]);
     let mut client = folder.serve(&["wikiindexdir=index"]);
     for _ in 0..150 {

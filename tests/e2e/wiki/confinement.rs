@@ -50,6 +50,10 @@ fn no_path_or_link_leads_outside_the_root() {
 
     folder.write("a/page.md", "rewritten");
     eventually("a link follows its target", || client.find("rewritten").len() == 2);
+    folder.rename("a/page.md", "a/aside.txt");
+    eventually("a link goes with its target", || client.find("rewritten").is_empty());
+    folder.rename("a/aside.txt", "a/page.md");
+    eventually("and comes back with it", || client.find("rewritten").len() == 2);
     folder.rename("a", "../moved");
     folder.write("../outside/page.md", "classified");
     symlink("../outside", folder.path("a")).unwrap();
@@ -103,8 +107,16 @@ fn fault_26_hidden_and_ignored_files_stay_out_of_every_tool() {
 fn the_repositorys_rules_hold_unless_they_ignore_the_root() {
     let folder =
         Folder::with([("a.md", "public"), ("node_modules/x.md", "classified"), ("../.git/HEAD", "")]);
-    folder.write("../.gitignore", "node_modules\n");
-    assert_sealed(&mut folder.serve(&[]), &["node_modules/x.md"]);
+    ["{draft}.md", "local.md"].iter().for_each(|path| folder.write(path, "classified"));
+    folder.write("draft.md", "kept");
+    folder.write("../.gitignore", "node_modules\n{draft}.md\n");
+    folder.write("../.git/info/exclude", "local.md\n");
+    let mut client = folder.serve(&[]);
+    assert_sealed(&mut client, &["node_modules/x.md", "{draft}.md", "local.md"]);
+    assert_eq!(client.find("kept"), ["draft.md"]);
+    folder.write("../.git/info/exclude", "local.md\ndraft.md\n");
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    client.failure("not-found", "read", json!({"path": "draft.md"}));
     folder.write("../.gitignore", "*\n");
     assert_eq!(folder.serve(&[]).find("public"), ["a.md"]);
 }

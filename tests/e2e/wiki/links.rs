@@ -2,7 +2,8 @@ use serde_json::json;
 
 use crate::support::{Folder, each};
 
-const TARGETS: [(&str, &str); 14] = [
+const TARGETS: [(&str, &str); 15] = [
+    ("01-intro/02-start.md", ""),
     ("Exact Name.md", ""),
     ("exact-name.md", ""),
     ("slug-only.md", ""),
@@ -41,6 +42,7 @@ fn links_resolve_alike_in_open_and_backlinks() {
         ("[x](/docs/slug-only?tab=1)", "slug-only.md"),
         ("[x](/en-US/docs/Odd/:x)", "odd/_colon_x/index.md"),
         ("[x]({{< relref \"Note.md\" >}})", "deep/er/Note.md"),
+        ("[x](/docs/intro/start)", "01-intro/02-start.md"),
         ("[x](@team/t.md)", "@team/t.md"),
         (
             "[x](Note.md) [x](../../slug-only.md) [[missing]] `[[Note]]` [x](https://x.example/slug-only.md)",

@@ -90,6 +90,10 @@ fn fault_12_a_huge_page_comes_in_bounded_replies() {
     for tool in ["read", "navigate"] {
         assert_eq!(client.call(tool, json!({"path": "big.md"}))["truncated"], true);
     }
+    assert_eq!(
+        client.request("resources/read", json!({"uri": "wiki:big.md"}))["error"]["data"]["error"],
+        "too-large"
+    );
     let opened = client.call("open", json!({"path": "big.md"}));
     assert_eq!(
         (&opened["frontmatter"], &opened["frontmatterTruncated"], &opened["headingsTruncated"]),

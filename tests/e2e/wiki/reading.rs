@@ -30,7 +30,12 @@ fn a_page_is_read_whole_by_lines_or_by_section() {
         arguments["path"] = "wiki:docs/guide.md".into();
         assert_eq!(client.call("read", arguments)["body"], body);
     }
-    assert_eq!(client.call("read", json!({"path": "Docs/Guide#linux"}))["body"], "### Linux\n\napt\n");
+    folder.write("block.md", "one\n\ntwo\nthree ^abc\n\nfour");
+    assert_eq!(
+        client.call("read", json!({"path": "block.md", "section": "^abc"}))["body"],
+        "two\nthree ^abc"
+    );
+    assert_eq!(client.call("read", json!({"path": "Docs/Guide#Setup#linux"}))["body"], "### Linux\n\napt\n");
     assert_eq!(
         client.call("read", json!({"path": "docs/guide.md", "countLines": true})),
         json!({"linesTotal": 23})

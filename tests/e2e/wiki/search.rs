@@ -73,9 +73,12 @@ fn faults_18_to_20_any_query_finds_the_page_that_holds_it() {
     for query in ["ADR-0042", "3.14.2", "src/main.rs", "@scope/pkg", "検索"] {
         assert_eq!(client.find(&format!("\"{query}\"")), client.find(query)[..1], "{query}");
     }
-    for query in ["\"", "\"\"", "*", " ", "\\", "a:[1 TO", "\u{0}", "\u{301}", &"word ".repeat(1500)] {
+    for query in
+        ["\"", "\"\"", "*", "\\", "a:[1 TO", "\u{0}", "\u{301}", &"word ".repeat(1500), &"🦀".repeat(8000)]
+    {
         client.call("search", json!({"query": query}));
     }
+    client.failure("invalid-argument", "search", json!({"query": "  "}));
 }
 
 #[test]
@@ -125,6 +128,8 @@ fn names_come_first_and_titles_headings_and_tags_weigh_more() {
         ("x.md", "---\ntitle: Deploy Guide\naliases: [On-call]\n---\nText.".to_owned()),
         ("array/flatmap/index.md", "# Array.prototype.flatMap()\n".to_owned()),
         ("adr/0042-retry-policy.md", "Text.".to_owned()),
+        ("css/pseudo.md", "# ::before (:before)\n".to_owned()),
+        ("dom/before/index.md", "# Node.before()\n\nbefore before".to_owned()),
         ("upper.md", "# Window\n".to_owned()),
         ("lower.md", "# window\n\nwindow window".to_owned()),
     ]);
@@ -142,6 +147,8 @@ fn names_come_first_and_titles_headings_and_tags_weigh_more() {
         ("Array.prototype.flatMap", "array/flatmap/index.md"),
         ("retry policy", "adr/0042-retry-policy.md"),
         ("adr/0042-retry-policy.md", "adr/0042-retry-policy.md"),
+        ("Array.flatMap", "array/flatmap/index.md"),
+        ("::before", "css/pseudo.md"),
         ("Window", "upper.md"),
         ("window", "lower.md"),
     ] {
@@ -197,6 +204,16 @@ fn filters_apply_before_the_limit() {
         let mut found = client.find_with(arguments.clone());
         found.sort();
         assert_eq!(found, expected, "{arguments}");
+    }
+    for tool in ["search", "retrieve"] {
+        assert_eq!(
+            client.call(tool, json!({"query": "deploy", "path": "nope"}))["warnings"],
+            json!(["There is no page under `nope`."])
+        );
+        assert_eq!(
+            client.call(tool, json!({"query": "deploy", "tag": "nope"}))["warnings"],
+            json!(["No page here has those tags."])
+        );
     }
     assert_eq!(client.call("list", json!({"tag": "ops"}))["pages"], json!(["guides/a.md", "guides/b.md"]));
     assert_eq!(client.find_with(json!({"query": "deploy", "limit": 500})).len(), 20);

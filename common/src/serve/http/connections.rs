@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use axum::Router;
 use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
 use hyper_util::service::TowerToHyperService;
@@ -12,18 +13,22 @@ use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 
-const MAX_CONNECTIONS: usize = 2048;
-/// Also how long an idle connection is kept: past the 60 s after which load balancers drop theirs.
-const HEADER_TIMEOUT: Duration = Duration::from_secs(75);
+use crate::HttpLimits;
+
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(2);
 
-pub async fn serve(listener: TcpListener, routes: Router, stop: impl Future<Output = ()>) {
-    let slots = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+pub async fn serve(
+    listener: TcpListener,
+    routes: Router,
+    limits: HttpLimits,
+    stop: impl Future<Output = ()>,
+) {
+    let slots = Arc::new(Semaphore::new(limits.connections));
     let graceful = GracefulShutdown::new();
     let accept = async {
         loop {
-            let stream = match listener.accept().await {
-                Ok((stream, _)) => stream,
+            let (stream, peer) = match listener.accept().await {
+                Ok(accepted) => accepted,
                 Err(error) => {
                     // Mostly a lack of file handles, which passes.
                     tracing::warn!("cannot accept a connection: {error}");
@@ -33,10 +38,18 @@ pub async fn serve(listener: TcpListener, routes: Router, stop: impl Future<Outp
             };
             let Ok(slot) = slots.clone().try_acquire_owned() else { continue };
             let _ = stream.set_nodelay(true);
+            // Otherwise a client that stops reading would keep its connection for good.
+            #[cfg(target_os = "linux")]
+            let _ = rustix::net::sockopt::set_tcp_user_timeout(&stream, limits.body_time.as_millis() as u32);
+            let routes = TowerToHyperService::new(routes.clone());
+            let with_peer = service_fn(move |mut request| {
+                request.extensions_mut().insert(peer);
+                routes.call(request)
+            });
             let connection = http1::Builder::new()
                 .timer(TokioTimer::new())
-                .header_read_timeout(HEADER_TIMEOUT)
-                .serve_connection(TokioIo::new(stream), TowerToHyperService::new(routes.clone()));
+                .header_read_timeout(limits.header_time)
+                .serve_connection(TokioIo::new(stream), with_peer);
             let connection = graceful.watch(connection);
             tokio::spawn(async move {
                 let _slot = slot;

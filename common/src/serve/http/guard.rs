@@ -1,13 +1,12 @@
 //! What a request must show before it reaches the protocol.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::body::{Body, HttpBody, to_bytes};
 use axum::extract::{Request, State};
 use axum::http::header::{
-    ACCEPT, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HOST, ORIGIN, WWW_AUTHENTICATE,
+    ACCEPT, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HOST, ORIGIN, RETRY_AFTER, WWW_AUTHENTICATE,
 };
 use axum::http::{HeaderValue, Method, StatusCode, Uri};
 use axum::middleware::Next;
@@ -16,10 +15,10 @@ use serde_json::Value;
 use subtle::ConstantTimeEq;
 
 use crate::options::Secret;
+use crate::serve::gate::{Admission, Caller, HttpLimits};
 use crate::serve::options::ServeOptions;
-use crate::serve::wire::{self, INVALID_REQUEST, MAX_MESSAGE_BYTES, Screened};
-
-const BODY_TIMEOUT: Duration = Duration::from_secs(30);
+use crate::serve::service::Service;
+use crate::serve::wire::{self, INVALID_REQUEST, Screened};
 
 pub struct Guard {
     names: Vec<String>,
@@ -55,12 +54,11 @@ impl Guard {
         header.contains("://") && host_of(header).is_some_and(|host| self.knows(&host))
     }
 
-    fn accepts_authorization(&self, header: Option<&str>) -> bool {
-        let Some(token) = &self.token else { return true };
-        header.and_then(|header| header.split_once(' ')).is_some_and(|(scheme, given)| {
-            scheme.eq_ignore_ascii_case("bearer")
-                && given.trim().as_bytes().ct_eq(token.expose().as_bytes()).into()
-        })
+    fn accepts_token(&self, given: Option<&str>) -> bool {
+        let is_right = |token: &Secret| {
+            given.is_some_and(|given| given.as_bytes().ct_eq(token.expose().as_bytes()).into())
+        };
+        self.token.as_ref().is_none_or(is_right)
     }
 }
 
@@ -90,26 +88,49 @@ pub async fn check_site(State(guard): State<Arc<Guard>>, request: Request, next:
 }
 
 pub async fn check_token(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
-    let header = request.headers().get(AUTHORIZATION).and_then(|value| str::from_utf8(value.as_bytes()).ok());
-    if guard.accepts_authorization(header) {
-        return next.run(request).await;
+    if guard.accepts_token(bearer_token(&request)) { next.run(request).await } else { unauthorized() }
+}
+
+pub async fn pass_gate(State(service): State<Arc<Service>>, mut request: Request, next: Next) -> Response {
+    let peer = request.extensions().get::<SocketAddr>().map_or(IpAddr::from([0; 4]), SocketAddr::ip);
+    match service.gate().map(|gate| gate.admit(bearer_token(&request), peer)) {
+        None | Some(Admission::Admitted(None)) => {}
+        Some(Admission::Admitted(Some(name))) => drop(request.extensions_mut().insert(Caller(name))),
+        Some(Admission::UnknownToken) => return unauthorized(),
+        Some(Admission::RetryAfter(wait)) => {
+            let seconds = wait.as_secs() + 1;
+            let refusal =
+                refuse(StatusCode::TOO_MANY_REQUESTS, &format!("Too many requests. Retry in {seconds} s."));
+            return ([(RETRY_AFTER, seconds)], refusal).into_response();
+        }
     }
-    let refusal =
-        refuse(StatusCode::UNAUTHORIZED, "Send the server's token as `Authorization: Bearer <token>`.");
+    next.run(request).await
+}
+
+fn bearer_token(request: &Request) -> Option<&str> {
+    let (scheme, token) =
+        str::from_utf8(request.headers().get(AUTHORIZATION)?.as_bytes()).ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+}
+
+fn unauthorized() -> Response {
+    let refusal = refuse(StatusCode::UNAUTHORIZED, "Send a valid token as `Authorization: Bearer <token>`.");
     ([(WWW_AUTHENTICATE, "Bearer")], refusal).into_response()
 }
 
 /// Reads the body within its limits, and answers a malformed one as STDIO does.
-pub async fn screen_body(request: Request, next: Next) -> Response {
+pub async fn screen_body(State(limits): State<HttpLimits>, request: Request, next: Next) -> Response {
     if request.method() != Method::POST {
         return next.run(request).await;
     }
     let (mut parts, body) = request.into_parts();
-    let too_large = || reply(StatusCode::PAYLOAD_TOO_LARGE, &wire::oversized(&[]));
-    if body.size_hint().lower() > MAX_MESSAGE_BYTES as u64 {
+    let too_large = || {
+        refuse(StatusCode::PAYLOAD_TOO_LARGE, &format!("A request has at most {} bytes.", limits.body_bytes))
+    };
+    if body.size_hint().lower() > limits.body_bytes as u64 {
         return too_large();
     }
-    let bytes = match tokio::time::timeout(BODY_TIMEOUT, to_bytes(body, MAX_MESSAGE_BYTES)).await {
+    let bytes = match tokio::time::timeout(limits.body_time, to_bytes(body, limits.body_bytes)).await {
         Ok(Ok(bytes)) => bytes,
         Ok(Err(_)) => return too_large(),
         Err(_) => return refuse(StatusCode::REQUEST_TIMEOUT, "The body came too slowly."),

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::http::header::CONTENT_TYPE;
-use axum::middleware::{from_fn, from_fn_with_state};
+use axum::middleware::from_fn_with_state;
 use axum::routing::{any_service, get};
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
@@ -18,6 +18,7 @@ use tokio::net::{TcpListener, lookup_host};
 use tokio_util::sync::CancellationToken;
 
 use self::guard::Guard;
+use super::gate::{Gate, HttpLimits};
 use super::handler::Handler;
 use super::server::Trust;
 use super::service::Service;
@@ -40,7 +41,14 @@ impl Endpoint {
             lookup_host((host, port)).await.ok().and_then(|found| found.min_by_key(SocketAddr::is_ipv6));
         let address =
             resolved.ok_or_else(|| Error::option("`host` must be an address or a name of this machine."))?;
-        if !address.ip().is_loopback() && options.apitoken.is_none() && !options.allowanonymous {
+        let gate = service.gate();
+        let gate_has_tokens = gate.is_some_and(Gate::has_tokens);
+        if gate_has_tokens && options.apitoken.is_some() {
+            return Err(Error::option("`apitoken` and `apitokens` rule each other out. Drop one."));
+        }
+        let is_guarded =
+            options.apitoken.is_some() || gate_has_tokens || gate.is_some_and(Gate::suits_strangers);
+        if !address.ip().is_loopback() && !is_guarded && !options.allowanonymous {
             let or_else =
                 if service.about.trust == Trust::ReadOnly { ", or `allowanonymous=true`" } else { "" };
             return Err(Error::option(format!(
@@ -67,11 +75,18 @@ impl Endpoint {
     pub async fn serve_until(self, stop: impl Future<Output = ()>) {
         let streams = CancellationToken::new();
         let _end_streams = streams.clone().drop_guard();
-        connections::serve(self.listener, routes(self.service, self.address, streams), stop).await;
+        let limits = self.service.gate().map(Gate::limits).unwrap_or_default();
+        connections::serve(self.listener, routes(self.service, self.address, limits, streams), limits, stop)
+            .await;
     }
 }
 
-fn routes(service: Arc<Service>, address: SocketAddr, streams: CancellationToken) -> Router {
+fn routes(
+    service: Arc<Service>,
+    address: SocketAddr,
+    limits: HttpLimits,
+    streams: CancellationToken,
+) -> Router {
     let guard = Arc::new(Guard::new(&service.options, address.ip()));
     let sessions = service.about.sessions && !service.options.stateless;
     // The guard checks Host and Origin, for every route.
@@ -88,8 +103,10 @@ fn routes(service: Arc<Service>, address: SocketAddr, streams: CancellationToken
     } else {
         any_service(StreamableHttpService::new(factory, Arc::new(NeverSessionManager::default()), config))
     };
-    let mcp =
-        mcp.layer(from_fn(guard::screen_body)).layer(from_fn_with_state(guard.clone(), guard::check_token));
+    let mcp = mcp
+        .layer(from_fn_with_state(limits, guard::screen_body))
+        .layer(from_fn_with_state(guard.clone(), guard::check_token))
+        .layer(from_fn_with_state(service.clone(), guard::pass_gate));
     let metrics = move || async move {
         ([(CONTENT_TYPE, metrics::CONTENT_TYPE)], service.metrics.render(service.calls_running()))
     };

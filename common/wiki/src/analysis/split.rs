@@ -119,8 +119,8 @@ fn compound(text: &str, start: usize, emit: &mut impl FnMut(Kind, Range<usize>))
 fn leading_sign(before: &str) -> usize {
     match before.as_bytes() {
         [.., b'-', b'-', b'-'] | [.., b'.' | b')' | b']', b'.'] => 0,
-        [.., b'-', b'-'] => 2,
-        [.., b'@' | b'$' | b'.'] => 1,
+        [.., b'-', b'-'] | [.., b':', b':'] => 2,
+        [.., b'@' | b'$' | b'.' | b':' | b'!'] => 1,
         _ => 0,
     }
 }

@@ -53,6 +53,8 @@ pub enum NameMatch {
     File = 1,
     /// The words of its title or an alias.
     Words,
+    /// The symbol that its title starts with, as `<table>` of `<table>: The Table element`.
+    Symbol,
     /// Its title or an alias, punctuation and all.
     Exact,
 }
@@ -61,7 +63,7 @@ impl NameMatch {
     /// The term for `name` in [`Field::Names`].
     pub fn term(self, name: &str) -> Option<String> {
         let key = match self {
-            NameMatch::Exact => comparable(common::text::prefix_bytes(name, 1024))
+            NameMatch::Symbol | NameMatch::Exact => comparable(common::text::prefix_bytes(name, 1024))
                 .split_whitespace()
                 .collect::<Vec<_>>()
                 .join("_"),

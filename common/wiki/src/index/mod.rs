@@ -13,7 +13,7 @@ mod writer;
 
 pub use fields::{Field, NameMatch};
 pub use segment::{Record, Segment, Stored};
-pub use snapshot::{Indexed, LOG_PAGE, Part, Snapshot};
+pub use snapshot::{Indexed, LOG_PAGE, Part, Snapshot, is_control_page};
 pub use update::Indexer;
 
 use crate::analysis::Analyzer;
@@ -23,4 +23,6 @@ use crate::analysis::Analyzer;
 pub struct Settings {
     pub analyzer: Analyzer,
     pub passage_bytes: usize,
+    /// Whether a page is also found by the words of its path.
+    pub indexes_paths: bool,
 }

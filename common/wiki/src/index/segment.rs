@@ -24,8 +24,8 @@ pub struct Record {
     pub path: String,
     pub stamp: u64,
     pub size: u64,
-    /// It is a link to another page, and so changes when that one does.
-    pub is_link: bool,
+    /// If it is a symbolic link: the page that it leads to, and changes with.
+    pub link_target: Option<String>,
     pub title: String,
     pub description: String,
     /// The front matter's `type`.

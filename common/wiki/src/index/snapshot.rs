@@ -10,8 +10,15 @@ use super::{Field, Record, Segment, Stored};
 use crate::links::Names;
 use crate::path;
 
-pub const RULES_PAGE: &str = "AGENTS.md";
+const RULES_PAGE: &str = "AGENTS.md";
 pub const LOG_PAGE: &str = "log.md";
+
+/// Whether the page would be one of a managed wiki's own.
+pub fn is_control_page(page: &str, tags: &[String]) -> bool {
+    let is_generated =
+        || path::file_name(page) == "index.md" && tags.iter().any(|tag| tag.eq_ignore_ascii_case("index"));
+    page == RULES_PAGE || page == LOG_PAGE || is_generated()
+}
 
 /// A page in a segment.
 #[derive(Clone)]
@@ -90,11 +97,7 @@ impl Snapshot {
 
     /// A managed wiki's rules, log and generated indexes, which would only crowd its search results.
     pub fn is_control_page(&self, page: &Record) -> bool {
-        let is_generated = || {
-            path::file_name(&page.path) == "index.md"
-                && page.tags.iter().any(|tag| tag.eq_ignore_ascii_case("index"))
-        };
-        self.managed && (page.path == RULES_PAGE || page.path == LOG_PAGE || is_generated())
+        self.managed && is_control_page(&page.path, &page.tags)
     }
 
     pub fn find(&self, path: &str) -> Option<&Indexed> {

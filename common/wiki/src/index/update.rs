@@ -76,7 +76,10 @@ impl Indexer {
     /// can fall within one tick of the clock.
     pub fn refresh(&self, old: &Snapshot, mut scopes: BTreeSet<String>) -> io::Result<Snapshot> {
         let named = scopes.clone();
-        scopes.extend(old.pages.iter().filter(|page| page.is_link).map(|page| page.path.clone()));
+        scopes
+            .extend(old.pages.iter().filter(|page| page.link_target.is_some()).map(|page| page.path.clone()));
+        // A link that led nowhere may lead to a page by now.
+        scopes.extend(old.skipped.keys().filter(|path| path::is_page(path)).cloned());
         let is_covered = |path: &str| {
             scopes.contains("") || path.match_indices('/').any(|(at, _)| scopes.contains(&path[..at]))
         };

@@ -64,7 +64,8 @@ impl SegmentWriter {
         let meta =
             |key| page.front_matter.text(key).map(|text| prefix_bytes(&text, MAX_META_BYTES).to_owned());
         let (aliases, description) = (page.front_matter.aliases(), page.description());
-        let route = path::route(&entry.path);
+        let known_as = if self.settings.indexes_paths { entry.path.as_str() } else { "" };
+        let route = path::route(known_as);
         let passages = page.passages(self.settings.passage_bytes);
 
         let words = &mut self.vocabulary;
@@ -92,7 +93,7 @@ impl SegmentWriter {
         lengths[Field::Title as usize] = words.of_values([&page.title]).position;
 
         let mut document = TantivyDocument::new();
-        let unscored = [names(&entry.path, &page.title, &aliases), std::mem::take(&mut words.unlisted)];
+        let unscored = [names(known_as, &page.title, &aliases), std::mem::take(&mut words.unlisted)];
         for (field, terms) in Field::ALL.iter().zip(scored.iter().chain(&unscored)) {
             document.add_text(field.id(), &terms.encoded);
         }
@@ -105,10 +106,13 @@ impl SegmentWriter {
             path: entry.path.clone(),
             stamp: entry.stamp,
             size: entry.size,
-            is_link: entry.location.is_some(),
+            link_target: entry.location.clone(),
             kind: meta("type").unwrap_or_default(),
             updated: ["updated", "timestamp", "lastmod"].into_iter().find_map(meta).unwrap_or_default(),
-            slug: ["slug", "permalink"].into_iter().find_map(meta),
+            slug: ["slug", "permalink"]
+                .into_iter()
+                .find_map(meta)
+                .or_else(|| meta("url").filter(|url| url.starts_with('/'))),
             title: page.title,
             tags: page.tags,
             warning: page.warning,
@@ -147,15 +151,18 @@ fn names(page_path: &str, title: &str, aliases: &[String]) -> Terms {
     let route = path::route(page_path);
     let file = path::file_name(route);
     // `0042-retry-policy` is also known as `retry policy`.
-    let unnumbered =
-        file.split_once(['-', '_', ' ']).filter(|(number, _)| number.bytes().all(|b| b.is_ascii_digit()));
-    let unnumbered = unnumbered.map(|(_, name)| name).filter(|name| name.starts_with(char::is_alphabetic));
-    let files = [file, route, path::without_extension(page_path)].into_iter().chain(unnumbered);
+    // And `array/map` as `Array.map`.
+    let with_folder = path::join(path::file_name(path::parent(route)), file);
+    let files = [file, path::unnumbered(file), &with_folder, route, path::without_extension(page_path)];
+    let first_word = title.split(' ').next().unwrap_or_default().trim_end_matches([':', ',']);
+    let is_symbol = first_word != title && first_word.starts_with(|c: char| c.is_ascii_punctuation());
     let titles = aliases.iter().map(String::as_str).chain([title]);
 
     let mut terms = Terms::default();
     files
+        .into_iter()
         .map(|name| NameMatch::File.term(name))
+        .chain([NameMatch::Symbol.term(first_word).filter(|_| is_symbol)])
         .chain(titles.flat_map(|name| [NameMatch::Words.term(name), NameMatch::Exact.term(name)]))
         .flatten()
         .for_each(|term| terms.push(&term, true));

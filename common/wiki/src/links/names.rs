@@ -30,6 +30,12 @@ impl Names {
                 }
             }
             names.files.entry(path::file_name(&key).to_owned()).or_default().push(at);
+            // Docusaurus leaves the numbers of `01-intro/02-setup` out of its addresses.
+            let unnumbered =
+                path::route(&page.path).split('/').map(path::unnumbered).collect::<Vec<_>>().join("/");
+            if unnumbered != path::route(&page.path) {
+                names.slugs.entry(comparable(&unnumbered)).or_insert(at);
+            }
             names.paths.entry(key).or_insert(at);
             for alias in &page.aliases {
                 names.aliases.entry(comparable(alias.trim_matches('/'))).or_insert(at);

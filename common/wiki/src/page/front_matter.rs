@@ -73,12 +73,14 @@ fn yaml(source: &str) -> Result<Value, String> {
 
 fn yaml_as<T: DeserializeOwned>(source: &str) -> Result<T, String> {
     let options = serde_saphyr::options! {
-        strict_booleans: true,
-        with_snippet: false,
-        duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
-        budget: serde_saphyr::budget! { max_aliases: 100, max_nodes: 50_000, max_total_scalar_bytes: 4 * MAX_BYTES },
-    };
-    serde_saphyr::from_str_with_options(source, options).map_err(|error| error.to_string())
+            strict_booleans: true,
+            with_snippet: false,
+    non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::AsString,
+            duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
+            budget: serde_saphyr::budget! { max_aliases: 100, max_nodes: 50_000, max_total_scalar_bytes: 4 * MAX_BYTES },
+        };
+    serde_saphyr::from_str_with_options(source, options)
+        .map_err(|error| error.render_with_formatter(&serde_saphyr::UserMessageFormatter))
 }
 
 fn toml(source: &str) -> Result<Value, String> {
@@ -140,7 +142,9 @@ impl FrontMatter {
 
     fn list(&self, keys: &[&str], separates: impl Fn(char) -> bool) -> Vec<String> {
         match keys.iter().find_map(|key| self.get(key)) {
-            Some(Value::Array(items)) => items.iter().filter_map(scalar).collect(),
+            Some(Value::Array(items)) => {
+                items.iter().filter_map(|item| scalar(item.get("label").unwrap_or(item))).collect()
+            }
             Some(value) => {
                 let text = scalar(value).unwrap_or_default();
                 text.split(separates)

@@ -52,12 +52,13 @@ pub(super) fn outline(raw: &[RawHeading], lines: &Lines) -> Vec<Heading> {
     headings
 }
 
-/// Takes `{#id}` or `{: #id }` off the end of a heading.
+/// Takes `{#id}`, `{: #id }` or `{/* #id */}` off the end of a heading.
 pub(super) fn split_id(text: &str) -> (&str, Option<&str>) {
     let text = text.trim();
     let own =
         text.strip_suffix('}').and_then(|rest| rest.rsplit_once('{')).and_then(|(title, attributes)| {
-            let id = attributes.trim_start_matches([':', ' ']).strip_prefix('#')?.split(' ').next()?;
+            let id =
+                attributes.trim_start_matches([':', '/', '*', ' ']).strip_prefix('#')?.split(' ').next()?;
             (1..MAX_TITLE_BYTES).contains(&id.len()).then(|| (title.trim_end(), Some(id)))
         });
     own.unwrap_or((text, None))
@@ -67,7 +68,8 @@ fn slug(title: &str, keeps: impl Fn(char) -> bool) -> String {
     let mut slug = String::with_capacity(title.len());
     for c in comparable(title).chars() {
         match c {
-            ' ' | '-' if !slug.ends_with('-') => slug.push('-'),
+            ' ' | '-' if slug.ends_with('-') => {}
+            ' ' | '-' => slug.push('-'),
             c if c == '_' || keeps(c) => slug.push(c),
             _ => {}
         }

@@ -1,5 +1,6 @@
 //! A Markdown page, parsed. Broken input gives a page and a warning, never a failure.
 
+mod dialects;
 mod front_matter;
 mod headings;
 mod passages;
@@ -53,7 +54,7 @@ impl Page {
         };
         let lines = Lines::of(&text);
         let block = front_matter::read(&text);
-        let structure = structure::read(&text, block.end);
+        let mut structure = structure::read(&text, block.end);
         let headings = headings::outline(&structure.headings, &lines);
 
         let mut warning =
@@ -66,6 +67,11 @@ impl Page {
                 (FrontMatter::default(), 0)
             }
         };
+        for target in
+            front_matter.values_except(&[]).iter().rev().filter_map(|value| dialects::property_target(value))
+        {
+            structure.link(target, LinkKind::Wiki);
+        }
         let title = front_matter.text("title").or_else(|| structure.title(&text, block.end));
         let title = title.unwrap_or_else(|| path::file_name(path::route(path)).to_owned());
         let mut tags = [front_matter.tags(), structure.tags].concat();

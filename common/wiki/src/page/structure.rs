@@ -1,16 +1,17 @@
 //! One pass over the Markdown, for headings, links, tags and block boundaries. Code holds none of these.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
 use common::confined::MAX_PATH_BYTES;
 use pulldown_cmark::{CodeBlockKind, Event, LinkType, Options, Parser, Tag, TagEnd};
-use regex::Regex;
+
 use serde::{Deserialize, Serialize};
 
+use super::dialects;
 use crate::path;
 
-const MAX_ADMONITION_DEPTH: usize = 4;
+/// For prose that is indented like code.
+const MAX_NESTING: usize = 4;
 
 /// A link that may lead to a page. Links to other sites, to images and within the page are not kept.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -53,7 +54,7 @@ impl Structure {
         ((opens || top.next().is_none()) && !title.is_empty()).then(|| title.to_owned())
     }
 
-    fn link(&mut self, target: &str, kind: LinkKind) -> bool {
+    pub fn link(&mut self, target: &str, kind: LinkKind) -> bool {
         let target = match kind {
             // In a table, the bar before a label is written `\|`.
             LinkKind::Wiki => target.trim_end_matches('\\').trim(),
@@ -66,57 +67,23 @@ impl Structure {
         kept
     }
 
-    /// `<a href>`, outside comments.
     fn links_in_markup(&mut self, markup: &str) {
-        static HREF: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#"(?s)<!--.*?-->|<[aA]\s[^<>]*?href\s*=\s*["']([^"'<>]*)["']"#)
-                .expect("a valid pattern")
-        });
-        if markup.contains("href") {
-            for target in HREF.captures_iter(markup).filter_map(|found| found.get(1)) {
-                self.link(target.as_str(), LinkKind::Markdown);
-            }
-        }
-    }
-
-    fn hugo_links(&mut self, body: &str, code: &[Range<usize>]) {
-        static REF: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#"\{\{[<%] *(?:rel)?ref +(?:path=)?"([^"\n]+)""#).expect("a valid pattern")
-        });
-        if !body.contains("ref ") {
-            return;
-        }
-        for target in REF.captures_iter(body).filter_map(|found| found.get(1)) {
-            let next_code = code.get(code.partition_point(|span| span.end <= target.start()));
-            if !next_code.is_some_and(|span| span.contains(&target.start())) {
-                self.link(target.as_str(), LinkKind::Wiki);
-            }
-        }
-    }
-
-    /// Obsidian's `#tag`: after a space, and not just a number.
-    fn inline_tags(&mut self, body: &str, span: Range<usize>) {
-        for at in memchr::memchr_iter(b'#', body[span.clone()].as_bytes()).map(|at| span.start + at) {
-            if body[..at].chars().next_back().is_some_and(|before| !before.is_whitespace()) {
-                continue;
-            }
-            let rest = &body[at + 1..];
-            let tag = &rest
-                [..rest.find(|c: char| !c.is_alphanumeric() && !"_-/".contains(c)).unwrap_or(rest.len())];
-            if tag.len() <= 100 && tag.contains(char::is_alphabetic) {
-                self.tags.push(tag.to_owned());
-            }
+        for target in dialects::markup_targets(markup) {
+            self.link(target, LinkKind::Markdown);
         }
     }
 }
 
 /// Offsets are into `text`, whose Markdown begins at `start`.
 pub(super) fn read(text: &str, start: usize) -> Structure {
-    read_nested(text, start, 0)
+    read_nested(text, start, 0, false)
 }
 
-fn read_nested(text: &str, start: usize, nesting: usize) -> Structure {
-    let body = &text[start..];
+fn read_nested(text: &str, start: usize, nesting: usize, in_jsx: bool) -> Structure {
+    let (body, has_jsx) = dialects::masked(&text[start..]);
+    // MDX has no indented code.
+    let (body, is_mdx) = (&*body, has_jsx || in_jsx);
+    let mut after_admonition = false;
     let options = Options::ENABLE_TABLES | Options::ENABLE_WIKILINKS | Options::ENABLE_FOOTNOTES;
     let mut found = Structure::default();
     let mut code = Vec::new();
@@ -139,10 +106,15 @@ fn read_nested(text: &str, start: usize, nesting: usize) -> Structure {
                     }
                     Tag::CodeBlock(kind) => {
                         in_code = true;
-                        if kind == CodeBlockKind::Indented && nesting < MAX_ADMONITION_DEPTH {
-                            let inner = admonition(body, span.clone())
-                                .map(|inner| read_nested(&inner, 0, nesting + 1));
-                            found.links.extend(inner.into_iter().flat_map(|inner| inner.links));
+                        if kind == CodeBlockKind::Indented
+                            && (is_mdx || after_admonition)
+                            && nesting < MAX_NESTING
+                        {
+                            let lines: Vec<_> = body[span.clone()]
+                                .lines()
+                                .map(|line| line.strip_prefix("    ").unwrap_or(line))
+                                .collect();
+                            found.links.extend(read_nested(&lines.join("\n"), 0, nesting + 1, is_mdx).links);
                         }
                         code.push(span);
                     }
@@ -162,6 +134,7 @@ fn read_nested(text: &str, start: usize, nesting: usize) -> Structure {
             }
             Event::End(tag) => {
                 depth -= 1;
+                after_admonition = tag == TagEnd::Paragraph && dialects::opens_admonition(&body[span]);
                 in_code = false;
                 if let TagEnd::Heading(_) = tag {
                     found.headings.extend(heading.take());
@@ -169,7 +142,7 @@ fn read_nested(text: &str, start: usize, nesting: usize) -> Structure {
             }
             Event::Text(words) if !in_code => {
                 heading.iter_mut().for_each(|heading| heading.text += &words);
-                found.inline_tags(body, span);
+                found.tags.extend(dialects::inline_tags(body, span).map(str::to_owned));
             }
             Event::Code(words) => {
                 heading.iter_mut().for_each(|heading| heading.text += &words);
@@ -182,19 +155,10 @@ fn read_nested(text: &str, start: usize, nesting: usize) -> Structure {
             _ => {}
         }
     }
-    found.hugo_links(body, &code);
+    for target in dialects::hugo_targets(body, &code) {
+        found.link(target, LinkKind::Wiki);
+    }
     found
-}
-
-/// MkDocs indents the content of `!!! note` and of tabs, which CommonMark takes for code.
-fn admonition(body: &str, block: Range<usize>) -> Option<String> {
-    let opener = body[..block.start].trim_end().rsplit("\n\n").next()?.trim_start();
-    let dedented =
-        || body[block].lines().map(|line| line.strip_prefix("    ").unwrap_or(line)).collect::<Vec<_>>();
-    ["!!! ", "??? ", "???+ ", "=== "]
-        .iter()
-        .any(|mark| opener.starts_with(mark))
-        .then(|| dedented().join("\n"))
 }
 
 fn may_be_page(target: &str, kind: LinkKind) -> bool {

@@ -94,6 +94,27 @@ fn links_of_every_dialect_are_found() {
 }
 
 #[test]
+fn docusaurus_hugo_and_obsidian_additions_are_understood() {
+    let mdx = "<Tabs>\n  <TabItem value=\"a\">\n## In a tab {/* #own */}\n[a](a.md) <Link to=\"b\">b</Link>\n\n    [c](c.md)\n\n  </TabItem>\n</Tabs>\n";
+    assert_eq!((page(mdx).headings[0].id.as_str(), targets(mdx).join(" ").as_str()), ("own", "a.md b c.md"));
+    let hugo =
+        "{{< highlight sh >}}\n# é comment\n{{< /highlight >}}\n\n[a]({{< relref a >}}) {{< ref `b` >}}\n";
+    assert_eq!((page(hugo).headings.len(), targets(hugo).join(" ").as_str()), (0, "a b"));
+    let properties = "---\nup: \"[[a|A]]\"\nsee: ['[[b]]']\nweight: .inf\ntags: [{label: Foo}]\n---\n";
+    assert_eq!(
+        (page(properties).tags.concat().as_str(), targets(properties).join(" ").as_str()),
+        ("Foo", "a b")
+    );
+}
+
+/// Each of these would take many minutes if parsing were quadratic.
+#[test]
+fn repetitive_pages_are_parsed() {
+    assert_eq!(page(&"# h\n    code\n".repeat(100_000)).headings.len(), 100_000);
+    assert!(targets(&format!("<div>\n{}", "<!-- <a href='x'>".repeat(100_000))).is_empty());
+}
+
+#[test]
 fn a_section_is_an_exact_heading_or_id_else_a_unique_part() {
     let page = page(
         "# Top\n## Setup\n## Setup notes\n## Instalação rápida\n## Example\n## Example\n## API {#ref}\n",
@@ -102,6 +123,7 @@ fn a_section_is_an_exact_heading_or_id_else_a_unique_part() {
     assert_eq!(ids, ["top", "setup", "setup-notes", "instalação-rápida", "example", "example-1", "ref"]);
     for (name, place) in [
         ("Setup", 1),
+        ("#setup--notes", 2),
         ("## SETUP", 1),
         ("notes", 2),
         ("instalação-rápida", 3),

@@ -2,10 +2,12 @@
 
 use std::ops::RangeInclusive;
 
+use common::text::quoted;
 use tantivy::DocId;
 
 use crate::index::{Field, Indexed, Part, Record, Snapshot};
 use crate::path::{self, comparable};
+use crate::publish::Scope;
 use crate::wiki::{Member, View};
 
 /// The `path` and `tag` arguments.
@@ -13,17 +15,31 @@ pub struct Filter<'a> {
     path: &'a str,
     /// A page needs one tag of each group.
     tags: Vec<Vec<String>>,
+    /// Slower to test than the others, so it is only asked about the best pages.
+    pub scope: Option<&'a Scope>,
 }
 
 impl<'a> Filter<'a> {
     pub fn new(path: &'a str, tags: &[String]) -> Self {
         let group =
             |any: &String| any.split('|').map(|tag| comparable(tag.trim().trim_start_matches('#'))).collect();
-        Filter { path, tags: tags.iter().map(group).collect() }
+        Filter { path, tags: tags.iter().map(group).collect(), scope: None }
     }
 
     pub fn by_path<'s>(&self, snapshot: &'s Snapshot) -> &'s [Indexed] {
         snapshot.filtered(self.path)
+    }
+
+    /// Says so if no page passes, since an empty result would look like an answer.
+    pub(crate) fn warning(&self, views: &[View<'_>]) -> Option<String> {
+        let mut pages = views.iter().flat_map(|view| self.by_path(&view.snapshot)).peekable();
+        match pages.peek() {
+            None if self.path.is_empty() => Some("The selected wikis have no pages.".to_owned()),
+            None => Some(format!("There is no page under {}.", quoted(self.path))),
+            Some(_) => {
+                (!pages.any(|page| self.has_tags(page))).then(|| "No page here has those tags.".to_owned())
+            }
+        }
     }
 
     /// As in Obsidian, `a` also finds `a/b`.
@@ -42,7 +58,7 @@ pub struct Corpus<'w> {
     pub(super) pages: f32,
     pub(super) average_lengths: [f32; Field::SCORED.len()],
     pub(super) average_passage: f32,
-    filter: &'w Filter<'w>,
+    pub(super) filter: &'w Filter<'w>,
 }
 
 pub(super) struct Shard<'w> {

@@ -59,7 +59,11 @@ pub(crate) fn rank<'w>(
     if query.clauses.is_empty() {
         return Ok(None);
     }
-    let near_matches = expand::spellings(&mut query, corpus, lexical, call)?;
+    let near_matches = if lexical.tries_near_matches {
+        expand::spellings(&mut query, corpus, lexical, call)?
+    } else {
+        BTreeMap::new()
+    };
     let (mut pages, mut best_unnamed_score) = score(&mut query, count, corpus, call)?;
     if lexical.opt_ins.pseudo_relevance_feedback && expand::feedback(&mut query, &pages, corpus, lexical)? {
         (pages, best_unnamed_score) = score(&mut query, count, corpus, call)?;

@@ -79,18 +79,27 @@ pub fn best(query: &mut Query, count: usize, corpus: &Corpus<'_>, call: &Call) -
             }
         }
     }
-    if candidates.len() > count {
-        let address = |page: &Candidate| {
-            let shard = &corpus.shards[page.shard];
-            (shard.member.id, &shard.part.segment.records[page.doc as usize].path)
+    let place_of = |page: &Candidate| {
+        let shard = &corpus.shards[page.shard];
+        (shard.member, &shard.part.segment.records[page.doc as usize])
+    };
+    let by_rank = |a: &Candidate, b: &Candidate| {
+        let by_score = (b.score + b.title_bonus).total_cmp(&(a.score + a.title_bonus));
+        let address = |page| (place_of(page).0.id, &place_of(page).1.path);
+        b.name_rank.cmp(&a.name_rank).then(by_score).then_with(|| address(a).cmp(&address(b)))
+    };
+    if let Some(scope) = corpus.filter.scope {
+        candidates.sort_unstable_by(by_rank);
+        let in_scope = |page: &Candidate| {
+            let (member, record) = place_of(page);
+            scope.admits(&member.prefix, &record.path, record.link_target.as_deref())
         };
-        candidates.select_nth_unstable_by(count, |a, b| {
-            let by_score = (b.score + b.title_bonus).total_cmp(&(a.score + a.title_bonus));
-            b.name_rank.cmp(&a.name_rank).then(by_score).then_with(|| address(a).cmp(&address(b)))
-        });
+        candidates = candidates.into_iter().filter(in_scope).take(count).collect();
+    } else if candidates.len() > count {
+        candidates.select_nth_unstable_by(count, by_rank);
         candidates.truncate(count);
-        candidates.sort_unstable_by_key(|page| (page.shard, page.doc));
     }
+    candidates.sort_unstable_by_key(|page| (page.shard, page.doc));
     Ok(candidates)
 }
 

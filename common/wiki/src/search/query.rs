@@ -86,6 +86,7 @@ impl Query {
         let names = [
             (NameMatch::File, path::without_extension(text)),
             (NameMatch::Words, text),
+            (NameMatch::Symbol, text),
             (NameMatch::Exact, text),
         ];
         Query {

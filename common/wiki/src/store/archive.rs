@@ -9,11 +9,14 @@ use common::confined::{RelativePath, read_limited};
 use parking_lot::Mutex;
 use zip::ZipArchive;
 
+use super::ignores::{self, Ignores};
 use super::{Entry, Listing, Store, is_addressable, stamp, unaddressable};
 use crate::page::MAX_PAGE_BYTES;
 use crate::path;
 
 const MAX_UNPACKED_BYTES: u64 = 2 << 30;
+
+const MAX_RULE_FILES: usize = 1000;
 
 pub struct Archive {
     path: PathBuf,
@@ -26,6 +29,7 @@ struct Opened {
     /// Each page, with its entry's number.
     pages: BTreeMap<String, (Entry, usize)>,
     warnings: Vec<(String, String)>,
+    is_obsidian_vault: bool,
 }
 
 impl Archive {
@@ -66,6 +70,10 @@ impl Store for Archive {
         self.opened.lock().as_ref().is_none_or(|opened| file_stamp(&self.path) != Some(opened.stamp))
     }
 
+    fn is_obsidian_vault(&self) -> bool {
+        self.opened.lock().as_ref().is_some_and(|opened| opened.is_obsidian_vault)
+    }
+
     fn identity(&self) -> String {
         self.path.display().to_string()
     }
@@ -77,10 +85,16 @@ impl Opened {
         let stamp = stamp(&cap_std::fs::Metadata::from_file(&file)?);
         let mut zip = ZipArchive::new(BufReader::new(file))?;
         let (mut pages, mut warnings) = (BTreeMap::new(), Vec::new());
+        let (mut rule_files, mut is_obsidian_vault) = (BTreeMap::new(), false);
         for number in 0..zip.len() {
             let member = zip.by_index_raw(number)?;
             // Many tools write UTF-8 names without setting the flag that says so.
             let name = str::from_utf8(member.name_raw()).map(Into::into).or_else(|_| member.name())?;
+            let place = RelativePath::parse(&name).unwrap_or_default();
+            is_obsidian_vault |= path::is_within(place.as_str(), ".obsidian");
+            if path::file_name(place.as_str()) == ignores::FILE_NAME {
+                rule_files.insert(Path::new("/").join(path::parent(place.as_str())), number);
+            }
             if !path::is_page(&name) || name.starts_with("__MACOSX/") {
                 continue;
             }
@@ -102,11 +116,22 @@ impl Opened {
                 )),
             }
         }
+        if rule_files.len() > MAX_RULE_FILES {
+            return Err(io::Error::other(format!("it has over {MAX_RULE_FILES} .gitignore files")));
+        }
+        let mut rules = Ignores::default();
+        for (folder, number) in rule_files {
+            rules = rules.with(&folder, &read_limited(zip.by_index(number)?, 0, ignores::MAX_BYTES)?);
+        }
+        pages.retain(|page, _| {
+            let page = Path::new("/").join(page);
+            !page.ancestors().any(|step| rules.hide(step, step != page))
+        });
         let sizes = pages.values().map(|(entry, _)| entry.size).filter(|size| *size <= MAX_PAGE_BYTES);
         if sizes.sum::<u64>() > MAX_UNPACKED_BYTES {
             return Err(io::Error::other(format!("its pages unpack to over {MAX_UNPACKED_BYTES} bytes")));
         }
-        Ok(Opened { stamp, zip, pages, warnings })
+        Ok(Opened { stamp, zip, pages, warnings, is_obsidian_vault })
     }
 }
 

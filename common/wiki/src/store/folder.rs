@@ -9,7 +9,7 @@ use common::confined::{Child, Root};
 use parking_lot::RwLock;
 use rayon::prelude::*;
 
-use super::ignores::{self, Ignores};
+use super::ignores::{self, Ignores, OuterRules};
 use super::watch::{Reporter, Watch};
 use super::{Entry, Listing, OnChange, Store, is_addressable, stamp, unaddressable};
 use crate::page::MAX_PAGE_BYTES;
@@ -27,6 +27,8 @@ pub struct Folder {
 struct Opened {
     root: Root,
     inode: u64,
+    /// No watch covers these.
+    outer_rules: OuterRules,
     ignores: Ignores,
 }
 
@@ -45,7 +47,8 @@ impl Folder {
 
     fn open(&self) -> io::Result<Opened> {
         let root = Root::open(&self.configured)?;
-        Ok(Opened { inode: inode(&root), ignores: Ignores::above(root.path()), root })
+        let outer_rules = OuterRules::of(root.path());
+        Ok(Opened { inode: inode(&root), ignores: outer_rules.for_root(root.path()), outer_rules, root })
     }
 
     /// Opens the root anew, and moves the watch if it is another folder by now.
@@ -113,8 +116,10 @@ impl Store for Folder {
     }
 
     fn may_have_changed(&self) -> bool {
-        let same_root =
-            |opened: &Arc<Opened>| Root::open(&self.configured).is_ok_and(|root| opened.is(&root));
+        let same_root = |opened: &Arc<Opened>| {
+            Root::open(&self.configured)
+                .is_ok_and(|root| opened.is(&root) && opened.outer_rules == OuterRules::of(root.path()))
+        };
         !(self.opened.read().as_ref().is_some_and(same_root)
             && self.watch.read().as_ref().is_some_and(Watch::is_complete))
     }

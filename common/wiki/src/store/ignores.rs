@@ -1,48 +1,65 @@
-//! The `.gitignore` rules in force in a folder.
+//! Git's ignore rules in force in a folder.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use common::confined::Root;
+use common::confined::{Root, read_limited};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 pub const FILE_NAME: &str = ".gitignore";
-const MAX_BYTES: u64 = 1 << 20;
+pub const MAX_BYTES: u64 = 1 << 20;
 
 /// From the outermost folder to the innermost, which wins.
 #[derive(Clone, Default)]
 pub struct Ignores(Vec<Arc<Gitignore>>);
 
-impl Ignores {
-    /// The rules of the repository that `root` lies in. Someone who serves an ignored folder means it, so
-    /// rules that ignore the root itself are dropped.
-    pub fn above(root: &Path) -> Ignores {
-        let Some(depth) = root.ancestors().position(|folder| folder.join(".git").exists()) else {
-            return Ignores::default();
+/// The files of rules that lie outside a wiki and bear on it, outermost first: each one's folder and content.
+#[derive(PartialEq)]
+pub struct OuterRules(Vec<(PathBuf, Vec<u8>)>);
+
+impl OuterRules {
+    /// Those of the repository that `root` lies in, if it does.
+    pub fn of(root: &Path) -> OuterRules {
+        let Some(top) = root.ancestors().find(|folder| folder.join(".git").exists()) else {
+            return OuterRules(Vec::new());
         };
-        let folders: Vec<_> = root.ancestors().take(depth + 1).collect();
-        let mut ignores = Ignores::default();
-        for step in folders.windows(2).rev() {
-            if let Ok(outer) = Root::open(step[1]) {
-                ignores = ignores.entering(&outer, "");
-            }
-            if ignores.hide(step[0], true) {
-                return Ignores::default();
-            }
-        }
-        ignores
+        let above = root.ancestors().skip(1).take_while(|folder| folder.starts_with(top));
+        let files = above.map(|folder| (folder, FILE_NAME)).chain([(top, ".git/info/exclude")]);
+        let read = |(folder, name): (&Path, &str)| {
+            let file = std::fs::File::open(Some(folder.join(name)).filter(|path| path.is_file())?).ok()?;
+            Some((folder.to_owned(), read_limited(file, 0, MAX_BYTES).ok()?))
+        };
+        let mut found: Vec<_> = files.filter_map(read).collect();
+        found.reverse();
+        OuterRules(found)
     }
 
+    /// Someone who serves an ignored folder means it, so rules that ignore the root itself are dropped.
+    pub fn for_root(&self, root: &Path) -> Ignores {
+        let ignores =
+            self.0.iter().fold(Ignores::default(), |ignores, (folder, bytes)| ignores.with(folder, bytes));
+        if root.ancestors().any(|folder| ignores.hide(folder, true)) { Ignores::default() } else { ignores }
+    }
+}
+
+impl Ignores {
     /// These rules and those of `folder`, if it has any.
-    pub fn entering(mut self, root: &Root, folder: &str) -> Ignores {
-        if let Ok(bytes) = root.read(&crate::path::join(folder, FILE_NAME), MAX_BYTES) {
-            let mut rules = GitignoreBuilder::new(root.path().join(folder));
-            for line in encoding_rs::UTF_8.decode(&bytes).0.lines() {
-                // Git, too, passes over a pattern that it cannot read.
-                let _ = rules.add_line(None, line);
-            }
-            self.0.extend(rules.build().map(Arc::new));
+    pub fn entering(self, root: &Root, folder: &str) -> Ignores {
+        match root.read(&crate::path::join(folder, FILE_NAME), MAX_BYTES) {
+            Ok(bytes) => self.with(&root.path().join(folder), &bytes),
+            Err(_) => self,
         }
+    }
+
+    /// These rules, and those of a file in `folder`.
+    pub fn with(mut self, folder: &Path, file: &[u8]) -> Ignores {
+        let mut rules = GitignoreBuilder::new(folder);
+        for line in encoding_rs::UTF_8.decode(file).0.split(['\n', '\r']) {
+            // To git, braces are plain characters. It, too, passes over a pattern that it cannot read.
+            let line = line.replace("\\{", "{").replace("\\}", "}").replace('{', "\\{").replace('}', "\\}");
+            let _ = rules.add_line(None, &line);
+        }
+        self.0.extend(rules.build().ok().filter(|rules| !rules.is_empty()).map(Arc::new));
         self
     }
 
@@ -51,7 +68,12 @@ impl Ignores {
     }
 
     pub fn hide(&self, absolute: &Path, is_folder: bool) -> bool {
-        let mut verdicts = self.0.iter().rev().map(|rules| rules.matched(absolute, is_folder));
+        let in_force = self
+            .0
+            .iter()
+            .rev()
+            .filter(|rules| absolute.parent().is_some_and(|folder| folder.starts_with(rules.path())));
+        let mut verdicts = in_force.map(|rules| rules.matched(absolute, is_folder));
         verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
     }
 }

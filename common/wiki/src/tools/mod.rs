@@ -16,9 +16,20 @@ pub mod retrieve;
 pub mod search;
 pub mod tree;
 
+use common::text::clip;
+use common::{Error, Result};
+
 /// The ceiling of `maxChars`.
 const MAX_CHARS: usize = 32_000;
 const DEFAULT_CHARS: usize = 8000;
 const MAX_CONTEXT_LINES: usize = 5;
 /// Room for a pasted paragraph.
 const MAX_QUERY_CHARS: usize = 8000;
+
+/// A query as its reply repeats it.
+fn echo(query: &str) -> Result<String> {
+    if query.trim().is_empty() {
+        return Err(Error::argument("`query` is blank."));
+    }
+    Ok(clip(query, 2000).into_owned())
+}

@@ -151,7 +151,7 @@ impl Wiki {
             path: found.address(),
             title: page.title.clone(),
             description: page.description(),
-            size: found.size,
+            size: found.entry.size,
             revision: page.revision.clone(),
             frontmatter,
             headings,

@@ -152,9 +152,8 @@ impl Wiki {
 /// The first line, and the last unless the read runs to the end. A 0 counts as not given, as models mean it.
 fn line_range(page: &Page, section: Option<&String>, args: &ReadArgs) -> Result<(usize, Option<usize>)> {
     let (start, end) = (args.start_line.filter(|line| *line > 0), args.end_line.filter(|line| *line > 0));
-    let section = section.map(|name| page.section(name)).transpose()?.map(|at| &page.headings[at]);
-    let (low, high) =
-        section.map_or((1, page.line_count()), |section| (section.line_start, section.line_end));
+    let section = section.map(|name| section_lines(page, name)).transpose()?;
+    let (low, high) = section.unwrap_or((1, page.line_count()));
     if section.is_none() && start.is_none() && end.is_none() {
         return Ok((page.body_line(), None));
     }
@@ -167,6 +166,21 @@ fn line_range(page: &Page, section: Option<&String>, args: &ReadArgs) -> Result<
         )));
     }
     Ok((first, (section.is_some() || end.is_some()).then_some(last)))
+}
+
+/// A section's lines, or those of the paragraph that ends in Obsidian's `^id`.
+fn section_lines(page: &Page, name: &str) -> Result<(usize, usize)> {
+    let text = |line| page.lines(line, line).trim_end();
+    let mark = Some(name.trim_start_matches('#')).filter(|mark| mark.starts_with('^'));
+    if let Some(last) =
+        mark.and_then(|mark| (page.body_line()..=page.line_count()).find(|&line| text(line).ends_with(mark)))
+    {
+        return Ok((
+            (page.body_line()..last).rev().take_while(|&line| !text(line).is_empty()).last().unwrap_or(last),
+            last,
+        ));
+    }
+    page.section(name).map(|at| (page.headings[at].line_start, page.headings[at].line_end))
 }
 
 /// The start of `text` that fits, cut at a line end unless the first line alone is too long.

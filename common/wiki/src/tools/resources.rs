@@ -13,6 +13,9 @@ use crate::wiki::Wiki;
 /// The protocol adds keys to each document.
 const LISTING_BYTES: usize = 12_000;
 
+/// A resource cannot be read in parts, and no model takes in more than this at once.
+const MAX_DOCUMENT_BYTES: usize = 1 << 20;
+
 #[derive(Serialize)]
 pub struct Document {
     pub uri: String,
@@ -60,7 +63,14 @@ impl Wiki {
                 format!("{} is no page. A page's URI is `{REFERENCE}` and its path.", quoted(uri)),
             )
         };
-        Ok(self.page(&reference(&address_of(uri).ok_or_else(unknown)?), &[], call)?.page.text)
+        let text = self.page(&reference(&address_of(uri).ok_or_else(unknown)?), &[], call)?.page.text;
+        if text.len() > MAX_DOCUMENT_BYTES {
+            return Err(Error::new(
+                Code::TOO_LARGE,
+                "The page is over 1 MiB. The tool `read` gives it in parts.",
+            ));
+        }
+        Ok(text)
     }
 }
 

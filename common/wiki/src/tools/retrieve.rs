@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::search::first_match;
-use super::{DEFAULT_CHARS, MAX_CHARS, MAX_QUERY_CHARS};
+use super::{DEFAULT_CHARS, MAX_CHARS, MAX_QUERY_CHARS, echo};
 use crate::citation::Citation;
 use crate::index::{Indexed, Stored};
 use crate::locate::reference;
@@ -94,12 +94,12 @@ impl Wiki {
         let corpus = Corpus::new(&views, &filter);
         let mut packer = Packer {
             wiki: self,
-            result: RetrieveResult { query: args.query.clone(), warnings, ..RetrieveResult::default() },
+            result: RetrieveResult { query: echo(&args.query)?, warnings, ..RetrieveResult::default() },
             chars: args.max_chars.unwrap_or(DEFAULT_CHARS).min(MAX_CHARS),
             bytes: Budget::raised_if(args.max_chars.is_some()),
             misfits: 0,
         };
-        packer.bytes.admit(&args.query);
+        packer.bytes.admit(&packer.result.query);
         if let Some(ranking) = rank(&args.query, PAGES, &corpus, &self.lexical, call)? {
             packer.pack_ranked(&ranking)?;
             packer.result.near_matches = ranking.near_matches;
@@ -115,6 +115,9 @@ impl Wiki {
                     break;
                 }
             }
+        }
+        if packer.result.passages.is_empty() {
+            packer.result.warnings.extend(filter.warning(&views));
         }
         let hint =
             packer.result.truncated.then_some("More matches: raise maxChars, or narrow with path or tag.");

@@ -5,13 +5,13 @@ use std::ops::Range;
 use std::time::Instant;
 
 use common::paging::{Budget, check_offset};
-use common::text::quoted;
+
 use common::{Call, Result, is_default};
 use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{MAX_CONTEXT_LINES, MAX_QUERY_CHARS};
+use super::{MAX_CONTEXT_LINES, MAX_QUERY_CHARS, echo};
 use crate::citation::Citation;
 use crate::index::{Indexed, Stored};
 use crate::locate::reference;
@@ -52,6 +52,7 @@ pub struct SearchArgs {
     /// Lines around each match, up to 5
     #[serde(default, skip_serializing_if = "is_default")]
     pub context_lines: usize,
+    /// Hits to skip
     #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(range(max = MAX_OFFSET))]
     pub offset: usize,
@@ -144,7 +145,7 @@ impl Wiki {
         let (views, warnings) = self.views(place.members, call)?;
         let filter = Filter::new(&place.path, &args.tag);
         let limit = args.limit.unwrap_or(MAX_HITS).min(MAX_HITS);
-        let mut result = SearchResult { query: args.query.clone(), warnings, ..SearchResult::default() };
+        let mut result = SearchResult { query: echo(&args.query)?, warnings, ..SearchResult::default() };
 
         let corpus = Corpus::new(&views, &filter);
         let scans = args.regex || args.case_sensitive;
@@ -201,10 +202,8 @@ impl Wiki {
             }
         };
         check_offset(args.offset, total)?;
-        if total == 0 && views.iter().all(|view| filter.by_path(&view.snapshot).is_empty()) {
-            result
-                .warnings
-                .push(format!("There is no page under {}.", quoted(args.path.as_deref().unwrap_or("/"))));
+        if total == 0 {
+            result.warnings.extend(filter.warning(&views));
         }
         let offset = args.offset + result.results.len();
         if offset < total {

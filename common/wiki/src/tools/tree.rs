@@ -75,7 +75,10 @@ pub struct Node {
 
 impl Wiki {
     pub fn tree(&self, args: TreeArgs, call: &Call) -> Result<TreeResult> {
-        self.in_folder(args.path.as_deref(), &args.wiki, call, |folder, warnings| {
+        self.in_folder(args.path.as_deref(), &args.wiki, call, |folder, mut warnings| {
+            if args.compact == Some(true) && args.depth > Some(1) {
+                warnings.push("`compact` shows one level, whatever `depth` says.".to_owned());
+            }
             let (shape, next) = if args.compact.unwrap_or(args.depth.is_none()) {
                 let (contents, next) = folder.contents(args.offset, false)?;
                 (

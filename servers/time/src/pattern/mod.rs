@@ -89,6 +89,7 @@ fn longest_run(letter: char) -> usize {
 #[cfg(test)]
 mod tests {
     use jiff::ZonedDateTime;
+    use jiff::tz::TimeZone;
 
     use super::*;
     use crate::names::Locale;
@@ -130,7 +131,7 @@ mod tests {
             let (pattern, locale) =
                 (Pattern::new(Some(pattern)).unwrap(), Locale::parse(Some(locale)).unwrap());
             assert_eq!(
-                pattern.parse(&pattern.format(&moment(), &locale), &locale).unwrap().local,
+                pattern.parse(&pattern.format(&moment(), &locale), &locale, &TimeZone::UTC).unwrap().local,
                 moment().datetime()
             );
         }
@@ -150,7 +151,10 @@ mod tests {
             ("EEE yyyy-MM-dd", "Mon 2027-01-03"),
             ("MM-dd", "01-03"),
         ] {
-            assert!(Pattern::new(Some(pattern)).unwrap().parse(text, &english).is_err(), "{text}");
+            assert!(
+                Pattern::new(Some(pattern)).unwrap().parse(text, &english, &TimeZone::UTC).is_err(),
+                "{text}"
+            );
         }
         assert!(Locale::parse(Some("zz")).is_err() && Locale::parse(Some("not a tag")).is_err());
     }

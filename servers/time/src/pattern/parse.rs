@@ -25,24 +25,31 @@ struct Fields {
     minute: i32,
     second: i32,
     nanosecond: i32,
-    zone: Option<TimeZone>,
+    zone: Option<String>,
 }
 
 /// What was expected and not found.
 type Step<T> = std::result::Result<T, String>;
 
 impl Pattern {
-    pub fn parse(&self, text: &str, locale: &Locale) -> Result<Written> {
+    /// `home` is where today is, if the text has no date, and what explains an abbreviation such as `EDT`.
+    pub fn parse(&self, text: &str, locale: &Locale, home: &TimeZone) -> Result<Written> {
         let mut reader = Reader { rest: text, fields: Fields::default(), locale };
         let read = reader.items(self).and_then(|()| {
-            if reader.rest.is_empty() { reader.fields.local() } else { Err("its end".into()) }
+            if reader.rest.is_empty() { reader.fields.local(home) } else { Err("its end".into()) }
         });
         let local = read.map_err(|expected| {
             let place =
                 if reader.rest.is_empty() { String::new() } else { format!(" at {}", quoted(reader.rest)) };
             Error::argument(format!("`datetime` does not fit `inputFormat`: expected {expected}{place}."))
         })?;
-        Ok(Written { local, zone: reader.fields.zone })
+        let Some(typed) = reader.fields.zone else { return Ok(Written { local, zone: None }) };
+        let readings = home.to_ambiguous_zoned_datetime(local);
+        let mut readings = [readings.clone().earlier(), readings.later()].into_iter().flatten();
+        let abbreviated = readings.find(|time| zone::abbreviation(time).eq_ignore_ascii_case(&typed));
+        let zone =
+            abbreviated.map_or_else(|| zone::named(&typed), |time| Ok(TimeZone::fixed(time.offset())))?;
+        Ok(Written { local, zone: Some(zone) })
     }
 }
 
@@ -103,8 +110,10 @@ impl Reader<'_> {
                     .rest
                     .find(|c: char| !c.is_ascii_alphanumeric() && !"/_+-:".contains(c))
                     .unwrap_or(self.rest.len());
-                self.fields.zone =
-                    Some(zone::named(&self.rest[..end]).map_err(|_| "an offset or an IANA zone")?);
+                if end == 0 {
+                    return Err("an offset or a zone".to_owned());
+                }
+                self.fields.zone = Some(self.rest[..end].to_owned());
                 self.rest = &self.rest[end..];
             }
             _ => return Err(format!("a pattern without `{letter}`, which can only be written,")),
@@ -146,12 +155,13 @@ impl Reader<'_> {
 
 impl Fields {
     /// Numbers have at most the digits of their type, so the casts lose nothing.
-    fn local(&self) -> Step<DateTime> {
+    fn local(&self, home: &TimeZone) -> Step<DateTime> {
         let date = match (self.year, self.month, self.day, self.day_of_year) {
             (Some(year), Some(month), Some(day), _) => Date::new(year as i16, month as i8, day as i8),
             (Some(year), _, _, Some(day)) => {
                 Date::new(year as i16, 1, 1).and_then(|first| first.with().day_of_year(day as i16).build())
             }
+            (None, None, None, None) => Ok(home.to_datetime(crate::input::now()).date()),
             _ => return Err("a year, a month and a day".to_owned()),
         };
         let date = date.map_err(|_| "a day that exists")?;

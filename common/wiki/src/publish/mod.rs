@@ -1,0 +1,94 @@
+//! A wiki as strangers may see it.
+//!
+//! Pages are withheld and redacted in the store, before anything is indexed. So no query can even probe for
+//! a withheld page, a comment or a path: the index has never seen them.
+
+mod excerpt;
+mod redact;
+mod scope;
+mod screen;
+
+use common::{Call, Error, Result};
+pub use excerpt::{Focus, Selection, Size};
+pub use scope::Scope;
+pub(crate) use screen::Screen;
+
+use crate::locate::load;
+use crate::search::{Corpus, Filter, rank, snippet};
+use crate::{Wiki, WikiOptions};
+
+const SNIPPET_BYTES: usize = 280;
+
+/// A wiki without its private pages, and with nothing in the rest but their prose.
+pub struct Published(Wiki);
+
+/// A page that a query found.
+#[derive(Debug)]
+pub struct Lead {
+    /// Its path, for the server alone.
+    pub address: String,
+    pub title: String,
+    /// The page's own, or else the text that matched.
+    pub description: String,
+    pub focus: Focus,
+}
+
+impl Wiki {
+    /// Like [`Wiki::start`], without private pages and those outside `scope`.
+    pub fn start_screened(options: WikiOptions, scope: Scope, long_lived: bool) -> Result<Wiki> {
+        Wiki::start_with(options, long_lived, Some(&Screen { scope, redacts: false }))
+    }
+}
+
+impl Published {
+    pub fn start(options: WikiOptions, scope: Scope, long_lived: bool) -> Result<Published> {
+        let opt_ins = options.wikilexical.opt_ins;
+        if opt_ins.ngrams || opt_ins.query_expansion {
+            return Err(Error::option(
+                "`wikilexical`'s `ngrams` and `queryExpansion` are refused, because they make every word a wildcard.",
+            ));
+        }
+        Wiki::start_with(options, long_lived, Some(&Screen { scope, redacts: true })).map(Published)
+    }
+
+    /// The best `count` pages within `scope`. It fails if any mount does, since it cannot say which is missing.
+    pub fn find(&self, query: &str, count: usize, scope: &Scope, call: &Call) -> Result<Vec<Lead>> {
+        let views = self.0.members.iter().map(|member| member.view(call)).collect::<Result<Vec<_>>>()?;
+        let mut filter = Filter::new("", &[]);
+        filter.scope = scope.is_narrow().then_some(scope);
+        let corpus = Corpus::new(&views, &filter);
+        let Some(ranking) = rank(query, count, &corpus, &self.0.lexical, call)? else {
+            return Ok(Vec::new());
+        };
+        let leads = ranking.pages.iter().map(|hit| {
+            let stored = hit.page.stored()?;
+            let passage = &stored.passages[hit.passages[0].0];
+            let text = &stored.text[passage.span.clone()];
+            let matched = ranking.highlighter.densest(text, SNIPPET_BYTES * 3 / 4);
+            let description = match hit.page.description.as_str() {
+                "" => snippet::summary(text, matched.clone(), SNIPPET_BYTES),
+                own => own.to_owned(),
+            };
+            let (address, title) = (hit.member.address(&hit.page.path), hit.page.title.clone());
+            Ok(Lead { address, title, description, focus: Focus::of(passage, &text[..matched.start]) })
+        });
+        leads.collect()
+    }
+
+    /// Part of the page as it is now, or `None` if the page or that part is not to be had.
+    pub fn excerpt(
+        &self,
+        address: &str,
+        selection: &Selection,
+        size: Size,
+        scope: &Scope,
+        call: &Call,
+    ) -> Option<String> {
+        let (member, path) = self.0.split_mount(address).unwrap_or((&self.0.members[0], address));
+        member.view(call).ok()?;
+        let found = load(member, path).ok()??;
+        scope
+            .admits(&member.prefix, path, found.entry.location.as_deref())
+            .then(|| selection.of(&found.page, size))?
+    }
+}

@@ -1,0 +1,269 @@
+//! The shared ledger, on real servers.
+
+use std::net::TcpListener;
+use std::process::{Child, Command, Stdio};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use serde_json::{Value, json};
+
+use super::{
+    EXHAUSTED, INVALID, NO_COOLDOWN, chars, first, granted, in_parallel, over_http, over_stdio, pages, query,
+};
+use crate::support::{Folder, HttpServer, eventually, installed, run};
+
+const UNAVAILABLE: &str = "restricted-unavailable";
+const PASSWORD: &str = "hunter2";
+const REPLICA: [&str; 3] = ["wikiid=test", "wikirestrictrate=100000", "wikirestrictprofile=relaxed"];
+
+struct Redis {
+    child: Child,
+    command: Command,
+    port: String,
+    _data: tempfile::TempDir,
+}
+
+fn free_port() -> String {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string()
+}
+
+impl Redis {
+    /// `flavour` is `redis` or `valkey`. Every write is on disk before it is answered.
+    fn start(flavour: &str, flags: &[&str]) -> Redis {
+        let (data, port) = (tempfile::tempdir().unwrap(), free_port());
+        let mut command = Command::new(installed(&format!("{flavour}/bin/{flavour}-server")));
+        command.args([
+            "--bind",
+            "127.0.0.1",
+            "--port",
+            &port,
+            "--requirepass",
+            PASSWORD,
+            "--appendonly",
+            "yes",
+            "--appendfsync",
+            "always",
+        ]);
+        command.args(flags).current_dir(data.path()).stdout(Stdio::null());
+        let redis = Redis { child: command.spawn().unwrap(), command, port, _data: data };
+        redis.wait();
+        redis
+    }
+
+    fn wait(&self) {
+        eventually("Redis answers", || self.ask(&["ping"]).trim() == "PONG");
+    }
+
+    fn ask(&self, words: &[&str]) -> String {
+        run(Command::new(installed("redis/bin/redis-cli"))
+            .args(["-p", &self.port])
+            .args(words)
+            .env("REDISCLI_AUTH", PASSWORD))
+        .stdout
+    }
+
+    fn kill(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+
+    fn restart(&mut self) {
+        self.child = self.command.spawn().unwrap();
+        self.wait();
+    }
+
+    fn option(&self, more: &str) -> String {
+        format!(
+            "wikirestrictrefch=(type: redis, options: (host: 127.0.0.1, port: {}, password: {PASSWORD}, {more}))",
+            self.port
+        )
+    }
+
+    fn replicas(&self, folder: &Folder, options: &[&str]) -> [HttpServer; 2] {
+        [(); 2].map(|()| over_http(folder, &[&REPLICA[..], &[&self.option("")], options].concat()))
+    }
+}
+
+impl Drop for Redis {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
+
+#[test]
+#[ignore = "needs Redis and Valkey"]
+fn redis_and_valkey_keep_the_rules_and_every_key_expires() {
+    for flavour in ["redis", "valkey"] {
+        let redis = Redis::start(flavour, &[]);
+        let mut ids = 0..;
+        super::budgets::check_ledger(&[&redis.option("dbid: 3")], || {
+            format!("wikiid=wiki{}", ids.next().unwrap())
+        });
+        super::tenants::check_tenants(&[&redis.option("")]);
+        let keys = redis.ask(&["keys", "*"]);
+        assert!(
+            [":window", ":cooldown:", ":ref:"].iter().all(|kind| keys.contains(kind))
+                && !keys.contains("{wiki"),
+            "{keys}"
+        );
+        for key in keys.lines() {
+            assert!(redis.ask(&["pttl", key]).trim().parse::<i64>().unwrap() > 0, "{key}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs Redis"]
+fn fault_38_two_replicas_and_64_clients_share_one_budget_and_each_reference() {
+    let (redis, folder) = (Redis::start("redis", &[]), pages(64));
+    let replicas = redis.replicas(
+        &folder,
+        &["wikirestrictmaxsearches=45", "wikirestrictmaxreads=13", "wikirestrictpagecooldown=600"],
+    );
+    let same_page = in_parallel(5, |n| replicas[n % 2].attempt("", "search", query("word63")).unwrap());
+    let offered: Vec<_> = same_page.iter().filter(|found| found["results"] != json!([])).collect();
+    assert_eq!(offered.len(), 1);
+    let reads = in_parallel(64, |n| replicas[n % 2].attempt("", "read", first(offered[0])));
+    assert_eq!(granted(&reads), 1);
+    assert!(reads.iter().all(|read| read.as_ref().err().is_none_or(|error| error["error"] == INVALID)));
+
+    let searches =
+        in_parallel(64, |n| replicas[n % 2].attempt("", "search", query(&format!("word{}", n % 63))));
+    assert_eq!(granted(&searches), 40);
+    let found: Vec<_> = searches.iter().flatten().filter(|found| found["results"] != json!([])).collect();
+    let reads = in_parallel(found.len(), |n| replicas[(n + 1) % 2].attempt("", "read", first(found[n])));
+    assert_eq!(granted(&reads), 12);
+    assert!(
+        reads
+            .iter()
+            .chain(&searches)
+            .all(|call| call.as_ref().err().is_none_or(|error| error["error"] == EXHAUSTED))
+    );
+}
+
+#[test]
+#[ignore = "needs Redis"]
+fn killing_redis_midway_discloses_nothing_unmetered_and_the_replicas_recover() {
+    let (redis, folder) = (Redis::start("redis", &[]), pages(64));
+    let replicas =
+        redis.replicas(&folder, &["wikirestrictmaxsearches=200", "wikirestrictmaxreads=100", NO_COOLDOWN]);
+    let (redis, calls) = (Mutex::new(redis), AtomicUsize::new(0));
+    let replies = in_parallel(64, |n| {
+        let mut replies = Vec::new();
+        for _ in 0..3 {
+            if calls.fetch_add(1, Ordering::Relaxed) == 110 {
+                redis.lock().unwrap().kill();
+            }
+            let found = replicas[n % 2].attempt("", "search", query(&format!("word{n}")));
+            replies.extend(
+                found.as_ref().ok().map(|found| replicas[(n + 1) % 2].attempt("", "read", first(found))),
+            );
+            replies.push(found);
+        }
+        replies
+    })
+    .concat();
+    let is_refusal = |error: &Value| error["error"] == UNAVAILABLE || error["error"] == EXHAUSTED;
+    assert!(replies.iter().filter_map(|reply| reply.as_ref().err()).all(is_refusal));
+    assert!((1..replies.len()).contains(&granted(&replies)));
+    for replica in &replicas {
+        assert_eq!(replica.attempt("", "search", query("common")).unwrap_err()["error"], UNAVAILABLE);
+    }
+
+    let mut redis = redis.into_inner().unwrap();
+    redis.restart();
+    let metered = |field| {
+        redis.ask(&["hget", "mini-a:wiki-safe:1:{test}:window", field]).trim().parse::<usize>().unwrap()
+    };
+    assert!(replies.iter().flatten().map(chars).sum::<usize>() <= metered("chars"));
+    assert!(granted(&replies) <= metered("searches") + metered("reads"));
+    for replica in &replicas {
+        eventually("the replica recovers", || replica.attempt("", "search", query("common")).is_ok());
+        assert!(!replica.log().contains(PASSWORD));
+    }
+
+    // A connection that died while idle costs no call.
+    redis.kill();
+    redis.restart();
+    replicas[0].attempt("", "search", query("common")).unwrap();
+}
+
+#[test]
+#[ignore = "needs Redis"]
+fn a_redis_that_hangs_or_refuses_the_password_fails_closed() {
+    let (redis, folder) = (Redis::start("redis", &[]), pages(1));
+    let mut client = over_stdio(&folder, &[&redis.option("password: wrong2")]);
+    client.failure(UNAVAILABLE, "search", query("common"));
+    assert!(client.log().contains("Redis fails") && !client.log().contains("wrong2"), "{}", client.log());
+
+    let url = format!(
+        "wikirestrictrefch=(type: redis, options: (url: 'redis://:{PASSWORD}@127.0.0.1:{}/2'))",
+        redis.port
+    );
+    let mut client = over_stdio(&folder, &[&url, NO_COOLDOWN]);
+    let found = client.call("search", query("common"));
+    redis.ask(&["client", "pause", "600000", "write"]);
+    client.failure(UNAVAILABLE, "read", first(&found));
+    redis.ask(&["client", "unpause"]);
+    eventually("it recovers", || client.attempt("search", query("common")).is_ok());
+}
+
+/// Makes a certificate for 127.0.0.1, and gives Redis's flags for it and the file to trust.
+fn certificate(folder: &Folder) -> (Vec<String>, String) {
+    let [key, cert] =
+        ["key.pem", "cert.pem"].map(|name| folder.path(&format!("../{name}")).display().to_string());
+    let request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
+    assert_eq!(
+        run(Command::new(installed("redis/bin/openssl"))
+            .args(request.split(' '))
+            .args(["-keyout", &key, "-out", &cert]))
+        .code,
+        0
+    );
+    let flags = [
+        "--tls-cert-file",
+        &cert,
+        "--tls-key-file",
+        &key,
+        "--tls-ca-cert-file",
+        &cert,
+        "--tls-auth-clients",
+        "no",
+    ];
+    (flags.map(str::to_owned).to_vec(), cert)
+}
+
+#[test]
+#[ignore = "needs Redis"]
+fn tls_and_clusters_work() {
+    let folder = pages(9);
+    let (tls, trusted) = certificate(&folder);
+    for (is_cluster, uses_tls) in [(false, true), (true, false), (true, true)] {
+        let (tls_port, bus_port) = (free_port(), free_port());
+        let mut flags: Vec<&str> = tls.iter().map(String::as_str).chain(["--tls-port", &tls_port]).collect();
+        if is_cluster {
+            flags.extend([
+                "--cluster-enabled",
+                "yes",
+                "--cluster-port",
+                &bus_port,
+                "--cluster-announce-ip",
+                "127.0.0.1",
+            ]);
+            flags.extend(["--tls-cluster", if uses_tls { "yes" } else { "no" }]);
+        }
+        let redis = Redis::start("redis", &flags);
+        if is_cluster {
+            redis.ask(&["cluster", "addslotsrange", "0", "16383"]);
+            eventually("the cluster is up", || redis.ask(&["cluster", "info"]).contains("cluster_state:ok"));
+        }
+        let secure = if uses_tls { format!("port: {tls_port}, cafile: '{trusted}'") } else { String::new() };
+        let mut client = over_stdio(&folder, &[&redis.option(&format!("cluster: {is_cluster}, {secure}"))]);
+        let found = client.call("search", query("common"));
+        client.call("read", first(&found));
+        client.failure(INVALID, "read", first(&found));
+
+        let untrusted = redis.option(&format!("cluster: {is_cluster}, port: {tls_port}, tls: true"));
+        over_stdio(&folder, &[&untrusted]).failure(UNAVAILABLE, "search", query("common"));
+    }
+}
