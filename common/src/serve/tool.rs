@@ -1,6 +1,7 @@
 //! A tool: a name, what it may do, and a function from typed arguments to a typed result.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
@@ -8,6 +9,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use tokio::sync::Semaphore;
 
 use crate::schema::{self, Schema};
 use crate::{Call, Error, Result};
@@ -126,8 +128,23 @@ impl<S: Send + Sync + 'static, R: Serialize + JsonSchema + Send + 'static> Draft
 }
 
 /// Runs `work` off the async runtime.
+///
+/// Quick work takes turns on one thread for each core: more would be no faster, and each thread keeps a heap of
+/// its own. Work that turns out slow gives up its turn and carries on, so it holds up no other call.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.unwrap_or_else(|_| Err(panicked()))
+    const TURN: Duration = Duration::from_millis(100);
+    static TURNS: LazyLock<Semaphore> =
+        LazyLock::new(|| Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from)));
+
+    let turn = TURNS.acquire().await;
+    let mut task = tokio::task::spawn_blocking(work);
+    let in_turn = tokio::time::timeout(TURN, &mut task).await;
+    drop(turn);
+    match in_turn {
+        Ok(outcome) => outcome,
+        Err(_) => task.await,
+    }
+    .unwrap_or_else(|_| Err(panicked()))
 }
 
 /// The panic's own message is on stderr. It may quote data, so the client does not get it.

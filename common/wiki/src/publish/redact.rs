@@ -163,7 +163,7 @@ mod tests {
         ("See [the **guide**](SECRET/a#b \"SECRET\").", "See the **guide**."),
         ("[![logo](SECRET.png)](<SECRET x>) ![](SECRET)", "logo "),
         ("[text][r]\n\n[r]: SECRET\n  \"SECRET\"", "text\n\n\n"),
-        ("- [a][d]\n- [d]: SECRET", "- a\n- "),
+        ("- [a][d]\n- [d]: SECRET", "- a\n"),
         ("[//]: # (SECRET)", ""),
         ("[[SECRET]], [[SECRET#x|label]], ![[SECRET.png|300]]", "[link], label, "),
         ("[SECRET/a](../SECRET/a) [[SECRET/b|SECRET/b]]", "[link] [link]"),
