@@ -95,7 +95,13 @@ fn fit(value: Value, schema: &Schema, input: Input, name: &str) -> Fitted<Value>
                 Value::String(text)
                     if matches!(input, Input::Options(_)) && schema::text(item, "type") != "object" =>
                 {
-                    text.split(',').map(str::trim).collect()
+                    // The commas of a glob's `{a,b}` stay.
+                    let mut depth = 0;
+                    let separates = |c| {
+                        depth += i32::from(c == '{') - i32::from(c == '}');
+                        c == ',' && depth <= 0
+                    };
+                    text.split(separates).map(str::trim).collect()
                 }
                 value => value,
             };
@@ -206,11 +212,11 @@ mod tests {
 
     #[test]
     fn commas_split_a_list_only_in_options() {
-        let given = json!({"QUERY": 42, "wiki": "a, b", "MAX": 2.0, "mode": "FAST", "mounts": "(Name: 7)"});
-        let expected =
-            json!({"query": "42", "wiki": ["a", "b"], "limit": 2, "mode": "fast", "mounts": [{"name": "7"}]});
+        let given =
+            json!({"QUERY": 42, "wiki": "a, {b,c}", "MAX": 2.0, "mode": "FAST", "mounts": "(Name: 7)"});
+        let expected = json!({"query": "42", "wiki": ["a", "{b,c}"], "limit": 2, "mode": "fast", "mounts": [{"name": "7"}]});
         assert_eq!(fitted(given.clone(), Input::Options(&|_, _| Ok(false))), Ok(expected));
-        assert_eq!(fitted(given, Input::Arguments).unwrap()["wiki"], json!(["a, b"]));
+        assert_eq!(fitted(given, Input::Arguments).unwrap()["wiki"], json!(["a, {b,c}"]));
     }
 
     #[test]

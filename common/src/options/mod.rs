@@ -81,8 +81,19 @@ pub fn parse(
     unsupported: &[Unsupported],
 ) -> Result<Parsed> {
     let mut given = from_environment(environment, schema);
+    let mut lists = Vec::new();
     for (key, value) in pairs(words)? {
-        given.insert(coerce::declared(schema, key).map_or(key, |(name, _)| name).to_owned(), value.into());
+        let declared = coerce::declared(schema, key);
+        // Letting the last one win would drop entries that were meant to add up.
+        if let Some((name, _)) = declared.filter(|(_, option)| schema::text(option, "type") == "array") {
+            if lists.contains(&name) {
+                return Err(Error::option(format!(
+                    "`{name}` is given twice. Give it once, as a list: `a,b`."
+                )));
+            }
+            lists.push(name);
+        }
+        given.insert(declared.map_or(key, |(name, _)| name).to_owned(), value.into());
     }
     let notices = RefCell::new(Vec::new());
     let excuses = |key: &str, value: &Value| {

@@ -68,7 +68,12 @@ impl Server for WikiSafeServer {
             let wiki = Wiki::start_screened(options.wiki, scope, long_lived)?;
             return Ok(WikiSafeServer { access: Access::Unrestricted(Box::new(wiki)), door });
         };
-        let tenants = Arc::new(Tenants::new(options.apitokens.as_deref(), limits, options.total())?);
+        let tenants = Arc::new(Tenants::new(
+            options.apitokens.as_deref(),
+            limits,
+            options.overrides.clone(),
+            options.total(),
+        )?);
         let (door, ledger) = (Door::new(&options, Some(tenants.clone())), ledger::open(&options)?);
         options.drop_citations();
         let wiki = Published::start(options.wiki, scope, long_lived)?;

@@ -25,7 +25,7 @@ pub struct SafeOptions {
     #[serde(default)]
     wikirestrictprofile: Profile,
     #[serde(flatten)]
-    overrides: Overrides,
+    pub overrides: Overrides,
     /// Seconds after which every budget is full again.
     #[schemars(range(min = 1, max = 86_400), extend("default" = DEFAULT_WINDOW_SECS))]
     wikirestrictwindow: Option<u64>,
@@ -136,6 +136,11 @@ impl SafeOptions {
             return Err(Error::option(
                 "`wikirestricttotal` needs `apitokens`. Without tenants, there is only one budget.",
             ));
+        }
+        if self.limits().is_some_and(|limits| limits.excerpt.chars as u64 > limits.budget.chars) {
+            tracing::warn!(
+                "`wikirestrictreadchars` is above `wikirestrictmaxchars`, so a long excerpt can never be read."
+            );
         }
         let tunes_http = self.wikirestrictrate.is_some()
             || self.wikirestrictconnections.is_some()

@@ -137,10 +137,10 @@ impl Restricted {
 
         let (this, asker, work, address) = (self.clone(), tenant.clone(), call.clone(), page.clone());
         let content = blocking(move || {
-            Ok(this.wiki.excerpt(&address, &selection, asker.limits.excerpt, &asker.scope, &work))
+            this.wiki.excerpt(&address, &selection, asker.limits.excerpt, &asker.scope, &work)
         })
         .await;
-        let content = content.ok().flatten().ok_or_else(invalid)?;
+        let content = content.map_err(|error| failed("read", &error))?.ok_or_else(invalid)?;
         let chars = content.chars().count() as u64;
         self.charge(&tenant, Charge::Read(chars)).await?;
         call.audit("disclosed", Value::Array(vec![json!({"page": page, "chars": chars})]));

@@ -33,6 +33,8 @@ pub struct Tenant {
 
 pub struct Tenants {
     anonymous: Arc<Tenant>,
+    /// The server's, which also hold over a tenant's own profile.
+    overrides: Overrides,
     file: Option<(PathBuf, Mutex<Loaded>)>,
 }
 
@@ -61,12 +63,13 @@ struct Listed {
 }
 
 impl Tenants {
-    pub fn new(file: Option<&Path>, limits: Limits, total: Counts) -> Result<Tenants> {
+    pub fn new(file: Option<&Path>, limits: Limits, overrides: Overrides, total: Counts) -> Result<Tenants> {
         let anonymous = Arc::new(Tenant { name: None, limits, total, scope: Scope::default() });
-        let file = file
-            .map(|path| Ok::<_, Error>((path.to_owned(), Mutex::new(load(path, &anonymous)?))))
-            .transpose()?;
-        Ok(Tenants { anonymous, file })
+        let mut tenants = Tenants { anonymous, overrides, file: None };
+        if let Some(path) = file {
+            tenants.file = Some((path.to_owned(), Mutex::new(load(path, &tenants)?)));
+        }
+        Ok(tenants)
     }
 
     pub fn need_tokens(&self) -> bool {
@@ -78,7 +81,7 @@ impl Tenants {
         let (path, loaded) = self.file.as_ref()?;
         let (now, mut loaded) = (stamp(path), loaded.lock());
         if now != loaded.stamp {
-            match load(path, &self.anonymous) {
+            match load(path, self) {
                 Ok(fresh) => {
                     tracing::info!("read {} tenants from `apitokens`", fresh.by_name.len());
                     *loaded = fresh;
@@ -107,7 +110,7 @@ fn stamp(path: &Path) -> Option<(u64, SystemTime)> {
 }
 
 /// Messages give a line or a tenant's place, and never a value.
-fn load(path: &Path, defaults: &Tenant) -> Result<Loaded> {
+fn load(path: &Path, server: &Tenants) -> Result<Loaded> {
     let bad = |problem: &dyn std::fmt::Display| {
         Error::option(format!("`apitokens` ({}): {problem}", path.display()))
     };
@@ -124,7 +127,7 @@ fn load(path: &Path, defaults: &Tenant) -> Result<Loaded> {
         bad(&format!("it must be a YAML or JSON list of tenants, each with a name and a token{line}."))
     })?;
     for (number, entry) in (1..).zip(entries.unwrap_or_default()) {
-        loaded.add(entry, defaults).map_err(|error| {
+        loaded.add(entry, server).map_err(|error| {
             bad(&format!("tenant {number}: {}", error.message.replace("wikirestrict", "")))
         })?;
     }
@@ -132,7 +135,7 @@ fn load(path: &Path, defaults: &Tenant) -> Result<Loaded> {
 }
 
 impl Loaded {
-    fn add(&mut self, entry: Map<String, Value>, defaults: &Tenant) -> Result<()> {
+    fn add(&mut self, entry: Map<String, Value>, server: &Tenants) -> Result<()> {
         static SCHEMA: std::sync::LazyLock<schema::Schema> =
             std::sync::LazyLock::new(schema::input::<Listed>);
         let in_full = |key: String| {
@@ -144,15 +147,23 @@ impl Loaded {
         if entry.keys().any(|key| key.len() >= MIN_TOKEN_CHARS && coerce::declared(&SCHEMA, key).is_none()) {
             return Err(Error::option("It has an unknown key. Write `name: ...` and `token: ...`."));
         }
+        let has_include = entry.keys().any(|key| key.eq_ignore_ascii_case("include"));
         let entry = entry.into_iter().map(|(key, value)| (in_full(key), value)).collect();
         let entry = coerce::object(entry, &SCHEMA, Input::Options(&|_, _| Ok(false)))?;
         let listed: Listed =
             serde_json::from_value(entry.into()).map_err(|_| Error::option("It cannot be read."))?;
 
+        if has_include && listed.include.is_empty() {
+            return Err(Error::option(
+                "`include` is empty, which could mean all or nothing. Name paths, or leave it out.",
+            ));
+        }
+        let defaults = &server.anonymous;
         let base =
             listed.profile.map_or(Some(defaults.limits), |profile| profile.limits(defaults.limits.window));
-        let limits =
-            listed.overrides.applied_to(base.ok_or_else(|| Error::option("`profile` cannot be off."))?);
+        let limits = listed.overrides.applied_to(
+            server.overrides.applied_to(base.ok_or_else(|| Error::option("`profile` cannot be off."))?),
+        );
         let scope = Scope::new(("include", &listed.include), ("exclude", &listed.exclude))?;
         let tenant =
             Arc::new(Tenant { name: Some(listed.name.clone()), limits, total: defaults.total, scope });

@@ -51,6 +51,7 @@ fn an_override_past_its_ceiling_fails_the_start() {
         (&["wikirestrictprofile=off", "onport=0", "host=0.0.0.0"], "apitoken"),
         (&["allowanonymous=true"], "allowanonymous"),
         (&["wikirestrictexclude=a["], "wikirestrictexclude"),
+        (&["wikirestrictexclude=a", "wikirestrictexclude=b"], "given twice"),
         (&["wikilexical=(ngrams: true)"], "ngrams"),
         (&["wikirestrictrefch=(type: file)"], "wikirestrictrefch.type"),
         (&["wikirestrictrefch=(type: redis)", "wikiid=a}b"], "wikiid"),

@@ -65,7 +65,7 @@ fn the_excerpt_is_centred_on_the_match_and_parts_obey_the_same_limits() {
         (json!({"startLine": 2, "endLine": 3}), lines(2..=3)),
         (json!({"startLine": 10, "endLine": 300}), lines(10..=14)),
         (json!({"startLine": 399}), lines(399..=400)),
-        (json!({"section": "deep", "startLine": 1}), format!("## Deep\n{}", lines(102..=105))),
+        (json!({"section": "## deep", "startLine": 1}), format!("## Deep\n{}", lines(102..=105))),
     ] {
         assert_eq!(read(&mut client, "needle", arguments), Ok(expected));
     }
@@ -103,7 +103,7 @@ fn only_prose_is_shown_and_only_prose_can_be_searched() {
         ]
         .concat(),
     );
-    let shown = "Visible label alt shown  in `[page]`.";
+    let shown = "Visible label alt shown  in [page].";
     assert_eq!(read(&mut client, "visible", json!({})).as_deref(), Ok(shown));
     assert_eq!(read(&mut client, "visible", json!({"startLine": 1})).as_deref(), Ok(shown));
     assert_eq!(
@@ -140,6 +140,11 @@ fn fault_37_a_withheld_page_is_like_one_that_does_not_exist() {
         ("e.md", "---\nprivate:true\n---\n"),
         ("f.md", "---\nprivate: true\n"),
         ("g.md", "{\n  \"draft\": true\n}\n"),
+        ("j.md", "<!-- lint -->\n---\nprivate: true\n---\n"),
+        ("k.md", "Title: K\nDraft: true\n\n"),
+        ("l.md", "+++\n[params]\nprivate = true\n+++\n"),
+        ("m.md", "---\npublished: false\n---\n"),
+        ("SUMMARY.md", ""),
         ("log.md", ""),
         ("x/index.md", "---\ntags: [index]\n---\n"),
         ("x/Internal/h.md", ""),
@@ -151,16 +156,25 @@ fn fault_37_a_withheld_page_is_like_one_that_does_not_exist() {
         "---\nprivate: false\n---\n# Open\n\nSee [[a]] and [this](x/Internal/h.md), [b.md](b.md).",
     );
     symlink("outside/i.md", folder.path("link.md")).unwrap();
-    let scope = ["wikirestrictinclude=*.md,x", "wikirestrictexclude=internal"];
+    let scope = ["wikirestrictinclude=*.md,x", "wikirestrictexclude={internal,hr},typo"];
     let mut client = over_stdio(&folder, &[&ROOMY[..], &scope].concat());
     assert_eq!(
         client.call("search", query("classified merger")),
         client.call("search", query("nonexistent"))
     );
-    assert_eq!(read(&mut client, "open", json!({})).as_deref(), Ok("# Open\n\nSee [link] and this, [link]."));
+    assert_eq!(read(&mut client, "open", json!({})).as_deref(), Ok("# Open\n\nSee [link] and this, [page]."));
     assert_eq!(
         client.attempt("read", json!({"path": "a.md"})),
         client.attempt("read", json!({"path": "none.md"}))
+    );
+
+    eventually("the operator is told", || client.log().contains("`typo` matches no page"));
+    let log = client.log();
+    assert!(
+        log.contains("serving 1 of 18 pages")
+            && log.contains("d.md is withheld")
+            && log.matches("matches no page").count() == 1,
+        "{log}"
     );
 
     let earlier = client.call("search", query("open"));
@@ -184,8 +198,13 @@ fn an_index_that_wiki_keeps_is_not_used_for_strangers() {
 fn fault_36_no_error_or_status_names_anything() {
     let folder =
         Folder::with((0..4).map(|n| (format!("../zroot/zdir/zpage{n}.md"), format!("# T\n\nword{n}"))));
-    let options =
-        ["wikimounts=(name: zmount, root: zroot)", "wikirestrictrefttl=2", "audit=true", "loglevel=trace"];
+    let options = [
+        "wikimounts=(name: zmount, root: zroot)",
+        "wikirestrictrefttl=3",
+        "wikirestrictmaxsearches=200",
+        "audit=true",
+        "loglevel=trace",
+    ];
     let server = over_http(&folder, &options);
     let search = |text: &str| server.attempt("", "search", query(text));
     let read = |arguments: Value| server.attempt("", "read", arguments);
@@ -198,16 +217,18 @@ fn fault_36_no_error_or_status_names_anything() {
         read(json!({"reference": "0".repeat(32)})),
         read(json!({"path": "@zmount/zdir/zpage3.md"})),
     ];
-    std::thread::sleep(std::time::Duration::from_millis(2100));
+    std::thread::sleep(std::time::Duration::from_millis(3100));
     failures.push(read(expired));
     assert!(
         failures.iter().all(|failure| failure == &failures[0])
             && failures[0].as_ref().unwrap_err()["error"] == INVALID
     );
 
+    let stranded = first(&search("word3").unwrap());
     folder.rename("../zroot", "../gone");
     eventually("a dead backend fails the search", || search("word3").is_err());
     assert_eq!(search("word3").unwrap_err()["error"], "restricted-unavailable");
+    assert_eq!(read(stranded).unwrap_err()["error"], "restricted-unavailable");
     let seen = [
         format!("{failures:?} {:?} {:?}", search("word3"), read(json!({"reference": 1, "pth": "x"}))),
         server.request(&[], "initialize", crate::support::hello("2025-06-18")).body,

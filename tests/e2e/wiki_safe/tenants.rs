@@ -48,6 +48,15 @@ fn tenants_have_their_own_budgets_cooldowns_and_references() {
 }
 
 #[test]
+fn the_servers_overrides_hold_over_a_tenants_profile() {
+    let folder = pages(9);
+    folder.write("../tenants.yaml", format!("- {{name: acme, token: {ACME}, profile: moderate}}"));
+    let server = over_http(&folder, &[TENANTS, "wikirestrictmaxsearches=1"]);
+    assert_eq!(each(&server.attempt(ACME, "search", query("common")).unwrap()["results"], "title").len(), 5);
+    assert_eq!(server.attempt(ACME, "search", query("common")).unwrap_err()["limit"], 1);
+}
+
+#[test]
 fn a_tenants_scope_applies_before_the_limit_and_again_at_the_read() {
     let folder = pages(60);
     folder.write("acme/a.md", "# For Acme\n\nA common word among many other words.");
@@ -113,6 +122,7 @@ fn a_bad_token_file_fails_the_start_without_showing_a_token() {
         (format!("- {{name: a, token: {ACME}, maxread: 1}}"), "`maxreads`"),
         (format!("- {{name: a, token: {ACME}, profile: 'off'}}"), "cannot be off"),
         ("- {name: a, token: short}".to_owned(), "16 characters"),
+        (format!("- {{name: a, token: {ACME}, include: []}}"), "`include` is empty"),
         ("- {name: a}".to_owned(), "`token` is required"),
     ] {
         folder.write("../tenants.yaml", &text);

@@ -52,10 +52,10 @@ impl Selection {
         let (first, last) = match self {
             Selection::Around(focus) => return Some(around(page, *focus, size)),
             Selection::Section(name) => {
-                let heading = page
-                    .headings
-                    .iter()
-                    .find(|heading| comparable(&heading.title) == comparable(name.trim()))?;
+                // Also as an excerpt shows it, with its `##`.
+                let spellings = [name.trim(), name.trim_start_matches(['#', ' ']).trim_end()].map(comparable);
+                let heading =
+                    page.headings.iter().find(|heading| spellings.contains(&comparable(&heading.title)))?;
                 (heading.line_start, heading.line_end)
             }
             Selection::Lines { first, last } => {

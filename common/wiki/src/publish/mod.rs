@@ -7,6 +7,9 @@ mod excerpt;
 mod redact;
 mod scope;
 mod screen;
+mod unseen;
+
+use std::sync::Arc;
 
 use common::{Call, Error, Result};
 pub use excerpt::{Focus, Selection, Size};
@@ -20,7 +23,7 @@ use crate::{Wiki, WikiOptions};
 const SNIPPET_BYTES: usize = 280;
 
 /// A wiki without its private pages, and with nothing in the rest but their prose.
-pub struct Published(Wiki);
+pub struct Published(Arc<Wiki>);
 
 /// A page that a query found.
 #[derive(Debug)]
@@ -36,7 +39,7 @@ pub struct Lead {
 impl Wiki {
     /// Like [`Wiki::start`], without private pages and those outside `scope`.
     pub fn start_screened(options: WikiOptions, scope: Scope, long_lived: bool) -> Result<Wiki> {
-        Wiki::start_with(options, long_lived, Some(&Screen { scope, redacts: false }))
+        Wiki::start_with(options, long_lived, Some(&Screen::new(scope, false)))
     }
 }
 
@@ -48,7 +51,15 @@ impl Published {
                 "`wikilexical`'s `ngrams` and `queryExpansion` are refused, because they make every word a wildcard.",
             ));
         }
-        Wiki::start_with(options, long_lived, Some(&Screen { scope, redacts: true })).map(Published)
+        let screen = Screen::new(scope, true);
+        let wiki = Arc::new(Wiki::start_with(options, long_lived, Some(&screen))?);
+        let indexing = wiki.clone();
+        std::thread::spawn(move || {
+            if let Ok((views, _)) = indexing.views(&indexing.members, &Call::default()) {
+                screen.log_summary(views.iter().map(|view| view.snapshot.pages.len()).sum());
+            }
+        });
+        Ok(Published(wiki))
     }
 
     /// The best `count` pages within `scope`. It fails if any mount does, since it cannot say which is missing.
@@ -83,12 +94,13 @@ impl Published {
         size: Size,
         scope: &Scope,
         call: &Call,
-    ) -> Option<String> {
+    ) -> Result<Option<String>> {
         let (member, path) = self.0.split_mount(address).unwrap_or((&self.0.members[0], address));
-        member.view(call).ok()?;
-        let found = load(member, path).ok()??;
-        scope
-            .admits(&member.prefix, path, found.entry.location.as_deref())
-            .then(|| selection.of(&found.page, size))?
+        member.view(call)?;
+        let found = load(member, path)
+            .ok()
+            .flatten()
+            .filter(|found| scope.admits(&member.prefix, path, found.entry.location.as_deref()));
+        Ok(found.and_then(|found| selection.of(&found.page, size)))
     }
 }

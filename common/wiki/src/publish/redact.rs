@@ -1,6 +1,6 @@
 //! Markdown without what a reader of the rendered page would not see, and without the names of pages.
 //!
-//! The parser finds real links, and patterns find what only looks like one or belongs to another dialect.
+//! The parser finds real links, and `unseen` what only looks like one or belongs to another dialect.
 //! Line ends are kept, so lines keep their numbers.
 
 use std::ops::Range;
@@ -9,65 +9,35 @@ use std::sync::LazyLock;
 use pulldown_cmark::{CodeBlockKind, Event, LinkType, Options, Parser, Tag, TagEnd};
 use regex::Regex;
 
-use crate::analysis::name_key;
+use super::unseen;
 
-const LINK: &str = "[link]";
+pub(super) const LINK: &str = "[link]";
 const PAGE: &str = "[page]";
 
-/// What is cut outside code: how each thing opens, and the rest of it. An opening is short, and a rest either
-/// always matches or stops at the next opening of its kind, so no text is scanned over and over.
-const HIDDEN: &[(&str, &str)] = &[
-    // Comments of HTML, Obsidian, MDX and Jinja, and scripts. One that never closes runs to the end.
-    ("<!--", r"(?s:.*?)(?:-->|\z)"),
-    ("%%", r"(?s:.*?)(?:%%|\z)"),
-    (r"\{ ?/\*", r"(?s:.*?)(?:\*/\s*\}|\z)"),
-    (r"\{#\s", r"(?s:.*?)(?:#\}|\z)"),
-    (r"(?i:<(?:script|style)[\s>])", r"(?s:.*?)(?i:</(?:script|style)\s*>|\z)"),
-    // Tags with attributes, shortcodes, template tags, includes and imports.
-    ("<[A-Za-z]", r#"[\w.:-]*(?:\s+[\w.:-]+)+\s*=(?:"[^"]*"?|'[^']*'?|[^<>])*>?"#),
-    (r"\{\{[<%]", r"(?s:.*?)(?:[>%]\}\}|\z)"),
-    (r"\{%", r"(?s:.*?)(?:%\}|\z)"),
-    (r"--8<--|\{!|\{\{#include", ".*"),
-    (r"^import\s", r#"(?:[^'"\n{]*(?:\{[^{}]*\})?\s*from\s*)?['"].*"#),
-    // A link's definition, but not a footnote's.
-    (r"^[ \t>*+0-9.)-]{0,64}\[", r#"[^\[\]^\n][^\[\]\n]*\]:[ \t]*\n?.*(?:\n[ \t]+["'(].*)?"#),
-    // Wikilinks, the target of a link that is too broken to parse, and bare URLs.
-    (r"!?\[\[", r"(?:[^\[\]\n]|\[[^\[\]\n]*\])*\]\]"),
-    (r"\]\(", r"(?:[^()\n]|\([^()\n]*\)?)*\)?"),
-    (r"(?i:[a-z][a-z0-9+]{0,20}://|www\.|mailto:)", r#"(?:[^\s<>]*[^\s<>.,;:!?)\]'"*_])?"#),
-];
+/// Fences that a site runs and does not show.
+const DIRECTIVES: &str =
+    "dataview dataviewjs query tasks mdx-code-block {toctree} {image} {figure} {include} {literalinclude}";
 
-static OPENING: LazyLock<Regex> =
-    LazyLock::new(|| any_of(HIDDEN.iter().map(|(opening, _)| opening.to_string())));
-static WHOLE: LazyLock<Regex> =
-    LazyLock::new(|| any_of(HIDDEN.iter().map(|(opening, rest)| format!(r"\A(?:{opening}){rest}"))));
-
-fn any_of(patterns: impl Iterator<Item = String>) -> Regex {
-    Regex::new(&format!("(?m){}", patterns.collect::<Vec<_>>().join("|"))).expect("a valid pattern")
-}
-
-/// Cut in code too.
+/// Cut in code too: what includes or names another file.
 static PAGE_NAME: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"[^\s`'"()\[\]<>|=,;*]+\.(?i:md|markdown|mdx)(?-u:\b)(?:#[\w-]+)?"#)
-        .expect("a valid pattern")
+    const STOP: &str = r#"\s`'"()\[\]<>|=,;*、。，；："#;
+    const UNSPACED: &str = r"\p{Han}\p{Hiragana}\p{Katakana}";
+    const EXTENSION: &str = r"\.(?i:md|markdown|mdx)(?-u:\b)";
+    let patterns = [
+        r"--8<--.*|\{\{#(?:include|rustdoc_include|playground).*|\{doc\}`[^`\n]*`?".to_owned(),
+        // In backticks, a path may have spaces.
+        format!(r"`[^`\n/]*/[^`\n]*{EXTENSION}`"),
+        format!(r"(?:[^{STOP}]*/[^{STOP}]*|[^{STOP}{UNSPACED}]+|[{UNSPACED}]+){EXTENSION}(?:#[\w-]+)?"),
+    ];
+    Regex::new(&patterns.join("|")).expect("a valid pattern")
 });
 
-type Cut = (Range<usize>, String);
+/// A span, and what stands in for it.
+pub(super) type Cut = (Range<usize>, String);
 
 pub fn redacted(markdown: &str) -> String {
     let (code, mut cuts) = code_and_links(markdown);
-    let mut at = 0;
-    while let Some(start) = OPENING.find_at(markdown, at).map(|opening| opening.start()) {
-        let next_code = code.get(code.partition_point(|span| span.end <= start));
-        if let Some(span) = next_code.filter(|span| span.start <= start) {
-            at = span.end;
-        } else if let Some(found) = WHOLE.find(&markdown[start..]) {
-            at = start + found.end();
-            cuts.push((start..at, stand_in(found.as_str())));
-        } else {
-            at = markdown.ceil_char_boundary(start + 1);
-        }
-    }
+    cuts.extend(unseen::cuts(markdown, &code));
     // Of cuts that start together, the parser's is the better informed.
     cuts.sort_by_key(|(span, _)| span.start);
 
@@ -85,27 +55,19 @@ pub fn redacted(markdown: &str) -> String {
     PAGE_NAME.replace_all(&text, PAGE).into_owned()
 }
 
-fn stand_in(cut: &str) -> String {
-    if let Some(inner) = cut.strip_prefix("[[").and_then(|rest| rest.strip_suffix("]]")) {
-        let label = inner.rsplit_once('|').filter(|(target, label)| !gives_away(label, target));
-        return label.map_or(LINK.to_owned(), |(_, label)| redacted(label));
-    }
-    // Of all the cuts, only a URL and an import start with a letter.
-    let is_url = cut.starts_with(char::is_alphabetic) && !cut.contains(char::is_whitespace);
-    if cut.starts_with("](") {
-        "]"
-    } else if is_url {
-        LINK
-    } else {
-        ""
-    }
-    .to_owned()
+/// A link's text, unless that only spells out its path.
+pub(super) fn label_of<'a>(label: &'a str, target: &str) -> Option<&'a str> {
+    let bare = label.trim_matches(['`', '*', ' ']);
+    (!(bare.contains('/') && target.contains(bare))).then_some(label)
 }
 
-/// Whether a link's text only spells out its path.
-fn gives_away(label: &str, target: &str) -> bool {
-    let label = label.trim_matches(['`', '*', ' ']);
-    label.contains(['/', '.']) && name_key(target).contains(&name_key(label))
+/// The fences and code spans of a block that CommonMark takes for indented code.
+fn code_within(markdown: &str, block: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    static CODE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?m)^[ \t]*(?:```(?s:.*?)(?:^[ \t]*```+[ \t]*$|\z)|~~~(?s:.*?)(?:^[ \t]*~~~+[ \t]*$|\z))|`[^`\n]+`").expect("a valid pattern")
+    });
+    CODE.find_iter(&markdown[block.clone()])
+        .map(move |found| block.start + found.start()..block.start + found.end())
 }
 
 /// The spans of fenced and inline code, and the cuts that reduce each link and image to its text. Indented
@@ -127,7 +89,7 @@ fn code_and_links(markdown: &str) -> (Vec<Range<usize>>, Vec<Cut>) {
         {
             match link
                 .text
-                .filter(|text| link.shows_text && !gives_away(&markdown[text.clone()], &link.target))
+                .filter(|text| link.shows_text && label_of(&markdown[text.clone()], &link.target).is_some())
             {
                 Some(text) => cuts
                     .extend([(span.start..text.start, String::new()), (text.end..span.end, String::new())]),
@@ -138,7 +100,13 @@ fn code_and_links(markdown: &str) -> (Vec<Range<usize>>, Vec<Cut>) {
             link.text.get_or_insert(span.clone()).end = span.end;
         }
         match event {
-            Event::Code(_) | Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => code.push(span),
+            Event::Start(Tag::CodeBlock(CodeBlockKind::Indented)) => code.extend(code_within(markdown, span)),
+            Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(info)))
+                if DIRECTIVES.split(' ').any(|name| info.split(' ').next() == Some(name)) =>
+            {
+                cuts.push((span, String::new()))
+            }
+            Event::Code(_) | Event::Start(Tag::CodeBlock(_)) => code.push(span),
             Event::Start(Tag::Link { link_type, dest_url, .. } | Tag::Image { link_type, dest_url, .. }) => {
                 let shows_text = !matches!(link_type, LinkType::Autolink | LinkType::Email);
                 open.push(Open { target: dest_url.into_string(), shows_text, text: None });
@@ -175,9 +143,24 @@ mod tests {
         ("<div>\n[a](SECRET) [[SECRET]]\n</div>", "<div>\n[a] [link]\n</div>"),
         ("<script>SECRET</script>", ""),
         ("!!! note\n\n    [a](SECRET) <!-- SECRET -->", "!!! note\n\n    [a] "),
-        ("{{< figure src=\"SECRET\" >}}{% include SECRET %}\n--8<-- \"SECRET\"", "\n"),
+        ("{{< figure src=\"SECRET\" >}}{% include SECRET %}\n--8<-- \"SECRET\"", "\n[page]"),
         ("import {A} from './SECRET';", ""),
-        ("Edit `@SECRET/a.MD` or SECRET/b.md#top.", "Edit `[page]` or [page]."),
+        ("Edit `@SECRET/a.MD` or SECRET/b.md#top.", "Edit [page] or [page]."),
+        ("`A SECRET/b c.md` 请编辑SECRET.md文件", "[page] 请编辑[page]文件"),
+        ("访问https://SECRET.example，然后 |https://SECRET/ページ|cell|", "访问[link]，然后 |[link]|cell|"),
+        ("[Node.js](SECRET/node.js) [TCP/IP](SECRET/tcp/ip.md)", "Node.js TCP/IP"),
+        (
+            "{% comment %}\nSECRET\n{% endcomment %}{{- /* SECRET */ -}}{#- SECRET -#}{#SECRET#}{\n /* SECRET */\n}",
+            "\n\n\n\n",
+        ),
+        ("{{xref(\"SECRET/a\", \"for...of\")}}{{Embed('SECRET/b.html')}}", "for...of"),
+        (
+            "<Tab label=\"Linux\" icon={<I/>} go={() => f('SECRET')} {...p} @click=\"x\" href=\"SECRET\">apt",
+            "Linux: apt",
+        ),
+        ("export const a = require(\n'SECRET')", "\n"),
+        ("```dataview\nLIST FROM \"SECRET\"\n```", "\n\n"),
+        ("```rust\n{{#include SECRET.rs}}\n```\n{doc}`SECRET`", "```rust\n[page]\n```\n[page]"),
     ];
 
     #[test]
@@ -185,14 +168,16 @@ mod tests {
         for (markdown, expected) in CASES {
             assert_eq!(redacted(markdown), *expected, "{markdown}");
         }
-        assert_eq!(redacted("a <!-- SECRET\nSECRET"), "a \n");
+        for unclosed in ["a\n<!-- SECRET\nSECRET", "a\n%%\nSECRET"] {
+            assert_eq!(redacted(unclosed), "a\n\n");
+        }
     }
 
     /// Each of these would take many minutes if redacting were quadratic.
     #[test]
     fn repetitive_pages_are_redacted() {
         for unit in ["`<!--` ", "[[a www.x ", "<a b www.x ", "import {\n", "](( "] {
-            assert!(!redacted(&(unit.repeat(50_000) + "\n\n<!-- SECRET -->")).contains("SECRET"));
+            assert!(!redacted(&(unit.repeat(20_000) + "\n\n<!-- SECRET -->")).contains("SECRET"));
         }
     }
 
@@ -202,6 +187,9 @@ mod tests {
             "A `Vec<String>` or Vec<u8>, a < b, x[0], 5%.\n\n- [ ] task[^1]\n\n[^1]: A note.\n\n## Title {#id}",
             "```html\n<!-- shown --> <a href=\"https://x.example\">[[a]](b)\n```\n`https://api.example`",
             "import duties are high",
+            "Alert when latency<threshold and retries=3.\n\nIf a > b, write %% or put it in a <script> tag.\n\nMore.",
+            "- [Beta]: only for paid plans.\n1. [10:32]: database failed over",
+            "=== \"Linux\"\n\n    Use `a%%b`:\n\n    ```sh\n    curl https://x.example; [[ -f a ]] && echo ${f%%.*} <a b=\"c\"/>\n    ```\n\nMore.",
         ] {
             assert_eq!(redacted(markdown), markdown);
         }

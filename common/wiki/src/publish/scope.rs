@@ -12,6 +12,8 @@ pub struct Scope {
     /// Empty for everything.
     include: GlobSet,
     exclude: GlobSet,
+    /// As they were typed: the includes, then the excludes.
+    pub(super) globs: Vec<String>,
 }
 
 impl Scope {
@@ -22,11 +24,28 @@ impl Scope {
             Some(anchored) => comparable(anchored.trim_end_matches('/')),
             None => format!("**/{}", comparable(glob.trim_end_matches('/'))),
         };
-        Ok(Scope { include: globs(include, from_root)?, exclude: globs(exclude, at_any_depth)? })
+        Ok(Scope {
+            include: globs(include, from_root)?,
+            exclude: globs(exclude, at_any_depth)?,
+            globs: [include.1, exclude.1].concat(),
+        })
     }
 
     pub fn is_narrow(&self) -> bool {
         !self.include.is_empty() || !self.exclude.is_empty()
+    }
+
+    /// The places in `globs` of those that match a page. Each is two patterns of its set.
+    pub(super) fn matching(&self, prefix: &str, path: &str) -> impl Iterator<Item = usize> {
+        let address = format!("{prefix}{path}");
+        let excludes =
+            [self.exclude.matches(comparable(&address)), self.exclude.matches(comparable(path))].concat();
+        let excludes = excludes.into_iter().map(|pattern| pattern + self.include.len());
+        self.include
+            .matches(address.nfc().collect::<String>())
+            .into_iter()
+            .chain(excludes)
+            .map(|pattern| pattern / 2)
     }
 
     /// `prefix` is the page's mount. A symbolic link's target must be in scope as well.

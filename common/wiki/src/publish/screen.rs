@@ -1,8 +1,11 @@
 //! A store that shows only what may be published.
 
+use std::collections::{HashMap, HashSet};
 use std::io;
+use std::sync::Arc;
 
-use serde_json::{Value, json};
+use parking_lot::Mutex;
+use serde_json::{Map, Value, json};
 
 use super::Scope;
 use super::redact::redacted;
@@ -12,6 +15,7 @@ use crate::store::{Entry, Listing, OnChange, Store};
 
 /// Part of a kept index's identity. Raised whenever less is to be shown, so that pages are screened again.
 const RULES_VERSION: u32 = 1;
+const CONTENTS_PAGES: [&str; 2] = ["SUMMARY.md", "_sidebar.md"];
 const UNTITLED: &str = "Untitled";
 
 #[derive(Clone)]
@@ -19,9 +23,33 @@ pub struct Screen {
     pub scope: Scope,
     /// Whether pages are also reduced to their prose.
     pub redacts: bool,
+    seen: Arc<Mutex<Seen>>,
+}
+
+/// What the operator is told, since a mistake here is otherwise silent.
+#[derive(Default)]
+struct Seen {
+    /// For each mount's prefix, all its pages.
+    pages: HashMap<String, usize>,
+    matched_globs: HashSet<usize>,
+    warned_of: HashSet<String>,
 }
 
 impl Screen {
+    pub fn new(scope: Scope, redacts: bool) -> Screen {
+        Screen { scope, redacts, seen: Arc::default() }
+    }
+
+    pub fn log_summary(&self, served: usize) {
+        let seen = self.seen.lock();
+        tracing::info!("serving {served} of {} pages", seen.pages.values().sum::<usize>());
+        for (_, glob) in
+            self.scope.globs.iter().enumerate().filter(|(at, _)| !seen.matched_globs.contains(at))
+        {
+            tracing::warn!("the glob `{glob}` matches no page. Globs are paths from the wiki's root.");
+        }
+    }
+
     pub fn around(&self, inner: Box<dyn Store>, prefix: &str) -> Box<dyn Store> {
         Box::new(Screened { inner, screen: self.clone(), prefix: prefix.to_owned() })
     }
@@ -36,6 +64,17 @@ struct Screened {
 impl Store for Screened {
     fn list(&self, scope: &str) -> io::Result<Listing> {
         let mut listing = self.inner.list(scope)?;
+        if scope.is_empty()
+            && let mut seen = self.screen.seen.lock()
+            && seen.pages.insert(self.prefix.clone(), listing.entries.len()).is_none()
+        {
+            seen.matched_globs.extend(
+                listing
+                    .entries
+                    .iter()
+                    .flat_map(|entry| self.screen.scope.matching(&self.prefix, &entry.path)),
+            );
+        }
         listing
             .entries
             .retain(|entry| self.screen.scope.admits(&self.prefix, &entry.path, entry.location.as_deref()));
@@ -48,10 +87,17 @@ impl Store for Screened {
         let bytes = self.inner.read(entry)?;
         // With no path, a title cannot come from one.
         let page = Page::parse("", &bytes);
-        // A log and generated indexes list other pages, withheld ones too.
-        let lists_pages =
-            [&entry.path].into_iter().chain(&entry.location).any(|path| is_control_page(path, &page.tags));
-        if lists_pages || may_be_private(&page) {
+        // A log, generated indexes and tables of contents list other pages, withheld ones too.
+        let lists_pages = [&entry.path].into_iter().chain(&entry.location).any(|path| {
+            is_control_page(path, &page.tags) || CONTENTS_PAGES.contains(&crate::path::file_name(path))
+        });
+        let (address, is_unreadable) =
+            (format!("{}{}", self.prefix, entry.path), has_unread_front_matter(&page));
+        if is_unreadable && self.screen.seen.lock().warned_of.insert(address.clone()) {
+            tracing::warn!("{address} is withheld, because its front matter cannot be read");
+        }
+        if lists_pages || is_unreadable || is_marked(&page.front_matter.0) || has_bare_mark(&page.text) {
+            tracing::debug!("{address} is withheld");
             return Err(io::ErrorKind::NotFound.into());
         }
         if !self.screen.redacts {
@@ -85,20 +131,40 @@ impl Store for Screened {
 }
 
 /// Front matter that cannot be read may be hiding the mark, and is itself not for strangers.
-fn may_be_private(page: &Page) -> bool {
-    let is_mark = |key: &str| ["private", "draft"].iter().any(|mark| mark.eq_ignore_ascii_case(key.trim()));
-    let is_off = |value: &Value| {
-        let text = value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_lowercase());
-        matches!(text.as_str(), "false" | "no" | "off" | "0" | "null" | "")
-    };
-    let start = page.text.trim_start();
+fn has_unread_front_matter(page: &Page) -> bool {
+    let mut start = page.text.trim_start();
+    while let Some((_, after)) = start.strip_prefix("<!--").and_then(|comment| comment.split_once("-->")) {
+        start = after.trim_start();
+    }
     // Hugo also takes JSON.
     let is_json = start.strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"'));
-    let is_unread = page.body_start == 0
-        && (is_json || ["---", "+++", ";;;"].iter().any(|fence| start.starts_with(fence)));
-    is_unread
-        || page.text.contains('\0')
-        || page.front_matter.0.iter().any(|(key, value)| is_mark(key) && !is_off(value))
+    let is_fenced = ["---", "+++", ";;;"].iter().any(|fence| start.starts_with(fence));
+    (page.body_start == 0 && (is_json || is_fenced)) || page.text.contains('\0')
+}
+
+/// At any depth, as in Hugo's `params`.
+fn is_marked(fields: &Map<String, Value>) -> bool {
+    fields.iter().any(|(key, value)| match value {
+        Value::Object(inner) if is_marked(inner) => true,
+        Value::String(text) => withholds(key, text),
+        other => withholds(key, &other.to_string()),
+    })
+}
+
+/// MkDocs and MultiMarkdown also take `Key: value` lines at the top, without fences.
+fn has_bare_mark(text: &str) -> bool {
+    let pairs = text.trim_start().lines().map_while(|line| line.split_once(':'));
+    pairs.filter(|(_, value)| !value.trim().contains(' ')).any(|(key, value)| withholds(key, value))
+}
+
+fn withholds(key: &str, value: &str) -> bool {
+    let value = value.trim().to_lowercase();
+    let is_off = matches!(value.as_str(), "false" | "no" | "off" | "0");
+    match key.trim().to_lowercase().as_str() {
+        "private" | "draft" => !is_off && !matches!(value.as_str(), "null" | ""),
+        "publish" | "published" => is_off,
+        _ => false,
+    }
 }
 
 fn first_heading(body: &str) -> Option<String> {
