@@ -75,7 +75,7 @@ impl Server for WikiSafeServer {
             options.total(),
         )?);
         let (door, ledger) = (Door::new(&options, Some(tenants.clone())), ledger::open(&options)?);
-        options.drop_citations();
+        options.drop_unrestricted();
         let wiki = Published::start(options.wiki, scope, long_lived)?;
         Ok(WikiSafeServer {
             access: Access::Restricted(Arc::new(Restricted { wiki, ledger, tenants })),

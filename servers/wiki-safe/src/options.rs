@@ -162,8 +162,13 @@ impl SafeOptions {
         Ok(())
     }
 
-    /// A URL would give the path away.
-    pub fn drop_citations(&mut self) {
+    /// Takes out the options of `wiki` that only the profile `off` has a use for.
+    pub fn drop_unrestricted(&mut self) {
+        if self.wiki.wikisearchscanbudget.is_some() || self.wiki.wikisearchscanmaxms.is_some() {
+            tracing::warn!(
+                "`wikisearchscanbudget` and `wikisearchscanmaxms` have no effect, because no search scans."
+            );
+        }
         let of_mounts = self.wiki.wikimounts.iter_mut().filter_map(|mount| mount.sourceurl.take());
         if of_mounts.chain(self.wiki.wikisourceurl.take()).count() > 0 {
             tracing::warn!("`wikisourceurl` has no effect, because a URL would disclose a page's path.");

@@ -153,7 +153,7 @@ fn fault_37_a_withheld_page_is_like_one_that_does_not_exist() {
     let folder = Folder::with(withheld.map(|(path, start)| (path, format!("{start}# Merger\n\nclassified"))));
     folder.write(
         "open.md",
-        "---\nprivate: false\n---\n# Open\n\nSee [[a]] and [this](x/Internal/h.md), [b.md](b.md).",
+        "---\nprivate: false\n---\n# Open\n\nSee [[a|Merger]], [the merger](x/Internal/h.md), [Merger](./c#x) and [the rest](rest.md).",
     );
     symlink("outside/i.md", folder.path("link.md")).unwrap();
     let scope = ["wikirestrictinclude=*.md,x", "wikirestrictexclude={internal,hr},typo"];
@@ -162,7 +162,10 @@ fn fault_37_a_withheld_page_is_like_one_that_does_not_exist() {
         client.call("search", query("classified merger")),
         client.call("search", query("nonexistent"))
     );
-    assert_eq!(read(&mut client, "open", json!({})).as_deref(), Ok("# Open\n\nSee [link] and this, [page]."));
+    assert_eq!(
+        read(&mut client, "open", json!({})).as_deref(),
+        Ok("# Open\n\nSee [link], [link], [link] and the rest.")
+    );
     assert_eq!(
         client.attempt("read", json!({"path": "a.md"})),
         client.attempt("read", json!({"path": "none.md"}))
@@ -176,6 +179,11 @@ fn fault_37_a_withheld_page_is_like_one_that_does_not_exist() {
             && log.matches("matches no page").count() == 1,
         "{log}"
     );
+
+    folder.write("rest.md", "---\ndraft: true\n---\nText");
+    eventually("a label goes when its page is withheld", || titles(&mut client, "rest").is_empty());
+    folder.write("rest.md", "Text");
+    eventually("and returns when that is served", || titles(&mut client, "rest") == ["Open"]);
 
     let earlier = client.call("search", query("open"));
     folder.write("open.md", "---\nprivate: true\n---\n# Open");

@@ -6,4 +6,4 @@ mod resolve;
 
 pub(crate) use graph::GraphCache;
 pub use names::Names;
-pub(crate) use resolve::{PageId, Resolver};
+pub(crate) use resolve::{PageId, Resolver, normalised};

@@ -110,7 +110,7 @@ fn markdown_link(snapshot: &Snapshot, from: &str, target: &str) -> Option<usize>
 }
 
 /// `target` from `base`, or `None` if it climbs above the root.
-fn normalised(base: &str, target: &str) -> Option<String> {
+pub(crate) fn normalised(base: &str, target: &str) -> Option<String> {
     let mut segments = Vec::new();
     for segment in base.split('/').chain(target.split(['/', '\\'])) {
         match segment {

@@ -8,6 +8,7 @@ mod redact;
 mod scope;
 mod screen;
 mod unseen;
+mod withheld;
 
 use std::sync::Arc;
 

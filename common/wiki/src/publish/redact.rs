@@ -10,6 +10,7 @@ use pulldown_cmark::{CodeBlockKind, Event, LinkType, Options, Parser, Tag, TagEn
 use regex::Regex;
 
 use super::unseen;
+use crate::page::LinkKind;
 
 pub(super) const LINK: &str = "[link]";
 const PAGE: &str = "[page]";
@@ -35,9 +36,12 @@ static PAGE_NAME: LazyLock<Regex> = LazyLock::new(|| {
 /// A span, and what stands in for it.
 pub(super) type Cut = (Range<usize>, String);
 
-pub fn redacted(markdown: &str) -> String {
-    let (code, mut cuts) = code_and_links(markdown);
-    cuts.extend(unseen::cuts(markdown, &code));
+/// Whether a link's target is a withheld page, so that its label must go too.
+pub(super) type IsSecret<'a> = &'a dyn Fn(&str, LinkKind) -> bool;
+
+pub fn redacted(markdown: &str, is_secret: IsSecret<'_>) -> String {
+    let (code, mut cuts) = code_and_links(markdown, is_secret);
+    cuts.extend(unseen::cuts(markdown, &code, is_secret));
     // Of cuts that start together, the parser's is the better informed.
     cuts.sort_by_key(|(span, _)| span.start);
 
@@ -72,7 +76,7 @@ fn code_within(markdown: &str, block: Range<usize>) -> impl Iterator<Item = Rang
 
 /// The spans of fenced and inline code, and the cuts that reduce each link and image to its text. Indented
 /// code is not spared, since MkDocs indents prose.
-fn code_and_links(markdown: &str) -> (Vec<Range<usize>>, Vec<Cut>) {
+fn code_and_links(markdown: &str, is_secret: IsSecret<'_>) -> (Vec<Range<usize>>, Vec<Cut>) {
     /// A link that has begun, and the span of its text so far.
     struct Open {
         target: String,
@@ -108,7 +112,8 @@ fn code_and_links(markdown: &str) -> (Vec<Range<usize>>, Vec<Cut>) {
             }
             Event::Code(_) | Event::Start(Tag::CodeBlock(_)) => code.push(span),
             Event::Start(Tag::Link { link_type, dest_url, .. } | Tag::Image { link_type, dest_url, .. }) => {
-                let shows_text = !matches!(link_type, LinkType::Autolink | LinkType::Email);
+                let shows_text = !matches!(link_type, LinkType::Autolink | LinkType::Email)
+                    && !is_secret(&dest_url, LinkKind::Markdown);
                 open.push(Open { target: dest_url.into_string(), shows_text, text: None });
             }
             _ => {}
@@ -125,7 +130,9 @@ mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
-    use super::*;
+    fn redacted(markdown: &str) -> String {
+        super::redacted(markdown, &|target, _| target.contains("withheld"))
+    }
 
     const CASES: &[(&str, &str)] = &[
         ("See [the **guide**](SECRET/a#b \"SECRET\").", "See the **guide**."),
@@ -133,6 +140,7 @@ mod tests {
         ("[text][r]\n\n[r]: SECRET\n  \"SECRET\"", "text\n\n\n"),
         ("- [a][d]\n- [d]: SECRET", "- a\n"),
         ("[//]: # (SECRET)", ""),
+        ("[SECRET](withheld) [[withheld|SECRET]]\n\n    [SECRET](withheld)", "[link] [link]\n\n    [link]"),
         ("[[SECRET]], [[SECRET#x|label]], ![[SECRET.png|300]]", "[link], label, "),
         ("[SECRET/a](../SECRET/a) [[SECRET/b|SECRET/b]]", "[link] [link]"),
         ("[broken](SECRET file (1))", "[broken]"),

@@ -1,21 +1,22 @@
 //! A store that shows only what may be published.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use parking_lot::Mutex;
-use serde_json::{Map, Value, json};
+use parking_lot::{Mutex, RwLock};
+use rayon::prelude::*;
+use serde_json::json;
 
 use super::Scope;
 use super::redact::redacted;
-use crate::index::is_control_page;
+use super::withheld::{Secrets, Verdict};
 use crate::page::Page;
+use crate::path;
 use crate::store::{Entry, Listing, OnChange, Store};
 
 /// Part of a kept index's identity. Raised whenever less is to be shown, so that pages are screened again.
 const RULES_VERSION: u32 = 1;
-const CONTENTS_PAGES: [&str; 2] = ["SUMMARY.md", "_sidebar.md"];
 const UNTITLED: &str = "Untitled";
 
 #[derive(Clone)]
@@ -32,7 +33,6 @@ struct Seen {
     /// For each mount's prefix, all its pages.
     pages: HashMap<String, usize>,
     matched_globs: HashSet<usize>,
-    warned_of: HashSet<String>,
 }
 
 impl Screen {
@@ -51,7 +51,14 @@ impl Screen {
     }
 
     pub fn around(&self, inner: Box<dyn Store>, prefix: &str) -> Box<dyn Store> {
-        Box::new(Screened { inner, screen: self.clone(), prefix: prefix.to_owned() })
+        Box::new(Screened {
+            inner,
+            screen: self.clone(),
+            prefix: prefix.to_owned(),
+            verdicts: Mutex::default(),
+            secrets: RwLock::default(),
+            on_change: OnceLock::new(),
+        })
     }
 }
 
@@ -59,65 +66,110 @@ struct Screened {
     inner: Box<dyn Store>,
     screen: Screen,
     prefix: String,
+    /// On every page of the inner store, with the stamp that it holds for. A failed read holds for none.
+    verdicts: Mutex<BTreeMap<String, (Option<u64>, Verdict)>>,
+    secrets: RwLock<Arc<Secrets>>,
+    on_change: OnceLock<OnChange>,
+}
+
+impl Screened {
+    /// Brings the verdicts within `scope` up to date, and returns whether that changed the secrets.
+    fn judge(&self, scope: &str, entries: &[Entry]) -> bool {
+        let mut verdicts = self.verdicts.lock();
+        let listed: HashSet<_> = entries.iter().map(|entry| &entry.path).collect();
+        let near = verdicts
+            .range(scope.to_owned()..)
+            .map(|(page, _)| page)
+            .take_while(|page| page.starts_with(scope));
+        let gone: Vec<_> =
+            near.filter(|page| path::is_within(page, scope) && !listed.contains(page)).cloned().collect();
+        let changed: Vec<_> = entries
+            .iter()
+            .filter(|entry| verdicts.get(&entry.path).is_none_or(|(stamp, _)| *stamp != Some(entry.stamp)))
+            .collect();
+        if gone.is_empty() && changed.is_empty() {
+            return false;
+        }
+        for page in gone {
+            verdicts.remove(&page);
+        }
+        verdicts.par_extend(changed.par_iter().map(|entry| (entry.path.clone(), self.verdict(entry))));
+        let secret = verdicts
+            .iter()
+            .filter(|(_, (_, verdict))| matches!(verdict, Verdict::Private | Verdict::Unreadable));
+        let secrets = Arc::new(Secrets::of(secret.map(|(page, _)| page.as_str())));
+        std::mem::replace(&mut *self.secrets.write(), secrets.clone()) != secrets
+    }
+
+    fn verdict(&self, entry: &Entry) -> (Option<u64>, Verdict) {
+        if !self.screen.scope.admits(&self.prefix, &entry.path, entry.location.as_deref()) {
+            return (Some(entry.stamp), Verdict::Private);
+        }
+        let verdict = self.inner.read(entry).map(|bytes| Verdict::on(entry, &Page::parse("", &bytes)));
+        let address = format!("{}{}", self.prefix, entry.path);
+        match &verdict {
+            Ok(Verdict::Served) => {}
+            Ok(Verdict::Unreadable) => {
+                tracing::warn!("{address} is withheld, because its front matter cannot be read")
+            }
+            Ok(reason) => tracing::debug!("{address} is withheld: {reason:?}"),
+            Err(error) => tracing::warn!("{address} is withheld, because it cannot be read: {error}"),
+        }
+        verdict.map_or((None, Verdict::Unreadable), |verdict| (Some(entry.stamp), verdict))
+    }
 }
 
 impl Store for Screened {
     fn list(&self, scope: &str) -> io::Result<Listing> {
-        let mut listing = self.inner.list(scope)?;
+        let mut entries = self.inner.list(scope)?.entries;
         if scope.is_empty()
             && let mut seen = self.screen.seen.lock()
-            && seen.pages.insert(self.prefix.clone(), listing.entries.len()).is_none()
+            && seen.pages.insert(self.prefix.clone(), entries.len()).is_none()
         {
             seen.matched_globs.extend(
-                listing
-                    .entries
-                    .iter()
-                    .flat_map(|entry| self.screen.scope.matching(&self.prefix, &entry.path)),
+                entries.iter().flat_map(|entry| self.screen.scope.matching(&self.prefix, &entry.path)),
             );
         }
-        listing
-            .entries
-            .retain(|entry| self.screen.scope.admits(&self.prefix, &entry.path, entry.location.as_deref()));
-        listing.warnings.clear();
-        Ok(listing)
+        // Any page may link to the one that has just become a secret, so all must be redacted again.
+        if self.judge(scope, &entries) && !scope.is_empty() {
+            self.on_change.get().inspect(|report| report(String::new()));
+        }
+        let (verdicts, fingerprint) = (self.verdicts.lock(), self.secrets.read().fingerprint);
+        entries.retain(|entry| matches!(verdicts.get(&entry.path), Some((_, Verdict::Served))));
+        entries.iter_mut().for_each(|entry| entry.stamp ^= fingerprint);
+        Ok(Listing { entries, warnings: Vec::new() })
     }
 
-    /// A withheld page is one that does not exist.
+    /// A withheld page is one that does not exist. These bytes are judged again, since the file may have changed.
     fn read(&self, entry: &Entry) -> io::Result<Vec<u8>> {
         let bytes = self.inner.read(entry)?;
         // With no path, a title cannot come from one.
         let page = Page::parse("", &bytes);
-        // A log, generated indexes and tables of contents list other pages, withheld ones too.
-        let lists_pages = [&entry.path].into_iter().chain(&entry.location).any(|path| {
-            is_control_page(path, &page.tags) || CONTENTS_PAGES.contains(&crate::path::file_name(path))
-        });
-        let (address, is_unreadable) =
-            (format!("{}{}", self.prefix, entry.path), has_unread_front_matter(&page));
-        if is_unreadable && self.screen.seen.lock().warned_of.insert(address.clone()) {
-            tracing::warn!("{address} is withheld, because its front matter cannot be read");
-        }
-        if lists_pages || is_unreadable || is_marked(&page.front_matter.0) || has_bare_mark(&page.text) {
-            tracing::debug!("{address} is withheld");
+        if Verdict::on(entry, &page) != Verdict::Served {
             return Err(io::ErrorKind::NotFound.into());
         }
         if !self.screen.redacts {
             return Ok(bytes);
         }
-        let body = redacted(&page.text[page.body_start..]);
+        let secrets = self.secrets.read().clone();
+        let redact =
+            |text: &str| redacted(text, &|target, kind| secrets.are_behind(&entry.path, target, kind));
+        let body = redact(&page.text[page.body_start..]);
         // An empty page has nothing to give, and would be found by its front matter.
         if body.trim().is_empty() {
             return Err(io::ErrorKind::NotFound.into());
         }
         let field = |key| {
-            page.front_matter.text(key).map(|text| redacted(&text)).filter(|text| !text.trim().is_empty())
+            page.front_matter.text(key).map(|text| redact(&text)).filter(|text| !text.trim().is_empty())
         };
         let title = field("title").or_else(|| first_heading(&body)).unwrap_or_else(|| UNTITLED.to_owned());
-        let front_matter = json!({"title": printable(&title), "description": printable(&field("description").unwrap_or_default())});
+        let description = field("description").unwrap_or_default();
+        let front_matter = json!({"title": printable(&title), "description": printable(&description)});
         Ok(format!("---\n{front_matter}\n---\n{body}").into_bytes())
     }
 
     fn watch(&self, on_change: OnChange) {
-        self.inner.watch(on_change);
+        self.inner.watch(self.on_change.get_or_init(|| on_change).clone());
     }
 
     fn may_have_changed(&self) -> bool {
@@ -127,43 +179,6 @@ impl Store for Screened {
     fn identity(&self) -> String {
         let how = if self.screen.redacts { "redacted" } else { "screened" };
         format!("{} ({how}, {RULES_VERSION})", self.inner.identity())
-    }
-}
-
-/// Front matter that cannot be read may be hiding the mark, and is itself not for strangers.
-fn has_unread_front_matter(page: &Page) -> bool {
-    let mut start = page.text.trim_start();
-    while let Some((_, after)) = start.strip_prefix("<!--").and_then(|comment| comment.split_once("-->")) {
-        start = after.trim_start();
-    }
-    // Hugo also takes JSON.
-    let is_json = start.strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"'));
-    let is_fenced = ["---", "+++", ";;;"].iter().any(|fence| start.starts_with(fence));
-    (page.body_start == 0 && (is_json || is_fenced)) || page.text.contains('\0')
-}
-
-/// At any depth, as in Hugo's `params`.
-fn is_marked(fields: &Map<String, Value>) -> bool {
-    fields.iter().any(|(key, value)| match value {
-        Value::Object(inner) if is_marked(inner) => true,
-        Value::String(text) => withholds(key, text),
-        other => withholds(key, &other.to_string()),
-    })
-}
-
-/// MkDocs and MultiMarkdown also take `Key: value` lines at the top, without fences.
-fn has_bare_mark(text: &str) -> bool {
-    let pairs = text.trim_start().lines().map_while(|line| line.split_once(':'));
-    pairs.filter(|(_, value)| !value.trim().contains(' ')).any(|(key, value)| withholds(key, value))
-}
-
-fn withholds(key: &str, value: &str) -> bool {
-    let value = value.trim().to_lowercase();
-    let is_off = matches!(value.as_str(), "false" | "no" | "off" | "0");
-    match key.trim().to_lowercase().as_str() {
-        "private" | "draft" => !is_off && !matches!(value.as_str(), "null" | ""),
-        "publish" | "published" => is_off,
-        _ => false,
     }
 }
 

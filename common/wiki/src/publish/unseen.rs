@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::redact::{Cut, LINK, label_of};
+use super::redact::{Cut, IsSecret, LINK, label_of};
+use crate::page::LinkKind;
 
 /// How far a tag's closing `>` is looked for, quoted values aside.
 const MAX_TAG_STEPS: usize = 1000;
@@ -87,7 +88,7 @@ static COMPILED: LazyLock<Compiled> = LazyLock::new(|| {
 });
 
 /// `code` is sorted, and nothing that opens inside it counts.
-pub fn cuts(text: &str, code: &[Range<usize>]) -> Vec<Cut> {
+pub fn cuts(text: &str, code: &[Range<usize>], is_secret: IsSecret<'_>) -> Vec<Cut> {
     let mut never_closes = [false; RULES.len()];
     let (mut cuts, mut at) = (Vec::new(), 0);
     while let Some(start) = COMPILED.any_opening.find_at(text, at).map(|opening| opening.start()) {
@@ -95,7 +96,23 @@ pub fn cuts(text: &str, code: &[Range<usize>]) -> Vec<Cut> {
         if let Some(span) = next_code.filter(|span| span.start <= start) {
             at = span.end;
         } else if let Some((end, stand_in)) = thing_at(text, start, &mut never_closes) {
-            cuts.push((start..end, stand_in(&text[start..end])));
+            let thing = &text[start..end];
+            let targets = |opening, kind| {
+                thing.strip_prefix(opening).is_some_and(|rest| {
+                    is_secret(rest.split(['|', ']', ')']).next().unwrap_or_default(), kind)
+                })
+            };
+            if targets("[[", LinkKind::Wiki) {
+                cuts.push((start..end, LINK.to_owned()));
+            } else if targets("](", LinkKind::Markdown) {
+                let done = cuts.last().map_or(0, |(span, _): &Cut| span.end);
+                cuts.push((
+                    text[done..start].rfind('[').map_or(start, |opening| done + opening)..end,
+                    LINK.to_owned(),
+                ));
+            } else {
+                cuts.push((start..end, stand_in(thing)));
+            }
             at = end;
         } else {
             at = text.ceil_char_boundary(start + 1);
@@ -174,5 +191,5 @@ fn last_argument(call: &str) -> String {
 fn wikilink(link: &str) -> String {
     let labelled =
         link[2..link.len() - 2].rsplit_once('|').and_then(|(target, label)| label_of(label, target));
-    labelled.map_or(LINK.to_owned(), super::redact::redacted)
+    labelled.map_or(LINK.to_owned(), |label| super::redact::redacted(label, &|_, _| false))
 }
