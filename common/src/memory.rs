@@ -1,4 +1,4 @@
-//! The allocator. The system's keeps what a burst of work has freed, which doubles a server's footprint.
+//! The allocator. The system's keeps what a burst of work has freed, which nearly doubles a server's footprint.
 
 pub use mimalloc::MiMalloc as Allocator;
 

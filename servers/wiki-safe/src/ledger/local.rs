@@ -10,6 +10,7 @@ use std::time::{Instant, SystemTime, UNIX_EPOCH};
 use common::{Error, Result, blocking};
 use futures_util::FutureExt;
 use parking_lot::Mutex;
+use sha2::{Digest, Sha256};
 
 use super::book::{Book, VERSION};
 use super::{Charge, Grant, Ledger, Outcome, Refusal};
@@ -27,11 +28,14 @@ struct Inner {
     references: Mutex<HashMap<Option<String>, References>>,
 }
 
-#[derive(Default)]
-struct References {
-    grants: HashMap<String, (Grant, Instant)>,
-    /// In the order of issue, spent ones included.
-    issued: VecDeque<String>,
+/// In the order of issue. A ring never grows or rehashes, and searching it takes microseconds.
+type References = VecDeque<Issued>;
+
+struct Issued {
+    /// Of the reference, so that the time of a search says nothing about one.
+    digest: [u8; 32],
+    grant: Grant,
+    expires: Instant,
 }
 
 impl Local {
@@ -62,10 +66,15 @@ impl Ledger for Local {
     }
 
     fn take<'a>(&'a self, tenant: &'a Tenant, reference: &'a str) -> Outcome<'a, Option<Grant>> {
-        let taken =
-            self.0.references.lock().get_mut(&tenant.name).and_then(|own| own.grants.remove(reference));
-        std::future::ready(Ok(taken.filter(|(_, expires)| Instant::now() < *expires).map(|(grant, _)| grant)))
-            .boxed()
+        let digest: [u8; 32] = Sha256::digest(reference).into();
+        let mut references = self.0.references.lock();
+        let taken = references
+            .get_mut(&tenant.name)
+            .and_then(|own| own.remove(own.iter().rposition(|issued| issued.digest == digest)?));
+        std::future::ready(Ok(taken
+            .filter(|issued| Instant::now() < issued.expires)
+            .map(|issued| issued.grant)))
+        .boxed()
     }
 }
 
@@ -86,13 +95,16 @@ impl Inner {
         if let Charge::Search(offers) = charge {
             let expires = Instant::now() + tenant.limits.reference_life;
             let mut references = self.references.lock();
-            let References { grants, issued } = references.entry(tenant.name.clone()).or_default();
+            let issued = references.entry(tenant.name.clone()).or_default();
             for (offer, _) in offers.into_iter().zip(&granted).filter(|(_, granted)| **granted) {
                 if issued.len() == MAX_REFERENCES {
-                    issued.pop_front().map(|oldest| grants.remove(&oldest));
+                    issued.pop_front();
                 }
-                issued.push_back(offer.reference.clone());
-                grants.insert(offer.reference, (offer.grant, expires));
+                issued.push_back(Issued {
+                    digest: Sha256::digest(offer.reference).into(),
+                    grant: offer.grant,
+                    expires,
+                });
             }
         }
         Ok(granted)

@@ -1,5 +1,5 @@
 //! inotify, which takes a watch for each folder. Each thread of a listing adds its own, and only for folders that
-//! are served; going through `notify`'s one thread doubles the time to start on a large wiki.
+//! are served; going through `notify`'s one thread slows the start on a large wiki.
 
 use std::io::ErrorKind;
 use std::sync::Arc;
