@@ -105,6 +105,19 @@ fn fault_12_a_huge_page_comes_in_bounded_replies() {
 }
 
 #[test]
+fn a_scan_that_runs_out_of_time_says_so() {
+    let folder = Folder::with((0..300).map(|n| (format!("{n}.md"), "a b\n".repeat(500))));
+    let mut client = folder.serve(&["wikisearchscanmaxms=1"]);
+    for (tool, key, pattern) in [("search", "query", "^a"), ("grep", "pattern", r"\bb\b\sz")] {
+        let cut = client.call(tool, json!({key: pattern, "regex": true}));
+        assert!(
+            cut["truncated"] == true && cut["warnings"][0].as_str().unwrap().contains("Narrow it"),
+            "{cut}"
+        );
+    }
+}
+
+#[test]
 fn the_parts_of_a_read_add_up_to_the_text() {
     let lines = ["short", "", "", &"語🦀\"\u{1}".repeat(9000), &"x".repeat(300), "", "last"].join("\n");
     let folder = Folder::with([

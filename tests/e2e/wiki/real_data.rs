@@ -52,16 +52,18 @@ fn every_mdn_page_is_served_and_found_by_its_name() {
 fn every_rfc_has_an_outline_and_passages_that_read_back() {
     let (_folder, mut client) = serve("rust-rfcs.tar.xz");
     let pages = all_pages(&mut client);
-    assert!(pages.len() >= 648);
+    let mut read_back = 0;
     for page in &pages {
         let opened = client.call("open", json!({"path": page["path"]}));
         let is_stub = opened["size"].as_u64().unwrap() < 500;
         assert!(is_stub || !each(&opened["headings"], "id").is_empty(), "{page}");
-        let best = client.call("retrieve", json!({"query": "motivation drawbacks", "path": page["path"]}))["passages"][0].take();
-        if !best.is_null() {
+        let found = client.call("retrieve", json!({"query": "motivation drawbacks", "path": page["path"]}));
+        if let Some(best) = found["passages"].get(0) {
             let lines =
                 json!({"path": best["path"], "startLine": best["lineStart"], "endLine": best["lineEnd"]});
             assert_eq!(client.call("read", lines)["body"], best["text"]);
+            read_back += 1;
         }
     }
+    assert!(pages.len() >= 648 && read_back > 600, "{read_back}");
 }
