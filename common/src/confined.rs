@@ -120,6 +120,11 @@ fn children_of(dir: &Dir) -> io::Result<Vec<Child>> {
     dir.entries()?.map(|entry| Ok(Child { name: entry?.file_name(), is_folder: None })).collect()
 }
 
+/// Reads a file that the operator named, wherever it is, of at most `limit` bytes.
+pub fn read_file(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    read_limited(std::fs::File::open(path)?, 0, limit)
+}
+
 /// Reads to the end, counting the bytes, since `declared` may be out of date or a lie.
 pub fn read_limited(source: impl Read, declared: u64, limit: u64) -> io::Result<Vec<u8>> {
     let too_large = || io::Error::new(io::ErrorKind::FileTooLarge, format!("larger than {limit} bytes"));

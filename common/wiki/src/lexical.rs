@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use common::confined::read_limited;
+use common::confined::read_file;
 use common::options::UserPath;
 use common::text::{nearest, quoted};
 use common::{Error, Result};
@@ -127,7 +127,7 @@ impl Lexical {
 }
 
 fn read_text(path: &Path) -> std::io::Result<String> {
-    let bytes = read_limited(std::fs::File::open(path)?, 0, MAX_SYNONYMS_BYTES)?;
+    let bytes = read_file(path, MAX_SYNONYMS_BYTES)?;
     match encoding_rs::UTF_8.decode(&bytes) {
         (text, _, false) => Ok(text.into_owned()),
         _ => Err(std::io::Error::other("it is not UTF-8 text")),

@@ -9,6 +9,7 @@ mod index;
 mod lexical;
 mod links;
 mod locate;
+mod markup;
 mod options;
 pub mod page;
 mod path;

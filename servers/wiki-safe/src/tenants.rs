@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use common::coerce::{self, Input};
-use common::confined::read_limited;
+use common::confined::read_file;
 use common::options::Secret;
 use common::{Error, Result, schema};
 use parking_lot::Mutex;
@@ -115,8 +115,7 @@ fn load(path: &Path, server: &Tenants) -> Result<Loaded> {
         Error::option(format!("`apitokens` ({}): {problem}", path.display()))
     };
     let mut loaded = Loaded { stamp: stamp(path), ..Loaded::default() };
-    let bytes = std::fs::File::open(path).and_then(|file| read_limited(file, 0, MAX_FILE_BYTES));
-    let bytes = bytes.map_err(|error| bad(&format!("{error}.")))?;
+    let bytes = read_file(path, MAX_FILE_BYTES).map_err(|error| bad(&format!("{error}.")))?;
     let options = serde_saphyr::options! { strict_booleans: true };
     let entries: Option<Vec<Map<String, Value>>> = serde_saphyr::from_str_with_options(
         &encoding_rs::UTF_8.decode(&bytes).0,

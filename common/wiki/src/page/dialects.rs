@@ -6,9 +6,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("a valid pattern")
-}
+use crate::markup::{pattern, span_at};
 
 /// The text to parse, at the same offsets. A JSX tag on a line of its own is blanked, or CommonMark would take
 /// what follows for HTML; so is Hugo's highlighted code. The flag says whether there was such a tag.
@@ -45,12 +43,8 @@ pub fn hugo_targets<'a>(body: &'a str, code: &'a [Range<usize>]) -> impl Iterato
         LazyLock::new(|| pattern(r#"\{\{[<%] *(?:rel)?ref +(?:path=)?(?:["`]([^"`\n{]+)|([^\s"`>%{]+))"#));
     REF.captures_iter(if body.contains("ref ") { body } else { "" }).filter_map(|found| {
         let start = found.get(0)?.start();
-        let next_code = code.get(code.partition_point(|span| span.end <= start));
-        found
-            .get(1)
-            .or(found.get(2))
-            .filter(|_| !next_code.is_some_and(|span| span.contains(&start)))
-            .map(|target| target.as_str())
+
+        found.get(1).or(found.get(2)).filter(|_| span_at(code, start).is_none()).map(|target| target.as_str())
     })
 }
 

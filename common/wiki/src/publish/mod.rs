@@ -21,8 +21,6 @@ use crate::locate::load;
 use crate::search::{Corpus, Filter, rank, snippet};
 use crate::{Wiki, WikiOptions};
 
-const SNIPPET_BYTES: usize = 280;
-
 /// A wiki without its private pages, and with nothing in the rest but their prose.
 pub struct Published(Arc<Wiki>);
 
@@ -76,9 +74,9 @@ impl Published {
             let stored = hit.page.stored()?;
             let passage = &stored.passages[hit.passages[0].0];
             let text = &stored.text[passage.span.clone()];
-            let matched = ranking.highlighter.densest(text, SNIPPET_BYTES * 3 / 4);
+            let matched = ranking.highlighter.focus(text);
             let description = match hit.page.description.as_str() {
-                "" => snippet::summary(text, matched.clone(), SNIPPET_BYTES),
+                "" => snippet::summary(text, matched.clone()),
                 own => own.to_owned(),
             };
             let (address, title) = (hit.member.address(&hit.page.path), hit.page.title.clone());

@@ -10,6 +10,7 @@ use pulldown_cmark::{CodeBlockKind, Event, LinkType, Options, Parser, Tag, TagEn
 use regex::Regex;
 
 use super::unseen;
+use crate::markup::pattern;
 use crate::page::LinkKind;
 
 pub(super) const LINK: &str = "[link]";
@@ -30,7 +31,7 @@ static PAGE_NAME: LazyLock<Regex> = LazyLock::new(|| {
         format!(r"`[^`\n/]*/[^`\n]*{EXTENSION}`"),
         format!(r"(?:[^{STOP}]*/[^{STOP}]*|[^{STOP}{UNSPACED}]+|[{UNSPACED}]+){EXTENSION}(?:#[\w-]+)?"),
     ];
-    Regex::new(&patterns.join("|")).expect("a valid pattern")
+    pattern(&patterns.join("|"))
 });
 
 /// A span, and what stands in for it.
@@ -68,7 +69,9 @@ pub(super) fn label_of<'a>(label: &'a str, target: &str) -> Option<&'a str> {
 /// The fences and code spans of a block that CommonMark takes for indented code.
 fn code_within(markdown: &str, block: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     static CODE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?m)^[ \t]*(?:```(?s:.*?)(?:^[ \t]*```+[ \t]*$|\z)|~~~(?s:.*?)(?:^[ \t]*~~~+[ \t]*$|\z))|`[^`\n]+`").expect("a valid pattern")
+        pattern(
+            r"(?m)^[ \t]*(?:```(?s:.*?)(?:^[ \t]*```+[ \t]*$|\z)|~~~(?s:.*?)(?:^[ \t]*~~~+[ \t]*$|\z))|`[^`\n]+`",
+        )
     });
     CODE.find_iter(&markdown[block.clone()])
         .map(move |found| block.start + found.start()..block.start + found.end())

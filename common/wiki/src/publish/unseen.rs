@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::redact::{Cut, IsSecret, LINK, label_of};
+use crate::markup::{pattern, span_at};
 use crate::page::LinkKind;
 
 /// How far a tag's closing `>` is looked for, quoted values aside.
@@ -74,7 +75,7 @@ struct Compiled {
 }
 
 static COMPILED: LazyLock<Compiled> = LazyLock::new(|| {
-    let compile = |pattern: &str| Regex::new(&format!("(?m){pattern}")).expect("a valid pattern");
+    let compile = |source: &str| pattern(&format!("(?m){source}"));
     let rule = |(opening, rest, _): &(&str, Rest, _)| {
         let rest = match rest {
             Rest::Until(closing) => compile(closing),
@@ -92,8 +93,7 @@ pub fn cuts(text: &str, code: &[Range<usize>], is_secret: IsSecret<'_>) -> Vec<C
     let mut never_closes = [false; RULES.len()];
     let (mut cuts, mut at) = (Vec::new(), 0);
     while let Some(start) = COMPILED.any_opening.find_at(text, at).map(|opening| opening.start()) {
-        let next_code = code.get(code.partition_point(|span| span.end <= start));
-        if let Some(span) = next_code.filter(|span| span.start <= start) {
+        if let Some(span) = span_at(code, start) {
             at = span.end;
         } else if let Some((end, stand_in)) = thing_at(text, start, &mut never_closes) {
             let thing = &text[start..end];
@@ -176,9 +176,8 @@ fn nothing(_: &str) -> String {
 
 /// The attributes that a component shows as text, such as the name of a tab.
 fn captions(tag: &str) -> String {
-    static SHOWN: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"\s(?:label|text|caption|alt)=["']([^"'\n/]+)["']"#).expect("a valid pattern")
-    });
+    static SHOWN: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"\s(?:label|text|caption|alt)=["']([^"'\n/]+)["']"#));
     SHOWN.captures_iter(tag).map(|found| format!("{}: ", &found[1])).collect()
 }
 

@@ -7,6 +7,8 @@ use common::text::one_line;
 use super::query::{Query, Role};
 use crate::analysis::{Analyzer, split};
 
+const SUMMARY_BYTES: usize = 280;
+
 pub struct Highlighter {
     analyzer: Analyzer,
     /// Each term of the query, and what it is worth.
@@ -29,6 +31,11 @@ impl Highlighter {
             }
         }
         Highlighter { analyzer, terms }
+    }
+
+    /// The match that a [`summary`] of `text` should show, with room left for some words around it.
+    pub fn focus(&self, text: &str) -> Range<usize> {
+        self.densest(text, SUMMARY_BYTES * 3 / 4)
     }
 
     /// The span of at most `width` bytes whose distinct terms are worth most. Empty if nothing matches.
@@ -106,8 +113,8 @@ pub fn excerpt(text: &str, focus: Range<usize>, width: usize) -> String {
 }
 
 /// [`excerpt`], on one line.
-pub fn summary(text: &str, focus: Range<usize>, width: usize) -> String {
-    one_line(&excerpt(text, focus, width))
+pub fn summary(text: &str, focus: Range<usize>) -> String {
+    one_line(&excerpt(text, focus, SUMMARY_BYTES))
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use common::confined::{Root, read_limited};
+use common::confined::{Root, read_file};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 pub const FILE_NAME: &str = ".gitignore";
@@ -26,8 +26,8 @@ impl OuterRules {
         let above = root.ancestors().skip(1).take_while(|folder| folder.starts_with(top));
         let files = above.map(|folder| (folder, FILE_NAME)).chain([(top, ".git/info/exclude")]);
         let read = |(folder, name): (&Path, &str)| {
-            let file = std::fs::File::open(Some(folder.join(name)).filter(|path| path.is_file())?).ok()?;
-            Some((folder.to_owned(), read_limited(file, 0, MAX_BYTES).ok()?))
+            let file = Some(folder.join(name)).filter(|path| path.is_file())?;
+            Some((folder.to_owned(), read_file(&file, MAX_BYTES).ok()?))
         };
         let mut found: Vec<_> = files.filter_map(read).collect();
         found.reverse();

@@ -21,7 +21,6 @@ use crate::wiki::{Member, View, Wiki};
 
 const MAX_HITS: usize = 20;
 const MAX_OFFSET: usize = 100_000;
-const SUMMARY_BYTES: usize = 280;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -155,9 +154,8 @@ impl Wiki {
             Some(ranking) => {
                 let matches = ranking.pages.iter().skip(args.offset).map(|hit| {
                     let (stored, passage) = (hit.page.stored()?, hit.passages[0].0);
-                    let focus = ranking
-                        .highlighter
-                        .densest(&stored.text[stored.passages[passage].span.clone()], SUMMARY_BYTES * 3 / 4);
+                    let focus =
+                        ranking.highlighter.focus(&stored.text[stored.passages[passage].span.clone()]);
                     Ok(Match {
                         member: hit.member,
                         page: &hit.page,
@@ -247,7 +245,7 @@ impl Wiki {
             }
         });
         let citation = self.citation(member, &page.path, &page.title);
-        let mut summary = snippet::summary(text, focus, SUMMARY_BYTES);
+        let mut summary = snippet::summary(text, focus);
         summary.extend(citation.values().filter(|_| self.cites_inline).map(|url| format!(" {url}")));
         let path = member.address(&page.path);
         Hit {
