@@ -145,6 +145,151 @@ servers:
   - name: backlinks
     effect: reads
     description: All pages that link to a page.
+- name: wiki-ops
+  aliases:
+  - mcp-wiki-ops
+  summary: Edit, move and lint the pages of a wiki, with undo.
+  trust: privileged
+  transports:
+  - stdio
+  - streamable-http
+  sessions: false
+  options:
+  - name: wikiroot
+    type: string
+    default: '.'
+    description: >-
+      A folder of Markdown, or a .zip or .okt archive. If only `wikimounts` is given,
+      there is no main wiki.
+  - name: wikimounts
+    type: array
+    description: "More wikis, whose pages appear as `@name/path.md`: `[(name: team, root: ./team)]`."
+  - name: wikiindexdir
+    type: string
+    description: >-
+      Keep the index in this folder, so that a start reads only changed pages.
+      Processes may share it.
+  - name: wikiwatch
+    type: boolean
+    default: true
+    description: >-
+      Hear of changes from the system. Set false on a network disk, to look for them
+      on each call.
+  - name: wikilexical
+    type: object
+    description: "How words are matched: `(language: german, synonyms: ['k8s, kubernetes'])`."
+  - name: wikiretrievalconfig
+    type: object
+    description: Passage size and deadline.
+  - name: wikisourceurl
+    type: string
+    description: "A template of a page's public URL, which results then cite: `https://docs.example/{{pathNoExt}}`."
+  - name: wikisourcefield
+    type: string
+    default: sourceUrl
+    description: The result key of that URL.
+  - name: wikisourceinline
+    type: boolean
+    default: false
+    description: Also put the URL at the end of each search summary.
+  - name: wikisearchscanbudget
+    type: integer
+    description: >-
+      The most pages that one `regex` or `caseSensitive` search reads. By default,
+      all.
+  - name: wikisearchscanmaxms
+    type: integer
+    default: 15000
+    description: The most milliseconds that such a search, or a `grep`, takes.
+  - name: wikiopsreadonly
+    type: boolean
+    default: false
+    description: Offer only the tools that change nothing.
+  - name: wikiaccess
+    type: string
+    default: rw
+    description: "`ro` is the same as `wikiopsreadonly=true`."
+  - name: wikilintstaleddays
+    type: integer
+    default: 90
+    description: The default of `lint`'s `staleDays`.
+  - name: wikihistory
+    type: integer
+    default: 200
+    description: How many changes are kept for `undo`.
+  - name: wikihistorymb
+    type: integer
+    default: 256
+    description: How many MiB they may take. The last change is kept whatever its size.
+  - name: onport
+    type: integer
+    description: >-
+      Serve Streamable HTTP at `/mcp` on this port, in place of STDIO. 0 picks a free
+      port.
+  - name: host
+    type: string
+    default: "127.0.0.1"
+    description: The address to listen on. Beyond loopback, it needs `apitoken`.
+  - name: allowedhosts
+    type: array
+    description: >-
+      Host names accepted in the Host and Origin headers, besides loopback. `*`
+      accepts any.
+  - name: apitoken
+    type: string
+    description: "The bearer token that `/mcp` requires. Prefer `MINI_A_APITOKEN`: others can see a command line."
+  - name: toolprefix
+    type: string
+    description: "Put before each tool's name: `docs-` gives `docs-search`."
+  - name: label
+    type: string
+    description: A name for this instance, shown in its title and in each tool's description.
+  - name: audit
+    type: boolean
+    default: false
+    description: "Log each call to stderr as a line of JSON: tool, arguments, outcome and time."
+  - name: toon
+    type: boolean
+    default: false
+    description: Send results as TOON text only, which takes fewer tokens than JSON.
+  - name: outputschemas
+    type: boolean
+    default: false
+    description: List each tool's output schema too. Ruled out by `toon`.
+  - name: loglevel
+    type: string
+    default: info
+    description: How much to log to stderr.
+  tools:
+  - name: context
+    effect: reads
+    description: "Overview of the wiki: size, top folders, recent changes, and whether it is managed."
+  - name: search
+    effect: reads
+    description: >-
+      Find the wiki's best pages for a query. Each hit names the lines that matched,
+      to pass to read.
+  - name: read
+    effect: reads
+    description: >-
+      Read a wiki page, a range of its lines or one section. If truncated, call again
+      with next.
+  - name: lint
+    effect: reads
+    description: >-
+      Find broken links, missing keys, unlisted pages and duplicates, gravest first,
+      each with a fix.
+  - name: edit
+    effect: destroys
+    description: >-
+      Create a wiki page, or change an exact text, a section, lines, front-matter
+      keys or all of one. The rest stays as it is.
+  - name: maintain
+    effect: destroys
+    description: Move or delete wiki pages, write indexes, repair faults, or undo a change.
+  - name: reindex
+    effect: adds
+    description: "Rebuild the search index. Rarely needed: changes are indexed as they happen."
 - name: wiki-safe
   aliases:
   - mcp-wiki-safe

@@ -16,6 +16,7 @@ impl Code {
     pub const INVALID_OPTION: Code = Code("invalid-option");
     pub const NOT_FOUND: Code = Code("not-found");
     pub const AMBIGUOUS: Code = Code("ambiguous");
+    pub const CONFLICT: Code = Code("conflict");
     pub const FORBIDDEN: Code = Code("forbidden");
     pub const TOO_LARGE: Code = Code("too-large");
     pub const UNAVAILABLE: Code = Code("unavailable");

@@ -9,7 +9,11 @@
 mod call;
 pub mod coerce;
 pub mod confined;
+pub mod diff;
+pub mod durable;
+pub mod editable;
 mod error;
+pub mod exit;
 pub mod memory;
 pub mod options;
 pub mod paging;

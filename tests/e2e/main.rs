@@ -15,4 +15,5 @@ mod stdio;
 mod support;
 mod time;
 mod wiki;
+mod wiki_ops;
 mod wiki_safe;

@@ -9,7 +9,8 @@ use crate::support::{HttpServer, SERVERS, each, installed, project, run};
 const EXECUTABLE: &str = env!("CARGO_BIN_EXE_mini-a");
 
 /// For each server: a call, and a text in its result.
-const CALLS: [(&str, &str, &str, &str, &str); 3] = [
+const CALLS: [(&str, &str, &str, &str, &str); 4] = [
+    ("wiki-ops", "search", "query", "architecture", "architecture.md"),
     ("wiki-safe", "search", "query", "architecture", "Architecture"),
     ("wiki", "search", "query", "architecture", "architecture.md"),
     ("time", "current-time", "timezone", "Asia/Tokyo", "+09:00"),

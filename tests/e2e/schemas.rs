@@ -65,9 +65,10 @@ fn faults_3_to_8_schemas_are_portable() {
 }
 
 #[test]
-fn fault_15_the_tools_say_that_they_only_read() {
+fn fault_15_read_only_tools_say_so_and_no_other_can_be_called() {
     for server in SERVERS {
-        let mut client = Client::connect(&mut mini_a(&[server]));
+        let option = if server == "wiki-ops" { "wikiopsreadonly=true" } else { "label=" };
+        let mut client = Client::connect(&mut mini_a(&[server, option]));
         for tool in client.tools().as_array().unwrap() {
             assert_eq!(
                 tool["annotations"],

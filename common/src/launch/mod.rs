@@ -20,7 +20,7 @@ use crate::options::{self, Unsupported};
 use crate::schema::{self, Schema};
 use crate::serve::options::{LogLevel, ServeOptions, UNSUPPORTED};
 use crate::serve::service::Service;
-use crate::serve::tool::Spec;
+use crate::serve::tool::{Effect, Spec};
 use crate::serve::{http, stdio};
 use crate::{About, Code, Error, Mode, Result, Server};
 
@@ -60,7 +60,7 @@ impl Entry {
                 .and_then(|call| (self.tools)().into_iter().find(|tool| call.first() == Some(&tool.name)));
             return print(&tool.map_or_else(|| help::server(self), |tool| help::tool(&tool)));
         }
-        let service = self.started(options, call.is_some())?;
+        let service = self.started(options, call)?;
         let port = service.options.onport;
 
         // One client needs one thread, which starts sooner and hands nothing over.
@@ -81,13 +81,14 @@ impl Entry {
             };
             served.map(|()| ExitCode::SUCCESS).map_err(Error::internal)
         });
+        crate::exit::begin();
         // Neither waiting for abandoned work nor freeing a large index should hold up the exit.
         runtime.shutdown_background();
         std::mem::forget(service);
         outcome
     }
 
-    fn started(&self, words: &[String], is_one_call: bool) -> Result<Arc<Service>> {
+    fn started(&self, words: &[String], call: Option<&[String]>) -> Result<Arc<Service>> {
         let environment: Vec<_> = std::env::vars_os()
             .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
             .collect();
@@ -97,7 +98,11 @@ impl Entry {
         let idle = shared.idle().map(|key| format!("`{key}` has no effect without `onport`."));
         parsed.notices.into_iter().chain(idle).for_each(|notice| tracing::warn!("{notice}"));
         let mode = match shared.onport {
-            _ if is_one_call => Mode::OneCall,
+            _ if call.is_some() => {
+                let name = call.and_then(<[_]>::first).and_then(|name| name.strip_prefix(&shared.toolprefix));
+                let writes = |tool: &Spec| tool.effect != Effect::Reads && Some(&*tool.name) == name;
+                Mode::OneCall { writes: (self.tools)().iter().any(writes) }
+            }
             Some(_) => Mode::Http,
             None => Mode::Stdio,
         };

@@ -5,16 +5,29 @@ use std::process::ExitCode;
 
 use super::{exit_code, print, terminal};
 use crate::serve::service::Service;
+use crate::serve::shutdown;
 use crate::serve::tool::{Output, Reader};
 use crate::{Call, Error, Result, options};
 
+const INTERRUPTED: u8 = 130;
+
 pub async fn run(service: &Service, words: &[String]) -> Result<ExitCode> {
     let reader = if io::stdout().is_terminal() { Reader::Person } else { Reader::Program };
-    match (call(service, words, reader).await, reader) {
-        (Ok(output), Reader::Person) if !service.options.toon => {
-            print(&terminal::harmless(&output.shown.unwrap_or_else(|| terminal::outline(&output.value))))
+    let interrupted = shutdown::signal().map_err(Error::internal)?;
+    let outcome = tokio::select! {
+        outcome = call(service, words, reader) => outcome,
+        () = interrupted => return Ok(ExitCode::from(INTERRUPTED)),
+    };
+    match (outcome, reader) {
+        (Ok(Output { value, shown, is_bad_news }), _) => {
+            let text = match reader {
+                Reader::Person if !service.options.toon => {
+                    terminal::harmless(&shown.unwrap_or_else(|| terminal::outline(&value)))
+                }
+                _ => service.encode(&value),
+            };
+            print(&text).map(|_| ExitCode::from(u8::from(is_bad_news)))
         }
-        (Ok(output), _) => print(&service.encode(&output.value)),
         (Err(error), Reader::Person) => Err(error),
         (Err(error), Reader::Program) => print(&error.to_json().to_string()).map(|_| exit_code(&error)),
     }

@@ -9,7 +9,7 @@ pub mod options;
 pub mod resources;
 pub mod server;
 pub mod service;
-mod shutdown;
+pub mod shutdown;
 pub mod stdio;
 #[cfg(test)]
 mod tests;

@@ -74,7 +74,17 @@ pub enum Trust {
 /// How the process serves.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Mode {
-    OneCall,
+    /// It makes one call and ends.
+    OneCall {
+        /// The tool is one that changes something.
+        writes: bool,
+    },
     Stdio,
     Http,
+}
+
+impl Mode {
+    pub fn is_long_lived(self) -> bool {
+        !matches!(self, Mode::OneCall { .. })
+    }
 }

@@ -54,6 +54,8 @@ pub(crate) struct Output {
     pub value: Value,
     /// The tool's own layout, when it has one and a person reads.
     pub shown: Option<String>,
+    /// The call worked, and a script should still stop at what it found.
+    pub is_bad_news: bool,
 }
 
 /// A tool that still needs its function.
@@ -63,6 +65,7 @@ pub struct Draft<S, R> {
     effect: Effect,
     open_world: bool,
     show: Option<fn(&R) -> String>,
+    is_bad_news: fn(&R) -> bool,
     server: std::marker::PhantomData<S>,
 }
 
@@ -70,7 +73,15 @@ impl<S> Tool<S> {
     /// A tool that changes nothing.
     pub fn reads<R>(name: &'static str, description: &'static str) -> Draft<S, R> {
         let server = std::marker::PhantomData;
-        Draft { name, description, effect: Effect::Reads, open_world: false, show: None, server }
+        Draft {
+            name,
+            description,
+            effect: Effect::Reads,
+            open_world: false,
+            show: None,
+            is_bad_news: |_| false,
+            server,
+        }
     }
 
     /// A tool that writes, but only ever adds.
@@ -95,6 +106,11 @@ impl<S: Send + Sync + 'static, R: Serialize + JsonSchema + Send + 'static> Draft
         Draft { show: Some(show), ..self }
     }
 
+    /// Which results make the one-call form exit with 1, though they are no error.
+    pub fn fails_if(self, is_bad_news: fn(&R) -> bool) -> Self {
+        Draft { is_bad_news, ..self }
+    }
+
     /// Runs `work` on a thread of its own. Long work calls [`Call::check`].
     pub fn blocking<A>(self, work: fn(&S, A, &Call) -> Result<R>) -> Tool<S>
     where
@@ -109,7 +125,7 @@ impl<S: Send + Sync + 'static, R: Serialize + JsonSchema + Send + 'static> Draft
         A: DeserializeOwned + JsonSchema,
         F: Future<Output = Result<R>> + Send + 'static,
     {
-        let Draft { name, description, effect, open_world, show, .. } = self;
+        let Draft { name, description, effect, open_world, show, is_bad_news, .. } = self;
         let (input, output) = (schema::input::<A>(), schema::output::<R>);
         let run = move |server, arguments, call, reader| {
             let started = serde_json::from_value(arguments).map(|arguments| work(server, arguments, call));
@@ -117,7 +133,12 @@ impl<S: Send + Sync + 'static, R: Serialize + JsonSchema + Send + 'static> Draft
                 let result =
                     started.map_err(|error| Error::argument(format!("Bad arguments: {error}.")))?.await?;
                 let shown = show.filter(|_| reader == Reader::Person).map(|show| show(&result));
-                Ok(Output { value: serde_json::to_value(result).map_err(Error::internal)?, shown })
+                let is_bad_news = is_bad_news(&result);
+                Ok(Output {
+                    value: serde_json::to_value(result).map_err(Error::internal)?,
+                    shown,
+                    is_bad_news,
+                })
             }
             .boxed()
         };

@@ -1,13 +1,17 @@
 //! Markdown wikis: pages, links, stores, index and search. It knows nothing of the protocol.
 //!
 //! A [`Wiki`] is a main source and its mounts. Each has a store, and a thread that keeps an index of it.
-//! Every tool is a method of [`Wiki`] from typed arguments to a typed result, and lives in [`tools`].
+//! Every tool is a method of [`Wiki`] from typed arguments to a typed result, and lives in [`tools`]. An
+//! [`Editor`] is a wiki that is also linted and changed.
 
 pub mod analysis;
 mod citation;
+mod dates;
+mod editor;
 mod index;
 mod lexical;
 mod links;
+mod lint;
 mod locate;
 mod markup;
 mod options;
@@ -15,10 +19,13 @@ pub mod page;
 mod path;
 pub mod publish;
 mod search;
+mod sections;
 mod source;
 mod store;
 pub mod tools;
 mod wiki;
+mod write;
 
+pub use editor::{Editor, EditorOptions};
 pub use options::{READ_ONLY, UNSUPPORTED, WikiOptions};
 pub use wiki::Wiki;

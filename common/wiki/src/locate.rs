@@ -7,6 +7,7 @@ use percent_encoding::percent_decode_str;
 use rayon::prelude::*;
 
 use crate::index::{Indexed, Snapshot};
+use crate::links::Atlas;
 use crate::page::{MAX_PAGE_BYTES, Page};
 use crate::path::{self, comparable};
 use crate::store::Entry;
@@ -136,7 +137,7 @@ impl Wiki {
             (outermost, anchor),
             (&reference(&place.path), ""),
         ] {
-            if let Some(at) = snapshot.names().page(&snapshot, spelling) {
+            if let Some(at) = snapshot.names().page(&*snapshot, spelling) {
                 let anchor = (!anchor.is_empty())
                     .then(|| format!("#{}", percent_decode_str(anchor).decode_utf8_lossy()));
                 return Ok(load(member, &snapshot.pages[at].path)?.map(|found| Found { anchor, ..found }));
@@ -203,6 +204,16 @@ impl Snapshot {
 }
 
 pub(crate) fn load<'w>(member: &'w Member, path: &str) -> Result<Option<Found<'w>>> {
+    Ok(load_bytes(member, path)?.map(|(entry, bytes)| Found {
+        member,
+        page: Page::parse(path, &bytes),
+        path: entry.path.clone(),
+        entry,
+        anchor: None,
+    }))
+}
+
+pub(crate) fn load_bytes(member: &Member, path: &str) -> Result<Option<(Entry, Vec<u8>)>> {
     if !path::is_page(path) {
         return Ok(None);
     }
@@ -220,13 +231,7 @@ pub(crate) fn load<'w>(member: &'w Member, path: &str) -> Result<Option<Found<'w
         return Err(Error::new(Code::TOO_LARGE, message));
     }
     match store.read(&entry) {
-        Ok(bytes) => Ok(Some(Found {
-            member,
-            page: Page::parse(path, &bytes),
-            path: entry.path.clone(),
-            entry,
-            anchor: None,
-        })),
+        Ok(bytes) => Ok(Some((entry, bytes))),
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
         Err(error) => Err(unreadable(error)),
     }

@@ -29,6 +29,23 @@ pub fn file_name(path: &str) -> &str {
     path.rsplit_once('/').map_or(path, |(_, name)| name)
 }
 
+pub fn extension(path: &str) -> Option<&str> {
+    file_name(path).rsplit_once('.').map(|(_, extension)| extension).filter(|extension| !extension.is_empty())
+}
+
+/// `path`, and each folder above it but the root.
+pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(path), |path| Some(parent(path))).take_while(|path| !path.is_empty())
+}
+
+/// The path from `folder` to `target`.
+pub fn relative(folder: &str, target: &str) -> String {
+    let segments = |path| str::split(path, '/').filter(|segment| !segment.is_empty());
+    let shared = segments(folder).zip(segments(target)).take_while(|(a, b)| a == b).count();
+    let up = segments(folder).skip(shared).map(|_| "..");
+    up.chain(segments(target).skip(shared)).collect::<Vec<_>>().join("/")
+}
+
 pub fn parent(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }

@@ -79,12 +79,36 @@ impl Source {
         &self.0.indexer
     }
 
+    pub fn is_readable(&self) -> bool {
+        matches!(self.0.state.lock().latest, Some(Ok(_)))
+    }
+
     pub fn is_built(&self) -> bool {
         self.0.state.lock().latest.is_some()
     }
 
+    /// Has these pages and folders read again before the next call.
+    pub fn report(&self, scopes: impl IntoIterator<Item = String>) {
+        let mut state = self.0.state.lock();
+        scopes.into_iter().for_each(|scope| self.0.report(&mut state, scope));
+    }
+
     /// Waits for the first build however long it takes, since half an index would say "nothing found".
     pub fn current(&self, call: &Call) -> Result<Current> {
+        self.0.indexer.store.flush_reports();
+        self.wait(CATCH_UP, call)
+    }
+
+    /// A snapshot with every change made so far, however long that takes.
+    pub fn settled(&self, call: &Call) -> Result<Arc<Snapshot>> {
+        let store = &self.0.indexer.store;
+        if !store.flush_reports() || store.may_have_changed() {
+            self.report([String::new()]);
+        }
+        Ok(self.wait(Duration::MAX, call)?.snapshot)
+    }
+
+    fn wait(&self, patience: Duration, call: &Call) -> Result<Current> {
         let shared = &*self.0;
         shared.look_for_unreported_changes();
         let mut state = shared.state.lock();
@@ -92,7 +116,7 @@ impl Source {
         loop {
             let is_behind = state.applied < wanted;
             match &state.latest {
-                Some(Ok(snapshot)) if !is_behind || since.elapsed() > CATCH_UP => {
+                Some(Ok(snapshot)) if !is_behind || since.elapsed() > patience => {
                     return Ok(Current { snapshot: snapshot.clone(), is_behind });
                 }
                 Some(Err(cause)) if !is_behind => {

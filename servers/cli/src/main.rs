@@ -8,6 +8,7 @@ use common::{Error, Result};
 
 const SERVERS: &[Entry] = &[
     Entry::of::<wiki_server::WikiServer>(),
+    Entry::of::<wiki_ops_server::WikiOpsServer>(),
     Entry::of::<wiki_safe_server::WikiSafeServer>(),
     Entry::of::<time_server::TimeServer>(),
 ];

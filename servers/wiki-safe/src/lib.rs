@@ -58,7 +58,7 @@ impl Server for WikiSafeServer {
             ("wikirestrictinclude", &options.wikirestrictinclude),
             ("wikirestrictexclude", &options.wikirestrictexclude),
         )?;
-        let long_lived = mode != Mode::OneCall;
+        let long_lived = mode.is_long_lived();
         options.check(mode)?;
         let Some(limits) = options.limits() else {
             tracing::warn!(

@@ -1,11 +1,10 @@
 //! `mini-a wiki`: a wiki, read-only.
 
-mod show;
-
 use common::options::Unsupported;
 use common::{
     About, Call, Mode, Resource, ResourcePage, ResourceText, Resources, Result, Server, Tool, Trust,
 };
+use wiki::tools::{read, search, show};
 use wiki::{Wiki, WikiOptions};
 
 const MARKDOWN: &str = "text/markdown";
@@ -34,20 +33,20 @@ impl Server for WikiServer {
     type Options = WikiOptions;
 
     fn start(options: WikiOptions, mode: Mode) -> Result<Self> {
-        Wiki::start(options, mode != Mode::OneCall).map(WikiServer)
+        Wiki::start(options, mode.is_long_lived()).map(WikiServer)
     }
 
     fn tools() -> Vec<Tool<Self>> {
         vec![
             Tool::reads("context", "Overview of the wiki: size, top folders, mounts, recent changes and warnings.")
                 .blocking(|Self(wiki), args, call| wiki.context(args, call)),
-            Tool::reads("search", "Find the wiki's best pages for a query. Each hit names the lines that matched, to pass to read.")
+            Tool::reads("search", search::DESCRIPTION)
                 .shown_as(show::search)
                 .blocking(|Self(wiki), args, call| wiki.search(args, call)),
             Tool::reads("retrieve", "Get the text of the wiki passages that best answer a question, with their sources. Filters as in search.")
                 .shown_as(show::retrieve)
                 .blocking(|Self(wiki), args, call| wiki.retrieve(args, call)),
-            Tool::reads("read", "Read a wiki page, a range of its lines or one section. If truncated, call again with next.")
+            Tool::reads("read", read::DESCRIPTION)
                 .shown_as(show::read)
                 .blocking(|Self(wiki), args, call| wiki.read(args, call)),
             Tool::reads("open", "A page's front matter, headings and links, without its text.")

@@ -55,6 +55,12 @@ impl Client {
         client
     }
 
+    /// For a server that some other program starts.
+    pub fn checking(mut self, server: &str) -> Client {
+        self.server = server.to_owned();
+        self
+    }
+
     pub fn send_line(&mut self, line: &str) {
         self.child.stdin.as_mut().unwrap().write_all(format!("{line}\n").as_bytes()).unwrap();
     }

@@ -11,7 +11,7 @@ pub use client::{Client, hello};
 pub use http::{HttpServer, Response};
 use serde_json::Value;
 
-pub const SERVERS: [&str; 3] = ["wiki", "wiki-safe", "time"];
+pub const SERVERS: [&str; 4] = ["wiki", "wiki-ops", "wiki-safe", "time"];
 /// Only a bound on a hang. Speed is the benchmarks' business.
 pub const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -90,6 +90,15 @@ impl Folder {
         folder
     }
 
+    /// With the content of one of the test data's wikis.
+    pub fn unpacked(archive: &str) -> Folder {
+        let folder = Folder::with([("../unused", "")]);
+        let mut tar = Command::new("tar");
+        tar.arg("-xf").arg(test_data("wikis").join(archive)).arg("-C").arg(folder.path(""));
+        assert!(tar.status().unwrap().success());
+        folder
+    }
+
     pub fn path(&self, path: &str) -> PathBuf {
         match path.strip_prefix("../") {
             Some(outside) => self.0.path().join(outside),
@@ -100,6 +109,10 @@ impl Folder {
     pub fn write(&self, path: &str, text: impl AsRef<[u8]>) {
         std::fs::create_dir_all(self.path(path).parent().unwrap()).unwrap();
         std::fs::write(self.path(path), text).unwrap();
+    }
+
+    pub fn read(&self, path: &str) -> String {
+        std::fs::read_to_string(self.path(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
     }
 
     pub fn rename(&self, from: &str, to: &str) {
@@ -122,6 +135,10 @@ impl Folder {
 pub struct Random(pub u64);
 
 impl Random {
+    pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.below(choices.len())]
+    }
+
     pub fn below(&mut self, bound: usize) -> usize {
         self.0 = self.0.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
         (self.0 >> 33) as usize % bound
@@ -131,6 +148,11 @@ impl Random {
 /// The folder in which `.ci/run` installs outside programs.
 pub fn installed(program: &str) -> PathBuf {
     PathBuf::from(std::env::var_os("MINI_A_TEST_TOOLS").expect("MINI_A_TEST_TOOLS is set")).join(program)
+}
+
+/// A file of the public test data.
+pub fn test_data(path: &str) -> PathBuf {
+    PathBuf::from(std::env::var_os("MINI_A_TEST_DATA").expect("MINI_A_TEST_DATA is set")).join(path)
 }
 
 /// Every file below `root`, by its path from there.

@@ -1,4 +1,4 @@
-mod archives;
+pub mod archives;
 mod changes;
 mod confinement;
 mod kept_index;

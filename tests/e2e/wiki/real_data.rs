@@ -1,25 +1,11 @@
 //! Public wikis, from the folder that `MINI_A_TEST_DATA` names.
 
-use std::path::PathBuf;
-use std::process::Command;
-
 use serde_json::{Value, json};
 
 use crate::support::{Client, Folder, each};
 
 fn serve(archive: &str) -> (Folder, Client) {
-    let data = PathBuf::from(std::env::var_os("MINI_A_TEST_DATA").expect("MINI_A_TEST_DATA is set"));
-    let folder = Folder::with([("../unused", "")]);
-    let mut tar = Command::new("tar");
-    assert!(
-        tar.arg("-xf")
-            .arg(data.join("wikis").join(archive))
-            .arg("-C")
-            .arg(folder.path(""))
-            .status()
-            .unwrap()
-            .success()
-    );
+    let folder = Folder::unpacked(archive);
     let client = folder.serve(&[]);
     (folder, client)
 }

@@ -13,7 +13,7 @@ mod writer;
 
 pub use fields::{Field, NameMatch};
 pub use segment::{Record, Segment, Stored};
-pub use snapshot::{Indexed, LOG_PAGE, Part, Snapshot, is_control_page};
+pub use snapshot::{Indexed, LOG_PAGE, Part, RULES_PAGE, Snapshot, is_control_page};
 pub use update::Indexer;
 
 use crate::analysis::Analyzer;

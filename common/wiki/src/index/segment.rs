@@ -19,7 +19,7 @@ pub(super) const LINKS_FILE: &str = "links";
 const CACHED_BLOCKS: usize = 8;
 
 /// What is known of a page without reading it.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Record {
     pub path: String,
     pub stamp: u64,
@@ -35,6 +35,7 @@ pub struct Record {
     pub aliases: Vec<String>,
     /// The address that a site generator is told to give it.
     pub slug: Option<String>,
+    pub is_redirect: bool,
     pub warning: Option<String>,
     /// Positions in each of [`Field::SCORED`].
     pub lengths: [u32; Field::SCORED.len()],

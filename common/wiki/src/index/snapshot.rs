@@ -4,13 +4,15 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use common::{Error, Result};
+use rayon::prelude::*;
 use tantivy::DocId;
 
 use super::{Field, Record, Segment, Stored};
-use crate::links::Names;
+use crate::links::{Atlas, Names};
+use crate::page::Link;
 use crate::path;
 
-const RULES_PAGE: &str = "AGENTS.md";
+pub const RULES_PAGE: &str = "AGENTS.md";
 pub const LOG_PAGE: &str = "log.md";
 
 /// Whether the page would be one of a managed wiki's own.
@@ -104,8 +106,19 @@ impl Snapshot {
         self.position(path).map(|at| &self.pages[at])
     }
 
-    pub fn position(&self, path: &str) -> Option<usize> {
-        self.pages.binary_search_by(|page| page.path.as_str().cmp(path)).ok()
+    /// Each page's links, by its place in `pages`.
+    pub fn links(&self) -> Result<Vec<Vec<Link>>> {
+        let decoded = self
+            .parts
+            .par_iter()
+            .map(|part| Ok((Arc::as_ptr(&part.segment) as usize, part.segment.links()?)));
+        let mut by_segment: foldhash::HashMap<_, _> =
+            decoded.collect::<std::io::Result<_>>().map_err(Error::internal)?;
+        let take = |page: &Indexed| {
+            let links = by_segment.get_mut(&(Arc::as_ptr(&page.segment) as usize));
+            links.map(|links| std::mem::take(&mut links[page.doc as usize])).unwrap_or_default()
+        };
+        Ok(self.pages.iter().map(take).collect())
     }
 
     pub fn with_prefix(&self, prefix: &str) -> &[Indexed] {
@@ -117,9 +130,18 @@ impl Snapshot {
     pub fn below(&self, folder: &str) -> &[Indexed] {
         if folder.is_empty() { &self.pages } else { self.with_prefix(&format!("{folder}/")) }
     }
+}
 
-    /// Lookups by loose spellings, built on first use.
-    pub fn names(&self) -> &Names {
-        self.names.get_or_init(|| Names::of(&self.pages))
+impl Atlas for Snapshot {
+    fn path(&self, at: usize) -> &str {
+        &self.pages[at].path
+    }
+
+    fn position(&self, path: &str) -> Option<usize> {
+        self.pages.binary_search_by(|page| page.path.as_str().cmp(path)).ok()
+    }
+
+    fn names(&self) -> &Names {
+        self.names.get_or_init(|| Names::of(self.pages.iter().map(|page| (page.path.as_str(), &**page))))
     }
 }

@@ -13,7 +13,7 @@ use super::fields::{self, Field, NameMatch, STORED_PASSAGES, STORED_TEXT, Terms}
 use super::segment::{LINKS_FILE, RECORDS_FILE, Record};
 use super::{Settings, pack};
 use crate::analysis::{Analyzer, Kind, fold, split};
-use crate::page::{Link, Page, Passage};
+use crate::page::{Link, Page, Passage, Role};
 use crate::path;
 use crate::store::Entry;
 
@@ -108,11 +108,13 @@ impl SegmentWriter {
             size: entry.size,
             link_target: entry.location.clone(),
             kind: meta("type").unwrap_or_default(),
-            updated: ["updated", "timestamp", "lastmod"].into_iter().find_map(meta).unwrap_or_default(),
+            updated: prefix_bytes(&page.front_matter.updated().unwrap_or_default(), MAX_META_BYTES)
+                .to_owned(),
             slug: ["slug", "permalink"]
                 .into_iter()
                 .find_map(meta)
                 .or_else(|| meta("url").filter(|url| url.starts_with('/'))),
+            is_redirect: page.is_redirect(),
             title: page.title,
             tags: page.tags,
             warning: page.warning,
@@ -121,7 +123,8 @@ impl SegmentWriter {
             lengths,
             passages: marks,
         });
-        self.links.push(page.links);
+        let links = page.references.into_iter().map(|reference| reference.link);
+        self.links.push(links.filter(|link| link.role != Role::Anchor).collect());
         Ok(())
     }
 

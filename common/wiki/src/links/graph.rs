@@ -2,13 +2,13 @@
 
 use std::sync::{Arc, Weak};
 
-use common::{Error, Result};
-use foldhash::HashMap;
+use common::Result;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use super::{PageId, Resolver};
+use super::{Atlas, PageId, Resolver};
 use crate::index::Snapshot;
+use crate::page::Role;
 
 pub(crate) struct Edge {
     pub to: PageId,
@@ -44,21 +44,15 @@ impl GraphCache {
         }
         let mut edges = Vec::new();
         for (view, snapshot) in snapshots().enumerate() {
-            let by_segment = snapshot
-                .parts
-                .iter()
-                .map(|part| Ok((Arc::as_ptr(&part.segment) as usize, part.segment.links()?)));
-            let by_segment: HashMap<_, _> =
-                by_segment.collect::<std::io::Result<_>>().map_err(Error::internal)?;
+            let links = snapshot.links()?;
             // Built here, so that no worker waits for another to build it.
             snapshot.names();
-            edges.par_extend(snapshot.pages.par_iter().enumerate().flat_map_iter(|(at, page)| {
-                by_segment[&(Arc::as_ptr(&page.segment) as usize)][page.doc as usize].iter().filter_map(
-                    move |link| {
-                        let to = resolver.resolve(view, &page.path, link).filter(|to| *to != (view, at))?;
-                        Some(Edge { to, from: (view, at), target: link.target.clone() })
-                    },
-                )
+            edges.par_extend(links.into_par_iter().enumerate().flat_map_iter(|(at, links)| {
+                links.into_iter().filter(|link| link.role == Role::Page).filter_map(move |link| {
+                    let to =
+                        resolver.resolve(view, snapshot.path(at), &link).filter(|to| *to != (view, at))?;
+                    Some(Edge { to, from: (view, at), target: link.target })
+                })
             }));
         }
         edges.par_sort_by_key(|edge| (edge.to, edge.from));

@@ -1,9 +1,13 @@
 //! Where links lead. Every tool resolves a link by the one rule in `resolve`.
 
+mod files;
 mod graph;
 mod names;
 mod resolve;
+mod spelling;
 
+pub(crate) use files::Files;
 pub(crate) use graph::GraphCache;
-pub use names::Names;
-pub(crate) use resolve::{PageId, Resolver, normalised};
+pub use names::{Atlas, Names};
+pub(crate) use resolve::{PageId, Resolver, find, normalised, spelled_out};
+pub(crate) use spelling::{Route, encoded, written};

@@ -2,10 +2,20 @@
 
 use foldhash::HashMap;
 
-use crate::index::{Indexed, Snapshot};
+use crate::index::Record;
 use crate::path::{self, comparable};
 
-/// Values are places in `Snapshot::pages`.
+/// The pages that links can lead to: those of a snapshot, or those that there will be after a move.
+pub trait Atlas: Sync {
+    fn path(&self, at: usize) -> &str;
+
+    fn position(&self, path: &str) -> Option<usize>;
+
+    /// Lookups by loose spellings.
+    fn names(&self) -> &Names;
+}
+
+/// Values are places in an [`Atlas`].
 #[derive(Default)]
 pub struct Names {
     /// By path without extension.
@@ -19,21 +29,22 @@ pub struct Names {
 }
 
 impl Names {
-    pub fn of(pages: &[Indexed]) -> Names {
+    pub fn of<'p>(pages: impl Iterator<Item = (&'p str, &'p Record)>) -> Names {
+        let pages: Vec<_> = pages.collect();
         let mut names = Names::default();
-        for (at, page) in pages.iter().enumerate() {
-            let key = comparable(path::without_extension(&page.path));
-            if let Some(rank) = path::index_rank(&page.path) {
+        for (at, &(page_path, page)) in pages.iter().enumerate() {
+            let key = comparable(path::without_extension(page_path));
+            if let Some(rank) = path::index_rank(page_path) {
                 let index = names.indexes.entry(path::parent(&key).to_owned()).or_insert(at);
-                if Some(rank) < path::index_rank(&pages[*index].path) {
+                if Some(rank) < path::index_rank(pages[*index].0) {
                     *index = at;
                 }
             }
             names.files.entry(path::file_name(&key).to_owned()).or_default().push(at);
             // Docusaurus leaves the numbers of `01-intro/02-setup` out of its addresses.
             let unnumbered =
-                path::route(&page.path).split('/').map(path::unnumbered).collect::<Vec<_>>().join("/");
-            if unnumbered != path::route(&page.path) {
+                path::route(page_path).split('/').map(path::unnumbered).collect::<Vec<_>>().join("/");
+            if unnumbered != path::route(page_path) {
                 names.slugs.entry(comparable(&unnumbered)).or_insert(at);
             }
             names.paths.entry(key).or_insert(at);
@@ -42,19 +53,19 @@ impl Names {
             }
             if let Some(slug) = &page.slug {
                 // A slug of one word replaces only the last segment of the address.
-                let base = if slug.contains('/') { "" } else { path::parent(path::route(&page.path)) };
+                let base = if slug.contains('/') { "" } else { path::parent(path::route(page_path)) };
                 names.slugs.entry(comparable(&path::join(base, slug.trim_matches('/')))).or_insert(at);
             }
         }
         for same_name in names.files.values_mut() {
-            same_name.sort_by_key(|&at| pages[at].path.len());
+            same_name.sort_by_key(|&at| pages[at].0.len());
         }
         names
     }
 
     /// The page at `path`, with or without its extension, or the index page of that folder.
-    pub fn page(&self, snapshot: &Snapshot, path: &str) -> Option<usize> {
-        snapshot.position(path).or_else(|| snapshot.position(&format!("{path}.md"))).or_else(|| {
+    pub fn page(&self, atlas: &impl Atlas, path: &str) -> Option<usize> {
+        atlas.position(path).or_else(|| atlas.position(&format!("{path}.md"))).or_else(|| {
             let key = comparable(path);
             let loosely = || self.paths.get(&key).or_else(|| self.indexes.get(&key));
             path::strip_extension(&key).and_then(|stem| self.paths.get(stem)).or_else(loosely).copied()
@@ -62,14 +73,19 @@ impl Names {
     }
 
     /// As Obsidian finds a note: any path that ends in `name`, from the root or the folder of `from` if it can.
-    pub fn by_file_name(&self, snapshot: &Snapshot, name: &str, from: &str) -> Option<usize> {
+    pub fn by_file_name(&self, atlas: &impl Atlas, name: &str, from: &str) -> Option<usize> {
         let key = comparable(path::without_extension(name));
         let beside = path::join(&comparable(path::parent(from)), &key);
         let ending = format!("/{key}");
         let ends_alike =
-            |at: &&usize| comparable(path::without_extension(&snapshot.pages[**at].path)).ends_with(&ending);
+            |at: &&usize| comparable(path::without_extension(atlas.path(**at))).ends_with(&ending);
         let anywhere = || self.files.get(path::file_name(&key))?.iter().find(ends_alike);
         self.paths.get(&key).or_else(|| self.paths.get(&beside)).or_else(anywhere).copied()
+    }
+
+    /// The pages with this file name, whatever their extension.
+    pub fn named(&self, name: &str) -> &[usize] {
+        self.files.get(&comparable(path::without_extension(name))).map_or(&[], Vec::as_slice)
     }
 
     pub fn by_alias(&self, alias: &str) -> Option<usize> {

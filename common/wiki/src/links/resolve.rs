@@ -2,7 +2,8 @@
 
 use percent_encoding::percent_decode_str;
 
-use crate::index::{Indexed, Snapshot};
+use super::Atlas;
+use crate::index::Indexed;
 use crate::locate::Found;
 use crate::page::{Link, LinkKind};
 use crate::path;
@@ -14,7 +15,7 @@ pub(crate) type PageId = (usize, usize);
 pub(crate) struct Resolver<'w> {
     wiki: &'w Wiki,
     pub views: Vec<View<'w>>,
-    is_obsidian: Vec<bool>,
+    pub is_obsidian: Vec<bool>,
 }
 
 impl<'w> Resolver<'w> {
@@ -45,13 +46,13 @@ impl<'w> Resolver<'w> {
     pub fn targets(&self, found: &Found<'_>) -> Vec<PageId> {
         let Some(view) = self.view_of(found.member.id) else { return Vec::new() };
         let mut seen = foldhash::HashSet::from_iter(self.id_of(found));
-        let targets = found.page.links.iter().filter_map(|link| self.resolve(view, &found.path, link));
+        let targets = found.page.links().filter_map(|link| self.resolve(view, &found.path, link));
         targets.filter(|target| seen.insert(*target)).collect()
     }
 
     /// Where `link` leads from the page at `from` in `view`.
     pub fn resolve(&self, view: usize, from: &str, link: &Link) -> Option<PageId> {
-        let target = link.target.split('#').next()?.trim();
+        let target = link.place();
         if let Some((mount, rest)) = self.wiki.split_mount(target.trim_start_matches('/')) {
             let view = self.view_of(mount.id)?;
             return self.within(view, "", rest, link.kind).map(|at| (view, at));
@@ -60,41 +61,48 @@ impl<'w> Resolver<'w> {
     }
 
     fn within(&self, view: usize, from: &str, target: &str, kind: LinkKind) -> Option<usize> {
-        let snapshot = &*self.views[view].snapshot;
-        if kind == LinkKind::Wiki {
-            return wikilink(snapshot, from, target);
-        }
-        let target = target.split('?').next()?;
-        let decoded = percent_decode_str(target).decode_utf8_lossy();
-        markdown_link(snapshot, from, &decoded)
-            .or_else(|| (decoded != target).then(|| markdown_link(snapshot, from, target))?)
-            .or_else(|| {
-                self.is_obsidian[view].then(|| snapshot.names().by_file_name(snapshot, &decoded, from))?
-            })
+        find(&*self.views[view].snapshot, from, target, kind, self.is_obsidian[view])
     }
+}
+
+/// The page that `place`, a link without its anchor, leads to from the page at `from`.
+pub(crate) fn find(
+    atlas: &impl Atlas,
+    from: &str,
+    place: &str,
+    kind: LinkKind,
+    is_obsidian: bool,
+) -> Option<usize> {
+    if kind == LinkKind::Wiki {
+        return wikilink(atlas, from, place);
+    }
+    let decoded = percent_decode_str(place).decode_utf8_lossy();
+    markdown_link(atlas, from, &decoded)
+        .or_else(|| (decoded != place).then(|| markdown_link(atlas, from, place))?)
+        .or_else(|| is_obsidian.then(|| atlas.names().by_file_name(atlas, &decoded, from))?)
 }
 
 /// By exact path, then the original's slug, then file name, then alias.
-fn wikilink(snapshot: &Snapshot, from: &str, target: &str) -> Option<usize> {
-    let names = snapshot.names();
+fn wikilink(atlas: &impl Atlas, from: &str, target: &str) -> Option<usize> {
+    let names = atlas.names();
     if target.starts_with("./") || target.starts_with("../") {
-        return names.page(snapshot, &normalised(path::parent(from), target)?);
+        return names.page(atlas, &normalised(path::parent(from), target)?);
     }
     let target = target.trim_matches('/');
-    let exactly = |path: &str| snapshot.position(path).or_else(|| snapshot.position(&format!("{path}.md")));
+    let exactly = |path: &str| atlas.position(path).or_else(|| atlas.position(&format!("{path}.md")));
     exactly(target)
         .or_else(|| exactly(&target.to_lowercase().replace(' ', "-")))
-        .or_else(|| names.by_file_name(snapshot, target, from))
+        .or_else(|| names.by_file_name(atlas, target, from))
         .or_else(|| names.by_alias(target))
-        .or_else(|| names.page(snapshot, target))
+        .or_else(|| names.page(atlas, target))
 }
 
 /// As a path from the page's folder or, after `/`, from the root. Failing that, as an address of the built site.
-fn markdown_link(snapshot: &Snapshot, from: &str, target: &str) -> Option<usize> {
-    let names = snapshot.names();
+fn markdown_link(atlas: &impl Atlas, from: &str, target: &str) -> Option<usize> {
+    let names = atlas.names();
     let lookup = |path: &str| {
         let path = path.strip_suffix(".html").unwrap_or(path);
-        names.page(snapshot, path).or_else(|| names.by_slug(path))
+        names.page(atlas, path).or_else(|| names.by_slug(path))
     };
     if target.starts_with('/') {
         let path = normalised("", target)?;
@@ -117,6 +125,20 @@ pub(crate) fn normalised(base: &str, target: &str) -> Option<String> {
             "" | "." => {}
             ".." => drop(segments.pop()?),
             name => segments.push(name),
+        }
+    }
+    Some(segments.join("/"))
+}
+
+/// The path that `place` spells out, which starts with `..` if it is above the root.
+pub(crate) fn spelled_out(from: &str, place: &str) -> Option<String> {
+    if place.starts_with('/') {
+        return normalised("", place);
+    }
+    let mut segments: Vec<_> = path::parent(from).split('/').filter(|name| !name.is_empty()).collect();
+    for segment in place.split(['/', '\\']).filter(|segment| !matches!(*segment, "" | ".")) {
+        if segment != ".." || segments.pop_if(|last| *last != "..").is_none() {
+            segments.push(segment);
         }
     }
     Some(segments.join("/"))

@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
+use super::FrontMatter;
+use super::references::{Link, LinkKind, Reference, Role};
 use crate::markup::{pattern, span_at};
 
 /// The text to parse, at the same offsets. A JSX tag on a line of its own is blanked, or CommonMark would take
@@ -29,28 +31,55 @@ pub fn opens_admonition(block: &str) -> bool {
     ["!!! ", "??? ", "???+ ", "=== "].iter().any(|mark| block.starts_with(mark))
 }
 
-/// The targets of `<a href>` and `<Link to>`, outside comments.
-pub fn markup_targets(markup: &str) -> impl Iterator<Item = &str> {
+/// The targets of `<a href>`, `<Link to>` and `src`, outside comments. The flag is set for `src`.
+pub fn markup_targets(markup: &str) -> impl Iterator<Item = (Range<usize>, bool)> {
     static TARGET: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r#"(?s)<!--.*?(?:-->|\z)|<(?:[aA]|Link)\s[^<>]*?(?:href|to)\s*=\s*["']([^"'<>]*)["']"#)
+        pattern(
+            r#"(?s)<!--.*?(?:-->|\z)|<(?:(?:[aA]|Link)\s[^<>]*?(?:href|HREF|to)|((?i:img|video|audio|source))\s(?:[^<>]*?\s)?(?i:src))\s*=\s*(?:"([^"<>]*)"|'([^'<>]*)')"#,
+        )
     });
-    TARGET.captures_iter(markup).filter_map(|found| Some(found.get(1)?.as_str()))
+    TARGET
+        .captures_iter(markup)
+        .filter_map(|found| Some((found.get(2).or(found.get(3))?.range(), found.get(1).is_some())))
 }
 
 /// The targets of Hugo's `ref` and `relref`, outside `code`.
-pub fn hugo_targets<'a>(body: &'a str, code: &'a [Range<usize>]) -> impl Iterator<Item = &'a str> {
+pub fn hugo_targets<'a>(body: &'a str, code: &'a [Range<usize>]) -> impl Iterator<Item = Range<usize>> {
     static REF: LazyLock<Regex> =
         LazyLock::new(|| pattern(r#"\{\{[<%] *(?:rel)?ref +(?:path=)?(?:["`]([^"`\n{]+)|([^\s"`>%{]+))"#));
     REF.captures_iter(if body.contains("ref ") { body } else { "" }).filter_map(|found| {
         let start = found.get(0)?.start();
 
-        found.get(1).or(found.get(2)).filter(|_| span_at(code, start).is_none()).map(|target| target.as_str())
+        found.get(1).or(found.get(2)).filter(|_| span_at(code, start).is_none()).map(|target| target.range())
     })
 }
 
-/// The target of a property that is a link, such as `up: "[[Home|label]]"`.
-pub fn property_target(value: &str) -> Option<&str> {
-    value.strip_prefix("[[")?.strip_suffix("]]")?.split('|').next()
+/// The properties that are links, such as `up: "[[Home|label]]"`, and the keys that hold a page's path.
+pub fn property_links(source: &str, fields: &FrontMatter) -> Vec<Reference> {
+    static LINK: LazyLock<Regex> = LazyLock::new(|| pattern(r"\[\[([^\[\]|\n]+)[^\[\]\n]*\]\]"));
+    static POINTER: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r#"(?m)^supersede(?:s|d_by) *[:=] *["']?([^\["'\s][^\n]*?\.(?:md|markdown|mdx))["']? *(?:#.*)?$"#,
+        )
+    });
+    let reference = |target: regex::Match<'_>| {
+        let link = Link::new(target.as_str(), LinkKind::Wiki)?;
+        Some(Reference { link, span: target.range(), is_enclosed: false })
+    };
+    let mut found = Vec::new();
+    if source.contains("[[") {
+        // Brackets in a comment, or around a nested list, are no link.
+        let values: foldhash::HashSet<_> = fields.values_except(&[]).into_iter().collect();
+        let links = LINK.captures_iter(source).filter(|link| values.contains(&link[0]));
+        found.extend(links.filter_map(|link| reference(link.get(1)?)));
+    }
+    if source.contains("supersede") {
+        let pointers = POINTER.captures_iter(source).filter_map(|pointer| reference(pointer.get(1)?));
+        found.extend(
+            pointers.map(|found| Reference { link: Link { role: Role::Dormant, ..found.link }, ..found }),
+        );
+    }
+    found
 }
 
 /// Obsidian's `#tag` within `span`: after a space, and not just a number.

@@ -18,10 +18,11 @@ pub(super) struct Block {
 
 pub(super) fn read(text: &str) -> Block {
     let none = Block { end: 0, fields: Ok(FrontMatter::default()) };
-    let Some((fence, start, source, end)) = fenced(text) else { return none };
-    let parsed = match fence {
+    let Some(Fenced { is_toml, source: span, end }) = Fenced::of(text) else { return none };
+    let (start, source) = (span.start, &text[span]);
+    let parsed = match is_toml {
         _ if source.len() > MAX_BYTES => Err(format!("it is longer than {MAX_BYTES} bytes")),
-        "+++" => toml(source),
+        true => toml(source),
         // The blank lines make a message count lines as the file does.
         _ => yaml(source).or_else(|_| yaml(&("\n".repeat(text[..start].lines().count()) + source))),
     };
@@ -34,20 +35,31 @@ pub(super) fn read(text: &str) -> Block {
     }
 }
 
-/// The fence, where the source starts, the source, and the end of the closing line.
-fn fenced(text: &str) -> Option<(&str, usize, &str, usize)> {
-    let mut end = 0;
-    let mut lines = text.split_inclusive('\n').map(|line| {
-        end += line.len();
-        (line.trim_end(), end - line.len(), end)
-    });
-    let (fence, _, start) =
-        lines.find(|(line, ..)| !line.is_empty()).filter(|(line, ..)| matches!(*line, "---" | "+++"))?;
-    let (_, close, end) = lines.find(|(line, ..)| *line == fence || (fence == "---" && *line == "..."))?;
-    Some((fence, start, &text[start..close], end))
+/// Where a block that looks like front matter is.
+pub struct Fenced {
+    pub is_toml: bool,
+    /// The lines between the fences.
+    pub source: std::ops::Range<usize>,
+    /// Past the closing line.
+    pub end: usize,
 }
 
-fn yaml(source: &str) -> Result<Value, String> {
+impl Fenced {
+    pub fn of(text: &str) -> Option<Fenced> {
+        let mut end = 0;
+        let mut lines = text.split_inclusive('\n').map(|line| {
+            end += line.len();
+            (line.trim_end(), end - line.len(), end)
+        });
+        let (fence, _, start) =
+            lines.find(|(line, ..)| !line.is_empty()).filter(|(line, ..)| matches!(*line, "---" | "+++"))?;
+        let (_, close, end) =
+            lines.find(|(line, ..)| *line == fence || (fence == "---" && *line == "..."))?;
+        Some(Fenced { is_toml: fence == "+++", source: start..close, end })
+    }
+}
+
+pub(crate) fn yaml(source: &str) -> Result<Value, String> {
     #[derive(Deserialize)]
     struct Title {
         title: String,
@@ -73,12 +85,12 @@ fn yaml(source: &str) -> Result<Value, String> {
 
 fn yaml_as<T: DeserializeOwned>(source: &str) -> Result<T, String> {
     let options = serde_saphyr::options! {
-            strict_booleans: true,
-            with_snippet: false,
-    non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::AsString,
-            duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
-            budget: serde_saphyr::budget! { max_aliases: 100, max_nodes: 50_000, max_total_scalar_bytes: 4 * MAX_BYTES },
-        };
+        strict_booleans: true,
+        with_snippet: false,
+        non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::AsString,
+        duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
+        budget: serde_saphyr::budget! { max_aliases: 100, max_nodes: 50_000, max_total_scalar_bytes: 4 * MAX_BYTES },
+    };
     serde_saphyr::from_str_with_options(source, options)
         .map_err(|error| error.render_with_formatter(&serde_saphyr::UserMessageFormatter))
 }
@@ -102,6 +114,12 @@ fn toml(source: &str) -> Result<Value, String> {
 }
 
 impl FrontMatter {
+    /// The keys of the block that opens `text`, and where it ends, which is 0 if there is none.
+    pub fn read(text: &str) -> Result<(FrontMatter, usize), String> {
+        let Block { end, fields } = read(text);
+        fields.map(|fields| (fields, end))
+    }
+
     pub fn get(&self, key: &str) -> Option<&Value> {
         self.0.get(key).or_else(|| {
             self.0.iter().find(|(name, _)| name.eq_ignore_ascii_case(key)).map(|(_, value)| value)
@@ -111,6 +129,11 @@ impl FrontMatter {
     /// A scalar as text, unless it is blank.
     pub fn text(&self, key: &str) -> Option<String> {
         scalar(self.get(key)?)
+    }
+
+    /// When the page was last changed, as written.
+    pub fn updated(&self) -> Option<String> {
+        ["updated", "timestamp", "lastmod"].into_iter().find_map(|key| self.text(key))
     }
 
     pub fn aliases(&self) -> Vec<String> {

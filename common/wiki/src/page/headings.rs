@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use unicode_normalization::char::is_combining_mark;
 
+use super::anchors::loose;
 use super::structure::RawHeading;
 use super::{Lines, MAX_TITLE_BYTES, Page};
 use crate::path::comparable;
@@ -22,6 +23,9 @@ pub struct Heading {
     pub level: u8,
     pub line_start: usize,
     pub line_end: usize,
+    /// The first line after the heading itself, which may be underlined.
+    #[serde(skip)]
+    pub content_line: usize,
 }
 
 pub(super) fn outline(raw: &[RawHeading], lines: &Lines) -> Vec<Heading> {
@@ -29,7 +33,7 @@ pub(super) fn outline(raw: &[RawHeading], lines: &Lines) -> Vec<Heading> {
     let mut unfinished: Vec<usize> = Vec::new();
     let mut repeats: HashMap<String, usize> = HashMap::default();
     for heading in raw {
-        let line_start = lines.number_at(heading.start);
+        let line_start = lines.number_at(heading.span.start);
         while let Some(ended) = unfinished.pop_if(|open| headings[*open].level >= heading.level) {
             headings[ended].line_end = line_start - 1;
         }
@@ -47,7 +51,15 @@ pub(super) fn outline(raw: &[RawHeading], lines: &Lines) -> Vec<Heading> {
         }
         repeats.insert(id.clone(), 0);
         unfinished.push(headings.len());
-        headings.push(Heading { id, title, level: heading.level, line_start, line_end: lines.count() });
+        let content_line = lines.number_at(heading.span.end - 1) + 1;
+        headings.push(Heading {
+            id,
+            title,
+            level: heading.level,
+            line_start,
+            line_end: lines.count(),
+            content_line,
+        });
     }
     headings
 }
@@ -64,7 +76,7 @@ pub(super) fn split_id(text: &str) -> (&str, Option<&str>) {
     own.unwrap_or((text, None))
 }
 
-fn slug(title: &str, keeps: impl Fn(char) -> bool) -> String {
+pub(super) fn slug(title: &str, keeps: impl Fn(char) -> bool) -> String {
     let mut slug = String::with_capacity(title.len());
     for c in comparable(title).chars() {
         match c {
@@ -77,7 +89,32 @@ fn slug(title: &str, keeps: impl Fn(char) -> bool) -> String {
     slug
 }
 
+/// What a `section` argument names.
+pub struct Part<'p> {
+    pub first: usize,
+    pub last: usize,
+    /// `None` for the paragraph that ends in Obsidian's `^id`.
+    pub heading: Option<&'p Heading>,
+}
+
 impl Page {
+    /// The one rule by which `read` and `edit` find a section or a marked block.
+    pub fn part(&self, name: &str) -> Result<Part<'_>> {
+        let text = |line| self.lines(line, line).trim_end();
+        let mark = Some(name.trim_start_matches('#')).filter(|mark| mark.starts_with('^'));
+        let marked = mark
+            .and_then(|mark| (self.body_line()..=self.line_count()).find(|&line| text(line).ends_with(mark)));
+        if let Some(last) = marked {
+            let is_heading = |line| self.headings.iter().any(|heading| heading.content_line == line + 1);
+            let above = (self.body_line()..last)
+                .rev()
+                .take_while(|&line| !text(line).is_empty() && !is_heading(line));
+            return Ok(Part { first: above.last().unwrap_or(last), last, heading: None });
+        }
+        let heading = &self.headings[self.section(name)?];
+        Ok(Part { first: heading.line_start, last: heading.line_end, heading: Some(heading) })
+    }
+
     /// The place in `headings` of the section that `name` means: an exact heading or id, else a unique substring.
     pub fn section(&self, name: &str) -> Result<usize> {
         let name = name.trim();
@@ -88,13 +125,15 @@ impl Page {
         let without_markup = wanted.replace(['`', '*'], "");
         // GitHub keeps a hyphen for each space, also around punctuation that it drops.
         let as_id = slug(text, |_| true);
-        let rules: [&dyn Fn(&Heading) -> bool; 6] = [
+        let loosely = loose(text);
+        let rules: [&dyn Fn(&Heading) -> bool; 7] = [
             &|heading| !is_anchor && (heading.title == name || heading.title == text),
             &|heading| heading.id == text,
             &|heading| comparable(&heading.title) == wanted,
             // The original's ids drop every letter outside ASCII.
             &|heading| slug(&heading.title, |c| c.is_ascii_alphanumeric()) == wanted,
             &|heading| heading.id == as_id || comparable(&heading.title) == without_markup,
+            &|heading| is_anchor && !loosely.is_empty() && loose(&heading.title) == loosely,
             &|heading| comparable(&heading.title).contains(&wanted),
         ];
         for rule in rules {

@@ -1,20 +1,24 @@
 //! A Markdown page, parsed. Broken input gives a page and a warning, never a failure.
 
+mod anchors;
 mod dialects;
 mod front_matter;
 mod headings;
 mod passages;
+mod references;
 mod structure;
 #[cfg(test)]
 mod tests;
 
 use std::ops::Range;
 
+pub use anchors::Anchors;
 use common::text::{clip, one_line};
-pub use front_matter::FrontMatter;
-pub use headings::Heading;
+pub(crate) use front_matter::yaml;
+pub use front_matter::{Fenced, FrontMatter};
+pub use headings::{Heading, Part};
 pub use passages::Passage;
-pub use structure::{Link, LinkKind};
+pub use references::{Link, LinkKind, Reference, Role};
 
 use crate::path;
 
@@ -34,32 +38,32 @@ pub struct Page {
     /// Where the text after the front matter starts.
     pub body_start: usize,
     pub headings: Vec<Heading>,
-    pub links: Vec<Link>,
+    pub references: Vec<Reference>,
     /// From front matter, and `#tags` in the text.
     pub tags: Vec<String>,
     pub warning: Option<String>,
+    pub has_broken_front_matter: bool,
     /// The targets of links to other pages, which a reader does not see.
     pub(crate) unseen: Vec<Range<usize>>,
     block_starts: Vec<usize>,
     lines: Lines,
 }
 
+pub fn revision(bytes: &[u8]) -> String {
+    format!("{:016x}", xxhash_rust::xxh3::xxh3_64(bytes))
+}
+
 impl Page {
     pub fn parse(path: &str, bytes: &[u8]) -> Page {
-        let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
-        let text = if text.contains('\r') {
-            text.replace("\r\n", "\n").replace('\r', "\n")
-        } else {
-            text.into_owned()
-        };
+        let (text, is_malformed) = common::editable::decode(bytes);
         let lines = Lines::of(&text);
         let block = front_matter::read(&text);
         let mut structure = structure::read(&text, block.end);
         let headings = headings::outline(&structure.headings, &lines);
 
-        let mut warning =
-            (malformed || text.contains('\0')).then(|| "is not UTF-8 text; save it as UTF-8".to_owned());
+        let mut warning = is_malformed.then(|| "is not UTF-8 text; save it as UTF-8".to_owned());
         // Broken front matter stays in the body, where it can be found and read.
+        let has_broken_front_matter = block.fields.is_err();
         let (front_matter, body_start) = match block.fields {
             Ok(fields) => (fields, block.end),
             Err(problem) => {
@@ -67,20 +71,16 @@ impl Page {
                 (FrontMatter::default(), 0)
             }
         };
-        for target in
-            front_matter.values_except(&[]).iter().rev().filter_map(|value| dialects::property_target(value))
-        {
-            structure.link(target, LinkKind::Wiki);
-        }
+        structure.references.extend(dialects::property_links(&text[..body_start], &front_matter));
         let title = front_matter.text("title").or_else(|| structure.title(&text, block.end));
         let title = title.unwrap_or_else(|| path::file_name(path::route(path)).to_owned());
         let mut tags = [front_matter.tags(), structure.tags].concat();
         let mut seen = foldhash::HashSet::default();
         tags.retain(|tag| seen.insert(path::comparable(tag)));
         Page {
-            revision: format!("{:016x}", xxhash_rust::xxh3::xxh3_64(bytes)),
+            revision: revision(bytes),
             title: clip(&one_line(&title), MAX_TITLE_BYTES).into_owned(),
-            links: structure.links,
+            references: structure.references,
             unseen: structure.unseen,
             block_starts: structure.block_starts,
             text,
@@ -89,8 +89,20 @@ impl Page {
             headings,
             tags,
             warning,
+            has_broken_front_matter,
             lines,
         }
+    }
+
+    /// The links that may lead to other pages.
+    pub fn links(&self) -> impl Iterator<Item = &Link> {
+        self.references.iter().map(|reference| &reference.link).filter(|link| link.role == Role::Page)
+    }
+
+    /// Whether it is what a move left behind.
+    pub fn is_redirect(&self) -> bool {
+        self.front_matter.get("superseded_by").is_some()
+            && self.text[self.body_start..].trim_start().starts_with("> Superseded")
     }
 
     pub fn description(&self) -> String {
@@ -112,10 +124,22 @@ impl Page {
         &self.text[self.line_span(first, last)]
     }
 
+    /// Where `line` starts, or the end of the text if there is no such line.
+    pub fn line_start(&self, line: usize) -> usize {
+        self.lines.starts.get(line.max(1) - 1).copied().unwrap_or(self.text.len())
+    }
+
+    /// The last line up to `last` that is not blank, or `floor` if none after it is.
+    pub fn last_filled_line(&self, floor: usize, last: usize) -> usize {
+        (floor + 1..=last).rfind(|&line| !self.lines(line, line).trim().is_empty()).unwrap_or(floor)
+    }
+
+    pub fn line_at(&self, offset: usize) -> usize {
+        self.lines.number_at(offset)
+    }
+
     fn line_span(&self, first: usize, last: usize) -> Range<usize> {
-        let start_of =
-            |line: usize| self.lines.starts.get(line.max(1) - 1).copied().unwrap_or(self.text.len());
-        let (start, end) = (start_of(first), start_of(last.saturating_add(1).max(first)));
+        let (start, end) = (self.line_start(first), self.line_start(last.saturating_add(1).max(first)));
         start..end - usize::from(self.text[start..end].ends_with('\n'))
     }
 }

@@ -9,7 +9,7 @@ fn page(text: &str) -> Page {
 }
 
 fn targets(text: &str) -> Vec<String> {
-    page(text).links.into_iter().map(|link| link.target).collect()
+    page(text).links().map(|link| link.target.clone()).collect()
 }
 
 #[test]
@@ -94,6 +94,14 @@ fn links_of_every_dialect_are_found() {
 }
 
 #[test]
+fn a_label_in_brackets_is_no_wikilink() {
+    assert_eq!(
+        targets("[[1]](a.md) [[2]] [[3]](https://x.example) [[b]](see there)\n\n[2]: c.md"),
+        ["a.md", "c.md", "b"]
+    );
+}
+
+#[test]
 fn docusaurus_hugo_and_obsidian_additions_are_understood() {
     let mdx = "<Tabs>\n  <TabItem value=\"a\">\n## In a tab {/* #own */}\n[a](a.md) <Link to=\"b\">b</Link>\n\n    [c](c.md)\n\n  </TabItem>\n</Tabs>\n";
     assert_eq!((page(mdx).headings[0].id.as_str(), targets(mdx).join(" ").as_str()), ("own", "a.md b c.md"));
@@ -167,4 +175,62 @@ proptest! {
             prop_assert_eq!(passages.iter().filter(|p| (p.line_start..=p.line_end).contains(&line)).count(), 1);
         }
     }
+}
+
+/// Each example's headings and links as its HTML has them, beside those that the parser finds.
+#[test]
+#[ignore = "needs the test data"]
+fn the_commonmark_examples_agree() {
+    #[derive(serde::Deserialize)]
+    struct Example {
+        example: usize,
+        markdown: String,
+        html: String,
+    }
+    let data = std::path::PathBuf::from(std::env::var_os("MINI_A_TEST_DATA").unwrap());
+    let examples: Vec<Example> =
+        serde_json::from_slice(&std::fs::read(data.join("formats/commonmark/spec.json")).unwrap()).unwrap();
+    let pattern = crate::markup::pattern;
+    let (heading, link, tag) = (
+        pattern(r"(?s)<h([1-6])>(.*?)</h[1-6]>"),
+        pattern(r#"<(?:a href|img src)="([^"<>]*)""#),
+        pattern("<[^>]*>"),
+    );
+    let plain = |html: &str| {
+        html.replace("&quot;", "\"").replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+    };
+    let decoded =
+        |target: &str| percent_encoding::percent_decode_str(&plain(target)).decode_utf8_lossy().into_owned();
+    let mut differing = Vec::new();
+    for Example { example, markdown, html } in &examples {
+        // Empty front matter first, since some examples open with `---`.
+        let page = page(&format!("---\n---\n{markdown}"));
+        let headings = heading
+            .captures_iter(html)
+            .map(|found| (found[1].parse().unwrap(), one_line(&plain(&tag.replace_all(&found[2], "")))));
+        let links =
+            link.captures_iter(html).filter_map(|found| Link::new(&decoded(&found[1]), LinkKind::Markdown));
+        let seen: Vec<_> =
+            page.references.iter().filter(|reference| reference.link.role != Role::Dormant).collect();
+        let agrees = page.headings.iter().map(|heading| (heading.level, heading.title.clone())).eq(headings)
+            && seen.iter().map(|reference| decoded(&reference.link.target)).eq(links.map(|link| link.target));
+        if !agrees {
+            differing.push(*example);
+        }
+        // A target is where its span says: writing over it changes that link and no other.
+        for reference in &seen {
+            let mut text = page.text.clone();
+            text.replace_range(reference.span.clone(), "moved.md");
+            let changed = self::page(&text).references;
+            let is_right = |(old, new): (&Reference, &Reference)| {
+                new.link.target == if old.span == reference.span { "moved.md" } else { &old.link.target }
+            };
+            assert!(
+                changed.len() == page.references.len() && page.references.iter().zip(&changed).all(is_right),
+                "example {example}"
+            );
+        }
+    }
+    // In these two, `[[foo]]` is a wikilink, which CommonMark does not have.
+    assert_eq!((examples.len(), differing), (652, vec![548, 590]));
 }

@@ -137,7 +137,7 @@ impl Store for Screened {
         let (verdicts, fingerprint) = (self.verdicts.lock(), self.secrets.read().fingerprint);
         entries.retain(|entry| matches!(verdicts.get(&entry.path), Some((_, Verdict::Served))));
         entries.iter_mut().for_each(|entry| entry.stamp ^= fingerprint);
-        Ok(Listing { entries, warnings: Vec::new() })
+        Ok(Listing { entries, ..Listing::default() })
     }
 
     /// A withheld page is one that does not exist. These bytes are judged again, since the file may have changed.
@@ -170,6 +170,10 @@ impl Store for Screened {
 
     fn watch(&self, on_change: OnChange) {
         self.inner.watch(self.on_change.get_or_init(|| on_change).clone());
+    }
+
+    fn flush_reports(&self) -> bool {
+        self.inner.flush_reports()
     }
 
     fn may_have_changed(&self) -> bool {

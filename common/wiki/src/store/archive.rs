@@ -53,7 +53,8 @@ impl Store for Archive {
             let entries =
                 near.filter(|(path, _)| path::is_within(path, scope)).map(|(_, (entry, _))| entry.clone());
             let warnings = opened.warnings.iter().filter(|(path, _)| path::is_within(path, scope)).cloned();
-            let listing = Listing { entries: entries.collect(), warnings: warnings.collect() };
+            let listing =
+                Listing { entries: entries.collect(), warnings: warnings.collect(), ..Listing::default() };
             listing.check_size().map(|()| listing)
         })
     }
@@ -63,6 +64,19 @@ impl Store for Archive {
             let (entry, number) = opened.pages.get(&entry.path).ok_or(io::ErrorKind::NotFound)?;
             // Held to its declared size, which is what the total was checked on.
             read_limited(opened.zip.by_index(*number)?, entry.size, entry.size.min(MAX_PAGE_BYTES))
+        })
+    }
+
+    fn attachments(&self) -> io::Result<Option<Vec<String>>> {
+        self.with(false, |opened| {
+            let names = opened.zip.file_names().flatten().filter_map(|name| RelativePath::parse(&name).ok());
+            let mut found = std::collections::BTreeSet::new();
+            for name in names {
+                found.extend(
+                    path::ancestors(name.as_str()).filter(|path| !path::is_page(path)).map(str::to_owned),
+                );
+            }
+            Ok(Some(found.into_iter().collect()))
         })
     }
 

@@ -35,6 +35,12 @@ struct Opened {
 /// A folder that is yet to be listed, with the rules of the folders above it.
 type Pending = (String, Ignores);
 
+#[derive(Clone, Copy, PartialEq)]
+enum Wanted {
+    Pages,
+    Attachments,
+}
+
 impl Folder {
     pub fn new(configured: PathBuf) -> Folder {
         Folder { configured, opened: RwLock::default(), on_change: OnceLock::new(), watch: RwLock::default() }
@@ -65,13 +71,17 @@ impl Folder {
     }
 
     /// Goes level by level, each on all cores.
-    fn walk(&self, opened: &Opened, start: Pending) -> io::Result<Listing> {
+    fn walk(&self, opened: &Opened, start: Pending, wanted: Wanted) -> io::Result<Listing> {
         let (mut listing, mut level) = (Listing::default(), vec![start]);
         while !level.is_empty() {
             let visit = |(folder, ignores): &Pending| {
                 // The watch comes first, or a change could fall between it and the listing.
-                self.watch.read().iter().for_each(|watch| watch.cover(folder));
-                opened.visit(folder, ignores)
+                self.watch
+                    .read()
+                    .iter()
+                    .filter(|_| wanted == Wanted::Pages)
+                    .for_each(|watch| watch.cover(folder));
+                opened.visit(folder, ignores, wanted)
             };
             let visits: Vec<_> = level.par_iter().map(visit).collect();
             for ((folder, _), visit) in std::mem::take(&mut level).into_iter().zip(visits) {
@@ -95,13 +105,13 @@ impl Store for Folder {
     fn list(&self, scope: &str) -> io::Result<Listing> {
         if scope.is_empty() {
             let opened = self.reopen()?;
-            return self.walk(&opened, (String::new(), opened.ignores.clone()));
+            return self.walk(&opened, (String::new(), opened.ignores.clone()), Wanted::Pages);
         }
         let opened = self.opened()?;
         let mut listing = Listing::default();
         let Some((metadata, ignores)) = opened.reach(scope) else { return Ok(listing) };
         if metadata.is_dir() {
-            return self.walk(&opened, (scope.to_owned(), ignores));
+            return self.walk(&opened, (scope.to_owned(), ignores), Wanted::Pages);
         }
         opened.consider(scope.to_owned(), &metadata, &mut listing);
         Ok(listing)
@@ -113,6 +123,17 @@ impl Store for Folder {
 
     fn watch(&self, on_change: OnChange) {
         self.on_change.get_or_init(|| on_change);
+    }
+
+    fn flush_reports(&self) -> bool {
+        self.watch.read().as_ref().is_some_and(Watch::flush)
+    }
+
+    fn attachments(&self) -> io::Result<Option<Vec<String>>> {
+        let opened = self.opened()?;
+        Ok(Some(
+            self.walk(&opened, (String::new(), opened.ignores.clone()), Wanted::Attachments)?.attachments,
+        ))
     }
 
     fn may_have_changed(&self) -> bool {
@@ -163,7 +184,7 @@ impl Opened {
         !ignores.is_empty() && ignores.hide(&self.root.path().join(path), is_folder)
     }
 
-    fn visit(&self, folder: &str, above: &Ignores) -> io::Result<(Listing, Vec<Pending>)> {
+    fn visit(&self, folder: &str, above: &Ignores, wanted: Wanted) -> io::Result<(Listing, Vec<Pending>)> {
         let (dir, children) = self.root.children(folder)?;
         let has_rules = children.iter().any(|child| child.name == ignores::FILE_NAME);
         let ignores = if has_rules { above.clone().entering(&self.root, folder) } else { above.clone() };
@@ -171,7 +192,9 @@ impl Opened {
         let (mut listing, mut below) = (Listing::default(), Vec::new());
         for Child { name: raw_name, is_folder } in children {
             let name = raw_name.to_string_lossy();
-            if name.starts_with('.') || (is_folder == Some(false) && !path::is_page(&name)) {
+            if name.starts_with('.')
+                || (is_folder == Some(false) && path::is_page(&name) != (wanted == Wanted::Pages))
+            {
                 continue;
             }
             let is_folder = is_folder
@@ -182,6 +205,9 @@ impl Opened {
             }
             if raw_name.to_str().is_none() || !is_addressable(&path) {
                 listing.warnings.push(unaddressable(folder, &name));
+            } else if wanted == Wanted::Attachments {
+                below.extend(is_folder.then(|| (path.clone(), ignores.clone())));
+                listing.attachments.push(path);
             } else if is_folder {
                 below.push((path, ignores.clone()));
             } else {

@@ -2,7 +2,7 @@
 
 mod archive;
 mod folder;
-mod ignores;
+pub mod ignores;
 mod watch;
 
 use std::io;
@@ -31,6 +31,16 @@ pub trait Store: Send + Sync {
     /// Starts to report changes to whatever is listed from now on, if the backend can.
     fn watch(&self, _on_change: OnChange) {}
 
+    /// Waits until each change made so far has been reported, and says whether that is certain.
+    fn flush_reports(&self) -> bool {
+        false
+    }
+
+    /// The visible files that are no pages, and the folders. `None` if the backend cannot tell.
+    fn attachments(&self) -> io::Result<Option<Vec<String>>> {
+        Ok(None)
+    }
+
     /// Whether something may have changed since the last full listing without being reported. Must be cheap.
     fn may_have_changed(&self) -> bool;
 
@@ -54,7 +64,7 @@ pub struct Entry {
 }
 
 impl Entry {
-    fn location(&self) -> &str {
+    pub fn location(&self) -> &str {
         self.location.as_deref().unwrap_or(&self.path)
     }
 }
@@ -64,16 +74,19 @@ pub struct Listing {
     pub entries: Vec<Entry>,
     /// What could not be listed: its path, and the rest of a sentence about it.
     pub warnings: Vec<(String, String)>,
+    /// Only for [`Store::attachments`].
+    pub attachments: Vec<String>,
 }
 
 impl Listing {
     pub fn append(&mut self, other: Listing) {
         self.entries.extend(other.entries);
         self.warnings.extend(other.warnings);
+        self.attachments.extend(other.attachments);
     }
 
     fn check_size(&self) -> io::Result<()> {
-        if self.entries.len() > MAX_PAGES {
+        if self.entries.len().max(self.attachments.len() / 10) > MAX_PAGES {
             Err(io::Error::other(format!("it has over {MAX_PAGES} pages")))
         } else {
             Ok(())
@@ -84,16 +97,16 @@ impl Listing {
 /// The store of a local folder or archive. It only checks that there is one.
 pub fn open_local(root: &Path) -> io::Result<Box<dyn Store>> {
     let root = std::path::absolute(root)?;
-    let is_archive = |extension: &std::ffi::OsStr| {
-        ["zip", "okt"].iter().any(|known| extension.eq_ignore_ascii_case(known))
-    };
     match root.metadata()? {
         found if found.is_dir() => Ok(Box::new(Folder::new(root))),
-        found if found.is_file() && root.extension().is_some_and(is_archive) => {
-            Ok(Box::new(Archive::new(root)?))
-        }
+        found if found.is_file() && names_an_archive(&root) => Ok(Box::new(Archive::new(root)?)),
         _ => Err(io::Error::other("it is neither a folder nor a .zip or .okt archive")),
     }
+}
+
+pub fn names_an_archive(root: &Path) -> bool {
+    root.extension()
+        .is_some_and(|extension| ["zip", "okt"].iter().any(|known| extension.eq_ignore_ascii_case(known)))
 }
 
 /// The main wiki of a server that has only mounts.
@@ -132,7 +145,7 @@ fn stamp(metadata: &cap_std::fs::Metadata) -> u64 {
 }
 
 /// Whether a tool could be given this name back unchanged.
-fn is_addressable(name: &str) -> bool {
+pub fn is_addressable(name: &str) -> bool {
     !name.contains(|c: char| c.is_control() || c == '\\')
         && name.len() < common::confined::MAX_PATH_BYTES - 100
 }

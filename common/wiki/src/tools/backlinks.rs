@@ -189,7 +189,7 @@ impl Wiki {
         })
     }
 
-    pub(super) fn resolver(&self, call: &Call) -> Result<(Resolver<'_>, Vec<String>)> {
+    pub(crate) fn resolver(&self, call: &Call) -> Result<(Resolver<'_>, Vec<String>)> {
         let (views, warnings) = self.views(&self.members, call)?;
         Ok((Resolver::new(self, views), warnings))
     }

@@ -35,6 +35,9 @@ pub struct ContextResult {
     /// The last entries of `log.md`, newest first.
     pub recent: Vec<String>,
     pub access: Access,
+    /// The root has `AGENTS.md` and `log.md`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub managed: bool,
     pub retrieval: Retrieval,
     pub hint: &'static str,
     /// Files that are skipped or only partly understood.
@@ -46,10 +49,12 @@ pub struct ContextResult {
     pub next: Option<ContextArgs>,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub enum Access {
     #[serde(rename = "ro")]
     ReadOnly,
+    #[serde(rename = "rw")]
+    ReadWrite,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -90,6 +95,7 @@ impl Wiki {
             mounts: mounts.collect(),
             recent: view_of(0).map(recent).transpose()?.unwrap_or_default(),
             access: Access::ReadOnly,
+            managed: view_of(0).is_some_and(|view| view.snapshot.managed),
             retrieval: Retrieval {
                 search: Backend::Tantivy,
                 graph: "none",

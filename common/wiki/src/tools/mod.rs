@@ -1,4 +1,4 @@
-//! The tools that read a wiki: for each, its arguments, its result, and a method of [`crate::Wiki`].
+//! The tools: for each, its arguments, its result, and a method of [`crate::Wiki`] or [`crate::Editor`].
 //!
 //! Doc comments on arguments are what a model reads, on every request, so they are as short as they can be.
 //! A reply that is cut has `truncated`, and in `next` the arguments that fetch the rest.
@@ -6,14 +6,19 @@
 pub mod backlinks;
 pub mod browse;
 pub mod context;
+pub mod edit;
 mod folders;
 pub mod grep;
+pub mod lint;
 pub mod list;
+pub mod maintain;
 pub mod outline;
 pub mod read;
+pub mod reindex;
 pub mod resources;
 pub mod retrieve;
 pub mod search;
+pub mod show;
 pub mod tree;
 
 use common::text::clip;

@@ -12,7 +12,8 @@ use crate::locate::reference;
 use crate::page::Page;
 use crate::wiki::Wiki;
 
-pub const CONFLICT: Code = Code("conflict");
+pub const DESCRIPTION: &str =
+    "Read a wiki page, a range of its lines or one section. If truncated, call again with next.";
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -92,7 +93,7 @@ impl Wiki {
         if args.revision.as_ref().is_some_and(|revision| *revision != page.revision) {
             let message =
                 "The page has changed since that revision. Read it again from the start, without `revision`.";
-            return Err(Error::new(CONFLICT, message).with("revision", page.revision.as_str()));
+            return Err(Error::new(Code::CONFLICT, message).with("revision", page.revision.as_str()));
         }
         if args.count_lines {
             return Ok(ReadResult { lines_total: Some(page.line_count()), ..ReadResult::default() });
@@ -152,7 +153,7 @@ impl Wiki {
 /// The first line, and the last unless the read runs to the end. A 0 counts as not given, as models mean it.
 fn line_range(page: &Page, section: Option<&String>, args: &ReadArgs) -> Result<(usize, Option<usize>)> {
     let (start, end) = (args.start_line.filter(|line| *line > 0), args.end_line.filter(|line| *line > 0));
-    let section = section.map(|name| section_lines(page, name)).transpose()?;
+    let section = section.map(|name| page.part(name)).transpose()?.map(|part| (part.first, part.last));
     let (low, high) = section.unwrap_or((1, page.line_count()));
     if section.is_none() && start.is_none() && end.is_none() {
         return Ok((page.body_line(), None));
@@ -166,21 +167,6 @@ fn line_range(page: &Page, section: Option<&String>, args: &ReadArgs) -> Result<
         )));
     }
     Ok((first, (section.is_some() || end.is_some()).then_some(last)))
-}
-
-/// A section's lines, or those of the paragraph that ends in Obsidian's `^id`.
-fn section_lines(page: &Page, name: &str) -> Result<(usize, usize)> {
-    let text = |line| page.lines(line, line).trim_end();
-    let mark = Some(name.trim_start_matches('#')).filter(|mark| mark.starts_with('^'));
-    if let Some(last) =
-        mark.and_then(|mark| (page.body_line()..=page.line_count()).find(|&line| text(line).ends_with(mark)))
-    {
-        return Ok((
-            (page.body_line()..last).rev().take_while(|&line| !text(line).is_empty()).last().unwrap_or(last),
-            last,
-        ));
-    }
-    page.section(name).map(|at| (page.headings[at].line_start, page.headings[at].line_end))
 }
 
 /// The start of `text` that fits, cut at a line end unless the first line alone is too long.

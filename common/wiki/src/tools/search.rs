@@ -22,6 +22,9 @@ use crate::wiki::{Member, View, Wiki};
 const MAX_HITS: usize = 20;
 const MAX_OFFSET: usize = 100_000;
 
+pub const DESCRIPTION: &str =
+    "Find the wiki's best pages for a query. Each hit names the lines that matched, to pass to read.";
+
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SearchArgs {

@@ -2,11 +2,14 @@
 //! are served; going through `notify`'s one thread slows the start on a large wiki.
 
 use std::io::ErrorKind;
+use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 use inotify::{EventMask, Inotify, WatchDescriptor, WatchMask, Watches};
 use parking_lot::Mutex;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::Reporter;
 use crate::path;
@@ -19,10 +22,27 @@ const EVENTS: WatchMask = WatchMask::CREATE
     .union(WatchMask::ONLYDIR)
     .union(WatchMask::DONT_FOLLOW);
 
+/// A flood of events must not hold up a call.
+const FLUSH_PATIENCE: Duration = Duration::from_millis(50);
+
+/// The kernel's queue of events.
+struct Queue {
+    descriptor: OwnedFd,
+    /// Held from taking events off it until they are reported.
+    in_hand: Mutex<()>,
+}
+
+impl Queue {
+    fn has_events(&self, wait: Option<&Timespec>) -> bool {
+        poll(&mut [PollFd::new(&self.descriptor, PollFlags::IN)], wait) != Ok(0)
+    }
+}
+
 type Folders = Arc<Mutex<HashMap<WatchDescriptor, String>>>;
 
 pub struct Watch {
     watches: Watches,
+    queue: Arc<Queue>,
     folders: Folders,
     reporter: Arc<Reporter>,
 }
@@ -30,10 +50,17 @@ pub struct Watch {
 impl Watch {
     pub fn start(reporter: Arc<Reporter>) -> Option<Watch> {
         let inotify = Inotify::init().inspect_err(|error| reporter.fail(error)).ok()?;
-        let watch =
-            Watch { watches: inotify.watches(), folders: Folders::default(), reporter: reporter.clone() };
-        let folders = watch.folders.clone();
-        std::thread::spawn(move || listen(inotify, &folders, &reporter));
+        let descriptor =
+            inotify.as_fd().try_clone_to_owned().inspect_err(|error| reporter.fail(error)).ok()?;
+        let (queue, folders) =
+            (Arc::new(Queue { descriptor, in_hand: Mutex::default() }), Folders::default());
+        let watch = Watch {
+            watches: inotify.watches(),
+            queue: queue.clone(),
+            folders: folders.clone(),
+            reporter: reporter.clone(),
+        };
+        std::thread::spawn(move || listen(inotify, &queue, &folders, &reporter));
         Some(watch)
     }
 
@@ -63,6 +90,19 @@ impl Watch {
         }
     }
 
+    pub fn flush(&self) -> bool {
+        let since = Instant::now();
+        while self.is_complete() && since.elapsed() < FLUSH_PATIENCE {
+            let in_hand = self.queue.in_hand.lock();
+            if !self.queue.has_events(Some(&Timespec::default())) {
+                return true;
+            }
+            drop(in_hand);
+            std::thread::sleep(Duration::from_micros(100));
+        }
+        false
+    }
+
     pub fn is_complete(&self) -> bool {
         !self.reporter.has_failed()
     }
@@ -81,12 +121,14 @@ impl Drop for Watch {
 }
 
 /// Ends when the last watch has gone.
-fn listen(mut inotify: Inotify, folders: &Folders, reporter: &Reporter) {
+fn listen(mut inotify: Inotify, queue: &Queue, folders: &Folders, reporter: &Reporter) {
     let mut buffer = vec![0; 16 << 10];
     loop {
-        let events = match inotify.read_events_blocking(&mut buffer) {
+        queue.has_events(None);
+        let _in_hand = queue.in_hand.lock();
+        let events = match inotify.read_events(&mut buffer) {
             Ok(events) => events,
-            Err(error) if error.kind() == ErrorKind::Interrupted => continue,
+            Err(error) if matches!(error.kind(), ErrorKind::Interrupted | ErrorKind::WouldBlock) => continue,
             Err(error) => return reporter.fail(error),
         };
         for event in events {

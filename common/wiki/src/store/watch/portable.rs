@@ -38,6 +38,11 @@ impl Watch {
     /// The root's watch already covers it.
     pub fn cover(&self, _folder: &str) {}
 
+    /// These systems report late, and cannot be asked to hurry.
+    pub fn flush(&self) -> bool {
+        false
+    }
+
     pub fn is_complete(&self) -> bool {
         !self.reporter.has_failed()
     }
@@ -64,6 +69,6 @@ mod tests {
 
         let mut reported = std::iter::from_fn(|| changes.recv_timeout(Duration::from_secs(10)).ok());
         assert_eq!(reported.find(|scope| scope.ends_with(".md")).as_deref(), Some("a/page.md"));
-        assert!(watch.is_complete());
+        assert!(watch.is_complete() && !watch.flush());
     }
 }

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use wiki::tools::grep::GrepResult;
-use wiki::tools::read::ReadResult;
-use wiki::tools::retrieve::RetrieveResult;
-use wiki::tools::search::SearchResult;
+use super::grep::GrepResult;
+use super::lint::{LintResult, Summary};
+use super::read::ReadResult;
+use super::retrieve::RetrieveResult;
+use super::search::SearchResult;
 
 pub fn search(result: &SearchResult) -> String {
     let hits = result.results.iter().map(|hit| {
@@ -58,6 +59,21 @@ pub fn grep(result: &GrepResult) -> String {
     });
     let more = result.next.as_ref().map(|next| format!("There is more: add offset={}", next.offset));
     report(matches.collect(), "\n--\n", result.warnings.iter().cloned().chain(more))
+}
+
+pub fn lint(result: &LintResult) -> String {
+    let word = |name: serde_json::Value| name.as_str().unwrap_or_default().to_owned();
+    let issues = result.issues.iter().map(|issue| {
+        let (severity, kind) =
+            (word(serde_json::json!(issue.severity)), word(serde_json::json!(issue.r#type)));
+        let text = issue.text.as_ref().map(|text| format!("\n    {text}")).unwrap_or_default();
+        format!("{}:{}: {severity}: {kind}: {}{text}", issue.page, issue.line, issue.fix)
+    });
+    let Summary { pages, errors, warnings, info, fixable, .. } = result.summary;
+    let summary =
+        format!("{pages} pages: {errors} errors, {warnings} warnings, {info} notes; repair fixes {fixable}");
+    let more = result.next.as_ref().map(|next| format!("There is more: add offset={}", next.offset));
+    report(issues.collect(), "\n", result.warnings.iter().cloned().chain([summary]).chain(more))
 }
 
 fn trail(title: &str, heading: &str) -> String {

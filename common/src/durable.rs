@@ -1,0 +1,52 @@
+//! Writing files so that they survive a power cut.
+
+use std::fs::File;
+use std::io::{self, Write};
+
+use cap_std::fs::{Dir, Metadata, OpenOptions};
+
+/// Creates and syncs a file that does not exist yet, with the mode and, if that is allowed, the owner of `like`.
+pub fn create(dir: &Dir, path: &str, bytes: &[u8], like: Option<&Metadata>) -> io::Result<()> {
+    let mut options = OpenOptions::new();
+    // Nobody else may open it before it has its mode.
+    #[cfg(unix)]
+    cap_std::fs::OpenOptionsExt::mode(&mut options, if like.is_some() { 0o600 } else { 0o666 });
+    let mut file = dir.open_with(path, options.write(true).create_new(true))?.into_std();
+    file.write_all(bytes)?;
+    if let Some(like) = like {
+        take_owner(&file, like);
+        file.set_permissions(like.permissions().into_std(&file)?)?;
+    }
+    file.sync_all()
+}
+
+/// Makes the names in a folder last. Windows has no such call, and needs none.
+pub fn sync_folder(dir: &Dir, path: &str) -> io::Result<()> {
+    if cfg!(unix) { dir.open(if path.is_empty() { "." } else { path })?.sync_all() } else { Ok(()) }
+}
+
+/// Opens a file or folder to those who may write in `folder`, and to nobody else, as far as that is allowed.
+pub fn share_with_writers(file: &File, folder: &Metadata) {
+    take_owner(file, folder);
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::PermissionsExt;
+        let writers = cap_std::fs::MetadataExt::mode(folder) & 0o222 | 0o200;
+        let is_folder = file.metadata().is_ok_and(|own| own.is_dir());
+        let mode = writers | writers << 1 | if is_folder { writers >> 1 } else { 0 };
+        let _ = file.set_permissions(std::fs::Permissions::from_mode(mode));
+    }
+}
+
+#[cfg(unix)]
+fn take_owner(file: &File, like: &Metadata) {
+    use std::os::unix::fs::fchown;
+
+    use cap_std::fs::MetadataExt;
+    // Only root may give a file away, while a member of its group may keep that.
+    let _ =
+        fchown(file, Some(like.uid()), Some(like.gid())).or_else(|_| fchown(file, None, Some(like.gid())));
+}
+
+#[cfg(not(unix))]
+fn take_owner(_: &File, _: &Metadata) {}

@@ -1,0 +1,59 @@
+//! Finding attachments, by the rules that find pages.
+
+use foldhash::HashMap;
+
+use super::normalised;
+use crate::page::{Link, LinkKind};
+use crate::path::{self, comparable};
+
+/// Files that are no pages, and folders.
+pub(crate) struct Files {
+    pub paths: Vec<String>,
+    by_path: HashMap<String, usize>,
+    /// The shortest path comes first.
+    by_name: HashMap<String, Vec<usize>>,
+}
+
+impl Files {
+    pub fn of(paths: Vec<String>) -> Files {
+        let (mut by_path, mut by_name) = (HashMap::default(), HashMap::<_, Vec<_>>::default());
+        for (at, path) in paths.iter().enumerate() {
+            by_path.insert(comparable(path), at);
+            by_name.entry(comparable(path::file_name(path))).or_default().push(at);
+        }
+        by_name.values_mut().for_each(|alike| alike.sort_by_key(|&at| (paths[at].len(), &paths[at])));
+        Files { paths, by_path, by_name }
+    }
+
+    /// The file that `link` leads to from the page at `from`.
+    pub fn find(&self, from: &str, link: &Link, is_obsidian: bool) -> Option<usize> {
+        let at = |base: &str, place: &str| self.by_path.get(&comparable(&normalised(base, place)?)).copied();
+        let by_name = |place: &str| {
+            at("", place).or_else(|| at(path::parent(from), place)).or_else(|| self.ending_in(place))
+        };
+        let place = link.place();
+        match link.kind {
+            LinkKind::Wiki if place.starts_with('.') => at(path::parent(from), place),
+            LinkKind::Wiki => by_name(place),
+            LinkKind::Markdown => match &*link.decoded_place() {
+                // Sites serve a folder such as `static/` at their root.
+                place if place.starts_with('/') => at("", place).or_else(|| self.ending_in(place)),
+                place => at(path::parent(from), place)
+                    .or_else(|| at(path::route(from), place))
+                    .or_else(|| is_obsidian.then(|| by_name(place))?),
+            },
+        }
+    }
+
+    pub fn named(&self, name: &str) -> &[usize] {
+        self.by_name.get(&comparable(name)).map_or(&[], Vec::as_slice)
+    }
+
+    fn ending_in(&self, place: &str) -> Option<usize> {
+        let ending = comparable(&format!("/{}", place.trim_matches('/')));
+        self.named(path::file_name(&ending))
+            .iter()
+            .copied()
+            .find(|&at| comparable(&self.paths[at]).ends_with(&ending))
+    }
+}

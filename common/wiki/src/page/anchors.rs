@@ -1,0 +1,56 @@
+//! The names by which a link may point into a page.
+
+use std::sync::LazyLock;
+
+use percent_encoding::percent_decode_str;
+use regex::Regex;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::Page;
+use super::headings::slug;
+use crate::markup::pattern;
+use crate::path::comparable;
+
+/// Hashes, so that those of every page fit in memory.
+#[derive(Debug, Default)]
+pub struct Anchors(Vec<u64>);
+
+impl Anchors {
+    pub fn of(page: &Page) -> Anchors {
+        // An HTML id, an attribute list, and Obsidian's block mark.
+        static MARKED: LazyLock<Regex> = LazyLock::new(|| {
+            pattern(r#"(?m) (?:id|name)=["']?([^"'\s<>]+)|\{:? *#([^\s}]+)|(\^[A-Za-z0-9-]+)[ \t]*$"#)
+        });
+        let of_headings = page.headings.iter().flat_map(|heading| {
+            [
+                loose(&heading.id),
+                loose(&heading.title),
+                loose(&slug(&heading.title, |c| c.is_ascii_alphanumeric())),
+            ]
+        });
+        let marked = MARKED
+            .captures_iter(&page.text)
+            .filter_map(|found| Some(loose(found.iter().flatten().nth(1)?.as_str())));
+        let mut hashes: Vec<_> = of_headings.chain(marked).map(|name| xxh3_64(name.as_bytes())).collect();
+        hashes.sort_unstable();
+        hashes.dedup();
+        Anchors(hashes)
+    }
+
+    pub fn has(&self, anchor: &str) -> bool {
+        let decoded = percent_decode_str(anchor).decode_utf8_lossy();
+        // Obsidian writes a heading below another as `outer#inner`.
+        let innermost = decoded.rsplit('#').next().unwrap_or_default();
+        let is_known = |name: &str| self.0.binary_search(&xxh3_64(loose(name).as_bytes())).is_ok();
+        // Browsers know these two in any page.
+        is_known(&decoded)
+            || is_known(innermost)
+            || anchor.eq_ignore_ascii_case("top")
+            || anchor.starts_with(":~:")
+    }
+}
+
+/// What the ids of a heading have in common, from one site generator to the next.
+pub(super) fn loose(name: &str) -> String {
+    comparable(name).chars().filter(|&c| c.is_alphanumeric() || c == '^').collect()
+}

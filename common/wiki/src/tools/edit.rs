@@ -1,0 +1,292 @@
+//! `edit`: create a page, or change part or all of one.
+
+use common::editable::Editable;
+use common::text::quoted;
+use common::{Call, Code, Error, Result, is_default};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::page::{FrontMatter, Page, revision};
+use crate::write::edits::{self, Place};
+use crate::write::{Change, ChangeKind, Diff, Located, Original, Session, Write, properties};
+use crate::{Editor, dates, path};
+
+const MAX_EDITS: usize = 100;
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct EditArgs {
+    /// The page, such as guides/setup.md
+    #[schemars(extend("x-aliases" = ["ref"]))]
+    pub path: String,
+    /// The new text. Alone, it creates the page or replaces its body; front matter in it is merged
+    #[schemars(extend("x-keep-empty" = true))]
+    pub content: Option<String>,
+    /// Exact text to replace with newText. It must match once
+    pub old_text: Option<String>,
+    #[schemars(extend("x-keep-empty" = true))]
+    pub new_text: Option<String>,
+    /// Replace every match
+    #[serde(default)]
+    pub replace_all: bool,
+    /// Several replacements, in order; all or none
+    #[serde(default)]
+    pub edits: Vec<Replacement>,
+    /// A heading or its id. content replaces what is under it; append, prepend and oldText stay within it
+    pub section: Option<String>,
+    /// Add content at the end
+    #[serde(default)]
+    pub append: bool,
+    /// Add content at the start, below the title
+    #[serde(default)]
+    pub prepend: bool,
+    /// Add content before this line. Lines count as in read, front matter included
+    pub line_insert: Option<usize>,
+    /// Replace these lines with content
+    #[schemars(extend("x-aliases" = ["startLine"]))]
+    pub line_start: Option<usize>,
+    #[schemars(extend("x-aliases" = ["endLine"]))]
+    pub line_end: Option<usize>,
+    /// Keys to set; null removes one
+    #[serde(default)]
+    pub frontmatter: Map<String, Value>,
+    /// Front matter in content replaces the page's
+    #[serde(default)]
+    pub raw: bool,
+    /// From read. Fail with conflict if the page has changed since
+    pub revision: Option<String>,
+    /// Only return the diff
+    #[serde(default)]
+    pub dry_run: bool,
+    /// A dry run's nextOffset
+    #[serde(default)]
+    pub offset: usize,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Replacement {
+    pub old_text: String,
+    #[schemars(extend("x-keep-empty" = true))]
+    pub new_text: String,
+}
+
+#[derive(Debug, Default, Serialize, JsonSchema)]
+pub struct EditResult {
+    pub ok: bool,
+    pub path: String,
+    /// False if the page already was as asked.
+    pub changed: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub created: bool,
+    /// Of the page as it is now, for the next edit.
+    #[serde(skip_serializing_if = "is_default")]
+    pub revision: Option<String>,
+    /// For `undo`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub id: Option<u64>,
+    /// How many matches were replaced.
+    #[serde(skip_serializing_if = "is_default")]
+    pub replaced: usize,
+    #[serde(flatten)]
+    pub diff: Option<Diff>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub warnings: Vec<String>,
+}
+
+enum Mode<'a> {
+    Put(Place<'a>, &'a str),
+    Replace(Vec<(&'a str, &'a str)>),
+    KeysOnly,
+}
+
+impl Editor {
+    pub fn edit(&self, args: EditArgs, call: &Call) -> Result<EditResult> {
+        let (mode, warnings) = args.mode()?;
+        let done = self.transact(args.dry_run, call, |session| {
+            let mut result = EditResult { ok: true, warnings: warnings.clone(), ..EditResult::default() };
+            let write = match session.locate(&args.path)? {
+                Located::Page { path, original, is_other_case } => {
+                    Session::check_unprotected(&original.path)?;
+                    Session::check_revision(&path, &original, args.revision.as_deref())?;
+                    if is_other_case && mode.whole().is_some() && args.revision.is_none() {
+                        let message = format!(
+                            "{} is there already. To replace it, give its path in that letter case.",
+                            quoted(&path)
+                        );
+                        return Err(Error::new(Code::AMBIGUOUS, message));
+                    }
+                    result.revision = Some(revision(&original.bytes));
+                    result.path = path;
+                    change_page(original, &mode, &args, session, &mut result)?
+                }
+                Located::Vacant(path) => {
+                    (result.path, result.created) = (path.clone(), true);
+                    create_page(path, &mode, &args, session)?
+                }
+            };
+            let mut change =
+                Change::new(ChangeKind::Write, Page::parse(&write.path, &write.bytes).title, &write.path);
+            if !args.dry_run {
+                result.revision = Some(revision(&write.bytes));
+            }
+            change.write(write);
+            Ok((change, result))
+        })?;
+        let diff = args.dry_run.then(|| done.change.diff(args.offset)).transpose()?;
+        Ok(EditResult { changed: !done.change.is_empty(), id: done.id, diff, ..done.facts })
+    }
+}
+
+impl<'a> Mode<'a> {
+    fn whole(&self) -> Option<&'a str> {
+        if let Mode::Put(Place::Whole | Place::Raw, content) = self { Some(content) } else { None }
+    }
+}
+
+impl EditArgs {
+    /// What to do, and a warning for each argument that gave way to another.
+    fn mode(&self) -> Result<(Mode<'_>, Vec<String>)> {
+        let refuse = |message: &str| Err(Error::argument(message));
+        // Models fill unused numbers with 0, and unused texts with nothing.
+        let [insert, start, end] =
+            [self.line_insert, self.line_start, self.line_end].map(|line| line.filter(|line| *line > 0));
+        let filled = |text: &Option<String>| text.as_ref().is_some_and(|text| !text.is_empty());
+        let section = self.section.as_deref();
+        let places = [
+            ("append", self.append.then_some(Place::End(section))),
+            ("prepend", self.prepend.then_some(Place::Start(section))),
+            ("section", section.filter(|_| !self.append && !self.prepend).map(Place::Section)),
+            ("lineInsert", insert.map(Place::BeforeLine)),
+            ("lineStart", start.map(|start| Place::Lines(start, end.unwrap_or(start)))),
+        ];
+        let mut places = places.into_iter().filter_map(|(name, place)| Some((name, place?)));
+        if end.is_some() && start.is_none() {
+            return refuse("`lineEnd` needs `lineStart`.");
+        }
+        if self.offset > 0 && !self.dry_run {
+            return refuse("`offset` pages the diff of a dry run. To edit at a line, use `lineStart`.");
+        }
+        if self.old_text.is_some() || !self.edits.is_empty() {
+            if let Some((name, _)) = places.find(|(name, _)| *name != "section") {
+                return refuse(&format!("`oldText` says where to edit, so leave `{name}` out."));
+            }
+            return Ok((Mode::Replace(self.replacements()?), Vec::new()));
+        }
+        if filled(&self.new_text) || self.replace_all {
+            return refuse("`newText` and `replaceAll` need `oldText`. For other edits, use `content`.");
+        }
+        let mode = match (places.next(), self.content.as_deref()) {
+            (Some((_, place)), Some(content)) => Mode::Put(place, content),
+            (Some((name, _)), None) => return refuse(&format!("`{name}` needs `content`.")),
+            (None, Some(content)) if self.raw => Mode::Put(Place::Raw, content),
+            (None, _) if !filled(&self.content) && !self.frontmatter.is_empty() => Mode::KeysOnly,
+            (None, Some(content)) => Mode::Put(Place::Whole, content),
+            (None, None) => return refuse("Give `content`, `oldText` and `newText`, or `frontmatter`."),
+        };
+        Ok((mode, places.map(|(name, _)| format!("`{name}` was not used: an edit has one place.")).collect()))
+    }
+
+    fn replacements(&self) -> Result<Vec<(&str, &str)>> {
+        if self.edits.len() > MAX_EDITS {
+            return Err(Error::argument(format!("`edits` has at most {MAX_EDITS} items.")));
+        }
+        let content = self.content.as_deref().filter(|content| !content.is_empty());
+        let first = match (self.old_text.as_deref(), self.new_text.as_deref(), content) {
+            (Some(old), None | Some(""), Some(new)) | (Some(old), Some(new), None) => Some((old, new)),
+            (None, None | Some(""), None) => None,
+            _ => {
+                return Err(Error::argument(
+                    "Give `oldText` with `newText`, which is empty to delete it, and no `content`.",
+                ));
+            }
+        };
+        Ok(first
+            .into_iter()
+            .chain(self.edits.iter().map(|edit| (&*edit.old_text, &*edit.new_text)))
+            .collect())
+    }
+
+    fn keys(&self) -> impl Iterator<Item = (&str, &Value)> {
+        self.frontmatter.iter().map(|(key, value)| (key.as_str(), value))
+    }
+
+    fn set_keys(&self, file: &mut Editable) -> Result<()> {
+        if self.frontmatter.is_empty() { Ok(()) } else { properties::set(file, self.keys()) }
+    }
+}
+
+fn change_page(
+    original: Original,
+    mode: &Mode<'_>,
+    args: &EditArgs,
+    session: &Session<'_>,
+    result: &mut EditResult,
+) -> Result<Write> {
+    let mut file = Editable::new(original.bytes.clone());
+    let created = FrontMatter::read(file.text()).ok().and_then(|(fields, _)| fields.text("created"));
+    match mode {
+        Mode::Put(Place::Whole, "") if !file.text().is_empty() => {
+            return Err(Error::argument(
+                "`content` is empty. To empty the page, set `raw`; to remove it, use `maintain`.",
+            ));
+        }
+        Mode::Put(place, content) => edits::put(&mut file, *place, content)?,
+        Mode::Replace(pairs) => {
+            for (at, (old, new)) in pairs.iter().enumerate() {
+                session.call.check()?;
+                let numbered = |mut error: Error| {
+                    if pairs.len() > 1 {
+                        error.message = format!("Replacement {} failed, so none was made. {error}", at + 1);
+                    }
+                    error
+                };
+                result.replaced +=
+                    edits::replace(&mut file, args.section.as_deref(), old, new, args.replace_all)
+                        .map_err(numbered)?;
+            }
+        }
+        Mode::KeysOnly => {}
+    }
+    args.set_keys(&mut file)?;
+    if session.is_managed && file.bytes() != original.bytes {
+        let created = created.filter(|_| mode.whole().is_some()).map(|created| ("created", created));
+        match properties::fill(&mut file, created).and_then(|()| session.stamp(&mut file)) {
+            // A date that was asked for wins.
+            Ok(()) => args.set_keys(&mut file)?,
+            Err(error) => result.warnings.push(format!("`updated` is not set. {error}")),
+        }
+    }
+    Ok(Write::over(original, file.into_bytes()))
+}
+
+fn create_page(path: String, mode: &Mode<'_>, args: &EditArgs, session: &Session<'_>) -> Result<Write> {
+    Session::check_unprotected(&path)?;
+    if args.revision.is_some() {
+        return Err(Error::new(
+            Code::CONFLICT,
+            format!("{} has been moved or deleted since that revision.", quoted(&path)),
+        ));
+    }
+    let content = mode.whole().ok_or_else(|| session.missing("page", &args.path))?;
+    Session::check_relative(&args.path)?;
+    let mut file = Editable::new(content.into());
+    FrontMatter::read(file.text()).map_err(edits::broken_content)?;
+    if session.is_managed {
+        let heading = Page::parse("", file.bytes()).title;
+        let title = if heading.is_empty() {
+            path::without_extension(&path).replace(['-', '_', '/'], " ")
+        } else {
+            heading
+        };
+        let kind = path::index_rank(&path).is_none().then(|| ("type", "concept".to_owned()));
+        properties::fill(
+            &mut file,
+            [("title", title)].into_iter().chain(kind).chain([("created", dates::stamp(session.now))]),
+        )?;
+        session.stamp(&mut file)?;
+    }
+    args.set_keys(&mut file)?;
+    Ok(Write::new(path, file.into_bytes()))
+}

@@ -1,0 +1,89 @@
+//! `maintain op=delete`.
+
+use common::Result;
+use common::paging::Budget;
+use rayon::prelude::*;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::moves::{check_symbolic_links, unread};
+use super::{MaintainArgs, MaintainResult, Planned};
+use crate::index::{LOG_PAGE, Snapshot};
+use crate::links::{self, Atlas};
+use crate::page::{Link, Page, Role};
+use crate::write::{Change, ChangeKind, Session};
+
+const ORPHANS_BYTES: usize = 5000;
+
+/// Links to a page that is gone. `lint` lists those that do not fit.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Orphans {
+    pub orphaned_count: usize,
+    pub orphaned_links: Vec<OrphanedLink>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct OrphanedLink {
+    pub page: String,
+    pub line: usize,
+    pub target: String,
+}
+
+pub(super) fn plan(args: &MaintainArgs, session: &Session<'_>) -> Planned {
+    let (path, original) = session.existing(args.required_path()?)?;
+    Session::check_unprotected(&path)?;
+    Session::check_revision(&path, &original, args.revision.as_deref())?;
+    let snapshot = session.snapshot()?;
+    check_symbolic_links(&snapshot, |page| page == path, false)?;
+    let mut change = Change::new(ChangeKind::Delete, &path, &path);
+    change.removals.push(original);
+    let result =
+        MaintainResult { path: Some(path), warnings: unread(&snapshot), ..MaintainResult::default() };
+    let result = result.with_orphans(&change, session, &snapshot)?;
+    Ok((change, result))
+}
+
+impl MaintainResult {
+    pub(super) fn with_orphans(
+        self,
+        change: &Change,
+        session: &Session<'_>,
+        snapshot: &Snapshot,
+    ) -> Result<MaintainResult> {
+        let gone: foldhash::HashSet<_> =
+            change.removals.iter().filter_map(|removal| snapshot.position(&removal.path)).collect();
+        let is_obsidian = session.member().source.indexer().store.is_obsidian_vault();
+        let is_orphaned = |from: &str, link: &Link| {
+            let target = || links::find(snapshot, from, link.place(), link.kind, is_obsidian);
+            link.role == Role::Page && target().is_some_and(|target| gone.contains(&target))
+        };
+        snapshot.names();
+        let sources =
+            snapshot.pages.par_iter().enumerate().zip(snapshot.links()?).filter(|((at, page), links)| {
+                !gone.contains(at)
+                    && page.path != LOG_PAGE
+                    && links.iter().any(|link| is_orphaned(&page.path, link))
+            });
+        let found = sources.map(|((_, source), _)| {
+            let page = Page::parse(&source.path, source.stored()?.text.as_bytes());
+            let references =
+                page.references.iter().filter(|reference| is_orphaned(&source.path, &reference.link));
+            let links = references.map(|reference| OrphanedLink {
+                page: source.path.clone(),
+                line: page.line_at(reference.span.start),
+                target: reference.link.target.clone(),
+            });
+            Ok(links.collect())
+        });
+        let all: Vec<OrphanedLink> = found.collect::<Result<Vec<Vec<_>>>>()?.into_iter().flatten().collect();
+        let (orphaned_count, orphaned_links) = (all.len(), Budget::of(ORPHANS_BYTES).fill(all));
+        let mut result = self;
+        if orphaned_links.len() < orphaned_count {
+            result.truncated = true;
+            result
+                .warnings
+                .push("Not all orphaned links fit here. `lint` with type=broken_link lists them.".to_owned());
+        }
+        Ok(MaintainResult { orphans: Some(Orphans { orphaned_count, orphaned_links }), ..result })
+    }
+}

@@ -1,0 +1,198 @@
+//! `maintain op=move`.
+
+use common::editable::Editable;
+use common::text::quoted;
+use common::{Code, Error, Result};
+
+use super::{MaintainArgs, MaintainResult, Moved, Planned};
+use crate::index::Snapshot;
+use crate::links::encoded;
+use crate::markup::escaped;
+use crate::page::Page;
+use crate::path::{self, comparable};
+use crate::write::history::Kept;
+use crate::write::relink::{self, Moves, Reversed};
+use crate::write::{Change, ChangeKind, Rename, Session, Write, properties};
+
+pub(super) fn plan(args: &MaintainArgs, session: &Session<'_>) -> Planned {
+    let typed_to = args.to.as_deref().ok_or_else(|| Error::argument("`op=move` needs `to`."))?;
+    let typed = args.required_path()?;
+    let folder = session.disk.spelled(&session.path(typed)?);
+    if folder.is_empty() {
+        return Err(Error::argument("The root cannot be moved."));
+    }
+    let is_folder = session.disk.is_folder(&folder);
+    let (from, to) = if is_folder {
+        session.disk.check_servable(&folder, true)?;
+        if args.revision.is_some() {
+            return Err(Error::argument("A folder has no `revision`."));
+        }
+        let to = session.path(typed_to)?;
+        if path::is_page(&to) && !path::is_page(&folder) {
+            return Err(Error::argument(format!(
+                "{} is a folder, so `to` cannot be a page.",
+                quoted(&folder)
+            )));
+        }
+        (folder, to)
+    } else {
+        let (from, original) = session.existing(typed)?;
+        Session::check_revision(&from, &original, args.revision.as_deref())?;
+        let to = session.path(typed_to)?;
+        let is_into = !path::is_page(&to) && (typed_to.ends_with('/') || session.disk.is_folder(&to));
+        let to =
+            if is_into { path::join(&to, path::file_name(&from)) } else { session.page_path(typed_to)? };
+        (from, to)
+    };
+    if typed_to != "/" {
+        Session::check_relative(typed_to)?;
+    }
+    let to = spelled_target(&from, to, session);
+    if path::is_within(&to, &from) {
+        return Err(Error::argument(format!("{} cannot be moved onto or into itself.", quoted(&from))));
+    }
+    let (renames, merged) = match is_folder {
+        true => session.disk.folder_renames(&from, &to)?,
+        false => session
+            .disk
+            .check_servable(&to, false)
+            .map(|()| (vec![Rename { from: from.clone(), to: to.clone() }], Vec::new()))?,
+    };
+
+    let mut change = Change::new(ChangeKind::Move, format!("{from} → {to}"), &to);
+    for rename in &renames {
+        make_room(rename, &from, args.overwrite, session, &mut change)?;
+    }
+    let (snapshot, moves) = (session.snapshot()?, Moves::new(&renames, &merged));
+    check_symbolic_links(&snapshot, |path| moves.apply(path) != path, is_folder)?;
+    check_symbolic_links(
+        &snapshot,
+        |path| change.removals.iter().any(|removal| removal.path == path),
+        false,
+    )?;
+    let pages =
+        if is_folder { snapshot.below(&from).iter().map(|page| &*page.path).collect() } else { vec![&*from] };
+    for page in pages.iter().filter(|_| args.leave_redirect) {
+        change.writes.extend(redirect(page, &moves.apply(page), session)?);
+    }
+    let redirect_created = !change.writes.is_empty();
+    change.renames = renames;
+
+    let earlier = earlier_opposite(&from, &to, session)?;
+    let reversed = earlier.as_ref().map(|(kept, record)| Reversed { kept, record, is_undo: false });
+    relink::plan(&mut change, &moves, reversed, session, &snapshot)?;
+    let result = MaintainResult {
+        warnings: unread(&snapshot),
+        moved: Some(Moved { pages_moved: pages.len(), from: from.clone(), to, redirect_created }),
+        ..MaintainResult::default()
+    };
+    let result = result.with_changed(&change);
+    Ok((change, result))
+}
+
+/// `to` in the spelling of the folders that exist, unless the move is to change a spelling.
+fn spelled_target(from: &str, to: String, session: &Session<'_>) -> String {
+    if comparable(from) == comparable(&to) {
+        return path::join(path::parent(from), path::file_name(&to));
+    }
+    session.disk.spelled(&to)
+}
+
+fn make_room(
+    rename: &Rename,
+    source: &str,
+    overwrite: bool,
+    session: &Session<'_>,
+    change: &mut Change,
+) -> Result<()> {
+    let Rename { from, to } = rename;
+    Session::check_unprotected(from).and(Session::check_unprotected(to))?;
+    if path::is_within(to, source) {
+        return Err(Error::argument(format!(
+            "{} would land in the folder that it leaves. Move it in two steps.",
+            quoted(from)
+        )));
+    }
+    if !session.disk.exists(to) || session.disk.spelled(to) == *from {
+        return Ok(());
+    }
+    let page = session.read(to)?.filter(|_| !session.disk.is_folder(from));
+    let advice = match page {
+        Some(page) if overwrite => {
+            return Ok(change.removals.push(crate::write::Original { path: to.clone(), ..page }));
+        }
+        Some(_) => "Choose another name, or set `overwrite`",
+        None => "Only a page can be overwritten, and only by a page",
+    };
+    Err(Error::new(Code::CONFLICT, format!("{} is there already. {advice}.", quoted(to))))
+}
+
+/// A symbolic link is no text that could be repaired, so it and its page can only go together.
+pub(super) fn check_symbolic_links(
+    snapshot: &Snapshot,
+    goes: impl Fn(&str) -> bool,
+    may_go_together: bool,
+) -> Result<()> {
+    let mut links = snapshot.pages.iter().filter_map(|page| Some((&page.path, page.link_target.as_ref()?)));
+    match links.find(|(link, target)| {
+        (goes(link) || goes(target)) && !(may_go_together && goes(link) && goes(target))
+    }) {
+        Some((link, target)) => Err(Error::new(
+            Code::FORBIDDEN,
+            format!(
+                "{} is a symbolic link to {}. A person must change it first.",
+                quoted(link),
+                quoted(target)
+            ),
+        )),
+        None => Ok(()),
+    }
+}
+
+fn redirect(from: &str, to: &str, session: &Session<'_>) -> Result<Option<Write>> {
+    let Some(original) = session.read(from)?.filter(|original| original.path == from) else {
+        return Ok(None);
+    };
+    if comparable(from) == comparable(to) {
+        return Err(Error::argument(
+            "Some disks cannot hold two names that differ only in letter case. Leave `leaveRedirect` out.",
+        ));
+    }
+    let page = Page::parse(from, &original.bytes);
+    let place = encoded(&path::relative(path::parent(from), to));
+    let gap =
+        if page.text[..page.body_start].ends_with('\n') || page.body_start == 0 { "\n" } else { "\n\n" };
+    let body = format!("{gap}> Superseded: this page is now [{}]({place}).\n", escaped(&page.title));
+    let mut file = Editable::new(original.bytes);
+    file.rewrite(page.body_start..page.text.len(), &body)?;
+    if page.body_start == 0 {
+        properties::fill(&mut file, [("title", page.title)])?;
+    }
+    properties::set(&mut file, [("superseded_by", &to.into())])?;
+    Ok(Some(Write { like: Some(original.path), ..Write::new(from, file.into_bytes()) }))
+}
+
+/// The last move, if it went the other way.
+fn earlier_opposite(
+    from: &str,
+    to: &str,
+    session: &Session<'_>,
+) -> Result<Option<(Kept, crate::write::history::Record)>> {
+    const LOOKED_AT: usize = 200;
+    let title = format!("{to} → {from}");
+    for kept in Kept::all(session.disk)?.into_iter().take(LOOKED_AT) {
+        if let Some(record) =
+            kept.record(session.disk)?.filter(|record| record.op == ChangeKind::Move && record.title == title)
+        {
+            return Ok(Some((kept, record)));
+        }
+    }
+    Ok(None)
+}
+
+pub(super) fn unread(snapshot: &Snapshot) -> Vec<String> {
+    let unread = snapshot.skipped.keys().filter(|path| path::is_page(path)).count();
+    let warning =
+        || format!("{unread} pages are skipped, so their links were not looked at. `context` names them.");
+    (unread > 0).then(warning).into_iter().collect()
+}

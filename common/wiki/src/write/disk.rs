@@ -1,0 +1,179 @@
+//! What a plan must know of the folder besides its pages: spellings, links and ignore rules.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::path::Path;
+
+use cap_std::fs::Metadata;
+use common::confined::Root;
+use common::text::quoted;
+use common::{Code, Error, Result};
+
+use super::Rename;
+use crate::path::{self, comparable};
+use crate::store::ignores::{self, Ignores, OuterRules};
+use crate::store::is_addressable;
+
+const MAX_NAME_BYTES: usize = 255;
+
+pub(crate) struct Disk {
+    pub root: Root,
+}
+
+impl Disk {
+    pub fn open(root: &Path) -> Result<Disk> {
+        Ok(Disk { root: Root::open(root).map_err(|error| unavailable("The wiki's root", &error))? })
+    }
+
+    /// Of a link itself, not of what it leads to.
+    pub fn metadata(&self, path: &str) -> Option<Metadata> {
+        self.root.dir().symlink_metadata(if path.is_empty() { "." } else { path }).ok()
+    }
+
+    pub fn exists(&self, path: &str) -> bool {
+        self.metadata(path).is_some()
+    }
+
+    pub fn is_folder(&self, path: &str) -> bool {
+        self.metadata(path).is_some_and(|metadata| metadata.is_dir())
+    }
+
+    pub fn is_read_only(&self, path: &str) -> bool {
+        self.metadata(path).is_some_and(|metadata| metadata.permissions().readonly())
+    }
+
+    /// Whether it holds nothing but hidden files.
+    pub fn is_empty(&self) -> bool {
+        self.names("").is_ok_and(|names| names.iter().all(|name| name.starts_with('.')))
+    }
+
+    pub fn names(&self, folder: &str) -> io::Result<Vec<String>> {
+        let (_, children) = self.root.children(folder)?;
+        let mut names: Vec<_> =
+            children.into_iter().filter_map(|child| child.name.into_string().ok()).collect();
+        names.sort();
+        Ok(names)
+    }
+
+    /// `typed`, with each name that exists in another letter case or Unicode form as the disk has it.
+    pub fn spelled(&self, typed: &str) -> String {
+        typed.split('/').fold(String::new(), |folder, name| {
+            let (names, wanted) = (self.names(&folder).unwrap_or_default(), comparable(name));
+            let exactly = names.iter().find(|own| *own == name);
+            let own = exactly.or_else(|| names.iter().find(|own| comparable(own) == wanted));
+            path::join(&folder, own.map_or(name, String::as_str))
+        })
+    }
+
+    /// Whether nothing is at `path` once `removed` are gone, and the folders that they leave empty.
+    pub fn is_vacant_without(&self, path: &str, removed: &BTreeSet<&str>) -> bool {
+        let holds_only_those = || {
+            let names = self.names(path).unwrap_or_default();
+            !names.is_empty()
+                && names.iter().all(|name| self.is_vacant_without(&path::join(path, name), removed))
+        };
+        !self.exists(path) || removed.contains(path) || (self.is_folder(path) && holds_only_those())
+    }
+
+    /// Whether only real folders, or nothing, lie on the way to `path`.
+    pub fn is_direct(&self, path: &str) -> bool {
+        path::ancestors(path).skip(1).all(|folder| self.metadata(folder).is_none_or(|found| found.is_dir()))
+    }
+
+    /// Fails unless the wiki would serve something that is put at `path`.
+    pub fn check_servable(&self, path: &str, is_folder: bool) -> Result<()> {
+        let top = path.split('/').next().unwrap_or_default();
+        let (code, problem) =
+            if !is_addressable(path) || path.split('/').any(|name| name.len() > MAX_NAME_BYTES) {
+                (Code::TOO_LARGE, "is too long for a path. Shorten it")
+            } else if top.starts_with('@') && !self.exists(top) {
+                (Code::FORBIDDEN, "starts with `@`, as the path of a mount does, and mounts are read-only")
+            } else if !self.is_direct(path) {
+                (Code::FORBIDDEN, "lies behind a file or a symbolic link, where the wiki has no pages")
+            } else if self.rules_above(path, is_folder).is_none() {
+                (Code::FORBIDDEN, "is ignored by git, and so is not part of the wiki")
+            } else {
+                return Ok(());
+            };
+        Err(Error::new(code, format!("{} {problem}.", quoted(path))))
+    }
+
+    /// The renames that bring the folder `from` to `to`, and the folders that they empty.
+    ///
+    /// Where both have a folder, its content is moved, and hidden and ignored files stay behind.
+    pub fn folder_renames(&self, from: &str, to: &str) -> Result<(Vec<Rename>, Vec<Rename>)> {
+        let (mut renames, mut merged) = (Vec::new(), Vec::new());
+        let mut pending = vec![Rename { from: from.to_owned(), to: to.to_owned() }];
+        while let Some(rename) = pending.pop() {
+            let is_folder = self.is_folder(&rename.from);
+            if self.rules_above(&rename.from, is_folder).is_none() {
+                continue;
+            }
+            self.check_servable(&rename.to, is_folder)?;
+            let is_respelling = self.spelled(&rename.to) == rename.from;
+            if is_folder && self.is_folder(&rename.to) && !is_respelling {
+                let names =
+                    self.names(&rename.from).map_err(|error| unavailable(&quoted(&rename.from), &error))?;
+                let below = |name: &String| Rename {
+                    from: path::join(&rename.from, name),
+                    to: path::join(&rename.to, name),
+                };
+                pending.extend(names.iter().rev().filter(|name| !name.starts_with('.')).map(below));
+                merged.push(rename);
+                continue;
+            }
+            if is_folder {
+                self.check_same_visibility(&rename)?;
+            }
+            renames.push(rename);
+        }
+        Ok((renames, merged))
+    }
+
+    /// A rule such as `/private/notes.md` stops matching when its folder moves, and the page would be served.
+    pub fn check_same_visibility(&self, Rename { from, to }: &Rename) -> Result<()> {
+        let rules = |path| self.rules_above(path, true).unwrap_or_default();
+        let mut pending = vec![(from.clone(), to.clone(), rules(from), rules(to))];
+        while let Some((from, to, mut before, mut after)) = pending.pop() {
+            if let Ok(own) = self.root.read(&path::join(&from, ignores::FILE_NAME), ignores::MAX_BYTES) {
+                before = before.with(&self.root.path().join(&from), &own);
+                after = after.with(&self.root.path().join(&to), &own);
+            }
+            let (_, children) =
+                self.root.children(&from).map_err(|error| unavailable(&quoted(&from), &error))?;
+            for child in children {
+                let name = child.name.to_string_lossy();
+                let (from, to) = (path::join(&from, &name), path::join(&to, &name));
+                let is_folder = child.is_folder.unwrap_or_else(|| self.is_folder(&from));
+                let is_ignored = before.hide(&self.root.path().join(&from), is_folder);
+                if is_ignored != after.hide(&self.root.path().join(&to), is_folder) {
+                    let message = format!(
+                        "The move would change whether git ignores {}. Change `.gitignore` first.",
+                        quoted(&from)
+                    );
+                    return Err(Error::new(Code::FORBIDDEN, message));
+                }
+                if is_folder && !is_ignored && !name.starts_with('.') && child.name.to_str().is_some() {
+                    pending.push((from, to, before.clone(), after.clone()));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The rules in force in the folder of `path`, or `None` if they hide it.
+    fn rules_above(&self, path: &str, is_folder: bool) -> Option<Ignores> {
+        let mut rules = OuterRules::of(self.root.path()).for_root(self.root.path());
+        for step in path::ancestors(path).collect::<Vec<_>>().into_iter().rev() {
+            rules = rules.entering(&self.root, path::parent(step));
+            if rules.hide(&self.root.path().join(step), is_folder || step != path) {
+                return None;
+            }
+        }
+        Some(rules)
+    }
+}
+
+pub(super) fn unavailable(what: &str, error: &io::Error) -> Error {
+    Error::new(Code::UNAVAILABLE, format!("{what} cannot be read: {error}."))
+}

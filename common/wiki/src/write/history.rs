@@ -1,0 +1,180 @@
+//! The hidden store: its layout, and the changes that it keeps.
+//!
+//! | In `.mini-a-wiki-history/` | What |
+//! |---|---|
+//! | `format`, `lock`, `.gitignore` | The layout's version; the writers' lock; `*` |
+//! | `pending/` | The change that is being made. With a `change.json`, it is rolled back |
+//! | `<id>-<bytes>/` | A change that was made: `change.json`, `old-<n>` for each write, `removed-<n>` for each removal |
+
+use std::collections::BTreeMap;
+use std::io;
+
+use common::text::quoted;
+use common::{Code, Error, Result, is_default};
+use serde::{Deserialize, Serialize};
+
+use super::disk::{Disk, unavailable};
+use super::{Change, ChangeKind, Original, Rename, log};
+use crate::page::{MAX_PAGE_BYTES, revision};
+
+pub const STORE: &str = ".mini-a-wiki-history";
+pub const RECORD: &str = "change.json";
+pub const FORMAT: u32 = 1;
+const MAX_RECORD_BYTES: u64 = 1 << 30;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Bounds {
+    pub changes: usize,
+    pub bytes: u64,
+}
+
+/// A change, with revisions in place of content.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Record {
+    pub time: String,
+    pub op: ChangeKind,
+    pub title: String,
+    pub path: String,
+    pub removals: Vec<Version>,
+    pub renames: Vec<Rename>,
+    pub writes: Vec<Written>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub affected: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub undoes: Option<u64>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Version {
+    pub path: String,
+    pub revision: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Written {
+    pub old: Option<Version>,
+    pub new: Version,
+}
+
+impl Record {
+    pub fn of(change: &Change, time: String) -> Record {
+        let version = |path: &str, bytes: &[u8]| Version { path: path.to_owned(), revision: revision(bytes) };
+        let original = |original: &Original| version(&original.path, &original.bytes);
+        let writes = change.writes.iter().map(|write| Written {
+            old: write.original.as_ref().map(original),
+            new: version(&write.path, &write.bytes),
+        });
+        Record {
+            time,
+            op: change.kind,
+            title: change.title.clone(),
+            path: change.path.clone(),
+            removals: change.removals.iter().map(original).collect(),
+            renames: change.renames.clone(),
+            writes: writes.collect(),
+            affected: change.affected.clone(),
+            undoes: change.undoes,
+        }
+    }
+
+    /// `None` if there is none, or if a crash cut it short.
+    pub fn read(disk: &Disk, folder: &str) -> io::Result<Option<Record>> {
+        match disk.root.read(&format!("{folder}/{RECORD}"), MAX_RECORD_BYTES) {
+            Ok(bytes) => Ok(serde_json::from_slice(&bytes).ok()),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        let renamed = self.renames.iter().flat_map(|rename| [&rename.from, &rename.to]);
+        let removed = self.removals.iter().map(|removal| &removal.path);
+        removed.chain(renamed).chain(self.writes.iter().map(|write| &write.new.path)).map(String::as_str)
+    }
+
+    /// The writes that were asked for, each with its number. The log only ever grows.
+    pub fn page_writes(&self) -> impl Iterator<Item = (usize, &Written)> {
+        self.writes.iter().enumerate().filter(|(_, write)| !log::owns(&write.new.path))
+    }
+}
+
+/// A change in the store.
+#[derive(Debug, Clone)]
+pub struct Kept {
+    pub id: u64,
+    pub bytes: u64,
+}
+
+impl Kept {
+    /// Newest first.
+    pub fn all(disk: &Disk) -> Result<Vec<Kept>> {
+        check_format(disk)?;
+        let names = match disk.names(STORE) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
+            names => names.map_err(|error| unavailable("The history", &error))?,
+        };
+        let parse = |name: &String| {
+            let (id, bytes) = name.split_once('-')?;
+            Some(Kept { id: id.parse().ok()?, bytes: bytes.parse().ok()? })
+                .filter(|kept| kept.folder().ends_with(name))
+        };
+        let mut all: Vec<_> = names.iter().filter_map(parse).collect();
+        all.sort_by_key(|kept| std::cmp::Reverse(kept.id));
+        Ok(all)
+    }
+
+    pub fn folder(&self) -> String {
+        format!("{STORE}/{:08}-{}", self.id, self.bytes)
+    }
+
+    pub fn record(&self, disk: &Disk) -> Result<Option<Record>> {
+        Record::read(disk, &self.folder()).map_err(|error| unavailable("The history", &error))
+    }
+
+    /// What write `number` replaced. Its path is that of the copy.
+    pub fn old(&self, disk: &Disk, number: usize, version: &Version) -> Result<Original> {
+        self.copy(disk, &format!("old-{number}"), version)
+    }
+
+    pub fn removed(&self, disk: &Disk, number: usize, version: &Version) -> Result<Original> {
+        self.copy(disk, &format!("removed-{number}"), version)
+    }
+
+    fn copy(&self, disk: &Disk, name: &str, version: &Version) -> Result<Original> {
+        let path = format!("{}/{name}", self.folder());
+        let bytes =
+            disk.root.read(&path, MAX_PAGE_BYTES).ok().filter(|bytes| revision(bytes) == version.revision);
+        let damaged =
+            || format!("The history's copy of {}, `{path}`, is missing or damaged.", quoted(&version.path));
+        Ok(Original { bytes: bytes.ok_or_else(|| Error::new(Code::UNAVAILABLE, damaged()))?, path })
+    }
+}
+
+/// Whether the store says what its format is. A newer one is an error.
+pub fn check_format(disk: &Disk) -> Result<bool> {
+    let text =
+        disk.root.read(&format!("{STORE}/format"), 100).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+    match text.and_then(|text| text.trim().parse::<u32>().ok()) {
+        Some(format) if format > FORMAT => Err(Error::new(
+            Code::UNAVAILABLE,
+            format!("A newer version of mini-a wrote `{STORE}`. Upgrade, or use `wikiopsreadonly=true`."),
+        )),
+        format => Ok(format.is_some()),
+    }
+}
+
+/// Drops the oldest changes that are past `bounds`, but never the newest.
+pub fn prune(disk: &Disk, newest_first: &[Kept], bounds: Bounds) {
+    let mut total = 0;
+    for (at, kept) in newest_first.iter().enumerate() {
+        total += kept.bytes;
+        if at > 0 && (at >= bounds.changes || total > bounds.bytes) {
+            let dir = disk.root.dir();
+            // Without its record, what a crash leaves of the rest is never read.
+            let _ = dir.remove_file(format!("{}/{RECORD}", kept.folder()));
+            if let Err(error) = dir.remove_dir_all(kept.folder()) {
+                tracing::warn!("cannot remove {}: {error}", kept.folder());
+            }
+        }
+    }
+}

@@ -1,0 +1,315 @@
+//! Making all of a change, or none of it.
+//!
+//! New content, links to the old files and a record go to `pending/` and are synced. Only renames touch the wiki
+//! after that, so each page is always whole, and rolling back needs no free space. Renaming `pending/` to its
+//! place in the history is the commit.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::{self, Write as _};
+use std::path::Path;
+
+use cap_std::fs::{Dir, OpenOptions};
+use common::confined::RelativePath;
+use common::text::quoted;
+use common::{Call, Code, Error, Result, durable};
+use jiff::Timestamp;
+use rayon::prelude::*;
+
+use super::disk::Disk;
+use super::history::{self, Bounds, FORMAT, Kept, RECORD, Record, STORE, Version};
+use super::{Change, Rename, Write, lock, log};
+use crate::page::revision;
+use crate::{dates, path};
+
+const PENDING: &str = ".mini-a-wiki-history/pending";
+
+/// The store, locked.
+pub(crate) struct Journal<'d> {
+    disk: &'d Disk,
+    _lock: File,
+}
+
+pub(super) enum Failure {
+    /// Some other program changed a file since it was read.
+    Overtaken,
+    Error(Error),
+}
+
+type Step<T = ()> = std::result::Result<T, Failure>;
+
+fn failure(path: &str) -> impl Fn(io::Error) -> Failure {
+    move |error| Failure::Error(unwritable(path, &error))
+}
+
+fn unwritable(path: &str, error: &io::Error) -> Error {
+    let advice = match error.kind() {
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => "Free some space",
+        io::ErrorKind::CrossesDevices => "A wiki must lie on one file system",
+        _ => "Check its folder and its permissions",
+    };
+    Error::new(
+        Code::UNAVAILABLE,
+        format!("{} cannot be written: {error}. Nothing was changed. {advice}.", quoted(path)),
+    )
+}
+
+fn staged(name: &str, number: usize) -> String {
+    format!("{PENDING}/{name}-{number}")
+}
+
+impl<'d> Journal<'d> {
+    /// Waits for the lock. `None` if there is no store, and `may_create` is false.
+    pub(super) fn open(disk: &'d Disk, may_create: bool, call: &Call) -> Result<Option<Journal<'d>>> {
+        if !may_create && !disk.exists(STORE) {
+            return Ok(None);
+        }
+        let journal = Journal { disk, _lock: lock::acquire(lock_file(disk)?, call)? };
+        if !history::check_format(disk)? {
+            journal.label().map_err(|error| unwritable(STORE, &error))?;
+        }
+        Ok(Some(journal))
+    }
+
+    /// For a start, which cannot wait. Whoever holds the lock has already recovered.
+    pub fn recover_at(root: &Path) -> Result<()> {
+        let disk = Disk::open(root)?;
+        history::check_format(&disk)?;
+        if disk.exists(PENDING)
+            && let file = lock_file(&disk)?
+            && file.try_lock().is_ok()
+        {
+            Journal { disk: &disk, _lock: file }.recover()?;
+        }
+        Ok(())
+    }
+
+    /// Rolls back a change that was cut short, and gives its paths.
+    pub(super) fn recover(&self) -> Result<Vec<String>> {
+        if !self.disk.exists(PENDING) {
+            return Ok(Vec::new());
+        }
+        let failed = |error| {
+            let message = format!(
+                "An interrupted change in `{PENDING}` cannot be rolled back: {error}. Mend that, and try again."
+            );
+            Error::new(Code::UNAVAILABLE, message)
+        };
+        let record = Record::read(self.disk, PENDING).map_err(failed)?;
+        self.roll_back(record.as_ref()).map_err(failed)?;
+        record
+            .iter()
+            .for_each(|record| tracing::warn!("rolled back an interrupted change: {}", record.title));
+        Ok(record.iter().flat_map(Record::paths).map(str::to_owned).collect())
+    }
+
+    pub(super) fn commit(&self, change: &Change, now: Timestamp, bounds: Bounds) -> Step<u64> {
+        let mut all = Kept::all(self.disk).map_err(Failure::Error)?;
+        let record = Record::of(change, dates::stamp(now));
+        let kept_writes =
+            record.page_writes().filter_map(|(number, _)| change.writes[number].original.as_ref());
+        let bytes = kept_writes.chain(&change.removals).map(|original| original.bytes.len() as u64).sum();
+        let kept = Kept { id: all.first().map_or(1, |newest| newest.id + 1), bytes };
+
+        let _exit = common::exit::postpone();
+        if let Err(failure) = self.stage(change, &record).and_then(|()| self.apply(&record, &kept)) {
+            if let Err(error) = self.roll_back(Some(&record)) {
+                let message = format!(
+                    "The change failed, and is not fully rolled back: {error}. The next change or start tries again."
+                );
+                return Err(Failure::Error(Error::new(Code::UNAVAILABLE, message)));
+            }
+            return Err(failure);
+        }
+        for (number, _) in record.writes.iter().enumerate().filter(|(_, write)| log::owns(&write.new.path)) {
+            let _ = self.dir().remove_file(format!("{}/old-{number}", kept.folder()));
+        }
+        self.remove_empty_folders(record.paths());
+        all.insert(0, kept);
+        history::prune(self.disk, &all, bounds);
+        Ok(all[0].id)
+    }
+
+    fn dir(&self) -> &Dir {
+        self.disk.root.dir()
+    }
+
+    fn label(&self) -> io::Result<()> {
+        for (name, text) in [(".gitignore", "*\n".to_owned()), ("format", format!("{FORMAT}\n"))] {
+            let path = format!("{STORE}/{name}");
+            let _ = self.dir().remove_file(&path);
+            durable::create(self.dir(), &path, text.as_bytes(), None)?;
+        }
+        durable::sync_folder(self.dir(), "")
+    }
+
+    fn stage(&self, change: &Change, record: &Record) -> Step {
+        create_private_folder(self.disk, PENDING).map_err(failure(STORE))?;
+        change.writes.par_iter().enumerate().try_for_each(|(number, write)| {
+            self.stage_write(number, write).map_err(|error| match error.kind() {
+                io::ErrorKind::NotFound => Failure::Overtaken,
+                _ => failure(&write.path)(error),
+            })
+        })?;
+        let save = || {
+            durable::sync_folder(self.dir(), PENDING)?;
+            let mut file = self.dir().create(format!("{PENDING}/{RECORD}"))?;
+            file.write_all(&serde_json::to_vec(record)?)?;
+            file.sync_all()?;
+            durable::sync_folder(self.dir(), PENDING)?;
+            durable::sync_folder(self.dir(), STORE)
+        };
+        save().map_err(failure(STORE))
+    }
+
+    fn stage_write(&self, number: usize, write: &Write) -> io::Result<()> {
+        let like = write.like.as_ref().map(|like| self.dir().metadata(like)).transpose()?;
+        durable::create(self.dir(), &staged("new", number), &write.bytes, like.as_ref())?;
+        let Some(original) = &write.original else { return Ok(()) };
+        // Not every file system has hard links.
+        self.dir()
+            .hard_link(&original.path, self.dir(), staged("old", number))
+            .or_else(|_| durable::create(self.dir(), &staged("old", number), &original.bytes, like.as_ref()))
+    }
+
+    fn apply(&self, record: &Record, kept: &Kept) -> Step {
+        let expect = |holds: bool| if holds { Ok(()) } else { Err(Failure::Overtaken) };
+        for (number, removal) in record.removals.iter().enumerate() {
+            expect(self.holds(&removal.path, removal))?;
+            self.rename(&removal.path, &staged("removed", number)).map_err(failure(&removal.path))?;
+        }
+        self.remove_empty_folders(record.removals.iter().map(|removal| &*removal.path));
+        for Rename { from, to } in &record.renames {
+            // On a disk that ignores letter case, the new spelling of a name is there already.
+            expect(self.disk.exists(from) && (!self.disk.exists(to) || self.disk.spelled(to) == *from))?;
+            self.rename(from, to).map_err(failure(to))?;
+        }
+        for (number, write) in record.writes.iter().enumerate() {
+            let path = &write.new.path;
+            expect(write.old.as_ref().map_or_else(|| !self.disk.exists(path), |old| self.holds(path, old)))?;
+            self.rename(&staged("new", number), path).map_err(failure(path))?;
+        }
+        self.sync_folders(record).map_err(failure(&record.path))?;
+        self.dir().rename(PENDING, self.dir(), kept.folder()).map_err(failure(STORE))?;
+        durable::sync_folder(self.dir(), STORE).map_err(|error| {
+            let _ = self.dir().rename(kept.folder(), self.dir(), PENDING);
+            failure(STORE)(error)
+        })
+    }
+
+    /// It can be cut short and run again. A page that somebody has changed since is left as it is.
+    fn roll_back(&self, record: Option<&Record>) -> io::Result<()> {
+        if let Some(record) = record.filter(|_| self.disk.exists(&format!("{PENDING}/{RECORD}"))) {
+            self.check_paths(record)?;
+            for (number, write) in record.writes.iter().enumerate().rev() {
+                let (path, old) = (&write.new.path, staged("old", number));
+                match &write.old {
+                    _ if self.disk.exists(&staged("new", number)) => {}
+                    Some(_) if !self.disk.exists(&old) => {}
+                    _ if !self.holds(path, &write.new) => {
+                        tracing::warn!("{path} is not rolled back, since it has changed")
+                    }
+                    Some(_) => self.rename(&old, path)?,
+                    // Moved, not deleted, so that a second run knows this step to be undone.
+                    None => self.rename(path, &staged("new", number))?,
+                }
+            }
+            self.remove_empty_folders(record.writes.iter().map(|write| &*write.new.path));
+            for Rename { from, to } in record.renames.iter().rev() {
+                if self.disk.exists(to) && (!self.disk.exists(from) || self.disk.spelled(from) == *to) {
+                    self.rename(to, from)?;
+                }
+            }
+            for (number, Version { path, .. }) in record.removals.iter().enumerate() {
+                if self.disk.exists(&staged("removed", number)) {
+                    self.rename(&staged("removed", number), &self.vacant_near(path))?;
+                }
+            }
+            self.sync_folders(record)?;
+            self.remove_empty_folders(record.paths());
+            self.dir().remove_file(format!("{PENDING}/{RECORD}"))?;
+            durable::sync_folder(self.dir(), PENDING)?;
+        }
+        match self.dir().remove_dir_all(PENDING) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+            outcome => outcome,
+        }
+    }
+
+    /// The store may have come with a cloned repository, so its record must not reach `.git` or the like.
+    fn check_paths(&self, record: &Record) -> io::Result<()> {
+        let is_plain = |path: &str| {
+            RelativePath::parse(path).is_ok_and(|parsed| parsed.as_str() == path && !path.is_empty())
+                && (!path::is_hidden(path) || log::owns(path))
+                && self.disk.is_direct(path)
+        };
+        let written = record.writes.iter().map(|write| &write.new);
+        let are_pages = written.chain(&record.removals).all(|version| path::is_page(&version.path));
+        match are_pages && record.paths().all(is_plain) {
+            true => Ok(()),
+            false => Err(io::Error::other("it names files that are not part of the wiki")),
+        }
+    }
+
+    /// `path`, or a name beside it if somebody has put a file there since the crash.
+    fn vacant_near(&self, path: &str) -> String {
+        let beside = (1..).map(|number| format!("{}.recovered-{number}.md", path::without_extension(path)));
+        [path.to_owned()].into_iter().chain(beside).find(|path| !self.disk.exists(path)).unwrap_or_default()
+    }
+
+    fn holds(&self, path: &str, version: &Version) -> bool {
+        self.disk.root.read(path, log::MAX_BYTES).is_ok_and(|bytes| revision(&bytes) == version.revision)
+    }
+
+    fn rename(&self, from: &str, to: &str) -> io::Result<()> {
+        match self.dir().rename(from, self.dir(), to) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                self.dir().create_dir_all(path::parent(to))?;
+                self.dir().rename(from, self.dir(), to)
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn sync_folders(&self, record: &Record) -> io::Result<()> {
+        // Any folder on the way to a new path may be new itself.
+        let created = record.writes.iter().filter(|write| write.old.is_none()).map(|write| &write.new.path);
+        let new = created
+            .chain(record.renames.iter().map(|rename| &rename.to))
+            .flat_map(|path| path::ancestors(path));
+        let folders: BTreeSet<_> = record.paths().chain(new).map(path::parent).chain([PENDING]).collect();
+        let existing = folders.into_par_iter().filter(|folder| self.disk.is_folder(folder));
+        existing.try_for_each(|folder| durable::sync_folder(self.dir(), folder))
+    }
+
+    fn remove_empty_folders<'p>(&self, paths: impl Iterator<Item = &'p str>) {
+        for gone in paths.filter(|path| !self.disk.exists(path)) {
+            let mut above = path::ancestors(gone).skip(1).filter(|folder| self.disk.exists(folder));
+            let _ = above.try_for_each(|folder| self.dir().remove_dir(folder));
+        }
+    }
+}
+
+fn lock_file(disk: &Disk) -> Result<File> {
+    let open = || {
+        create_private_folder(disk, STORE)?;
+        let path = format!("{STORE}/lock");
+        let file = disk.root.dir().open_with(&path, OpenOptions::new().write(true).create(true))?.into_std();
+        durable::share_with_writers(&file, &disk.root.dir().dir_metadata()?);
+        Ok(file)
+    };
+    open().map_err(|error: io::Error| unwritable(STORE, &error))
+}
+
+/// Old versions are for those who may change the wiki, whatever folder a page was in.
+fn create_private_folder(disk: &Disk, path: &str) -> io::Result<()> {
+    let dir = disk.root.dir();
+    match dir.create_dir(path) {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists && disk.is_folder(path) => return Ok(()),
+        outcome => outcome?,
+    }
+    if let Ok(folder) = dir.open(path) {
+        durable::share_with_writers(&folder.into_std(), &dir.dir_metadata()?);
+    }
+    Ok(())
+}

@@ -1,0 +1,46 @@
+//! One key of TOML front matter.
+
+use serde_json::Value;
+use toml_edit::{Datetime, DocumentMut, Item};
+
+/// `source` with `key` set or removed. `None` for what TOML cannot say, such as null.
+pub fn with(source: &str, key: &str, value: Option<&Value>) -> Option<String> {
+    let mut document: DocumentMut = source.parse().ok()?;
+    let Some(value) = value else {
+        // The comments above a key belong to it here, and must stay.
+        let above = document
+            .key(key)
+            .and_then(|key| key.leaf_decor().prefix()?.as_str())
+            .unwrap_or_default()
+            .to_owned();
+        document.remove(key);
+        let rest = document.to_string();
+        let shared = source.bytes().zip(rest.bytes()).take_while(|(old, new)| old == new).count();
+        let line = rest[..rest.floor_char_boundary(shared)].rfind('\n').map_or(0, |end| end + 1);
+        return Some(format!("{}{above}{}", &rest[..line], &rest[line..]));
+    };
+    let old = document.get(key).and_then(Item::as_value);
+    let date = value.as_str().and_then(|text| text.parse::<Datetime>().ok());
+    let mut new = match date.filter(|_| old.is_none_or(toml_edit::Value::is_datetime)) {
+        Some(date) => date.into(),
+        None => converted(value)?,
+    };
+    if let Some(old) = old {
+        *new.decor_mut() = old.decor().clone();
+    }
+    document[key] = Item::Value(new);
+    Some(document.to_string())
+}
+
+fn converted(value: &Value) -> Option<toml_edit::Value> {
+    Some(match value {
+        Value::Null => return None,
+        Value::Bool(flag) => (*flag).into(),
+        Value::Number(number) => number.as_i64().map(Into::into).or(number.as_f64().map(Into::into))?,
+        Value::String(text) => text.into(),
+        Value::Array(items) => items.iter().map(converted).collect::<Option<_>>()?,
+        Value::Object(members) => {
+            members.iter().map(|(key, value)| Some((key, converted(value)?))).collect::<Option<_>>()?
+        }
+    })
+}

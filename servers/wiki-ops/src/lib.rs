@@ -1,0 +1,70 @@
+//! `mini-a wiki-ops`: edit, lint and maintain a wiki.
+
+use common::options::{Treatment, Unsupported};
+use common::{About, Mode, Result, Server, Tool, Trust};
+use wiki::tools::lint::LintResult;
+use wiki::tools::{read, search, show};
+use wiki::{Editor, EditorOptions};
+
+const LINT_INTERNALS: &[Unsupported] = &[Unsupported {
+    keys: &["wikilintstreamthreshold", "wikilintmaxpairs"],
+    treatment: Treatment::Notice,
+    reason: "lint has one mode, and does not compare all pairs of pages",
+}];
+
+pub struct WikiOpsServer(Editor);
+
+impl Server for WikiOpsServer {
+    const ABOUT: About = About {
+        name: "wiki-ops",
+        aliases: &["mcp-wiki-ops"],
+        summary: "Edit, move and lint the pages of a wiki, with undo.",
+        instructions: "Maintains a Markdown wiki that others edit too. Call `search` before you add a page. Call `read` \
+            before you change one, pass its revision on, and change only the text, section or keys that need it. \
+            Never move a page by writing a copy: moving it repairs its links. `lint` finds faults.",
+        examples: &[
+            "wikiroot=~/notes",
+            "wikiroot=docs -- lint severity=error",
+            "wikiroot=docs -- maintain op=move path=time.md to=servers/ dryRun=true",
+        ],
+        trust: Trust::Privileged,
+        sessions: false,
+    };
+
+    const UNSUPPORTED: &'static [&'static [Unsupported]] = &[LINT_INTERNALS, wiki::UNSUPPORTED];
+
+    type Options = EditorOptions;
+
+    fn start(options: EditorOptions, mode: Mode) -> Result<Self> {
+        // A mistyped root must fail a lint in someone's CI, not become a new and faultless wiki.
+        let may_create_root = mode != Mode::OneCall { writes: false };
+        Editor::start(options, mode.is_long_lived(), may_create_root).map(WikiOpsServer)
+    }
+
+    fn writable(&self) -> bool {
+        self.0.is_writable()
+    }
+
+    fn tools() -> Vec<Tool<Self>> {
+        vec![
+            Tool::reads("context", "Overview of the wiki: size, top folders, recent changes, and whether it is managed.")
+                .blocking(|Self(editor), args, call| editor.context(args, call)),
+            Tool::reads("search", search::DESCRIPTION)
+                .shown_as(show::search)
+                .blocking(|Self(editor), args, call| editor.wiki.search(args, call)),
+            Tool::reads("read", read::DESCRIPTION)
+                .shown_as(show::read)
+                .blocking(|Self(editor), args, call| editor.wiki.read(args, call)),
+            Tool::reads("lint", "Find broken links, missing keys, unlisted pages and duplicates, gravest first, each with a fix.")
+                .shown_as(show::lint)
+                .fails_if(|result: &LintResult| !result.passed)
+                .blocking(|Self(editor), args, call| editor.lint(args, call)),
+            Tool::destroys("edit", "Create a wiki page, or change an exact text, a section, lines, front-matter keys or all of one. The rest stays as it is.")
+                .blocking(|Self(editor), args, call| editor.edit(args, call)),
+            Tool::destroys("maintain", "Move or delete wiki pages, write indexes, repair faults, or undo a change.")
+                .blocking(|Self(editor), args, call| editor.maintain(args, call)),
+            Tool::adds("reindex", "Rebuild the search index. Rarely needed: changes are indexed as they happen.")
+                .blocking(|Self(editor), args, call| editor.reindex(args, call)),
+        ]
+    }
+}
