@@ -477,6 +477,247 @@ servers:
   - name: read
     effect: reads
     description: Read the excerpt of a search result that matched. A reference works only once.
+- name: shell
+  aliases:
+  - mcp-shell
+  summary: Run commands and background jobs, read-only unless told otherwise.
+  trust: privileged
+  transports:
+  - stdio
+  - streamable-http
+  sessions: true
+  options:
+  - name: cwd
+    type: string
+    default: '.'
+    description: Where commands start, and with `readwrite` the folder that they may change.
+  - name: readwrite
+    type: boolean
+    default: false
+    description: >-
+      Allow writes in `cwd` and in a temporary folder. It also lifts the built-in ban
+      list, and allows pipes.
+  - name: shellallow
+    type: array
+    description: >-
+      Programs that may run though they are banned. If it names one that is not
+      banned, no others may run.
+  - name: shellban
+    type: array
+    description: Banned programs, in place of the built-in list. `[]` bans none.
+  - name: shellbanextra
+    type: array
+    description: More banned programs.
+  - name: shellallowpipes
+    type: boolean
+    default: false
+    description: Allow pipes, redirections and several commands in one.
+  - name: shell
+    type: string
+    description: A command that each command is handed to, such as `docker exec -i box`.
+  - name: shelltimeout
+    type: integer
+    default: 120000
+    description: >-
+      The most milliseconds that a command may take. Without it, a call may ask for
+      more than the default.
+  - name: timeout
+    type: integer
+    description: The milliseconds that a command gets if its call does not say.
+  - name: shellmaxbytes
+    type: integer
+    default: 8000
+    description: The bytes of stdout, and of stderr, that a reply shows.
+  - name: checkall
+    type: boolean
+    default: false
+    description: Ask the user before each command. If the client cannot ask, nothing runs.
+  - name: shellbatch
+    type: boolean
+    default: false
+    description: Never ask, even with `checkall`.
+  - name: env
+    type: object
+    default: {}
+    description: "Variables for every command: `(RUST_LOG: debug)`."
+  - name: usesandbox
+    type: string
+    default: auto
+    description: "How the kernel confines commands. auto: Landlock and seccomp on Linux, `sandbox-exec` on macOS. off: nothing is enforced. linux: bubblewrap. macos: `sandbox-exec`."
+  - name: sandboxnonetwork
+    type: boolean
+    description: >-
+      Deny connections to the network and to Unix sockets. By default it is the
+      opposite of `readwrite`.
+  - name: sandboxprofile
+    type: string
+    description: A profile for macOS's `sandbox-exec`, in place of the generated one.
+  - name: onport
+    type: integer
+    description: >-
+      Serve Streamable HTTP at `/mcp` on this port, in place of STDIO. 0 picks a free
+      port.
+  - name: host
+    type: string
+    default: "127.0.0.1"
+    description: The address to listen on. Beyond loopback, it needs `apitoken`.
+  - name: allowedhosts
+    type: array
+    description: >-
+      Host names accepted in the Host and Origin headers, besides loopback. `*`
+      accepts any.
+  - name: apitoken
+    type: string
+    description: "The bearer token that `/mcp` requires. Prefer `MINI_A_APITOKEN`: others can see a command line."
+  - name: stateless
+    type: boolean
+    default: false
+    description: Keep no sessions over HTTP, so that replicas need no sticky routing.
+  - name: toolprefix
+    type: string
+    description: "Put before each tool's name: `docs-` gives `docs-search`."
+  - name: label
+    type: string
+    description: A name for this instance, shown in its title and in each tool's description.
+  - name: audit
+    type: boolean
+    default: false
+    description: "Log each call to stderr as a line of JSON: tool, arguments, outcome and time."
+  - name: toon
+    type: boolean
+    default: false
+    description: Send results as TOON text only, which takes fewer tokens than JSON.
+  - name: outputschemas
+    type: boolean
+    default: false
+    description: List each tool's output schema too. Ruled out by `toon`.
+  - name: loglevel
+    type: string
+    default: info
+    description: How much to log to stderr.
+  tools:
+  - name: shell-exec
+    effect: destroys
+    description: >-
+      Run a shell command and wait for it. Whatever it leaves running is ended. Long
+      output loses its middle.
+  - name: shell-batch
+    effect: destroys
+    description: Run several commands in order, each as shell-exec does.
+  - name: shell-start
+    effect: destroys
+    description: >-
+      Start a command as a background job, under shell-exec's rules but with no
+      timeout.
+  - name: shell-output
+    effect: reads
+    description: >-
+      A job's output since the last call, and whether it still runs. Without id, list
+      the jobs.
+  - name: shell-input
+    effect: destroys
+    description: Send text to a job's stdin.
+  - name: shell-stop
+    effect: destroys
+    description: End a job and all that it started, and get its last output.
+- name: files
+  aliases:
+  - mcp-file
+  summary: Read, search and edit the files below a folder, documents and images included.
+  trust: privileged
+  transports:
+  - stdio
+  - streamable-http
+  sessions: false
+  options:
+  - name: root
+    type: string
+    default: '.'
+    description: >-
+      The folder to serve. Without it, a STDIO client's roots are served if it has
+      any.
+  - name: fileallow
+    type: array
+    description: Serve only these files and folders. `[]` serves none.
+  - name: clientroots
+    type: boolean
+    default: true
+    description: Keep within the client's roots, too.
+  - name: readwrite
+    type: boolean
+    default: false
+    description: Offer the tools that write, move and delete.
+  - name: onport
+    type: integer
+    description: >-
+      Serve Streamable HTTP at `/mcp` on this port, in place of STDIO. 0 picks a free
+      port.
+  - name: host
+    type: string
+    default: "127.0.0.1"
+    description: The address to listen on. Beyond loopback, it needs `apitoken`.
+  - name: allowedhosts
+    type: array
+    description: >-
+      Host names accepted in the Host and Origin headers, besides loopback. `*`
+      accepts any.
+  - name: apitoken
+    type: string
+    description: "The bearer token that `/mcp` requires. Prefer `MINI_A_APITOKEN`: others can see a command line."
+  - name: toolprefix
+    type: string
+    description: "Put before each tool's name: `docs-` gives `docs-search`."
+  - name: label
+    type: string
+    description: A name for this instance, shown in its title and in each tool's description.
+  - name: audit
+    type: boolean
+    default: false
+    description: "Log each call to stderr as a line of JSON: tool, arguments, outcome and time."
+  - name: toon
+    type: boolean
+    default: false
+    description: Send results as TOON text only, which takes fewer tokens than JSON.
+  - name: outputschemas
+    type: boolean
+    default: false
+    description: List each tool's output schema too. Ruled out by `toon`.
+  - name: loglevel
+    type: string
+    default: info
+    description: How much to log to stderr.
+  tools:
+  - name: read-file
+    effect: reads
+    description: >-
+      Read a text file or a range of its lines. Images come as images; PDF, Word,
+      Excel, PowerPoint and EPUB as Markdown.
+  - name: list-directory
+    effect: reads
+    description: List a folder, with sizes and times.
+  - name: glob
+    effect: reads
+    description: Find files by a pattern such as src/**/*.rs. Ignored files are left out.
+  - name: search-content
+    effect: reads
+    description: >-
+      Find the lines that hold a text or match a regex. Ignored and binary files are
+      left out.
+  - name: get-file-info
+    effect: reads
+    description: The size, times and mode of a file or folder.
+  - name: write-file
+    effect: destroys
+    description: Create, replace or append to a text file.
+  - name: edit-file
+    effect: destroys
+    description: Replace exact text in a file, and get the diff. All other bytes stay.
+  - name: move-file
+    effect: destroys
+    description: Move or rename a file or folder.
+  - name: delete-file
+    effect: destroys
+    description: Delete a file or folder for good.
 - name: time
   aliases:
   - mcp-time
@@ -548,3 +789,121 @@ servers:
   - name: sleep
     effect: reads
     description: Wait for a while.
+- name: web
+  aliases:
+  - mcp-web
+  summary: Read web pages as Markdown, search the web, and call HTTP APIs.
+  trust: privileged
+  transports:
+  - stdio
+  - streamable-http
+  sessions: false
+  options:
+  - name: readwrite
+    type: boolean
+    default: false
+    description: Allow POST, PUT, PATCH and DELETE.
+  - name: allowprivate
+    type: boolean
+    default: false
+    description: Allow private, loopback and link-local addresses.
+  - name: privatehosts
+    type: array
+    description: "Allow them for these hosts only: `wiki.corp,localhost:3000`."
+  - name: allowdomains
+    type: array
+    description: Reach only these domains and their subdomains.
+  - name: denydomains
+    type: array
+    description: Never reach these domains or their subdomains.
+  - name: ignorerobots
+    type: boolean
+    default: false
+    description: Let `get-url` read pages that robots.txt rules out.
+  - name: webtimeout
+    type: integer
+    default: 30000
+    description: Milliseconds for a fetch, with its redirects and its body.
+  - name: webmaxbytes
+    type: integer
+    default: 20971520
+    description: The largest body, after decompression.
+  - name: webrate
+    type: integer
+    default: 300
+    description: Requests a minute to one host, of which a fifth may come at once.
+  - name: useragent
+    type: string
+    description: The `User-Agent` header. Its first word is the name that robots.txt is read for.
+  - name: searchengine
+    type: string
+    description: >-
+      The engine of a search that names none. By default it is SearXNG or Brave if
+      set up, else DuckDuckGo.
+  - name: searxngurl
+    type: string
+    description: >-
+      A SearXNG instance that offers the `json` format. It may be on a private
+      address.
+  - name: bravekey
+    type: string
+    description: A key of the Brave Search API.
+  - name: braveurl
+    type: string
+    default: https://api.search.brave.com/res/v1/web/search
+    description: Where that API is.
+  - name: duckduckgourl
+    type: string
+    default: https://html.duckduckgo.com/html/
+    description: Where DuckDuckGo's HTML search is.
+  - name: onport
+    type: integer
+    description: >-
+      Serve Streamable HTTP at `/mcp` on this port, in place of STDIO. 0 picks a free
+      port.
+  - name: host
+    type: string
+    default: "127.0.0.1"
+    description: The address to listen on. Beyond loopback, it needs `apitoken`.
+  - name: allowedhosts
+    type: array
+    description: >-
+      Host names accepted in the Host and Origin headers, besides loopback. `*`
+      accepts any.
+  - name: apitoken
+    type: string
+    description: "The bearer token that `/mcp` requires. Prefer `MINI_A_APITOKEN`: others can see a command line."
+  - name: toolprefix
+    type: string
+    description: "Put before each tool's name: `docs-` gives `docs-search`."
+  - name: label
+    type: string
+    description: A name for this instance, shown in its title and in each tool's description.
+  - name: audit
+    type: boolean
+    default: false
+    description: "Log each call to stderr as a line of JSON: tool, arguments, outcome and time."
+  - name: toon
+    type: boolean
+    default: false
+    description: Send results as TOON text only, which takes fewer tokens than JSON.
+  - name: outputschemas
+    type: boolean
+    default: false
+    description: List each tool's output schema too. Ruled out by `toon`.
+  - name: loglevel
+    type: string
+    default: info
+    description: How much to log to stderr.
+  tools:
+  - name: get-url
+    effect: reads
+    description: >-
+      Read a web page's main content as Markdown. It also reads PDF, Office, JSON,
+      text and images.
+  - name: web-search
+    effect: reads
+    description: Search the web, for titles, addresses and snippets.
+  - name: http-request
+    effect: destroys
+    description: Make an HTTP request, and get its status, headers and body.

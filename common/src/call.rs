@@ -1,5 +1,7 @@
 //! What running work knows about its caller.
 
+use std::path::PathBuf;
+use std::pin::Pin;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -13,7 +15,20 @@ use crate::{Code, Error, Result};
 pub struct Call {
     cancel: CancellationToken,
     caller: Option<String>,
+    client: Option<Arc<dyn Client>>,
     notes: Arc<Mutex<Notes>>,
+}
+
+pub type Asked<'a, T> = Pin<Box<dyn Future<Output = Result<T>> + Send + 'a>>;
+
+/// The client, as far as it can be asked things. A tool asks before it changes anything and passes errors on,
+/// since the newest protocol revision ends the call with the question and repeats it with the answer.
+pub trait Client: Send + Sync {
+    /// Whether the user agrees, or `None` if the client cannot ask them.
+    fn confirm<'a>(&'a self, question: &'a str) -> Asked<'a, Option<bool>>;
+
+    /// The local folders that the client works in, or `None` if it names no roots.
+    fn roots(&self) -> Asked<'_, Option<Vec<PathBuf>>>;
 }
 
 #[derive(Default)]
@@ -24,7 +39,21 @@ struct Notes {
 
 impl Call {
     pub fn new(cancel: CancellationToken, caller: Option<String>) -> Self {
-        Call { cancel, caller, notes: Arc::default() }
+        Call { cancel, caller, client: None, notes: Arc::default() }
+    }
+
+    pub fn with_client(self, client: Arc<dyn Client>) -> Self {
+        Call { client: Some(client), ..self }
+    }
+
+    pub async fn confirm(&self, question: &str) -> Result<Option<bool>> {
+        let Some(client) = &self.client else { return Ok(None) };
+        client.confirm(question).await
+    }
+
+    pub async fn roots(&self) -> Result<Option<Vec<PathBuf>>> {
+        let Some(client) = &self.client else { return Ok(None) };
+        client.roots().await
     }
 
     /// The name under which the server's gate admitted the request.

@@ -109,6 +109,10 @@ fn fit(value: Value, schema: &Schema, input: Input, name: &str) -> Fitted<Value>
             let present = items.into_iter().enumerate().filter(|(_, item)| !item.is_null() && *item != "");
             present.map(|(at, value)| fit(value, item, input, &format!("{name}[{at}]"))).collect()
         }
+        ("object", Value::String(text)) if schema.contains_key("x-shorthand") => {
+            let given = Map::from_iter([(schema::text(schema, "x-shorthand").to_owned(), text.into())]);
+            fit(given.into(), schema, input, name)
+        }
         ("object", value) => match if let Value::String(text) = &value { structured(text)? } else { value } {
             Value::Object(given) if schema.contains_key("properties") => {
                 members(given, schema, input, &format!("{name}.")).map(Value::Object)

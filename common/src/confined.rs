@@ -69,25 +69,35 @@ impl Root {
 
     /// A folder, opened, and what is in it.
     pub fn children(&self, folder: &str) -> io::Result<(Dir, Vec<Child>)> {
-        let mut options = OpenOptions::new();
-        options.read(true).follow(FollowSymlinks::No).nonblock(true).maybe_dir(true);
-        let dir = Dir::from_std_file(
-            self.dir.open_with(if folder.is_empty() { "." } else { folder }, &options)?.into_std(),
-        );
+        let dir = open_folder(&self.dir, if folder.is_empty() { "." } else { folder })?;
         children_of(&dir).map(|children| (dir, children))
     }
 
-    /// Reads a regular file of at most `limit` bytes. It follows no final link and never waits on a pipe.
     pub fn read(&self, path: &str, limit: u64) -> io::Result<Vec<u8>> {
-        let file = self
-            .dir
-            .open_with(path, OpenOptions::new().read(true).follow(FollowSymlinks::No).nonblock(true))?;
-        let metadata = file.metadata()?;
-        if !metadata.is_file() {
-            return Err(io::Error::other("not a regular file"));
-        }
-        read_limited(file, metadata.len(), limit)
+        read_within(&self.dir, path, limit)
     }
+}
+
+/// Opens a file or folder for reading. It follows no final link and never waits on a pipe.
+pub fn open_within(dir: &Dir, path: impl AsRef<Path>) -> io::Result<std::fs::File> {
+    let mut options = OpenOptions::new();
+    Ok(dir
+        .open_with(path, options.read(true).follow(FollowSymlinks::No).nonblock(true).maybe_dir(true))?
+        .into_std())
+}
+
+pub fn open_folder(dir: &Dir, path: impl AsRef<Path>) -> io::Result<Dir> {
+    open_within(dir, path).map(Dir::from_std_file)
+}
+
+/// Reads a regular file of at most `limit` bytes.
+pub fn read_within(dir: &Dir, path: impl AsRef<Path>, limit: u64) -> io::Result<Vec<u8>> {
+    let file = open_within(dir, path)?;
+    let metadata = file.metadata()?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("not a regular file"));
+    }
+    read_limited(file, metadata.len(), limit)
 }
 
 pub struct Child {
@@ -98,7 +108,7 @@ pub struct Child {
 
 /// `Dir::entries` opens the folder twice more, which is a fifth of the time to list a large tree.
 #[cfg(target_os = "linux")]
-fn children_of(dir: &Dir) -> io::Result<Vec<Child>> {
+pub fn children_of(dir: &Dir) -> io::Result<Vec<Child>> {
     use std::os::unix::ffi::OsStringExt;
 
     use rustix::fs::{FileType, RawDir};
@@ -116,7 +126,7 @@ fn children_of(dir: &Dir) -> io::Result<Vec<Child>> {
 }
 
 #[cfg(not(target_os = "linux"))]
-fn children_of(dir: &Dir) -> io::Result<Vec<Child>> {
+pub fn children_of(dir: &Dir) -> io::Result<Vec<Child>> {
     dir.entries()?.map(|entry| Ok(Child { name: entry?.file_name(), is_folder: None })).collect()
 }
 

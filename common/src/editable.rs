@@ -8,11 +8,14 @@ use std::ops::Range;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE};
 use memchr::memmem;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
 use crate::text::one_line;
-use crate::{Code, Error, Result, diff};
+use crate::{Call, Code, Error, Result, diff};
 
 const LINES_NAMED: usize = 10;
+const MAX_REPLACEMENTS: usize = 100;
 
 /// New text for a range of [`Editable::text`].
 #[derive(Debug, Clone, PartialEq)]
@@ -24,6 +27,55 @@ pub struct Splice {
 impl Splice {
     pub fn new(range: Range<usize>, text: impl Into<String>) -> Splice {
         Splice { range, text: text.into() }
+    }
+}
+
+/// An item of a tool's `edits`.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Replacement {
+    pub old_text: String,
+    #[schemars(extend("x-keep-empty" = true))]
+    pub new_text: String,
+}
+
+impl Replacement {
+    /// The old and new texts of a call that may give one pair, a list, or both.
+    pub fn list<'a>(
+        old: Option<&'a str>,
+        new: Option<&'a str>,
+        more: &'a [Replacement],
+    ) -> Result<Vec<(&'a str, &'a str)>> {
+        let is_paired =
+            if old.is_some() { new.is_some() } else { !more.is_empty() && new.is_none_or(str::is_empty) };
+        if !is_paired || more.len() > MAX_REPLACEMENTS {
+            return Err(Error::argument(format!(
+                "Give `oldText` with `newText`, which is empty to delete it, or up to {MAX_REPLACEMENTS} `edits`."
+            )));
+        }
+        Ok(old
+            .zip(new)
+            .into_iter()
+            .chain(more.iter().map(|edit| (&*edit.old_text, &*edit.new_text)))
+            .collect())
+    }
+
+    /// Runs `replace` on each pair, and adds up the matches.
+    pub fn apply_all(
+        pairs: &[(&str, &str)],
+        call: &Call,
+        mut replace: impl FnMut(&str, &str) -> Result<usize>,
+    ) -> Result<usize> {
+        let counts = pairs.iter().enumerate().map(|(at, (old, new))| {
+            call.check()?;
+            replace(old, new).map_err(|mut error| {
+                if pairs.len() > 1 {
+                    error.message = format!("Replacement {} failed, so none was made. {error}", at + 1);
+                }
+                error
+            })
+        });
+        counts.sum()
     }
 }
 

@@ -20,6 +20,8 @@ impl Code {
     pub const FORBIDDEN: Code = Code("forbidden");
     pub const TOO_LARGE: Code = Code("too-large");
     pub const UNAVAILABLE: Code = Code("unavailable");
+    pub const TIMEOUT: Code = Code("timeout");
+    pub const UNREADABLE: Code = Code("unreadable");
     pub const BUSY: Code = Code("busy");
     pub const CANCELLED: Code = Code("cancelled");
     pub const INTERNAL: Code = Code("internal");

@@ -7,6 +7,7 @@
 //! Libraries take this crate without its `serve` feature, which leaves out the protocol.
 
 mod call;
+pub mod child;
 pub mod coerce;
 pub mod confined;
 pub mod diff;
@@ -14,6 +15,9 @@ pub mod durable;
 pub mod editable;
 mod error;
 pub mod exit;
+pub mod ignores;
+pub mod isolated;
+pub mod lock;
 pub mod memory;
 pub mod options;
 pub mod paging;
@@ -26,14 +30,14 @@ pub mod launch;
 #[cfg(feature = "serve")]
 mod serve;
 
-pub use call::Call;
+pub use call::{Asked, Call, Client};
 pub use error::{Code, Error, Result};
 #[cfg(feature = "serve")]
 pub use serve::{
     gate::{Admission, Gate, HttpLimits},
     resources::{Resource, ResourcePage, ResourceText, Resources},
     server::{About, Mode, Server, Trust},
-    tool::{Tool, blocking},
+    tool::{Image, Tool, blocking},
 };
 
 /// For `skip_serializing_if`: a flag such as `truncated` appears only when it is set.

@@ -4,6 +4,7 @@ use std::io;
 
 use serde::Serialize;
 
+use crate::text::{prefix_bytes, prefix_chars};
 use crate::{Error, Result};
 
 /// Bytes of JSON that the items of a reply may take, unless the caller asks for more items.
@@ -53,6 +54,17 @@ impl Budget {
         self.bytes * 7 / 8
     }
 
+    /// The start of `text` that fits in `max_chars` and in this budget.
+    pub fn prefix<'t>(&self, text: &'t str, max_chars: usize) -> &'t str {
+        let mut part = prefix_chars(text, max_chars);
+        while let size = json_size(part)
+            && size > self.bytes
+        {
+            part = prefix_bytes(part, part.len() * self.text_room() / size);
+        }
+        part
+    }
+
     /// The first of `items` that fit.
     pub fn fill<T: Serialize>(&mut self, items: impl IntoIterator<Item = T>) -> Vec<T> {
         items.into_iter().take_while(|item| self.admit(item)).collect()
@@ -79,6 +91,15 @@ pub fn slice<S, T: Serialize>(
     let items = budget.fill(all[offset..].iter().take(limit).map(shape));
     let end = offset + items.len();
     Ok(Slice { items, next: (end < all.len()).then_some(end) })
+}
+
+/// The same for items that are already in shape.
+pub fn take<T: Serialize>(all: Vec<T>, offset: usize, limit: usize, mut budget: Budget) -> Result<Slice<T>> {
+    let total = all.len();
+    check_offset(offset, total)?;
+    let items = budget.fill(all.into_iter().skip(offset).take(limit));
+    let end = offset + items.len();
+    Ok(Slice { items, next: (end < total).then_some(end) })
 }
 
 pub fn check_offset(offset: usize, total: usize) -> Result<()> {

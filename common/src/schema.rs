@@ -10,8 +10,9 @@
 //! |---|---|
 //! | `x-aliases` | Other names that are accepted for it |
 //! | `x-keep-empty` | An empty text is a value, not an absence |
+//! | `x-shorthand` | A bare text in place of this object is the value of that member |
 //! | `x-unlisted` | It is accepted for older clients' sake, and not offered |
-//! | `x-nullable` | In a result, it is `null` and not left out when there is none |
+//! | `x-nullable` | In a result, it keeps its list of types: it may be `null`, or any JSON |
 //! | `x-env` | A variable of the original that also sets this option |
 
 use schemars::JsonSchema;
@@ -48,6 +49,11 @@ pub fn listed(schema: &Schema) -> Schema {
         });
     });
     listed
+}
+
+/// For `schema_with`, on a result's member that may be any JSON value.
+pub fn any_json(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    schemars::json_schema!({"type": ["string", "object", "array", "number", "boolean", "null"], "x-nullable": true})
 }
 
 /// The named members of an object's schema, in the order of their declaration.

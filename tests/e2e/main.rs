@@ -7,13 +7,16 @@
 #![cfg(unix)]
 
 mod command_line;
+mod files;
 mod http;
 mod outside_clients;
 mod project;
 mod schemas;
+mod shell;
 mod stdio;
 mod support;
 mod time;
+mod web;
 mod wiki;
 mod wiki_ops;
 mod wiki_safe;

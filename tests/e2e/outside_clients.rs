@@ -4,17 +4,25 @@ use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::support::{HttpServer, SERVERS, each, installed, project, run};
+use crate::support::{HttpServer, SERVERS, each, installed, mini_a, project, run};
+use crate::web::site::{Reply, Site};
 
 const EXECUTABLE: &str = env!("CARGO_BIN_EXE_mini-a");
 
 /// For each server: a call, and a text in its result.
-const CALLS: [(&str, &str, &str, &str, &str); 4] = [
-    ("wiki-ops", "search", "query", "architecture", "architecture.md"),
-    ("wiki-safe", "search", "query", "architecture", "Architecture"),
-    ("wiki", "search", "query", "architecture", "architecture.md"),
-    ("time", "current-time", "timezone", "Asia/Tokyo", "+09:00"),
-];
+fn calls() -> [(&'static str, &'static str, &'static str, String, &'static str); SERVERS.len()] {
+    let site = Site::of([("/", Reply::html("<p>A page"))]).url("/");
+    [
+        ("shell", "shell-exec", "command", "expr 600 + 66", "666"),
+        ("files", "read-file", "path", "time.md", "# Time"),
+        ("web", "get-url", "url", &site, "A page"),
+        ("wiki-ops", "search", "query", "architecture", "architecture.md"),
+        ("wiki-safe", "search", "query", "architecture", "Architecture"),
+        ("wiki", "search", "query", "architecture", "architecture.md"),
+        ("time", "current-time", "timezone", "Asia/Tokyo", "+09:00"),
+    ]
+    .map(|(server, tool, key, value, expected)| (server, tool, key, value.to_owned(), expected))
+}
 
 /// Runs a tool in a scratch home, and gives its stdout.
 fn tool(program: &str, arguments: &[&str]) -> String {
@@ -28,16 +36,20 @@ fn tool(program: &str, arguments: &[&str]) -> String {
 
 /// The words after the executable that serve on STDIO, from any folder.
 fn stdio_words(server: &str) -> Vec<String> {
-    let root = server.starts_with("wiki").then(|| format!("wikiroot={}", project().join("docs").display()));
-    [server.to_owned(), "outputschemas=true".to_owned()].into_iter().chain(root).collect()
+    let docs = project().join("docs").display().to_string();
+    let own = match server {
+        "wiki" | "wiki-ops" => format!("wikiroot={docs}"),
+        // Several clients ask it the same thing, so pages must not cool.
+        "wiki-safe" => format!("wikiroot={docs}\nwikirestrictpagecooldown=0"),
+        "files" => format!("root={docs}"),
+        "web" => "allowprivate=true".to_owned(),
+        _ => String::new(),
+    };
+    [server, "outputschemas=true"].into_iter().chain(own.lines()).map(str::to_owned).collect()
 }
 
-/// Several clients ask it the same thing, so pages must not cool.
 fn over_http(server: &str) -> HttpServer {
-    HttpServer::start(
-        server,
-        &["outputschemas=true", if server == "wiki-safe" { "wikirestrictpagecooldown=0" } else { "label=" }],
-    )
+    HttpServer::spawn(mini_a(&[]).args(stdio_words(server)).arg("onport=0"))
 }
 
 #[test]
@@ -60,7 +72,7 @@ fn the_conformance_suites_generic_scenarios_pass() {
 #[test]
 #[ignore = "needs the MCP Inspector"]
 fn the_inspector_lists_and_calls_over_both_transports() {
-    for (name, tool_name, key, value, expected) in CALLS {
+    for (name, tool_name, key, value, expected) in calls() {
         let server = over_http(name);
         let over_stdio = [vec![EXECUTABLE.to_owned()], stdio_words(name)].concat();
         for target in [over_stdio, vec![server.url("/mcp"), "--transport".into(), "http".into()]] {
@@ -90,7 +102,7 @@ fn the_inspector_lists_and_calls_over_both_transports() {
 #[ignore = "needs the Python MCP client"]
 fn the_python_client_lists_and_calls_over_both_transports() {
     let script = project().join("tests/clients/python_client.py");
-    for (name, tool_name, key, value, expected) in CALLS {
+    for (name, tool_name, key, value, expected) in calls() {
         let server = over_http(name);
         for target in
             [json!([vec![EXECUTABLE.to_owned()], stdio_words(name)].concat()), json!(server.url("/mcp"))]

@@ -70,10 +70,12 @@ fn fault_15_read_only_tools_say_so_and_no_other_can_be_called() {
         let option = if server == "wiki-ops" { "wikiopsreadonly=true" } else { "label=" };
         let mut client = Client::connect(&mut mini_a(&[server, option]));
         for tool in client.tools().as_array().unwrap() {
-            assert_eq!(
-                tool["annotations"],
-                json!({"readOnlyHint": true, "openWorldHint": tool["name"] == "current-time"})
-            );
+            let name = tool["name"].as_str().unwrap();
+            let reaches_out = server == "web"
+                || "current-time shell-exec shell-batch shell-start shell-input"
+                    .split(' ')
+                    .any(|own| own == name);
+            assert_eq!(tool["annotations"], json!({"readOnlyHint": true, "openWorldHint": reaches_out}));
         }
         let reply = client
             .request("tools/call", json!({"name": "edit", "arguments": {"path": "a.md", "content": "x"}}));

@@ -16,6 +16,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 pub use self::help::overview;
+use crate::child::Helper;
 use crate::options::{self, Unsupported};
 use crate::schema::{self, Schema};
 use crate::serve::options::{LogLevel, ServeOptions, UNSUPPORTED};
@@ -30,6 +31,7 @@ const BLOCKING_THREADS: usize = 64;
 /// A server as the command line sees it.
 pub struct Entry {
     pub about: About,
+    pub helpers: &'static [Helper],
     unsupported: &'static [&'static [Unsupported]],
     own_options: fn() -> Schema,
     tools: fn() -> Vec<Spec>,
@@ -40,6 +42,7 @@ impl Entry {
     pub const fn of<S: Server>() -> Entry {
         Entry {
             about: S::ABOUT,
+            helpers: S::HELPERS,
             unsupported: S::UNSUPPORTED,
             own_options: schema::input::<S::Options>,
             tools: || S::tools().into_iter().map(|tool| tool.spec).collect(),
@@ -82,6 +85,7 @@ impl Entry {
             served.map(|()| ExitCode::SUCCESS).map_err(Error::internal)
         });
         crate::exit::begin();
+        service.stop();
         // Neither waiting for abandoned work nor freeing a large index should hold up the exit.
         runtime.shutdown_background();
         std::mem::forget(service);

@@ -19,7 +19,7 @@ pub async fn run(service: &Service, words: &[String]) -> Result<ExitCode> {
         () = interrupted => return Ok(ExitCode::from(INTERRUPTED)),
     };
     match (outcome, reader) {
-        (Ok(Output { value, shown, is_bad_news }), _) => {
+        (Ok(Output { value, shown, is_bad_news, .. }), _) => {
             let text = match reader {
                 Reader::Person if !service.options.toon => {
                     terminal::harmless(&shown.unwrap_or_else(|| terminal::outline(&value)))

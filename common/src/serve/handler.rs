@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use rmcp::model::{
     self, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult, ListToolsResult,
@@ -14,6 +15,7 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use tokio::time::{Instant, interval_at};
 
+use super::asking::Asking;
 use super::gate::Caller;
 use super::resources::{ResourcePage, Resources};
 use super::service::Service;
@@ -56,12 +58,22 @@ impl ServerHandler for Handler {
         let service = &self.0;
         let tool = service.tool(&request.name).map_err(protocol_error)?;
         let arguments = request.arguments.unwrap_or_default();
-        let outcome =
-            self.attended(&context, |call| service.call(tool, arguments, call, Reader::Program)).await;
+        let asking = Arc::new(Asking::new(&context, request.input_responses, service.options.stateless));
+        let run =
+            |call: Call| service.call(tool, arguments, call.with_client(asking.clone()), Reader::Program);
+        let outcome = self.attended(&context, run).await;
+        if let Some(questions) = asking.open_questions() {
+            return Ok(questions.into());
+        }
         Ok(match outcome {
             Ok(output) => {
                 let mut result =
                     CallToolResult::success(vec![ContentBlock::text(service.encode(&output.value))]);
+                result.content.extend(
+                    output.image.map(|image| {
+                        ContentBlock::image(BASE64_STANDARD.encode(image.bytes), image.mime_type)
+                    }),
+                );
                 result.structured_content = (!service.options.toon).then_some(output.value);
                 result
             }

@@ -1,5 +1,6 @@
 //! From a [`server::Server`] to the protocol. `handler`, `wire` and the two transports alone know rmcp.
 
+mod asking;
 mod audit;
 pub mod gate;
 mod handler;

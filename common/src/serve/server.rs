@@ -8,6 +8,7 @@ use super::gate::Gate;
 use super::resources::Resources;
 use super::tool::Tool;
 use crate::Result;
+use crate::child::Helper;
 use crate::options::Unsupported;
 
 pub trait Server: Sized + Send + Sync + 'static {
@@ -15,6 +16,9 @@ pub trait Server: Sized + Send + Sync + 'static {
 
     /// Options of the original that this server does not act on, in groups that servers can share.
     const UNSUPPORTED: &'static [&'static [Unsupported]] = &[];
+
+    /// What the server runs as processes of their own.
+    const HELPERS: &'static [Helper] = &[];
 
     /// The server's own options. Doc comments on its fields are the help text.
     type Options: DeserializeOwned + JsonSchema;
@@ -42,6 +46,9 @@ pub trait Server: Sized + Send + Sync + 'static {
     fn gate(&self) -> Option<&dyn Gate> {
         None
     }
+
+    /// Called once, at an orderly exit. The server is never dropped.
+    fn stop(&self) {}
 }
 
 #[derive(Debug, Clone, Copy)]

@@ -40,6 +40,7 @@ pub struct BoundTool {
 trait Erased: Send + Sync {
     fn resources(&self) -> Option<&dyn Resources>;
     fn gate(&self) -> Option<&dyn Gate>;
+    fn stop(&self);
 }
 
 impl<S: Server> Erased for S {
@@ -49,6 +50,10 @@ impl<S: Server> Erased for S {
 
     fn gate(&self) -> Option<&dyn Gate> {
         Server::gate(self)
+    }
+
+    fn stop(&self) {
+        Server::stop(self);
     }
 }
 
@@ -83,6 +88,10 @@ impl Service {
 
     pub fn gate(&self) -> Option<&dyn Gate> {
         self.server.gate()
+    }
+
+    pub fn stop(&self) {
+        self.server.stop();
     }
 
     /// Starts a call's line in the audit log.

@@ -56,6 +56,14 @@ pub(crate) struct Output {
     pub shown: Option<String>,
     /// The call worked, and a script should still stop at what it found.
     pub is_bad_news: bool,
+    pub image: Option<Image>,
+}
+
+/// Sent beside a result, as a content block of its own.
+#[derive(Debug)]
+pub struct Image {
+    pub mime_type: &'static str,
+    pub bytes: Vec<u8>,
 }
 
 /// A tool that still needs its function.
@@ -66,10 +74,25 @@ pub struct Draft<S, R> {
     open_world: bool,
     show: Option<fn(&R) -> String>,
     is_bad_news: fn(&R) -> bool,
+    image: fn(&mut R) -> Option<Image>,
     server: std::marker::PhantomData<S>,
 }
 
 impl<S> Tool<S> {
+    /// Adds what only a started server knows to the description.
+    pub fn noting(mut self, note: &str) -> Self {
+        self.spec.description = format!("{} {note}", self.spec.description);
+        self
+    }
+
+    /// For a tool that its server's options keep from changing anything.
+    pub fn read_only_if(mut self, is_read_only: bool) -> Self {
+        if is_read_only {
+            self.spec.effect = Effect::Reads;
+        }
+        self
+    }
+
     /// A tool that changes nothing.
     pub fn reads<R>(name: &'static str, description: &'static str) -> Draft<S, R> {
         let server = std::marker::PhantomData;
@@ -80,6 +103,7 @@ impl<S> Tool<S> {
             open_world: false,
             show: None,
             is_bad_news: |_| false,
+            image: |_| None,
             server,
         }
     }
@@ -111,6 +135,11 @@ impl<S: Send + Sync + 'static, R: Serialize + JsonSchema + Send + 'static> Draft
         Draft { is_bad_news, ..self }
     }
 
+    /// Takes the image, if there is one, out of a result.
+    pub fn with_image(self, image: fn(&mut R) -> Option<Image>) -> Self {
+        Draft { image, ..self }
+    }
+
     /// Runs `work` on a thread of its own. Long work calls [`Call::check`].
     pub fn blocking<A>(self, work: fn(&S, A, &Call) -> Result<R>) -> Tool<S>
     where
@@ -125,19 +154,20 @@ impl<S: Send + Sync + 'static, R: Serialize + JsonSchema + Send + 'static> Draft
         A: DeserializeOwned + JsonSchema,
         F: Future<Output = Result<R>> + Send + 'static,
     {
-        let Draft { name, description, effect, open_world, show, is_bad_news, .. } = self;
+        let Draft { name, description, effect, open_world, show, is_bad_news, image, .. } = self;
         let (input, output) = (schema::input::<A>(), schema::output::<R>);
         let run = move |server, arguments, call, reader| {
             let started = serde_json::from_value(arguments).map(|arguments| work(server, arguments, call));
             async move {
-                let result =
+                let mut result =
                     started.map_err(|error| Error::argument(format!("Bad arguments: {error}.")))?.await?;
                 let shown = show.filter(|_| reader == Reader::Person).map(|show| show(&result));
-                let is_bad_news = is_bad_news(&result);
+                let (is_bad_news, image) = (is_bad_news(&result), image(&mut result));
                 Ok(Output {
                     value: serde_json::to_value(result).map_err(Error::internal)?,
                     shown,
                     is_bad_news,
+                    image,
                 })
             }
             .boxed()

@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use crate::lint::ReportCache;
 use crate::tools::context::{Access, ContextArgs, ContextResult};
-use crate::write::{Bounds, Journal};
+use crate::write::{Bounds, Journal, PENDING};
 use crate::{Wiki, WikiOptions};
 
 const DEFAULT_STALE_DAYS: u32 = 90;
@@ -40,6 +40,8 @@ pub struct Editor {
     pub wiki: Wiki,
     /// `None` if nothing may be written.
     root: Option<PathBuf>,
+    /// Where a writer would leave an unfinished change.
+    pending: Option<PathBuf>,
     pub(crate) bounds: Bounds,
     pub(crate) stale_days: u32,
     pub(crate) reports: ReportCache,
@@ -64,6 +66,7 @@ impl Editor {
             Journal::recover_at(root)?;
         }
         let editor = Editor {
+            pending: options.wiki.main_root().map(|root| root.join(PENDING)),
             wiki: Wiki::start(options.wiki, long_lived)?,
             root,
             bounds: Bounds {
@@ -92,7 +95,12 @@ impl Editor {
     }
 
     pub fn context(&self, args: ContextArgs, call: &Call) -> Result<ContextResult> {
-        let context = self.wiki.context(args, call)?;
+        let mut context = self.wiki.context(args, call)?;
+        if !self.is_writable() && self.pending.as_ref().is_some_and(|pending| pending.exists()) {
+            context
+                .warnings
+                .push("A change is being made, or was cut short. A writable start rolls it back.".to_owned());
+        }
         let (access, hint) = match (self.is_writable(), context.managed) {
             (false, _) => (Access::ReadOnly, "Use lint to find faults, and search and read to look at them."),
             (true, true) => (

@@ -76,6 +76,16 @@ pub fn unnumbered(name: &str) -> &str {
     }
 }
 
+/// Docusaurus leaves the numbers of `01-intro/02-setup` out of its addresses.
+pub fn unnumbered_route(path: &str) -> String {
+    route(path).split('/').map(unnumbered).collect::<Vec<_>>().join("/")
+}
+
+/// A slug of one word replaces only the last segment of the address.
+pub fn slug_address(path: &str, slug: &str) -> String {
+    join(if slug.contains('/') { "" } else { parent(route(path)) }, slug.trim_matches('/'))
+}
+
 /// Whether `path` is `scope` or lies below it.
 pub fn is_within(path: &str, scope: &str) -> bool {
     scope.is_empty() || path.strip_prefix(scope).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))

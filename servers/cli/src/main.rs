@@ -4,13 +4,16 @@ use std::process::ExitCode;
 
 use common::launch::{self, Entry};
 use common::text::{nearest, quoted};
-use common::{Error, Result};
+use common::{Error, Result, child};
 
 const SERVERS: &[Entry] = &[
     Entry::of::<wiki_server::WikiServer>(),
     Entry::of::<wiki_ops_server::WikiOpsServer>(),
     Entry::of::<wiki_safe_server::WikiSafeServer>(),
+    Entry::of::<shell_server::ShellServer>(),
+    Entry::of::<files_server::FilesServer>(),
     Entry::of::<time_server::TimeServer>(),
+    Entry::of::<web_server::WebServer>(),
 ];
 
 #[global_allocator]
@@ -26,6 +29,13 @@ fn run() -> Result<ExitCode> {
     let (first, rest) = words.split_first().map_or(("help", &[][..]), |(first, rest)| (first, rest));
     if let Some(server) = SERVERS.iter().find(|server| server.answers_to(first)) {
         return server.run(rest);
+    }
+    if first == child::HELPER_FLAG
+        && let Some((name, words)) = rest.split_first()
+        && let Some(helper) =
+            SERVERS.iter().flat_map(|server| server.helpers).find(|helper| helper.name == name)
+    {
+        return Ok((helper.main)(words));
     }
     match first {
         _ if first == "help" || words.iter().any(|word| launch::asks_for_help(word)) => {

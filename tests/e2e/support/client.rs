@@ -19,6 +19,18 @@ pub struct Client {
     server: String,
     last_id: u64,
     validators: HashMap<String, jsonschema::Validator>,
+    /// What it answers to any request of the server's, and those requests.
+    pub answer: Value,
+    pub asked: Vec<Value>,
+}
+
+/// The `_meta` of a request in the revision that has no handshake.
+pub fn new_revision(capabilities: Value) -> Value {
+    json!({
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientInfo": {"name": "test", "version": "1"},
+        "io.modelcontextprotocol/clientCapabilities": capabilities,
+    })
 }
 
 pub fn hello(version: &str) -> Value {
@@ -42,15 +54,26 @@ impl Client {
         std::thread::spawn(move || {
             stdout.lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
         });
-        Client { child, lines, stderr, server, last_id: 0, validators: HashMap::new() }
+        Client {
+            child,
+            lines,
+            stderr,
+            server,
+            last_id: 0,
+            validators: HashMap::new(),
+            answer: Value::Null,
+            asked: Vec::new(),
+        }
     }
 
     pub fn connect(command: &mut Command) -> Client {
-        let mut client = Client::spawn(command);
-        assert_eq!(
-            client.request("initialize", hello("2025-06-18"))["result"]["protocolVersion"],
-            "2025-06-18"
-        );
+        Client::connect_able(command, json!({}))
+    }
+
+    pub fn connect_able(command: &mut Command, capabilities: Value) -> Client {
+        let (mut client, mut hello) = (Client::spawn(command), hello("2025-06-18"));
+        hello["capabilities"] = capabilities;
+        assert_eq!(client.request("initialize", hello)["result"]["protocolVersion"], "2025-06-18");
         client.send_line(r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#);
         client
     }
@@ -84,7 +107,17 @@ impl Client {
 
     pub fn request(&mut self, method: &str, params: Value) -> Value {
         let id = self.send(method, params);
-        std::iter::repeat_with(|| self.receive()).find(|message| message["id"] == id).unwrap()
+        loop {
+            let message = self.receive();
+            if message.get("method").is_some() && message.get("id").is_some() {
+                self.send_line(
+                    &json!({"jsonrpc": "2.0", "id": message["id"], "result": self.answer}).to_string(),
+                );
+                self.asked.push(message);
+            } else if message["id"] == id {
+                return message;
+            }
+        }
     }
 
     pub fn tools(&mut self) -> Value {

@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
-pub use client::{Client, hello};
+pub use client::{Client, hello, new_revision};
 pub use http::{HttpServer, Response};
 use serde_json::Value;
 
-pub const SERVERS: [&str; 4] = ["wiki", "wiki-ops", "wiki-safe", "time"];
+pub const SERVERS: [&str; 7] = ["wiki", "wiki-ops", "wiki-safe", "shell", "files", "time", "web"];
 /// Only a bound on a hang. Speed is the benchmarks' business.
 pub const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -148,6 +148,12 @@ impl Random {
 /// The folder in which `.ci/run` installs outside programs.
 pub fn installed(program: &str) -> PathBuf {
     PathBuf::from(std::env::var_os("MINI_A_TEST_TOOLS").expect("MINI_A_TEST_TOOLS is set")).join(program)
+}
+
+/// The most memory that a process has held, in MiB.
+pub fn peak_mib(process: &Child) -> usize {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", process.id())).unwrap();
+    status.split("VmHWM:").nth(1).unwrap().split_whitespace().next().unwrap().parse::<usize>().unwrap() / 1024
 }
 
 /// A file of the public test data.

@@ -114,6 +114,8 @@ fn a_running_writer_recovers_for_a_killed_one_and_a_persons_edit_survives_that()
         }
     }
     folder.write("links/l1.md", "by hand");
+    folder.write("old/saved.md", "from an open editor");
+    old.insert("old/saved.md".to_owned(), "from an open editor".to_owned());
     survivor.call("maintain", json!({"op": "delete", "path": "links/l2.md"}));
     old.remove("links/l2.md");
     old.insert("links/l1.md".to_owned(), "by hand".to_owned());

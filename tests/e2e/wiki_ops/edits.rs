@@ -64,6 +64,18 @@ fn a_file_without_a_final_line_end_is_not_run_into() {
 }
 
 #[test]
+fn an_edit_leaves_the_meaning_of_other_text_alone() {
+    let page = "## A\n[one][r] [^1]\n\n## Z\nold [two]\n\n[R]: r.md\n[two]: t.md\n[^1]: Note\n    more\n";
+    let kept = "## A\n[one][r] [^1]\n\n## Z\nnew\n\n[R]: r.md\n[^1]: Note\n    more\n";
+    assert_eq!(edited(page, json!({"section": "Z", "content": "new"})), kept);
+    assert_eq!(edited("para\n", json!({"append": true, "content": "---\nnew"})), "para\n\n---\nnew\n");
+    assert_eq!(
+        edited("## A\n", json!({"append": true, "section": "A", "content": "### A"})),
+        "## A\n### A\n"
+    );
+}
+
+#[test]
 fn fault_29_old_text_must_match_once() {
     assert!(refused(PAGE, "ambiguous", json!({"oldText": "Setup", "newText": "x"})).contains("2 times"));
     refused(PAGE, "not-found", json!({"oldText": "nowhere", "newText": "x"}));
@@ -130,6 +142,8 @@ fn arguments_that_make_no_edit_are_refused() {
         json!({"lineStart": 9, "lineEnd": 8, "content": "x"}),
         json!({"lineStart": 19, "lineEnd": 20, "content": "x"}),
         json!({"lineInsert": 21, "content": "x"}),
+        json!({"lineInsert": 0, "content": "x"}),
+        json!({"lineStart": 0, "lineEnd": 0, "content": "x"}),
         json!({"offset": 7, "content": "x"}),
     ] {
         refused(PAGE, "invalid-argument", arguments);

@@ -39,11 +39,29 @@ fn fault_28_setting_a_key_leaves_the_bytes_of_the_others() {
 }
 
 #[test]
+fn nested_keys_and_other_kinds_of_metadata_keep_their_form() {
+    let nested = "---\nm: # map\n  a: 1 # one\n  b: 2\n  c: 3\n---\n";
+    assert_eq!(
+        edited(nested, json!({"frontmatter": {"m": {"a": 1, "b": 4}}})),
+        nested.replace("2\n  c: 3", "4")
+    );
+    let json = "{\n\"title\": \"A\"\n}\n";
+    let (folder, mut client) =
+        start_managed(&[("a.md", json), ("b.md", "---\ntimestamp: 1700000000\n---\n")]);
+    for path in ["a.md", "b.md"] {
+        client.call("edit", json!({"path": path, "append": true, "content": "x"}));
+    }
+    assert_eq!(folder.read("a.md"), format!("{json}x\n"));
+    assert!(folder.read("b.md")[15..25].parse::<u64>().unwrap() > 1_700_000_000);
+}
+
+#[test]
 fn toml_stays_toml() {
     let toml = "+++\n# Kept.\ntitle = 'A'  # why\n# About the date.\ndate = 2025-01-09\n\n[params]\nx = 1\n+++\nBody\n";
     for (keys, old, new) in [
         (json!({"title": "B"}), "'A'", "\"B\""),
         (json!({"date": "2026-02-01", "tags": ["a"]}), "2025-01-09\n", "2026-02-01\ntags = [\"a\"]\n"),
+        (json!({"params": {"x": 2}}), "x = 1", "x = 2"),
         (json!({"date": null}), "date = 2025-01-09\n", ""),
     ] {
         assert_eq!(edited(toml, json!({"frontmatter": keys})), toml.replace(old, new), "{keys}");

@@ -77,6 +77,25 @@ fn undoing_a_move_keeps_later_edits_and_their_links() {
 }
 
 #[test]
+fn the_history_follows_a_page_and_undo_gives_links_their_own_page_back() {
+    let (folder, mut client) = start([("a.md", "a"), ("b.md", "b"), ("c.md", "[b](b.md)\n")]);
+    client.call("edit", json!({"path": "a.md", "content": "A"}));
+    client.call("maintain", json!({"op": "move", "path": "a.md", "to": "b.md", "overwrite": true}));
+    assert_eq!(
+        each(&client.call("maintain", json!({"op": "history", "path": "b.md"}))["changes"], "op"),
+        ["move", "write"]
+    );
+    assert!(
+        client
+            .failure("conflict", "maintain", json!({"op": "undo", "id": 1, "overwrite": true}))
+            .contains("moved")
+    );
+    folder.write("c.md", "[b](b.md) later\n");
+    client.call("maintain", json!({"op": "undo"}));
+    assert_eq!(content(&folder).into_values().collect::<Vec<_>>(), ["A", "b", "[b](b.md) later\n"]);
+}
+
+#[test]
 fn the_history_is_bounded_by_count_and_by_size() {
     let folder = Folder::with([("a.md", "0")]);
     let mut client = serve(&folder, &["wikihistory=25", "wikihistorymb=1"]);

@@ -43,7 +43,8 @@ fn hand_written_text_stays_and_its_page_is_never_tagged() {
     let table = "\r\n| Page | Updated | Summary |\r\n|---|---|---|\r\n| [b](b.md) |  |  |\r\n";
     assert_eq!(folder.read("d/README.md"), own.replace("(a.md).\r\n", &format!("(a.md).\r\n{table}")));
 
-    let by_hand = "| [b](b.md) |  | My words |\r\n| [Site](https://example.org) | | Ours too |\r\n";
+    let by_hand = "| [b](b.md) |  | My words |\r\n| [Site](https://example.org) | | Ours too |\r\n\
+        | [Planned](planned.md) | | Notes |\r\n| [Part](a.md#x) | | One |\r\n| [Script](run.sh) | | |\r\n| [Team](@team/x.md) | | |\r\n";
     folder.write("d/README.md", folder.read("d/README.md").replace("| [b](b.md) |  |  |\r\n", by_hand));
     let before = content(&folder);
     client.call("maintain", json!({"op": "indexes"}));

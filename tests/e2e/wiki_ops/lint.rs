@@ -91,7 +91,7 @@ fn every_type_is_found_with_its_line_and_keys() {
 fn fault_35_links_that_work_pass() {
     let links = "| a |\n|---|\n| [[page\\|label]] |\n\n[[page.md]] [[page#Part]] [[page#^id]] [[page#Part#Inner (2)]] ![[chart.png]] [[Заметки]]\n\
         [t](page.md#inner-2) [t](page#own) [t](%D0%97%D0%B0%D0%BC%D0%B5%D1%82%D0%BA%D0%B8.md#%C3%A9) [t](#top) [t](img/) ![](img/chart.png)\n\
-        [t](/logo.svg) [t](../../README.md) [t]({{base}}/x.md) [t](@team/t.md#t) `[[anything]]`\n\n```\n[[anything]]\n```\n[unused]: no.md\n";
+        [t](/logo.svg) [t](../../README.md) [t]({{base}}/x.md) [t](@team/t.md#t) [[_TOC_]] a[[1]] [[0, 1]] [t](page.md#L10) `[[anything]]`\n\n```\n[[anything]]\n```\n[unused]: no.md\n";
     let folder = Folder::with([
         ("a.md", links),
         ("page.md", "## Part\ntext ^id\n### Inner (2)\n<a id=\"own\"></a>\n"),

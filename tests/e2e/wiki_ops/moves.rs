@@ -137,6 +137,50 @@ fn usual_links_come_back_as_they_were_even_without_the_history() {
 }
 
 #[test]
+fn links_to_a_built_site_keep_their_form() {
+    let page = ("guide/a.md", "guide/a.md");
+    check(
+        &["01-intro/02-setup.md"],
+        ("01-intro", "01-start"),
+        page,
+        &[("[s](/docs/intro/setup)", "[s](/docs/start/setup)")],
+    );
+    check(
+        &["img/p.png"],
+        ("img", "assets"),
+        page,
+        &[(
+            "<img src=../../img/p.png srcset=\"../img/p.png 1x, /docs/img/p.png 2x\">",
+            "<img src=../../assets/p.png srcset=\"../assets/p.png 1x, /docs/assets/p.png 2x\">",
+        )],
+    );
+    check(
+        &["static/img/p.png"],
+        ("static/img", "static/pics"),
+        page,
+        &[("![](/img/p.png)", "![](/pics/p.png)")],
+    );
+    check(&["g/README.md"], ("g/README.md", "g/intro.md"), page, &[("[g](../g/)", "[g](../g/intro.md)")]);
+    check(
+        &["guide/sub/d.md", "guide/i.png"],
+        ("guide/a.md", "news/a.md"),
+        ("guide/a.md", "news/a.md"),
+        &[
+            ("---\nimage: ./i.png\n---", "---\nimage: ../guide/i.png\n---"),
+            ("{{< relref \"sub/d.md\" >}}", "{{< relref \"guide/sub/d.md\" >}}"),
+            (
+                "<details>\n[d](sub/d.md) `[d](sub/d.md)`\n</details>",
+                "<details>\n[d](../guide/sub/d.md) `[d](sub/d.md)`\n</details>",
+            ),
+        ],
+    );
+    let (folder, mut client) =
+        start([("a.md", "[p](/docs/d/hello) [[Al]]"), ("d/p.md", "---\nslug: hello\naliases: [Al]\n---\n")]);
+    client.call("maintain", json!({"op": "move", "path": "d/p.md", "to": "e/", "leaveRedirect": true}));
+    assert_eq!(folder.read("a.md"), "[p](/docs/e/hello) [[Al]]");
+}
+
+#[test]
 fn a_link_is_not_captured_by_the_new_name() {
     check(
         &["deep/er/y.md", "x.md"],

@@ -1,5 +1,7 @@
 //! Several processes on one wiki.
 
+use std::io::Write;
+
 use serde_json::json;
 
 use super::{errors, move_to, serve};
@@ -46,6 +48,29 @@ fn fault_14_a_write_is_seen_by_the_next_call_of_every_process() {
         assert_eq!(mover.call("reindex", json!({})), json!({"ok": true, "pages": round + 2}));
     }
     assert_eq!(errors(&mut writer), json!([]));
+}
+
+#[test]
+fn what_a_person_writes_through_an_open_file_during_a_change_is_kept() {
+    let links = (0..200).map(|number| (format!("p{number}.md"), "[x](x.md)\n"));
+    let folder = Folder::with(links.chain([("x.md".to_owned(), "")]));
+    let (mut client, mut kept) = (serve(&folder, &[]), 0);
+    for (round, (from, to)) in [("x.md", "y.md"), ("y.md", "x.md")].into_iter().cycle().take(6).enumerate() {
+        let (old, pending) = (folder.read("p0.md"), folder.path(super::STORE).join("pending"));
+        let mut open = std::fs::File::options().append(true).open(folder.path("p0.md")).unwrap();
+        client.send(
+            "tools/call",
+            json!({"name": "maintain", "arguments": {"op": "move", "path": from, "to": to}}),
+        );
+        while folder.read("p0.md") == old {}
+        writeln!(open, "line {round}").unwrap();
+        // Later pages are still to be replaced, so the write came before the last check.
+        let is_in_time = pending.join("new-199").exists();
+        assert_eq!(client.receive()["result"]["isError"], false);
+        assert!(!is_in_time || folder.read("p0.md").contains(&format!("line {round}")));
+        kept += usize::from(is_in_time);
+    }
+    assert!(kept > 0 && errors(&mut client) == json!([]));
 }
 
 #[test]

@@ -2,9 +2,37 @@
 
 use foldhash::HashMap;
 
-use super::normalised;
+use super::{normalised, spelled_out};
 use crate::page::{Link, LinkKind};
 use crate::path::{self, comparable};
+
+/// Where the path in a link to an attachment may start.
+#[derive(Clone, Copy)]
+pub(crate) enum Base {
+    /// The page's folder, or the root after a `/`.
+    Folder,
+    /// The page's own address on a site, where it is a folder.
+    Address,
+    /// The root, which a site has at `/docs/`.
+    Docs,
+    /// A folder that a site serves as its root.
+    Served(&'static str),
+}
+
+impl Base {
+    pub const ALL: [Base; 5] =
+        [Base::Folder, Base::Address, Base::Docs, Base::Served("static"), Base::Served("public")];
+
+    pub fn target(self, from: &str, place: &str) -> Option<String> {
+        match (self, place.starts_with('/')) {
+            (Base::Folder, _) => spelled_out(from, place),
+            (Base::Address, false) => normalised(path::route(from), place),
+            (Base::Docs, true) => normalised("", place.split_once("/docs/")?.1),
+            (Base::Served(top), true) => normalised(top, place),
+            _ => None,
+        }
+    }
+}
 
 /// Files that are no pages, and folders.
 pub(crate) struct Files {
@@ -37,7 +65,9 @@ impl Files {
             LinkKind::Wiki => by_name(place),
             LinkKind::Markdown => match &*link.decoded_place() {
                 // Sites serve a folder such as `static/` at their root.
-                place if place.starts_with('/') => at("", place).or_else(|| self.ending_in(place)),
+                place if place.starts_with('/') => at("", place)
+                    .or_else(|| at("", place.split_once("/docs/")?.1))
+                    .or_else(|| self.ending_in(place)),
                 place => at(path::parent(from), place)
                     .or_else(|| at(path::route(from), place))
                     .or_else(|| is_obsidian.then(|| by_name(place))?),

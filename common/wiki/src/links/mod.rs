@@ -6,7 +6,7 @@ mod names;
 mod resolve;
 mod spelling;
 
-pub(crate) use files::Files;
+pub(crate) use files::{Base, Files};
 pub(crate) use graph::GraphCache;
 pub use names::{Atlas, Names};
 pub(crate) use resolve::{PageId, Resolver, find, normalised, spelled_out};

@@ -1,5 +1,7 @@
 //! Finding a snapshot's pages by the names that people write, in any case or Unicode form.
 
+use std::sync::OnceLock;
+
 use foldhash::HashMap;
 
 use crate::index::Record;
@@ -24,6 +26,8 @@ pub struct Names {
     indexes: HashMap<String, usize>,
     /// By file name without extension; the shortest path comes first.
     files: HashMap<String, Vec<usize>>,
+    /// The same by folder and file name, built when first needed.
+    endings: OnceLock<HashMap<String, Vec<usize>>>,
     aliases: HashMap<String, usize>,
     slugs: HashMap<String, usize>,
 }
@@ -41,9 +45,7 @@ impl Names {
                 }
             }
             names.files.entry(path::file_name(&key).to_owned()).or_default().push(at);
-            // Docusaurus leaves the numbers of `01-intro/02-setup` out of its addresses.
-            let unnumbered =
-                path::route(page_path).split('/').map(path::unnumbered).collect::<Vec<_>>().join("/");
+            let unnumbered = path::unnumbered_route(page_path);
             if unnumbered != path::route(page_path) {
                 names.slugs.entry(comparable(&unnumbered)).or_insert(at);
             }
@@ -52,9 +54,7 @@ impl Names {
                 names.aliases.entry(comparable(alias.trim_matches('/'))).or_insert(at);
             }
             if let Some(slug) = &page.slug {
-                // A slug of one word replaces only the last segment of the address.
-                let base = if slug.contains('/') { "" } else { path::parent(path::route(page_path)) };
-                names.slugs.entry(comparable(&path::join(base, slug.trim_matches('/')))).or_insert(at);
+                names.slugs.entry(comparable(&path::slug_address(page_path, slug))).or_insert(at);
             }
         }
         for same_name in names.files.values_mut() {
@@ -79,8 +79,23 @@ impl Names {
         let ending = format!("/{key}");
         let ends_alike =
             |at: &&usize| comparable(path::without_extension(atlas.path(**at))).ends_with(&ending);
-        let anywhere = || self.files.get(path::file_name(&key))?.iter().find(ends_alike);
+        let candidates =
+            || if key.contains('/') { self.endings(atlas).get(last_two(&key)) } else { self.files.get(&key) };
+        let anywhere = || candidates()?.iter().find(ends_alike);
         self.paths.get(&key).or_else(|| self.paths.get(&beside)).or_else(anywhere).copied()
+    }
+
+    fn endings(&self, atlas: &impl Atlas) -> &HashMap<String, Vec<usize>> {
+        self.endings.get_or_init(|| {
+            let mut endings = HashMap::<_, Vec<_>>::default();
+            for &at in self.files.values().flatten() {
+                endings
+                    .entry(comparable(last_two(path::without_extension(atlas.path(at)))))
+                    .or_default()
+                    .push(at);
+            }
+            endings
+        })
     }
 
     /// The pages with this file name, whatever their extension.
@@ -95,4 +110,8 @@ impl Names {
     pub fn by_slug(&self, slug: &str) -> Option<usize> {
         self.slugs.get(&comparable(slug)).copied()
     }
+}
+
+fn last_two(path: &str) -> &str {
+    path.rmatch_indices('/').nth(1).map_or(path, |(at, _)| &path[at + 1..])
 }

@@ -93,6 +93,10 @@ fn wikilink(atlas: &impl Atlas, from: &str, target: &str) -> Option<usize> {
     exactly(target)
         .or_else(|| exactly(&target.to_lowercase().replace(' ', "-")))
         .or_else(|| names.by_file_name(atlas, target, from))
+        // GitHub's wikis write a page's spaces as hyphens.
+        .or_else(|| {
+            target.contains(' ').then(|| names.by_file_name(atlas, &target.replace(' ', "-"), from))?
+        })
         .or_else(|| names.by_alias(target))
         .or_else(|| names.page(atlas, target))
 }

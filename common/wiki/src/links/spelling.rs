@@ -11,6 +11,8 @@ use crate::path::{self, comparable};
 pub(crate) struct Route<'a> {
     pub from: &'a str,
     pub to: &'a str,
+    /// The target's.
+    pub slug: Option<&'a str>,
 }
 
 /// How a Markdown link names its target by path.
@@ -37,14 +39,23 @@ enum Name {
     /// The folder in place of its index page.
     Address,
     WithoutExtension,
+    /// The address without the numbers that order its parts.
+    Unnumbered,
+    /// A slug of one word, in place of the address's last part.
+    Slug,
 }
 
 impl Name {
-    fn of(self, target: &str) -> &str {
+    fn of(self, route: Route<'_>) -> String {
+        let target = route.to;
         match self {
-            Name::File => target,
-            Name::Address if path::index_rank(target).is_some() => path::parent(target),
-            _ => path::without_extension(target),
+            Name::File => target.to_owned(),
+            Name::Address if path::index_rank(target).is_some() => path::parent(target).to_owned(),
+            Name::Address | Name::WithoutExtension => path::without_extension(target).to_owned(),
+            Name::Unnumbered => path::unnumbered_route(target),
+            Name::Slug => {
+                route.slug.map_or_else(|| target.to_owned(), |slug| path::slug_address(target, slug))
+            }
         }
     }
 }
@@ -59,33 +70,48 @@ impl Form {
     }
 }
 
-impl Route<'_> {
+impl<'a> Route<'a> {
+    pub fn new(from: &'a str, to: &'a str) -> Route<'a> {
+        Route { from, to, slug: None }
+    }
+
     /// `None` if the decoded `place` gets there by a slug, an alias or a file name.
     pub fn form(self, place: &str) -> Option<Form> {
         let suffix =
             ["/", ".html"].into_iter().find(|suffix| place.ends_with(suffix) && !self.to.ends_with(suffix));
         let suffix = suffix.unwrap_or_default();
         let stem = &place[..place.len() - suffix.len()];
-        [Name::File, Name::Address, Name::WithoutExtension].into_iter().find_map(|name| {
-            let wanted = comparable(name.of(self.to));
-            let leads_from = |base| normalised(base, stem).is_some_and(|path| comparable(&path) == wanted);
-            let base = match place.starts_with('/') {
-                true if leads_from("") => Base::Root("/".to_owned()),
-                true => {
-                    let (prefix, rest) = stem.split_once("/docs/")?;
-                    (comparable(rest) == wanted).then(|| Base::Root(format!("{prefix}/docs/")))?
-                }
-                false if leads_from(path::parent(self.from)) => Base::Folder,
-                false => leads_from(path::route(self.from)).then_some(Base::Address)?,
-            };
-            Some(Form { base, name, suffix })
-        })
+        [Name::File, Name::Address, Name::WithoutExtension, Name::Unnumbered, Name::Slug]
+            .into_iter()
+            .find_map(|name| {
+                let wanted = comparable(&name.of(self));
+                let leads_from =
+                    |base| normalised(base, stem).is_some_and(|path| comparable(&path) == wanted);
+                let base = match place.starts_with('/') {
+                    true if leads_from("") => Base::Root("/".to_owned()),
+                    true => {
+                        let (prefix, rest) = stem.split_once("/docs/")?;
+                        (comparable(rest) == wanted).then(|| Base::Root(format!("{prefix}/docs/")))?
+                    }
+                    false if leads_from(path::parent(self.from)) => Base::Folder,
+                    false => leads_from(path::route(self.from)).then_some(Base::Address)?,
+                };
+                Some(Form { base, name, suffix })
+            })
     }
 
     /// Decoded places for this route that are like `place`, which was written for `old`. The closest comes first.
     pub fn places_like(self, place: &str, old: Route<'_>, kind: LinkKind) -> Vec<String> {
         let exact = self.exact_place(place, kind);
         let alike = match (kind, old.form(place)) {
+            // A folder stands for its index page only, unless a site is built.
+            (LinkKind::Markdown, Some(Form { base: Base::Folder, .. }))
+                if path::index_rank(old.to).is_some()
+                    && path::index_rank(self.to).is_none()
+                    && place.ends_with('/') =>
+            {
+                None
+            }
             (LinkKind::Markdown, Some(form)) => Some(self.in_form(&form)),
             (LinkKind::Wiki, _)
                 if path::index_rank(old.to).is_some() && path::index_rank(place).is_none() =>
@@ -94,6 +120,8 @@ impl Route<'_> {
                     .filter(|_| path::index_rank(self.to).is_some())
                     .map(|page| path::parent(&page).to_owned())
             }
+            // From the root, as an Obsidian vault may have it.
+            (LinkKind::Markdown, None) if place == old.to => Some(self.to.to_owned()),
             _ if place.contains('/') => None,
             (LinkKind::Markdown, None) => path::extension(place).map(|_| path::file_name(self.to).to_owned()),
             // Any folder may have an index, so its name alone says nothing.
@@ -128,7 +156,7 @@ impl Route<'_> {
     }
 
     fn in_form(self, form: &Form) -> String {
-        let name = form.name.of(self.to);
+        let name = &*form.name.of(self);
         let is_folder = form.suffix == "/" || name == path::parent(self.to);
         let from = |base| match is_folder {
             true => Some(path::relative(base, name))

@@ -1,5 +1,7 @@
 //! Links that lead nowhere.
 
+use std::collections::hash_map::Entry;
+
 use common::{Code, Error, Result};
 use foldhash::HashMap;
 use rayon::prelude::*;
@@ -8,7 +10,7 @@ use super::{Facts, Issue, Problem};
 use crate::Wiki;
 use crate::index::Snapshot;
 use crate::links::{Atlas, Files, PageId, Resolver, spelled_out};
-use crate::page::{Anchors, Link, LinkKind, Page, Role};
+use crate::page::{Anchors, Link, LinkKind, Page, Role, is_no_wikilink};
 use crate::path;
 
 /// A page's links.
@@ -32,6 +34,10 @@ impl Outbound {
                 _ if link.place().is_empty() => own,
                 _ => resolver.resolve(0, path, link),
             };
+            let before = page.text[..reference.span.start].strip_suffix("[[");
+            if target.is_none() && before.is_some_and(|before| is_no_wikilink(before, &link.target)) {
+                continue;
+            }
             outbound.targets.extend(target.filter(|(view, _)| *view == 0 && target != own).map(|(_, at)| at));
             if target.is_none() || link.anchor().is_some() {
                 outbound.open.push((page.line_at(reference.span.start), link.clone(), target));
@@ -55,8 +61,8 @@ pub(super) fn check(wiki: &Wiki, resolver: &Resolver<'_>, facts: &[Facts]) -> Re
     let files = attachments.map_err(unlisted)?.map(Files::of);
     let mut in_mounts = HashMap::default();
     for id in open().filter_map(|(.., target)| target.filter(|(view, _)| *view > 0)) {
-        if !in_mounts.contains_key(&id) {
-            in_mounts.insert(id, Anchors::of(&Page::parse("", resolver.page(id).stored()?.text.as_bytes())));
+        if let Entry::Vacant(place) = in_mounts.entry(id) {
+            place.insert(Anchors::of(&Page::parse("", resolver.page(id).stored()?.text.as_bytes())));
         }
     }
     let judge = |from: &str, link: &Link, target: Option<PageId>| {

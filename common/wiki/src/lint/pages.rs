@@ -60,6 +60,7 @@ fn check_age(page: &Page, stale_days: u32, now: Timestamp, found: &mut Vec<(usiz
 fn check_headings(page: &Page, found: &mut Vec<(usize, Problem)>) {
     let top: Vec<_> = page.headings.iter().filter(|heading| heading.level == 1).collect();
     match top[..] {
+        [] if page.text.contains("<h1") => {}
         [] => found.push((page.body_line().min(page.line_count()).max(1), Problem::MissingH1)),
         [_] => {}
         [_, second, ..] => found.push((second.line_start, Problem::MultipleH1 { count: top.len() })),

@@ -42,11 +42,11 @@ impl Anchors {
         // Obsidian writes a heading below another as `outer#inner`.
         let innermost = decoded.rsplit('#').next().unwrap_or_default();
         let is_known = |name: &str| self.0.binary_search(&xxh3_64(loose(name).as_bytes())).is_ok();
-        // Browsers know these two in any page.
-        is_known(&decoded)
+        // Browsers know these two in any page, and GitHub its lines.
+        static UNIVERSAL: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:(?i:top)$|:~:|L\d+(?:-L\d+)?$)"));
+        is_known(decoded.trim_start_matches("user-content-"))
             || is_known(innermost)
-            || anchor.eq_ignore_ascii_case("top")
-            || anchor.starts_with(":~:")
+            || UNIVERSAL.is_match(anchor)
     }
 }
 

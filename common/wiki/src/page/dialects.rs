@@ -31,16 +31,52 @@ pub fn opens_admonition(block: &str) -> bool {
     ["!!! ", "??? ", "???+ ", "=== "].iter().any(|mark| block.starts_with(mark))
 }
 
-/// The targets of `<a href>`, `<Link to>` and `src`, outside comments. The flag is set for `src`.
-pub fn markup_targets(markup: &str) -> impl Iterator<Item = (Range<usize>, bool)> {
+/// The targets of `<a href>`, `<Link to>` and media, outside comments. The flag is set for media.
+pub fn markup_targets(markup: &str) -> Vec<(Range<usize>, bool)> {
+    static TAG: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?s)<!--.*?(?:-->|\z)|<((?i:a|img|video|audio|source)|Link)\s[^<>]*"));
     static TARGET: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r#"(?s)<!--.*?(?:-->|\z)|<(?:(?:[aA]|Link)\s[^<>]*?(?:href|HREF|to)|((?i:img|video|audio|source))\s(?:[^<>]*?\s)?(?i:src))\s*=\s*(?:"([^"<>]*)"|'([^'<>]*)')"#,
-        )
+        pattern(r#"\s((?i:href|to|src|srcset|poster))\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"'{]+))"#)
     });
-    TARGET
-        .captures_iter(markup)
-        .filter_map(|found| Some((found.get(2).or(found.get(3))?.range(), found.get(1).is_some())))
+    static CANDIDATE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:^|,)\s*([^\s,]+)"));
+    let mut targets = Vec::new();
+    for tag in TAG.captures_iter(markup).filter(|tag| tag.get(1).is_some()).map(|tag| tag.get_match()) {
+        for found in TARGET.captures_iter(tag.as_str()) {
+            let (name, Some(value)) = (found[1].to_lowercase(), found.iter().skip(2).flatten().next()) else {
+                continue;
+            };
+            let spans = match &*name {
+                "srcset" if !value.as_str().contains("data:") => CANDIDATE
+                    .captures_iter(value.as_str())
+                    .filter_map(|one| Some(one.get(1)?.range()))
+                    .collect(),
+                _ => Vec::from_iter(Some(0..value.len())),
+            };
+            let start = tag.start() + value.start();
+            targets.extend(
+                spans
+                    .into_iter()
+                    .map(|span| (start + span.start..start + span.end, !matches!(&*name, "href" | "to"))),
+            );
+        }
+    }
+    targets
+}
+
+/// Markdown links in a block of HTML, which some generators render and CommonMark does not.
+pub fn targets_within_markup(markup: &str) -> impl Iterator<Item = Range<usize>> {
+    static TARGET: LazyLock<Regex> = LazyLock::new(|| pattern(r"`[^`]*`|\]\(([^\s()<>]+)[\s)]"));
+    let is_code = ["<pre", "<code", "<script", "<style", "<textarea", "<!--", "```"]
+        .iter()
+        .any(|mark| markup.contains(mark));
+    TARGET.captures_iter(if is_code { "" } else { markup }).filter_map(|found| Some(found.get(1)?.range()))
+}
+
+/// Whether `[[target]]` is more likely an index, a matrix or a table of contents than a link.
+pub fn is_no_wikilink(before: &str, target: &str) -> bool {
+    before.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '$')
+        || (target.contains(',') && !target.contains(char::is_alphabetic))
+        || ["toc", "_toc_", "_tosp_"].iter().any(|mark| mark.eq_ignore_ascii_case(target))
 }
 
 /// The targets of Hugo's `ref` and `relref`, outside `code`.
@@ -72,6 +108,16 @@ pub fn property_links(source: &str, fields: &FrontMatter) -> Vec<Reference> {
         let values: foldhash::HashSet<_> = fields.values_except(&[]).into_iter().collect();
         let links = LINK.captures_iter(source).filter(|link| values.contains(&link[0]));
         found.extend(links.filter_map(|link| reference(link.get(1)?)));
+    }
+    if source.contains("./") {
+        static RELATIVE: LazyLock<Regex> =
+            LazyLock::new(|| pattern(r#"(?m)^[^#\n]*?[:=(-] *["']?(\.\.?/[^\s"'(),\]]+\.\w+)"#));
+        found.extend(RELATIVE.captures_iter(source).filter_map(|value| {
+            let (path, role) = (value.get(1)?, Role::Dormant);
+            let link = Link { role, ..Link::new(path.as_str(), LinkKind::Markdown)? };
+            Some(Reference { link, span: path.range(), is_enclosed: false })
+                .filter(|_| !value[0].starts_with("supersede"))
+        }));
     }
     if source.contains("supersede") {
         let pointers = POINTER.captures_iter(source).filter_map(|pointer| reference(pointer.get(1)?));

@@ -14,6 +14,7 @@ use std::ops::Range;
 
 pub use anchors::Anchors;
 use common::text::{clip, one_line};
+pub(crate) use dialects::is_no_wikilink;
 pub(crate) use front_matter::yaml;
 pub use front_matter::{Fenced, FrontMatter};
 pub use headings::{Heading, Part};

@@ -168,6 +168,15 @@ impl Links<'_> {
                     let target = span.start + target.start..span.start + target.end;
                     self.written_at(target, LinkKind::Markdown, is_media);
                 }
+                let (markup, known) = (self.body, self.found.len());
+                for target in dialects::targets_within_markup(&markup[span.clone()]) {
+                    self.written_at(
+                        span.start + target.start..span.start + target.end,
+                        LinkKind::Markdown,
+                        false,
+                    );
+                }
+                self.found[known..].iter_mut().for_each(|found| found.link.role = Role::Dormant);
             }
             _ => {}
         }

@@ -9,10 +9,10 @@ use common::confined::{RelativePath, read_limited};
 use parking_lot::Mutex;
 use zip::ZipArchive;
 
-use super::ignores::{self, Ignores};
 use super::{Entry, Listing, Store, is_addressable, stamp, unaddressable};
 use crate::page::MAX_PAGE_BYTES;
 use crate::path;
+use common::ignores::{self, Ignores};
 
 const MAX_UNPACKED_BYTES: u64 = 2 << 30;
 

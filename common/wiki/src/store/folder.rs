@@ -9,11 +9,11 @@ use common::confined::{Child, Root};
 use parking_lot::RwLock;
 use rayon::prelude::*;
 
-use super::ignores::{self, Ignores, OuterRules};
 use super::watch::{Reporter, Watch};
 use super::{Entry, Listing, OnChange, Store, is_addressable, stamp, unaddressable};
 use crate::page::MAX_PAGE_BYTES;
 use crate::path;
+use common::ignores::{self, Ignores, OuterRules};
 
 pub struct Folder {
     /// As the operator gave it. It may be a link that a deployment points elsewhere.

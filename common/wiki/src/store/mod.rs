@@ -2,7 +2,6 @@
 
 mod archive;
 mod folder;
-pub mod ignores;
 mod watch;
 
 use std::io;

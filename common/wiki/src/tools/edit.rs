@@ -1,6 +1,6 @@
 //! `edit`: create a page, or change part or all of one.
 
-use common::editable::Editable;
+use common::editable::{Editable, Replacement};
 use common::text::quoted;
 use common::{Call, Code, Error, Result, is_default};
 use schemars::JsonSchema;
@@ -11,8 +11,6 @@ use crate::page::{FrontMatter, Page, revision};
 use crate::write::edits::{self, Place};
 use crate::write::{Change, ChangeKind, Diff, Located, Original, Session, Write, properties};
 use crate::{Editor, dates, path};
-
-const MAX_EDITS: usize = 100;
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -62,14 +60,6 @@ pub struct EditArgs {
     /// A dry run's nextOffset
     #[serde(default)]
     pub offset: usize,
-}
-
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Replacement {
-    pub old_text: String,
-    #[schemars(extend("x-keep-empty" = true))]
-    pub new_text: String,
 }
 
 #[derive(Debug, Default, Serialize, JsonSchema)]
@@ -150,8 +140,8 @@ impl EditArgs {
     fn mode(&self) -> Result<(Mode<'_>, Vec<String>)> {
         let refuse = |message: &str| Err(Error::argument(message));
         // Models fill unused numbers with 0, and unused texts with nothing.
-        let [insert, start, end] =
-            [self.line_insert, self.line_start, self.line_end].map(|line| line.filter(|line| *line > 0));
+        let lines = [self.line_insert, self.line_start, self.line_end];
+        let [insert, start, end] = lines.map(|line| line.filter(|line| *line > 0));
         let filled = |text: &Option<String>| text.as_ref().is_some_and(|text| !text.is_empty());
         let section = self.section.as_deref();
         let places = [
@@ -180,6 +170,11 @@ impl EditArgs {
         let mode = match (places.next(), self.content.as_deref()) {
             (Some((_, place)), Some(content)) => Mode::Put(place, content),
             (Some((name, _)), None) => return refuse(&format!("`{name}` needs `content`.")),
+            (None, _) if filled(&self.content) && lines.contains(&Some(0)) && lines.contains(&None) => {
+                return refuse(
+                    "Lines count from 1. To add text at the top, use `prepend`; to replace the page, give no line.",
+                );
+            }
             (None, Some(content)) if self.raw => Mode::Put(Place::Raw, content),
             (None, _) if !filled(&self.content) && !self.frontmatter.is_empty() => Mode::KeysOnly,
             (None, Some(content)) => Mode::Put(Place::Whole, content),
@@ -189,23 +184,12 @@ impl EditArgs {
     }
 
     fn replacements(&self) -> Result<Vec<(&str, &str)>> {
-        if self.edits.len() > MAX_EDITS {
-            return Err(Error::argument(format!("`edits` has at most {MAX_EDITS} items.")));
-        }
         let content = self.content.as_deref().filter(|content| !content.is_empty());
-        let first = match (self.old_text.as_deref(), self.new_text.as_deref(), content) {
-            (Some(old), None | Some(""), Some(new)) | (Some(old), Some(new), None) => Some((old, new)),
-            (None, None | Some(""), None) => None,
-            _ => {
-                return Err(Error::argument(
-                    "Give `oldText` with `newText`, which is empty to delete it, and no `content`.",
-                ));
-            }
-        };
-        Ok(first
-            .into_iter()
-            .chain(self.edits.iter().map(|edit| (&*edit.old_text, &*edit.new_text)))
-            .collect())
+        let new = self.new_text.as_deref();
+        if content.is_some() && new.is_some_and(|new| !new.is_empty()) {
+            return Err(Error::argument("Give `newText` or `content`, not both."));
+        }
+        Replacement::list(self.old_text.as_deref(), content.or(new), &self.edits)
     }
 
     fn keys(&self) -> impl Iterator<Item = (&str, &Value)> {
@@ -234,18 +218,10 @@ fn change_page(
         }
         Mode::Put(place, content) => edits::put(&mut file, *place, content)?,
         Mode::Replace(pairs) => {
-            for (at, (old, new)) in pairs.iter().enumerate() {
-                session.call.check()?;
-                let numbered = |mut error: Error| {
-                    if pairs.len() > 1 {
-                        error.message = format!("Replacement {} failed, so none was made. {error}", at + 1);
-                    }
-                    error
-                };
-                result.replaced +=
-                    edits::replace(&mut file, args.section.as_deref(), old, new, args.replace_all)
-                        .map_err(numbered)?;
-            }
+            let replace = |old: &str, new: &str| {
+                edits::replace(&mut file, args.section.as_deref(), old, new, args.replace_all)
+            };
+            result.replaced = Replacement::apply_all(pairs, session.call, replace)?;
         }
         Mode::KeysOnly => {}
     }

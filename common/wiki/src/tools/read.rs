@@ -1,7 +1,7 @@
 //! `read`: a page, a range of its lines, or a section.
 
-use common::paging::{Budget, json_size};
-use common::text::{prefix_bytes, prefix_chars};
+use common::paging::Budget;
+use common::text::prefix_chars;
 use common::{Call, Code, Error, Result, is_default};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -171,12 +171,7 @@ fn line_range(page: &Page, section: Option<&String>, args: &ReadArgs) -> Result<
 
 /// The start of `text` that fits, cut at a line end unless the first line alone is too long.
 fn fitting(text: &str, max_chars: usize, budget: Budget) -> &str {
-    let mut part = prefix_chars(text, max_chars);
-    while let size = json_size(part)
-        && size > budget.bytes_left()
-    {
-        part = prefix_bytes(part, part.len() * budget.text_room() / size);
-    }
+    let part = budget.prefix(text, max_chars);
     let rest = &text[part.len()..];
     if rest.is_empty() || rest.starts_with('\n') {
         part

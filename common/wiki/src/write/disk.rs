@@ -11,8 +11,8 @@ use common::{Code, Error, Result};
 
 use super::Rename;
 use crate::path::{self, comparable};
-use crate::store::ignores::{self, Ignores, OuterRules};
 use crate::store::is_addressable;
+use common::ignores::{self, Ignores, OuterRules};
 
 const MAX_NAME_BYTES: usize = 255;
 
@@ -65,6 +65,11 @@ impl Disk {
         })
     }
 
+    /// Whether `to` is only another way to write `from`. On a disk that ignores letter case, it seems to exist.
+    pub fn is_respelling(&self, from: &str, to: &str) -> bool {
+        comparable(from) == comparable(to) && self.spelled(to) == from
+    }
+
     /// Whether nothing is at `path` once `removed` are gone, and the folders that they leave empty.
     pub fn is_vacant_without(&self, path: &str, removed: &BTreeSet<&str>) -> bool {
         let holds_only_those = || {
@@ -110,8 +115,8 @@ impl Disk {
                 continue;
             }
             self.check_servable(&rename.to, is_folder)?;
-            let is_respelling = self.spelled(&rename.to) == rename.from;
-            if is_folder && self.is_folder(&rename.to) && !is_respelling {
+
+            if is_folder && self.is_folder(&rename.to) && !self.is_respelling(&rename.from, &rename.to) {
                 let names =
                     self.names(&rename.from).map_err(|error| unavailable(&quoted(&rename.from), &error))?;
                 let below = |name: &String| Rename {

@@ -1,11 +1,16 @@
 //! The ways to change a page's text.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use common::editable::{Editable, Splice, with_plain_line_ends};
 use common::{Error, Result};
 
+use foldhash::HashSet;
+use regex::Regex;
+
 use super::properties;
+use crate::markup::pattern;
 use crate::page::{FrontMatter, Heading, MAX_PAGE_BYTES, Page, Part};
 use crate::path::comparable;
 
@@ -46,7 +51,7 @@ pub fn put(file: &mut Editable, place: Place<'_>, content: &str) -> Result<()> {
         Place::End(name) => match part(name)? {
             Some(part) => (
                 before(page.last_filled_line(part.first, part.last) + 1),
-                without_heading(content, part.heading),
+                without_heading(content, part.heading, false),
             ),
             None => (before(total + 1), content),
         },
@@ -61,7 +66,7 @@ pub fn put(file: &mut Editable, place: Place<'_>, content: &str) -> Result<()> {
                 None => (title.map_or(body, |title| title.content_line), total, None),
             };
             let first = first_filled_line(&page, from, last);
-            (before(if first > last { from } else { first }), without_heading(content, heading))
+            (before(if first > last { from } else { first }), without_heading(content, heading, false))
         }
         Place::BeforeLine(line) if line > total + 1 => return Err(outside(line)),
         // Above the front matter, it would make that plain text.
@@ -127,7 +132,7 @@ fn replace_whole(file: &mut Editable, page: &Page, content: &str, is_raw: bool) 
 
 /// Keeps the heading, and the blank lines at both ends of the section.
 fn replace_section(file: &mut Editable, page: &Page, heading: &Heading, content: &str) -> Result<()> {
-    let content = without_heading(content, Some(heading));
+    let content = without_heading(content, Some(heading), true);
     check_no_front_matter(content)?;
     let first = first_filled_line(page, heading.content_line, heading.line_end);
     let is_blank = content.trim().is_empty();
@@ -144,7 +149,28 @@ fn replace_section(file: &mut Editable, page: &Page, heading: &Heading, content:
     if lines.end <= heading.line_end {
         content = content.trim_end_matches('\n');
     }
-    replace_lines(file, page, range, content, true)
+    let kept = definitions_in_use(page, range.clone(), content);
+    let content =
+        if kept.is_empty() { content.to_owned() } else { format!("{}\n\n{kept}", content.trim_end()) };
+    replace_lines(file, page, range, &content, true)
+}
+
+/// The definitions of links and footnotes in `range` that other text needs. They gather in a page's last section.
+fn definitions_in_use(page: &Page, range: Range<usize>, content: &str) -> String {
+    static DEFINITION: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?m)^ {0,3}\[([^\[\]\n]+)\]:.*(?:\n+(?: {2}|\t).*)*"));
+    static LABEL: LazyLock<Regex> = LazyLock::new(|| pattern(r"\[([^\[\]\n]+)\]"));
+    let labels = |pattern: &Regex, text: &str| {
+        pattern.captures_iter(text).map(|found| comparable(&found[1])).collect::<HashSet<_>>()
+    };
+    let staying = [&page.text[..range.start], content, &page.text[range.end..]].join("\n");
+    let (used, defined) = (labels(&LABEL, &staying), labels(&DEFINITION, &staying));
+    let is_needed = |label: String| used.contains(&label) && !defined.contains(&label);
+    DEFINITION
+        .captures_iter(&page.text[range])
+        .filter(|found| is_needed(comparable(&found[1])))
+        .map(|found| format!("{}\n", &found[0]))
+        .collect()
 }
 
 /// `range` is whole lines. With `guards_headings`, the new text may not swallow a heading after it.
@@ -158,6 +184,14 @@ fn replace_lines(
     let (above, below) = (&page.text[..range.start], &page.text[range.end..]);
     let mut text = content.to_owned();
     if !text.is_empty() && !above.is_empty() && !above.ends_with('\n') {
+        text.insert(0, '\n');
+    }
+    // Right below a paragraph, a rule would make a heading of it.
+    let is_rule = content
+        .lines()
+        .next()
+        .is_some_and(|line| line.len() > 2 && line.trim_end().bytes().all(|byte| byte == b'-'));
+    if is_rule && range.is_empty() && range.start > page.body_start && !above.ends_with("\n\n") {
         text.insert(0, '\n');
     }
     let replaces_open_end = below.is_empty() && !range.is_empty() && !page.text.ends_with('\n');
@@ -189,13 +223,14 @@ fn replace_lines(
     Ok(())
 }
 
-/// Models often repeat the heading of the section that they write.
-fn without_heading<'c>(content: &'c str, heading: Option<&Heading>) -> &'c str {
+/// Models often repeat the heading of the section that they write, and then not always at its level.
+fn without_heading<'c>(content: &'c str, heading: Option<&Heading>, is_any_level: bool) -> &'c str {
     let Some(heading) = heading else { return content };
     let page = Page::parse("", content.as_bytes());
     let repeats = |first: &&Heading| {
         content[..page.line_start(first.line_start)].trim().is_empty()
             && comparable(&first.title) == comparable(&heading.title)
+            && (is_any_level || first.level <= heading.level)
     };
     page.headings
         .first()

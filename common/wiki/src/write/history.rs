@@ -142,11 +142,9 @@ impl Kept {
 
     fn copy(&self, disk: &Disk, name: &str, version: &Version) -> Result<Original> {
         let path = format!("{}/{name}", self.folder());
-        let bytes =
-            disk.root.read(&path, MAX_PAGE_BYTES).ok().filter(|bytes| revision(bytes) == version.revision);
-        let damaged =
-            || format!("The history's copy of {}, `{path}`, is missing or damaged.", quoted(&version.path));
-        Ok(Original { bytes: bytes.ok_or_else(|| Error::new(Code::UNAVAILABLE, damaged()))?, path })
+        let bytes = disk.root.read(&path, MAX_PAGE_BYTES).ok();
+        let missing = || format!("The history's copy of {}, `{path}`, is missing.", quoted(&version.path));
+        Ok(Original { bytes: bytes.ok_or_else(|| Error::new(Code::UNAVAILABLE, missing()))?, path })
     }
 }
 

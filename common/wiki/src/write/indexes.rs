@@ -120,51 +120,60 @@ impl<'s> Indexes<'s> {
             Some(header + 2..(header + 1..=heading.line_end).take_while(is_row).last()? + 1)
         });
         let lines = old.clone().unwrap_or_default();
-        let (mut linked_elsewhere, mut first_links) = (BTreeSet::new(), BTreeMap::new());
-        for reference in page.references.iter().filter(|reference| reference.link.role == Role::Page) {
-            let (line, target) = (page.line_at(reference.span.start), self.target(path, &reference.link));
-            if lines.contains(&line) {
-                first_links.entry(line).or_insert(target);
-            } else {
-                linked_elsewhere.extend(target.map(|at| self.snapshot.pages[at].path.as_str()));
-            }
-        }
-        // Somebody's own contents page only gets what it lacks.
-        if !is_control_page(path, &page.tags) {
-            rows.retain(|row| !linked_elsewhere.contains(row.target.as_str()));
-        }
+        let links = page.references.iter().filter(|reference| reference.link.role == Role::Page);
+        let links: Vec<_> =
+            links.map(|reference| (page.line_at(reference.span.start), &reference.link)).collect();
+        let first_links: BTreeMap<_, _> = links.iter().rev().copied().collect();
+        let is_generated = is_control_page(path, &page.tags);
         let places: BTreeMap<_, _> =
             rows.iter().enumerate().map(|(at, row)| (row.target.clone(), at)).collect();
-        let mut own_rows = String::new();
+        let mut own_lines = BTreeSet::new();
         for line in lines.clone() {
-            let text = page.lines(line, line);
-            let cells = cells(text);
-            let summary = cells.get(2).filter(|_| table.heading == PAGES.heading).map_or("", |cell| cell);
-            let summary = if matches!(summary, "-" | "—") { "" } else { summary };
-            let is_by_hand = match first_links.get(&line).filter(|_| cells[0].starts_with('[')) {
-                None => true,
-                Some(None) => false,
-                Some(Some(at)) => {
-                    match (&self.snapshot.pages[*at], places.get(&self.snapshot.pages[*at].path)) {
-                        (target, Some(&row)) => {
-                            if target.description.is_empty() && !summary.is_empty() {
-                                rows[row].cells[1] = summary.to_owned();
-                            }
+            let link =
+                first_links.get(&line).filter(|link| link.anchor().is_none() && path::is_page(link.place()));
+            let is_ours = match (&cells(page.lines(line, line))[..], link) {
+                (&[name, second, third], Some(link)) if name.starts_with('[') && is_figure(second) => {
+                    let summary =
+                        Some(third).filter(|cell| table.heading == PAGES.heading && !is_figure(cell));
+                    match self.target(path, link).map(|at| &self.snapshot.pages[at]) {
+                        // It was deleted, unless somebody has written down a page that is yet to come.
+                        None => !link.place().starts_with('@') && (summary.is_none() || !second.is_empty()),
+                        Some(target)
+                            if !is_generated
+                                && !name.starts_with(&format!("[{}](", escaped(&target.title))) =>
+                        {
                             false
                         }
-                        (target, None) => {
-                            !summary.is_empty()
-                                && ![&target.description, &escaped(&target.description)]
-                                    .iter()
-                                    .any(|own| *own == summary)
-                        }
+                        Some(target) => match (places.get(&target.path), summary) {
+                            (Some(&row), Some(summary)) if target.description.is_empty() => {
+                                rows[row].cells[1] = summary.to_owned();
+                                true
+                            }
+                            (Some(_), _) => true,
+                            // It has moved to another folder.
+                            (None, summary) => {
+                                is_generated
+                                    && summary.is_none_or(|own| {
+                                        own == target.description || own == escaped(&target.description)
+                                    })
+                            }
+                        },
                     }
                 }
+                _ => false,
             };
-            if is_by_hand {
-                own_rows += &format!("{text}\n");
-            }
+            own_lines.extend((!is_ours).then_some(line));
         }
+        // Somebody's own contents page only gets what it lacks.
+        let by_hand = links
+            .iter()
+            .filter(|(line, _)| own_lines.contains(line) || !(is_generated || lines.contains(line)));
+        let linked: BTreeSet<_> = by_hand
+            .filter_map(|(_, link)| Some(&self.snapshot.pages[self.target(path, link)?].path))
+            .collect();
+        rows.retain(|row| !linked.contains(&row.target));
+        let own_rows: String =
+            own_lines.iter().map(|&line| format!("{}\n", page.lines(line, line))).collect();
         let row = |Row { target, title, cells: [second, third] }: &Row| {
             let place = encoded(&path::relative(path::parent(path), target));
             format!("| [{}]({place}) | {second} | {third} |\n", escaped(title))
@@ -191,6 +200,11 @@ impl<'s> Indexes<'s> {
     fn target(&self, from: &str, link: &Link) -> Option<usize> {
         links::find(self.snapshot, from, link.place(), link.kind, self.is_obsidian)
     }
+}
+
+/// Whether a cell is a date, a count or empty.
+fn is_figure(cell: &str) -> bool {
+    cell.chars().all(|c| c.is_ascii_digit() || matches!(c, '-' | '—'))
 }
 
 fn cells(row: &str) -> Vec<&str> {

@@ -12,17 +12,17 @@ use std::path::Path;
 use cap_std::fs::{Dir, OpenOptions};
 use common::confined::RelativePath;
 use common::text::quoted;
-use common::{Call, Code, Error, Result, durable};
+use common::{Call, Code, Error, Result, durable, lock};
 use jiff::Timestamp;
 use rayon::prelude::*;
 
 use super::disk::Disk;
-use super::history::{self, Bounds, FORMAT, Kept, RECORD, Record, STORE, Version};
-use super::{Change, Rename, Write, lock, log};
+use super::history::{self, Bounds, FORMAT, Kept, RECORD, Record, STORE, Version, Written};
+use super::{Change, Rename, Write, log};
 use crate::page::revision;
 use crate::{dates, path};
 
-const PENDING: &str = ".mini-a-wiki-history/pending";
+pub(crate) const PENDING: &str = ".mini-a-wiki-history/pending";
 
 /// The store, locked.
 pub(crate) struct Journal<'d> {
@@ -96,7 +96,11 @@ impl<'d> Journal<'d> {
             Error::new(Code::UNAVAILABLE, message)
         };
         let record = Record::read(self.disk, PENDING).map_err(failed)?;
-        self.roll_back(record.as_ref()).map_err(failed)?;
+        for path in self.roll_back(record.as_ref(), true).map_err(failed)? {
+            tracing::warn!(
+                "{path} was changed after the crash, and is left as it is; run lint to check its links"
+            );
+        }
         record
             .iter()
             .for_each(|record| tracing::warn!("rolled back an interrupted change: {}", record.title));
@@ -113,13 +117,23 @@ impl<'d> Journal<'d> {
 
         let _exit = common::exit::postpone();
         if let Err(failure) = self.stage(change, &record).and_then(|()| self.apply(&record, &kept)) {
-            if let Err(error) = self.roll_back(Some(&record)) {
-                let message = format!(
-                    "The change failed, and is not fully rolled back: {error}. The next change or start tries again."
-                );
-                return Err(Failure::Error(Error::new(Code::UNAVAILABLE, message)));
-            }
-            return Err(failure);
+            let (code, message) = match self.roll_back(Some(&record), false).as_deref() {
+                Ok([]) => return Err(failure),
+                Ok([path, ..]) => (
+                    Code::CONFLICT,
+                    format!(
+                        "Another program wrote {} during the change, which may be in it. Read it before you try again.",
+                        quoted(path)
+                    ),
+                ),
+                Err(error) => (
+                    Code::UNAVAILABLE,
+                    format!(
+                        "The change failed, and is not fully rolled back: {error}. The next change or start tries again."
+                    ),
+                ),
+            };
+            return Err(Failure::Error(Error::new(code, message)));
         }
         for (number, _) in record.writes.iter().enumerate().filter(|(_, write)| log::owns(&write.new.path)) {
             let _ = self.dir().remove_file(format!("{}/old-{number}", kept.folder()));
@@ -166,10 +180,16 @@ impl<'d> Journal<'d> {
         let like = write.like.as_ref().map(|like| self.dir().metadata(like)).transpose()?;
         durable::create(self.dir(), &staged("new", number), &write.bytes, like.as_ref())?;
         let Some(original) = &write.original else { return Ok(()) };
-        // Not every file system has hard links.
-        self.dir()
-            .hard_link(&original.path, self.dir(), staged("old", number))
-            .or_else(|_| durable::create(self.dir(), &staged("old", number), &original.bytes, like.as_ref()))
+        // A link needs no space, and still gets what is written through a descriptor that is open. It will not do for
+        // a file with another name that could change it later, nor on every file system.
+        #[cfg(unix)]
+        let is_shared = like.as_ref().is_some_and(|file| cap_std::fs::MetadataExt::nlink(file) > 1);
+        #[cfg(not(unix))]
+        let is_shared = false;
+        if !is_shared && self.dir().hard_link(&original.path, self.dir(), staged("old", number)).is_ok() {
+            return Ok(());
+        }
+        durable::create(self.dir(), &staged("old", number), &original.bytes, like.as_ref())
     }
 
     fn apply(&self, record: &Record, kept: &Kept) -> Step {
@@ -181,7 +201,7 @@ impl<'d> Journal<'d> {
         self.remove_empty_folders(record.removals.iter().map(|removal| &*removal.path));
         for Rename { from, to } in &record.renames {
             // On a disk that ignores letter case, the new spelling of a name is there already.
-            expect(self.disk.exists(from) && (!self.disk.exists(to) || self.disk.spelled(to) == *from))?;
+            expect(self.disk.exists(from) && (!self.disk.exists(to) || self.disk.is_respelling(from, to)))?;
             self.rename(from, to).map_err(failure(to))?;
         }
         for (number, write) in record.writes.iter().enumerate() {
@@ -190,6 +210,10 @@ impl<'d> Journal<'d> {
             self.rename(&staged("new", number), path).map_err(failure(path))?;
         }
         self.sync_folders(record).map_err(failure(&record.path))?;
+        // An editor that had opened a page before it was replaced has written to the old file.
+        for (number, write) in record.writes.iter().enumerate() {
+            expect(write.old.as_ref().is_none_or(|old| self.holds(&staged("old", number), old)))?;
+        }
         self.dir().rename(PENDING, self.dir(), kept.folder()).map_err(failure(STORE))?;
         durable::sync_folder(self.dir(), STORE).map_err(|error| {
             let _ = self.dir().rename(kept.folder(), self.dir(), PENDING);
@@ -197,27 +221,24 @@ impl<'d> Journal<'d> {
         })
     }
 
-    /// It can be cut short and run again. A page that somebody has changed since is left as it is.
-    fn roll_back(&self, record: Option<&Record>) -> io::Result<()> {
+    /// It can be cut short and run again. Gives the pages that it leaves, because somebody has changed them since.
+    fn roll_back(&self, record: Option<&Record>, is_after_crash: bool) -> io::Result<Vec<String>> {
+        let mut left = Vec::new();
         if let Some(record) = record.filter(|_| self.disk.exists(&format!("{PENDING}/{RECORD}"))) {
             self.check_paths(record)?;
             for (number, write) in record.writes.iter().enumerate().rev() {
-                let (path, old) = (&write.new.path, staged("old", number));
-                match &write.old {
-                    _ if self.disk.exists(&staged("new", number)) => {}
-                    Some(_) if !self.disk.exists(&old) => {}
-                    _ if !self.holds(path, &write.new) => {
-                        tracing::warn!("{path} is not rolled back, since it has changed")
-                    }
-                    Some(_) => self.rename(&old, path)?,
-                    // Moved, not deleted, so that a second run knows this step to be undone.
-                    None => self.rename(path, &staged("new", number))?,
-                }
+                left.extend((!self.take_back(number, write)?).then(|| write.new.path.clone()));
             }
             self.remove_empty_folders(record.writes.iter().map(|write| &*write.new.path));
-            for Rename { from, to } in record.renames.iter().rev() {
-                if self.disk.exists(to) && (!self.disk.exists(from) || self.disk.spelled(from) == *to) {
+            let has_begun_renames =
+                (0..record.removals.len()).all(|number| self.disk.exists(&staged("removed", number)));
+            for Rename { from, to } in
+                record.renames.iter().rev().filter(|rename| has_begun_renames && self.disk.exists(&rename.to))
+            {
+                if !self.disk.exists(from) || self.disk.is_respelling(to, from) {
                     self.rename(to, from)?;
+                } else if is_after_crash && self.disk.is_folder(to) && self.disk.is_folder(from) {
+                    self.merge(to, from)?;
                 }
             }
             for (number, Version { path, .. }) in record.removals.iter().enumerate() {
@@ -231,9 +252,42 @@ impl<'d> Journal<'d> {
             durable::sync_folder(self.dir(), PENDING)?;
         }
         match self.dir().remove_dir_all(PENDING) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-            outcome => outcome,
+            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
+            _ => Ok(left),
         }
+    }
+
+    /// False if the page is no longer as it was written.
+    fn take_back(&self, number: usize, write: &Written) -> io::Result<bool> {
+        let (path, old, new) = (&write.new.path, staged("old", number), staged("new", number));
+        match &write.old {
+            _ if self.disk.exists(&new) => {}
+            Some(_) if !self.disk.exists(&old) => {}
+            version if !self.holds(path, &write.new) => {
+                if version.as_ref().is_some_and(|version| !self.holds(&old, version)) {
+                    self.rename(&old, &self.vacant_near(path))?;
+                }
+                return Ok(false);
+            }
+            Some(_) => self.rename(&old, path)?,
+            // Moved, not deleted, so that a second run knows this step to be undone.
+            None => self.rename(path, &new)?,
+        }
+        Ok(true)
+    }
+
+    /// For a folder whose old place an editor has made again, by saving a page that it had open.
+    fn merge(&self, from: &str, to: &str) -> io::Result<()> {
+        for name in self.disk.names(from)? {
+            let (from, to) = (path::join(from, &name), path::join(to, &name));
+            if self.disk.is_folder(&from) && self.disk.is_folder(&to) {
+                self.merge(&from, &to)?;
+            } else {
+                self.rename(&from, &self.vacant_near(&to))?;
+            }
+        }
+        let _ = self.dir().remove_dir(from);
+        durable::sync_folder(self.dir(), to)
     }
 
     /// The store may have come with a cloned repository, so its record must not reach `.git` or the like.
@@ -251,9 +305,11 @@ impl<'d> Journal<'d> {
         }
     }
 
-    /// `path`, or a name beside it if somebody has put a file there since the crash.
+    /// `path`, or a name beside it if somebody has put a file there.
     fn vacant_near(&self, path: &str) -> String {
-        let beside = (1..).map(|number| format!("{}.recovered-{number}.md", path::without_extension(path)));
+        let (stem, extension) =
+            path.split_at(path.len() - path::extension(path).map_or(0, |own| own.len() + 1));
+        let beside = (1..).map(|number| format!("{stem}.recovered-{number}{extension}"));
         [path.to_owned()].into_iter().chain(beside).find(|path| !self.disk.exists(path)).unwrap_or_default()
     }
 

@@ -9,7 +9,6 @@ pub(crate) mod edits;
 pub(crate) mod history;
 pub(crate) mod indexes;
 mod journal;
-mod lock;
 mod log;
 pub(crate) mod properties;
 pub(crate) mod relink;
@@ -22,7 +21,7 @@ use common::text::quoted;
 use common::{Call, Code, Error, Result};
 pub(crate) use history::Bounds;
 use journal::Failure;
-pub(crate) use journal::Journal;
+pub(crate) use journal::{Journal, PENDING};
 pub(crate) use log::owns as is_log;
 pub(crate) use session::{Located, Session};
 
@@ -101,19 +100,16 @@ impl Editor {
 }
 
 fn check(change: &Change, disk: &disk::Disk) -> Result<()> {
-    for Write { path, original, bytes, .. } in &change.writes {
-        if bytes.len() as u64 > MAX_PAGE_BYTES {
-            let message =
-                format!("{} would be larger than {} MiB. Split it.", quoted(path), MAX_PAGE_BYTES >> 20);
-            return Err(Error::new(Code::TOO_LARGE, message));
-        }
-        if let Some(original) = original.as_ref().filter(|original| disk.is_read_only(&original.path)) {
-            let message = format!(
-                "{} is a read-only file, so nothing was changed. Make it writable.",
-                quoted(&original.path)
-            );
-            return Err(Error::new(Code::FORBIDDEN, message));
-        }
+    if let Some(write) = change.writes.iter().find(|write| write.bytes.len() as u64 > MAX_PAGE_BYTES) {
+        let message =
+            format!("{} would be larger than {} MiB. Split it.", quoted(&write.path), MAX_PAGE_BYTES >> 20);
+        return Err(Error::new(Code::TOO_LARGE, message));
+    }
+    let mut replaced = change.writes.iter().flat_map(|write| &write.original).chain(&change.removals);
+    if let Some(page) = replaced.find(|page| disk.is_read_only(&page.path)) {
+        let message =
+            format!("{} is a read-only file, so nothing was changed. Make it writable.", quoted(&page.path));
+        return Err(Error::new(Code::FORBIDDEN, message));
     }
     Ok(())
 }

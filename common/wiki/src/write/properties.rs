@@ -101,9 +101,19 @@ fn apply(file: &mut Editable, settings: Vec<Setting<'_>>) -> Result<()> {
     }
     match block {
         _ if source == before => Ok(()),
+        None if has_other_metadata(file.text()) => Err(Error::argument(
+            "The page opens with JSON or other metadata, which a block of YAML would hide.",
+        )),
         Some(block) => file.rewrite(block.source, &source),
         None => file.splice(vec![Splice::new(0..0, format!("---\n{source}---\n"))]),
     }
+}
+
+/// Hugo's JSON, Eleventy's `---js`, and the `Title:` lines of MkDocs.
+fn has_other_metadata(text: &str) -> bool {
+    let first = text.lines().next().unwrap_or_default().trim_end().to_lowercase();
+    first == "{"
+        || ["{\"", "---js", "---toml", "---yaml", "title:"].iter().any(|start| first.starts_with(start))
 }
 
 fn are_alike(read: &Map<String, Value>, wanted: &Map<String, Value>) -> bool {

@@ -15,7 +15,7 @@ use rayon::prelude::*;
 use super::history::{Kept, Record};
 use super::{Change, Original, Rename, Session, Write};
 use crate::index::{self, LOG_PAGE, Snapshot};
-use crate::links::{self, Atlas, Files, Names, Route, spelled_out};
+use crate::links::{self, Atlas, Base, Files, Names, Route, spelled_out};
 use crate::page::{Link, LinkKind, Page, Role, revision};
 use crate::path;
 
@@ -85,6 +85,9 @@ struct Relinker<'s> {
     moves: &'s Moves,
     removed: HashSet<String>,
     future: Future<'s>,
+    /// For an undo: the paths that get a page back, and the pages that had linked there all along.
+    refilled: HashSet<String>,
+    loyal: HashSet<String>,
     /// Before and after, if any link finds an attachment by name.
     files: Option<(Files, Files)>,
     is_obsidian: bool,
@@ -103,10 +106,7 @@ pub(crate) fn plan(
     let nameless = index::Record::default();
     let future = || {
         let staying = snapshot.pages.iter().filter(|page| !removed.contains(&page.path));
-        // A redirect keeps the aliases of its page.
-        let like =
-            |path: &str| snapshot.find(path).filter(|_| reversed.is_none()).map_or(&nameless, |page| &**page);
-        let new = change.writes.iter().map(|write| (Cow::Owned(write.path.clone()), like(&write.path)));
+        let new = change.writes.iter().map(|write| (Cow::Owned(write.path.clone()), &nameless));
         let mut pages: Vec<_> = staying.map(|page| (moves.apply(&page.path), &**page)).chain(new).collect();
         pages.sort_by(|a, b| a.0.cmp(&b.0));
         Future { names: Names::of(pages.iter().map(|(path, record)| (&**path, *record))), pages }
@@ -124,7 +124,14 @@ pub(crate) fn plan(
         let moved = paths.iter().map(|path| moves.apply(path).into_owned()).collect();
         (Files::of(paths), Files::of(moved))
     });
-    let relinker = Relinker { session, snapshot, moves, removed, future, files, is_obsidian };
+    let refilled = change.writes.iter().map(|write| write.path.clone()).collect();
+    let loyal = reversed
+        .iter()
+        .filter(|reversed| reversed.is_undo)
+        .flat_map(|reversed| reversed.record.affected.keys().cloned())
+        .collect();
+    let relinker =
+        Relinker { session, snapshot, moves, removed, future, refilled, loyal, files, is_obsidian };
 
     let earlier: BTreeMap<_, _> = reversed
         .iter()
@@ -169,9 +176,11 @@ impl Relinker<'_> {
         self.session.wiki.split_mount(link.place().trim_start_matches('/')).is_some()
     }
 
-    /// Where a link that leads to the page `at` must lead afterwards.
-    fn successor(&self, at: usize) -> Option<usize> {
-        self.future.position(&self.moves.apply(self.snapshot.path(at)))
+    /// Where a link in `from` that leads to the page `at` must lead afterwards.
+    fn successor(&self, from: &str, at: usize) -> Option<usize> {
+        let target = self.snapshot.path(at);
+        let stays = self.loyal.contains(from) && self.refilled.contains(target);
+        self.future.position(&if stays { target.into() } else { self.moves.apply(target) })
     }
 
     fn judge(&self, from: &str, link: &Link) -> Result<Verdict> {
@@ -181,20 +190,19 @@ impl Relinker<'_> {
         let new_from = self.moves.apply(from);
         let found = self.find(&self.future, &new_from, link);
         let Some((at, wanted)) =
-            self.find(self.snapshot, from, link).and_then(|at| Some((at, self.successor(at)?)))
+            self.find(self.snapshot, from, link).and_then(|at| Some((at, self.successor(from, at)?)))
         else {
             return Ok(match self.judge_file(from, &new_from, link) {
                 Verdict::Stays if found.is_some() => Verdict::Affected,
                 verdict => verdict,
             });
         };
-        let (old, new) = (
-            Route { from, to: self.snapshot.path(at) },
-            Route { from: &new_from, to: self.future.path(wanted) },
-        );
+        let slug = self.snapshot.pages[at].slug.as_deref();
+        let old = Route { slug, ..Route::new(from, self.snapshot.path(at)) };
+        let new = Route { slug, ..Route::new(&new_from, self.future.path(wanted)) };
         let place = link.decoded_place();
         if found == Some(wanted)
-            && ((old.from, old.to) == (new.from, new.to) || self.is_as_meant(link, &place, old, new, at))
+            && ((old.from, old.to) == (new.from, new.to) || is_as_meant(link, &place, old, new))
         {
             return Ok(if self.removed.contains(old.to) { Verdict::Affected } else { Verdict::Stays });
         }
@@ -210,26 +218,15 @@ impl Relinker<'_> {
         Ok(Verdict::Changes { place, old_target: old.to.to_owned() })
     }
 
-    /// Whether a link that still leads to its page does so as its author meant, and not only by our looser rules.
-    fn is_as_meant(&self, link: &Link, place: &str, old: Route<'_>, new: Route<'_>, target: usize) -> bool {
-        if link.kind == LinkKind::Wiki {
-            let stem = |path| path::comparable(path::without_extension(path));
-            let is_path = place.contains('/') || link.role == Role::Dormant;
-            return !is_path || old.to == new.to || stem(place.trim_start_matches('/')) != stem(old.to);
-        }
-        let Some(form) = old.form(place) else { return true };
-        // A slug keeps the page's address on the site, wherever its file is.
-        let has_own_address = !form.names_the_file() && self.snapshot.pages[target].slug.is_some();
-        let is_respelled = old.to != new.to && path::comparable(old.to) == path::comparable(new.to);
-        has_own_address || (!is_respelled && new.form(place).is_some_and(|new| new.has_base_of(&form)))
-    }
-
     /// For a link that leads to no page: to an attachment, out of the wiki, or nowhere.
     fn judge_file(&self, from: &str, new_from: &str, link: &Link) -> Verdict {
         let place = link.decoded_place();
         let by_name = self.files.as_ref().filter(|_| link.kind == LinkKind::Wiki || self.is_obsidian);
-        let lexical = (link.kind == LinkKind::Markdown).then(|| spelled_out(from, &place)).flatten();
-        let is_there = lexical.as_ref().is_some_and(|target| self.session.disk.exists(target));
+        let is_markdown = link.kind == LinkKind::Markdown;
+        let on_disk = Base::ALL.iter().filter(|_| is_markdown).find_map(|base| {
+            Some((*base, base.target(from, &place).filter(|target| self.session.disk.exists(target))?))
+        });
+        let is_there = on_disk.is_some();
         if let Some((before, after)) = by_name.filter(|_| !is_there)
             && let Some(at) = before.find(from, link, self.is_obsidian)
         {
@@ -237,8 +234,7 @@ impl Relinker<'_> {
                 after.find(new_from, &Link { target: place.clone(), ..link.clone() }, self.is_obsidian)
                     == Some(at)
             };
-            let (old, new) =
-                (Route { from, to: &before.paths[at] }, Route { from: new_from, to: &after.paths[at] });
+            let (old, new) = (Route::new(from, &before.paths[at]), Route::new(new_from, &after.paths[at]));
             let is_stale_path = place.contains('/') && old.to == place && old.to != new.to;
             if leads_there(&link.target) && !is_stale_path {
                 return Verdict::Stays;
@@ -251,18 +247,26 @@ impl Relinker<'_> {
         let names_a_file = (path::is_page(&place) || link.role == Role::Attachment)
             && !place.contains('{')
             && !place.starts_with('@');
-        let Some(target) = lexical.filter(|target| is_there || names_a_file || target.starts_with(".."))
+        let is_meant = |target: &String| is_markdown && (names_a_file || target.starts_with(".."));
+        let Some((base, target)) =
+            on_disk.or_else(|| Some((Base::Folder, spelled_out(from, &place).filter(is_meant)?)))
         else {
             return Verdict::Stays;
         };
         let new_target = self.moves.apply(&target);
-        if spelled_out(new_from, &place).is_some_and(|found| found == new_target) {
+        let leads_there = |place: &str| base.target(new_from, place).is_some_and(|found| found == new_target);
+        if leads_there(&place) {
             return Verdict::Stays;
         }
-        let (old, new) = (Route { from, to: &target }, Route { from: new_from, to: &new_target });
-        let mut places = new.places_like(&place, old, link.kind).into_iter();
-        let exact =
-            places.find(|place| spelled_out(new_from, place).is_some_and(|found| found == new_target));
+        let (old, new) = (Route::new(from, &target), Route::new(new_from, &new_target));
+        let served = match base {
+            Base::Served(top) => new_target.strip_prefix(top).map(str::to_owned),
+            _ => None,
+        };
+        let exact = served
+            .into_iter()
+            .chain(new.places_like(&place, old, link.kind))
+            .find(|place| leads_there(place));
         let slash = |new: String| if place.ends_with('/') && !new.ends_with('/') { new + "/" } else { new };
         exact.map_or(Verdict::Stays, |new| Verdict::Changes { place: slash(new), old_target: target.clone() })
     }
@@ -315,7 +319,7 @@ impl Relinker<'_> {
         let new_from = self.moves.apply(from);
         let changed = Page::parse(&new_from, bytes);
         let is_kept = |old: &Link, new: &Link| {
-            let wanted = self.find(self.snapshot, from, old).and_then(|at| self.successor(at));
+            let wanted = self.find(self.snapshot, from, old).and_then(|at| self.successor(from, at));
             old.anchor() == new.anchor()
                 && (wanted.is_none() || wanted == self.find(&self.future, &new_from, new))
         };
@@ -325,9 +329,27 @@ impl Relinker<'_> {
     }
 }
 
+/// Whether a link that still leads to its page does so as its author meant, and not only by our looser rules.
+fn is_as_meant(link: &Link, place: &str, old: Route<'_>, new: Route<'_>) -> bool {
+    if link.kind == LinkKind::Wiki {
+        let stem = |path: &str| path::comparable(path::without_extension(path));
+        let is_path = place.contains('/') || link.role == Role::Dormant;
+        let names = |route: Route<'_>, base: &str| {
+            stem(&path::join(base, place.trim_start_matches('/'))) == stem(route.to)
+        };
+        let is_exact = |route: Route<'_>| names(route, "") || names(route, path::parent(route.from));
+        return !is_path || !is_exact(old) || is_exact(new);
+    }
+    let Some(form) = old.form(place) else { return true };
+    // A slug keeps the page's address on the site, wherever its file is.
+    let has_own_address = !form.names_the_file() && old.slug.is_some();
+    let is_respelled = old.to != new.to && path::comparable(old.to) == path::comparable(new.to);
+    has_own_address || (!is_respelled && new.form(place).is_some_and(|new| new.has_base_of(&form)))
+}
+
 fn unwritable(page: &str, link: &Link) -> Error {
     let message = format!(
-        "Nothing was moved: the link {} in {} cannot be made to follow. Choose a name without brackets, quotes, `#` or `|`.",
+        "Nothing was moved: the link {} in {} cannot be made to follow. Choose a name without brackets, quotes, `:`, `#` or `|`.",
         quoted(&link.target),
         quoted(page)
     );

@@ -6,13 +6,14 @@ use common::editable::Editable;
 use common::text::quoted;
 use common::{Call, Code, Error, Result};
 use jiff::Timestamp;
+use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 
 use super::disk::Disk;
 use super::{Original, properties};
 use crate::index::{LOG_PAGE, RULES_PAGE, Snapshot};
 use crate::locate::{REFERENCE, load_bytes};
-use crate::page::FrontMatter;
+
 use crate::wiki::{Member, Wiki};
 use crate::{dates, path, sections};
 
@@ -160,10 +161,15 @@ impl<'e> Session<'e> {
 
     /// Sets `updated`, and `timestamp` if the page has it.
     pub fn stamp(&self, file: &mut Editable) -> Result<()> {
-        let has_timestamp =
-            FrontMatter::read(file.text()).is_ok_and(|(fields, _)| fields.get("timestamp").is_some());
-        let now = dates::stamp(self.now).into();
-        let keys = ["updated"].into_iter().chain(has_timestamp.then_some("timestamp"));
-        properties::set(file, keys.map(|key| (key, &now)))
+        let (fields, _) = properties::read(file.text())?;
+        // A date that is a number stays one, in its unit.
+        let now = |key| match fields.get(key).and_then(Value::as_i64) {
+            Some(100_000_000_000..) => Value::from(self.now.as_millisecond()),
+            Some(100_000_000..) => self.now.as_second().into(),
+            _ => dates::stamp(self.now).into(),
+        };
+        let keys = ["updated"].into_iter().chain(fields.get("timestamp").map(|_| "timestamp"));
+        let dates: Vec<_> = keys.map(|key| (key, now(key))).collect();
+        properties::set(file, dates.iter().map(|(key, date)| (*key, date)))
     }
 }

@@ -15,8 +15,9 @@ pub use linux::Watch;
 #[cfg(not(target_os = "linux"))]
 pub use portable::Watch;
 
-use super::{OnChange, ignores};
+use super::OnChange;
 use crate::path;
+use common::ignores;
 
 /// Turns a watcher's events into paths to look at again.
 pub struct Reporter {

@@ -1,7 +1,7 @@
 //! `maintain op=delete`.
 
-use common::Result;
 use common::paging::Budget;
+use common::{Error, Result};
 use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -30,6 +30,9 @@ pub struct OrphanedLink {
 }
 
 pub(super) fn plan(args: &MaintainArgs, session: &Session<'_>) -> Planned {
+    if session.disk.is_folder(&session.path(args.required_path()?)?) {
+        return Err(Error::argument("`op=delete` takes one page, not a folder."));
+    }
     let (path, original) = session.existing(args.required_path()?)?;
     Session::check_unprotected(&path)?;
     Session::check_revision(&path, &original, args.revision.as_deref())?;

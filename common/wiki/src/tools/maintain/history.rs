@@ -69,14 +69,26 @@ impl Past {
             }
         }
         if let Some(typed) = &args.path {
-            let wanted = comparable(&session.path(typed)?);
-            let concerns = |own: &str| {
-                let own = comparable(own);
-                path::is_within(&own, &wanted)
-                    || path::is_within(&wanted, &own)
-                    || path::without_extension(&own) == wanted
-            };
-            all.retain(|past| past.paths().into_iter().any(concerns));
+            // Going back in time, a page also has the paths that it was moved from.
+            let mut names = vec![comparable(&session.path(typed)?)];
+            all.retain(|past| {
+                let concerns = |own: &str| {
+                    let own = comparable(own);
+                    names.iter().any(|name| {
+                        path::is_within(&own, name)
+                            || path::is_within(name, &own)
+                            || path::without_extension(&own) == name
+                    })
+                };
+                let is_concerned = past.paths().into_iter().any(concerns);
+                for rename in &past.record.renames {
+                    let to = comparable(&rename.to);
+                    let moved = names.iter().find(|name| path::is_within(name, &to));
+                    let earlier = moved.map(|name| comparable(&rename.from) + &name[to.len()..]);
+                    names.extend(earlier.filter(|earlier| !names.contains(earlier)));
+                }
+                is_concerned
+            });
         }
         Ok(all)
     }

@@ -4,15 +4,17 @@ use common::editable::Editable;
 use common::text::quoted;
 use common::{Code, Error, Result};
 
+use serde_json::Value;
+
 use super::{MaintainArgs, MaintainResult, Moved, Planned};
 use crate::index::Snapshot;
 use crate::links::encoded;
 use crate::markup::escaped;
 use crate::page::Page;
 use crate::path::{self, comparable};
-use crate::write::history::Kept;
+use crate::write::history::{Kept, Record};
 use crate::write::relink::{self, Moves, Reversed};
-use crate::write::{Change, ChangeKind, Rename, Session, Write, properties};
+use crate::write::{Change, ChangeKind, Original, Rename, Session, Write, properties};
 
 pub(super) fn plan(args: &MaintainArgs, session: &Session<'_>) -> Planned {
     let typed_to = args.to.as_deref().ok_or_else(|| Error::argument("`op=move` needs `to`."))?;
@@ -113,13 +115,14 @@ fn make_room(
             quoted(from)
         )));
     }
-    if !session.disk.exists(to) || session.disk.spelled(to) == *from {
+    if !session.disk.exists(to) || session.disk.is_respelling(from, to) {
         return Ok(());
     }
     let page = session.read(to)?.filter(|_| !session.disk.is_folder(from));
     let advice = match page {
         Some(page) if overwrite => {
-            return Ok(change.removals.push(crate::write::Original { path: to.clone(), ..page }));
+            change.removals.push(Original { path: to.clone(), ..page });
+            return Ok(());
         }
         Some(_) => "Choose another name, or set `overwrite`",
         None => "Only a page can be overwritten, and only by a page",
@@ -168,16 +171,14 @@ fn redirect(from: &str, to: &str, session: &Session<'_>) -> Result<Option<Write>
     if page.body_start == 0 {
         properties::fill(&mut file, [("title", page.title)])?;
     }
-    properties::set(&mut file, [("superseded_by", &to.into())])?;
+    // These name the page, and go with it.
+    let names = ["aliases", "alias", "id", "permalink", "slug"].map(|key| (key, &Value::Null));
+    properties::set(&mut file, names.into_iter().chain([("superseded_by", &to.into())]))?;
     Ok(Some(Write { like: Some(original.path), ..Write::new(from, file.into_bytes()) }))
 }
 
 /// The last move, if it went the other way.
-fn earlier_opposite(
-    from: &str,
-    to: &str,
-    session: &Session<'_>,
-) -> Result<Option<(Kept, crate::write::history::Record)>> {
+fn earlier_opposite(from: &str, to: &str, session: &Session<'_>) -> Result<Option<(Kept, Record)>> {
     const LOOKED_AT: usize = 200;
     let title = format!("{to} → {from}");
     for kept in Kept::all(session.disk)?.into_iter().take(LOOKED_AT) {

@@ -112,7 +112,7 @@ fn mend(path: &str, file: &mut Editable, problems: &[&Problem], session: &Sessio
     for problem in problems {
         match problem {
             Problem::BrokenLink { link, moved_to: Some(target), .. } => {
-                drop(targets.insert(&link.target, target))
+                targets.insert(&link.target, target);
             }
             Problem::MissingH1 => {
                 let at = page.body_start + usize::from(page.text[page.body_start..].starts_with('\n'));
@@ -131,8 +131,7 @@ fn mend(path: &str, file: &mut Editable, problems: &[&Problem], session: &Sessio
     }
     for reference in &page.references {
         let Some(to) = targets.get(&reference.link.target) else { continue };
-        let place =
-            Route { from: path, to }.exact_place(&reference.link.decoded_place(), reference.link.kind);
+        let place = Route::new(path, to).exact_place(&reference.link.decoded_place(), reference.link.kind);
         splices.push(Splice::new(
             reference.place_span(&page.text),
             links::written(&place, reference, &page.text, ""),

@@ -9,6 +9,7 @@ use super::history::Past;
 use super::moves::check_symbolic_links;
 use super::{MaintainArgs, MaintainResult, Planned};
 use crate::page::revision;
+use crate::path;
 use crate::write::history::Version;
 use crate::write::relink::{self, Moves, Reversed};
 use crate::write::{Change, ChangeKind, Located, Original, Rename, Session, Write};
@@ -37,6 +38,28 @@ pub(super) fn plan(args: &MaintainArgs, session: &Session<'_>) -> Planned {
         .collect();
     let moves = Moves::new(&change.renames, &[]);
 
+    let later = Past::all(session)?
+        .into_iter()
+        .filter(|later| later.kept.id > kept.id && !later.is_undone && later.record.op == ChangeKind::Move);
+    for later in later {
+        let is_gone = |path: &&str| {
+            !session.disk.exists(path)
+                && later.record.renames.iter().any(|rename| path::is_within(path, &rename.from))
+        };
+        if let Some(path) = record
+            .page_writes()
+            .map(|(_, write)| &*write.new.path)
+            .filter(|_| change.renames.is_empty())
+            .find(is_gone)
+        {
+            let message = format!(
+                "{} has been moved since, by change {}. Undo that first.",
+                quoted(path),
+                later.kept.id
+            );
+            return Err(Error::new(Code::CONFLICT, message));
+        }
+    }
     for (number, write) in record.page_writes() {
         match &write.old {
             None => change.removals.extend(unchanged(&write.new.path, Some(&write.new), args, session)?),
@@ -114,7 +137,7 @@ fn check_renames(change: &Change, session: &Session<'_>) -> Result<()> {
         }
         let problem = match session.disk.exists(from) {
             false => format!("{} is no longer there", quoted(from)),
-            true if session.disk.is_vacant_without(to, &removed) || session.disk.spelled(to) == *from => {
+            true if session.disk.is_vacant_without(to, &removed) || session.disk.is_respelling(from, to) => {
                 if is_folder {
                     session.disk.check_same_visibility(rename)?;
                 }

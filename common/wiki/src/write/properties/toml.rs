@@ -1,7 +1,7 @@
 //! One key of TOML front matter.
 
 use serde_json::Value;
-use toml_edit::{Datetime, DocumentMut, Item};
+use toml_edit::{Datetime, DocumentMut, Item, Table};
 
 /// `source` with `key` set or removed. `None` for what TOML cannot say, such as null.
 pub fn with(source: &str, key: &str, value: Option<&Value>) -> Option<String> {
@@ -19,17 +19,29 @@ pub fn with(source: &str, key: &str, value: Option<&Value>) -> Option<String> {
         let line = rest[..rest.floor_char_boundary(shared)].rfind('\n').map_or(0, |end| end + 1);
         return Some(format!("{}{above}{}", &rest[..line], &rest[line..]));
     };
-    let old = document.get(key).and_then(Item::as_value);
+    set(document.as_table_mut(), key, value)?;
+    Some(document.to_string())
+}
+
+fn set(table: &mut Table, key: &str, value: &Value) -> Option<()> {
+    if let Some((inner, members)) = table.get_mut(key).and_then(Item::as_table_mut).zip(value.as_object()) {
+        inner.retain(|key, _| members.contains_key(key));
+        return members.iter().try_for_each(|(key, value)| set(inner, key, value));
+    }
+    let old = table.get(key).and_then(Item::as_value);
     let date = value.as_str().and_then(|text| text.parse::<Datetime>().ok());
     let mut new = match date.filter(|_| old.is_none_or(toml_edit::Value::is_datetime)) {
         Some(date) => date.into(),
         None => converted(value)?,
     };
     if let Some(old) = old {
+        if old.as_str().is_some_and(|old| Some(old) == value.as_str()) {
+            return Some(());
+        }
         *new.decor_mut() = old.decor().clone();
     }
-    document[key] = Item::Value(new);
-    Some(document.to_string())
+    table[key] = Item::Value(new);
+    Some(())
 }
 
 fn converted(value: &Value) -> Option<toml_edit::Value> {

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
+use super::MAX_KEYS;
 use crate::markup::pattern;
 use crate::page::yaml;
 
@@ -106,6 +107,26 @@ fn like(old: &str, value: &Value) -> String {
             };
             head.to_owned() + &items.iter().map(item).collect::<String>()
         }
+        (Value::Object(members), None)
+            if !members.is_empty() && !is_content(head) && !entries(below).is_empty() =>
+        {
+            let (source, old) = (format!("{below}\n"), yaml(below).unwrap_or_default());
+            let gone = old
+                .as_object()
+                .into_iter()
+                .flatten()
+                .filter(|(key, _)| !members.contains_key(*key))
+                .map(|(key, _)| (key, None));
+            let changed = members
+                .iter()
+                .filter(|(key, value)| old.get(key) != Some(value))
+                .map(|(key, value)| (key, Some(value)));
+            let source = changed
+                .chain(gone)
+                .take(MAX_KEYS)
+                .fold(source, |source, (key, value)| with(&source, key, value, None));
+            format!("{head}\n{}", source.trim_end_matches('\n'))
+        }
         _ => {
             let space =
                 Some(indent(old)).filter(|space| !space.is_empty() && is_content(head)).unwrap_or(" ");
@@ -137,10 +158,11 @@ fn flow(value: &Value, quote: Option<char>, is_nested: bool) -> String {
     match value {
         Value::String(text) => {
             let is_plain = || {
-                !(text.contains(char::is_control)
-                    || is_nested && text.contains([',', '[', ']', '{', '}', ':']))
-                    && !FLAGS.iter().any(|flag| flag.eq_ignore_ascii_case(text))
-                    && !text.bytes().all(|byte| byte.is_ascii_digit() || b"_:.".contains(&byte))
+                let is_unsafe = text.contains(char::is_control)
+                    || (is_nested && text.contains([',', '[', ']', '{', '}', ':']));
+                let is_other_type = FLAGS.iter().any(|flag| flag.eq_ignore_ascii_case(text))
+                    || text.bytes().all(|byte| byte.is_ascii_digit() || b"_:.".contains(&byte));
+                !(is_unsafe || is_other_type)
                     && yaml(&format!("k: {text}")).is_ok_and(|read| read["k"] == *value)
             };
             match quote {

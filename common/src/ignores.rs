@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use common::confined::{Root, read_file};
+use crate::confined::{Root, read_file, read_within};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 pub const FILE_NAME: &str = ".gitignore";
@@ -13,7 +13,7 @@ pub const MAX_BYTES: u64 = 1 << 20;
 #[derive(Clone, Default)]
 pub struct Ignores(Vec<Arc<Gitignore>>);
 
-/// The files of rules that lie outside a wiki and bear on it, outermost first: each one's folder and content.
+/// The files of rules that lie outside a root and bear on it, outermost first: each one's folder and content.
 #[derive(PartialEq)]
 pub struct OuterRules(Vec<(PathBuf, Vec<u8>)>);
 
@@ -45,7 +45,7 @@ impl OuterRules {
 impl Ignores {
     /// These rules and those of `folder`, if it has any.
     pub fn entering(self, root: &Root, folder: &str) -> Ignores {
-        match root.read(&crate::path::join(folder, FILE_NAME), MAX_BYTES) {
+        match read_within(root.dir(), Path::new(folder).join(FILE_NAME), MAX_BYTES) {
             Ok(bytes) => self.with(&root.path().join(folder), &bytes),
             Err(_) => self,
         }

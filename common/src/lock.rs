@@ -5,7 +5,7 @@ use std::io;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use common::{Call, Code, Error, Result};
+use crate::{Call, Code, Error, Result};
 
 const PATIENCE: Duration = Duration::from_secs(120);
 const POLL_CANCELLATION: Duration = Duration::from_millis(50);
@@ -13,7 +13,7 @@ const POLL_CANCELLATION: Duration = Duration::from_millis(50);
 /// `file`, locked until it is dropped.
 pub fn acquire(file: File, call: &Call) -> Result<File> {
     let failed =
-        |error: io::Error| Error::new(Code::UNAVAILABLE, format!("The wiki cannot be locked: {error}."));
+        |error: io::Error| Error::new(Code::UNAVAILABLE, format!("The lock cannot be taken: {error}."));
     match file.try_lock() {
         Ok(()) => return Ok(file),
         Err(TryLockError::Error(error)) => return Err(failed(error)),
@@ -31,6 +31,6 @@ pub fn acquire(file: File, call: &Call) -> Result<File> {
     }
     Err(Error::new(
         Code::BUSY,
-        format!("Another writer has held the wiki for {} s. Try again later.", PATIENCE.as_secs()),
+        format!("Another writer has held the lock for {} s. Try again later.", PATIENCE.as_secs()),
     ))
 }

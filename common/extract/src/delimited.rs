@@ -1,0 +1,46 @@
+//! CSV and its kin, as spreadsheets save them.
+
+use std::collections::HashMap;
+
+use crate::{Outcome, damaged, table};
+
+const DELIMITERS: [u8; 4] = *b"|,;\t";
+const SAMPLED_ROWS: usize = 50;
+
+pub fn convert(text: &str) -> Outcome<String> {
+    let text = text.trim_start_matches('\u{feff}');
+    // Excel's way to name the delimiter.
+    let declared = text.split_once('\n').and_then(|(first, rest)| {
+        match first.trim_end_matches('\r').trim_matches('"').as_bytes() {
+            [b's', b'e', b'p', b'=', delimiter] => Some((*delimiter, rest)),
+            _ => None,
+        }
+    });
+    let likeliest =
+        || DELIMITERS.into_iter().max_by_key(|&delimiter| regularity(text, delimiter)).unwrap_or(b',');
+    let (delimiter, text) = declared.unwrap_or_else(|| (likeliest(), text));
+    let rows = reader(text, delimiter)
+        .into_records()
+        .map(|row| Ok(row.map_err(damaged)?.iter().map(str::to_owned).collect()));
+    table::markdown(rows.collect::<Outcome<_>>()?)
+}
+
+fn reader(text: &str, delimiter: u8) -> csv::Reader<&[u8]> {
+    csv::ReaderBuilder::new()
+        .has_headers(false)
+        .flexible(true)
+        .delimiter(delimiter)
+        .from_reader(text.as_bytes())
+}
+
+/// How many of the first rows have the same number of cells. On a tie the later delimiter wins, since commas
+/// are also in numbers and in prose.
+fn regularity(text: &str, delimiter: u8) -> (usize, bool) {
+    let mut widths = HashMap::new();
+    for row in reader(text, delimiter).into_records().take(SAMPLED_ROWS).flatten().filter(|row| row.len() > 1)
+    {
+        *widths.entry(row.len()).or_insert(0) += 1;
+    }
+    let rows = widths.into_values().max().unwrap_or(0);
+    (rows, rows > 0 || delimiter == b',')
+}

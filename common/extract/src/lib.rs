@@ -1,0 +1,170 @@
+//! HTML, Office, EPUB, CSV and PDF to Markdown. Every conversion runs in a helper process, under limits.
+
+pub mod charset;
+mod delimited;
+mod docx;
+mod epub;
+mod html;
+mod package;
+mod pdf;
+mod pptx;
+mod sheets;
+mod table;
+
+use std::time::Duration;
+
+use common::child::Helper;
+use common::isolated::Isolated;
+use common::{Call, Code, Error, Result};
+pub use html::View;
+use serde::{Deserialize, Serialize};
+
+pub const MAX_DOCUMENT_BYTES: u64 = 128 << 20;
+/// Clients and model providers refuse larger ones.
+pub const MAX_IMAGE_BYTES: u64 = 5 << 20;
+const MAX_TEXT_BYTES: usize = 64 << 20;
+const PATIENCE: Duration = Duration::from_secs(30);
+
+static CONVERTER: Isolated<Source, Outcome<Converted>> = Isolated::new("extract", convert_here, PATIENCE);
+
+/// A server that converts must list this.
+pub const HELPER: Helper = Helper { name: "extract", main: |_| CONVERTER.serve() };
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Source {
+    /// Word, Excel, PowerPoint, EPUB or PDF, told apart by content.
+    Document(Vec<u8>),
+    Delimited(String),
+    Html {
+        html: String,
+        url: Option<String>,
+        view: View,
+    },
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Converted {
+    pub text: String,
+    pub title: Option<String>,
+    /// What the text lacks, such as scanned pages.
+    pub warnings: Vec<String>,
+}
+
+/// The rest of a sentence about the file.
+#[derive(Debug, Serialize, Deserialize)]
+enum Failure {
+    Damaged(String),
+    Encrypted,
+    NoText(String),
+    Unsupported(String),
+    TooLarge(String),
+}
+
+type Outcome<T> = std::result::Result<T, Failure>;
+
+fn damaged(cause: impl std::fmt::Display) -> Failure {
+    Failure::Damaged(common::text::clip(&cause.to_string(), 200).into_owned())
+}
+
+impl From<String> for Converted {
+    fn from(text: String) -> Converted {
+        Converted { text, ..Converted::default() }
+    }
+}
+
+const PDF: &[u8] = b"%PDF-";
+const ZIP: &[u8] = b"PK\x03\x04";
+/// The container of `.xls`, `.doc` and of every encrypted Office file.
+const COMPOUND: &[u8] = b"\xd0\xcf\x11\xe0";
+
+/// Whether a file that starts with `head` is for [`Source::Document`].
+pub fn is_document(name: &str, head: &[u8]) -> bool {
+    const EXTENSIONS: [&str; 10] =
+        ["pdf", "docx", "docm", "xlsx", "xlsm", "xlsb", "ods", "pptx", "pptm", "epub"];
+    let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+    [PDF, ZIP, COMPOUND].iter().any(|magic| head.starts_with(magic))
+        || EXTENSIONS.iter().any(|known| known.eq_ignore_ascii_case(extension))
+}
+
+/// The type of an image that models can see.
+pub fn image_type(head: &[u8]) -> Option<&'static str> {
+    match head {
+        [0x89, b'P', b'N', b'G', ..] => Some("image/png"),
+        [0xff, 0xd8, 0xff, ..] => Some("image/jpeg"),
+        [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => Some("image/gif"),
+        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Some("image/webp"),
+        _ => None,
+    }
+}
+
+/// Blocks. `name` is how messages call the file.
+pub fn convert(source: &Source, name: &str, call: &Call) -> Result<Converted> {
+    let gave_up = || {
+        Failure::TooLarge(format!(
+            "is damaged, or needs more than {} s or too much memory to convert",
+            PATIENCE.as_secs()
+        ))
+    };
+    CONVERTER.run(source, call)?.unwrap_or_else(|| Err(gave_up())).map_err(|failure| match failure {
+        Failure::Damaged(cause) => {
+            Error::new(Code::UNREADABLE, format!("{name} is damaged or cut short: {cause}. Get a new copy."))
+        }
+        Failure::Encrypted => Error::new(
+            Code::UNREADABLE,
+            format!("{name} is encrypted. Save a copy without a password or DRM."),
+        ),
+        Failure::NoText(why) => Error::new(Code::UNREADABLE, format!("{name} has no text: {why}.")),
+        Failure::Unsupported(what) => Error::new(Code::UNREADABLE, format!("{name} {what}.")),
+        Failure::TooLarge(why) => Error::new(Code::TOO_LARGE, format!("{name} {why}.")),
+    })
+}
+
+fn convert_here(source: Source) -> Outcome<Converted> {
+    let converted = match source {
+        Source::Document(bytes) => document(&bytes)?,
+        Source::Delimited(text) => delimited::convert(&text)?.into(),
+        Source::Html { html, url, view } => html::convert(&html, url.as_deref(), view)?,
+    };
+    match converted.text.trim() {
+        "" => Err(Failure::NoText("it is empty, or holds only images".into())),
+        text if text.len() > MAX_TEXT_BYTES => Err(too_much_text()),
+        text => Ok(Converted { text: format!("{text}\n"), ..converted }),
+    }
+}
+
+fn too_much_text() -> Failure {
+    Failure::TooLarge(format!("holds more than {} MiB of text", MAX_TEXT_BYTES >> 20))
+}
+
+fn document(bytes: &[u8]) -> Outcome<Converted> {
+    if bytes.starts_with(COMPOUND) {
+        return sheets::legacy(bytes).map(Converted::from);
+    }
+    if !bytes.starts_with(ZIP) {
+        let is_pdf = bytes.windows(PDF.len()).take(1024).any(|window| window == PDF);
+        return if is_pdf {
+            pdf::convert(bytes)
+        } else {
+            Err(damaged("it does not start as its kind of file does"))
+        };
+    }
+    let mut package = package::Package::open(bytes)?;
+    if package.has("META-INF/container.xml") {
+        return epub::convert(&mut package);
+    }
+    let main = package.relations("")?.of_type("officeDocument").next().unwrap_or_default().to_owned();
+    let text = match main.split('/').next() {
+        Some("word") => docx::convert(&mut package, &main)?,
+        Some("ppt") => pptx::convert(&mut package, &main)?,
+        _ if main.starts_with("xl/") || package.is_open_spreadsheet() => {
+            package.check_sizes()?;
+            sheets::packaged(bytes, &main)?
+        }
+        _ => {
+            return Err(Failure::Unsupported(
+                "is a ZIP archive, and no Word, Excel, PowerPoint or EPUB file".into(),
+            ));
+        }
+    };
+    Ok(text.into())
+}

@@ -1,0 +1,98 @@
+//! Questions to the client, in both of the protocol's ways: as a request of the server's, or from 2026-07-28 on as
+//! a result that the client answers by calling again.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use rmcp::RoleServer;
+use rmcp::model::{
+    ClientCapabilities, InputRequests, InputRequiredResult, InputResponses, ProtocolVersion, ServerRequest,
+};
+use rmcp::service::RequestContext;
+use serde_json::{Value, json};
+
+use crate::{Asked, Client, Code, Error, Result};
+
+const USER_PATIENCE: Duration = Duration::from_secs(600);
+const CLIENT_PATIENCE: Duration = Duration::from_secs(10);
+
+pub struct Asking {
+    context: RequestContext<RoleServer>,
+    can: ClientCapabilities,
+    answers: InputResponses,
+    open: Mutex<InputRequests>,
+}
+
+impl Asking {
+    pub fn new(
+        context: &RequestContext<RoleServer>,
+        answers: Option<InputResponses>,
+        is_stateless: bool,
+    ) -> Asking {
+        Asking {
+            can: context.client_capabilities().filter(|_| !is_stateless).unwrap_or_default(),
+            context: context.clone(),
+            answers: answers.unwrap_or_default(),
+            open: Mutex::default(),
+        }
+    }
+
+    /// What to reply in place of the call's outcome.
+    pub fn open_questions(&self) -> Option<InputRequiredResult> {
+        Some(std::mem::take(&mut *self.open.lock()))
+            .filter(|open| !open.is_empty())
+            .map(InputRequiredResult::from_input_requests)
+    }
+
+    async fn ask(&self, request: Value, patience: Duration) -> Result<Value> {
+        if self.context.protocol_version().is_some_and(|version| version >= ProtocolVersion::V_2026_07_28) {
+            // An answer counts only for the very question that it was given to.
+            let key = format!("{:032x}", xxhash_rust::xxh3::xxh3_128(request.to_string().as_bytes()));
+            if let Some(answer) = self.answers.get(&key) {
+                return Ok(answer.clone());
+            }
+            self.open.lock().insert(key, serde_json::from_value(request).map_err(Error::internal)?);
+            return Err(Error::new(Code("input-required"), "The client must answer a question first."));
+        }
+        let method = request["method"].as_str().unwrap_or_default().to_owned();
+        let request: ServerRequest = serde_json::from_value(request).map_err(Error::internal)?;
+        let failed = |why: &str| {
+            Error::new(Code::UNAVAILABLE, format!("The client {why} `{method}`, so nothing was done."))
+        };
+        let answer = tokio::select! {
+            answer = tokio::time::timeout(patience, self.context.peer.send_request(request)) => answer,
+            () = self.context.ct.cancelled() => return Err(failed("cancelled the call during")),
+        };
+        let answer = answer.map_err(|_| failed("did not answer"))?.map_err(|_| failed("refused"))?;
+        serde_json::to_value(answer).map_err(Error::internal)
+    }
+}
+
+impl Client for Asking {
+    fn confirm<'a>(&'a self, question: &'a str) -> Asked<'a, Option<bool>> {
+        Box::pin(async move {
+            if !self.can.elicitation.as_ref().is_some_and(|modes| modes.form.is_some() || modes.url.is_none())
+            {
+                return Ok(None);
+            }
+            // With no fields, accepting is the whole answer.
+            let form = json!({"mode": "form", "message": question, "requestedSchema": {"type": "object", "properties": {}}});
+            let answer =
+                self.ask(json!({"method": "elicitation/create", "params": form}), USER_PATIENCE).await?;
+            Ok(Some(answer["action"] == "accept"))
+        })
+    }
+
+    fn roots(&self) -> Asked<'_, Option<Vec<PathBuf>>> {
+        Box::pin(async move {
+            if self.can.roots.is_none() {
+                return Ok(None);
+            }
+            let answer = self.ask(json!({"method": "roots/list"}), CLIENT_PATIENCE).await?;
+            let local = |root: &Value| url::Url::parse(root["uri"].as_str()?).ok()?.to_file_path().ok();
+            let roots = answer["roots"].as_array().filter(|roots| !roots.is_empty());
+            Ok(roots.map(|roots| roots.iter().filter_map(local).collect()))
+        })
+    }
+}

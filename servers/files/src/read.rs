@@ -1,0 +1,237 @@
+//! `read-file`.
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
+use std::sync::Arc;
+
+use common::confined::{open_within, read_limited};
+use common::paging::{Budget, DEFAULT_REPLY_BYTES};
+use common::text::quoted;
+use common::{Call, Code, Error, Image, Result, is_default};
+use encoding_rs::{Encoding, UTF_8};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use extract::{Converted, MAX_DOCUMENT_BYTES, MAX_IMAGE_BYTES, Source, View};
+use parking_lot::Mutex;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::FilesServer;
+use crate::info::Info;
+use crate::scope::{Place, Scope, Want};
+use crate::text::{self, Unfit, Wanted};
+
+const KEPT_CONVERSIONS: usize = 4;
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ReadArgs {
+    path: String,
+    /// From 1
+    #[serde(skip_serializing_if = "is_default")]
+    #[schemars(extend("x-aliases" = ["lineStart"]))]
+    start_line: Option<usize>,
+    #[serde(skip_serializing_if = "is_default")]
+    #[schemars(extend("x-aliases" = ["lineEnd"]))]
+    end_line: Option<usize>,
+    /// Bytes of startLine to skip, from next
+    #[serde(default, skip_serializing_if = "is_default")]
+    offset: usize,
+    /// Up to 64000
+    #[serde(skip_serializing_if = "is_default")]
+    #[schemars(range(min = 1), extend("default" = DEFAULT_REPLY_BYTES))]
+    max_chars: Option<usize>,
+    #[serde(skip_serializing_if = "is_default")]
+    #[schemars(extend("default" = "utf-8"))]
+    encoding: Option<String>,
+    /// Give CSV or HTML as Markdown
+    #[serde(skip_serializing_if = "is_default")]
+    markdown: Option<bool>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ReadResult {
+    #[serde(flatten)]
+    info: Info,
+    #[serde(flatten)]
+    text: Option<Text>,
+    /// Of an image, which comes as a content block.
+    #[serde(skip_serializing_if = "is_default")]
+    mime_type: Option<&'static str>,
+    #[serde(skip)]
+    pub image: Option<Image>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Text {
+    encoding: String,
+    content: String,
+    line_start: usize,
+    line_end: usize,
+    #[serde(skip_serializing_if = "is_default")]
+    lines_total: Option<usize>,
+    /// The content and its lines are those of Markdown made from the file.
+    #[serde(skip_serializing_if = "is_default")]
+    converted: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    warnings: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    truncated: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    next: Option<ReadArgs>,
+}
+
+/// The last documents, by the hash of their content, so that reading on converts nothing again.
+#[derive(Default)]
+pub struct Conversions(Mutex<VecDeque<(u128, Arc<Converted>)>>);
+
+impl Conversions {
+    fn of(&self, source: Source, name: &str, call: &Call) -> Result<Arc<Converted>> {
+        let (bytes, kind) = match &source {
+            Source::Document(bytes) => (&bytes[..], 0),
+            Source::Delimited(text) => (text.as_bytes(), 1),
+            Source::Html { html, .. } => (html.as_bytes(), 2),
+        };
+        let key = xxhash_rust::xxh3::xxh3_128_with_seed(bytes, kind);
+        if let Some((_, known)) = self.0.lock().iter().find(|(own, _)| *own == key) {
+            return Ok(known.clone());
+        }
+        let converted = Arc::new(extract::convert(&source, name, call)?);
+        let mut kept = self.0.lock();
+        kept.push_front((key, converted.clone()));
+        kept.truncate(KEPT_CONVERSIONS);
+        Ok(converted)
+    }
+}
+
+pub fn read(server: &FilesServer, scope: &Scope, args: ReadArgs, call: &Call) -> Result<ReadResult> {
+    let place = scope.place(&args.path, Want::Target)?;
+    let (wanted, asked) = (args.wanted()?, text::encoding(args.encoding.as_deref())?);
+    // Merely opening a device can have effects.
+    place.check_regular(&place.metadata()?)?;
+    let file =
+        place.open_parent(false).and_then(|(dir, name)| open_within(&dir, name)).map_err(place.failure())?;
+    let metadata = cap_std::fs::Metadata::from_file(&file).map_err(place.failure())?;
+    place.check_regular(&metadata)?;
+    let (info, mut file) = (Info::of(&place, &metadata), BufReader::with_capacity(64 << 10, file));
+    let head = file.fill_buf().map_err(place.failure())?;
+    let whole =
+        |file: BufReader<File>, limit| read_limited(file, metadata.len(), limit).map_err(place.failure());
+    if let Some(mime_type) = extract::image_type(head) {
+        let image = Some(Image { mime_type, bytes: whole(file, MAX_IMAGE_BYTES)? });
+        return Ok(ReadResult { info, text: None, mime_type: Some(mime_type), image });
+    }
+
+    let encoding = Encoding::for_bom(head).map_or(asked, |(marked, _)| marked);
+    let extension = place.real.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    let is_table = matches!(&*extension, "csv" | "tsv");
+    // The exact text is what an edit needs, and a table in another encoding cannot be edited.
+    let as_markdown = args.markdown.unwrap_or(is_table && asked != UTF_8);
+    let source = if extract::is_document(&place.shown, head) {
+        Source::Document(whole(file, MAX_DOCUMENT_BYTES)?)
+    } else if as_markdown && (is_table || matches!(&*extension, "html" | "htm" | "xhtml")) {
+        let bytes = whole(file, MAX_DOCUMENT_BYTES)?;
+        let text = match encoding.decode(&bytes) {
+            _ if !is_table && args.encoding.is_none() => extract::charset::decode(&bytes, ""),
+            (text, _, false) => text.into_owned(),
+            _ => return Err(unfit(Unfit::Malformed(bytes), &place)),
+        };
+        if is_table {
+            Source::Delimited(text)
+        } else {
+            Source::Html { html: text, url: None, view: View::Whole }
+        }
+    } else {
+        let window = text::window(BufReader::new(decoded(file, encoding)), wanted, call)
+            .map_err(|why| unfit(why, &place))?;
+        return Ok(ReadResult {
+            info,
+            text: Some(args.text(window, encoding, None)),
+            mime_type: None,
+            image: None,
+        });
+    };
+    let converted = server.conversions.of(source, &quoted(&place.shown), call)?;
+    let window = text::window(converted.text.as_bytes(), wanted, call).map_err(|why| unfit(why, &place))?;
+    Ok(ReadResult {
+        info,
+        text: Some(args.text(window, encoding, Some(&converted))),
+        mime_type: None,
+        image: None,
+    })
+}
+
+/// As UTF-8, without a byte order mark. Bytes that claim to be UTF-8 pass unchanged, to be checked later.
+fn decoded(file: impl Read, encoding: &'static Encoding) -> impl Read {
+    DecodeReaderBytesBuilder::new()
+        .encoding(Some(encoding).filter(|own| *own != UTF_8))
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(file)
+}
+
+fn unfit(why: Unfit, place: &Place) -> Error {
+    let name = quoted(&place.shown);
+    match why {
+        Unfit::Malformed(bytes) => {
+            let guess = extract::charset::guess(&bytes).name().to_lowercase();
+            Error::new(
+                Code::UNREADABLE,
+                format!(
+                    "{name} is not UTF-8, or not in the encoding that was given. Read it with `encoding=`, perhaps `encoding={guess}`."
+                ),
+            )
+        }
+        Unfit::Binary => Error::new(
+            Code::UNREADABLE,
+            format!(
+                "{name} is binary, and no image or document that can be shown. If it is text, try `encoding=utf-16le`."
+            ),
+        ),
+        Unfit::Io(error) => place.failure()(error),
+        Unfit::Other(error) => error,
+    }
+}
+
+impl ReadArgs {
+    fn wanted(&self) -> Result<Wanted> {
+        let (first, last) = (self.start_line.unwrap_or(1).max(1), self.end_line.filter(|line| *line > 0));
+        if last.is_some_and(|last| last < first) {
+            return Err(Error::argument("`startLine` cannot follow `endLine`."));
+        }
+        let max_chars = self.max_chars.unwrap_or(DEFAULT_REPLY_BYTES);
+        Ok(Wanted {
+            first,
+            last,
+            offset: self.offset,
+            max_chars,
+            budget: Budget::raised_if(max_chars > DEFAULT_REPLY_BYTES),
+        })
+    }
+
+    fn text(self, window: text::Window, encoding: &'static Encoding, converted: Option<&Converted>) -> Text {
+        Text {
+            encoding: encoding.name().to_lowercase(),
+            content: window.text,
+            line_start: self.start_line.unwrap_or(1).max(1),
+            line_end: window.last,
+            lines_total: converted.map(|converted| converted.text.lines().count()).or(window.total),
+            converted: converted.is_some(),
+            warnings: converted.map(|converted| converted.warnings.clone()).unwrap_or_default(),
+            truncated: window.rest.is_some(),
+            next: window.rest.map(|(line, offset)| ReadArgs { start_line: Some(line), offset, ..self }),
+        }
+    }
+}
+
+pub fn show(result: &ReadResult) -> String {
+    let Some(text) = &result.text else {
+        return format!("An image of type {}.", result.mime_type.unwrap_or_default());
+    };
+    let more = text.next.as_ref().map(|next| {
+        format!("There is more: add startLine={} offset={}", next.start_line.unwrap_or(1), next.offset)
+    });
+    text.warnings.iter().chain(&more).fold(text.content.clone(), |shown, note| format!("{shown}\n({note})"))
+}

@@ -1,0 +1,172 @@
+//! `search-content`, on ripgrep's matcher and searcher.
+
+use std::cell::RefCell;
+use std::io;
+
+use common::confined::open_within;
+use common::paging::{self, Budget};
+use common::text::{clip, prefix_bytes, suffix_bytes};
+use common::{Call, Error, Result, is_default};
+use grep_matcher::Matcher;
+use grep_regex::{RegexMatcher, RegexMatcherBuilder};
+use grep_searcher::sinks::Bytes;
+use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::FilesServer;
+use crate::scope::{Scope, Want};
+use crate::walk::{Entry, Walk, globs};
+
+/// More than a reply can hold.
+const MATCHES: usize = 300;
+const PREVIEW_BYTES: usize = 240;
+const MAX_LINE_BYTES: usize = 64 << 20;
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SearchArgs {
+    #[schemars(length(max = 4000))]
+    pattern: String,
+    /// A folder or file
+    #[serde(skip_serializing_if = "is_default")]
+    #[schemars(extend("default" = "."))]
+    path: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    regex: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    #[schemars(extend("default" = true))]
+    case_sensitive: Option<bool>,
+    #[serde(skip_serializing_if = "is_default")]
+    #[schemars(extend("default" = true))]
+    recursive: Option<bool>,
+    /// Only files that match one of these globs, such as *.rs
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(extend("x-aliases" = ["glob"]))]
+    include: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    exclude: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    include_hidden: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    include_ignored: bool,
+    /// In one reply; 0 for as many as fit
+    #[serde(default, skip_serializing_if = "is_default")]
+    max_results: usize,
+    #[serde(default, skip_serializing_if = "is_default")]
+    offset: usize,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Match {
+    path: String,
+    relative_path: String,
+    line: u64,
+    preview: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct SearchResult {
+    matches: Vec<Match>,
+    /// Links, special files, and what could not be read.
+    #[serde(skip_serializing_if = "is_default")]
+    skipped: usize,
+    #[serde(skip_serializing_if = "is_default")]
+    truncated: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    next: Option<SearchArgs>,
+}
+
+thread_local! {
+    static SEARCHER: RefCell<Searcher> =
+        SearcherBuilder::new().binary_detection(BinaryDetection::quit(0)).heap_limit(Some(MAX_LINE_BYTES)).build().into();
+}
+
+pub fn search(_: &FilesServer, scope: &Scope, args: SearchArgs, call: &Call) -> Result<SearchResult> {
+    let mut builder = RegexMatcherBuilder::new();
+    builder.fixed_strings(!args.regex).case_insensitive(args.case_sensitive == Some(false)).multi_line(true);
+    // In this order, `$` also matches before CRLF while lines still end at LF.
+    builder.crlf(true).line_terminator(Some(b'\n'));
+    let matcher = builder.build(&args.pattern).map_err(|error| {
+        Error::argument(format!(
+            "`pattern` is unusable, and matches within one line: {}.",
+            clip(&error.to_string(), 400)
+        ))
+    })?;
+    let (included, limit) =
+        (globs(&args.include)?, if args.max_results == 0 { MATCHES } else { args.max_results.min(MATCHES) });
+    let walk = Walk {
+        scope,
+        call,
+        max_depth: if args.recursive == Some(false) { 1 } else { usize::MAX },
+        includes_hidden: args.include_hidden,
+        includes_ignored: args.include_ignored,
+        excluded: globs(&args.exclude)?,
+        wanted: args.offset.saturating_add(limit + 1),
+    };
+    let found = walk.run(&scope.place(args.path.as_deref().unwrap_or("."), Want::Listing)?, |entry| {
+        match entry.is_folder {
+            _ if !included.is_empty() && !included.is_match(entry.relative) => Ok(Vec::new()),
+            Some(false) if scope.allows(entry.real) => search_file(entry, &matcher, &walk),
+            Some(_) => Ok(Vec::new()),
+            None => Err(io::ErrorKind::Unsupported.into()),
+        }
+    })?;
+    let part = paging::take(found.items, args.offset, limit, Budget::default())?;
+    Ok(SearchResult {
+        matches: part.items,
+        skipped: found.skipped,
+        truncated: part.next.is_some(),
+        next: part.next.map(|offset| SearchArgs { offset, ..args }),
+    })
+}
+
+fn search_file(entry: &Entry<'_>, matcher: &RegexMatcher, walk: &Walk<'_>) -> io::Result<Vec<Match>> {
+    let (file, mut matches) = (open_within(entry.dir, entry.name)?, Vec::new());
+    let sink = Bytes(|line, text: &[u8]| {
+        let start = matcher.find(text).ok().flatten().map_or(0, |found| found.start());
+        let (path, relative_path) = (entry.real.to_string_lossy().into_owned(), walk.scope.shown(entry.real));
+        matches.push(Match { path, relative_path, line, preview: preview(text, start) });
+        Ok(matches.len() < walk.wanted)
+    });
+    SEARCHER
+        .with_borrow_mut(|searcher| searcher.search_reader(matcher, Cancellable(file, walk.call), sink))?;
+    Ok(matches)
+}
+
+/// So that a search of one vast file can be stopped.
+struct Cancellable<'c>(std::fs::File, &'c Call);
+
+impl io::Read for Cancellable<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.1.check().map_err(io::Error::other)?;
+        self.0.read(buffer)
+    }
+}
+
+/// The line, or of a long one the part around the match at `start`.
+fn preview(line: &[u8], start: usize) -> String {
+    if line.len() <= PREVIEW_BYTES {
+        return String::from_utf8_lossy(line).trim_end().to_owned();
+    }
+    let before = String::from_utf8_lossy(&line[start.saturating_sub(PREVIEW_BYTES)..start]);
+    let after = String::from_utf8_lossy(&line[start..line.len().min(start + 2 * PREVIEW_BYTES)]);
+    let lead = suffix_bytes(&before, PREVIEW_BYTES / 4);
+    let rest = prefix_bytes(after.trim_end(), PREVIEW_BYTES - lead.len());
+    let mark = |is_cut| if is_cut { "…" } else { "" };
+    format!("{}{lead}{rest}{}", mark(lead.len() < start), mark(rest.len() < after.trim_end().len()))
+}
+
+pub fn show(result: &SearchResult) -> String {
+    let lines: String = result
+        .matches
+        .iter()
+        .map(|found| format!("{}:{}: {}\n", found.relative_path, found.line, found.preview))
+        .collect();
+    match &result.next {
+        Some(next) => format!("{lines}\n(There is more: add offset={})", next.offset),
+        None if lines.is_empty() => "Nothing found.".to_owned(),
+        None => lines,
+    }
+}

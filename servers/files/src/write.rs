@@ -1,0 +1,217 @@
+//! `write-file` and `edit-file`. A file is replaced by rename, so it is always whole.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::Path;
+
+use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
+use cap_std::fs::{Dir, Metadata, OpenOptions};
+use common::confined::{open_within, read_within};
+use common::editable::{Editable, Replacement};
+use common::paging::Budget;
+use common::text::quoted;
+use common::{Call, Code, Error, Result, diff, durable, is_default, lock};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::info::Info;
+use crate::scope::{Place, Scope, Want};
+use crate::{FilesServer, text};
+
+const MAX_EDITED_BYTES: u64 = 64 << 20;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct WriteArgs {
+    path: String,
+    #[schemars(extend("x-keep-empty" = true))]
+    content: String,
+    #[serde(default)]
+    append: bool,
+    #[schemars(extend("default" = "utf-8"))]
+    encoding: Option<String>,
+    #[schemars(extend("default" = true))]
+    create_missing_dirs: Option<bool>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct WriteResult {
+    #[serde(flatten)]
+    info: Info,
+    encoding: String,
+    /// In characters.
+    content_length: usize,
+    append: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct EditArgs {
+    path: String,
+    /// It must match once
+    old_text: Option<String>,
+    #[schemars(extend("x-keep-empty" = true))]
+    new_text: Option<String>,
+    /// Replace every match
+    #[serde(default)]
+    replace_all: bool,
+    /// Several replacements, in order; all or none
+    #[serde(default)]
+    edits: Vec<Replacement>,
+    /// Only return the diff
+    #[serde(default)]
+    dry_run: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct EditResult {
+    #[serde(flatten)]
+    info: Info,
+    replaced: usize,
+    diff: String,
+    #[serde(skip_serializing_if = "is_default")]
+    dry_run: bool,
+    /// The diff is cut. The edit is whole.
+    #[serde(skip_serializing_if = "is_default")]
+    truncated: bool,
+}
+
+/// A place whose folder is locked against other copies of this server.
+pub struct Locked<'p> {
+    pub place: &'p Place,
+    pub dir: Dir,
+    pub name: &'p Path,
+    _lock: Option<File>,
+}
+
+impl<'p> Locked<'p> {
+    pub fn open(place: &'p Place, may_create: bool, call: &Call) -> Result<Locked<'p>> {
+        let (dir, name) = place.open_parent(may_create).map_err(place.failure())?;
+        // The folder, since a rename swaps the file. Not every disk can lock one.
+        let lock = match open_within(&dir, ".").map(|folder| lock::acquire(folder, call)) {
+            Ok(Err(error)) if error.code != Code::UNAVAILABLE => return Err(error),
+            lock => lock.ok().and_then(|lock| lock.ok()),
+        };
+        Ok(Locked { place, dir, name, _lock: lock })
+    }
+
+    /// The file that is there, if one is. It must be one that may be written.
+    fn existing(&self) -> Result<Option<Metadata>> {
+        let metadata = match self.dir.symlink_metadata(self.name) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            metadata => metadata.map_err(self.place.failure())?,
+        };
+        self.place.check_regular(&metadata)?;
+        // A rename would not ask the file itself.
+        if metadata.permissions().readonly()
+            || self.open_to_append().is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied)
+        {
+            return Err(Error::new(
+                Code::FORBIDDEN,
+                format!("{} is a read-only file.", quoted(&self.place.shown)),
+            ));
+        }
+        Ok(Some(metadata))
+    }
+
+    fn open_to_append(&self) -> io::Result<cap_std::fs::File> {
+        self.dir
+            .open_with(self.name, OpenOptions::new().append(true).follow(FollowSymlinks::No).nonblock(true))
+    }
+
+    /// False, with nothing changed, if `is_current` fails at the last moment.
+    fn replace(
+        &self,
+        bytes: &[u8],
+        like: Option<&Metadata>,
+        is_current: impl FnOnce() -> bool,
+    ) -> Result<bool> {
+        let temporary = format!(".mini-a-{:016x}.tmp", getrandom::u64().map_err(Error::internal)?);
+        let _exit = common::exit::postpone();
+        let swap = || {
+            durable::create(&self.dir, &temporary, bytes, like)?;
+            is_current()
+                .then(|| {
+                    self.dir
+                        .rename(&temporary, &self.dir, self.name)
+                        .and_then(|()| durable::sync_folder(&self.dir, ""))
+                })
+                .transpose()
+        };
+        let outcome = swap();
+        let _ = self.dir.remove_file(&temporary);
+        Ok(outcome.map_err(self.place.failure())?.is_some())
+    }
+
+    /// In place, since other programs may be appending to a log too.
+    fn append(&self, bytes: &[u8]) -> io::Result<()> {
+        let _exit = common::exit::postpone();
+        let mut file = self.open_to_append()?;
+        let size = file.metadata()?.len();
+        file.write_all(bytes).inspect_err(|_| _ = file.set_len(size))?;
+        file.sync_all()
+    }
+
+    fn info(&self) -> Result<Info> {
+        Ok(Info::of(self.place, &self.dir.symlink_metadata(self.name).map_err(self.place.failure())?))
+    }
+}
+
+pub fn write(_: &FilesServer, scope: &Scope, args: WriteArgs, call: &Call) -> Result<WriteResult> {
+    let (place, encoding) =
+        (scope.place(&args.path, Want::Target)?, text::encoding(args.encoding.as_deref())?);
+    if args.path.ends_with('/') {
+        return Err(Error::argument("`path` ends in `/`. Name a file: its folders are made with it."));
+    }
+    let whole = text::encode(&args.content, encoding, true)?;
+    let file = Locked::open(&place, args.create_missing_dirs != Some(false), call)?;
+    match file.existing()? {
+        Some(old) if args.append && old.len() > 0 => {
+            file.append(&text::encode(&args.content, encoding, false)?).map_err(place.failure())?
+        }
+        old => _ = file.replace(&whole, old.as_ref(), || true)?,
+    }
+    Ok(WriteResult {
+        info: file.info()?,
+        encoding: encoding.name().to_lowercase(),
+        content_length: args.content.chars().count(),
+        append: args.append,
+    })
+}
+
+pub fn edit(_: &FilesServer, scope: &Scope, args: EditArgs, call: &Call) -> Result<EditResult> {
+    let edits = Replacement::list(args.old_text.as_deref(), args.new_text.as_deref(), &args.edits)?;
+    let place = scope.place(&args.path, Want::Target)?;
+    let file = Locked::open(&place, false, call)?;
+    let like = file.existing()?;
+    let read = || read_within(&file.dir, file.name, MAX_EDITED_BYTES);
+    let old = Editable::new(read().map_err(place.failure())?);
+    if old.text().contains('\0') {
+        return Err(Error::new(
+            Code::UNREADABLE,
+            format!("{} is binary, and cannot be edited as text.", quoted(&place.shown)),
+        ));
+    }
+    let mut new = old.clone();
+    let replaced = Replacement::apply_all(&edits, call, |old, text| {
+        new.replace(0..new.text().len(), old, text, args.replace_all, MAX_EDITED_BYTES)
+    })?;
+    let is_current = || read().is_ok_and(|bytes| bytes == old.bytes());
+    if !args.dry_run && new.bytes() != old.bytes() && !file.replace(new.bytes(), like.as_ref(), is_current)? {
+        return Err(Error::new(
+            Code::CONFLICT,
+            "Another program has just changed the file, so nothing was done. Try again.",
+        ));
+    }
+    let diff = diff::unified(Some((&place.shown, old.text())), Some((&place.shown, new.text())));
+    let shown = Budget::default().prefix(&diff, usize::MAX);
+    Ok(EditResult {
+        info: file.info()?,
+        replaced,
+        truncated: shown.len() < diff.len(),
+        diff: shown.to_owned(),
+        dry_run: args.dry_run,
+    })
+}

@@ -1,0 +1,91 @@
+//! The options.
+
+use common::options::{Treatment, Unsupported, UserPath};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+pub const DEFAULT_TIMEOUT_MS: u64 = 120_000;
+pub const MAX_TIMEOUT_MS: u64 = 86_400_000;
+pub const DEFAULT_OUTPUT_BYTES: usize = 8000;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct ShellOptions {
+    /// Where commands start, and with `readwrite` the folder that they may change.
+    #[schemars(extend("default" = "."))]
+    pub cwd: Option<UserPath>,
+    /// Allow writes in `cwd` and in a temporary folder. It also lifts the built-in ban list, and allows pipes.
+    #[serde(default)]
+    pub readwrite: bool,
+    /// Programs that may run though they are banned. If it names one that is not banned, no others may run.
+    #[serde(default)]
+    pub shellallow: Vec<String>,
+    /// Banned programs, in place of the built-in list. `[]` bans none.
+    pub shellban: Option<Vec<String>>,
+    /// More banned programs.
+    #[serde(default)]
+    pub shellbanextra: Vec<String>,
+    /// Allow pipes, redirections and several commands in one.
+    #[serde(default)]
+    pub shellallowpipes: bool,
+    /// A command that each command is handed to, such as `docker exec -i box`.
+    pub shell: Option<String>,
+    /// The most milliseconds that a command may take. Without it, a call may ask for more than the default.
+    #[schemars(range(min = 1, max = MAX_TIMEOUT_MS), extend("default" = DEFAULT_TIMEOUT_MS))]
+    pub shelltimeout: Option<u64>,
+    /// The milliseconds that a command gets if its call does not say.
+    #[schemars(range(min = 1, max = MAX_TIMEOUT_MS))]
+    pub timeout: Option<u64>,
+    /// The bytes of stdout, and of stderr, that a reply shows.
+    #[schemars(range(min = 16, max = 4_000_000), extend("default" = DEFAULT_OUTPUT_BYTES))]
+    pub shellmaxbytes: Option<usize>,
+    /// Ask the user before each command. If the client cannot ask, nothing runs.
+    #[serde(default)]
+    pub checkall: bool,
+    /// Never ask, even with `checkall`.
+    #[serde(default)]
+    pub shellbatch: bool,
+    /// Variables for every command: `(RUST_LOG: debug)`.
+    #[serde(default)]
+    pub env: Map<String, Value>,
+    /// How the kernel confines commands.
+    #[serde(default)]
+    #[schemars(extend("default" = "auto"))]
+    pub usesandbox: SandboxChoice,
+    /// Deny connections to the network and to Unix sockets. By default it is the opposite of `readwrite`.
+    pub sandboxnonetwork: Option<bool>,
+    /// A profile for macOS's `sandbox-exec`, in place of the generated one.
+    pub sandboxprofile: Option<UserPath>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum SandboxChoice {
+    /// Landlock and seccomp on Linux, `sandbox-exec` on macOS.
+    #[default]
+    Auto,
+    /// nothing is enforced.
+    Off,
+    /// bubblewrap.
+    Linux,
+    /// `sandbox-exec`.
+    Macos,
+}
+
+pub const UNSUPPORTED: &[Unsupported] = &[
+    Unsupported {
+        keys: &["extrahooks"],
+        treatment: Treatment::RefuseUnless(&[]),
+        reason: "this server runs no hooks",
+    },
+    Unsupported {
+        keys: &["useshell"],
+        treatment: Treatment::RefuseUnless(&["true"]),
+        reason: "this server is the shell",
+    },
+    Unsupported {
+        keys: &["shellprefix"],
+        treatment: Treatment::Notice,
+        reason: "it is for stored plans; the prefix of commands is `shell`",
+    },
+];
