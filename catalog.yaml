@@ -497,6 +497,9 @@ servers:
     description: >-
       Allow writes in `cwd` and in a temporary folder. It also lifts the built-in ban
       list, and allows pipes.
+  - name: shellwritable
+    type: array
+    description: "More folders that `readwrite` opens: `~/.cargo,/dev/shm`."
   - name: shellallow
     type: array
     description: >-

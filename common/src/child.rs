@@ -7,8 +7,7 @@ use std::process::{Command, ExitCode};
 pub const HELPER_FLAG: &str = "--helper";
 
 const OWN_PREFIXES: [&str; 2] = ["MINI_A_", "OAF_"];
-const SECRET_WORDS: [&str; 8] =
-    ["TOKEN", "SECRET", "PASSWORD", "PASSWD", "APIKEY", "API_KEY", "ACCESS_KEY", "PRIVATE_KEY"];
+const SECRET_WORDS: [&str; 6] = ["TOKEN", "SECRET", "PASSWORD", "PASSWD", "APIKEY", "_KEY"];
 
 /// `mini-a --helper <name> words...`. It is no part of the command line that users have.
 pub struct Helper {

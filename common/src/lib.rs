@@ -17,6 +17,7 @@ mod error;
 pub mod exit;
 pub mod ignores;
 pub mod isolated;
+pub mod json;
 pub mod lock;
 pub mod memory;
 pub mod options;

@@ -74,6 +74,8 @@ def measure(executable: str, root: Path) -> dict[str, float]:
         figures["floor: replace a page"] = statistics.median(replace_durably([root / page]) for _ in range(ROUNDS))
         figures["move a page"] = there_and_back(server, page, "fetch.md")
         figures["move a folder"] = there_and_back(server, "web/http", "http")
+        folder_move = server.call("maintain", op="move", path="web/http", to="http", dryRun=True)
+        figures["  pages that it rewrites"] = folder_move["pages_changed"]
         plans = (move(server, "target.md", "moved.md", dry_run=True) for _ in range(5))
         figures["move with 500 repairs, plan"] = statistics.median(plans)
         figures["move with 500 repairs"] = there_and_back(server, "target.md", "moved.md")
@@ -94,7 +96,7 @@ def main() -> None:
         large = measure(executable, ten)
     print(f"{'ms':32}{'one copy':>10}{'ten':>10}{'growth':>8}")
     for name, figure in small.items():
-        print(f"{name:32}{figure:10.1f}{large[name]:10.1f}{large[name] / figure:8.1f}")
+        print(f"{name:32}{figure:10.1f}{large[name]:10.1f}{large[name] / max(figure, 0.1):8.1f}")
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ pub fn convert(text: &str) -> Outcome<String> {
     let rows = reader(text, delimiter)
         .into_records()
         .map(|row| Ok(row.map_err(damaged)?.iter().map(str::to_owned).collect()));
-    table::markdown(rows.collect::<Outcome<_>>()?)
+    table::with_titles(rows.collect::<Outcome<_>>()?)
 }
 
 fn reader(text: &str, delimiter: u8) -> csv::Reader<&[u8]> {

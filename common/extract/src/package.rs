@@ -43,7 +43,8 @@ impl<'b> Package<'b> {
         let number =
             self.zip.index_for_name(name).ok_or_else(|| damaged(format!("its part {name} is missing")))?;
         let declared = self.admit(number)?;
-        let bytes = read_limited(self.zip.by_index(number).map_err(damaged)?, declared, declared).map_err(damaged)?;
+        let bytes =
+            read_limited(self.zip.by_index(number).map_err(damaged)?, declared, declared).map_err(damaged)?;
         Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
     }
 
@@ -63,7 +64,12 @@ impl<'b> Package<'b> {
         if part.encrypted() {
             return Err(Failure::Encrypted);
         }
-        let bomb = || Failure::TooLarge(format!("unpacks to more than {} MiB, as a zip bomb does", MAX_UNPACKED_BYTES >> 20));
+        let bomb = || {
+            Failure::TooLarge(format!(
+                "unpacks to more than {} MiB, as a zip bomb does",
+                MAX_UNPACKED_BYTES >> 20
+            ))
+        };
         self.room = self.room.checked_sub(part.size()).ok_or_else(bomb)?;
         Ok(part.size())
     }

@@ -57,7 +57,7 @@ fn convert(mut workbook: Workbook<'_>) -> Outcome<String> {
                 .for_each(|(column, text)| row[columns.partition_point(|own| *own < column)] = text);
             row
         });
-        text += &format!("## {sheet}\n\n{}\n", table::markdown(rows.collect())?);
+        text += &format!("## {sheet}\n\n{}\n", table::with_titles(rows.collect())?);
     }
     Ok(text)
 }

@@ -2,6 +2,7 @@
 
 use std::io;
 
+use cap_fs_ext::MetadataExt;
 use common::text::quoted;
 use common::{Call, Code, Error, Result, durable};
 use schemars::JsonSchema;
@@ -70,7 +71,11 @@ pub fn rename(_: &FilesServer, scope: &Scope, args: MoveArgs, call: &Call) -> Re
     let (source, name) = from.open_parent(false).map_err(from.failure())?;
     let target = Locked::open(&to, true, call)?;
     if let Ok(there) = target.dir.symlink_metadata(target.name) {
+        // Between two hard links to one file, a rename would do nothing.
         let advice = match (there.is_dir(), moved.is_dir()) {
+            _ if (there.dev(), there.ino()) == (moved.dev(), moved.ino()) => {
+                Some("Both are names of one file")
+            }
             (true, _) => Some("To move into that folder, end `to` with `/`"),
             (_, true) => Some("A folder cannot replace a file"),
             _ => (!args.overwrite).then_some("Choose another name, or set `overwrite`"),

@@ -146,6 +146,17 @@ pub fn read(server: &FilesServer, scope: &Scope, args: ReadArgs, call: &Call) ->
     } else {
         let window = text::window(BufReader::new(decoded(file, encoding)), wanted, call)
             .map_err(|why| unfit(why, &place))?;
+        // No older encoding has this character, so the decoder has put it in.
+        if encoding.output_encoding() != UTF_8 && window.text.contains(char::REPLACEMENT_CHARACTER) {
+            return Err(Error::new(
+                Code::UNREADABLE,
+                format!(
+                    "{} is not {}. Read it without `encoding` for a guess.",
+                    quoted(&place.shown),
+                    encoding.name()
+                ),
+            ));
+        }
         return Ok(ReadResult {
             info,
             text: Some(args.text(window, encoding, None)),

@@ -147,6 +147,13 @@ impl Scope {
             Want::Listing => self.leads_to_allowed(real),
             Want::Entry => real.parent().is_some_and(|folder| self.allows(folder)),
         };
+        if real.as_ref().is_some_and(|real| self.allows(real) && !is_within(real)) {
+            let message = format!(
+                "{} is a root, and cannot be moved, replaced or deleted. To move into it, end `to` with `/`.",
+                quoted(typed)
+            );
+            return Err(Error::new(Code::FORBIDDEN, message));
+        }
         let real = real.filter(is_within).ok_or_else(|| self.refusal(typed))?;
         Ok(Place { shown: self.shown(&real), real })
     }

@@ -2,15 +2,16 @@
 
 use std::cell::RefCell;
 use std::io;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use common::confined::open_within;
 use common::paging::{self, Budget};
 use common::text::{clip, prefix_bytes, suffix_bytes};
-use common::{Call, Error, Result, is_default};
+use common::{Call, Code, Error, Result, is_default};
 use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
-use grep_searcher::sinks::Bytes;
-use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder};
+
+use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkMatch};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -72,6 +73,9 @@ pub struct SearchResult {
     /// Links, special files, and what could not be read.
     #[serde(skip_serializing_if = "is_default")]
     skipped: usize,
+    /// Documents and other files that hold a NUL, and so were not searched past it.
+    #[serde(rename = "binaryFiles", skip_serializing_if = "is_default")]
+    binary_files: usize,
     #[serde(skip_serializing_if = "is_default")]
     truncated: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -105,34 +109,72 @@ pub fn search(_: &FilesServer, scope: &Scope, args: SearchArgs, call: &Call) -> 
         excluded: globs(&args.exclude)?,
         wanted: args.offset.saturating_add(limit + 1),
     };
-    let found = walk.run(&scope.place(args.path.as_deref().unwrap_or("."), Want::Listing)?, |entry| {
-        match entry.is_folder {
-            _ if !included.is_empty() && !included.is_match(entry.relative) => Ok(Vec::new()),
-            Some(false) if scope.allows(entry.real) => search_file(entry, &matcher, &walk),
-            Some(_) => Ok(Vec::new()),
-            None => Err(io::ErrorKind::Unsupported.into()),
+    let (start, binary_files) =
+        (scope.place(args.path.as_deref().unwrap_or("."), Want::Listing)?, AtomicUsize::new(0));
+    let found = walk.run(&start, |entry| match entry.is_folder {
+        _ if !included.is_empty() && !entry.relative.ancestors().any(|path| included.is_match(path)) => {
+            Ok(Vec::new())
         }
+        Some(false) if scope.allows(entry.real) => {
+            let mut sink = Matches {
+                entry,
+                matcher: &matcher,
+                walk: &walk,
+                binary_files: &binary_files,
+                found: Vec::new(),
+            };
+            let file = Cancellable(open_within(entry.dir, entry.name)?, call);
+            SEARCHER
+                .with_borrow_mut(|searcher| searcher.search_reader(&matcher, file, &mut sink))
+                .map(|()| sink.found)
+        }
+        Some(_) => Ok(Vec::new()),
+        None => Err(io::ErrorKind::Unsupported.into()),
     })?;
+    let binary_files = binary_files.into_inner();
+    if binary_files > 0 && found.items.is_empty() && start.metadata()?.is_file() {
+        return Err(Error::new(
+            Code::UNREADABLE,
+            "The file is binary, and was not searched. `read-file` can read a document.",
+        ));
+    }
     let part = paging::take(found.items, args.offset, limit, Budget::default())?;
     Ok(SearchResult {
         matches: part.items,
         skipped: found.skipped,
+        binary_files,
         truncated: part.next.is_some(),
         next: part.next.map(|offset| SearchArgs { offset, ..args }),
     })
 }
 
-fn search_file(entry: &Entry<'_>, matcher: &RegexMatcher, walk: &Walk<'_>) -> io::Result<Vec<Match>> {
-    let (file, mut matches) = (open_within(entry.dir, entry.name)?, Vec::new());
-    let sink = Bytes(|line, text: &[u8]| {
-        let start = matcher.find(text).ok().flatten().map_or(0, |found| found.start());
-        let (path, relative_path) = (entry.real.to_string_lossy().into_owned(), walk.scope.shown(entry.real));
-        matches.push(Match { path, relative_path, line, preview: preview(text, start) });
-        Ok(matches.len() < walk.wanted)
-    });
-    SEARCHER
-        .with_borrow_mut(|searcher| searcher.search_reader(matcher, Cancellable(file, walk.call), sink))?;
-    Ok(matches)
+/// Those of one file.
+struct Matches<'m> {
+    entry: &'m Entry<'m>,
+    matcher: &'m RegexMatcher,
+    walk: &'m Walk<'m>,
+    binary_files: &'m AtomicUsize,
+    found: Vec<Match>,
+}
+
+impl Sink for Matches<'_> {
+    type Error = io::Error;
+
+    fn matched(&mut self, _: &Searcher, line: &SinkMatch<'_>) -> io::Result<bool> {
+        let start = self.matcher.find(line.bytes()).ok().flatten().map_or(0, |found| found.start());
+        self.found.push(Match {
+            path: self.entry.real.to_string_lossy().into_owned(),
+            relative_path: self.walk.scope.shown(self.entry.real),
+            line: line.line_number().unwrap_or_default(),
+            preview: preview(line.bytes(), start),
+        });
+        Ok(self.found.len() < self.walk.wanted)
+    }
+
+    fn finish(&mut self, _: &Searcher, end: &grep_searcher::SinkFinish) -> io::Result<()> {
+        self.binary_files.fetch_add(end.binary_byte_offset().is_some().into(), Ordering::Relaxed);
+        Ok(())
+    }
 }
 
 /// So that a search of one vast file can be stopped.

@@ -56,6 +56,9 @@ pub fn globs(patterns: &[String]) -> Result<GlobSet> {
     }
     let mut set = GlobSetBuilder::new();
     for pattern in patterns {
+        if pattern.starts_with('!') {
+            return Err(Error::argument("A pattern cannot start with `!`. Put it in `exclude`."));
+        }
         let bare = pattern.trim_end_matches('/');
         let anchored = if bare.contains('/') {
             bare.trim_start_matches("./").trim_start_matches('/').to_owned()

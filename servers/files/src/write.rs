@@ -1,7 +1,7 @@
 //! `write-file` and `edit-file`. A file is replaced by rename, so it is always whole.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::Path;
 
 use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
@@ -11,6 +11,7 @@ use common::editable::{Editable, Replacement};
 use common::paging::Budget;
 use common::text::quoted;
 use common::{Call, Code, Error, Result, diff, durable, is_default, lock};
+use encoding_rs::Encoding;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -145,6 +146,13 @@ impl<'p> Locked<'p> {
         Ok(outcome.map_err(self.place.failure())?.is_some())
     }
 
+    /// What the file's byte order mark says.
+    fn marked_encoding(&self) -> Option<&'static Encoding> {
+        let mut head = [0; 3];
+        let size = open_within(&self.dir, self.name).ok()?.read(&mut head).ok()?;
+        Encoding::for_bom(&head[..size]).map(|(encoding, _)| encoding)
+    }
+
     /// In place, since other programs may be appending to a log too.
     fn append(&self, bytes: &[u8]) -> io::Result<()> {
         let _exit = common::exit::postpone();
@@ -160,15 +168,21 @@ impl<'p> Locked<'p> {
 }
 
 pub fn write(_: &FilesServer, scope: &Scope, args: WriteArgs, call: &Call) -> Result<WriteResult> {
-    let (place, encoding) =
+    let (place, mut encoding) =
         (scope.place(&args.path, Want::Target)?, text::encoding(args.encoding.as_deref())?);
     if args.path.ends_with('/') {
         return Err(Error::argument("`path` ends in `/`. Name a file: its folders are made with it."));
+    }
+    if args.encoding.as_ref().is_some_and(|label| label.to_lowercase().ends_with("ascii"))
+        && !args.content.is_ascii()
+    {
+        return Err(Error::argument("The text is not ASCII. Use utf-8."));
     }
     let whole = text::encode(&args.content, encoding, true)?;
     let file = Locked::open(&place, args.create_missing_dirs != Some(false), call)?;
     match file.existing()? {
         Some(old) if args.append && old.len() > 0 => {
+            encoding = file.marked_encoding().unwrap_or(encoding);
             file.append(&text::encode(&args.content, encoding, false)?).map_err(place.failure())?
         }
         old => _ = file.replace(&whole, old.as_ref(), || true)?,

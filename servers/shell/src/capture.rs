@@ -26,6 +26,11 @@ impl Capture {
         self.total == 0
     }
 
+    /// How many bytes it holds.
+    pub fn len(&self) -> usize {
+        self.head.len() + self.tail.len()
+    }
+
     pub fn push(&mut self, bytes: &[u8]) {
         self.total += bytes.len() as u64;
         let (head, rest) = bytes.split_at(bytes.len().min(self.limit / 2 - self.head.len()));
@@ -37,6 +42,10 @@ impl Capture {
 
     /// What has come since the last call. While `is_open`, half a character waits for its other half.
     pub fn take(&mut self, is_open: bool) -> Excerpt {
+        self.take_at_most(self.limit, is_open)
+    }
+
+    pub fn take_at_most(&mut self, bytes: usize, is_open: bool) -> Excerpt {
         let Capture { mut head, tail, mut total, limit } = std::mem::replace(self, Capture::new(self.limit));
         let mut tail = Vec::from(tail);
         let is_whole = total <= limit as u64;
@@ -48,7 +57,7 @@ impl Capture {
             total -= self.total;
         }
         // JSON spells a control character in six bytes.
-        let fits = |text: &str| json_size(text) <= limit + limit / 6 + 100;
+        let fits = |text: &str| json_size(text) <= bytes + bytes / 6 + 100;
         if is_whole {
             let text = String::from_utf8_lossy(&tail).into_owned();
             if fits(&text) {

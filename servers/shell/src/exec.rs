@@ -20,6 +20,8 @@ use crate::running::Output;
 const TIMED_OUT: i32 = 124;
 const MAX_BATCH: usize = 50;
 const MAX_AT_ONCE: usize = 64;
+/// What a result takes besides its output.
+const BATCH_ITEM_BYTES: usize = 200;
 const ECHO_BYTES: usize = 500;
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -93,7 +95,8 @@ pub async fn exec(server: Arc<ShellServer>, args: ExecArgs, call: Call) -> Resul
     let request = launcher.request(args.command.clone(), args.cwd.as_deref(), &args.env)?;
     let question = || format!("Run this command?\n\n{}", request.shown(args.stdin.as_deref()));
     launcher.admit(&request, question, &call).await?;
-    run(launcher, &request, &args, launcher.output_bytes, ECHO_BYTES, &call).await
+    let (result, output) = run(launcher, &request, &args, ECHO_BYTES, &call).await?;
+    Ok(result.with_output(&output, launcher.output_bytes))
 }
 
 pub async fn batch(server: Arc<ShellServer>, mut args: BatchArgs, call: Call) -> Result<BatchResult> {
@@ -120,44 +123,64 @@ pub async fn batch(server: Arc<ShellServer>, mut args: BatchArgs, call: Call) ->
         return Err(refusal.into_error(&steps[0].1.command));
     }
 
-    // The commands share a reply, and each gets its part of what the earlier ones have left.
-    let (mut results, mut room, echo_bytes) =
-        (Vec::new(), 3 * launcher.output_bytes / 2, ECHO_BYTES.min(2000 / count));
-    for (at, (refusal, request, step)) in steps.into_iter().enumerate() {
-        call.report(format!("Command {} of {count}", at + 1));
-        let share = (room / (count - at) / 2).clamp(16, launcher.output_bytes);
+    let (mut ran, echo_bytes) = (Vec::new(), ECHO_BYTES.min(2000 / count));
+    for (refusal, request, step) in steps {
+        call.report(format!("Command {} of {count}", ran.len() + 1));
         let not_run = |exitcode, stderr| ExecResult {
             stdout: "".into(),
             stderr,
             exitcode,
             ..step.echo(&request, echo_bytes)
         };
-        let result = match refusal {
+        let (result, output) = match refusal {
             Some(Refusal { reason, detected }) => {
-                ExecResult { blocked: true, detected, ..not_run(1, reason) }
+                (ExecResult { blocked: true, detected, ..not_run(1, reason) }, None)
             }
-            None => run(launcher, &request, step, share, echo_bytes, &call)
-                .await
-                .unwrap_or_else(|error| not_run(-1, error.message)),
+            None => match run(launcher, &request, step, echo_bytes, &call).await {
+                Ok((result, output)) => (result, Some(output)),
+                Err(error) => (not_run(-1, error.message), None),
+            },
         };
         call.check()?;
-        room = room.saturating_sub(common::paging::json_size(&(&result.stdout, &result.stderr)));
-        results.push(result);
-        if args.stop_on_error && results[at].exitcode != 0 {
+        let is_last = args.stop_on_error && result.exitcode != 0;
+        ran.push((result, output));
+        if is_last {
             break;
         }
     }
-    Ok(BatchResult { results })
+    let outputs = ran.iter().filter_map(|(_, output)| output.as_ref());
+    let sizes = outputs.flat_map(|output| [output.stdout.lock().len(), output.stderr.lock().len()]).collect();
+    let room = (3 * launcher.output_bytes / 2)
+        .saturating_sub(BATCH_ITEM_BYTES * ran.len())
+        .max(launcher.output_bytes / 4);
+    let share = fair_share(sizes, room).min(launcher.output_bytes);
+    let results = ran.into_iter().map(|(result, output)| {
+        output.iter().fold(result, |result, output| result.with_output(output, share))
+    });
+    Ok(BatchResult { results: results.collect() })
 }
 
+/// The most that one stream may show, if the short ones show all of theirs and the others share what is left.
+fn fair_share(mut sizes: Vec<usize>, mut room: usize) -> usize {
+    sizes.sort_unstable();
+    for (at, size) in sizes.iter().enumerate() {
+        let share = room / (sizes.len() - at);
+        if *size > share {
+            return share;
+        }
+        room -= size;
+    }
+    usize::MAX
+}
+
+/// The result is still without its output.
 async fn run(
     launcher: &Launcher,
     request: &Request,
     args: &ExecArgs,
-    output_bytes: usize,
     echo_bytes: usize,
     call: &Call,
-) -> Result<ExecResult> {
+) -> Result<(ExecResult, Arc<Output>)> {
     static SLOTS: Semaphore = Semaphore::const_new(MAX_AT_ONCE);
     let _slot = tokio::select! {
         slot = SLOTS.acquire() => slot,
@@ -165,7 +188,7 @@ async fn run(
     };
     let mut running = launcher.spawn(request, args.stdin.is_some(), false)?;
     let (input, output, timeout) =
-        (running.input(), Output::new(output_bytes), launcher.timeout(args.timeout));
+        (running.input(), Output::new(launcher.output_bytes), launcher.timeout(args.timeout));
     let stop = async {
         let feed = async {
             if let Some((mut pipe, text)) = input.zip(args.stdin.as_ref()) {
@@ -177,32 +200,38 @@ async fn run(
         let _ = tokio::time::timeout(timeout, feed).await;
     };
     let (code, is_stopped) = running.finish(&output, stop).await;
-    let (stdout, stderr) = (output.stdout.lock().take(false), output.stderr.lock().take(false));
-    call.check().map_err(|error| error.with("stdout", &*stdout.text).with("stderr", &*stderr.text))?;
-
-    let truncated = stdout.is_cut || stderr.is_cut;
-    let parsed = args.parse_json.then(|| serde_json::from_str::<Value>(&stdout.text));
-    let notes = [
-        is_stopped.then(|| {
-            format!(
-                "It was stopped by the timeout of {} ms. For long work, use a background job.",
-                timeout.as_millis()
-            )
-        }),
-        parsed
-            .as_ref()
-            .and_then(|parsed| parsed.as_ref().err())
-            .map(|error| format!("stdout is not JSON: {error}.")),
-    ];
-    Ok(ExecResult {
-        stdout: parsed.and_then(|parsed| parsed.ok()).unwrap_or(stdout.text.into()),
-        stderr: stderr.text,
+    let so_far = |error: Error| {
+        error
+            .with("stdout", output.stdout.lock().take(false).text)
+            .with("stderr", output.stderr.lock().take(false).text)
+    };
+    call.check().map_err(so_far)?;
+    let late = format!(
+        "It was stopped by the timeout of {} ms. For long work, use a background job.",
+        timeout.as_millis()
+    );
+    let result = ExecResult {
         exitcode: if is_stopped { TIMED_OUT } else { code },
         timed_out: is_stopped,
-        truncated,
-        notes: notes.into_iter().flatten().collect(),
+        notes: is_stopped.then_some(late).into_iter().collect(),
         ..args.echo(request, echo_bytes)
-    })
+    };
+    Ok((result, output))
+}
+
+impl ExecResult {
+    fn with_output(mut self, output: &Output, bytes: usize) -> ExecResult {
+        let [stdout, stderr] =
+            [&output.stdout, &output.stderr].map(|stream| stream.lock().take_at_most(bytes, false));
+        let parsed = self.parse_json.then(|| common::json::parse_exactly(&stdout.text)).transpose();
+        self.notes.extend(parsed.as_ref().err().map(|why| format!("stdout is left as text: {why}.")));
+        ExecResult {
+            truncated: stdout.is_cut || stderr.is_cut,
+            stdout: parsed.ok().flatten().unwrap_or(stdout.text.into()),
+            stderr: stderr.text,
+            ..self
+        }
+    }
 }
 
 impl ExecArgs {

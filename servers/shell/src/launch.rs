@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
-
 use std::time::Duration;
 
 use common::options::UserPath;
@@ -86,6 +85,41 @@ fn variables(given: &Map<String, Value>) -> std::result::Result<BTreeMap<String,
     given.iter().filter(|(_, value)| !value.is_null()).map(variable).collect()
 }
 
+fn writable(options: &ShellOptions, folder: &Path, scratch: Option<&Path>) -> Result<Vec<PathBuf>> {
+    let Some(scratch) = scratch else {
+        return if options.shellwritable.is_empty() {
+            Ok(Vec::new())
+        } else {
+            Err(Error::option("`shellwritable` needs `readwrite=true`."))
+        };
+    };
+    let mut all = vec![folder.to_owned(), scratch.to_owned()];
+    for path in &options.shellwritable {
+        all.push(path.canonicalize().map_err(|_| {
+            Error::option(format!("In `shellwritable`, {} does not exist.", quoted(&path.to_string_lossy())))
+        })?);
+    }
+    // One within another needs no rule, and a command could swap it for a link that its rule would follow.
+    Ok(all
+        .iter()
+        .filter(|path| !all.iter().any(|other| other != *path && path.starts_with(other)))
+        .cloned()
+        .collect())
+}
+
+/// Systems clear out their temporary folder while a server runs for weeks.
+fn keep_scratch(scratch: &Path) -> std::io::Result<()> {
+    match scratch.symlink_metadata() {
+        Ok(found) if found.is_dir() => Ok(()),
+        _ => {
+            let mut builder = std::fs::DirBuilder::new();
+            #[cfg(unix)]
+            std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+            builder.create(scratch)
+        }
+    }
+}
+
 /// The words that run a command's text.
 fn shell_words(prefix: Option<&str>) -> Result<Vec<String>> {
     let Some(prefix) = prefix else {
@@ -131,17 +165,17 @@ impl Launcher {
             (shell_words(options.shell.as_deref())?, variables(&options.env).map_err(Error::option)?);
         let no_scratch =
             |error| Error::new(Code::UNAVAILABLE, format!("A temporary folder cannot be made: {error}."));
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
         let scratch = options
             .readwrite
-            .then(|| tempfile::Builder::new().prefix("mini-a-shell-").tempdir())
+            .then(|| builder.prefix("mini-a-shell-").tempdir())
             .transpose()
             .map_err(no_scratch)?;
         let real_scratch =
             scratch.as_ref().map(|scratch| scratch.path().canonicalize()).transpose().map_err(no_scratch)?;
-        let sandbox = Sandbox::new(
-            &options,
-            real_scratch.iter().flat_map(|scratch| [folder.clone(), scratch.clone()]).collect(),
-        )?;
+        let sandbox = Sandbox::new(&options, writable(&options, &folder, real_scratch.as_deref())?)?;
 
         let is_start_up = |name: &OsString| {
             name == "BASH_ENV" || name == "ENV" || name.to_string_lossy().starts_with("BASH_FUNC_")
@@ -266,6 +300,7 @@ impl Launcher {
             ));
         }
         let start = || {
+            self.scratch.iter().try_for_each(|scratch| keep_scratch(scratch))?;
             let orders = Orders { sandbox: self.sandbox.clone(), folder: request.folder.clone(), is_job };
             let mut command = child::helper(supervisor::HELPER.name)?;
             command

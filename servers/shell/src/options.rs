@@ -17,6 +17,9 @@ pub struct ShellOptions {
     /// Allow writes in `cwd` and in a temporary folder. It also lifts the built-in ban list, and allows pipes.
     #[serde(default)]
     pub readwrite: bool,
+    /// More folders that `readwrite` opens: `~/.cargo,/dev/shm`.
+    #[serde(default)]
+    pub shellwritable: Vec<UserPath>,
     /// Programs that may run though they are banned. If it names one that is not banned, no others may run.
     #[serde(default)]
     pub shellallow: Vec<String>,

@@ -1,5 +1,6 @@
 //! A command that has started.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -51,26 +52,32 @@ impl Running {
 
     /// Gathers output until the command ends, or `stop` ends it. Gives its exit code, and whether it was stopped.
     pub async fn finish(mut self, output: &Output, stop: impl Future<Output = ()>) -> (i32, bool) {
-        let mut stdout = Box::pin(output.fill(&output.stdout, self.0.stdout.take()).fuse());
-        let mut stderr = Box::pin(output.fill(&output.stderr, self.0.stderr.take()).fuse());
-        let mut stop = std::pin::pin!(stop);
-        let is_stopped = loop {
+        let pipes = (self.0.stdout.take(), self.0.stderr.take());
+        let both = async {
+            tokio::join!(output.fill(&output.stdout, pipes.0), output.fill(&output.stderr, pipes.1))
+        };
+        let (mut gathered, mut stop) = (pin!(both.fuse()), pin!(stop.fuse()));
+        let status = loop {
             tokio::select! {
-                _ = self.0.wait() => break false,
-                () = &mut stop => break true,
-                () = &mut stdout => {}
-                () = &mut stderr => {}
+                status = self.0.wait() => break status,
+                () = &mut stop => self.ask_to_end(),
+                _ = &mut gathered => {}
             }
         };
-        if is_stopped {
-            // What is already in the pipe is read, and closing it tells the supervisor to end everything.
-            stdout.now_or_never();
-        } else if !stdout.is_terminated() {
-            let _ = tokio::time::timeout(DRAIN, stdout).await;
+        if !gathered.is_terminated() {
+            let _ = tokio::time::timeout(DRAIN, gathered).await;
         }
-        if !stderr.is_terminated() {
-            let _ = tokio::time::timeout(DRAIN, &mut stderr).await;
+        (status.ok().and_then(|status| status.code()).unwrap_or(-1), stop.is_terminated())
+    }
+
+    /// The pipes stay open, so that a command can still say that it is shutting down.
+    fn ask_to_end(&self) {
+        #[cfg(unix)]
+        if let Some(supervisor) = self.0.id().and_then(|id| rustix::process::Pid::from_raw(id as i32)) {
+            use rustix::process::Signal;
+            // Without a sandbox, a command can suspend its supervisor.
+            let _ =
+                [Signal::TERM, Signal::CONT].map(|signal| rustix::process::kill_process(supervisor, signal));
         }
-        (self.0.wait().await.ok().and_then(|status| status.code()).unwrap_or(-1), is_stopped)
     }
 }

@@ -1,8 +1,8 @@
 //! The process between the server and one command.
 //!
 //! It hands its streams to the command and exits with its code. On Linux, orphans of the command become its
-//! children, so none escapes by `setsid` or a double fork. Its one order is the closing of its stdout, which also
-//! happens when the server is killed.
+//! children, so none escapes by `setsid` or a double fork. It ends them all on SIGTERM, or when its stdout is
+//! closed, as it is when the server is killed.
 
 use std::path::PathBuf;
 
@@ -39,10 +39,12 @@ mod run {
     use std::io::{self, Write};
     use std::os::unix::process::CommandExt;
     use std::process::{Command, ExitCode};
+    use std::sync::Once;
     use std::time::{Duration, Instant};
 
     use rustix::io::Errno;
     use rustix::process::{self, Pid, Signal, WaitOptions};
+    use tokio::signal::unix::{SignalKind, signal};
 
     use super::{FAILED, Orders, PASSED};
 
@@ -73,11 +75,21 @@ mod run {
             .filter_map(|(name, value)| Some((name.to_str()?.strip_prefix(PASSED)?.to_owned(), value)));
         let mut command = Command::new(program);
         command.args(arguments).env_clear().envs(passed).current_dir(&orders.folder).process_group(0);
+        let signals = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
+        let mut terminate = signals.block_on(async { signal(SignalKind::terminate()) })?;
         let shell = Pid::from_child(&orders.sandbox.within(|| command.spawn())?);
-        std::thread::spawn(move || {
-            common::child::wait_until_abandoned();
+        // The main thread exits sooner, once it has seen the last process end.
+        let give_up = move || {
             end_all(shell, || false);
             std::process::exit(FAILED.into())
+        };
+        std::thread::spawn(move || {
+            common::child::wait_until_abandoned();
+            give_up()
+        });
+        std::thread::spawn(move || {
+            signals.block_on(terminate.recv());
+            give_up()
         });
 
         let mut code = None;
@@ -120,7 +132,8 @@ mod run {
             let others = descendants().into_iter().filter(|pid| process::getpgid(Some(*pid)) != Ok(shell));
             others.for_each(|pid| _ = process::kill_process(pid, signal));
         };
-        send(Signal::TERM);
+        static ASKED: Once = Once::new();
+        ASKED.call_once(|| send(Signal::TERM));
         // Again and again, since any of them may be starting another.
         let _ = wait_for(GRACE, &is_done, || ()) || wait_for(PATIENCE, &is_done, || send(Signal::KILL));
     }

@@ -309,8 +309,11 @@ fn failure(error: reqwest::Error, url: &Url) -> Error {
     if causes(&error).any(|cause| cause.is::<NotPublic>()) {
         return guard::private(url);
     }
+    let cause = root_cause(&error);
+    let advice =
+        if cause.contains("corrupt message") { " It may speak plain HTTP: try `http://`." } else { "" };
     Error::new(
         Code::UNAVAILABLE,
-        format!("The fetch from {} failed: {}.", quoted(guard::host(url)), root_cause(&error)),
+        format!("The fetch from {} failed: {cause}.{advice}", quoted(guard::host(url))),
     )
 }

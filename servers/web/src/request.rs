@@ -6,7 +6,7 @@ use std::sync::Arc;
 use common::paging::Budget;
 use common::text::{clip, quoted};
 use common::{Call, Code, Error, Result, is_default};
-use reqwest::header::{CONTENT_TYPE, HeaderName, HeaderValue};
+use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderName, HeaderValue};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -90,7 +90,7 @@ pub async fn request(server: Arc<WebServer>, args: RequestArgs, call: Call) -> R
     let (status, media_type) = (response.status.as_u16(), response.media_type());
     let part = get::part(&content, usize::MAX, Budget::of(BODY_BYTES)).to_owned();
     let parsed = (part.len() == content.len() && media_type.contains("json"))
-        .then(|| serde_json::from_str(&part).ok())
+        .then(|| common::json::parse_exactly(&part).ok())
         .flatten();
     let next = (part.len() < content.len()).then(|| {
         let text = Text { url: url.clone(), status, media_type, content, ..Text::default() };
@@ -159,7 +159,9 @@ impl RequestArgs {
             .get(CONTENT_TYPE)
             .is_some_and(|kind| kind.as_bytes().starts_with(b"application/x-www-form-urlencoded"));
         match (data, &self.body) {
-            (None, None) => {}
+            (None, None) if only_reads => {}
+            // Some servers refuse a POST that does not state its length.
+            (None, None) => _ = request.headers.insert(CONTENT_LENGTH, 0.into()),
             (Some(_), Some(_)) => return Err(Error::argument("Give `data` or `body`, not both.")),
             (None, Some(_)) if only_reads => return Err(Error::argument("GET and HEAD have no `body`.")),
             (None, Some(body)) => request.body = Some(body.clone().into()),

@@ -30,6 +30,7 @@ fn search_finds_every_line_and_honours_ignore_files() {
     for (arguments, expected) in [
         (json!({"pattern": "A.b"}), "a.rs:2 catalog.md:1 sub/b.md:1"),
         (json!({"pattern": "A.b", "path": "sub"}), "sub/b.md:1"),
+        (json!({"pattern": "A.b", "include": "sub/"}), "sub/b.md:1"),
         (json!({"pattern": "A.b", "path": "sub/built.log"}), "sub/built.log:1"),
         (
             json!({"pattern": "a.b", "regex": true, "caseSensitive": false, "include": "*.rs"}),
@@ -45,6 +46,8 @@ fn search_finds_every_line_and_honours_ignore_files() {
         assert_eq!(found(&mut client, arguments.clone()).join(" "), expected, "{arguments}");
     }
     client.failure("invalid-argument", "search-content", json!({"pattern": "(", "regex": true}));
+    client.failure("unreadable", "search-content", json!({"pattern": "A.b", "path": "binary"}));
+    assert_eq!(client.call("search-content", json!({"pattern": "A.b"}))["binaryFiles"], 1);
     for (pattern, expected) in [
         ("*.md", "catalog.md sub/b.md"),
         ("sub/*", "sub/b.md"),

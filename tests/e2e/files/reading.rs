@@ -85,6 +85,14 @@ fn a_table_as_spreadsheets_save_it_keeps_every_cell() {
 }
 
 #[test]
+fn a_header_with_an_empty_corner_is_no_title() {
+    let table = start([("a.csv", ",Total\napples,3\n")])
+        .1
+        .call("read-file", json!({"path": "a.csv", "markdown": true}));
+    assert_eq!(table["content"], "|  | Total |\n| --- | --- |\n| apples | 3 |\n");
+}
+
+#[test]
 fn an_image_comes_as_an_image() {
     let png = b"\x89PNG\r\n\x1a\nrest".to_vec();
     let (_folder, mut client) = start([("a.png", png.clone()), ("huge.png", png.repeat(500_000))]);

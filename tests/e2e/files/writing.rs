@@ -25,6 +25,8 @@ fn write_creates_replaces_and_appends_in_any_encoding() {
         });
         assert_eq!(fs::read(folder.path(encoding)).unwrap(), expected);
     }
+    client.call("write-file", json!({"path": "utf-16le", "content": "c", "append": true}));
+    assert_eq!(super::read(&mut client, "utf-16le"), "ééc");
     client.failure(
         "invalid-argument",
         "write-file",

@@ -29,7 +29,7 @@ fn fault_48_a_banned_program_is_found_wherever_it_would_run() {
         "touch" x¦to''u\ch x¦$'touch' x¦/usr/bin/touch x¦~/../../../usr/bin/touch x¦TOUCH x¦env touch x¦env -i -u A B=1 touch x¦env -- touch x¦
         echo x | xargs touch¦echo x | xargs -n 1 -I % touch %¦sh -c 'touch x'¦bash -ec "env sh -c 'touch x'"¦bash -o errexit -c 'touch x'¦
         eval 'touch x'¦trap 'touch x' EXIT¦command touch x¦exec -a y touch x¦nice -n 5 nohup timeout -s KILL 5 touch x¦find . -exec touch x {} +¦
-        flock . -c 'touch x'¦stdbuf -o0 setsid touch x¦busybox touch x"#;
+        flock . -c 'touch x'¦stdbuf -o0 setsid touch x¦busybox touch x¦"$PWD/touch" x"#;
     for command in
         named.split('¦').map(str::trim).chain(["true\ntouch x", "cat <<E\n$(touch x)\nE", "tou\\\nch x"])
     {
@@ -37,7 +37,7 @@ fn fault_48_a_banned_program_is_found_wherever_it_would_run() {
     }
     let hidden = r#"/usr/bin/tou?h x¦/usr/bin/touc[h] x¦{touch,x}¦A=touch; $A x¦$(echo touch) x¦$'\x74ouch' x¦echo touch x | sh¦sh -c "$A"¦
         echo touch x | xargs env¦echo touch | xargs -I % % x¦echo 'touch x' | xargs -0 sh -c¦env -S 'touch x'¦eval "$A"¦source <(echo touch x)¦
-        find /usr/bin -name touch -exec {} x \;¦PATH=. ls¦hash -p /usr/bin/touch ls¦timeout $A"#;
+        find /usr/bin -name touch -exec {} x \;¦"$A"/"$B"¦$A/ls¦hash -p /usr/bin/touch ls¦timeout $A"#;
     for command in hidden.split('¦').map(str::trim) {
         assert_eq!(detected(&mut client, command), json!(["unknown-program"]), "{command}");
     }
@@ -60,6 +60,7 @@ fn a_banned_word_that_would_not_run_is_no_reason() {
         "echo $(echo rm)",
         "[ -f a.txt ]",
         "env A=rm ls",
+        "ENV=prod \"$NONE/bin/ls\"",
         "find . -name rm",
         "sed -n 1p a.txt",
     ] {
@@ -85,6 +86,7 @@ fn fault_48_shellallow_admits_its_programs_and_no_second_command() {
     for command in ["echo a; ls", "echo $(ls)", "ls"] {
         assert_eq!(detected(&mut client, command), json!(["ls"]));
     }
+    assert_eq!(detected(&mut client, "PATH=. cat"), json!(["unknown-program"]));
     let (_folder, mut client) = start(&["shellallow=touch", "shellbanextra=ls"]);
     assert_eq!(exec(&mut client, "touch x")["exitcode"], 1);
     assert_eq!(stdout(&mut client, "cat sub/b.txt"), "b\n");

@@ -38,6 +38,18 @@ fn fault_46_a_timeout_ends_the_tree_and_keeps_the_output() {
 }
 
 #[test]
+fn a_job_that_is_stopped_may_clean_up_and_say_so() {
+    let (folder, mut client) = start(&["readwrite=true"]);
+    client.call("shell-start", json!({"command": "trap 'echo stopping; echo ok > cleaned; exit 0' TERM; echo ready; sleep 600 & wait"}));
+    client.call("shell-output", json!({"id": 1, "waitMs": 20_000}));
+    let last = client.call("shell-stop", json!({"id": 1}));
+    assert_eq!(
+        (&last["stdout"], &last["exitcode"], folder.read("cleaned").as_str()),
+        (&json!("stopping\n"), &json!(0), "ok\n")
+    );
+}
+
+#[test]
 fn faults_11_and_17_a_cancellation_or_the_servers_end_ends_the_tree() {
     for (tool, ending) in [
         ("shell-exec", "cancel"),

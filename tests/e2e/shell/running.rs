@@ -68,6 +68,11 @@ fn a_batch_goes_on_past_failures_unless_told_not_to() {
     let stopped =
         client.call("shell-batch", json!({"commands": ["true", "false", "true"], "stopOnError": true}));
     assert_eq!(each(&stopped["results"], "command"), ["true", "false"]);
+    let mostly_quiet = [vec!["seq 1000"], vec!["true"; 9]].concat();
+    assert_eq!(
+        client.call("shell-batch", json!({"commands": mostly_quiet}))["results"][0].get("truncated"),
+        None
+    );
     client.call("shell-batch", json!({"commands": vec!["seq 100000; seq 100000 >&2"; 30]}));
 }
 

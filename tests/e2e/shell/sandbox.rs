@@ -125,6 +125,27 @@ fn readwrite_opens_the_servers_folder_and_a_temporary_one_only() {
     assert!(!Path::new(scratch.trim()).exists());
 }
 
+#[test]
+fn shellwritable_opens_more_folders() {
+    let (folder, mut client) = start(&["readwrite=true", "shellwritable=outside,/dev/null"]);
+    stdout(&mut client, "echo x > ../outside/o.txt");
+    assert_eq!(
+        (folder.read("../outside/o.txt").as_str(), &exec(&mut client, "echo x > ../new")["exitcode"]),
+        ("x\n", &json!(1))
+    );
+    assert!(refusal(&["shell", "shellwritable=."]).contains("readwrite"));
+}
+
+#[test]
+fn the_temporary_folder_is_made_again_and_cannot_be_turned_into_a_way_out() {
+    let folder = Folder::with([("tmp/a", ""), ("../outside/o.txt", "o")]);
+    let mut client = Client::connect(command(&folder, &["readwrite=true"]).env("TMPDIR", folder.path("tmp")));
+    stdout(&mut client, "rmdir $TMPDIR");
+    stdout(&mut client, "mktemp && rm -r $TMPDIR && ln -s ../../outside $TMPDIR");
+    let _ = client.attempt("shell-exec", json!({"command": "echo x > ../outside/o.txt"}));
+    assert_eq!(folder.read("../outside/o.txt"), "o");
+}
+
 fn check_network(options: &[&str], is_open: bool) {
     let (folder, mut client) = start(&[options, &NO_POLICY].concat());
     let tcp = TcpListener::bind("127.0.0.1:0").unwrap();
@@ -173,7 +194,7 @@ fn the_description_and_the_hints_say_what_is_in_force() {
     for (option, words, is_read_only) in [
         ("label=", "read-only, enforced by Landlock and seccomp. There is no network.", true),
         ("sandboxnonetwork=false", "The network is open.", false),
-        ("readwrite=true", "and $TMPDIR can be written", false),
+        ("readwrite=true", "can be written, $TMPDIR included", false),
         ("usesandbox=off", "There is no sandbox", false),
     ] {
         let exec = start(&[option]).1.tools()[0].take();

@@ -58,6 +58,23 @@ fn the_main_content_comes_as_markdown_with_links_tables_and_code() {
 }
 
 #[test]
+fn code_and_tables_survive_the_markup_of_documentation_sites() {
+    let blocks = r##"<h2>Use<a href="#use">¶</a></h2><figure class="listing"><div class="highlight-python code-toolbar"><pre><button>Copy</button><div>a = <a href="x">f</a>()</div><div>  <span class="comment"># b</span></div></pre></div></figure>
+        <figure><table><tr><td>k</td><td>v</td></tr><tr><th rowspan=2>r</th><td>10<sup>6</sup></td></tr><tr><td>2</td></tr></table></figure>
+        <aside class="warning">Never as root.</aside>"##;
+    let site = Site::of([(
+        "/",
+        Reply::html(format!("<main>{}{blocks}{}</main>", prose("method"), prose("result"))),
+    )]);
+    let text = content(&mut serve(&[]), &site.url("/"), "basic");
+    assert!(
+        text.contains("## Use\n\n```python\na = f()\n  # b\n```\n") && text.contains("> Never as root."),
+        "{text}"
+    );
+    assert!(text.replace([' ', '-'], "").contains("|k|v|\n|||\n|r|10^6|\n||2|\n"), "{text}");
+}
+
+#[test]
 fn fault_58_a_page_is_read_in_its_charset() {
     let encoded = |label: &str, text: &str| {
         encoding_rs::Encoding::for_label(label.as_bytes()).unwrap().encode(text).0.into_owned()

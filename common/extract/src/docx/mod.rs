@@ -160,6 +160,9 @@ impl<'d> Writer<'d> {
         for node in parent.children() {
             let (text, mark) = match name(node) {
                 "pPr" | "rPr" | "del" | "moveFrom" | "Fallback" | "instrText" => continue,
+                "t" if value(parent, &["rPr", "vertAlign"]) == Some("superscript") => {
+                    (format!("^{}", node.text().unwrap_or_default()), mark)
+                }
                 "t" => (node.text().unwrap_or_default().to_owned(), mark),
                 "tab" | "ptab" => ("\t".to_owned(), mark),
                 "br" | "cr" => ("\n".to_owned(), ""),

@@ -153,7 +153,12 @@ impl Policy {
             reasons.push(reason);
         };
         if let Some(error) = findings.syntax_error {
-            refuse("syntax", format!("The command cannot be parsed: {error}."));
+            refuse(
+                "syntax",
+                format!(
+                    "The command cannot be parsed: {error}. Text with odd quotes or brackets can go in `stdin`."
+                ),
+            );
         }
         if findings.has_operators && !self.allows_operators {
             refuse(
@@ -163,6 +168,12 @@ impl Policy {
         }
         if findings.edits_in_place && self.has_builtin_bans {
             refuse("write-flag", "Editing in place needs `readwrite=true`.".to_owned());
+        }
+        if let Some(name) = findings.reserved.filter(|_| self.is_exclusive) {
+            refuse(
+                "unknown-program",
+                format!("Setting `{}` could make an allowed name run anything.", clip(&name, 100)),
+            );
         }
         if let Some(unknown) = findings.unknown.filter(|_| self.limits_programs()) {
             refuse(

@@ -17,6 +17,8 @@ pub struct Findings {
     pub programs: Vec<String>,
     /// Something that runs a program which is only known then.
     pub unknown: Option<String>,
+    /// A variable that it sets, and that makes a program's name mean anything.
+    pub reserved: Option<String>,
     pub has_operators: bool,
     pub edits_in_place: bool,
     pub syntax_error: Option<String>,
@@ -29,6 +31,21 @@ pub struct Word {
     pub text: String,
     /// False if it is expanded, and `text` is not what the program gets.
     pub is_literal: bool,
+    /// Where the text after its last expansion starts.
+    known_from: usize,
+    /// An expansion may make several words of it.
+    may_split: bool,
+}
+
+impl Word {
+    pub fn unknown(text: &str) -> Word {
+        Word { text: text.to_owned(), may_split: true, ..Word::default() }
+    }
+
+    /// As that of `"$HOME/bin/tool"` is.
+    pub fn has_known_name(&self) -> bool {
+        self.is_literal || (!self.may_split && self.text[self.known_from..].contains('/'))
+    }
 }
 
 pub fn examine(command: &str) -> Findings {
@@ -161,7 +178,7 @@ impl Findings {
             Item::ProcessSubstitution(_, subshell) => {
                 self.has_operators = true;
                 self.list(&subshell.list);
-                return Some(Word { text: "<(...)".to_owned(), is_literal: false });
+                return Some(Word::unknown("<(...)"));
             }
         }
         None
@@ -200,7 +217,7 @@ impl Findings {
     }
 
     fn word(&mut self, source: &str) -> Word {
-        let mut word = Word { text: String::new(), is_literal: true };
+        let mut word = Word { is_literal: true, ..Word::default() };
         match word::parse(source, &ParserOptions::default()) {
             Ok(pieces) => self.pieces(&pieces, source, false, &mut word),
             Err(error) => self.fail(error),
@@ -258,6 +275,10 @@ impl Findings {
             };
             word.is_literal &= known.is_some();
             word.text += known.unwrap_or(written);
+            if known.is_none() {
+                word.known_from = word.text.len();
+                word.may_split |= !is_quoted || written.contains('@');
+            }
         }
     }
 }

@@ -22,6 +22,7 @@ const WRAPPERS: &[(&str, &str, &str, usize)] = &[
     ("nice", "n", "adjustment", 0),
     ("nohup", "", "", 0),
     ("prlimit", "o", "output", 0),
+    ("setarch", "", "", 1),
     ("setsid", "", "", 0),
     ("stdbuf", "ioe", "input output error", 0),
     ("strace", "abeEIoOpPsSuUX", "output", 0),
@@ -38,7 +39,7 @@ impl Findings {
     /// Notes the program that `words` start, and whatever that would run.
     pub(super) fn invocation(&mut self, words: &[Word]) {
         let Some((program, arguments)) = words.split_first() else { return };
-        if !program.is_literal {
+        if !program.has_known_name() {
             return self.cannot_tell(&program.text);
         }
         let name = name_of(&program.text);
@@ -76,11 +77,10 @@ impl Findings {
         }
     }
 
-    /// A changed `PATH` or the like makes a program's name mean anything.
     pub(super) fn assignment(&mut self, text: &str) {
-        if text.split_once('=').is_some_and(|(name, _)| is_reserved(name.trim_end_matches('+'))) {
-            self.cannot_tell(text);
-        }
+        let name =
+            text.split_once('=').map(|(name, _)| name.trim_end_matches('+')).filter(|name| is_reserved(name));
+        self.reserved = self.reserved.take().or(name.map(str::to_owned));
     }
 
     fn cannot_tell(&mut self, what: &str) {
@@ -139,7 +139,7 @@ impl Findings {
             "chroot" | "unshare" | "sudo" | "doas" if command.is_empty() => self.cannot_tell(name),
             "xargs" if !command.is_empty() => {
                 let mut command = filled_in(command, placeholder(options).unwrap_or("{}"));
-                command.push(Word { text: "xargs".to_owned(), is_literal: false });
+                command.push(Word::unknown("xargs"));
                 self.nested(|findings| findings.invocation(&command));
             }
             _ => self.nested(|findings| findings.invocation(command)),
@@ -194,6 +194,6 @@ fn placeholder(options: &[Word]) -> Option<&str> {
 fn filled_in(words: &[Word], placeholder: &str) -> Vec<Word> {
     words
         .iter()
-        .map(|word| Word { is_literal: word.is_literal && !word.text.contains(placeholder), ..word.clone() })
+        .map(|word| if word.text.contains(placeholder) { Word::unknown(&word.text) } else { word.clone() })
         .collect()
 }

@@ -49,11 +49,13 @@ fn restrict_files(writable: &[PathBuf]) -> Result<RulesetStatus, Box<dyn std::er
     for sink in SINKS.iter().filter_map(|path| PathFd::new(path).ok()) {
         rules = rules.add_rule(PathBeneath::new(sink, writes & AccessFs::from_file(RIGHTS_OF)))?;
     }
-    for folder in writable {
-        rules = rules.add_rule(PathBeneath::new(
-            PathFd::new(folder)?,
-            writes & !(AccessFs::MakeBlock | AccessFs::MakeChar),
-        ))?;
+    for path in writable {
+        let rights = if path.is_dir() {
+            writes & !(AccessFs::MakeBlock | AccessFs::MakeChar)
+        } else {
+            writes & AccessFs::from_file(RIGHTS_OF)
+        };
+        rules = rules.add_rule(PathBeneath::new(PathFd::new(path)?, rights))?;
     }
     Ok(rules.restrict_self()?.ruleset)
 }

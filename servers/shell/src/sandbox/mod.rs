@@ -59,10 +59,13 @@ impl Sandbox {
             SandboxChoice::Auto | SandboxChoice::Macos if cfg!(target_os = "macos") => {
                 Means::Seatbelt(profile.clone())
             }
-            SandboxChoice::Linux if cfg!(target_os = "linux") => Means::Bubblewrap(
-                crate::launch::on_path("bwrap")
-                    .ok_or_else(|| missing("bubblewrap (`bwrap`) is not installed"))?,
-            ),
+            SandboxChoice::Linux if cfg!(target_os = "linux") => {
+                let program = crate::launch::on_path("bwrap").and_then(|path| path.canonicalize().ok());
+                let program = program.filter(|path| !writable.iter().any(|folder| path.starts_with(folder)));
+                Means::Bubblewrap(program.ok_or_else(|| {
+                    missing("bubblewrap (`bwrap`) is not installed, or lies where commands may write")
+                })?)
+            }
             _ => return Err(missing("this system has no such sandbox")),
         };
         if profile.is_some() && !matches!(means, Means::Seatbelt(_)) {
@@ -107,20 +110,18 @@ impl Sandbox {
             Means::Seatbelt(None) => "sandbox-exec",
         };
         let network = if self.has_network { "The network is open." } else { "There is no network." };
-        match self.writable.first() {
-            None => format!("Files are read-only, enforced by {means}. {network}"),
-            Some(folder) => {
-                let gap = if self.means == Means::Landlock {
-                    "; modes and times elsewhere are not protected"
-                } else {
-                    ""
-                };
-                format!(
-                    "Only {} and $TMPDIR can be written, enforced by {means}{gap}. {network}",
-                    folder.display()
-                )
-            }
+        if self.writable.is_empty() {
+            return format!(
+                "Files are read-only, enforced by {means}. {network} Not even a temporary file can be made."
+            );
         }
+        let paths: Vec<_> = self.writable.iter().map(|path| path.to_string_lossy()).collect();
+        let gap =
+            if self.means == Means::Landlock { "; modes and times elsewhere are not protected" } else { "" };
+        format!(
+            "Only {} can be written, $TMPDIR included, enforced by {means}{gap}. {network}",
+            paths.join(", ")
+        )
     }
 
     /// Runs `work` on a thread that is confined, as are the processes that it starts.

@@ -54,6 +54,8 @@ pub fn changes() -> Rules {
             .map(|mode| vec![(flags, MaskedEq((O_RDWR | O_WRONLY | O_TRUNC) as u64), mode | O_TRUNC)])
             .into()
     };
+    // Of another process.
+    rules.insert(SYS_prlimit64, vec![vec![(0, Ne, 0)]]);
     rules.insert(SYS_openat, truncates(2));
     rules.insert(
         SYS_ioctl,

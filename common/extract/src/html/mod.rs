@@ -1,5 +1,8 @@
 //! Web pages: their main content, or all of them.
 
+mod tables;
+mod tidy;
+
 use std::panic::catch_unwind;
 
 use common::text::one_line;
@@ -12,6 +15,9 @@ use url::Url;
 use crate::{Converted, Failure, Outcome, damaged};
 
 const UNSEEN: &str = "head, script, style, svg, iframe, object, canvas, select, button";
+
+const BLOCKS: &str = "h1, h2, h3, h4, h5, h6, p, ul, ol, li, dl, pre, table, blockquote";
+const MIN_ARTICLE_BYTES: usize = 200;
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum View {
@@ -30,11 +36,12 @@ pub fn convert(html: &str, url: Option<&str>, view: View) -> Outcome<Converted> 
     let base = url.and_then(|url| Url::parse(url).ok());
     let declared = page.select_single("base[href]").attr("href");
     let base = declared.and_then(|href| Url::options().base_url(base.as_ref()).parse(&href).ok()).or(base);
+    tidy::prepare(&page);
     let text = match view {
         View::Outline => outline(&page, base.as_ref()),
         View::Whole => markdown(&page, base.as_ref())?,
         View::Main | View::MainText => {
-            let main = main_content(html, url).map(|main| Document::from(main.as_str()));
+            let main = main_content(&page, url).map(|main| Document::from(main.as_str()));
             let shown = main.as_ref().unwrap_or(&page);
             match view {
                 View::Main => markdown(shown, base.as_ref())?,
@@ -49,18 +56,52 @@ pub fn convert(html: &str, url: Option<&str>, view: View) -> Outcome<Converted> 
 }
 
 pub fn whole(html: &str, base: Option<&Url>) -> Outcome<String> {
-    markdown(&Document::from(html), base)
+    let page = Document::from(html);
+    tidy::prepare(&page);
+    markdown(&page, base)
 }
 
-fn main_content(html: &str, url: Option<&str>) -> Option<String> {
+/// As HTML. `None` if the page has no article.
+fn main_content(page: &Document, url: Option<&str>) -> Option<String> {
     let options = rs_trafilatura::Options {
         url: url.map(str::to_owned),
         include_links: true,
         include_formatting: true,
         ..Default::default()
     };
-    let found = catch_unwind(|| rs_trafilatura::extract_with_options(html, &options)).ok()?.ok()?;
-    found.content_html
+    let html = page.html().to_string();
+    let found = catch_unwind(|| rs_trafilatura::extract_with_options(&html, &options)).ok()?.ok()?;
+    let size = squeezed(&found.content_text).len();
+    if size < MIN_ARTICLE_BYTES {
+        page.select(UNSEEN).remove();
+        // The rest may be in a block that a script would reveal, or be all that there is.
+        if size == 0 || squeezed(&page.text()).len() > size + MIN_ARTICLE_BYTES {
+            return None;
+        }
+    }
+    Some(found.content_html.unwrap_or_else(|| markup_of(page, &found.content_text)))
+}
+
+fn squeezed(text: &str) -> String {
+    text.split_whitespace().collect()
+}
+
+/// For a kind of page whose content is found as bare text: the page's blocks that make up that text.
+fn markup_of(page: &Document, text: &str) -> String {
+    let (wanted, mut html, mut covered) = (squeezed(text), String::new(), 0);
+    for block in page.select(BLOCKS).nodes() {
+        let own = squeezed(&block.text());
+        if !own.is_empty() && wanted.contains(&own) {
+            covered += own.len();
+            html += &block.html();
+            // So that the blocks within it do not come again.
+            block.descendants().iter().rev().for_each(|inner| inner.remove_from_parent());
+        }
+    }
+    if covered * 10 >= wanted.len() * 9 {
+        return html;
+    }
+    text.lines().map(|line| format!("<p>{}</p>", tidy::escaped(line))).collect()
 }
 
 fn plain(page: &Document) -> String {
@@ -77,6 +118,14 @@ fn markdown(page: &Document, base: Option<&Url>) -> Outcome<String> {
                 None => node.remove_attr(name),
             }
         }
+    }
+    page.select("[title]").remove_attr("title");
+    for image in page.select("img[alt]").nodes() {
+        image.set_attr("alt", &one_line(&image.attr("alt").unwrap_or_default()));
+    }
+    // A link around whole blocks cannot be written in Markdown.
+    for link in page.select("a:has(p, div, h1, h2, h3, h4, h5, h6, li)").nodes() {
+        link.set_text(one_line(&link.formatted_text()));
     }
     let options = Options { ul_bullet_spacing: 1, ol_number_spacing: 1, ..Options::default() };
     HtmlToMarkdown::builder()
