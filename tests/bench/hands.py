@@ -81,7 +81,7 @@ def web(executable: str, articles: Path, fetch: str) -> None:
     site = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     threading.Thread(target=site.serve_forever, daemon=True).start()
     urls = [f"http://127.0.0.1:{site.server_port}{path}" for path in pages]
-    with Server(executable, "web", "allowprivate=true") as ours, Server(fetch) as peer:
+    with Server(executable, "web", "allowprivate=true") as ours, Server(fetch, "--allow-private-ips") as peer:
         race(
             f"get-url, {len(urls)} pages; mcp-server-fetch",
             1,

@@ -186,7 +186,7 @@ async fn run(
         slot = SLOTS.acquire() => slot,
         error = call.cancelled() => return Err(error),
     };
-    let mut running = launcher.spawn(request, args.stdin.is_some(), false)?;
+    let mut running = launcher.spawn(request, args.stdin.is_some(), false).await?;
     let (input, output, timeout) =
         (running.input(), Output::new(launcher.output_bytes), launcher.timeout(args.timeout));
     let stop = async {

@@ -152,11 +152,14 @@ pub async fn start(server: Arc<ShellServer>, args: StartArgs, call: Call) -> Res
         )
         .await?;
 
-    let mut jobs = server.jobs.0.lock();
-    if jobs.values().filter(|job| job.exitcode.get().is_none()).count() == MAX_RUNNING {
+    static STARTING: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+    let starting = STARTING.lock().await;
+    if server.jobs.0.lock().values().filter(|job| job.exitcode.get().is_none()).count() == MAX_RUNNING {
         return Err(Error::new(Code::BUSY, format!("{MAX_RUNNING} jobs are running. Stop one first.")));
     }
-    let mut running = launcher.spawn(&request, true, true)?;
+    let mut running = launcher.spawn(&request, true, true).await?;
+    let mut jobs = server.jobs.0.lock();
+    drop(starting);
     let job = Arc::new(Job {
         command: request.command,
         output: Output::new(launcher.output_bytes),

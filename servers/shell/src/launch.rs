@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::sync::Arc;
 use std::time::Duration;
 
 use common::options::UserPath;
@@ -16,7 +16,8 @@ use crate::options::{DEFAULT_OUTPUT_BYTES, DEFAULT_TIMEOUT_MS, MAX_TIMEOUT_MS, S
 use crate::policy::{Policy, Refusal};
 use crate::running::Running;
 use crate::sandbox::Sandbox;
-use crate::supervisor::{self, Orders, PASSED};
+use crate::standby::Standby;
+use crate::supervisor::Orders;
 
 /// Linux takes 128 KiB in one argument.
 pub const MAX_COMMAND_BYTES: usize = 100_000;
@@ -39,7 +40,7 @@ pub struct Launcher {
     /// The words before a command's text.
     shell: Vec<String>,
     has_prefix: bool,
-    environment: BTreeMap<OsString, OsString>,
+    standby: Arc<Standby>,
     asks: bool,
     default_timeout: u64,
     max_timeout: u64,
@@ -196,10 +197,10 @@ impl Launcher {
             asks: options.checkall && !options.shellbatch,
             default_timeout: options.timeout.or(options.shelltimeout).unwrap_or(DEFAULT_TIMEOUT_MS),
             max_timeout: options.shelltimeout.unwrap_or(MAX_TIMEOUT_MS),
+            standby: Standby::new(sandbox.clone(), environment),
             sandbox,
             folder,
             shell,
-            environment,
         })
     }
 
@@ -291,7 +292,7 @@ impl Launcher {
         })
     }
 
-    pub fn spawn(&self, request: &Request, has_input: bool, is_job: bool) -> Result<Running> {
+    pub async fn spawn(&self, request: &Request, has_input: bool, is_job: bool) -> Result<Running> {
         // It is looked at only now, since an earlier command of a batch may have made it.
         if !request.folder.is_dir() {
             return Err(Error::new(
@@ -299,37 +300,20 @@ impl Launcher {
                 format!("`cwd` is no folder: {}.", quoted(&request.folder.to_string_lossy())),
             ));
         }
-        let start = || {
+        // They are set inside a wrapper, so that they reach a container and never act on the wrapper.
+        let is_wrapped = self.has_prefix || !self.sandbox.wrapper(&request.folder).is_empty();
+        let export =
+            |(name, value): (&String, &String)| format!("export {name}='{}'; ", value.replace('\'', r"'\''"));
+        let exports: String = request.variables.iter().filter(|_| is_wrapped).map(export).collect();
+        // The space keeps a command that starts with `-` from being read as the shell's option.
+        let words = self.shell.iter().cloned().chain([format!("{exports} {}", request.command)]).collect();
+        let variables = if is_wrapped { BTreeMap::new() } else { request.variables.clone() };
+        let orders = Orders { words, variables, folder: request.folder.clone(), has_input, is_job };
+        let start = async {
             self.scratch.iter().try_for_each(|scratch| keep_scratch(scratch))?;
-            let orders = Orders { sandbox: self.sandbox.clone(), folder: request.folder.clone(), is_job };
-            let mut command = child::helper(supervisor::HELPER.name)?;
-            command
-                .arg(serde_json::to_string(&orders)?)
-                .args(self.sandbox.wrapper(&request.folder))
-                .args(&self.shell);
-            // They are set inside, so that they reach a container and never act on a wrapper.
-            let is_wrapped = self.has_prefix || !self.sandbox.wrapper(&request.folder).is_empty();
-            let export = |(name, value): (&String, &String)| {
-                format!("export {name}='{}'; ", value.replace('\'', r"'\''"))
-            };
-            let exports: String = request.variables.iter().filter(|_| is_wrapped).map(export).collect();
-            // The space keeps a command that starts with `-` from being read as the shell's option.
-            command.arg(format!("{exports} {}", request.command));
-            let own = request
-                .variables
-                .iter()
-                .filter(|_| !is_wrapped)
-                .map(|(name, value)| (name.into(), value.into()));
-            for (name, value) in self.environment.clone().into_iter().chain(own) {
-                command.env(OsString::from_iter([PASSED.as_ref(), &*name]), value);
-            }
-            command
-                .stdin(if has_input { Stdio::piped() } else { Stdio::null() })
-                .stdout(Stdio::piped())
-                .stderr(Stdio::piped());
-            tokio::process::Command::from(command).spawn()
+            self.standby.order(&orders).await
         };
-        start().map(Running).map_err(|error| {
+        start.await.map(Running).map_err(|error| {
             Error::new(Code::UNAVAILABLE, format!("The command cannot be started: {error}."))
         })
     }

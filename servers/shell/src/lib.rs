@@ -11,6 +11,7 @@ mod options;
 mod policy;
 mod running;
 mod sandbox;
+mod standby;
 mod supervisor;
 
 use common::child::Helper;

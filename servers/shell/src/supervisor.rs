@@ -4,12 +4,11 @@
 //! children, so none escapes by `setsid` or a double fork. It ends them all on SIGTERM, or when its stdout is
 //! closed, as it is when the server is killed.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use common::child::Helper;
 use serde::{Deserialize, Serialize};
-
-use crate::sandbox::Sandbox;
 
 pub const HELPER: Helper = Helper { name: "supervise", main: run::main };
 /// Put before the name of each of the command's variables, so that none of them acts on the supervisor.
@@ -17,13 +16,24 @@ pub const PASSED: &str = "MINI_A_PASSED_";
 /// As `env` and `timeout` have it: the command did not start.
 const FAILED: u8 = 125;
 
-/// The first argument, as JSON. The command's words follow.
+/// They come first on stdin. The sandbox is the supervisor's argument, so no order can widen it.
 #[derive(Serialize, Deserialize)]
 pub struct Orders {
-    pub sandbox: Sandbox,
+    pub words: Vec<String>,
+    pub variables: BTreeMap<String, String>,
     pub folder: PathBuf,
+    /// Whether the rest of stdin is the command's.
+    pub has_input: bool,
     /// Whether what the command leaves running may go on.
     pub is_job: bool,
+}
+
+impl Orders {
+    /// Their length, then their JSON.
+    pub fn framed(&self) -> std::io::Result<Vec<u8>> {
+        let json = serde_json::to_vec(self)?;
+        Ok([&(json.len() as u64).to_le_bytes(), json.as_slice()].concat())
+    }
 }
 
 #[cfg(not(unix))]
@@ -36,9 +46,11 @@ mod run {
 #[cfg(unix)]
 mod run {
     use std::collections::HashMap;
-    use std::io::{self, Write};
+    use std::fs::File;
+    use std::io::{self, Read, Write};
+    use std::os::fd::AsFd;
     use std::os::unix::process::CommandExt;
-    use std::process::{Command, ExitCode};
+    use std::process::{Command, ExitCode, Stdio};
     use std::sync::Once;
     use std::time::{Duration, Instant};
 
@@ -47,6 +59,7 @@ mod run {
     use tokio::signal::unix::{SignalKind, signal};
 
     use super::{FAILED, Orders, PASSED};
+    use crate::sandbox::Sandbox;
 
     /// For what is about to end by itself, such as the `cmd` of `>(cmd)`.
     const LINGER: Duration = Duration::from_millis(50);
@@ -63,21 +76,39 @@ mod run {
         })
     }
 
+    /// `None` if the server has ended without giving any.
+    fn await_orders() -> io::Result<Option<Orders>> {
+        // Unbuffered, so that none of the command's input is taken.
+        let (mut input, mut length) = (File::from(io::stdin().as_fd().try_clone_to_owned()?), [0; 8]);
+        if input.read_exact(&mut length).is_err() {
+            return Ok(None);
+        }
+        let mut json = Vec::new();
+        input.take(u64::from_le_bytes(length)).read_to_end(&mut json)?;
+        Ok(Some(serde_json::from_slice(&json)?))
+    }
+
     fn supervise(words: &[String]) -> io::Result<u8> {
-        let [orders, program, arguments @ ..] = words else { return Err(io::ErrorKind::InvalidInput.into()) };
-        let orders: Orders = serde_json::from_str(orders)?;
+        let sandbox: Sandbox = serde_json::from_str(words.first().ok_or(io::ErrorKind::InvalidInput)?)?;
         // With no terminal, nothing can prompt for a password, and Ctrl-C reaches the server alone.
         process::setsid()?;
         #[cfg(target_os = "linux")]
         process::set_child_subreaper(Some(process::getpid()))?;
 
-        let passed = std::env::vars_os()
-            .filter_map(|(name, value)| Some((name.to_str()?.strip_prefix(PASSED)?.to_owned(), value)));
-        let mut command = Command::new(program);
-        command.args(arguments).env_clear().envs(passed).current_dir(&orders.folder).process_group(0);
+        let Some(orders) = await_orders()? else { return Ok(0) };
+        // Until here SIGTERM ends this process alone, which is all that there is to end.
         let signals = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
         let mut terminate = signals.block_on(async { signal(SignalKind::terminate()) })?;
-        let shell = Pid::from_child(&orders.sandbox.within(|| command.spawn())?);
+
+        let passed = std::env::vars_os()
+            .filter_map(|(name, value)| Some((name.to_str()?.strip_prefix(PASSED)?.to_owned(), value)));
+        let mut words =
+            sandbox.wrapper(&orders.folder).into_iter().chain(orders.words.into_iter().map(Into::into));
+        let mut command = Command::new(words.next().ok_or(io::ErrorKind::InvalidInput)?);
+        command.args(words).env_clear().envs(passed).envs(orders.variables);
+        command.stdin(if orders.has_input { Stdio::inherit() } else { Stdio::null() });
+        command.current_dir(&orders.folder).process_group(0);
+        let shell = Pid::from_child(&sandbox.within(|| command.spawn())?);
         // The main thread exits sooner, once it has seen the last process end.
         let give_up = move || {
             end_all(shell, || false);
