@@ -910,3 +910,163 @@ servers:
   - name: http-request
     effect: destroys
     description: Make an HTTP request, and get its status, headers and body.
+- name: proxy
+  aliases:
+  - mcp-proxy
+  summary: >-
+    Put many MCP servers behind one small tool, or bridge them between STDIO and
+    HTTP.
+  trust: privileged
+  transports:
+  - stdio
+  - streamable-http
+  sessions: true
+  options:
+  - name: mcp
+    type: string
+    description: "Servers: names of this program's own, as in `time,web`, or one map or a list of maps, such as `(cmd: 'npx -y a-server')` and `(type: remote, url: 'https://host/mcp')`."
+  - name: mcpconfig
+    type: array
+    description: Files that list servers, as Claude, Cursor and VS Code keep them.
+  - name: mcpurl
+    type: string
+    description: The address of one more server.
+  - name: homedir
+    type: string
+    description: >-
+      The folder whose `.openaf-mini-a` keeps the tokens of sign-ins, in place of
+      your home.
+  - name: mcpproxymode
+    type: string
+    default: dispatch
+    description: "What a client sees. dispatch: the one tool `proxy-dispatch`. flat: the servers' own tools, resources and prompts."
+  - name: mcpproxyallow
+    type: array
+    description: >-
+      Globs of the only tools that may be listed and called. `wiki/*` names those of
+      one connection.
+  - name: mcpproxydeny
+    type: array
+    description: Globs of tools that are neither listed nor called, even if allowed.
+  - name: mcpproxythreshold
+    type: integer
+    default: 0
+    description: >-
+      A result of more bytes than this is kept in a file, and replaced by a handle
+      and a preview. 0 turns that off.
+  - name: mcpproxytoon
+    type: boolean
+    default: false
+    description: Keep a JSON result as TOON text, which takes fewer tokens to read.
+  - name: mcpproxyresultttl
+    type: integer
+    default: 3600
+    description: Seconds for which a kept result outlasts its last use.
+  - name: readresultmaxmatches
+    type: integer
+    default: 100
+    description: The most matches in one reply of `readresult`'s `grep`.
+  - name: fileallow
+    type: array
+    description: >-
+      Files and folders that `argumentsFile` may read. Without any, it takes only a
+      `resultFile`.
+  - name: mcplazy
+    type: boolean
+    default: false
+    description: Start a server only when it is first needed.
+  - name: mcpproxywait
+    type: integer
+    default: 2000
+    description: >-
+      Milliseconds, from a server's start, for which a listing waits for it although
+      another is ready.
+  - name: toolargcheck
+    type: boolean
+    default: true
+    description: >-
+      Refuse a call that lacks a required argument, or has one that its schema rules
+      out.
+  - name: toolargrepair
+    type: boolean
+    default: true
+    description: Mend a misspelt name, a needless wrapper, and JSON that came as text.
+  - name: toolcachettl
+    type: integer
+    default: 0
+    description: >-
+      Milliseconds for which the result of another program's read-only, idempotent
+      tool is reused. 0 turns that off.
+  - name: mcpprogcall
+    type: boolean
+    default: false
+    description: Also let scripts call the tools, over HTTP on loopback.
+  - name: mcpprogcallport
+    type: integer
+    default: 0
+    description: That bridge's port. 0 picks a free one.
+  - name: mcpprogcalltoken
+    type: string
+    description: Its token. By default, a random one.
+  - name: mcpprogcallmaxbytes
+    type: integer
+    default: 4096
+    description: A larger reply of the bridge is kept, and replaced by a `resultId`.
+  - name: mcpprogcallresultttl
+    type: integer
+    default: 600
+    description: Seconds for which that is kept.
+  - name: mcpprogcalltools
+    type: array
+    description: Globs of the only tools that scripts may use, among those that the proxy offers.
+  - name: mcpprogcallbatchmax
+    type: integer
+    default: 10
+    description: The most calls in one batch.
+  - name: toolprefix
+    type: string
+    description: "Put before each tool's name: `docs-` gives `docs-search`."
+  - name: onport
+    type: integer
+    description: >-
+      Serve Streamable HTTP at `/mcp` on this port, in place of STDIO. 0 picks a free
+      port.
+  - name: host
+    type: string
+    default: "127.0.0.1"
+    description: The address to listen on. Beyond loopback, it needs `apitoken`.
+  - name: allowedhosts
+    type: array
+    description: >-
+      Host names accepted in the Host and Origin headers, besides loopback. `*`
+      accepts any.
+  - name: apitoken
+    type: string
+    description: "The bearer token that `/mcp` requires. Prefer `MINI_A_APITOKEN`: others can see a command line."
+  - name: stateless
+    type: boolean
+    default: false
+    description: Keep no sessions over HTTP, so that replicas need no sticky routing.
+  - name: label
+    type: string
+    description: A name for this instance, shown in its title and in each tool's description.
+  - name: audit
+    type: boolean
+    default: false
+    description: "Log each call to stderr as a line of JSON: tool, arguments, outcome and time."
+  - name: toon
+    type: boolean
+    default: false
+    description: Send results as TOON text only, which takes fewer tokens than JSON.
+  - name: outputschemas
+    type: boolean
+    default: false
+    description: List each tool's output schema too. Ruled out by `toon`.
+  - name: loglevel
+    type: string
+    default: info
+    description: How much to log to stderr.
+  tools:
+  - name: proxy-dispatch
+    effect: destroys
+    description: "Use the tools of other servers. `search` finds tools for a task, with their schemas; `call` runs one; `list` and `status` show what there is. A large result comes as a `resultFile`: explore it with `readresult`."

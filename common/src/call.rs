@@ -5,7 +5,7 @@ use std::pin::Pin;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use tokio_util::sync::CancellationToken;
 
 use crate::{Code, Error, Result};
@@ -15,6 +15,7 @@ use crate::{Code, Error, Result};
 pub struct Call {
     cancel: CancellationToken,
     caller: Option<String>,
+    owner: Option<Arc<str>>,
     client: Option<Arc<dyn Client>>,
     notes: Arc<Mutex<Notes>>,
 }
@@ -24,31 +25,80 @@ pub type Asked<'a, T> = Pin<Box<dyn Future<Output = Result<T>> + Send + 'a>>;
 /// The client, as far as it can be asked things. A tool asks before it changes anything and passes errors on,
 /// since the newest protocol revision ends the call with the question and repeats it with the answer.
 pub trait Client: Send + Sync {
-    /// Whether the user agrees, or `None` if the client cannot ask them.
-    fn confirm<'a>(&'a self, question: &'a str) -> Asked<'a, Option<bool>>;
+    fn can_elicit(&self) -> bool;
+
+    /// The user's answer to an elicitation with `params`, or `None` if the client cannot ask them.
+    fn elicit(&self, params: Value) -> Asked<'_, Option<Value>>;
 
     /// The local folders that the client works in, or `None` if it names no roots.
-    fn roots(&self) -> Asked<'_, Option<Vec<PathBuf>>>;
+    fn roots(&self) -> Asked<'_, Option<Vec<PathBuf>>> {
+        Box::pin(async { Ok(None) })
+    }
+
+    fn progress(&self, _: Progress) {}
+}
+
+/// What another server reports of its work.
+#[derive(Debug, Clone)]
+pub struct Progress {
+    pub done: f64,
+    pub total: Option<f64>,
+    pub message: Option<String>,
 }
 
 #[derive(Default)]
 struct Notes {
     status: Option<String>,
+    has_asked: bool,
     audited: Map<String, Value>,
 }
 
 impl Call {
     pub fn new(cancel: CancellationToken, caller: Option<String>) -> Self {
-        Call { cancel, caller, client: None, notes: Arc::default() }
+        Call { cancel, caller, owner: None, client: None, notes: Arc::default() }
     }
 
     pub fn with_client(self, client: Arc<dyn Client>) -> Self {
         Call { client: Some(client), ..self }
     }
 
+    pub fn cancelled_by(self, cancel: CancellationToken) -> Self {
+        Call { cancel, ..self }
+    }
+
+    pub fn owned_by(self, owner: &str) -> Self {
+        Call { owner: Some(owner.into()), ..self }
+    }
+
+    /// The session or goal that the call belongs to. It is empty where there is none.
+    pub fn owner(&self) -> &str {
+        self.owner.as_deref().unwrap_or_default()
+    }
+
+    /// Whether the user agrees, or `None` if the client cannot ask them.
     pub async fn confirm(&self, question: &str) -> Result<Option<bool>> {
+        // With no fields, accepting is the whole answer.
+        let form = json!({"mode": "form", "message": question, "requestedSchema": {"type": "object", "properties": {}}});
+        Ok(self.elicit(form).await?.map(|answer| answer["action"] == "accept"))
+    }
+
+    pub fn can_elicit(&self) -> bool {
+        self.client.as_ref().is_some_and(|client| client.can_elicit())
+    }
+
+    pub async fn elicit(&self, params: Value) -> Result<Option<Value>> {
         let Some(client) = &self.client else { return Ok(None) };
-        client.confirm(question).await
+        self.notes.lock().has_asked = true;
+        client.elicit(params).await
+    }
+
+    /// Whether the outcome may rest on an answer of the user's.
+    pub fn has_asked(&self) -> bool {
+        self.notes.lock().has_asked
+    }
+
+    pub fn progress(&self, progress: Progress) {
+        self.client.iter().for_each(|client| client.progress(progress.clone()));
     }
 
     pub async fn roots(&self) -> Result<Option<Vec<PathBuf>>> {

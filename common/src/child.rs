@@ -15,14 +15,21 @@ pub struct Helper {
     pub main: fn(&[String]) -> ExitCode,
 }
 
-/// The helper called `name`, with an empty environment.
-pub fn helper(name: &str) -> io::Result<Command> {
+/// This program, with an empty environment.
+pub fn own() -> io::Result<Command> {
     // This path still leads to the running program once an upgrade has replaced its file.
     let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
     let mut command = Command::new(program);
     #[cfg(unix)]
     std::os::unix::process::CommandExt::arg0(&mut command, "mini-a");
-    command.args([HELPER_FLAG, name]).env_clear();
+    command.env_clear();
+    Ok(command)
+}
+
+/// The helper called `name`, with an empty environment.
+pub fn helper(name: &str) -> io::Result<Command> {
+    let mut command = own()?;
+    command.args([HELPER_FLAG, name]);
     Ok(command)
 }
 

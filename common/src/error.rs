@@ -24,6 +24,9 @@ impl Code {
     pub const UNREADABLE: Code = Code("unreadable");
     pub const BUSY: Code = Code("busy");
     pub const CANCELLED: Code = Code("cancelled");
+    /// Another server failed.
+    pub const UPSTREAM: Code = Code("upstream-error");
+    pub const SIGN_IN: Code = Code("sign-in-failed");
     pub const INTERNAL: Code = Code("internal");
 }
 
@@ -57,6 +60,10 @@ impl Error {
     pub fn with(mut self, key: &'static str, value: impl Into<Value>) -> Self {
         self.details.push((key, value.into()));
         self
+    }
+
+    pub fn detail(&self, key: &str) -> Option<&Value> {
+        self.details.iter().find(|(own, _)| *own == key).map(|(_, value)| value)
     }
 
     pub fn to_json(&self) -> Value {

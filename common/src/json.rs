@@ -20,8 +20,35 @@ pub fn parse_exactly(text: &str) -> Result<Value, String> {
     if numbers.any(is_inexact) { Err("it has a number that would lose digits".to_owned()) } else { Ok(value) }
 }
 
+/// Also takes a BOM, and half of a surrogate pair, which JavaScript writes when it cuts a text inside an emoji.
+pub fn parse_leniently(text: &str) -> serde_json::Result<Value> {
+    let text = text.trim_start_matches('\u{feff}');
+    serde_json::from_str(text).or_else(|error| {
+        let unit = |at: usize| u16::from_str_radix(text.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
+        let (mut mended, mut at) = (text.as_bytes().to_vec(), 0);
+        while let Some(found) = mended.get(at..).and_then(|rest| memchr::memchr(b'\\', rest)) {
+            at += found;
+            at += match (unit(at), unit(at + 6)) {
+                (Some(0xd800..0xdc00), Some(0xdc00..0xe000)) => 12,
+                (Some(0xd800..0xe000), _) => {
+                    mended[at..at + 6].copy_from_slice(b"\\ufffd");
+                    6
+                }
+                _ => 2,
+            };
+        }
+        serde_json::from_slice(&mended).map_err(|_| error)
+    })
+}
+
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn half_a_pair_is_replaced() {
+        let parsed = super::parse_leniently(r#"["\ud83d\ude00\ud83d", "\\ud83d\ude00"]"#).unwrap();
+        assert_eq!(parsed, serde_json::json!(["😀\u{fffd}", "\\ud83d\u{fffd}"]));
+    }
+
     #[test]
     fn long_numbers_are_not_rounded() {
         assert!(

@@ -15,6 +15,7 @@ pub mod durable;
 pub mod editable;
 mod error;
 pub mod exit;
+pub mod home;
 pub mod ignores;
 pub mod isolated;
 pub mod json;
@@ -27,18 +28,26 @@ pub mod slon;
 pub mod text;
 
 #[cfg(feature = "serve")]
+pub mod connect;
+#[cfg(all(unix, feature = "serve"))]
+pub mod family;
+#[cfg(feature = "serve")]
 pub mod launch;
+#[cfg(feature = "serve")]
+pub mod random;
 #[cfg(feature = "serve")]
 mod serve;
 
-pub use call::{Asked, Call, Client};
+pub use call::{Asked, Call, Client, Progress};
 pub use error::{Code, Error, Result};
 #[cfg(feature = "serve")]
 pub use serve::{
     gate::{Admission, Gate, HttpLimits},
+    http::serve_routes,
+    relay::{Members, REJECTION, Relay, Relayed},
     resources::{Resource, ResourcePage, ResourceText, Resources},
     server::{About, Mode, Server, Trust},
-    tool::{Image, Tool, blocking},
+    tool::{Image, Passed, Tool, blocking, sized},
 };
 
 /// For `skip_serializing_if`: a flag such as `truncated` appears only when it is set.

@@ -13,6 +13,7 @@
 //! | `x-shorthand` | A bare text in place of this object is the value of that member |
 //! | `x-unlisted` | It is accepted for older clients' sake, and not offered |
 //! | `x-nullable` | In a result, it keeps its list of types: it may be `null`, or any JSON |
+//! | `x-once` | This text is a list, so the option may not be given twice |
 //! | `x-env` | A variable of the original that also sets this option |
 
 use schemars::JsonSchema;

@@ -9,8 +9,10 @@
 mod command_line;
 mod files;
 mod http;
+mod mcptest;
 mod outside_clients;
 mod project;
+mod proxy;
 mod schemas;
 mod shell;
 mod stdio;

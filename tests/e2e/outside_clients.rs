@@ -19,6 +19,7 @@ fn calls() -> [(&'static str, &'static str, &'static str, String, &'static str);
         ("wiki-ops", "search", "query", "architecture", "architecture.md"),
         ("wiki-safe", "search", "query", "architecture", "Architecture"),
         ("wiki", "search", "query", "architecture", "architecture.md"),
+        ("proxy", "proxy-dispatch", "action", "list", "current-time"),
         ("time", "current-time", "timezone", "Asia/Tokyo", "+09:00"),
     ]
     .map(|(server, tool, key, value, expected)| (server, tool, key, value.to_owned(), expected))
@@ -43,6 +44,7 @@ fn stdio_words(server: &str) -> Vec<String> {
         "wiki-safe" => format!("wikiroot={docs}\nwikirestrictpagecooldown=0"),
         "files" => format!("root={docs}"),
         "web" => "allowprivate=true".to_owned(),
+        "proxy" => "mcp=time".to_owned(),
         _ => String::new(),
     };
     [server, "outputschemas=true"].into_iter().chain(own.lines()).map(str::to_owned).collect()

@@ -66,7 +66,8 @@ fn faults_3_to_8_schemas_are_portable() {
 
 #[test]
 fn fault_15_read_only_tools_say_so_and_no_other_can_be_called() {
-    for server in SERVERS {
+    // The proxy can do whatever its servers can.
+    for server in SERVERS.into_iter().filter(|server| *server != "proxy") {
         let option = if server == "wiki-ops" { "wikiopsreadonly=true" } else { "label=" };
         let mut client = Client::connect(&mut mini_a(&[server, option]));
         for tool in client.tools().as_array().unwrap() {

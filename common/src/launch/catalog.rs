@@ -108,7 +108,10 @@ fn yaml(entries: &[Entry]) -> Result<String> {
             .map(|tool| ListedTool { name: tool.name, effect: tool.effect, description: tool.description })
             .collect(),
     };
-    let catalog = Catalog { version: 1, servers: entries.iter().map(server).collect() };
+    let catalog = Catalog {
+        version: 1,
+        servers: entries.iter().filter(|entry| entry.is_server()).map(server).collect(),
+    };
     Ok(format!("# {GENERATED}\n{}", serde_saphyr::to_string(&catalog).map_err(Error::internal)?))
 }
 
@@ -117,7 +120,8 @@ fn reference_page(entry: &Entry) -> String {
     let mut page =
         format!("<!-- {GENERATED} -->\n\n# Reference: mini-a {name}\n\n{}\n\n```sh\n", entry.about.summary);
     page.extend(entry.about.examples.iter().map(|words| format!("mini-a {name} {words}\n")));
-    page += &format!("```\n\n## Options\n\n{}\n## Tools\n", table(&entry.options()));
+    page += &format!("```\n\n## Options\n\n{}", table(&entry.options()));
+    page += if entry.is_server() { "\n## Tools\n" } else { "" };
     for tool in (entry.tools)() {
         let output = (tool.output)();
         let required: Vec<_> = schema::strings(&output, "required").collect();

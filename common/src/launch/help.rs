@@ -58,7 +58,15 @@ fn kind(member: &Schema) -> String {
 }
 
 pub fn overview(entries: &[Entry]) -> String {
-    let servers = entries.iter().map(|entry| (entry.about.name.to_owned(), entry.about.summary.to_owned()));
+    let (servers, others): (Vec<_>, Vec<_>) = entries.iter().partition(|entry| entry.is_server());
+    let listed = |entries: Vec<&Entry>| {
+        columns(
+            entries
+                .into_iter()
+                .map(|entry| (entry.about.name.to_owned(), entry.about.summary.to_owned()))
+                .collect(),
+        )
+    };
     format!(
         "mini-a {}: a suite of MCP servers
 
@@ -69,23 +77,27 @@ Usage:
   mini-a catalog [out=FOLDER]             describe every server as YAML, or write that with schemas and pages
 
 Servers:
+{}
+Other modes:
 {}",
         env!("CARGO_PKG_VERSION"),
-        columns(servers.collect())
+        listed(servers),
+        listed(others)
     )
 }
 
 pub(super) fn server(entry: &Entry) -> String {
     let name = entry.about.name;
     let tools = (entry.tools)().into_iter().map(|tool| (tool.name, tool.description));
+    let tools =
+        format!("Tools (mini-a {name} -- TOOL --help shows the arguments):\n{}\n", columns(tools.collect()));
     let examples: String =
         entry.about.examples.iter().map(|words| format!("  mini-a {name} {words}\n")).collect();
     format!(
-        "mini-a {name}: {}\n\nOptions (key=value, or MINI_A_<KEY> in the environment):\n{}\n\
-         Tools (mini-a {name} -- TOOL --help shows the arguments):\n{}\nExamples:\n{examples}",
+        "mini-a {name}: {}\n\nOptions (key=value, or MINI_A_<KEY> in the environment):\n{}\n{}Examples:\n{examples}",
         entry.about.summary,
         members(&entry.options()),
-        columns(tools.collect()),
+        if entry.is_server() { &tools } else { "" },
     )
 }
 

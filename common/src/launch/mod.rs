@@ -3,16 +3,18 @@
 pub mod catalog;
 mod help;
 mod one_call;
-mod terminal;
+pub mod terminal;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use schemars::JsonSchema;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tracing::Level;
-use tracing_subscriber::filter::Targets;
+use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
 pub use self::help::overview;
@@ -21,8 +23,10 @@ use crate::options::{self, Unsupported};
 use crate::schema::{self, Schema};
 use crate::serve::options::{LogLevel, ServeOptions, UNSUPPORTED};
 use crate::serve::service::Service;
+pub use crate::serve::shutdown::signal;
 use crate::serve::tool::{Effect, Spec};
 use crate::serve::{http, stdio};
+use crate::text::{nearest, quoted};
 use crate::{About, Code, Error, Mode, Result, Server};
 
 /// Threads for blocking tools. More calls than this queue up.
@@ -35,7 +39,47 @@ pub struct Entry {
     unsupported: &'static [&'static [Unsupported]],
     own_options: fn() -> Schema,
     tools: fn() -> Vec<Spec>,
-    start: fn(&Value, ServeOptions, Mode) -> Result<Service>,
+    start: Start,
+}
+
+enum Start {
+    Server(fn(&Value, ServeOptions, Mode) -> Result<Service>),
+    Program(fn(&Value, Option<&[String]>) -> Result<ExitCode>),
+}
+
+/// A mode of the executable that is no server.
+pub trait Program {
+    /// `name=true` among the options also selects it.
+    const ABOUT: About;
+    const UNSUPPORTED: &'static [&'static [Unsupported]];
+    type Options: DeserializeOwned + JsonSchema;
+
+    /// `call` is the words after `--`.
+    fn run(options: Self::Options, call: Option<&[String]>) -> Result<ExitCode>;
+}
+
+static ENTRIES: OnceLock<&'static [Entry]> = OnceLock::new();
+
+/// Lets connections name this program's own servers.
+pub fn register(entries: &'static [Entry]) {
+    let _ = ENTRIES.set(entries);
+}
+
+fn servers() -> impl Iterator<Item = &'static Entry> {
+    ENTRIES.get().copied().unwrap_or_default().iter().filter(|entry| entry.is_server())
+}
+
+pub fn server_named(name: &str) -> Option<&'static str> {
+    servers().find(|entry| entry.answers_to(name)).map(|entry| entry.about.name)
+}
+
+pub fn server_names() -> Vec<&'static str> {
+    servers().map(|entry| entry.about.name).collect()
+}
+
+pub fn no_such_server(name: &str) -> String {
+    let (all, near) = (server_names().join(", "), nearest(name, server_names(), 1).concat());
+    format!("There is no server {}. The nearest is `{near}`. The servers: {all}.", quoted(name))
 }
 
 impl Entry {
@@ -46,8 +90,25 @@ impl Entry {
             unsupported: S::UNSUPPORTED,
             own_options: schema::input::<S::Options>,
             tools: || S::tools().into_iter().map(|tool| tool.spec).collect(),
-            start: |values, shared, mode| Service::new(S::start(typed(values)?, mode)?, shared),
+            start: Start::Server(|values, shared, mode| {
+                Service::new(S::start(typed(values)?, mode)?, shared)
+            }),
         }
+    }
+
+    pub const fn program<P: Program>() -> Entry {
+        Entry {
+            about: P::ABOUT,
+            helpers: &[],
+            unsupported: P::UNSUPPORTED,
+            own_options: schema::input::<P::Options>,
+            tools: Vec::new,
+            start: Start::Program(|values, call| P::run(typed(values)?, call)),
+        }
+    }
+
+    pub fn is_server(&self) -> bool {
+        matches!(self.start, Start::Server(_))
     }
 
     pub fn answers_to(&self, name: &str) -> bool {
@@ -63,8 +124,12 @@ impl Entry {
                 .and_then(|call| (self.tools)().into_iter().find(|tool| call.first() == Some(&tool.name)));
             return print(&tool.map_or_else(|| help::server(self), |tool| help::tool(&tool)));
         }
-        let service = self.started(options, call)?;
-        let port = service.options.onport;
+        let (values, shared) = self.parsed(options)?;
+        let start = match self.start {
+            Start::Server(start) => start,
+            Start::Program(run) => return run(&values, call),
+        };
+        let (port, mode) = (shared.onport, self.mode(&shared, call));
 
         // One client needs one thread, which starts sooner and hands nothing over.
         let mut runtime = match port {
@@ -73,6 +138,7 @@ impl Entry {
         };
         let runtime =
             runtime.max_blocking_threads(BLOCKING_THREADS).enable_all().build().map_err(Error::internal)?;
+        let service = Arc::new(runtime.block_on(async { start(&values, shared, mode) })?);
         let outcome = runtime.block_on(async {
             let served = match (call, port) {
                 (Some(_), Some(_)) => {
@@ -84,6 +150,7 @@ impl Entry {
             };
             served.map(|()| ExitCode::SUCCESS).map_err(Error::internal)
         });
+        runtime.block_on(service.close());
         crate::exit::begin();
         service.stop();
         // Neither waiting for abandoned work nor freeing a large index should hold up the exit.
@@ -92,7 +159,7 @@ impl Entry {
         outcome
     }
 
-    fn started(&self, words: &[String], call: Option<&[String]>) -> Result<Arc<Service>> {
+    fn parsed(&self, words: &[String]) -> Result<(Value, ServeOptions)> {
         let environment: Vec<_> = std::env::vars_os()
             .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
             .collect();
@@ -101,7 +168,11 @@ impl Entry {
         start_logging(shared.loglevel);
         let idle = shared.idle().map(|key| format!("`{key}` has no effect without `onport`."));
         parsed.notices.into_iter().chain(idle).for_each(|notice| tracing::warn!("{notice}"));
-        let mode = match shared.onport {
+        Ok((parsed.values, shared))
+    }
+
+    fn mode(&self, shared: &ServeOptions, call: Option<&[String]>) -> Mode {
+        match shared.onport {
             _ if call.is_some() => {
                 let name = call.and_then(<[_]>::first).and_then(|name| name.strip_prefix(&shared.toolprefix));
                 let writes = |tool: &Spec| tool.effect != Effect::Reads && Some(&*tool.name) == name;
@@ -109,16 +180,18 @@ impl Entry {
             }
             Some(_) => Mode::Http,
             None => Mode::Stdio,
-        };
-        (self.start)(&parsed.values, shared, mode).map(Arc::new)
+        }
     }
 
     fn options(&self) -> Schema {
-        ServeOptions::added_to((self.own_options)(), &self.about)
+        let own = (self.own_options)();
+        if self.is_server() { ServeOptions::added_to(own, &self.about) } else { own }
     }
 
     fn unsupported(&self) -> Vec<Unsupported> {
-        [&self.unsupported.concat(), UNSUPPORTED].concat()
+        let own = (self.own_options)();
+        let applies = |rule: &&Unsupported| rule.keys.iter().all(|key| own["properties"].get(key).is_none());
+        self.unsupported.concat().into_iter().chain(UNSUPPORTED.iter().filter(applies).copied()).collect()
     }
 }
 
@@ -158,8 +231,11 @@ fn start_logging(level: LogLevel) {
         LogLevel::Debug => Level::DEBUG,
         LogLevel::Trace => Level::TRACE,
     };
-    // Other crates log whole messages, secrets included, at their lower levels.
-    let filter = Targets::new().with_default(Level::ERROR).with_target("mini_a", level);
+    // Other crates log whole messages, secrets included, at their lower levels, and rmcp logs addresses at any.
+    let filter = Targets::new()
+        .with_default(Level::ERROR)
+        .with_target("rmcp", LevelFilter::OFF)
+        .with_target("mini_a", level);
     let format = tracing_subscriber::fmt::layer()
         .with_writer(io::stderr)
         .with_target(false)

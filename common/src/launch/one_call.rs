@@ -29,7 +29,7 @@ pub async fn run(service: &Service, words: &[String]) -> Result<ExitCode> {
             print(&text).map(|_| ExitCode::from(u8::from(is_bad_news)))
         }
         (Err(error), Reader::Person) => Err(error),
-        (Err(error), Reader::Program) => print(&error.to_json().to_string()).map(|_| exit_code(&error)),
+        (Err(error), _) => print(&error.to_json().to_string()).map(|_| exit_code(&error)),
     }
 }
 

@@ -85,7 +85,9 @@ pub fn parse(
     for (key, value) in pairs(words)? {
         let declared = coerce::declared(schema, key);
         // Letting the last one win would drop entries that were meant to add up.
-        if let Some((name, _)) = declared.filter(|(_, option)| schema::text(option, "type") == "array") {
+        let is_list =
+            |option: &Schema| schema::text(option, "type") == "array" || option.contains_key("x-once");
+        if let Some((name, _)) = declared.filter(|(_, option)| is_list(option)) {
             if lists.contains(&name) {
                 return Err(Error::option(format!(
                     "`{name}` is given twice. Give it once, as a list: `a,b`."

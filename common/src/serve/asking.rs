@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use crate::{Asked, Client, Code, Error, Result};
 
-const USER_PATIENCE: Duration = Duration::from_secs(600);
+pub const USER_PATIENCE: Duration = Duration::from_secs(600);
 const CLIENT_PATIENCE: Duration = Duration::from_secs(10);
 
 pub struct Asking {
@@ -45,8 +45,19 @@ impl Asking {
             .map(InputRequiredResult::from_input_requests)
     }
 
-    async fn ask(&self, request: Value, patience: Duration) -> Result<Value> {
-        if self.context.protocol_version().is_some_and(|version| version >= ProtocolVersion::V_2026_07_28) {
+    pub fn elicitation_modes(&self) -> Vec<&'static str> {
+        let Some(modes) = &self.can.elicitation else { return Vec::new() };
+        let form = (modes.form.is_some() || modes.url.is_none()).then_some("form");
+        form.into_iter().chain(modes.url.as_ref().map(|_| "url")).collect()
+    }
+
+    /// Whether a question ends the request that it is about.
+    pub fn ends_requests(&self) -> bool {
+        self.context.protocol_version().is_some_and(|version| version >= ProtocolVersion::V_2026_07_28)
+    }
+
+    pub async fn ask(&self, request: Value, patience: Duration) -> Result<Value> {
+        if self.ends_requests() {
             // An answer counts only for the very question that it was given to.
             let key = format!("{:032x}", xxhash_rust::xxh3::xxh3_128(request.to_string().as_bytes()));
             if let Some(answer) = self.answers.get(&key) {
@@ -70,17 +81,16 @@ impl Asking {
 }
 
 impl Client for Asking {
-    fn confirm<'a>(&'a self, question: &'a str) -> Asked<'a, Option<bool>> {
+    fn can_elicit(&self) -> bool {
+        !self.elicitation_modes().is_empty()
+    }
+
+    fn elicit(&self, params: Value) -> Asked<'_, Option<Value>> {
         Box::pin(async move {
-            if !self.can.elicitation.as_ref().is_some_and(|modes| modes.form.is_some() || modes.url.is_none())
-            {
+            if !self.elicitation_modes().contains(&params["mode"].as_str().unwrap_or("form")) {
                 return Ok(None);
             }
-            // With no fields, accepting is the whole answer.
-            let form = json!({"mode": "form", "message": question, "requestedSchema": {"type": "object", "properties": {}}});
-            let answer =
-                self.ask(json!({"method": "elicitation/create", "params": form}), USER_PATIENCE).await?;
-            Ok(Some(answer["action"] == "accept"))
+            self.ask(json!({"method": "elicitation/create", "params": params}), USER_PATIENCE).await.map(Some)
         })
     }
 

@@ -5,27 +5,33 @@ use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rmcp::model::{
-    self, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    self, CallToolRequestParams, CallToolResponse, CallToolResult, CompleteRequestParams, CompleteResult,
+    ContentBlock, GetPromptRequestParams, GetPromptResponse, GetPromptResult, Implementation,
     ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult, ListToolsResult,
     PaginatedRequestParams, ProgressNotificationParam, ReadResourceRequestParams, ReadResourceResponse,
     ReadResourceResult, ResourceContents, ResourceTemplate, ResourcesCapability, ServerCapabilities,
-    ServerConfig, ToolAnnotations,
+    ServerConfig, SubscriptionFilter, ToolAnnotations,
 };
-use rmcp::service::RequestContext;
+use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
+use serde::Deserialize;
+use serde_json::json;
 use tokio::time::{Instant, interval_at};
 
 use super::asking::Asking;
 use super::gate::Caller;
+use super::relay::{REJECTION, Relayed};
+use super::relaying::announce;
 use super::resources::{ResourcePage, Resources};
 use super::service::Service;
 use super::tool::{Effect, Reader, Spec, blocking};
+use crate::connect::Listing;
 use crate::{Call, Code, Error, Result, Trust, schema};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
 
-type Context = RequestContext<RoleServer>;
-type Answer<T> = std::result::Result<T, ErrorData>;
+pub type Context = RequestContext<RoleServer>;
+pub type Answer<T> = std::result::Result<T, ErrorData>;
 
 #[derive(Clone)]
 pub struct Handler(pub Arc<Service>);
@@ -35,6 +41,12 @@ impl ServerHandler for Handler {
         let Service { about, options, .. } = &*self.0;
         let mut capabilities = ServerCapabilities::builder().enable_tools().build();
         capabilities.resources = self.0.resources().map(|_| ResourcesCapability::default());
+        if self.0.listed_relay().is_some() {
+            let changing = json!({"listChanged": true});
+            let all =
+                json!({"tools": changing, "prompts": changing, "resources": changing, "completions": {}});
+            capabilities = serde_json::from_value(all).unwrap_or(capabilities);
+        }
         let mut identity = Implementation::new(format!("mini-a-{}", about.name), env!("CARGO_PKG_VERSION"));
         identity.title = options.label.clone();
         // The advice names tools in backticks.
@@ -42,25 +54,58 @@ impl ServerHandler for Handler {
             let name = &tool.spec.name;
             text.replace(&format!("`{}`", &name[options.toolprefix.len()..]), &format!("`{name}`"))
         });
-        ServerConfig::new(capabilities).with_server_info(identity).with_instructions(instructions)
+        let mut config = ServerConfig::new(capabilities).with_server_info(identity);
+        config.instructions = (!self.0.tools.is_empty()).then_some(instructions);
+        config
     }
 
-    async fn list_tools(&self, page: Option<PaginatedRequestParams>, _: Context) -> Answer<ListToolsResult> {
+    async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
+        if self.0.listed_relay().is_some() && !self.0.options.stateless {
+            self.watch(context.peer);
+        }
+    }
+
+    fn accepted_subscription_filter(&self, asked: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+        let mut accepted = self.0.listed_relay().map(|_| asked.clone())?;
+        accepted.resource_subscriptions = None;
+        Some(accepted)
+    }
+
+    async fn listen(&self, context: SubscriptionContext) -> Answer<()> {
+        // A kind of change that was not asked for is refused, which is no reason to stop.
+        let tell = async |notice| {
+            context.sink().send(notice).await.is_ok() || !context.request_context().ct.is_cancelled()
+        };
+        tokio::select! {
+            () = announce(&self.0, tell) => {}
+            () = context.cancelled() => {}
+        }
+        Ok(())
+    }
+
+    async fn list_tools(
+        &self,
+        page: Option<PaginatedRequestParams>,
+        context: Context,
+    ) -> Answer<ListToolsResult> {
         if cursor(page).is_some() {
             return Err(ErrorData::invalid_params("The tool list has one page. Pass no cursor.", None));
         }
-        Ok(ListToolsResult::with_all_items(
-            self.0.tools.iter().map(|tool| self.listing(&tool.spec)).collect(),
-        ))
+        let (relayed, _) = self.relayed_list(Listing::Tools, None, &context).await?;
+        let own = self.0.tools.iter().map(|tool| self.listing(&tool.spec));
+        Ok(ListToolsResult::with_all_items(own.chain(relayed).collect()))
     }
 
     async fn call_tool(&self, request: CallToolRequestParams, context: Context) -> Answer<CallToolResponse> {
         let service = &self.0;
+        if service.relay().is_some() {
+            return self.relay_call(request, context).await;
+        }
         let tool = service.tool(&request.name).map_err(protocol_error)?;
         let arguments = request.arguments.unwrap_or_default();
         let asking = Arc::new(Asking::new(&context, request.input_responses, service.options.stateless));
         let run =
-            |call: Call| service.call(tool, arguments, call.with_client(asking.clone()), Reader::Program);
+            |call: Call| service.call(tool, arguments, call.with_client(asking.clone()), Reader::Client);
         let outcome = self.attended(&context, run).await;
         if let Some(questions) = asking.open_questions() {
             return Ok(questions.into());
@@ -77,8 +122,7 @@ impl ServerHandler for Handler {
                 result.structured_content = (!service.options.toon).then_some(output.value);
                 result
             }
-            // Text only: some clients check `structuredContent` against the output schema even on a failure.
-            Err(error) => CallToolResult::error(vec![ContentBlock::text(error.to_json().to_string())]),
+            Err(error) => failure(&error),
         }
         .into())
     }
@@ -89,6 +133,12 @@ impl ServerHandler for Handler {
         context: Context,
     ) -> Answer<ListResourcesResult> {
         let cursor = cursor(page);
+        if self.0.relay().is_some() {
+            let (listed, next) = self.relayed_list(Listing::Resources, cursor, &context).await?;
+            let mut result = ListResourcesResult::with_all_items(listed);
+            result.next_cursor = next;
+            return Ok(result);
+        }
         let page = self
             .with_resources("resources/list", None, &context, move |resources, call| {
                 resources
@@ -108,11 +158,12 @@ impl ServerHandler for Handler {
     async fn list_resource_templates(
         &self,
         _: Option<PaginatedRequestParams>,
-        _: Context,
+        context: Context,
     ) -> Answer<ListResourceTemplatesResult> {
+        let (relayed, _) = self.relayed_list(Listing::Templates, None, &context).await?;
         let templates =
             self.0.resources().map(Resources::template).map(|(uri, name)| ResourceTemplate::new(uri, name));
-        Ok(ListResourceTemplatesResult::with_all_items(templates.into_iter().collect()))
+        Ok(ListResourceTemplatesResult::with_all_items(templates.into_iter().chain(relayed).collect()))
     }
 
     async fn read_resource(
@@ -120,6 +171,11 @@ impl ServerHandler for Handler {
         request: ReadResourceRequestParams,
         context: Context,
     ) -> Answer<ReadResourceResponse> {
+        if self.0.relay().is_some() {
+            let reply =
+                self.relay_request::<ReadResourceResult>(Relayed::ReadResource, request, &context).await?;
+            return Ok(reply.map_or_else(Into::into, Into::into));
+        }
         let uri = request.uri.clone();
         let found = self
             .with_resources("resources/read", Some(&request.uri), &context, move |resources, call| {
@@ -132,10 +188,33 @@ impl ServerHandler for Handler {
         Ok(ReadResourceResult::new(vec![contents]).into())
     }
 
+    async fn get_prompt(
+        &self,
+        request: GetPromptRequestParams,
+        context: Context,
+    ) -> Answer<GetPromptResponse> {
+        self.0
+            .listed_relay()
+            .ok_or_else(|| ErrorData::invalid_params("This server has no prompts.", None))?;
+        let reply = self.relay_request::<GetPromptResult>(Relayed::GetPrompt, request, &context).await?;
+        Ok(reply.map_or_else(Into::into, Into::into))
+    }
+
+    async fn complete(&self, request: CompleteRequestParams, context: Context) -> Answer<CompleteResult> {
+        if self.0.listed_relay().is_none() {
+            return Ok(CompleteResult::default());
+        }
+        Ok(self.relay_request(Relayed::Complete, request, &context).await?.unwrap_or_default())
+    }
+
     // Some clients send these two whatever the capabilities say, and show a refusal to their user.
 
-    async fn list_prompts(&self, _: Option<PaginatedRequestParams>, _: Context) -> Answer<ListPromptsResult> {
-        Ok(ListPromptsResult::default())
+    async fn list_prompts(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        context: Context,
+    ) -> Answer<ListPromptsResult> {
+        Ok(ListPromptsResult::with_all_items(self.relayed_list(Listing::Prompts, None, &context).await?.0))
     }
 
     /// Logs go to stderr and none to the client, so every level is honoured.
@@ -179,11 +258,7 @@ impl Handler {
         let cancel = context.ct.child_token();
         // Work on another thread must also stop when this future is dropped.
         let _cancel_on_drop = cancel.clone().drop_guard();
-        let caller = context
-            .extensions
-            .get::<axum::http::request::Parts>()
-            .and_then(|request| request.extensions.get::<Caller>());
-        let call = Call::new(cancel, caller.map(|caller| caller.0.clone()));
+        let call = new_call(context).cancelled_by(cancel);
         let mut work = std::pin::pin!(work(call.clone()));
         let Some(token) = context.meta.get_progress_token() else { return work.await };
         let mut ticks = interval_at(Instant::now() + PROGRESS_INTERVAL, PROGRESS_INTERVAL);
@@ -204,11 +279,30 @@ impl Handler {
     }
 }
 
+pub fn new_call(context: &Context) -> Call {
+    let request = context.extensions.get::<axum::http::request::Parts>();
+    let caller = request.and_then(|request| request.extensions.get::<Caller>());
+    let session = request.and_then(|request| request.headers.get("mcp-session-id")?.to_str().ok());
+    let call = Call::new(context.ct.clone(), caller.map(|caller| caller.0.clone()));
+    match session {
+        Some(session) => call.owned_by(&format!("session {session}")),
+        None => call,
+    }
+}
+
+/// Text only: some clients check `structuredContent` against the output schema even on a failure.
+pub fn failure(error: &Error) -> CallToolResult {
+    CallToolResult::error(vec![ContentBlock::text(error.to_json().to_string())])
+}
+
 fn cursor(page: Option<PaginatedRequestParams>) -> Option<String> {
     page?.cursor.filter(|cursor| !cursor.is_empty())
 }
 
-fn protocol_error(error: Error) -> ErrorData {
+pub fn protocol_error(error: Error) -> ErrorData {
+    if let Some(rejection) = error.detail(REJECTION).and_then(|json| ErrorData::deserialize(json).ok()) {
+        return rejection;
+    }
     let data = Some(error.to_json());
     match error.code {
         Code::NOT_FOUND => ErrorData::resource_not_found(error.message, data),

@@ -1,12 +1,15 @@
-//! From a [`server::Server`] to the protocol. `handler`, `wire` and the two transports alone know rmcp.
+//! From a [`server::Server`] to the protocol. No type of rmcp's leaves this module.
 
 mod asking;
 mod audit;
+mod conduit;
 pub mod gate;
 mod handler;
 pub mod http;
 mod metrics;
 pub mod options;
+pub mod relay;
+mod relaying;
 pub mod resources;
 pub mod server;
 pub mod service;

@@ -5,11 +5,12 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::gate::Gate;
+use super::relay::Relay;
 use super::resources::Resources;
 use super::tool::Tool;
-use crate::Result;
 use crate::child::Helper;
 use crate::options::Unsupported;
+use crate::{Asked, Result};
 
 pub trait Server: Sized + Send + Sync + 'static {
     const ABOUT: About;
@@ -23,7 +24,7 @@ pub trait Server: Sized + Send + Sync + 'static {
     /// The server's own options. Doc comments on its fields are the help text.
     type Options: DeserializeOwned + JsonSchema;
 
-    /// Checks the options and returns at once: whatever is slow goes on in the background.
+    /// Checks the options and returns at once: whatever is slow goes on in the background, as a thread or a task.
     fn start(options: Self::Options, mode: Mode) -> Result<Self>;
 
     /// The tools that the catalog and `--help` show.
@@ -45,6 +46,15 @@ pub trait Server: Sized + Send + Sync + 'static {
 
     fn gate(&self) -> Option<&dyn Gate> {
         None
+    }
+
+    fn relay(&self) -> Option<&dyn Relay> {
+        None
+    }
+
+    /// Awaited once, when serving has ended.
+    fn close(&self) -> Asked<'_, ()> {
+        Box::pin(async { Ok(()) })
     }
 
     /// Called once, at an orderly exit. The server is never dropped.

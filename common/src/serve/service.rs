@@ -5,19 +5,21 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use futures_util::FutureExt;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use tokio::sync::Semaphore;
 
 use super::audit;
+use super::conduit::Waiting;
 use super::gate::Gate;
 use super::metrics::Metrics;
 use super::options::ServeOptions;
+use super::relay::{Members, Relay};
 use super::resources::Resources;
 use super::server::{About, Server, Trust};
 use super::tool::{self, Effect, Output, Reader, Running, Spec};
 use crate::coerce::{self, Input};
 use crate::text::{nearest, quoted};
-use crate::{Call, Code, Error, Result};
+use crate::{Asked, Call, Code, Error, Result};
 
 const MAX_CALLS_AT_ONCE: usize = 1024;
 const MAX_TOOL_NAME: usize = 64;
@@ -27,6 +29,7 @@ pub struct Service {
     pub options: ServeOptions,
     pub tools: Vec<BoundTool>,
     pub metrics: Metrics,
+    pub(super) waiting: Waiting,
     server: Arc<dyn Erased>,
     slots: Semaphore,
 }
@@ -40,6 +43,8 @@ pub struct BoundTool {
 trait Erased: Send + Sync {
     fn resources(&self) -> Option<&dyn Resources>;
     fn gate(&self) -> Option<&dyn Gate>;
+    fn relay(&self) -> Option<&dyn Relay>;
+    fn close(&self) -> Asked<'_, ()>;
     fn stop(&self);
 }
 
@@ -50,6 +55,14 @@ impl<S: Server> Erased for S {
 
     fn gate(&self) -> Option<&dyn Gate> {
         Server::gate(self)
+    }
+
+    fn relay(&self) -> Option<&dyn Relay> {
+        Server::relay(self)
+    }
+
+    fn close(&self) -> Asked<'_, ()> {
+        Server::close(self)
     }
 
     fn stop(&self) {
@@ -79,7 +92,15 @@ impl Service {
             tools.push(BoundTool { spec, run });
         }
         let slots = Semaphore::new(MAX_CALLS_AT_ONCE);
-        Ok(Service { about: S::ABOUT, options, tools, metrics: Metrics::new(), server, slots })
+        Ok(Service {
+            about: S::ABOUT,
+            options,
+            tools,
+            metrics: Metrics::new(),
+            waiting: Waiting::default(),
+            server,
+            slots,
+        })
     }
 
     pub fn resources(&self) -> Option<&dyn Resources> {
@@ -88,6 +109,14 @@ impl Service {
 
     pub fn gate(&self) -> Option<&dyn Gate> {
         self.server.gate()
+    }
+
+    pub fn relay(&self) -> Option<&dyn Relay> {
+        self.server.relay()
+    }
+
+    pub async fn close(&self) {
+        let _ = self.server.close().await;
     }
 
     pub fn stop(&self) {
@@ -150,6 +179,16 @@ impl Service {
 
     pub fn calls_running(&self) -> usize {
         MAX_CALLS_AT_ONCE - self.slots.available_permits()
+    }
+
+    /// A tool's result as the protocol has it, with the blocks that it passes on in place of its own text.
+    pub(crate) fn passed_on(&self, output: Output) -> Members {
+        let mut result = output.passed.unwrap_or_default();
+        if result.get("content").and_then(Value::as_array).is_none_or(Vec::is_empty) {
+            result.insert("content".into(), json!([{"type": "text", "text": self.encode(&output.value)}]));
+        }
+        result.extend((!self.options.toon).then(|| ("structuredContent".to_owned(), output.value)));
+        result
     }
 
     /// A result as the text that a client gets.

@@ -46,6 +46,7 @@ pub(crate) enum Effect {
 /// Whom a result is for.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Reader {
+    Client,
     Program,
     Person,
 }
@@ -57,7 +58,11 @@ pub(crate) struct Output {
     /// The call worked, and a script should still stop at what it found.
     pub is_bad_news: bool,
     pub image: Option<Image>,
+    pub passed: Option<Passed>,
 }
+
+/// The `content`, `isError` and `_meta` of another server's result.
+pub type Passed = serde_json::Map<String, Value>;
 
 /// Sent beside a result, as a content block of its own.
 #[derive(Debug)]
@@ -75,6 +80,7 @@ pub struct Draft<S, R> {
     show: Option<fn(&R) -> String>,
     is_bad_news: fn(&R) -> bool,
     image: fn(&mut R) -> Option<Image>,
+    passed: fn(&mut R) -> Option<Passed>,
     server: std::marker::PhantomData<S>,
 }
 
@@ -104,6 +110,7 @@ impl<S> Tool<S> {
             show: None,
             is_bad_news: |_| false,
             image: |_| None,
+            passed: |_| None,
             server,
         }
     }
@@ -140,6 +147,11 @@ impl<S: Send + Sync + 'static, R: Serialize + JsonSchema + Send + 'static> Draft
         Draft { image, ..self }
     }
 
+    /// Takes what a client gets as it is out of a result. It is for a server that has a relay.
+    pub fn passing_on(self, passed: fn(&mut R) -> Option<Passed>) -> Self {
+        Draft { passed, ..self }
+    }
+
     /// Runs `work` on a thread of its own. Long work calls [`Call::check`].
     pub fn blocking<A>(self, work: fn(&S, A, &Call) -> Result<R>) -> Tool<S>
     where
@@ -154,7 +166,7 @@ impl<S: Send + Sync + 'static, R: Serialize + JsonSchema + Send + 'static> Draft
         A: DeserializeOwned + JsonSchema,
         F: Future<Output = Result<R>> + Send + 'static,
     {
-        let Draft { name, description, effect, open_world, show, is_bad_news, image, .. } = self;
+        let Draft { name, description, effect, open_world, show, is_bad_news, image, passed, .. } = self;
         let (input, output) = (schema::input::<A>(), schema::output::<R>);
         let run = move |server, arguments, call, reader| {
             let started = serde_json::from_value(arguments).map(|arguments| work(server, arguments, call));
@@ -164,6 +176,7 @@ impl<S: Send + Sync + 'static, R: Serialize + JsonSchema + Send + 'static> Draft
                 let shown = show.filter(|_| reader == Reader::Person).map(|show| show(&result));
                 let (is_bad_news, image) = (is_bad_news(&result), image(&mut result));
                 Ok(Output {
+                    passed: (reader == Reader::Client).then(|| passed(&mut result)).flatten(),
                     value: serde_json::to_value(result).map_err(Error::internal)?,
                     shown,
                     is_bad_news,
@@ -196,6 +209,14 @@ pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send
         Err(_) => task.await,
     }
     .unwrap_or_else(|_| Err(panicked()))
+}
+
+/// Runs `work` on `bytes` of data: at once if that takes less time than handing it to a thread.
+pub async fn sized<T: Send + 'static>(
+    bytes: usize,
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    if bytes < 256 << 10 { work() } else { blocking(work).await }
 }
 
 /// The panic's own message is on stderr. It may quote data, so the client does not get it.

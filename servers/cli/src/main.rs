@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use common::launch::{self, Entry};
-use common::text::{nearest, quoted};
+use common::text::quoted;
 use common::{Error, Result, child};
 
 const SERVERS: &[Entry] = &[
@@ -14,6 +14,8 @@ const SERVERS: &[Entry] = &[
     Entry::of::<files_server::FilesServer>(),
     Entry::of::<time_server::TimeServer>(),
     Entry::of::<web_server::WebServer>(),
+    Entry::of::<proxy_server::ProxyServer>(),
+    Entry::program::<mcptest::Tester>(),
 ];
 
 #[global_allocator]
@@ -26,6 +28,7 @@ fn main() -> ExitCode {
 fn run() -> Result<ExitCode> {
     let words: Result<Vec<_>, _> = std::env::args_os().skip(1).map(|word| word.into_string()).collect();
     let words = words.map_err(|_| Error::option("The command line must be UTF-8."))?;
+    launch::register(SERVERS);
     let (first, rest) = words.split_first().map_or(("help", &[][..]), |(first, rest)| (first, rest));
     if let Some(server) = SERVERS.iter().find(|server| server.answers_to(first)) {
         return server.run(rest);
@@ -36,6 +39,13 @@ fn run() -> Result<ExitCode> {
             SERVERS.iter().flat_map(|server| server.helpers).find(|helper| helper.name == name)
     {
         return Ok((helper.main)(words));
+    }
+    // The original selects a mode with an option, as in `mcptest=true`.
+    for mode in SERVERS.iter().filter(|entry| !entry.is_server()) {
+        let selects = |word: &String| word.eq_ignore_ascii_case(&format!("{}=true", mode.about.name));
+        if let Some(at) = words.iter().take_while(|word| *word != "--").position(selects) {
+            return mode.run(&[&words[..at], &words[at + 1..]].concat());
+        }
     }
     match first {
         _ if first == "help" || words.iter().any(|word| launch::asks_for_help(word)) => {
@@ -48,14 +58,12 @@ fn run() -> Result<ExitCode> {
 }
 
 fn unknown_server(word: &str) -> Error {
-    let names: Vec<_> = SERVERS.iter().map(|server| server.about.name).collect();
-    let problem = match word.split_once('=') {
-        Some((key, _)) => format!("{} selects no mode of this program; name a server first.", quoted(key)),
-        None => format!(
-            "There is no server {}. The nearest is `{}`.",
-            quoted(word),
-            nearest(word, names.clone(), 1)[0]
+    Error::option(match word.split_once('=') {
+        Some((key, _)) => format!(
+            "{} selects no mode of this program; name a server first. The servers: {}.",
+            quoted(key),
+            launch::server_names().join(", ")
         ),
-    };
-    Error::option(format!("{problem} The servers: {}.", names.join(", ")))
+        None => launch::no_such_server(word),
+    })
 }

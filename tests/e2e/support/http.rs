@@ -68,29 +68,7 @@ impl HttpServer {
     }
 
     pub fn send(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &str) -> Response {
-        let config = ureq::Agent::config_builder()
-            .http_status_as_error(false)
-            .proxy(None)
-            .timeout_global(Some(PATIENCE));
-        let mut request = ureq::http::Request::builder()
-            .method(method)
-            .uri(self.url(path))
-            .header("Content-Type", "application/json");
-        for (name, value) in headers {
-            request = request.header(*name, *value);
-        }
-        let agent = config.build().new_agent();
-        let response = if method == "GET" {
-            agent.run(request.body(()).unwrap())
-        } else {
-            agent.run(request.body(body).unwrap())
-        };
-        let (parts, mut body) = response.unwrap().into_parts();
-        Response {
-            status: parts.status.as_u16(),
-            headers: parts.headers,
-            body: body.read_to_string().unwrap(),
-        }
+        send(method, &self.url(path), headers, body)
     }
 
     pub fn request(&self, headers: &[(&str, &str)], method: &str, params: Value) -> Response {
@@ -108,4 +86,22 @@ impl Drop for HttpServer {
         let _ = self.child.kill();
         let _ = self.child.wait();
     }
+}
+
+pub fn send(method: &str, url: &str, headers: &[(&str, &str)], body: &str) -> Response {
+    let config =
+        ureq::Agent::config_builder().http_status_as_error(false).proxy(None).timeout_global(Some(PATIENCE));
+    let mut request =
+        ureq::http::Request::builder().method(method).uri(url).header("Content-Type", "application/json");
+    for (name, value) in headers {
+        request = request.header(*name, *value);
+    }
+    let agent = config.build().new_agent();
+    let response = if method == "GET" {
+        agent.run(request.body(()).unwrap())
+    } else {
+        agent.run(request.body(body).unwrap())
+    };
+    let (parts, mut body) = response.unwrap().into_parts();
+    Response { status: parts.status.as_u16(), headers: parts.headers, body: body.read_to_string().unwrap() }
 }

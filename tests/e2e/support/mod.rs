@@ -2,16 +2,18 @@
 
 mod client;
 mod http;
+mod terminal;
 
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 pub use client::{Client, hello, new_revision};
-pub use http::{HttpServer, Response};
+pub use http::{HttpServer, Response, send};
 use serde_json::Value;
+pub use terminal::Terminal;
 
-pub const SERVERS: [&str; 7] = ["wiki", "wiki-ops", "wiki-safe", "shell", "files", "time", "web"];
+pub const SERVERS: [&str; 8] = ["wiki", "wiki-ops", "wiki-safe", "shell", "files", "time", "web", "proxy"];
 /// Only a bound on a hang. Speed is the benchmarks' business.
 pub const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -148,6 +150,32 @@ impl Random {
 /// The folder in which `.ci/run` installs outside programs.
 pub fn installed(program: &str) -> PathBuf {
     PathBuf::from(std::env::var_os("MINI_A_TEST_TOOLS").expect("MINI_A_TEST_TOOLS is set")).join(program)
+}
+
+/// The entry of `mcp=` for `tests/mock_upstream.rs`, which `cargo test` builds as an example.
+pub fn mock(id: &str, switches: &[&str]) -> Value {
+    let program = Path::new(env!("CARGO_BIN_EXE_mini-a")).with_file_name("examples/mock-upstream");
+    let words = [program.display().to_string(), format!("name={id}")]
+        .into_iter()
+        .chain(switches.iter().map(|word| word.to_string()));
+    serde_json::json!({"id": id, "cmd": Value::from_iter(words)})
+}
+
+/// Whether this is the copy of the calling test that has a network of its own. If not, that copy has passed.
+///
+/// Some outside servers listen on every interface.
+pub fn has_own_network() -> bool {
+    if std::env::var_os("MINI_A_TEST_ISOLATED").is_some() {
+        return true;
+    }
+    let mut command = Command::new("unshare");
+    command
+        .args(["-rn", "sh", "-c", r#"ip link set lo up && exec "$@""#, "sh"])
+        .arg(std::env::current_exe().unwrap());
+    command.args(["--ignored", "--exact", std::thread::current().name().unwrap()]);
+    let ran = run(command.env("MINI_A_TEST_ISOLATED", "1"));
+    assert!(ran.code == 0 && ran.stdout.contains("1 passed"), "{}{}", ran.stdout, ran.stderr);
+    false
 }
 
 /// The most memory that a process has held, in MiB.

@@ -81,6 +81,11 @@ impl Endpoint {
     }
 }
 
+/// Serves routes that are no MCP endpoint, within the usual limits, until `stop`.
+pub async fn serve_routes(listener: TcpListener, routes: Router, stop: impl Future<Output = ()>) {
+    connections::serve(listener, routes, HttpLimits::default(), stop).await;
+}
+
 fn routes(
     service: Arc<Service>,
     address: SocketAddr,

@@ -1,0 +1,149 @@
+//! What a connection is, and how it is shown without its secrets.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use globset::GlobSet;
+use rmcp::model::ProtocolVersion;
+use serde_json::{Map, Value, json};
+use url::Url;
+
+use super::oauth::OAuth;
+use crate::child::is_secret;
+use crate::slon;
+
+const HIDDEN: &str = "<hidden>";
+/// Hiding anything shorter would garble messages.
+const MIN_SECRET_BYTES: usize = 6;
+/// A longer part of an address is taken for a key.
+const MAX_PLAIN_SEGMENT: usize = 19;
+
+#[derive(Clone)]
+pub struct Definition {
+    pub id: String,
+    pub target: Target,
+    pub timeout: Option<Duration>,
+    /// The tools that are neither shown nor called.
+    pub blacklist: GlobSet,
+    pub(super) client_info: Option<Map<String, Value>>,
+    pub(super) protocol: Option<ProtocolVersion>,
+    /// In the form of `mcp=`, with variables filled in.
+    pub(super) written: Value,
+    pub(super) secrets: Vec<String>,
+}
+
+#[derive(Clone)]
+pub enum Target {
+    Process {
+        launch: Launch,
+        env: BTreeMap<String, String>,
+        cwd: Option<PathBuf>,
+    },
+    Remote(Box<Remote>),
+    /// One entry of a shared file is at fault, which must not stop the others.
+    Unusable(String),
+}
+
+#[derive(Clone)]
+pub enum Launch {
+    /// A server of this program, and its options.
+    BuiltIn(&'static str, Vec<String>),
+    Words(Vec<String>),
+    Shell(String),
+}
+
+#[derive(Clone)]
+pub struct Remote {
+    pub(super) url: Url,
+    pub(super) prefers_sse: bool,
+    pub(super) headers: BTreeMap<String, String>,
+    /// `None` where the definition brings a credential of its own.
+    pub(super) oauth: Option<OAuth>,
+}
+
+impl Definition {
+    /// The value of `mcp=` that makes this connection, secrets included.
+    pub fn to_slon(&self) -> String {
+        slon::to_string(&self.written)
+    }
+
+    /// For a client. It has no arguments, since nothing tells which of them is a key.
+    pub fn descriptor(&self) -> Value {
+        let names =
+            |map: &BTreeMap<String, String>| -> Value { map.keys().map(|name| (name, HIDDEN)).collect() };
+        let mut shown = match &self.target {
+            Target::Process { launch, env, .. } => {
+                json!({"type": "stdio", "cmd": launch.program(), "env": names(env)})
+            }
+            Target::Remote(remote) => {
+                let kind = if remote.prefers_sse { "sse" } else { "remote" };
+                json!({"type": kind, "url": remote.shown_url(), "headers": names(&remote.headers)})
+            }
+            Target::Unusable(_) => json!({}),
+        };
+        shown.as_object_mut().into_iter().for_each(|shown| shown.retain(|_, value| *value != json!({})));
+        shown
+    }
+
+    /// `text`, which came from the server or a library, without this definition's secrets.
+    pub fn scrub(&self, text: &str) -> String {
+        let text = match &self.target {
+            Target::Remote(remote) => text.replace(remote.url.as_str(), &remote.shown_url()),
+            _ => text.to_owned(),
+        };
+        self.secrets.iter().fold(text, |text, secret| text.replace(secret, HIDDEN))
+    }
+
+    pub(super) fn add_secrets(&mut self, more: impl IntoIterator<Item = String>) {
+        self.secrets.extend(more);
+        match &self.target {
+            Target::Process { launch, env, .. } => {
+                self.secrets
+                    .extend(env.iter().filter(|(name, _)| is_secret(name)).map(|(_, value)| value.clone()));
+                let words = launch.words();
+                let flagged = words.windows(2).map(|pair| (pair[0].as_str(), pair[1].as_str()));
+                let named = words.iter().filter_map(|word| word.split_once('=')).chain(flagged);
+                let values =
+                    named.filter(|(name, _)| is_secret(&name.replace('-', "_"))).map(|(_, value)| value);
+                self.secrets.extend(values.map(str::to_owned));
+                let password = |text: &String| Some(Url::parse(text).ok()?.password()?.to_owned());
+                self.secrets.extend(words.iter().chain(env.values()).filter_map(password));
+            }
+            Target::Remote(remote) => {
+                let tokens = remote.headers.values().filter_map(|value| value.rsplit(' ').next());
+                self.secrets.extend(tokens.chain(remote.url.password()).map(str::to_owned));
+                self.secrets.extend(remote.url.query_pairs().map(|(_, value)| value.into_owned()));
+                self.secrets.extend(remote.oauth.iter().filter_map(|oauth| oauth.client_secret.clone()));
+            }
+            Target::Unusable(_) => {}
+        }
+        self.secrets.retain(|secret| secret.len() >= MIN_SECRET_BYTES);
+        self.secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+    }
+}
+
+impl Launch {
+    fn words(&self) -> Vec<String> {
+        match self {
+            Launch::BuiltIn(_, words) | Launch::Words(words) => words.clone(),
+            Launch::Shell(line) => shlex::split(line).unwrap_or_default(),
+        }
+    }
+
+    fn program(&self) -> String {
+        match self {
+            Launch::BuiltIn(name, _) => format!("mini-a {name}"),
+            _ => self.words().into_iter().find(|word| !word.contains('=')).unwrap_or_default(),
+        }
+    }
+}
+
+impl Remote {
+    pub(super) fn shown_url(&self) -> String {
+        let segments = self.url.path().split('/');
+        let path: Vec<_> =
+            segments.map(|part| if part.len() > MAX_PLAIN_SEGMENT { HIDDEN } else { part }).collect();
+        format!("{}{}", self.url.origin().ascii_serialization(), path.join("/"))
+    }
+}

@@ -1,0 +1,42 @@
+//! Reaching other MCP servers. What they say stays JSON, since most of it is only passed on.
+
+pub mod arguments;
+mod config_file;
+mod connection;
+mod definition;
+mod failure;
+mod handler;
+mod oauth;
+mod opening;
+mod sources;
+mod transport;
+mod written;
+
+pub use connection::{Change, Connection, Identity, Listing};
+pub use definition::{Definition, Launch, Target};
+pub use failure::{Failure, Fate};
+pub use sources::{ConnectOptions, parse};
+pub use transport::keeper::HELPER;
+pub use written::tool_globs;
+
+/// What happens on a connection besides its answers.
+#[derive(Debug, Clone, Copy)]
+pub enum Event<'a> {
+    /// Only for an observer that wants traffic.
+    Sent(&'a serde_json::Value),
+    Received(&'a serde_json::Value),
+    /// A line of the server's stdout that is no message.
+    Noise(&'a str),
+    Stderr(&'a str),
+    /// A person must open this address.
+    SignIn(&'a str),
+    Changed(Change),
+}
+
+pub trait Observer: Send + Sync + 'static {
+    fn see(&self, event: Event<'_>);
+
+    fn wants_traffic(&self) -> bool {
+        false
+    }
+}

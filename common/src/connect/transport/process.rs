@@ -1,0 +1,270 @@
+//! A server that is a child process, spoken to on its standard streams.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::io;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage, RequestId, ServerJsonRpcMessage};
+use rmcp::transport::Transport;
+use rmcp::{ErrorData, RoleClient};
+use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::timeout;
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use super::{Decoder, MAX_MESSAGE_BYTES, keeper};
+use crate::connect::{Definition, Event, Launch, Observer};
+
+use crate::child;
+use crate::text::{clip, one_line, prefix_bytes, suffix_bytes};
+
+/// Counts how many of this program's processes started one another as servers.
+const DEPTH: &str = "MINI_A_DEPTH";
+const MAX_DEPTH: u32 = 8;
+const MAX_LOG_LINE: usize = 4000;
+const LAST_WORDS: usize = 5;
+/// How far from either end of an unreadable reply its id is looked for.
+const ID_REACH: usize = 50;
+const QUEUE: usize = 64;
+/// Longer than a keeper takes, and than a server of ours lets a write finish.
+const EXIT_PATIENCE: Duration = Duration::from_secs(13);
+
+/// What is known of a process, also after its end.
+#[derive(Default)]
+pub struct Life {
+    pub ended: CancellationToken,
+    last_words: Mutex<VecDeque<String>>,
+    status: Mutex<Option<String>>,
+}
+
+impl Life {
+    /// How it ended, if it has, and the last of its stderr, as sentences to append.
+    pub async fn account(&self) -> String {
+        let _ = timeout(Duration::from_millis(300), self.ended.cancelled()).await;
+        let status = self.status.lock().as_ref().map(|status| format!(" It ended with {status}."));
+        let words = self.last_words.lock().iter().map(|line| clip(line, 300)).collect::<Vec<_>>().join(" | ");
+        let words = (!words.is_empty()).then(|| format!(" Its stderr ends: {words}"));
+        status.into_iter().chain(words).collect()
+    }
+}
+
+type Line = (Vec<u8>, oneshot::Sender<io::Result<()>>);
+
+/// Dropping it closes the process's streams, which ends it.
+pub struct Process {
+    outgoing: mpsc::UnboundedSender<Line>,
+    incoming: mpsc::Receiver<ServerJsonRpcMessage>,
+    decoder: Decoder,
+    wanted: Option<DropGuard>,
+}
+
+fn command(launch: &Launch, env: &BTreeMap<String, String>, cwd: Option<&Path>) -> io::Result<Command> {
+    let depth = std::env::var(DEPTH).ok().and_then(|depth| depth.parse().ok()).unwrap_or(0);
+    if depth >= MAX_DEPTH {
+        return Err(io::Error::other(format!(
+            "servers start one another {MAX_DEPTH} deep, so one must list itself"
+        )));
+    }
+    if cwd.is_some_and(|cwd| !cwd.is_dir()) {
+        return Err(io::Error::other("`cwd` is no folder"));
+    }
+    let kept = |words: &[&str]| -> io::Result<Command> {
+        let mut command = if cfg!(unix) { child::helper(keeper::HELPER.name)? } else { Command::new("cmd") };
+        command.args((!cfg!(unix)).then_some("/C")).args(words);
+        Ok(command)
+    };
+    let mut command = match launch {
+        // It ends by itself when its client does.
+        Launch::BuiltIn(name, options) => {
+            let mut command = child::own()?;
+            command.arg(name).args(options);
+            command
+        }
+        Launch::Words(words) => kept(&words.iter().map(String::as_str).collect::<Vec<_>>())?,
+        Launch::Shell(line) if cfg!(unix) => kept(&["/bin/sh", "-c", line])?,
+        Launch::Shell(line) => kept(&[line])?,
+    };
+    // Ctrl-C in a terminal is for this program to act on. A keeper leaves the group by itself.
+    #[cfg(unix)]
+    if matches!(launch, Launch::BuiltIn(..)) {
+        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+    }
+    command.env_clear().envs(child::environment()).envs(env).env(DEPTH, (depth + 1).to_string());
+    cwd.into_iter().for_each(|cwd| _ = command.current_dir(cwd));
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    Ok(command)
+}
+
+impl Process {
+    pub fn start(
+        launch: &Launch,
+        env: &BTreeMap<String, String>,
+        cwd: Option<&Path>,
+        definition: Arc<Definition>,
+        observer: Arc<dyn Observer>,
+    ) -> io::Result<(Process, Arc<Life>)> {
+        let mut child = tokio::process::Command::from(command(launch, env, cwd)?).spawn()?;
+        let (Some(stdin), Some(stdout), Some(stderr)) =
+            (child.stdin.take(), child.stdout.take(), child.stderr.take())
+        else {
+            return Err(io::ErrorKind::BrokenPipe.into());
+        };
+        let ((outgoing, lines), (messages, incoming)) = (mpsc::unbounded_channel(), mpsc::channel(QUEUE));
+        let (decoder, life, unwanted) =
+            (Decoder::default(), Arc::<Life>::default(), CancellationToken::new());
+        let ears = Listener { definition, observer };
+        tokio::spawn(unwanted.clone().run_until_cancelled_owned(write(stdin, lines)));
+        tokio::spawn(unwanted.clone().run_until_cancelled_owned(ears.clone().read(
+            stdout,
+            decoder.clone(),
+            messages,
+        )));
+        let log = tokio::spawn(ears.read_log(stderr, life.clone()));
+        let (watched, wanted) = (life.clone(), Some(unwanted.clone().drop_guard()));
+        tokio::spawn(async move {
+            let overdue = async {
+                unwanted.cancelled().await;
+                tokio::time::sleep(EXIT_PATIENCE).await
+            };
+            tokio::select! {
+                status = child.wait() => *watched.status.lock() = status.ok().map(|status| status.to_string()),
+                () = overdue => drop(child.kill().await),
+            }
+            let _ = timeout(Duration::from_millis(100), log).await;
+            watched.ended.cancel();
+        });
+        Ok((Process { outgoing, incoming, decoder, wanted }, life))
+    }
+}
+
+/// A task of its own, so that a cancelled call leaves no half line.
+async fn write(mut stdin: ChildStdin, mut lines: mpsc::UnboundedReceiver<Line>) {
+    while let Some((line, written)) = lines.recv().await {
+        let _ = written.send(stdin.write_all(&line).await);
+    }
+}
+
+/// The next line, cut at `limit`, and whether it is whole.
+async fn line(reader: &mut (impl AsyncBufRead + Unpin), limit: usize) -> Option<(String, bool)> {
+    let mut line = Vec::new();
+    reader.take(limit as u64).read_until(b'\n', &mut line).await.ok().filter(|size| *size > 0)?;
+    let is_whole = line.len() < limit || line.ends_with(b"\n");
+    let mut rest = Vec::new();
+    while !is_whole && !rest.ends_with(b"\n") {
+        rest.clear();
+        if reader.take(1 << 20).read_until(b'\n', &mut rest).await.ok()? == 0 {
+            break;
+        }
+    }
+    // Many servers put a reply's id last.
+    line.extend(&rest[rest.len().saturating_sub(ID_REACH)..]);
+    let text =
+        String::from_utf8(line).unwrap_or_else(|bad| String::from_utf8_lossy(bad.as_bytes()).into_owned());
+    Some((text, is_whole))
+}
+
+fn reply_id(text: &str) -> Option<RequestId> {
+    let (start, end) = (prefix_bytes(text, ID_REACH), suffix_bytes(text, ID_REACH));
+    let edge =
+        [end, start].into_iter().find(|edge| edge.contains("\"jsonrpc\"") && edge.contains("\"id\""))?;
+    let digits = edge.rsplit_once("\"id\"")?.1.trim_start_matches([':', ' ']).split([',', '}']).next()?;
+    let is_reply = start.starts_with('{') && (start.contains("\"result\"") || start.contains("\"error\""));
+    digits.trim().parse().ok().filter(|_| is_reply).map(RequestId::Number)
+}
+
+#[derive(Clone)]
+struct Listener {
+    definition: Arc<Definition>,
+    observer: Arc<dyn Observer>,
+}
+
+impl Listener {
+    async fn read(self, stdout: ChildStdout, decoder: Decoder, messages: mpsc::Sender<ServerJsonRpcMessage>) {
+        let (mut stdout, mut is_first) = (BufReader::with_capacity(64 << 10, stdout), true);
+        while let Some((text, is_whole)) = line(&mut stdout, MAX_MESSAGE_BYTES).await {
+            let (listener, decoder, size) = (self.clone(), decoder.clone(), text.len());
+            let message = crate::serve::tool::sized(size, move || {
+                Ok(listener.message(&text, is_whole, is_first, &decoder))
+            });
+            if let Ok(Some(message)) = message.await {
+                is_first &= matches!(message, JsonRpcMessage::Notification(_));
+                let Ok(()) = messages.send(message).await else { return };
+            }
+        }
+    }
+
+    fn message(
+        &self,
+        text: &str,
+        is_whole: bool,
+        is_first: bool,
+        decoder: &Decoder,
+    ) -> Option<ServerJsonRpcMessage> {
+        if let Some(message) = is_whole.then(|| decoder.decode(text)).flatten() {
+            return Some(message);
+        }
+        // A banner with no line end runs into the first message.
+        let start = text.find("{\"").unwrap_or(0);
+        let message = (start > 0 && is_whole && is_first).then(|| decoder.decode(&text[start..])).flatten();
+        let noise = if message.is_some() { text[..start].trim_end() } else { text.trim_end() };
+        if !noise.is_empty() {
+            self.observer.see(Event::Noise(&self.definition.scrub(&clip(noise, MAX_LOG_LINE))));
+        }
+        // Its caller would otherwise wait for good.
+        message.or_else(|| {
+            let id = reply_id(text)?;
+            let why = match is_whole {
+                true => "its reply is not valid JSON-RPC".to_owned(),
+                false => format!("its reply has over {MAX_MESSAGE_BYTES} bytes"),
+            };
+            Some(JsonRpcMessage::error(ErrorData::internal_error(why, None), Some(id)))
+        })
+    }
+
+    async fn read_log(self, stderr: ChildStderr, life: Arc<Life>) {
+        let mut stderr = BufReader::new(stderr);
+        while let Some((text, _)) = line(&mut stderr, MAX_LOG_LINE).await {
+            let text = self.definition.scrub(text.trim_end());
+            self.observer.see(Event::Stderr(&text));
+            let mut last = life.last_words.lock();
+            last.extend(Some(one_line(&text)).filter(|line| !line.is_empty()));
+            if last.len() > LAST_WORDS {
+                last.pop_front();
+            }
+        }
+    }
+}
+
+impl Transport<RoleClient> for Process {
+    type Error = io::Error;
+
+    fn send(
+        &mut self,
+        message: ClientJsonRpcMessage,
+    ) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        self.decoder.note(&message);
+        let (written, outcome) = oneshot::channel();
+        let queued = serde_json::to_vec(&message).map(|mut line| {
+            line.push(b'\n');
+            drop(self.outgoing.send((line, written)))
+        });
+        async move {
+            queued?;
+            outcome.await.unwrap_or_else(|_| Err(io::ErrorKind::ConnectionAborted.into()))
+        }
+    }
+
+    async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
+        self.incoming.recv().await
+    }
+
+    async fn close(&mut self) -> io::Result<()> {
+        self.wanted = None;
+        Ok(())
+    }
+}

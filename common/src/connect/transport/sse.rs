@@ -1,0 +1,111 @@
+//! The HTTP+SSE transport of 2024-11-05: one stream from the server, whose first event says where to post.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use futures_util::StreamExt;
+use futures_util::stream::BoxStream;
+use reqwest::header::{ACCEPT, CONTENT_TYPE, WWW_AUTHENTICATE};
+use reqwest::{RequestBuilder, Response, StatusCode};
+use rmcp::RoleClient;
+use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
+use rmcp::transport::Transport;
+use rmcp::transport::streamable_http_client::{AuthRequiredError, StreamableHttpError};
+use sse_stream::SseStream;
+use url::Url;
+
+use super::{Decoder, MAX_MESSAGE_BYTES};
+use crate::connect::oauth::Authority;
+
+/// The same as Streamable HTTP's, so that both are judged alike.
+type Error = StreamableHttpError<reqwest::Error>;
+
+pub struct Sse {
+    client: reqwest::Client,
+    authority: Option<Arc<Authority>>,
+    endpoint: Url,
+    events: BoxStream<'static, sse_stream::Sse>,
+    decoder: Decoder,
+}
+
+fn unexpected(what: impl Into<String>) -> Error {
+    Error::UnexpectedServerResponse(what.into().into())
+}
+
+async fn send(mut request: RequestBuilder, authority: Option<Arc<Authority>>) -> Result<Response, Error> {
+    if let Some(authority) = authority
+        && let Ok(token) = authority.client.get_access_token().await
+    {
+        request = request.bearer_auth(token);
+    }
+    let response = request.send().await.map_err(Error::Client)?;
+    let challenge = response.headers().get(WWW_AUTHENTICATE).and_then(|header| header.to_str().ok());
+    match response.status() {
+        status if status.is_success() => Ok(response),
+        StatusCode::UNAUTHORIZED => {
+            Err(Error::AuthRequired(AuthRequiredError::new(challenge.unwrap_or_default().to_owned())))
+        }
+        status => Err(unexpected(format!("HTTP {status}"))),
+    }
+}
+
+impl Sse {
+    pub async fn open(
+        client: reqwest::Client,
+        url: &Url,
+        authority: Option<Arc<Authority>>,
+    ) -> Result<Sse, Error> {
+        let response =
+            send(client.get(url.clone()).header(ACCEPT, "text/event-stream"), authority.clone()).await?;
+        let base = response.url().clone();
+        // The parser has no limit of its own.
+        let unparsed = Arc::new(AtomicUsize::new(0));
+        let counted = unparsed.clone();
+        let bytes = response.bytes_stream().take_while(move |chunk| {
+            let size = chunk.as_ref().map_or(0, |chunk| chunk.len());
+            std::future::ready(counted.fetch_add(size, Ordering::Relaxed) <= MAX_MESSAGE_BYTES)
+        });
+        let mut events = SseStream::from_bytes_stream(bytes)
+            .scan((), move |(), event| {
+                unparsed.store(0, Ordering::Relaxed);
+                std::future::ready(event.ok())
+            })
+            .boxed();
+        let endpoint = loop {
+            let event = events.next().await.ok_or_else(|| unexpected("it is no MCP event stream"))?;
+            if event.event.as_deref() == Some("endpoint") {
+                break base.join(event.data.unwrap_or_default().trim()).ok();
+            }
+        };
+        let endpoint = endpoint.filter(|endpoint| endpoint.origin() == base.origin());
+        let endpoint = endpoint.ok_or_else(|| unexpected("its endpoint is on another origin"))?;
+        Ok(Sse { client, authority, endpoint, events, decoder: Decoder::default() })
+    }
+}
+
+impl Transport<RoleClient> for Sse {
+    type Error = Error;
+
+    fn send(
+        &mut self,
+        message: ClientJsonRpcMessage,
+    ) -> impl Future<Output = Result<(), Error>> + Send + 'static {
+        self.decoder.note(&message);
+        let request = self.client.post(self.endpoint.clone()).header(CONTENT_TYPE, "application/json");
+        let authority = self.authority.clone();
+        async move { send(request.body(serde_json::to_vec(&message)?), authority).await.map(drop) }
+    }
+
+    async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
+        loop {
+            if let Some(message) = self.events.next().await?.data.and_then(|data| self.decoder.decode(&data))
+            {
+                return Some(message);
+            }
+        }
+    }
+
+    async fn close(&mut self) -> Result<(), Error> {
+        Ok(())
+    }
+}

@@ -1,0 +1,136 @@
+//! `check=true`: how a server will fare with real clients. It calls no tool.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use common::Result;
+use common::connect::Listing;
+use common::paging::json_size;
+use common::text::clip;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::portability::{self, Finding, Severity};
+use crate::session::{Session, Source};
+use crate::style::{self, Ink};
+
+const BYTES_A_TOKEN: usize = 4;
+const MAX_NOISE_LINES: usize = 20;
+const MAX_PLACES: usize = 5;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Report {
+    /// There is neither an error nor noise.
+    pub ok: bool,
+    start_ms: f64,
+    list_ms: f64,
+    tools: usize,
+    /// Of names, descriptions and input schemas, which a model is sent in every request.
+    schema_bytes: usize,
+    /// An estimate.
+    schema_tokens: usize,
+    largest: Vec<Cost>,
+    stdout_noise: Vec<String>,
+    findings: Vec<Finding>,
+}
+
+#[derive(Serialize)]
+struct Cost {
+    tool: String,
+    tokens: usize,
+}
+
+pub async fn run(session: &Session) -> Result<Report> {
+    let began = Instant::now();
+    let tools = session.list(Listing::Tools).await?;
+    let list_time = began.elapsed();
+    let bytes = |tool: &Value| json_size(&[&tool["name"], &tool["description"], &tool["inputSchema"]]);
+    let cost = |tool: &Value| Cost {
+        tool: crate::show::text(&tool["name"]).to_owned(),
+        tokens: bytes(tool) / BYTES_A_TOKEN,
+    };
+    let mut largest: Vec<_> = tools.iter().map(cost).collect();
+    largest.sort_by_key(|cost| std::cmp::Reverse(cost.tokens));
+    largest.truncate(3);
+    let findings: Vec<_> = tools.iter().flat_map(portability::findings).collect();
+    let noise = session.record.of(&[Source::Noise]);
+    let (schema_bytes, ms) =
+        (tools.iter().map(bytes).sum(), |time: Duration| time.as_micros() as f64 / 1000.0);
+    Ok(Report {
+        ok: noise.is_empty() && findings.iter().all(|finding| finding.severity != Severity::Error),
+        start_ms: ms(session.start_time),
+        list_ms: ms(list_time),
+        tools: tools.len(),
+        schema_tokens: schema_bytes / BYTES_A_TOKEN,
+        stdout_noise: noise
+            .into_iter()
+            .take(MAX_NOISE_LINES)
+            .map(|line| clip(&line.text, 200).into())
+            .collect(),
+        schema_bytes,
+        largest,
+        findings,
+    })
+}
+
+impl Report {
+    pub fn painted(&self) -> String {
+        let time = |ms: f64| style::time(Duration::from_secs_f64(ms / 1000.0));
+        let largest: Vec<_> =
+            self.largest.iter().map(|cost| format!("{} {}", cost.tool, cost.tokens)).collect();
+        let mut lines = vec![
+            format!(
+                "{}  {} to connect, {} to list the tools",
+                Ink::Bold.on("Start "),
+                time(self.start_ms),
+                time(self.list_ms)
+            ),
+            format!(
+                "{}  {} in {}, about {} tokens {}",
+                Ink::Bold.on("Cost  "),
+                style::count(self.tools, "tool"),
+                style::size(self.schema_bytes),
+                self.schema_tokens,
+                Ink::Dim.on(format!("(most: {})", largest.join(", ")))
+            ),
+        ];
+        if !self.stdout_noise.is_empty() {
+            lines.push(format!(
+                "{}   stdout has lines that are not protocol. Log to stderr.",
+                Ink::Red.on("error")
+            ));
+            lines.extend(
+                self.stdout_noise
+                    .iter()
+                    .take(MAX_PLACES)
+                    .map(|line| Ink::Dim.on(format!("          {line}"))),
+            );
+        }
+        let mut by_rule = BTreeMap::<_, Vec<_>>::new();
+        self.findings.iter().for_each(|finding| {
+            by_rule.entry((finding.severity, finding.message)).or_default().push(finding)
+        });
+        for ((severity, message), all) in by_rule {
+            lines.push(format!(
+                "{} {message}",
+                if severity == Severity::Error { Ink::Red.on("error  ") } else { Ink::Yellow.on("warning") }
+            ));
+            lines.extend(
+                all.iter()
+                    .take(MAX_PLACES)
+                    .map(|finding| Ink::Dim.on(format!("          {} {}", finding.tool, finding.path))),
+            );
+            lines.extend(
+                (all.len() > MAX_PLACES)
+                    .then(|| Ink::Dim.on(format!("          and {} more", all.len() - MAX_PLACES))),
+            );
+        }
+        lines.push(if self.ok {
+            Ink::Green.on("✓ No errors")
+        } else {
+            Ink::Red.on("✗ Some clients will fail with this server")
+        });
+        lines.join("\n")
+    }
+}

@@ -1,0 +1,120 @@
+//! One task, with an exit code that tells what came of it.
+
+use std::io::{self, IsTerminal};
+use std::process::ExitCode;
+
+use common::connect::arguments::check;
+use common::connect::{Definition, Failure, Fate, Listing};
+use common::launch::{print, report};
+use common::text::{nearest, quoted};
+use common::{Code, Error, Members, Result};
+use serde_json::{Value, json};
+
+use crate::forms::Field;
+use crate::session::{Record, Session};
+use crate::style::note;
+use crate::{TesterOptions, check, show};
+
+const UNREACHABLE: u8 = 3;
+const INTERRUPTED: u8 = 130;
+const INVALID_PARAMS: i64 = -32602;
+
+#[derive(Clone, Copy)]
+pub enum Task<'w> {
+    List,
+    Check,
+    Call(&'w [String]),
+}
+
+pub async fn run(task: Task<'_>, definition: Definition, options: &TesterOptions) -> Result<ExitCode> {
+    let outcome = match Session::open(definition.into(), Record::new(options.debug), options.elicit).await {
+        Ok(session) => {
+            let outcome = perform(task, &session).await;
+            session.connection.close().await;
+            outcome
+        }
+        Err(error) => Err(error),
+    };
+    outcome.or_else(|error| {
+        let usual = report(&error);
+        if !io::stdout().is_terminal() {
+            print(&error.to_json().to_string())?;
+        }
+        Ok(match error.code {
+            Code::UNAVAILABLE | Code::TIMEOUT | Code::FORBIDDEN | Code::SIGN_IN => UNREACHABLE.into(),
+            Code::CANCELLED => INTERRUPTED.into(),
+            _ => usual,
+        })
+    })
+}
+
+async fn perform(task: Task<'_>, session: &Session) -> Result<ExitCode> {
+    let (json, shown, has_failed) = match task {
+        Task::List => {
+            let (mut json, mut shown) = (json!(session.connection.identity), show::greeting(session));
+            for listing in [Listing::Tools, Listing::Resources, Listing::Templates, Listing::Prompts] {
+                let items = session.list(listing).await?;
+                shown.extend((!items.is_empty()).then(|| format!("\n\n{}", show::list(listing, &items))));
+                json[listing.key()] = items.into();
+            }
+            (json, shown, false)
+        }
+        Task::Check => {
+            let report = check::run(session).await?;
+            (json!(report), format!("{}\n{}", show::greeting(session), report.painted()), !report.ok)
+        }
+        Task::Call(words) => {
+            let tools = session.list(Listing::Tools).await?;
+            let params = request(words, &tools)?;
+            let (outcome, elapsed) = session.request("tools/call", params).await;
+            let result = outcome.map_err(|failure| match failure {
+                Failure { fate: Fate::Rejected(json), error } if json["code"] == INVALID_PARAMS => {
+                    Error::argument(error.message)
+                }
+                failure => failure.error,
+            })?;
+            let shown = io::stdout()
+                .is_terminal()
+                .then(|| format!("{}\n{}", show::result(&result), show::outcome(&result, elapsed)));
+            let has_failed = show::is_error(&result);
+            (result.into(), shown.unwrap_or_default(), has_failed)
+        }
+    };
+    print(&if io::stdout().is_terminal() { shown } else { json.to_string() })?;
+    Ok(u8::from(has_failed).into())
+}
+
+/// `TOOL key=value ...`, with each value typed as the tool's schema says.
+fn request(words: &[String], tools: &[Value]) -> Result<Value> {
+    let names = || tools.iter().map(|tool| show::text(&tool["name"]));
+    let unknown = |problem: String, name| {
+        Error::argument(format!("{problem} The nearest tools: {}.", nearest(name, names(), 10).join(", ")))
+    };
+    let (name, words) =
+        words.split_first().ok_or_else(|| unknown("Name a tool after `--`.".to_owned(), ""))?;
+    let tool = tools
+        .iter()
+        .find(|tool| tool["name"] == *name)
+        .ok_or_else(|| unknown(format!("There is no tool {}.", quoted(name)), name))?;
+    let (form, mut arguments) = (Field::root(&tool["inputSchema"]), Members::new());
+    for (at, word) in words.iter().enumerate() {
+        let (key, text) = word
+            .split_once('=')
+            .ok_or_else(|| Error::argument(format!("Argument {} is not key=value.", at + 1)))?;
+        let members = form.members();
+        let declared = members
+            .iter()
+            .find(|(own, _)| *own == key)
+            .or_else(|| members.iter().find(|(own, _)| own.eq_ignore_ascii_case(key)));
+        if declared.is_none() && !members.is_empty() {
+            note(format!("mini-a: the tool does not list the argument {}.", quoted(key)));
+        }
+        let (key, field) = declared.copied().unwrap_or((key, Field::root(&Value::Null)));
+        arguments.insert(
+            key.to_owned(),
+            field.read(text).map_err(|why| Error::argument(format!("{} {why}.", quoted(key))))?,
+        );
+    }
+    check(&arguments, &tool["inputSchema"])?;
+    Ok(json!({"name": name, "arguments": arguments}))
+}

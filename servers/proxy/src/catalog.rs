@@ -1,0 +1,136 @@
+//! The tools of one server, and which of them may be used.
+
+use std::sync::{Arc, OnceLock};
+
+use common::connect::tool_globs;
+use common::{Error, Result};
+use globset::GlobSet;
+use serde_json::{Map, Value, json};
+
+use crate::search::Terms;
+
+pub struct Tool {
+    pub name: String,
+    /// As the server lists it, mended where a client would refuse it.
+    pub listed: Value,
+    pub is_allowed: bool,
+    pub terms: OnceLock<Terms>,
+}
+
+#[derive(Default)]
+pub struct Catalog {
+    pub tools: Vec<Arc<Tool>>,
+    pub hash: u64,
+}
+
+impl Catalog {
+    pub fn new(listed: Vec<Value>, allows: impl Fn(&str) -> bool) -> Catalog {
+        let mut hash = xxhash_rust::xxh3::Xxh3::new();
+        let tool = |mut listed: Value| {
+            hash.update(listed.to_string().as_bytes());
+            listed.as_object_mut().into_iter().for_each(mend);
+            let name = listed["name"].as_str().unwrap_or_default().to_owned();
+            Arc::new(Tool { is_allowed: allows(&name), name, listed, terms: OnceLock::new() })
+        };
+        Catalog { tools: listed.into_iter().map(tool).collect(), hash: hash.digest() }
+    }
+
+    pub fn allowed(&self) -> impl Iterator<Item = &Arc<Tool>> {
+        self.tools.iter().filter(|tool| tool.is_allowed)
+    }
+
+    pub fn named(&self, name: &str) -> Option<&Arc<Tool>> {
+        self.tools.iter().find(|tool| tool.name == name)
+    }
+}
+
+impl Tool {
+    pub fn description(&self) -> &str {
+        self.listed["description"].as_str().unwrap_or_default()
+    }
+
+    pub fn schema(&self) -> &Value {
+        &self.listed["inputSchema"]
+    }
+
+    pub fn hints(&self, hint: &str) -> bool {
+        self.listed["annotations"][hint] == true
+    }
+}
+
+/// One tool that breaks the protocol's own schema makes most clients drop the whole list.
+fn mend(tool: &mut Map<String, Value>) {
+    tool.retain(|key, value| match key.as_str() {
+        "description" | "title" => value.is_string(),
+        "inputSchema" | "annotations" | "_meta" => value.is_object(),
+        "outputSchema" => value["type"] == "object" && !has_loose_reference(value, value),
+        _ => !value.is_null(),
+    });
+    if let Some(Value::Object(annotations)) = tool.get_mut("annotations") {
+        annotations.retain(|key, value| {
+            if key == "title" { value.is_string() } else { !key.ends_with("Hint") || value.is_boolean() }
+        });
+    }
+    let Value::Object(schema) = tool.entry("inputSchema").or_insert_with(|| json!({})) else { return };
+    schema.insert("type".into(), "object".into());
+    schema.retain(|key, value| match key.as_str() {
+        "required" => value.as_array().is_some_and(|names| names.iter().all(Value::is_string)),
+        "properties" => value.is_object(),
+        _ => true,
+    });
+    if let Value::Object(members) = schema.entry("properties").or_insert_with(|| json!({})) {
+        members.retain(|_, member| *member != false);
+        members
+            .values_mut()
+            .filter(|member| !member.is_object())
+            .for_each(|member| *member = json!({"description": "Any JSON value."}));
+    }
+}
+
+fn has_loose_reference(schema: &Value, root: &Value) -> bool {
+    let is_loose = |path: &str| path.strip_prefix('#').and_then(|path| root.pointer(path)).is_none();
+    match schema {
+        Value::Object(members) => {
+            schema["$ref"].as_str().is_some_and(is_loose)
+                || members.values().any(|inner| has_loose_reference(inner, root))
+        }
+        Value::Array(items) => items.iter().any(|inner| has_loose_reference(inner, root)),
+        _ => false,
+    }
+}
+
+/// Globs of tools, in any letter case. One may name its connection, as `wiki/*` does and `wiki*` does not.
+#[derive(Clone)]
+pub struct Patterns {
+    bare: GlobSet,
+    qualified: GlobSet,
+}
+
+impl Patterns {
+    pub fn new(option: &str, patterns: &[String]) -> Result<Patterns> {
+        let qualified = patterns.iter().filter(|pattern| pattern.contains('/') || pattern.contains("__"));
+        Ok(Patterns {
+            bare: tool_globs(option, patterns).map_err(Error::option)?,
+            qualified: tool_globs(option, qualified).map_err(Error::option)?,
+        })
+    }
+
+    /// `connection` is an id and an alias.
+    pub fn cover(&self, connection: [&str; 2], tool: &str) -> bool {
+        let mut spellings =
+            connection.into_iter().flat_map(|name| [format!("{name}/{tool}"), format!("{name}__{tool}")]);
+        self.bare.is_match(tool) || spellings.any(|spelling| self.qualified.is_match(spelling))
+    }
+}
+
+pub struct Filter {
+    pub allow: Option<Patterns>,
+    pub deny: Patterns,
+}
+
+impl Filter {
+    pub fn allows(&self, connection: [&str; 2], tool: &str) -> bool {
+        self.allow.as_ref().is_none_or(|allow| allow.cover(connection, tool))
+            && !self.deny.cover(connection, tool)
+    }
+}

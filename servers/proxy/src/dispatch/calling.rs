@@ -1,0 +1,153 @@
+//! `call`.
+
+use std::path::Path;
+
+use common::confined::{RelativePath, Root};
+use common::options::UserPath;
+use common::paging::json_size;
+use common::text::{clip, quoted};
+use common::{Call, Code, Error, Members, Passed, Result, blocking, json, slon};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::listing::Named;
+use super::{DispatchArgs, Outcome, Reply, members};
+use crate::Hub;
+use crate::hub::{Called, is_error};
+use crate::results::{self, Spilled};
+
+/// A reply holds a result twice, and clients take 16 MiB at most. Past this it is spilled whatever the threshold.
+const MAX_INLINE_BYTES: usize = 2 << 20;
+const MAX_ECHO_BYTES: usize = 1000;
+const MAX_FILE_BYTES: u64 = 128 << 20;
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct CallReply {
+    connection: Named,
+    tool: String,
+    /// As they were sent, if they are short.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    arguments: Option<Members>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    repairs: Vec<String>,
+    #[serde(skip_serializing_if = "common::is_default")]
+    cached: bool,
+    /// The start of the text of a result that is an error.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    /// As the server sent it. The bytes of images and the like are in the reply's own content blocks only.
+    result: Members,
+    result_format: &'static str,
+    #[serde(flatten)]
+    spilled: Option<Spilled>,
+}
+
+impl Hub {
+    pub(super) async fn call_tool(&self, args: DispatchArgs, call: &Call) -> Result<CallReply> {
+        let name = args.tool.as_deref().ok_or_else(|| Error::argument("`call` needs `tool`."))?;
+        if let Some(stray) =
+            args.query.as_ref().map(|_| "query".to_owned()).or(members(&args.read)?.keys().next().cloned())
+        {
+            return Err(Error::argument(format!(
+                "`{stray}` is no argument of `call`. The tool's own go inside `arguments`."
+            )));
+        }
+        let given = match &args.arguments_file {
+            Some(file) => self.arguments_in(file, call).await?,
+            None => args.arguments.unwrap_or_default(),
+        };
+        let found = self.find(args.connection.as_deref(), name, call).await?;
+        let Called { mut result, arguments, repairs, is_cached } =
+            self.call(&found, given, args.meta.unwrap_or_default(), call).await?;
+        let error = is_error(&result).then(|| {
+            clip(results::texts(&result).next().unwrap_or("The tool failed."), MAX_ECHO_BYTES).into()
+        });
+        let threshold = match args.result_size_threshold.unwrap_or(self.threshold) {
+            _ if args.result_to_file => None,
+            0 => Some(MAX_INLINE_BYTES),
+            bytes => Some(bytes.min(MAX_INLINE_BYTES)),
+        };
+        let spilled = self.results.spill(&mut result, threshold, call).await?;
+        Ok(CallReply {
+            connection: Named::of(&found.upstream),
+            tool: found.tool.name.clone(),
+            // Those of a file were put there to stay out of sight.
+            arguments: Some(arguments)
+                .filter(|arguments| args.arguments_file.is_none() && json_size(arguments) <= MAX_ECHO_BYTES),
+            result_format: spilled.as_ref().map_or("json", |spilled| spilled.format.name()),
+            cached: is_cached,
+            repairs,
+            error,
+            result,
+            spilled,
+        })
+    }
+
+    async fn arguments_in(&self, file: &str, call: &Call) -> Result<Members> {
+        let stored = results::is_handle(file).then(|| self.results.get(file, call)).transpose()?;
+        let (readable, file) = (self.readable.clone(), file.to_owned());
+        blocking(move || {
+            let text = match stored {
+                Some(stored) => stored.source()?,
+                None => read_allowed(&readable, &file)?,
+            };
+            let parsed = match serde_json::from_str::<serde::de::IgnoredAny>(&text) {
+                Ok(_) => json::parse_exactly(&text),
+                Err(_) => slon::parse(text.trim()).map_err(|error| error.to_string()),
+            };
+            match parsed {
+                Ok(Value::Object(arguments)) => Ok(arguments),
+                Ok(_) => Err(Error::argument("`argumentsFile` must hold one JSON or SLON map.")),
+                Err(why) => {
+                    Err(Error::argument(format!("`argumentsFile` cannot be read as JSON or SLON: {why}.")))
+                }
+            }
+        })
+        .await
+    }
+}
+
+fn read_allowed(readable: &[std::path::PathBuf], file: &str) -> Result<String> {
+    // The same whether it exists or not, so that nothing is learnt about other paths.
+    let refused = || {
+        Error::new(
+            Code::FORBIDDEN,
+            format!("{} is neither a `resultFile` nor an existing file under `fileallow`.", quoted(file)),
+        )
+    };
+    let real = UserPath::from(file.to_owned()).canonicalize().map_err(|_| refused())?;
+    let allowed = readable.iter().find(|allowed| real.starts_with(allowed)).ok_or_else(refused)?;
+    let folder = if *allowed == real { real.parent().ok_or_else(refused)? } else { allowed };
+    let below =
+        RelativePath::parse(real.strip_prefix(folder).ok().and_then(Path::to_str).ok_or_else(refused)?)?;
+    // Through the folder's handle, so that a link swapped in since leads nowhere else.
+    let bytes = Root::open(folder).and_then(|root| root.read(below.as_str(), MAX_FILE_BYTES));
+    let unreadable = |why: &dyn std::fmt::Display| {
+        Error::new(Code::UNREADABLE, format!("{} cannot be read: {why}.", quoted(file)))
+    };
+    let bytes = bytes.map_err(|error| unreadable(&error))?;
+    common::text::decode(&bytes).ok_or_else(|| unreadable(&"it is not UTF-8"))
+}
+
+/// The server's own blocks, so that a client shows them as if there were no proxy.
+pub(super) fn passed(reply: &mut Reply) -> Option<Passed> {
+    let Outcome::Call(called) = &mut reply.outcome else { return None };
+    let is_passed = |(key, _): &(&String, &Value)| ["content", "isError", "_meta"].contains(&key.as_str());
+    let mut passed: Passed =
+        called.result.iter().filter(is_passed).map(|(key, value)| (key.clone(), value.clone())).collect();
+    for block in called.result.get_mut("content").and_then(Value::as_array_mut).into_iter().flatten() {
+        block.as_object_mut().map(|block| block.shift_remove("data"));
+        block
+            .get_mut("resource")
+            .and_then(Value::as_object_mut)
+            .map(|resource| resource.shift_remove("blob"));
+    }
+    if called.spilled.is_some()
+        && let Some(Value::Array(blocks)) = passed.get_mut("content").filter(|blocks| **blocks != json!([]))
+    {
+        blocks.insert(0, json!({"type": "text", "text": json!(reply).to_string()}));
+    }
+    Some(passed)
+}

@@ -1,0 +1,223 @@
+//! `mcpproxymode=flat`: the servers' tools, resources and prompts as the proxy's own.
+
+pub mod names;
+mod resources;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use common::connect::{Change, Listing};
+use common::text::quoted;
+use common::{Asked, Call, Code, Error, Members, REJECTION, Relay, Relayed, Result};
+use futures_util::future::join_all;
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use tokio::sync::broadcast;
+
+use self::names::MAX_NAME;
+use self::resources::Owners;
+use crate::hub::{Found, Hub};
+use crate::upstream::Upstream;
+
+/// A slower server is left out of a list, and the others are not held up.
+const LIST_PATIENCE: Duration = Duration::from_secs(3);
+const MIN_ROOM: usize = 16;
+
+type Names = Arc<indexmap::IndexMap<String, Found>>;
+
+pub struct Flat {
+    hub: Arc<Hub>,
+    is_listed: bool,
+    /// For a name, after `toolprefix`.
+    room: usize,
+    /// With the hashes of the catalogs that they were made from.
+    names: Mutex<(Vec<u64>, Names)>,
+    owners: Owners,
+}
+
+/// What a server lists besides tools, under the name that the client knows.
+struct Offered {
+    upstream: Arc<Upstream>,
+    shown: String,
+    item: Value,
+}
+
+impl Flat {
+    pub fn new(hub: Arc<Hub>, is_listed: bool, prefix_bytes: usize) -> Flat {
+        let room = MAX_NAME.saturating_sub(prefix_bytes).max(MIN_ROOM);
+        Flat { hub, is_listed, room, names: Mutex::default(), owners: Owners::default() }
+    }
+
+    pub fn names(&self) -> Names {
+        let hashes: Vec<_> = self.hub.upstreams.iter().map(|upstream| upstream.catalog().hash).collect();
+        let mut known = self.names.lock();
+        if known.0 != hashes {
+            let tools = Hub::tools(&self.hub.upstreams);
+            let offered: Vec<_> =
+                tools.iter().map(|found| (found.upstream.id(), found.tool.name.as_str())).collect();
+            let names = names::assign(&offered, &["proxy-dispatch"], self.room);
+            *known = (hashes, Arc::new(names.into_iter().zip(tools).collect()));
+        }
+        known.1.clone()
+    }
+
+    /// By the name that it is listed under, or any that `proxy-dispatch` takes.
+    pub async fn find(&self, name: &str, call: &Call) -> Result<Found> {
+        match self.hub.find(None, name, call).await {
+            Err(error) if error.code != Code::CANCELLED => self.names().get(name).cloned().ok_or(error),
+            outcome => outcome,
+        }
+    }
+
+    async fn tools(&self) -> Vec<Value> {
+        self.hub.gather(&self.hub.upstreams, false).await;
+        let listed = |(name, found): (&String, &Found)| {
+            let mut tool = found.tool.listed.clone();
+            tool["name"] = name.as_str().into();
+            if let Value::Object(tool) = &mut tool {
+                // The proxy runs no tasks, and a spilled result has no structure.
+                tool.retain(|key, _| {
+                    key != "execution" && (key != "outputSchema" || self.hub.threshold == 0)
+                });
+            }
+            tool
+        };
+        self.names().iter().map(listed).collect()
+    }
+
+    async fn call_tool(&self, mut params: Members, call: &Call) -> Result<Members> {
+        let mut object =
+            |key| params.get_mut(key).and_then(Value::as_object_mut).map(std::mem::take).unwrap_or_default();
+        let (arguments, meta) = (object("arguments"), object("_meta"));
+        let found =
+            self.find(params.get("name").map(text).unwrap_or_default(), call).await.map_err(|error| {
+                match error.code {
+                    // As any server answers an unknown name.
+                    Code::NOT_FOUND => {
+                        error.clone().with(REJECTION, json!({"code": -32602, "message": error.message}))
+                    }
+                    _ => error,
+                }
+            })?;
+        let mut result = self.hub.call(&found, arguments, meta, call).await?.result;
+        if self.hub.threshold > 0
+            && let Some(spilled) = self.hub.results.spill(&mut result, Some(self.hub.threshold), call).await?
+        {
+            let mut note = json!(spilled);
+            note["hint"] = "Explore it with proxy-dispatch, action readresult.".into();
+            if let Value::Array(blocks) = result.entry("content").or_insert_with(|| json!([])) {
+                blocks.insert(0, json!({"type": "text", "text": note.to_string()}));
+            }
+            result.insert("structuredContent".into(), note);
+        }
+        Ok(result)
+    }
+
+    /// Every item of a short list, from each server that answers in time.
+    async fn everyones(&self, listing: Listing, call: &Call) -> Vec<Offered> {
+        self.hub.gather(&self.hub.upstreams, false).await;
+        let list = async |upstream: &Arc<Upstream>| {
+            let items = tokio::time::timeout(LIST_PATIENCE, upstream.ready()?.list(listing, call))
+                .await
+                .ok()?
+                .ok()?;
+            let offered = |item: Value| Offered {
+                upstream: upstream.clone(),
+                shown: text(&item[listing.name_key()]).to_owned(),
+                item,
+            };
+            Some(items.into_iter().map(offered).collect::<Vec<_>>())
+        };
+        let lists: Vec<_> = self.hub.upstreams.iter().map(|upstream| list(upstream)).collect();
+        join_all(lists).await.into_iter().flatten().flatten().collect()
+    }
+
+    async fn prompts(&self, call: &Call) -> Vec<Offered> {
+        let mut prompts = self.everyones(Listing::Prompts, call).await;
+        let offered: Vec<_> =
+            prompts.iter().map(|prompt| (prompt.upstream.id(), prompt.shown.as_str())).collect();
+        let names = names::assign(&offered, &[], MAX_NAME);
+        prompts.iter_mut().zip(names).for_each(|(prompt, name)| prompt.shown = name);
+        prompts
+    }
+
+    /// Sends the request to whoever offers what `pointer` names in it, under their own name for that.
+    async fn redirect(
+        &self,
+        method: Relayed,
+        params: Members,
+        listing: Listing,
+        pointer: &str,
+        call: &Call,
+    ) -> Result<Members> {
+        let offered =
+            if listing == Listing::Prompts { self.prompts(call).await } else { self.templates(call).await };
+        let mut params = Value::from(params);
+        let name =
+            params.pointer_mut(pointer).ok_or_else(|| Error::argument("The request names nothing."))?;
+        let Offered { upstream, item, .. } =
+            offered.iter().find(|offered| *name == *offered.shown).ok_or_else(|| {
+                Error::argument(format!("No connection that is up has {}.", quoted(text(name))))
+            })?;
+        *name = item[listing.name_key()].clone();
+        if method == Relayed::Complete
+            && upstream.state().identity.is_none_or(|own| own.capabilities.get("completions").is_none())
+        {
+            return Ok(Members::from_iter([("completion".to_owned(), json!({"values": []}))]));
+        }
+        upstream
+            .request(method.method(), params.as_object_mut().map(std::mem::take).unwrap_or_default(), call)
+            .await
+    }
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+impl Relay for Flat {
+    fn is_listed(&self) -> bool {
+        self.is_listed
+    }
+
+    fn list<'a>(
+        &'a self,
+        listing: Listing,
+        cursor: Option<String>,
+        call: &'a Call,
+    ) -> Asked<'a, (Vec<Value>, Option<String>)> {
+        Box::pin(async move {
+            let offered = match listing {
+                Listing::Tools => return Ok((self.tools().await, None)),
+                Listing::Resources => return self.resources(cursor, call).await,
+                Listing::Prompts => self.prompts(call).await,
+                Listing::Templates => self.templates(call).await,
+            };
+            let renamed = |Offered { shown, mut item, .. }| {
+                item[listing.name_key()] = Value::String(shown);
+                item
+            };
+            Ok((offered.into_iter().map(renamed).collect(), None))
+        })
+    }
+
+    fn request<'a>(&'a self, method: Relayed, params: Members, call: &'a Call) -> Asked<'a, Members> {
+        Box::pin(async move {
+            match method {
+                Relayed::CallTool => self.call_tool(params, call).await,
+                Relayed::ReadResource => self.read_resource(params, call).await,
+                Relayed::GetPrompt => self.redirect(method, params, Listing::Prompts, "/name", call).await,
+                Relayed::Complete if params.get("ref").is_some_and(|it| it["type"] == "ref/prompt") => {
+                    self.redirect(method, params, Listing::Prompts, "/ref/name", call).await
+                }
+                Relayed::Complete => {
+                    self.redirect(method, params, Listing::Templates, "/ref/uri", call).await
+                }
+            }
+        })
+    }
+
+    fn changes(&self) -> broadcast::Receiver<Change> {
+        self.hub.changes.subscribe()
+    }
+}

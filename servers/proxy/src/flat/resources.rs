@@ -1,0 +1,123 @@
+//! Resources of several servers. A URI stays as it is, unless another server has listed it first.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
+
+use common::connect::Listing;
+use common::text::quoted;
+use common::{Call, Code, Error, Members, Relayed, Result};
+use futures_util::future::join_all;
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{Flat, LIST_PATIENCE, Offered, text};
+use crate::upstream::Upstream;
+
+const MAX_REMEMBERED: usize = 500_000;
+
+/// Which server, by its place, first listed each URI, by its hash.
+#[derive(Default)]
+pub struct Owners(Mutex<HashMap<u64, usize>>);
+
+impl Owners {
+    /// Whether `uri` is that server's.
+    fn claim(&self, uri: &str, at: usize) -> bool {
+        let mut owners = self.0.lock();
+        if owners.len() >= MAX_REMEMBERED {
+            owners.clear();
+        }
+        *owners.entry(xxh3_64(uri.as_bytes())).or_insert(at) == at
+    }
+}
+
+/// What is put before a URI to say whose it is.
+fn mark(upstream: &Upstream) -> String {
+    format!("proxy://{}/", upstream.alias)
+}
+
+impl Flat {
+    /// A page from each server that has more. The cursor holds theirs.
+    pub(super) async fn resources(
+        &self,
+        cursor: Option<String>,
+        call: &Call,
+    ) -> Result<(Vec<Value>, Option<String>)> {
+        let upstreams = &self.hub.upstreams;
+        self.hub.gather(upstreams, false).await;
+        let cursors: BTreeMap<usize, Option<String>> = match cursor {
+            None => (0..upstreams.len()).map(|at| (at, None)).collect(),
+            Some(cursor) => serde_json::from_str(&cursor)
+                .map_err(|_| Error::argument("This is no cursor of this server's."))?,
+        };
+        let page = async |at: usize, cursor| {
+            let page = tokio::time::timeout(
+                LIST_PATIENCE,
+                upstreams.get(at)?.ready()?.page(Listing::Resources, cursor, call),
+            )
+            .await;
+            Some((at, page.ok()?.ok()?))
+        };
+        let pages: Vec<_> = cursors.into_iter().map(|(at, cursor)| page(at, cursor)).collect();
+        let (mut all, mut next) = (Vec::new(), BTreeMap::new());
+        for (at, (items, cursor)) in join_all(pages).await.into_iter().flatten() {
+            next.extend(cursor.map(|cursor| (at, cursor)));
+            for mut item in items {
+                if !self.owners.claim(text(&item["uri"]), at) {
+                    item["uri"] = format!("{}{}", mark(&upstreams[at]), text(&item["uri"])).into();
+                }
+                all.push(item);
+            }
+        }
+        Ok((all, (!next.is_empty()).then(|| json!(next).to_string())))
+    }
+
+    pub(super) async fn templates(&self, call: &Call) -> Vec<Offered> {
+        let (mut templates, mut seen) = (self.everyones(Listing::Templates, call).await, HashSet::new());
+        for template in templates.iter_mut().filter(|template| !seen.insert(template.shown.clone())) {
+            template.shown.insert_str(0, &mark(&template.upstream));
+        }
+        templates
+    }
+
+    pub(super) async fn read_resource(&self, mut params: Members, call: &Call) -> Result<Members> {
+        let (upstreams, method) = (&self.hub.upstreams, Relayed::ReadResource.method());
+        let uri = params.get("uri").map(text).unwrap_or_default().to_owned();
+        if let Some((upstream, own)) =
+            upstreams.iter().find_map(|upstream| Some((upstream, uri.strip_prefix(&mark(upstream))?)))
+        {
+            params.insert("uri".into(), own.into());
+            let mut result = upstream.request(method, params, call).await?;
+            let contents = result.get_mut("contents").and_then(Value::as_array_mut).into_iter().flatten();
+            contents
+                .filter(|content| content["uri"] == own)
+                .for_each(|content| content["uri"] = uri.as_str().into());
+            return Ok(result);
+        }
+        let owner = self.owners.0.lock().get(&xxh3_64(uri.as_bytes())).copied();
+        if let Some(at) = owner {
+            return upstreams[at].request(method, params, call).await;
+        }
+        // It is from a template or a tool's result. Those whose templates fit are asked before the others.
+        let templates = self.everyones(Listing::Templates, call).await;
+        let fits = |upstream: &Arc<Upstream>| {
+            let own = templates.iter().filter(|template| Arc::ptr_eq(&template.upstream, upstream));
+            own.filter_map(|template| template.shown.split('{').next()).any(|start| uri.starts_with(start))
+        };
+        let has_any = |upstream: &&Arc<Upstream>| {
+            upstream.ready().is_some_and(|own| own.identity.offers(Listing::Resources))
+        };
+        let mut candidates: Vec<_> = upstreams.iter().filter(has_any).collect();
+        candidates.sort_by_key(|upstream| !fits(upstream));
+        let mut first = None;
+        for upstream in candidates {
+            match upstream.request(method, params.clone(), call).await {
+                Ok(result) => return Ok(result),
+                Err(error) => first = first.or(Some(error)),
+            }
+        }
+        Err(first.unwrap_or_else(|| {
+            Error::new(Code::NOT_FOUND, format!("No connection that is up has {}.", quoted(&uri)))
+        }))
+    }
+}

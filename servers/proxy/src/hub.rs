@@ -1,0 +1,320 @@
+//! All the servers, and the one way in which any tool is found and called.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use common::connect::{Change, Definition, arguments};
+use common::paging::json_size;
+use common::text::{nearest, quoted};
+use common::{Call, Code, Error, Members, Result};
+use futures_util::future::join_all;
+use futures_util::stream::{FuturesUnordered, StreamExt};
+use parking_lot::Mutex;
+use serde_json::Value;
+use tokio::sync::broadcast;
+use tokio::task::JoinHandle;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+
+use crate::catalog::{Filter, Patterns, Tool};
+use crate::options::ProxyOptions;
+use crate::results::Results;
+use crate::upstream::Upstream;
+
+/// How long after its start a server is waited for when no other will do.
+const LONG_WAIT: Duration = Duration::from_secs(15);
+/// The same where there is no later chance.
+const ONLY_WAIT: Duration = Duration::from_secs(400);
+/// The same for a call that another server can take, only to learn whether its name is ambiguous.
+const CALL_WAIT: Duration = Duration::from_secs(1);
+const REFRESH_PATIENCE: Duration = Duration::from_secs(2);
+/// An unknown name has the tools listed again, but at most this often.
+const RELIST_AGE: Duration = Duration::from_secs(1);
+const MAX_SCHEMA_IN_ERROR: usize = 4000;
+const MAX_NAMED: usize = 5;
+
+pub struct Hub {
+    pub(crate) upstreams: Vec<Arc<Upstream>>,
+    pub(crate) results: Results,
+    pub(crate) changes: broadcast::Sender<Change>,
+    pub(crate) threshold: usize,
+    pub(crate) readable: Vec<PathBuf>,
+    pub(crate) allow: Vec<String>,
+    pub(crate) deny: Vec<String>,
+    pub(crate) is_lazy: bool,
+    checks: bool,
+    repairs: bool,
+    cache_ttl: Duration,
+    wait: Duration,
+    is_long_lived: bool,
+    stop: CancellationToken,
+    tasks: Mutex<Vec<JoinHandle<()>>>,
+}
+
+/// A tool, and whose it is.
+#[derive(Clone)]
+pub struct Found {
+    pub upstream: Arc<Upstream>,
+    pub tool: Arc<Tool>,
+}
+
+pub struct Called {
+    /// As the protocol has it.
+    pub result: Members,
+    pub arguments: Members,
+    pub repairs: Vec<String>,
+    pub is_cached: bool,
+}
+
+impl Hub {
+    /// Returns at once. It needs a runtime.
+    pub fn start(
+        definitions: Vec<Definition>,
+        options: &ProxyOptions,
+        is_long_lived: bool,
+    ) -> Result<Arc<Hub>> {
+        let allow =
+            options.mcpproxyallow.as_ref().map(|allow| Patterns::new("mcpproxyallow", allow)).transpose()?;
+        let (deny, changes) =
+            (Patterns::new("mcpproxydeny", &options.mcpproxydeny)?, broadcast::Sender::new(64));
+        let upstream = |(at, definition): (usize, Definition)| {
+            let filter = Filter { allow: allow.clone(), deny: deny.clone() };
+            Arc::new(Upstream::new(format!("c{}", at + 1), definition, filter, changes.clone()))
+        };
+        let upstreams: Vec<_> = definitions.into_iter().enumerate().map(upstream).collect();
+        let real = |path: &common::options::UserPath| {
+            path.canonicalize().map_err(|_| {
+                Error::option(format!("In `fileallow`, {} does not exist.", quoted(&path.to_string_lossy())))
+            })
+        };
+        let readable = options.fileallow.iter().map(real).collect::<Result<_>>()?;
+        let (stop, is_lazy) = (CancellationToken::new(), options.mcplazy || !is_long_lived);
+        let tasks = upstreams
+            .iter()
+            .map(|upstream| tokio::spawn(upstream.clone().keep(is_lazy, stop.clone())))
+            .collect();
+        upstreams.iter().filter(|_| !is_lazy).for_each(|upstream| upstream.wake(false));
+        Ok(Arc::new(Hub {
+            results: Results::new(options),
+            threshold: options.mcpproxythreshold,
+            allow: options.mcpproxyallow.clone().unwrap_or_default(),
+            deny: options.mcpproxydeny.clone(),
+            is_lazy: options.mcplazy,
+            checks: options.toolargcheck,
+            repairs: options.toolargrepair,
+            cache_ttl: Duration::from_millis(options.toolcachettl),
+            wait: if is_long_lived { Duration::from_millis(options.mcpproxywait) } else { ONLY_WAIT },
+            tasks: Mutex::new(tasks),
+            upstreams,
+            changes,
+            readable,
+            is_long_lived,
+            stop,
+        }))
+    }
+
+    /// Ends all servers at once, and waits for them.
+    pub async fn close(&self) {
+        self.stop.cancel();
+        let tasks = std::mem::take(&mut *self.tasks.lock());
+        join_all(tasks).await;
+    }
+
+    /// The connection that `name` is the id, the alias or the server's own name of. With no name, all of them.
+    pub(crate) fn chosen(&self, name: Option<&str>) -> Result<&[Arc<Upstream>]> {
+        let Some(name) = name else { return Ok(&self.upstreams) };
+        let all = || self.upstreams.iter();
+        let own_name = |upstream: &&Arc<Upstream>| {
+            upstream.state().identity.is_some_and(|identity| identity.name() == name)
+        };
+        let found = [0, 1]
+            .into_iter()
+            .find_map(|kind| all().find(|upstream| upstream.names()[kind].eq_ignore_ascii_case(name)));
+        found
+            .or_else(|| all().find(own_name).filter(|_| all().filter(own_name).count() == 1))
+            .map(std::slice::from_ref)
+            .ok_or_else(|| {
+                let near = nearest(name, all().map(|upstream| upstream.id()), 20).join(", ");
+                Error::new(
+                    Code::NOT_FOUND,
+                    format!("There is no connection {}. There are: {near}.", quoted(name)),
+                )
+            })
+    }
+
+    /// Starts those that are idle, and gives them all a fair time to list their tools.
+    pub(crate) async fn gather(&self, upstreams: &[Arc<Upstream>], refresh: bool) {
+        upstreams.iter().for_each(|upstream| upstream.wake(refresh));
+        let mut starting: FuturesUnordered<_> =
+            upstreams.iter().map(|upstream| upstream.settled(LONG_WAIT)).collect();
+        while upstreams.iter().all(|upstream| upstream.ready().is_none()) && starting.next().await.is_some() {
+        }
+        join_all(upstreams.iter().map(|upstream| upstream.settled(self.wait))).await;
+        if refresh {
+            let call = Call::default();
+            join_all(upstreams.iter().map(|upstream| timeout(REFRESH_PATIENCE, upstream.connection(&call))))
+                .await;
+        }
+        relist(upstreams, if refresh { Duration::ZERO } else { Duration::MAX }).await;
+    }
+
+    /// Every tool that may be used, as far as it is known now.
+    pub(crate) fn tools(upstreams: &[Arc<Upstream>]) -> Vec<Found> {
+        let of = |upstream: &Arc<Upstream>| {
+            let found = |tool: &Arc<Tool>| Found { upstream: upstream.clone(), tool: tool.clone() };
+            upstream.catalog().allowed().map(found).collect::<Vec<_>>()
+        };
+        upstreams.iter().flat_map(of).collect()
+    }
+
+    /// `name` may also be `connection/tool` or `connection__tool`.
+    pub(crate) async fn find(&self, connection: Option<&str>, name: &str, call: &Call) -> Result<Found> {
+        let upstreams = self.chosen(connection)?;
+        if let [only] = upstreams
+            && only.ready().is_none()
+        {
+            only.connection(call).await?;
+        }
+        upstreams.iter().for_each(|upstream| upstream.wake(false));
+        let look = || matching(upstreams, name);
+        let search = async {
+            let patience = if self.is_long_lived { self.wait.min(CALL_WAIT) } else { self.wait };
+            if upstreams.iter().any(|upstream| upstream.ready().is_none()) {
+                join_all(upstreams.iter().map(|upstream| upstream.settled(patience))).await;
+            }
+            let mut starting: FuturesUnordered<_> =
+                upstreams.iter().map(|upstream| upstream.settled(LONG_WAIT)).collect();
+            let mut found = look();
+            while found.is_empty() && starting.next().await.is_some() {
+                found = look();
+            }
+            if found.is_empty() {
+                relist(upstreams, RELIST_AGE).await;
+                found = look();
+            }
+            found
+        };
+        let found = tokio::select! {
+            found = search => found,
+            cancelled = call.cancelled() => return Err(cancelled),
+        };
+        let allowed: Vec<_> = found.iter().filter(|found| found.tool.is_allowed).collect();
+        match allowed[..] {
+            [only] => Ok(only.clone()),
+            [] if found.is_empty() => Err(unknown(upstreams, name)),
+            [] => Err(Error::new(
+                Code::FORBIDDEN,
+                format!("The operator does not allow the tool {}.", quoted(name)),
+            )),
+            _ => {
+                let shown = |found: &&Found| format!("{} ({})", found.upstream.id(), found.upstream.alias);
+                let choices = allowed.iter().map(shown).collect::<Vec<_>>().join(", ");
+                let message = format!(
+                    "Several connections have {}: {choices}. Name one as `connection`, or call `CONNECTION__{name}`.",
+                    quoted(name)
+                );
+                Err(Error::new(Code::AMBIGUOUS, message)
+                    .with("choices", Value::from_iter(allowed.iter().map(|found| found.upstream.id()))))
+            }
+        }
+    }
+
+    pub(crate) async fn call(
+        &self,
+        found: &Found,
+        mut given: Members,
+        meta: Members,
+        call: &Call,
+    ) -> Result<Called> {
+        let Found { upstream, tool } = found;
+        call.audit("connection", upstream.id());
+        call.audit("upstreamTool", tool.name.as_str());
+        // This program's servers check arguments themselves, and take some names that they do not list.
+        let is_own = upstream.state().identity.is_some_and(|identity| identity.is_own());
+        let repairs = if self.repairs { arguments::repair(&mut given, tool.schema()) } else { Vec::new() };
+        if self.checks && !is_own {
+            arguments::check(&given, tool.schema()).map_err(|error| match json_size(tool.schema()) {
+                ..MAX_SCHEMA_IN_ERROR => error.with("inputSchema", tool.schema().clone()),
+                _ => error,
+            })?;
+        }
+        let only_reads = tool.hints("readOnlyHint");
+        let is_cacheable = only_reads && tool.hints("idempotentHint") && !is_own && !self.cache_ttl.is_zero();
+        let mut params = Members::from_iter([
+            ("name".into(), tool.name.as_str().into()),
+            ("arguments".into(), given.clone().into()),
+        ]);
+        let sent_meta: Members = meta.into_iter().filter(|(key, _)| key != "progressToken").collect();
+        params.extend((!sent_meta.is_empty()).then(|| ("_meta".to_owned(), sent_meta.into())));
+        let slot = match is_cacheable.then(|| format!("{} {}", call.owner(), Value::from(params.clone()))) {
+            Some(key) => match upstream.cache.get(&key, self.cache_ttl) {
+                Ok(result) => return Ok(Called { result, arguments: given, repairs, is_cached: true }),
+                Err(era) => Some((key, era)),
+            },
+            None => None,
+        };
+        // Before, since this may be cancelled, and after, since a read may have run meanwhile.
+        let forget = || (!only_reads).then(|| upstream.cache.clear());
+        forget();
+        let outcome = upstream.request("tools/call", params, call).await;
+        forget();
+        let result = outcome?;
+        if let Some((key, era)) = slot.filter(|_| !is_error(&result) && !call.has_asked()) {
+            upstream.cache.put(key, &result, era);
+        }
+        Ok(Called { result, arguments: given, repairs, is_cached: false })
+    }
+}
+
+pub fn is_error(result: &Members) -> bool {
+    result.get("isError") == Some(&Value::Bool(true))
+}
+
+/// A slow server's listing goes on behind the caller's back.
+async fn relist(upstreams: &[Arc<Upstream>], age: Duration) {
+    let refresh = |upstream: &Arc<Upstream>| {
+        let upstream = upstream.clone();
+        tokio::spawn(async move { upstream.refresh(age).await })
+    };
+    let _ = timeout(REFRESH_PATIENCE, join_all(upstreams.iter().map(refresh))).await;
+}
+
+fn matching(upstreams: &[Arc<Upstream>], name: &str) -> Vec<Found> {
+    let of = |upstream: &Arc<Upstream>, name| {
+        Some(Found { tool: upstream.catalog().named(name)?.clone(), upstream: upstream.clone() })
+    };
+    let plain: Vec<_> = upstreams.iter().filter_map(|upstream| of(upstream, name)).collect();
+    if !plain.is_empty() {
+        return plain;
+    }
+    upstreams.iter().filter_map(|upstream| of(upstream, unqualified(upstream, name)?)).collect()
+}
+
+fn unqualified<'n>(upstream: &Upstream, name: &'n str) -> Option<&'n str> {
+    let after = |rest: &'n str| rest.strip_prefix("__").or(rest.strip_prefix('/'));
+    upstream.names().into_iter().find_map(|own| after(name.strip_prefix(own)?))
+}
+
+fn unknown(upstreams: &[Arc<Upstream>], name: &str) -> Error {
+    let absent: Vec<_> = upstreams.iter().filter(|upstream| upstream.ready().is_none()).collect();
+    if let Some(meant) = absent.iter().find(|upstream| unqualified(upstream, name).is_some()) {
+        return meant.unavailable();
+    }
+    let tools = Hub::tools(upstreams);
+    let near = nearest(name, tools.iter().map(|found| found.tool.name.as_str()), 3);
+    let near = if near.is_empty() {
+        String::new()
+    } else {
+        format!(" The nearest: {}.", near.into_iter().map(quoted).collect::<Vec<_>>().join(", "))
+    };
+    if absent.is_empty() {
+        return Error::new(Code::NOT_FOUND, format!("There is no tool {}.{near}", quoted(name)));
+    }
+    let reasons: Vec<_> =
+        absent.iter().take(MAX_NAMED).map(|upstream| upstream.unavailable().message).collect();
+    Error::new(
+        Code::UNAVAILABLE,
+        format!("No connection that is up has {}.{near} {}", quoted(name), reasons.join(" ")),
+    )
+}

@@ -1,0 +1,99 @@
+//! `mini-a proxy`: many MCP servers behind one tool. [`Hub`] is the same thing as a library.
+
+mod bridge;
+mod cache;
+mod catalog;
+mod dispatch;
+mod flat;
+mod hub;
+mod options;
+mod results;
+mod search;
+mod upstream;
+
+use std::sync::Arc;
+
+use common::child::Helper;
+use common::options::Unsupported;
+use common::text::clip;
+use common::{About, Asked, Mode, Relay, Result, Server, Tool, Trust};
+
+use self::bridge::Bridge;
+use self::flat::Flat;
+pub use self::hub::Hub;
+use self::options::ProxyMode;
+pub use self::options::ProxyOptions;
+
+/// Of the tool's description, which a model pays for in every request.
+const MAX_NAMES_BYTES: usize = 200;
+
+pub struct ProxyServer {
+    hub: Arc<Hub>,
+    flat: Flat,
+    lists_dispatch: bool,
+    bridge: Option<Bridge>,
+}
+
+impl Server for ProxyServer {
+    const ABOUT: About = About {
+        name: "proxy",
+        aliases: &["mcp-proxy"],
+        summary: "Put many MCP servers behind one small tool, or bridge them between STDIO and HTTP.",
+        instructions: "Other servers' tools are reached through `proxy-dispatch`: search for what you need, then call it.",
+        examples: &[
+            "mcp=time,web",
+            "mcpconfig=~/.cursor/mcp.json mcpproxythreshold=20000",
+            "mcpproxymode=flat onport=8080 mcp=\"(cmd: 'npx -y @modelcontextprotocol/server-everything')\"",
+            "mcp=time -- proxy-dispatch action=search query=\"time zones\"",
+        ],
+        trust: Trust::Privileged,
+        sessions: true,
+    };
+    const UNSUPPORTED: &'static [&'static [Unsupported]] = &[options::UNSUPPORTED];
+    const HELPERS: &'static [Helper] = &[common::connect::HELPER];
+
+    type Options = ProxyOptions;
+
+    fn start(options: ProxyOptions, mode: Mode) -> Result<Self> {
+        let mut definitions = options.connect.definitions()?;
+        if definitions.is_empty() {
+            tracing::warn!("There is no server to stand in for. Name some with `mcp` or `mcpconfig`.");
+        }
+        let door = bridge::Door::open(&options.bridge, &mut definitions)?;
+        let hub = Hub::start(definitions, &options, mode.is_long_lived())?;
+        let is_flat = options.mcpproxymode == ProxyMode::Flat && mode.is_long_lived();
+        Ok(ProxyServer {
+            bridge: door.map(|door| door.serve(hub.clone(), &options.bridge)).transpose()?,
+            // A spilled result needs a tool to read it with.
+            lists_dispatch: !is_flat || options.mcpproxythreshold > 0,
+            flat: Flat::new(hub.clone(), is_flat, options.toolprefix.len()),
+            hub,
+        })
+    }
+
+    fn tools() -> Vec<Tool<Self>> {
+        vec![dispatch::tool()]
+    }
+
+    fn own_tools(&self) -> Vec<Tool<Self>> {
+        let names: Vec<_> = self.hub.upstreams.iter().map(|upstream| upstream.id()).collect();
+        let note = format!("Connections: {}.", clip(&names.join(", "), MAX_NAMES_BYTES));
+        self.lists_dispatch.then(|| dispatch::tool().noting(&note)).into_iter().collect()
+    }
+
+    fn writable(&self) -> bool {
+        true
+    }
+
+    fn relay(&self) -> Option<&dyn Relay> {
+        Some(&self.flat)
+    }
+
+    fn close(&self) -> Asked<'_, ()> {
+        Box::pin(async {
+            self.bridge.iter().for_each(Bridge::close);
+            self.hub.close().await;
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,2 @@
+mod menus;
+mod scripts;
