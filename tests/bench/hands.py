@@ -36,25 +36,43 @@ def milliseconds(work: Callable[[], object]) -> float:
     return (time.perf_counter() - start) * 1000
 
 
-def race(name: str, rounds: int, ours: Callable[[], object], peer: Callable[[], object]) -> None:
+def race(
+    name: str, rounds: int, ours: Callable[[], object], peer: Callable[[], object]
+) -> None:
     """They take turns, so that both meet the same noise."""
     times = [(milliseconds(ours), milliseconds(peer)) for _ in range(rounds)]
     own, other = (statistics.median(column) for column in zip(*times))
-    print(f"{name:44}{own:10.1f}{other:10.1f}{own - other:+10.1f}{own / other:8.2f}", flush=True)
+    print(
+        f"{name:44}{own:10.1f}{other:10.1f}{own - other:+10.1f}{own / other:8.2f}",
+        flush=True,
+    )
 
 
 def shell(executable: str) -> None:
     for name, peer in [("true", ["true"]), ("sh -c true", ["sh", "-c", "true"])]:
         with Server(executable, "shell") as server:
             bare = partial(subprocess.run, peer, capture_output=True, check=True)
-            race(f"shell-exec true; {name}", 300, partial(server.call, "shell-exec", command="true"), bare)
+            race(
+                f"shell-exec true; {name}",
+                300,
+                partial(server.call, "shell-exec", command="true"),
+                bare,
+            )
 
 
 def files(executable: str, root: str, rg: str, label: str, rounds: int) -> None:
     with Server(executable, "files", f"root={root}") as server:
         for name, pattern, is_regex in SEARCHES:
-            ours = partial(server.call, "search-content", pattern=pattern, regex=is_regex)
-            words = [rg, "--line-number", *([] if is_regex else ["--fixed-strings"]), pattern, root]
+            ours = partial(
+                server.call, "search-content", pattern=pattern, regex=is_regex
+            )
+            words = [
+                rg,
+                "--line-number",
+                *([] if is_regex else ["--fixed-strings"]),
+                pattern,
+                root,
+            ]
             peer = partial(subprocess.run, words, capture_output=True, check=False)
             found = ours()
             if "next" not in found:
@@ -64,7 +82,10 @@ def files(executable: str, root: str, rg: str, label: str, rounds: int) -> None:
 
 
 def web(executable: str, articles: Path, fetch: str) -> None:
-    pages = {f"/{page.name}": gzip.decompress(page.read_bytes()) for page in articles.iterdir()}
+    pages = {
+        f"/{page.name}": gzip.decompress(page.read_bytes())
+        for page in articles.iterdir()
+    }
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self) -> None:
@@ -81,7 +102,10 @@ def web(executable: str, articles: Path, fetch: str) -> None:
     site = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     threading.Thread(target=site.serve_forever, daemon=True).start()
     urls = [f"http://127.0.0.1:{site.server_port}{path}" for path in pages]
-    with Server(executable, "web", "allowprivate=true") as ours, Server(fetch, "--allow-private-ips") as peer:
+    with (
+        Server(executable, "web", "allowprivate=true") as ours,
+        Server(fetch, "--allow-private-ips") as peer,
+    ):
         race(
             f"get-url, {len(urls)} pages; mcp-server-fetch",
             1,

@@ -11,10 +11,15 @@ from typing import Any, Self
 
 class Server:
     def __init__(self, *command: str) -> None:
-        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        self.process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        )
         self.last_id = 0
         client = {"name": "benchmark", "version": "1"}
-        self.request("initialize", {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client})
+        self.request(
+            "initialize",
+            {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client},
+        )
         self.send({"method": "notifications/initialized"})
 
     def __enter__(self) -> Self:
@@ -34,15 +39,17 @@ class Server:
         self.last_id += 1
         self.send({"id": self.last_id, "method": method, "params": params})
         replies = map(json.loads, self.process.stdout)
-        return next(reply for reply in replies if reply.get("id") == self.last_id)["result"]
+        return next(reply for reply in replies if reply.get("id") == self.last_id)[
+            "result"
+        ]
 
-    def call(self, tool: str, **arguments: object) -> dict[str, Any]:
+    def call(self, tool: str, /, **arguments: object) -> dict[str, Any]:
         result = self.request("tools/call", {"name": tool, "arguments": arguments})
         if result.get("isError"):
             raise RuntimeError(f"{tool} {arguments}: {result['content'][0]['text']}")
         return result.get("structuredContent", result)
 
-    def timed(self, tool: str, **arguments: object) -> tuple[float, dict[str, Any]]:
+    def timed(self, tool: str, /, **arguments: object) -> tuple[float, dict[str, Any]]:
         """The milliseconds that a call takes, and its result."""
         start = time.perf_counter()
         result = self.call(tool, **arguments)

@@ -46,7 +46,9 @@ def edit_and_find(server: Server, page: str, word: str) -> float:
 
 def move(server: Server, source: str, target: str, dry_run: bool = False) -> float:
     server.call("context")
-    return server.timed("maintain", op="move", path=source, to=target, dryRun=dry_run)[0]
+    return server.timed("maintain", op="move", path=source, to=target, dryRun=dry_run)[
+        0
+    ]
 
 
 def there_and_back(server: Server, one: str, other: str) -> float:
@@ -69,16 +71,24 @@ def measure(executable: str, root: Path) -> dict[str, float]:
         figures["lint"], report = server.timed("lint")
         print(report["summary"], file=sys.stderr)
         figures["lint, next part"] = server.timed("lint", **report["next"])[0]
-        edits = (edit_and_find(server, page, f"zq{number}qz") for number in range(ROUNDS))
+        edits = (
+            edit_and_find(server, page, f"zq{number}qz") for number in range(ROUNDS)
+        )
         figures["edit and search"] = statistics.median(edits)
-        figures["floor: replace a page"] = statistics.median(replace_durably([root / page]) for _ in range(ROUNDS))
+        figures["floor: replace a page"] = statistics.median(
+            replace_durably([root / page]) for _ in range(ROUNDS)
+        )
         figures["move a page"] = there_and_back(server, page, "fetch.md")
         figures["move a folder"] = there_and_back(server, "web/http", "http")
-        folder_move = server.call("maintain", op="move", path="web/http", to="http", dryRun=True)
+        folder_move = server.call(
+            "maintain", op="move", path="web/http", to="http", dryRun=True
+        )
         figures["  pages that it rewrites"] = folder_move["pages_changed"]
         plans = (move(server, "target.md", "moved.md", dry_run=True) for _ in range(5))
         figures["move with 500 repairs, plan"] = statistics.median(plans)
-        figures["move with 500 repairs"] = there_and_back(server, "target.md", "moved.md")
+        figures["move with 500 repairs"] = there_and_back(
+            server, "target.md", "moved.md"
+        )
         figures["floor: replace 500 pages"] = replace_durably(linking)
         figures["peak MiB"] = server.peak_mib()
     return figures
@@ -96,7 +106,9 @@ def main() -> None:
         large = measure(executable, ten)
     print(f"{'ms':32}{'one copy':>10}{'ten':>10}{'growth':>8}")
     for name, figure in small.items():
-        print(f"{name:32}{figure:10.1f}{large[name]:10.1f}{large[name] / max(figure, 0.1):8.1f}")
+        print(
+            f"{name:32}{figure:10.1f}{large[name]:10.1f}{large[name] / max(figure, 0.1):8.1f}"
+        )
 
 
 if __name__ == "__main__":

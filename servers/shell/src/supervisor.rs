@@ -77,8 +77,7 @@ mod run {
         let Some(orders) = await_orders()? else { return Ok(0) };
         let passed = std::env::vars_os()
             .filter_map(|(name, value)| Some((name.to_str()?.strip_prefix(PASSED)?.to_owned(), value)));
-        let mut words =
-            sandbox.wrapper(&orders.folder).into_iter().chain(orders.words.into_iter().map(Into::into));
+        let mut words = sandbox.wrapper(&orders.folder).into_iter().chain(orders.words);
         let mut command = Command::new(words.next().ok_or(io::ErrorKind::InvalidInput)?);
         command.args(words).env_clear().envs(passed).envs(orders.variables).current_dir(&orders.folder);
         command.stdin(if orders.has_input { Stdio::inherit() } else { Stdio::null() });

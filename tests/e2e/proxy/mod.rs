@@ -7,6 +7,7 @@ mod flat;
 mod outside_servers;
 mod questions;
 mod results;
+mod signing_in;
 
 use std::process::Command;
 

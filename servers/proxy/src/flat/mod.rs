@@ -128,7 +128,7 @@ impl Flat {
             };
             Some(items.into_iter().map(offered).collect::<Vec<_>>())
         };
-        let lists: Vec<_> = self.hub.upstreams.iter().map(|upstream| list(upstream)).collect();
+        let lists: Vec<_> = self.hub.upstreams.iter().map(list).collect();
         join_all(lists).await.into_iter().flatten().flatten().collect()
     }
 
