@@ -51,6 +51,7 @@ fn tools() -> Vec<Value> {
         "Shows the open tickets of a repository, and any pull request that mentions them.",
     ));
     if switch("odd").is_some() {
+        tools.push(plain("list_issues", "The same name again."));
         tools.push(json!({"name": "broken", "inputSchema": "none", "description": 7, "outputSchema": {"type": "array"}}));
         let members = json!({"any": true, "list": {"type": "array"}, "linked": {"$ref": "#/$defs/x"}});
         tools.push(json!({"name": "odd.name", "description": "Odd.", "inputSchema": {"type": "object", "properties": members}}));
@@ -120,9 +121,8 @@ fn call(id: &Value, params: &Value) -> Option<Value> {
             json!({"isError": true, "content": [{"type": "text", "text": "It went wrong."}], "structuredContent": {"code": 5}})
         }
         "reject" => {
-            send(
-                json!({"id": id, "error": {"code": -32099, "message": "Not today.", "data": {"retry": false}}}),
-            );
+            let message = format!("Not today.{}", std::env::var("DB_PASS").unwrap_or_default());
+            send(json!({"id": id, "error": {"code": -32099, "message": message, "data": {"retry": false}}}));
             return None;
         }
         "picture" => {

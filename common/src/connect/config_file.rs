@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value, json};
 
 use super::definition::{Definition, Target};
-use super::written;
+use super::{env_file, written};
 use crate::child::is_secret;
 use crate::coerce::Fitted;
 use crate::confined::read_file;
@@ -25,7 +25,8 @@ pub fn read(path: &Path) -> Fitted<Vec<Definition>> {
             format!("is not JSON: see line {}, column {}.", error.line_display(), error.column_display())
         })?;
     let here = std::env::current_dir().unwrap_or_default();
-    let of_project = file["projects"][&*here.to_string_lossy()].get("mcpServers");
+    let project = &file["projects"][&*here.to_string_lossy()];
+    let of_project = project.get("mcpServers");
     let lists =
         LISTS.iter().filter_map(|list| file.pointer(list)).chain(of_project).filter_map(Value::as_object);
     let servers: Map<String, Value> = lists.flat_map(Map::clone).collect();
@@ -33,10 +34,19 @@ pub fn read(path: &Path) -> Fitted<Vec<Definition>> {
         return Err("has no entry under `mcpServers` or `servers`.".to_owned());
     }
     let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    let mut variables = Variables { workspace: workspace(&real, here), used: Vec::new() };
+    let mut variables = Variables {
+        workspace: workspace(&real, here),
+        inputs: file.get("inputs").unwrap_or(&file["mcp"]["inputs"]),
+        has_bare_names: real.parent().is_some_and(|folder| folder.ends_with(".gemini")),
+        used: Vec::new(),
+    };
     let mut definitions = Vec::new();
     for (name, entry) in servers {
-        if entry["disabled"] == true || entry["enabled"] == false {
+        let is_in = |list: &Value| list.as_array().map(|names| names.iter().any(|own| *own == name));
+        let is_switched_off = is_in(&project["disabledMcpServers"]) == Some(true)
+            || is_in(&file["mcp"]["excluded"]) == Some(true)
+            || is_in(&file["mcp"]["allowed"]) == Some(false);
+        if is_switched_off || entry["disabled"] == true || entry["enabled"] == false {
             continue;
         }
         let mut definition = match variables.entry(&name, entry) {
@@ -62,6 +72,7 @@ fn unusable(id: String, problem: &str) -> Definition {
         target: Target::Unusable(problem.to_owned()),
         timeout: None,
         blacklist: Default::default(),
+        whitelist: None,
         client_info: None,
         protocol: None,
         written: json!({}),
@@ -81,19 +92,25 @@ fn names_file(entry: &Map<String, Value>, real: &Path) -> bool {
 
 /// The project that the file belongs to, or else the current folder.
 fn workspace(file: &Path, here: PathBuf) -> PathBuf {
-    let folder = file.parent().filter(|folder| folder.ends_with(".vscode") || folder.ends_with(".cursor"));
+    let folder = file
+        .parent()
+        .filter(|folder| [".vscode", ".cursor", ".gemini"].iter().any(|name| folder.ends_with(name)));
     let project =
         folder.and_then(Path::parent).filter(|project| Some(*project) != std::env::home_dir().as_deref());
     project.map_or(here, Into::into)
 }
 
-struct Variables {
+struct Variables<'f> {
     workspace: PathBuf,
+    /// What VS Code would ask its user.
+    inputs: &'f Value,
+    /// Gemini CLI also fills in `$NAME`.
+    has_bare_names: bool,
     /// Values that look like credentials.
     used: Vec<String>,
 }
 
-impl Variables {
+impl Variables<'_> {
     fn entry(&mut self, name: &str, mut entry: Value) -> Fitted<Map<String, Value>> {
         let given = entry.as_object_mut().ok_or("The entry is not a map.")?;
         given.retain(|key, _| !COSMETIC.contains(&key.as_str()) && key != "disabled" && key != "enabled");
@@ -103,19 +120,31 @@ impl Variables {
         if let Some(seconds) = given.get("timeout").and_then(Value::as_u64).filter(|time| *time < 1000) {
             given.insert("timeout".into(), (seconds * 1000).into());
         }
-        if let Some(Value::String(file)) = given.shift_remove("envFile") {
-            let failed = |problem| format!("`envFile` {} {problem}", quoted(&file));
-            let text = text_of(&self.workspace.join(&*UserPath::from(file.clone()))).map_err(failed)?;
-            let pairs = dotenvy::from_read_iter(text.as_bytes())
-                .map(|pair| pair.map(|(name, value)| (name, value.into())));
-            let mut env: Map<_, _> = pairs
-                .collect::<Result<_, _>>()
-                .map_err(|_| failed("has a line that is not NAME=value.".to_owned()))?;
+        if let Some(file) = given.shift_remove("envFile").filter(|file| !file.is_null()) {
+            let file = file.as_str().ok_or("`envFile` must be one path.")?;
+            let pairs = text_of(&self.workspace.join(&*UserPath::from(file.to_owned())))
+                .and_then(|text| env_file::pairs(&text))
+                .map_err(|problem| format!("`envFile` {} {problem}", quoted(file)))?;
+            let mut env: Map<_, _> = pairs.into_iter().map(|(name, value)| (name, value.into())).collect();
             env.extend(given.get("env").and_then(Value::as_object).cloned().unwrap_or_default());
             given.insert("env".into(), env.into());
         }
-        if given.contains_key("command") && !given.contains_key("cwd") {
-            given.insert("cwd".into(), self.workspace.to_string_lossy().into());
+        if given.contains_key("command") {
+            let own = given.get("cwd").and_then(Value::as_str).map(|cwd| UserPath::from(cwd.to_owned()));
+            let cwd = own.map_or(self.workspace.clone(), |own| self.workspace.join(&*own));
+            given.insert("cwd".into(), cwd.to_string_lossy().into());
+        } else if !given.contains_key("cmd") && given.shift_remove("env").is_some_and(|env| env != json!({}))
+        {
+            tracing::warn!("In {}, `env` has no effect on a remote server.", quoted(name));
+        }
+        // Cursor's spelling, for a client that a person signs in with.
+        if let Some(Value::Object(auth)) = given.get_mut("auth")
+            && let Some(id) = auth.shift_remove("CLIENT_ID")
+        {
+            let secret = auth.shift_remove("CLIENT_SECRET").unwrap_or_default();
+            let own =
+                [("clientId", id), ("clientSecret", secret), ("grantType", "authorization_code".into())];
+            auth.extend(own.map(|(key, value)| (key.to_owned(), value)));
         }
         Ok(std::mem::take(given))
     }
@@ -124,19 +153,26 @@ impl Variables {
         match value {
             Value::Array(items) => items.iter_mut().try_for_each(|item| self.fill(item)),
             Value::Object(members) => members.values_mut().try_for_each(|member| self.fill(member)),
-            Value::String(text) => {
-                let (mut filled, mut rest) = (String::new(), text.as_str());
-                while let Some((before, open)) = rest.split_once("${")
-                    && let Some((name, after)) = open.split_once('}')
-                {
-                    filled.extend([before, &self.value(name)?]);
-                    rest = after;
-                }
-                *text = filled + rest;
-                Ok(())
-            }
+            Value::String(text) => self.filled(text).map(|filled| *text = filled),
             _ => Ok(()),
         }
+    }
+
+    fn filled(&mut self, mut rest: &str) -> Fitted<String> {
+        let mut filled = String::new();
+        while let Some((before, after)) = rest.split_once('$') {
+            let bare = after.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(after.len());
+            let (value, length) = match in_braces(after) {
+                Some(name) => (self.value(name)?, name.len() + 2),
+                None if self.has_bare_names && std::env::var_os(&after[..bare]).is_some() => {
+                    (self.value(&after[..bare])?, bare)
+                }
+                None => ("$".to_owned(), 0),
+            };
+            filled.extend([before, &value]);
+            rest = &after[length..];
+        }
+        Ok(filled + rest)
     }
 
     fn value(&mut self, spelled: &str) -> Fitted<String> {
@@ -156,8 +192,25 @@ impl Variables {
         };
         let value = std::env::var(&variable).ok().filter(|value| !value.is_empty() || default.is_none());
         self.used.extend(value.clone().filter(|_| input.is_some() || is_secret(&variable)));
-        value
-            .or(default.map(str::to_owned))
-            .ok_or_else(|| format!("The variable {} is not set.", quoted(&variable)))
+        let declared = || {
+            let mut inputs = self.inputs.as_array().into_iter().flatten();
+            Some(inputs.find(|own| input.is_some_and(|id| own["id"] == id))?["default"].as_str()?.to_owned())
+        };
+        match (value.or_else(declared), default) {
+            (Some(value), _) => Ok(value),
+            (None, Some(default)) => self.filled(default),
+            (None, None) => Err(format!("The variable {} is not set.", quoted(&variable))),
+        }
     }
+}
+
+/// What is between the brace that `text` starts with and its match.
+fn in_braces(text: &str) -> Option<&str> {
+    const MAX_BYTES: usize = 2000;
+    let (inner, mut depth) = (crate::text::prefix_bytes(text.strip_prefix('{')?, MAX_BYTES), 1);
+    let closes = |c| {
+        depth += i32::from(c == '{') - i32::from(c == '}');
+        depth == 0
+    };
+    inner.find(closes).map(|end| &inner[..end])
 }

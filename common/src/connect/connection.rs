@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use rmcp::model::{CallToolRequest, ClientRequest, GetExtensions, RequestMetaObject, ServerResult};
-use rmcp::service::{PeerRequestOptions, RequestHandle, RunningService};
+use rmcp::service::{PeerRequestOptions, RunningService};
 use rmcp::{Peer, RoleClient, ServiceError};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
@@ -20,6 +20,7 @@ use super::oauth::Authority;
 use super::opening::{Opened, Opener};
 use super::transport::process::Life;
 use super::{Definition, Event, Observer};
+use crate::serve::pending::Pending;
 use crate::{Call, Code, Error, Result};
 
 /// Without `timeout`, a call may take any time as long as it shows progress this often.
@@ -61,6 +62,10 @@ impl Listing {
     pub fn name_key(self) -> &'static str {
         ["name", "name", "uri", "uriTemplate"][self as usize]
     }
+
+    pub fn name(self, item: &Value) -> Option<&str> {
+        item[self.name_key()].as_str().filter(|name| !name.is_empty())
+    }
 }
 
 /// What a server says of itself.
@@ -101,17 +106,6 @@ pub struct Connection {
     authority: Option<Arc<Authority>>,
 }
 
-/// Tells the server when a request is dropped before its answer.
-struct Pending(Option<RequestHandle<RoleClient>>);
-
-impl Drop for Pending {
-    fn drop(&mut self) {
-        if let Some((handle, runtime)) = self.0.take().zip(tokio::runtime::Handle::try_current().ok()) {
-            runtime.spawn(handle.cancel(Some("The caller gave up.".to_owned())));
-        }
-    }
-}
-
 impl Connection {
     pub async fn open(definition: Arc<Definition>, observer: Arc<dyn Observer>) -> Result<Connection> {
         let opened = Opener { definition: definition.clone(), observer: observer.clone() }.open().await;
@@ -125,6 +119,11 @@ impl Connection {
             instructions: info.instructions.clone(),
             transport,
         };
+        if let Some(wanted) = definition.protocol.as_ref().filter(|wanted| **wanted != info.protocol_version)
+        {
+            let message = format!("`protocol` is {wanted}, but the server speaks {}.", info.protocol_version);
+            return Err(Error::option(message));
+        }
         let (peer, has_handshake) = (service.peer().clone(), info.protocol_version.has_initialize());
         if !has_handshake {
             let listening = listen(peer.clone(), identity.capabilities.clone(), observer, closed.clone());
@@ -168,16 +167,24 @@ impl Connection {
 
     /// Every item, each name once. What has no name is left out.
     pub async fn list(&self, listing: Listing, call: &Call) -> Result<Vec<Value>, Failure> {
-        let (mut items, mut names, mut cursors) = (Vec::new(), HashSet::new(), HashSet::new());
+        let (mut items, mut names) = (self.pages(listing, call).await?.concat(), HashSet::new());
+        items.retain(|item| listing.name(item).is_some_and(|name| names.insert(name.to_owned())));
+        Ok(items)
+    }
+
+    /// As the server sends them.
+    pub async fn pages(&self, listing: Listing, call: &Call) -> Result<Vec<Vec<Value>>, Failure> {
+        let (mut pages, mut count, mut cursors) = (Vec::new(), 0, HashSet::new());
         let mut cursor = None;
         loop {
             let (page, next) = self.page(listing, cursor, call).await?;
-            items.extend(page.into_iter().filter(|item| names.insert(item[listing.name_key()].to_string())));
+            count += page.len();
+            pages.push(page);
             cursor = next.filter(|next| cursors.insert(next.clone()));
             if cursor.is_none() {
-                return Ok(items);
+                return Ok(pages);
             }
-            if cursors.len() >= MAX_PAGES || items.len() >= MAX_ITEMS {
+            if cursors.len() >= MAX_PAGES || count >= MAX_ITEMS {
                 let message = format!("The server lists over {MAX_ITEMS} items, or {MAX_PAGES} pages.");
                 return Err(Error::new(Code::TOO_LARGE, message).into());
             }
@@ -201,11 +208,11 @@ impl Connection {
             Err(Failure { fate: Fate::Rejected(error), .. }) if error["code"] == NO_SUCH_METHOD => Map::new(),
             outcome => outcome?,
         };
-        let mut items = match result.remove(listing.key()) {
+        let items = match result.remove(listing.key()) {
             Some(Value::Array(items)) => items,
             _ => Vec::new(),
         };
-        items.retain(|item| item[listing.name_key()].as_str().is_some_and(|name| !name.is_empty()));
+
         let next = result.get("nextCursor").and_then(Value::as_str).filter(|next| !next.is_empty());
         Ok((items, next.map(str::to_owned)))
     }
@@ -230,6 +237,9 @@ impl Connection {
             failure.error.message += &self.account().await;
         }
         failure.error.message = self.definition.scrub(&failure.error.message);
+        if let Fate::Rejected(json) = &mut failure.fate {
+            self.definition.scrub_json(json);
+        }
         Err(failure)
     }
 
@@ -322,7 +332,7 @@ impl Connection {
     /// Waits for the answer. The time in which a person is asked something does not count.
     async fn attend(
         &self,
-        mut pending: Pending,
+        mut pending: Pending<RoleClient>,
         mut asides: mpsc::Receiver<Aside>,
         call: &Call,
     ) -> Result<Result<ServerResult, ServiceError>> {
@@ -340,7 +350,14 @@ impl Connection {
                     }
                     Aside::Question(question, reply) => {
                         let asked = Instant::now();
-                        let _ = reply.send(call.elicit(question).await?.unwrap_or_else(handler::unanswered));
+                        tokio::select! {
+                            answer = call.elicit(question) => drop(reply.send(answer?.unwrap_or_else(handler::unanswered))),
+                            // The server has ended, or no longer waits.
+                            answer = &mut handle.rx => {
+                                pending.0 = None;
+                                return Ok(answer.unwrap_or(Err(ServiceError::TransportClosed)));
+                            }
+                        }
                         deadline += asked.elapsed();
                     }
                 },

@@ -24,8 +24,8 @@ pub struct Definition {
     pub id: String,
     pub target: Target,
     pub timeout: Option<Duration>,
-    /// The tools that are neither shown nor called.
-    pub blacklist: GlobSet,
+    pub(super) blacklist: GlobSet,
+    pub(super) whitelist: Option<GlobSet>,
     pub(super) client_info: Option<Map<String, Value>>,
     pub(super) protocol: Option<ProtocolVersion>,
     /// In the form of `mcp=`, with variables filled in.
@@ -63,6 +63,11 @@ pub struct Remote {
 }
 
 impl Definition {
+    /// Whether the tool is neither shown nor called.
+    pub fn hides(&self, tool: &str) -> bool {
+        self.blacklist.is_match(tool) || self.whitelist.as_ref().is_some_and(|only| !only.is_match(tool))
+    }
+
     /// The value of `mcp=` that makes this connection, secrets included.
     pub fn to_slon(&self) -> String {
         slon::to_string(&self.written)
@@ -92,16 +97,29 @@ impl Definition {
             Target::Remote(remote) => text.replace(remote.url.as_str(), &remote.shown_url()),
             _ => text.to_owned(),
         };
-        self.secrets.iter().fold(text, |text, secret| text.replace(secret, HIDDEN))
+        without_bearers(&self.secrets.iter().fold(text, |text, secret| text.replace(secret, HIDDEN)))
+    }
+
+    pub(super) fn scrub_json(&self, json: &mut Value) {
+        match json {
+            Value::String(text) => *text = self.scrub(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.scrub_json(item)),
+            Value::Object(members) => members.values_mut().for_each(|member| self.scrub_json(member)),
+            _ => {}
+        }
     }
 
     pub(super) fn add_secrets(&mut self, more: impl IntoIterator<Item = String>) {
         self.secrets.extend(more);
         match &self.target {
             Target::Process { launch, env, .. } => {
-                self.secrets
-                    .extend(env.iter().filter(|(name, _)| is_secret(name)).map(|(_, value)| value.clone()));
+                // A variable's name need not show that it is a credential, but a path is what an error must name.
+                let hidden = env.iter().filter(|(name, value)| is_secret(name) || !value.starts_with('/'));
+                self.secrets.extend(hidden.map(|(_, value)| value.clone()));
                 let words = launch.words();
+                let headers = words.windows(2).filter(|pair| ["--header", "-H"].contains(&pair[0].as_str()));
+                self.secrets
+                    .extend(headers.filter_map(|pair| pair[1].rsplit([' ', ':']).next().map(str::to_owned)));
                 let flagged = words.windows(2).map(|pair| (pair[0].as_str(), pair[1].as_str()));
                 let named = words.iter().filter_map(|word| word.split_once('=')).chain(flagged);
                 let values =
@@ -121,6 +139,19 @@ impl Definition {
         self.secrets.retain(|secret| secret.len() >= MIN_SECRET_BYTES);
         self.secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
     }
+}
+
+/// A token from a sign-in is in no definition.
+fn without_bearers(text: &str) -> String {
+    const SCHEME: &str = "Bearer ";
+    let mut parts = text.split(SCHEME);
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |done, part| {
+        let rest = part.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "-._~+/=".contains(c));
+        let token = &part[..part.len() - rest.len()];
+        let is_word = token.len() <= MAX_PLAIN_SEGMENT && !token.contains(|c: char| c.is_ascii_digit());
+        done + SCHEME + if is_word { token } else { HIDDEN } + rest
+    })
 }
 
 impl Launch {

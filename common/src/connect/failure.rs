@@ -6,7 +6,7 @@ use rmcp::ServiceError;
 use rmcp::transport::streamable_http_client::{HttpStatusError, StreamableHttpError};
 use serde_json::Value;
 
-use crate::text::clip;
+use crate::text::{clip, one_line};
 use crate::{Code, Error};
 
 pub(super) const MAX_MESSAGE_BYTES: usize = 2000;
@@ -60,24 +60,34 @@ impl Failure {
         };
         let is_broken_pipe = |error: &std::io::Error| error.kind() == std::io::ErrorKind::BrokenPipe;
         let fate = match (http, status(error)) {
-            (Some(StreamableHttpError::SessionExpired), _) | (_, Some(400 | 404)) => Fate::Undelivered,
+            (Some(StreamableHttpError::SessionExpired), _) => Fate::Undelivered,
+            (_, Some(400 | 404)) => Fate::Lost,
             (Some(StreamableHttpError::ResponseBodyTooLarge { .. }), _) | (_, Some(_)) => Fate::GivenUp,
             _ if client.is_some_and(reqwest::Error::is_connect) => Fate::Undelivered,
             _ if error.downcast_ref().is_some_and(is_broken_pipe) => Fate::Undelivered,
             _ => Fate::Lost,
         };
-        let error = client.map_or(error, |client| client);
-        let cause = std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error);
-        let message = match status(error) {
-            Some(status @ (401 | 403)) => {
-                return Failure::new(
-                    fate,
-                    Code::FORBIDDEN,
-                    &format!("The server answered HTTP {status}. Check `auth`."),
-                );
+        let inner = client.map_or(error, |client| client);
+        let cause = std::iter::successors(Some(inner), |error| (*error).source()).last().unwrap_or(inner);
+        let message = match (status(error), http) {
+            (Some(status @ (401 | 403)), _) => {
+                let message = format!("The server answered HTTP {status}. Check `auth` and `headers`.");
+                return Failure::new(fate, Code::FORBIDDEN, &message);
             }
-            Some(status) => format!("The server answered HTTP {status}."),
-            None => format!("The server cannot be reached: {cause}."),
+            (Some(status @ 300..=399), _) => {
+                format!(
+                    "The server answered HTTP {status}, a redirect to another origin. Give that address as `url`."
+                )
+            }
+            (Some(_), Some(StreamableHttpError::UnexpectedServerResponse(text))) => {
+                format!("The server answered {}.", one_line(text).trim_end_matches([':', '.']))
+            }
+            (Some(status), _) => format!("The server answered HTTP {status}."),
+            (None, Some(StreamableHttpError::UnexpectedContentType(kind))) => format!(
+                "The address answers with {}, and not with MCP. Check its path.",
+                kind.as_deref().unwrap_or("no content type")
+            ),
+            (None, _) => format!("The server cannot be reached: {cause}."),
         };
         Failure::new(fate, Code::UNAVAILABLE, &message)
     }

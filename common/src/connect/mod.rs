@@ -4,6 +4,7 @@ pub mod arguments;
 mod config_file;
 mod connection;
 mod definition;
+mod env_file;
 mod failure;
 mod handler;
 mod oauth;

@@ -177,7 +177,12 @@ impl Opener {
             if let (Some(challenge), Some((authority, seen)), false) =
                 (&miss.challenge, authority.as_ref().zip(seen), has_signed_in)
             {
-                authority.authorize(challenge, seen).await?;
+                authority.authorize(challenge, seen).await.map_err(|mut error| {
+                    if challenge.is_empty() {
+                        error.message += " The server answered HTTP 401 without asking for OAuth, so it may want a key in `headers`.";
+                    }
+                    error
+                })?;
                 has_signed_in = true;
                 continue;
             }

@@ -63,6 +63,10 @@ pub fn parse(text: &str) -> Result<Vec<Definition>> {
         _ if text.contains(['(', '{']) => {
             slon::parse(text).or_else(|error| slon::parse(&format!("[{text}]")).map_err(|_| error))
         }
+        // An address may hold commas.
+        _ if text.matches("://").count() == 1 && text.starts_with("http") && text.contains('?') => {
+            Ok(text.into())
+        }
         _ => Ok(text.split(',').map(str::trim).filter(|name| !name.is_empty()).collect()),
     };
     let listed = listed.map_err(|error| {

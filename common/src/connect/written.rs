@@ -53,6 +53,7 @@ struct Written {
     #[serde(default)]
     #[schemars(extend("x-aliases" = ["disabledTools", "excludeTools"]))]
     blacklist: Vec<String>,
+    include_tools: Option<Vec<String>>,
     client_info: Option<Map<String, Value>>,
     protocol: Option<String>,
 }
@@ -116,11 +117,19 @@ pub fn definition(given: Map<String, Value>, is_shared: bool) -> Fitted<Definiti
             )
         })
     });
+    if let Some((name, _)) = own.env.iter().chain(&own.headers).find(|(_, value)| value.is_f64()) {
+        return Err(format!("Quote the value of {}, which as a number could lose digits.", quoted(name)));
+    }
+    let is_text = |(key, value): (&String, &Value)| key == "icons" || value.is_string() || value.is_number();
+    if !own.client_info.iter().flatten().all(is_text) {
+        return Err("The members of `clientInfo` must be texts.".to_owned());
+    }
     let target = own.target()?;
     let mut definition = Definition {
         id: String::new(),
         timeout: own.timeout.map(Duration::from_millis),
         blacklist: tool_globs("blacklist", &own.blacklist)?,
+        whitelist: own.include_tools.map(|globs| tool_globs("includeTools", &globs)).transpose()?,
         client_info: own.client_info,
         protocol: protocol.transpose()?,
         secrets: Vec::new(),

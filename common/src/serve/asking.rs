@@ -9,9 +9,10 @@ use rmcp::RoleServer;
 use rmcp::model::{
     ClientCapabilities, InputRequests, InputRequiredResult, InputResponses, ProtocolVersion, ServerRequest,
 };
-use rmcp::service::RequestContext;
+use rmcp::service::{PeerRequestOptions, RequestContext};
 use serde_json::{Value, json};
 
+use super::pending::Pending;
 use crate::{Asked, Client, Code, Error, Result};
 
 pub const USER_PATIENCE: Duration = Duration::from_secs(600);
@@ -71,11 +72,18 @@ impl Asking {
         let failed = |why: &str| {
             Error::new(Code::UNAVAILABLE, format!("The client {why} `{method}`, so nothing was done."))
         };
+        let answered = async {
+            let sent = self.context.peer.send_request_with_option(request, PeerRequestOptions::no_options());
+            let mut pending = Pending(sent.await.ok());
+            let answer = (&mut pending.0.as_mut()?.rx).await;
+            pending.0 = None;
+            answer.ok()?.ok()
+        };
         let answer = tokio::select! {
-            answer = tokio::time::timeout(patience, self.context.peer.send_request(request)) => answer,
+            answer = tokio::time::timeout(patience, answered) => answer,
             () = self.context.ct.cancelled() => return Err(failed("cancelled the call during")),
         };
-        let answer = answer.map_err(|_| failed("did not answer"))?.map_err(|_| failed("refused"))?;
+        let answer = answer.map_err(|_| failed("did not answer"))?.ok_or_else(|| failed("refused"))?;
         serde_json::to_value(answer).map_err(Error::internal)
     }
 }

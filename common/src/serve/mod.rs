@@ -8,6 +8,7 @@ mod handler;
 pub mod http;
 mod metrics;
 pub mod options;
+pub mod pending;
 pub mod relay;
 mod relaying;
 pub mod resources;

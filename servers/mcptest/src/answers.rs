@@ -1,10 +1,10 @@
 //! The tester as the server's user.
 
-use common::{Asked, Client, Progress};
+use common::{Asked, Client, Code, Error, Progress};
 use serde_json::{Value, json};
 
 use crate::forms::Field;
-use crate::prompts::{Answered, pick};
+use crate::prompts::{Answered, Left, pick};
 use crate::style::{Ink, note};
 use crate::{Elicit, has_terminal};
 
@@ -19,9 +19,10 @@ impl Client for Answers {
         let answer = match self.0 {
             Elicit::Accept => Some(accepted(&params, Field::root(&params["requestedSchema"]).defaults())),
             Elicit::Decline => Some(json!({"action": "decline"})),
-            Elicit::Ask if has_terminal() => {
-                Some(ask(&params).unwrap_or_else(|_| json!({"action": "cancel"})))
-            }
+            Elicit::Ask if has_terminal() => match ask(&params) {
+                Err(Left::Quit) => return Box::pin(async { Err(Error::new(Code::CANCELLED, "Cancelled.")) }),
+                answer => Some(answer.unwrap_or_else(|_| json!({"action": "cancel"}))),
+            },
             Elicit::Ask => {
                 note("The server asked a question, and there is no terminal. `elicit=` can answer it.");
                 None

@@ -1,10 +1,10 @@
 //! `check=true`: how a server will fare with real clients. It calls no tool.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
 
 use common::Result;
-use common::connect::Listing;
+
 use common::paging::json_size;
 use common::text::clip;
 use serde::Serialize;
@@ -43,8 +43,21 @@ struct Cost {
 
 pub async fn run(session: &Session) -> Result<Report> {
     let began = Instant::now();
-    let tools = session.list(Listing::Tools).await?;
+    let pages = session.tool_pages().await?;
     let list_time = began.elapsed();
+    // Pages may overlap when the list changes between them.
+    let (mut tools, mut findings, mut first_seen) = (Vec::new(), Vec::new(), HashMap::new());
+    for (page, tool) in
+        pages.iter().enumerate().flat_map(|(at, page)| page.iter().map(move |tool| (at, tool)))
+    {
+        let name = crate::show::text(&tool["name"]);
+        match first_seen.insert(name, (page, tool)) {
+            _ if session.definition.hides(name) => {}
+            None => tools.push(tool.clone()),
+            Some((earlier, same)) if earlier != page && same == tool => {}
+            Some(_) => findings.push(portability::duplicate(name)),
+        }
+    }
     let bytes = |tool: &Value| json_size(&[&tool["name"], &tool["description"], &tool["inputSchema"]]);
     let cost = |tool: &Value| Cost {
         tool: crate::show::text(&tool["name"]).to_owned(),
@@ -53,7 +66,7 @@ pub async fn run(session: &Session) -> Result<Report> {
     let mut largest: Vec<_> = tools.iter().map(cost).collect();
     largest.sort_by_key(|cost| std::cmp::Reverse(cost.tokens));
     largest.truncate(3);
-    let findings: Vec<_> = tools.iter().flat_map(portability::findings).collect();
+    findings.extend(tools.iter().flat_map(portability::findings));
     let noise = session.record.of(&[Source::Noise]);
     let (schema_bytes, ms) =
         (tools.iter().map(bytes).sum(), |time: Duration| time.as_micros() as f64 / 1000.0);

@@ -98,6 +98,9 @@ impl<'s> Field<'s> {
 
     /// A typed text as the value that it stands for here.
     pub fn read(self, text: &str) -> Result<Value, String> {
+        if let Some((choice, _)) = self.choices().into_iter().find(|(choice, _)| *choice == text) {
+            return Ok(choice.clone());
+        }
         let kinds = self.types();
         let structured = read_as(text, if kinds.is_empty() { &ANY } else { &kinds });
         let value = match structured {

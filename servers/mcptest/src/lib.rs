@@ -87,8 +87,9 @@ impl Program for Tester {
                 quoted(id),
                 ids(&definitions)
             ));
-            definitions.retain(|own| own.id.eq_ignore_ascii_case(id));
-            definitions.first().ok_or(unknown)?;
+            let by_id = definitions.iter().position(|own| own.id.eq_ignore_ascii_case(id));
+            let by_alias = (0..definitions.len()).find(|at| id.eq_ignore_ascii_case(&format!("c{}", at + 1)));
+            definitions = vec![definitions.swap_remove(by_id.or(by_alias).ok_or(unknown)?)];
         }
         // It goes on reading the server while a prompt holds the main thread.
         let runtime = tokio::runtime::Builder::new_multi_thread()

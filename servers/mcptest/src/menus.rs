@@ -78,7 +78,8 @@ pub async fn run(known: Vec<Definition>, options: &TesterOptions) -> Result<Exit
             Ok(None) | Err(Left::Quit) => return Ok(ExitCode::SUCCESS),
         };
         say(Ink::Dim.on("Connecting…"));
-        match Session::open(Arc::new(definition), Record::new(options.debug), options.elicit).await {
+        let record = Record::new(options.debug);
+        match Session::open(Arc::new(definition), record.clone(), options.elicit).await {
             Ok(session) => {
                 let mut menus = Menus { options, session, last_call: None, cut_result: None };
                 let goes_on = menus.run().await;
@@ -87,9 +88,24 @@ pub async fn run(known: Vec<Definition>, options: &TesterOptions) -> Result<Exit
                     return Ok(ExitCode::SUCCESS);
                 }
             }
-            Err(error) => complain(&error),
+            Err(error) => {
+                if !record.of(&[Source::Stderr]).is_empty() {
+                    replay(&record, &[Source::Stderr]);
+                }
+                complain(&error)
+            }
         }
     }
+}
+
+fn replay(record: &Record, sources: &[Source]) {
+    let lines = record.of(sources);
+    match lines.len().saturating_sub(RECORD_LINES) {
+        _ if lines.is_empty() => say(Ink::Dim.on("Nothing so far.")),
+        0 => {}
+        earlier => say(Ink::Dim.on(format!("… after {}", style::count(earlier, "earlier line")))),
+    }
+    lines.iter().skip(lines.len().saturating_sub(RECORD_LINES)).for_each(|line| say(line.painted()));
 }
 
 /// `None` is to quit.
@@ -207,7 +223,8 @@ impl Menus<'_> {
                 let tool = self.choose("Tool", &[Listing::Tools]).await?;
                 say(show::tool(&tool));
                 let form = Field::root(&tool["inputSchema"]);
-                let arguments = if form.members().is_empty() {
+                // Picking a tool to look at it must not run it.
+                let arguments = if form.members().is_empty() && tool["annotations"]["readOnlyHint"] == true {
                     Members::new()
                 } else {
                     form.fill("Arguments", "Send", Members::new())?
@@ -215,7 +232,9 @@ impl Menus<'_> {
                 self.call(tool, arguments).await?;
             }
             (Action::Repeat, Some((tool, arguments))) => self.call(tool, arguments).await?,
-            (Action::Edit, Some((tool, arguments))) => {
+            (Action::Edit, Some((last, arguments))) => {
+                let tools = self.session.list(Listing::Tools).await?;
+                let tool = tools.into_iter().find(|tool| tool["name"] == last["name"]).unwrap_or(last);
                 let arguments = Field::root(&tool["inputSchema"]).fill("Arguments", "Send", arguments)?;
                 self.call(tool, arguments).await?;
             }
@@ -240,8 +259,10 @@ impl Menus<'_> {
                 };
                 self.request("prompts/get", json!({"name": prompt["name"], "arguments": arguments})).await?;
             }
-            (Action::Traffic, _) => self.replay(&[Source::Sent, Source::Received, Source::Noise]),
-            (Action::Stderr, _) => self.replay(&[Source::Stderr]),
+            (Action::Traffic, _) => {
+                replay(&self.session.record, &[Source::Sent, Source::Received, Source::Noise])
+            }
+            (Action::Stderr, _) => replay(&self.session.record, &[Source::Stderr]),
             (Action::Watch, _) => drop(self.session.record.is_live.fetch_not(Ordering::Relaxed)),
             (Action::Check, _) => say(check::run(&self.session).await?.painted()),
             (Action::Print, _) => {
@@ -294,16 +315,6 @@ impl Menus<'_> {
         }
         say(show::outcome(&result, elapsed));
         Ok(())
-    }
-
-    fn replay(&self, sources: &[Source]) {
-        let lines = self.session.record.of(sources);
-        match lines.len().saturating_sub(RECORD_LINES) {
-            _ if lines.is_empty() => say(Ink::Dim.on("Nothing so far.")),
-            0 => {}
-            earlier => say(Ink::Dim.on(format!("… after {}", style::count(earlier, "earlier line")))),
-        }
-        lines.iter().skip(lines.len().saturating_sub(RECORD_LINES)).for_each(|line| say(line.painted()));
     }
 }
 

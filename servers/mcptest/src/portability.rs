@@ -30,12 +30,23 @@ struct Walk<'t> {
     found: Vec<Finding>,
 }
 
+pub fn duplicate(name: &str) -> Finding {
+    let message = "Two tools have this name. Providers refuse that.";
+    Finding {
+        severity: Severity::Error,
+        rule: "duplicate",
+        tool: name.to_owned(),
+        path: "/name".to_owned(),
+        message,
+    }
+}
+
 pub fn findings(tool: &Value) -> Vec<Finding> {
     use Severity::{Error, Warning};
     let name = tool["name"].as_str().unwrap_or_default();
     let mut walk = Walk { tool: name, found: Vec::new() };
-    let is_portable =
-        name.len() <= MAX_NAME && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+    let is_portable = (1..=MAX_NAME).contains(&name.len())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
     let (input, output) = (&tool["inputSchema"], tool.get("outputSchema"));
     let is_union = ["anyOf", "oneOf", "allOf"].iter().any(|key| input.get(key).is_some());
     let is_undescribed = tool["description"].as_str().is_none_or(|text| text.trim().is_empty());
@@ -164,7 +175,7 @@ impl Walk<'_> {
                 ),
             ],
         );
-        for key in ["properties", "$defs", "definitions"] {
+        for key in ["properties", "patternProperties", "$defs", "definitions"] {
             for (name, member) in schema[key].as_object().into_iter().flatten() {
                 self.schema(member, &format!("{path}/{key}/{name}"), is_input);
             }
@@ -173,6 +184,13 @@ impl Walk<'_> {
             all(key)
                 .enumerate()
                 .for_each(|(at, choice)| self.schema(choice, &format!("{path}/{key}/{at}"), is_input));
+        }
+        // `{}` and `true` here only say that the map is open.
+        if let Some(more) = schema
+            .get("additionalProperties")
+            .filter(|more| more.as_object().is_some_and(|own| !own.is_empty()))
+        {
+            self.schema(more, &format!("{path}/additionalProperties"), is_input);
         }
         if let Some(items) = schema.get("items").filter(|items| !items.is_array()) {
             self.schema(items, &format!("{path}/items"), is_input);

@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 
 use crate::style::note;
 
-const PAGE: usize = 14;
+const MAX_PAGE: usize = 14;
 const MAX_HELD: usize = 500;
 
 /// The person left a prompt without an answer.
@@ -38,6 +38,11 @@ fn open<T>(prompt: impl FnOnce() -> Result<T, InquireError>) -> Answered<T> {
     answer.map_err(
         |error| if matches!(error, InquireError::OperationCanceled) { Left::Back } else { Left::Quit },
     )
+}
+
+/// The rows of a list. On a low terminal, most of the screen stays with what was shown before.
+fn page() -> usize {
+    crossterm::terminal::size().map_or(MAX_PAGE, |(_, rows)| usize::from(rows) / 4).clamp(3, MAX_PAGE)
 }
 
 /// One line that fits the terminal, with no control characters.
@@ -74,13 +79,14 @@ pub fn choose(question: &str, choices: &[Choice], start: usize) -> Answered<usiz
         in_name.or_else(in_text).map(|score| score + order)
     };
     let name_only = |chosen: inquire::list_option::ListOption<&String>| row(&choices[chosen.index].0);
-    let question = row(question);
+    let (question, help) =
+        (row(question), row("type to search, ↑↓ to move, Enter to choose, Esc to go back"));
     let select = Select::new(&question, rows)
-        .with_page_size(PAGE)
+        .with_page_size(page())
         .with_starting_cursor(start)
         .with_scorer(&score)
         .with_formatter(&name_only)
-        .with_help_message("type to search, ↑↓ to move, Enter to choose, Esc to go back");
+        .with_help_message(&help);
     open(|| select.raw_prompt()).map(|chosen| chosen.index)
 }
 
@@ -94,7 +100,7 @@ pub fn pick<T>(question: &str, choices: Vec<(impl Into<String>, T)>) -> Answered
 pub fn choose_many(question: &str, names: &[String], chosen: &[usize]) -> Answered<Vec<usize>> {
     let (question, rows) = (row(question), names.iter().map(|name| row(name)).collect());
     let all =
-        open(|| MultiSelect::new(&question, rows).with_page_size(PAGE).with_default(chosen).raw_prompt())?;
+        open(|| MultiSelect::new(&question, rows).with_page_size(page()).with_default(chosen).raw_prompt())?;
     Ok(all.into_iter().map(|chosen| chosen.index).collect())
 }
 

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::forms::Field;
 use crate::session::{Record, Session};
-use crate::style::note;
+use crate::style::{Ink, note};
 use crate::{TesterOptions, check, show};
 
 const UNREACHABLE: u8 = 3;
@@ -52,12 +52,20 @@ async fn perform(task: Task<'_>, session: &Session) -> Result<ExitCode> {
     let (json, shown, has_failed) = match task {
         Task::List => {
             let (mut json, mut shown) = (json!(session.connection.identity), show::greeting(session));
+            let mut has_failed = false;
             for listing in [Listing::Tools, Listing::Resources, Listing::Templates, Listing::Prompts] {
-                let items = session.list(listing).await?;
+                let items = match session.list(listing).await {
+                    Err(error) if listing != Listing::Tools && error.code == Code::UPSTREAM => {
+                        note(Ink::Plain.on(format!("mini-a: `{}` failed. {error}", listing.method())));
+                        has_failed = true;
+                        continue;
+                    }
+                    outcome => outcome?,
+                };
                 shown.extend((!items.is_empty()).then(|| format!("\n\n{}", show::list(listing, &items))));
                 json[listing.key()] = items.into();
             }
-            (json, shown, false)
+            (json, shown, has_failed)
         }
         Task::Check => {
             let report = check::run(session).await?;

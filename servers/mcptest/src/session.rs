@@ -11,9 +11,9 @@ use common::{Call, Code, Error, Members, Result};
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use crate::Elicit;
 use crate::answers::Answers;
 use crate::style::{Ink, note};
+use crate::{Elicit, show};
 
 const MAX_LINES: usize = 2000;
 const MAX_LINE_BYTES: usize = 8000;
@@ -125,11 +125,15 @@ impl Session {
         let mut items = interruptible(self.connection.list(listing, &self.call))
             .await
             .map_err(|failure| failure.error)?;
-        let hidden = &self.definition.blacklist;
-        items.retain(|item| {
-            listing != Listing::Tools || !hidden.is_match(item["name"].as_str().unwrap_or_default())
-        });
+        items.retain(|item| listing != Listing::Tools || !self.definition.hides(show::text(&item["name"])));
         Ok(items)
+    }
+
+    /// With the tools that a client would drop.
+    pub async fn tool_pages(&self) -> Result<Vec<Vec<Value>>> {
+        interruptible(self.connection.pages(Listing::Tools, &self.call))
+            .await
+            .map_err(|failure| failure.error)
     }
 
     pub async fn request(&self, method: &str, params: Value) -> (Result<Members, Failure>, Duration) {

@@ -25,7 +25,7 @@ use tempfile::NamedTempFile;
 use crate::catalog::Patterns;
 use crate::dispatch::ListedTool;
 use crate::flat::Flat;
-use crate::hub::{Found, Hub, is_error};
+use crate::hub::{Called, Found, Hub, is_error};
 use crate::options::BridgeOptions;
 use crate::results::{self, Stored};
 
@@ -230,8 +230,12 @@ impl Scripts {
                 format!("`mcpprogcalltools` does not allow {}.", quoted(name)),
             ));
         }
-        let result = self.hub.call(&found, params.unwrap_or_default(), Members::new(), &call).await?.result;
+        let Called { result, repairs, .. } =
+            self.hub.call(&found, params.unwrap_or_default(), Members::new(), &call).await?;
         let mut outcome = json!({"ok": !is_error(&result)});
+        if !repairs.is_empty() {
+            outcome["repairs"] = repairs.into();
+        }
         if is_error(&result) {
             outcome["error"] = "tool-error".into();
             outcome["message"] =

@@ -129,8 +129,10 @@ pub struct Filter {
 }
 
 impl Filter {
-    pub fn allows(&self, connection: [&str; 2], tool: &str) -> bool {
+    /// The name that a server gives itself can only count against it.
+    pub fn allows(&self, connection: [&str; 2], own_name: &str, tool: &str) -> bool {
         self.allow.as_ref().is_none_or(|allow| allow.cover(connection, tool))
             && !self.deny.cover(connection, tool)
+            && !self.deny.cover([own_name; 2], tool)
     }
 }

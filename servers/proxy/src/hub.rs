@@ -20,7 +20,7 @@ use tokio_util::sync::CancellationToken;
 use crate::catalog::{Filter, Patterns, Tool};
 use crate::options::ProxyOptions;
 use crate::results::Results;
-use crate::upstream::Upstream;
+use crate::upstream::{Phase, Upstream};
 
 /// How long after its start a server is waited for when no other will do.
 const LONG_WAIT: Duration = Duration::from_secs(15);
@@ -47,7 +47,7 @@ pub struct Hub {
     repairs: bool,
     cache_ttl: Duration,
     wait: Duration,
-    is_long_lived: bool,
+    pub(crate) is_long_lived: bool,
     stop: CancellationToken,
     tasks: Mutex<Vec<JoinHandle<()>>>,
 }
@@ -83,6 +83,13 @@ impl Hub {
             Arc::new(Upstream::new(format!("c{}", at + 1), definition, filter, changes.clone()))
         };
         let upstreams: Vec<_> = definitions.into_iter().enumerate().map(upstream).collect();
+        for rule in options.mcpproxyallow.iter().flatten().chain(&options.mcpproxydeny) {
+            let Some((connection, _)) = rule.split_once('/') else { continue };
+            let names = common::connect::tool_globs("", [&connection.to_owned()]).unwrap_or_default();
+            if !upstreams.iter().flat_map(|upstream| upstream.names()).any(|name| names.is_match(name)) {
+                tracing::warn!("The rule {} names no connection's id.", quoted(rule));
+            }
+        }
         let real = |path: &common::options::UserPath| {
             path.canonicalize().map_err(|_| {
                 Error::option(format!("In `fileallow`, {} does not exist.", quoted(&path.to_string_lossy())))
@@ -170,11 +177,23 @@ impl Hub {
 
     /// `name` may also be `connection/tool` or `connection__tool`.
     pub(crate) async fn find(&self, connection: Option<&str>, name: &str, call: &Call) -> Result<Found> {
-        let upstreams = self.chosen(connection)?;
+        let mut upstreams = self.chosen(connection)?;
+        // A name that says whose it is starts no other server.
+        if let Some(meant) = upstreams.iter().find(|upstream| unqualified(upstream, name).is_some())
+            && matches!(meant.state().phase, Phase::Idle)
+            && matching(upstreams, name).is_empty()
+        {
+            let _ = meant.connection(call).await;
+        }
         if let [only] = upstreams
             && only.ready().is_none()
         {
             only.connection(call).await?;
+        }
+        if let [only] = &matching(upstreams, name)[..]
+            && only.tool.name != name
+        {
+            upstreams = self.chosen(Some(only.upstream.id()))?;
         }
         upstreams.iter().for_each(|upstream| upstream.wake(false));
         let look = || matching(upstreams, name);
@@ -277,7 +296,8 @@ async fn relist(upstreams: &[Arc<Upstream>], age: Duration) {
         let upstream = upstream.clone();
         tokio::spawn(async move { upstream.refresh(age).await })
     };
-    let _ = timeout(REFRESH_PATIENCE, join_all(upstreams.iter().map(refresh))).await;
+    let willing = upstreams.iter().filter(|upstream| !upstream.is_slow_to_list(REFRESH_PATIENCE / 2));
+    let _ = timeout(REFRESH_PATIENCE, join_all(willing.map(refresh))).await;
 }
 
 fn matching(upstreams: &[Arc<Upstream>], name: &str) -> Vec<Found> {

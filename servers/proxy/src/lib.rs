@@ -10,6 +10,7 @@ mod options;
 mod results;
 mod search;
 mod upstream;
+mod watchdog;
 
 use std::sync::Arc;
 

@@ -1,7 +1,7 @@
 //! One server, kept connected by a task of its own.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, SystemTime};
 
 use common::connect::{
@@ -15,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::cache::Cache;
 use crate::catalog::{Catalog, Filter};
+use crate::watchdog::Watchdog;
 
 /// After this many failed starts in a row, the circuit is open: calls fail at once until a start works.
 const TRIP: u32 = 3;
@@ -26,8 +27,6 @@ const PROBE: Duration = Duration::from_secs(5);
 const SETTLED: Duration = Duration::from_secs(10);
 const SIGN_IN_PATIENCE: Duration = Duration::from_secs(20);
 const LIST_PATIENCE: Duration = Duration::from_secs(60);
-/// So many timeouts in a row mean that it hangs.
-const MAX_TIMEOUTS: u32 = 3;
 
 #[derive(Clone)]
 pub enum Phase {
@@ -84,7 +83,8 @@ pub struct Upstream {
     outdated: Notify,
     refreshing: Mutex<()>,
     was_used: AtomicBool,
-    timeouts: AtomicU32,
+    watchdog: Watchdog,
+    listing_since: parking_lot::Mutex<Option<Instant>>,
 }
 
 impl Observer for Upstream {
@@ -134,7 +134,8 @@ impl Upstream {
             outdated: Notify::new(),
             refreshing: Mutex::new(()),
             was_used: AtomicBool::new(false),
-            timeouts: AtomicU32::new(0),
+            watchdog: Watchdog::default(),
+            listing_since: Default::default(),
             alias,
             filter,
             changes,
@@ -229,17 +230,13 @@ impl Upstream {
     pub async fn request(&self, method: &str, params: Members, call: &Call) -> Result<Members> {
         let mut connection = self.connection(call).await?;
         self.was_used.store(true, Ordering::Relaxed);
+        let watched = self.watchdog.watch();
         let mut outcome = connection.request(method, params.clone(), call).await;
         if matches!(&outcome, Err(Failure { fate: Fate::Undelivered, .. })) && !call.has_asked() {
             connection = self.connection(call).await?;
             outcome = connection.request(method, params, call).await;
         }
-        if !outcome.as_ref().is_err_and(|failure| failure.error.code == Code::TIMEOUT) {
-            self.timeouts.store(0, Ordering::Relaxed);
-        } else if self.timeouts.fetch_add(1, Ordering::Relaxed) + 1 == MAX_TIMEOUTS {
-            tokio::spawn(restart_if_deaf(connection));
-            self.timeouts.store(0, Ordering::Relaxed);
-        }
+        watched.ended(outcome.as_ref().err().map(|failure| failure.error.code));
         if self.state.borrow().sign_in.is_some() {
             self.state.send_modify(|state| state.sign_in = None);
         }
@@ -248,14 +245,18 @@ impl Upstream {
                 .with("connection", self.id());
             match fate {
                 Fate::Rejected(json) => return named.with(REJECTION, json),
-                Fate::Lost => {
-                    named.message +=
-                        " The call may have had an effect, so it was not repeated. The next one reconnects."
+                Fate::Lost | Fate::GivenUp if matches!(error.code, Code::TIMEOUT | Code::UNAVAILABLE) => {
+                    named.message += " The call may have had an effect, so it was not repeated."
                 }
                 _ => {}
             }
             named
         })
+    }
+
+    /// Whether a listing of its tools has been running for longer than `patience`.
+    pub fn is_slow_to_list(&self, patience: Duration) -> bool {
+        self.listing_since.lock().is_some_and(|since| since.elapsed() >= patience)
     }
 
     /// Lists its tools again if they have changed, or were listed more than `age` ago.
@@ -276,10 +277,14 @@ impl Upstream {
 
     async fn list(&self, connection: &Connection) -> Result<()> {
         self.is_stale.store(false, Ordering::Relaxed);
+        let watched = self.watchdog.watch();
+        *self.listing_since.lock() = Some(Instant::now());
         let listed = timeout(LIST_PATIENCE, connection.list(Listing::Tools, &Call::default())).await;
+        *self.listing_since.lock() = None;
+        watched.ended(listed.is_err().then_some(Code::TIMEOUT));
         let listed = listed.map_err(|_| Error::new(Code::TIMEOUT, "It does not list its tools."))?;
         let catalog = Catalog::new(listed.map_err(|failure| failure.error)?, |tool| {
-            self.filter.allows(self.names(), tool) && !self.definition.blacklist.is_match(tool)
+            self.filter.allows(self.names(), connection.identity.name(), tool) && !self.definition.hides(tool)
         });
         let has_changed = catalog.hash != self.catalog().hash;
         self.state.send_modify(|state| {
@@ -359,14 +364,11 @@ impl Upstream {
         };
         tokio::select! {
             reason = connection.closed() => Error::new(Code::UNAVAILABLE, reason),
+            silence = self.watchdog.hangs(&connection, self.definition.timeout) => {
+                connection.close().await;
+                Error::new(Code::UNAVAILABLE, format!("It answered nothing for {} s, and was ended.", silence.as_secs()))
+            }
             never = follow => never,
         }
-    }
-}
-
-async fn restart_if_deaf(connection: Arc<Connection>) {
-    let answer = timeout(PROBE, connection.page(Listing::Tools, None, &Call::default())).await;
-    if !matches!(answer, Ok(Ok(_))) {
-        connection.close().await;
     }
 }

@@ -71,20 +71,30 @@ fn resources_prompts_traffic_and_stderr_are_shown() {
 #[test]
 fn it_outlives_a_cancelled_call_a_crash_and_a_hostile_result() {
     let mut terminal = connected(&[]);
-    walk(&mut terminal, &[(MENU, "watch\r"), (MENU, "\r"), ("Tool", "hang\r")]);
+    walk(&mut terminal, &[(MENU, "watch\r"), (MENU, "\r"), ("Tool", "hang\r"), ("Arguments", "\r")]);
     terminal.sees(r#""name":"hang""#);
     terminal.press("\x03");
     terminal.sees("✗ Cancelled.");
     walk(
         &mut terminal,
-        &[(MENU, "stop watch\r"), (MENU, "\r"), ("Tool", "\x1b"), (MENU, "\r"), ("Tool", "crash\r")],
+        &[
+            (MENU, "stop watch\r"),
+            (MENU, "\r"),
+            ("Tool", "\x1b"),
+            (MENU, "\r"),
+            ("Tool", "crash\r"),
+            ("Arguments", "\r"),
+        ],
     );
     terminal.sees("exit status: 7");
     terminal.answer(MENU, "traffic so\r");
     terminal.sees("notifications/cancelled");
-    walk(&mut terminal, &[(MENU, "\r"), ("Tool", "ask\r"), ("Your answer", "\r"), ("Answer", "\r")]);
+    walk(
+        &mut terminal,
+        &[(MENU, "\r"), ("Tool", "ask\r"), ("Arguments", "\r"), ("Your answer", "\r"), ("Answer", "\r")],
+    );
     terminal.sees("\"content\": {\"name\": \"Ada\"}");
-    walk(&mut terminal, &[(MENU, "\r"), ("Tool", "big\r"), (MENU, "edit\r"), ("Arguments", "json\r")]);
+    walk(&mut terminal, &[(MENU, "\r"), ("Tool", "big\r"), ("Arguments", "json\r")]);
     walk(
         &mut terminal,
         &[("Arguments", "\x7f\"text\": \"\\u001b[2J\\n\", \"times\": 70}\r"), ("Arguments", "\r")],
@@ -97,7 +107,8 @@ fn it_outlives_a_cancelled_call_a_crash_and_a_hostile_result() {
 #[test]
 fn a_connection_is_made_by_prompts_and_printed_for_reuse() {
     let mut terminal = Terminal::run(mini_a(&["mcptest=true"]).env("NO_COLOR", "1"));
-    walk(&mut terminal, &[("Connect to", "\r"), ("Command", "exit 4\r")]);
+    walk(&mut terminal, &[("Connect to", "\r"), ("Command", "echo the cause >&2; exit 4\r")]);
+    terminal.sees("stderr the cause");
     terminal.sees("exit status: 4");
     walk(
         &mut terminal,

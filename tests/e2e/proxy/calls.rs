@@ -64,7 +64,13 @@ fn fault_64_progress_and_cancellation_pass_through() {
                 .to_string(),
         );
         eventually("the cancellation arrives", || folder.read("log").contains("notifications/cancelled"));
-        let log: Vec<Value> = folder.read("log").lines().rev().map(|line| line.parse().unwrap()).collect();
+        let log: Vec<Value> = folder
+            .read("log")
+            .lines()
+            .rev()
+            .filter(|line| !line.contains("tools/list"))
+            .map(|line| line.parse().unwrap())
+            .collect();
         assert_eq!(
             (&log[0]["params"]["requestId"], &log[1]["params"]["_meta"]["trace"]),
             (&log[1]["id"], &json!("t1"))

@@ -128,3 +128,21 @@ fn editors_files_are_read_as_they_are_saved() {
 fn a_server_of_only_the_new_revision_is_reached() {
     assert_eq!(said(&mut start(&[mock("a", &["modern"])], &[]), "search", json!({})), "search of a");
 }
+
+#[test]
+fn what_an_editor_has_switched_off_or_declared_holds() {
+    let program = &mock("a", &[])["cmd"][0];
+    let env = json!({"A": "$WHO", "B": "${UNSET:-${WHO}/x}", "C": "${input:region}", "D": "$5"});
+    let file = json!({
+        "mcpServers": {"a": {"command": program, "cwd": "sub", "env": env, "includeTools": ["env"]}, "b": {"command": program}},
+        "mcp": {"excluded": ["b"]},
+        "inputs": [{"id": "region", "default": "eu"}],
+    });
+    let folder = Folder::with([(".gemini/settings.json", file.to_string()), ("sub/unused", String::new())]);
+    let mut client =
+        Client::connect(folder.command(&["proxy", "mcpconfig=wiki/.gemini/settings.json"]).env("WHO", "Ada"));
+    assert_eq!(each(&status(&mut client), "id"), ["a"]);
+    let env: Value = said(&mut client, "env", json!({})).parse().unwrap();
+    assert_eq!(["A", "B", "C", "D"].map(|name| env[name].as_str().unwrap()), ["Ada", "Ada/x", "eu", "$5"]);
+    client.failure("forbidden", TOOL, calling("search", json!({})));
+}

@@ -159,3 +159,84 @@ fn fault_66_noise_does_no_harm_and_no_process_outlives_the_proxy() {
         eventually("no process is left", || alive() == 0);
     }
 }
+
+#[test]
+fn a_call_that_an_http_server_may_have_taken_is_sent_once() {
+    use crate::web::site::{Reply, Site};
+    let site = Site::of([(
+        "/mcp",
+        Reply::By(|request| {
+            let message: Value = request.split("\r\n\r\n").nth(1).unwrap().parse().unwrap_or_default();
+            let tools = ["400", "404", "504"].map(|name| json!({"name": name}));
+            let result = match message["method"].as_str() {
+                Some("initialize") => {
+                    json!({"protocolVersion": "2025-06-18", "capabilities": {}, "serverInfo": {"name": "a", "version": "1"}})
+                }
+                Some("tools/list") => {
+                    json!({"tools": tools.map(|tool| with(tool, json!({"inputSchema": {}})))})
+                }
+                Some("tools/call") => {
+                    let status = message["params"]["name"].as_str().unwrap().parse().unwrap();
+                    return Reply::Whole(status, String::new(), "No such tenant".into());
+                }
+                _ => return Reply::status(202),
+            };
+            Reply::of(
+                "application/json",
+                json!({"jsonrpc": "2.0", "id": message["id"], "result": result}).to_string(),
+            )
+        }),
+    )]);
+    let mut client = start(&[json!({"url": site.url("/mcp"), "protocol": "2025-06-18"})], &[]);
+    for status in ["400", "404", "504"] {
+        let message = client.failure("unavailable", TOOL, calling(status, json!({})));
+        assert!(
+            message.contains("may have had an effect")
+                && (status == "504" || message.contains("No such tenant")),
+            "{message}"
+        );
+    }
+    assert_eq!(site.requests().iter().filter(|request| request.contains("\"tools/call\"")).count(), 3);
+}
+
+#[test]
+fn a_deaf_server_is_restarted_though_the_client_gives_up_first() {
+    let folder = crate::support::Folder::with([("log", "")]);
+    let log = format!("log={}", folder.path("log").display());
+    let mut client = start(&[with(mock("a", &[&log]), json!({"timeout": 1500}))], &[]);
+    let first = pid(&mut client);
+    let id = client.send("tools/call", json!({"name": TOOL, "arguments": calling("deaf", json!({}))}));
+    eventually("it has the call", || folder.read("log").contains("deaf"));
+    client.send_line(
+        &json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": id}})
+            .to_string(),
+    );
+    eventually("it is ended", || !is_alive(&first.to_string()));
+    assert_ne!(pid(&mut client), first);
+}
+
+#[test]
+fn a_server_that_dies_during_its_question_fails_the_call_and_the_question_is_withdrawn() {
+    let mut command = super::command(&[mock("a", &[])], &[]);
+    let mut client = crate::support::Client::connect_able(&mut command, json!({"elicitation": {}}));
+    let id = client.send("tools/call", json!({"name": TOOL, "arguments": calling("ask", json!({}))}));
+    let question = client.receive();
+    client.send("tools/call", json!({"name": TOOL, "arguments": calling("crash", json!({}))}));
+    let messages = [(); 3].map(|()| client.receive());
+    assert!(messages.iter().any(|message| message["id"] == id && message["result"]["isError"] == true));
+    assert!(messages.iter().any(|message| message["params"]["requestId"] == question["id"]));
+}
+
+#[test]
+fn a_secret_in_a_servers_error_is_hidden_whatever_its_name() {
+    let server = with(mock("a", &[]), json!({"env": {"DB_PASS": "hunter2-db"}}));
+    for (mode, request) in [
+        ("dispatch", json!({"name": TOOL, "arguments": calling("reject", json!({}))})),
+        ("flat", json!({"name": "reject"})),
+    ] {
+        let reply = start(std::slice::from_ref(&server), &[&format!("mcpproxymode={mode}")])
+            .request("tools/call", request)
+            .to_string();
+        assert!(reply.contains("Not today.<hidden>") && !reply.contains("hunter2"), "{reply}");
+    }
+}

@@ -122,6 +122,14 @@ fn a_lazy_server_starts_when_it_is_needed() {
     let mut client = start(&[mock("a", &[]), mock("b", &[])], &["mcplazy=true", "mcpproxywait=30000"]);
     assert_eq!(each(&status(&mut client), "state"), ["idle", "idle"]);
     dispatch(&mut client, with(calling("search", json!({})), json!({"connection": "b"})));
+    said(&mut client, "b__search", json!({}));
     assert_eq!(each(&status(&mut client), "state"), ["idle", "ready"]);
     assert_eq!(found(&mut client, "proposes").len(), 2);
+}
+
+#[test]
+fn a_denial_may_use_the_name_that_a_server_gives_itself() {
+    let mut client = start(&[mock("a", &[])], &["mcpproxydeny=mock/sea*"]);
+    client.failure("forbidden", TOOL, calling("search", json!({})));
+    assert!(client.log().contains("names no connection"));
 }

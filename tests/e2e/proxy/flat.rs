@@ -111,3 +111,14 @@ fn fault_63_a_change_of_tools_is_announced_in_both_revisions() {
             .contains(&"extra_0")
     );
 }
+
+#[test]
+fn names_outlast_a_server_that_hangs() {
+    let mut client = start(&[mock("a", &[]), mock("b", &[])], &FLAT);
+    client.request("prompts/list", json!({}));
+    client.send("tools/call", json!({"name": "b__deaf"}));
+    let greeting = client.request("prompts/get", json!({"name": "a__greet", "arguments": {"who": "Ada"}}));
+    assert!(greeting.to_string().contains("a greets"), "{greeting}");
+    let echo = client.request("tools/call", json!({"name": "a__echo", "arguments": {"mesage": "x"}}));
+    assert_eq!(echo["result"]["_meta"]["mini-a/repairs"].as_array().unwrap().len(), 1);
+}

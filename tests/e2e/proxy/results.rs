@@ -196,3 +196,54 @@ fn arguments_come_from_a_handle_or_an_allowed_file_and_from_nowhere_else() {
     client.failure("invalid-argument", TOOL, from(&json!("wiki/list")));
     start(&[mock("a", &[])], &[]).failure("forbidden", TOOL, from(&json!(folder.path("a.json"))));
 }
+
+#[test]
+fn a_text_inside_json_is_read_by_its_own_lines() {
+    let mut client = start(&[mock("a", &[])], &[]);
+    let stdout: String = (1..=1500).map(|number| format!("{number}\n")).collect();
+    let file = spill(
+        &mut client,
+        json!({"text": json!({"stdout": stdout, "stderr": "a\nC:\\new\tend"}).to_string()}),
+    );
+    for (pattern, line) in [("^777$", "777"), (r"\bend\b", "C:\\\\new \tend\"")] {
+        assert_eq!(read(&mut client, &file, json!({"pattern": pattern}))["matches"][0]["text"], line);
+    }
+    let tail = read(&mut client, &file, json!({"op": "tail", "lines": 2}));
+    assert_eq!((&tail["content"], &tail["path"]), (&json!("1499\n1500\n"), &json!("/stdout")));
+    assert_eq!(joined(&mut client, &file, json!({"op": "slice", "maxBytes": 999})), stdout);
+    assert_eq!(
+        joined(&mut client, &file, json!({"op": "read", "path": "stdout", "fromLine": 5, "toLine": 6})),
+        "5\n6\n"
+    );
+    assert_eq!(read(&mut client, &file, json!({"lines": 1, "path": "stderr"}))["content"], "a\n");
+}
+
+#[test]
+fn json_operations_do_not_guess() {
+    let mut client = start(&[mock("a", &[])], &[]);
+    let text =
+        json!({"users": {"ann": {"age": 1}}, "a.b": 1, "a": {"b": 2}, "rows": [{"id": 1}], "errors": []});
+    let file = spill(&mut client, json!({"text": text.to_string()}));
+    assert_eq!(read(&mut client, &file, json!({"path": "$[\"a.b\"]"}))["value"], 1);
+    let ages = read(&mut client, &file, json!({"path": "users", "fields": ["age"]}));
+    assert_eq!(ages["value"], json!([{"key": "ann", "value": {"age": 1}}]));
+    assert!(
+        client.failure("ambiguous", TOOL, with(file.clone(), json!({"fields": ["id"]}))).contains("`rows`")
+    );
+    assert!(
+        client
+            .failure("not-found", TOOL, with(file, json!({"path": "rows", "fields": ["ID"]})))
+            .contains("`id`")
+    );
+}
+
+#[test]
+fn many_links_are_spilled_and_one_call_spills_nothing() {
+    let links = vec![json!({"type": "resource_link", "uri": "mock://a", "name": "a"}); 500];
+    let mut client = start(&[mock("a", &[])], &["mcpproxythreshold=1000"]);
+    let reply = client.call(TOOL, calling("raw", json!({"result": json!({"content": links}).to_string()})));
+    assert!(reply["lineCount"] == 500 && reply.to_string().len() < 2000);
+
+    let words = ["--", TOOL, "action=call", "tool=big", "arguments=(rows: 20000)"];
+    assert!(crate::support::run(&mut command(&[mock("a", &[])], &words)).stdout.contains("row é 19999"));
+}

@@ -15,6 +15,8 @@ pub enum Reply {
     Whole(u16, String, Vec<u8>),
     Stall,
     Endless,
+    /// Made from the request.
+    By(fn(&str) -> Reply),
 }
 
 impl Reply {
@@ -83,8 +85,13 @@ fn answer(
         request.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok()).unwrap_or(0);
     reader.by_ref().take(size).read_to_string(&mut request)?;
     let path = request.split([' ', '?']).nth(1).unwrap_or_default().to_owned();
+    let reply = match pages.iter().find(|(own, _)| *own == path) {
+        Some((_, Reply::By(make))) => make(&request),
+        found => found.map_or(Reply::status(404), |(_, reply)| reply.clone()),
+    };
     requests.lock().unwrap().push(request);
-    match pages.iter().find(|(own, _)| *own == path).map_or(&Reply::status(404), |(_, reply)| reply) {
+    match &reply {
+        Reply::By(_) => Ok(()),
         Reply::Whole(status, headers, body) => {
             write!(
                 stream,

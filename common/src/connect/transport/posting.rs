@@ -14,7 +14,7 @@ use rmcp::transport::streamable_http_client::{
 use tokio_util::sync::CancellationToken;
 
 use super::MAX_MESSAGE_BYTES;
-use crate::connect::failure::{Failure, Fate};
+use crate::connect::failure::{self, Failure, Fate};
 
 type Outcome<T> = Result<T, StreamableHttpError<reqwest::Error>>;
 type Headers = HashMap<HeaderName, HeaderValue>;
@@ -40,6 +40,10 @@ fn is_about_session(message: &str) -> bool {
     .any(|start| message.starts_with(start))
 }
 
+fn is_gone(error: &StreamableHttpError<reqwest::Error>) -> bool {
+    matches!(failure::status(error), Some(400 | 404)) || Failure::in_transit(error).fate == Fate::Undelivered
+}
+
 impl<C: StreamableHttpClient<Error = reqwest::Error> + Sync> StreamableHttpClient for Posting<C> {
     type Error = reqwest::Error;
 
@@ -58,7 +62,13 @@ impl<C: StreamableHttpClient<Error = reqwest::Error> + Sync> StreamableHttpClien
         let mut response = self
             .inner
             .post_message_with_response_limits(uri, message, session, token, headers, limits)
-            .await?;
+            .await
+            .map_err(|error| {
+                let says = |words| error.to_string().to_lowercase().contains(words);
+                let is_refused =
+                    failure::status(&error) == Some(400) && (says("session") || says("not initialized"));
+                if has_session && is_refused { StreamableHttpError::SessionExpired } else { error }
+            })?;
         if let StreamableHttpPostResponse::Json(JsonRpcMessage::Error(refusal), _) = &mut response {
             // A tool may have sessions of its own, but its errors have its request's id.
             let is_the_transports = refusal.id != id || refusal.error.message.starts_with("Bad Request");
@@ -95,9 +105,7 @@ impl<C: StreamableHttpClient<Error = reqwest::Error> + Sync> StreamableHttpClien
             .await;
         match &stream {
             Ok(_) => self.has_streamed.store(true, Ordering::Relaxed),
-            Err(error) if is_renewal && Failure::in_transit(error).fate == Fate::Undelivered => {
-                self.gone.cancel()
-            }
+            Err(error) if is_renewal && is_gone(error) => self.gone.cancel(),
             Err(_) => {}
         }
         stream

@@ -234,7 +234,10 @@ impl Listener {
             let mut last = life.last_words.lock();
             last.extend(Some(one_line(&text)).filter(|line| !line.is_empty()));
             if last.len() > LAST_WORDS {
-                last.pop_front();
+                // A stack trace must not push out the line that says what is wrong.
+                let is_cause = |line: &String| line.contains("Error:") || line.contains("error:");
+                let oldest = usize::from(last.iter().rposition(is_cause) == Some(0));
+                last.remove(oldest);
             }
         }
     }

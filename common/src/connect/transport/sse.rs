@@ -15,6 +15,7 @@ use sse_stream::SseStream;
 use url::Url;
 
 use super::{Decoder, MAX_MESSAGE_BYTES};
+use crate::connect::failure;
 use crate::connect::oauth::Authority;
 
 /// The same as Streamable HTTP's, so that both are judged alike.
@@ -93,7 +94,15 @@ impl Transport<RoleClient> for Sse {
         self.decoder.note(&message);
         let request = self.client.post(self.endpoint.clone()).header(CONTENT_TYPE, "application/json");
         let authority = self.authority.clone();
-        async move { send(request.body(serde_json::to_vec(&message)?), authority).await.map(drop) }
+        async move {
+            match send(request.body(serde_json::to_vec(&message)?), authority).await {
+                // Here a POST only hands a message over, so such a refusal is not the tool's.
+                Err(error) if matches!(failure::status(&error), Some(400 | 404)) => {
+                    Err(Error::SessionExpired)
+                }
+                outcome => outcome.map(drop),
+            }
+        }
     }
 
     async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {

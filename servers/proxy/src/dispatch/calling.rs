@@ -54,6 +54,11 @@ impl Hub {
                 "`{stray}` is no argument of `call`. The tool's own go inside `arguments`."
             )));
         }
+        if args.result_to_file && !self.is_long_lived {
+            return Err(Error::argument(
+                "A `resultFile` would end with this one call. Redirect the output to a file.",
+            ));
+        }
         let given = match &args.arguments_file {
             Some(file) => self.arguments_in(file, call).await?,
             None => args.arguments.unwrap_or_default(),
@@ -66,6 +71,7 @@ impl Hub {
         });
         let threshold = match args.result_size_threshold.unwrap_or(self.threshold) {
             _ if args.result_to_file => None,
+            _ if !self.is_long_lived => Some(usize::MAX),
             0 => Some(MAX_INLINE_BYTES),
             bytes => Some(bytes.min(MAX_INLINE_BYTES)),
         };

@@ -3,6 +3,7 @@
 pub mod names;
 mod resources;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -16,7 +17,7 @@ use tokio::sync::broadcast;
 
 use self::names::MAX_NAME;
 use self::resources::Owners;
-use crate::hub::{Found, Hub};
+use crate::hub::{Called, Found, Hub};
 use crate::upstream::Upstream;
 
 /// A slower server is left out of a list, and the others are not held up.
@@ -33,6 +34,8 @@ pub struct Flat {
     /// With the hashes of the catalogs that they were made from.
     names: Mutex<(Vec<u64>, Names)>,
     owners: Owners,
+    /// The last list of each kind from each server, so that names outlast a server that hangs.
+    lists: Mutex<HashMap<(&'static str, usize), Vec<Value>>>,
 }
 
 /// What a server lists besides tools, under the name that the client knows.
@@ -45,7 +48,14 @@ struct Offered {
 impl Flat {
     pub fn new(hub: Arc<Hub>, is_listed: bool, prefix_bytes: usize) -> Flat {
         let room = MAX_NAME.saturating_sub(prefix_bytes).max(MIN_ROOM);
-        Flat { hub, is_listed, room, names: Mutex::default(), owners: Owners::default() }
+        Flat {
+            hub,
+            is_listed,
+            room,
+            names: Mutex::default(),
+            owners: Owners::default(),
+            lists: Mutex::default(),
+        }
     }
 
     pub fn names(&self) -> Names {
@@ -63,6 +73,9 @@ impl Flat {
 
     /// By the name that it is listed under, or any that `proxy-dispatch` takes.
     pub async fn find(&self, name: &str, call: &Call) -> Result<Found> {
+        if let Some(renamed) = self.names().get(name).filter(|found| found.tool.name != name) {
+            return Ok(renamed.clone());
+        }
         match self.hub.find(None, name, call).await {
             Err(error) if error.code != Code::CANCELLED => self.names().get(name).cloned().ok_or(error),
             outcome => outcome,
@@ -99,7 +112,12 @@ impl Flat {
                     _ => error,
                 }
             })?;
-        let mut result = self.hub.call(&found, arguments, meta, call).await?.result;
+        let Called { mut result, repairs, .. } = self.hub.call(&found, arguments, meta, call).await?;
+        if !repairs.is_empty()
+            && let Value::Object(meta) = result.entry("_meta").or_insert_with(|| json!({}))
+        {
+            meta.insert("mini-a/repairs".into(), repairs.into());
+        }
         if self.hub.threshold > 0
             && let Some(spilled) = self.hub.results.spill(&mut result, Some(self.hub.threshold), call).await?
         {
@@ -113,27 +131,33 @@ impl Flat {
         Ok(result)
     }
 
-    /// Every item of a short list, from each server that answers in time.
-    async fn everyones(&self, listing: Listing, call: &Call) -> Vec<Offered> {
+    /// Asks for a short list again, of each server that answers in time.
+    async fn relist(&self, listing: Listing, call: &Call) {
         self.hub.gather(&self.hub.upstreams, false).await;
-        let list = async |upstream: &Arc<Upstream>| {
-            let items = tokio::time::timeout(LIST_PATIENCE, upstream.ready()?.list(listing, call))
-                .await
-                .ok()?
-                .ok()?;
-            let offered = |item: Value| Offered {
-                upstream: upstream.clone(),
-                shown: text(&item[listing.name_key()]).to_owned(),
-                item,
-            };
-            Some(items.into_iter().map(offered).collect::<Vec<_>>())
+        let list = async |at: usize| {
+            let connection = self.hub.upstreams[at].ready()?;
+            let items =
+                tokio::time::timeout(LIST_PATIENCE, connection.list(listing, call)).await.ok()?.ok()?;
+            self.lists.lock().insert((listing.key(), at), items)
         };
-        let lists: Vec<_> = self.hub.upstreams.iter().map(list).collect();
-        join_all(lists).await.into_iter().flatten().flatten().collect()
+        let lists: Vec<_> = (0..self.hub.upstreams.len()).map(list).collect();
+        join_all(lists).await;
     }
 
-    async fn prompts(&self, call: &Call) -> Vec<Offered> {
-        let mut prompts = self.everyones(Listing::Prompts, call).await;
+    /// As it was last listed.
+    fn offered(&self, listing: Listing) -> Vec<Offered> {
+        let (lists, mut all) = (self.lists.lock(), Vec::new());
+        for (at, upstream) in self.hub.upstreams.iter().enumerate() {
+            all.extend(lists.get(&(listing.key(), at)).into_iter().flatten().map(|item| Offered {
+                upstream: upstream.clone(),
+                shown: text(&item[listing.name_key()]).to_owned(),
+                item: item.clone(),
+            }));
+        }
+        if listing == Listing::Prompts { Flat::named_apart(all) } else { resources::marked_apart(all) }
+    }
+
+    fn named_apart(mut prompts: Vec<Offered>) -> Vec<Offered> {
         let offered: Vec<_> =
             prompts.iter().map(|prompt| (prompt.upstream.id(), prompt.shown.as_str())).collect();
         let names = names::assign(&offered, &[], MAX_NAME);
@@ -150,11 +174,13 @@ impl Flat {
         pointer: &str,
         call: &Call,
     ) -> Result<Members> {
-        let offered =
-            if listing == Listing::Prompts { self.prompts(call).await } else { self.templates(call).await };
         let mut params = Value::from(params);
         let name =
             params.pointer_mut(pointer).ok_or_else(|| Error::argument("The request names nothing."))?;
+        if !self.offered(listing).iter().any(|offered| *name == *offered.shown) {
+            self.relist(listing, call).await;
+        }
+        let offered = self.offered(listing);
         let Offered { upstream, item, .. } =
             offered.iter().find(|offered| *name == *offered.shown).ok_or_else(|| {
                 Error::argument(format!("No connection that is up has {}.", quoted(text(name))))
@@ -187,17 +213,16 @@ impl Relay for Flat {
         call: &'a Call,
     ) -> Asked<'a, (Vec<Value>, Option<String>)> {
         Box::pin(async move {
-            let offered = match listing {
+            match listing {
                 Listing::Tools => return Ok((self.tools().await, None)),
                 Listing::Resources => return self.resources(cursor, call).await,
-                Listing::Prompts => self.prompts(call).await,
-                Listing::Templates => self.templates(call).await,
-            };
+                Listing::Prompts | Listing::Templates => self.relist(listing, call).await,
+            }
             let renamed = |Offered { shown, mut item, .. }| {
                 item[listing.name_key()] = Value::String(shown);
                 item
             };
-            Ok((offered.into_iter().map(renamed).collect(), None))
+            Ok((self.offered(listing).into_iter().map(renamed).collect(), None))
         })
     }
 

@@ -7,6 +7,7 @@ use common::connect::Listing;
 use common::text::quoted;
 use common::{Call, Code, Error, Members, Relayed, Result};
 use futures_util::future::join_all;
+use futures_util::stream::{FuturesUnordered, StreamExt};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_64;
@@ -36,6 +37,14 @@ fn mark(upstream: &Upstream) -> String {
     format!("proxy://{}/", upstream.alias)
 }
 
+pub(super) fn marked_apart(mut templates: Vec<Offered>) -> Vec<Offered> {
+    let mut seen = HashSet::new();
+    for template in templates.iter_mut().filter(|template| !seen.insert(template.shown.clone())) {
+        template.shown.insert_str(0, &mark(&template.upstream));
+    }
+    templates
+}
+
 impl Flat {
     /// A page from each server that has more. The cursor holds theirs.
     pub(super) async fn resources(
@@ -62,7 +71,7 @@ impl Flat {
         let (mut all, mut next) = (Vec::new(), BTreeMap::new());
         for (at, (items, cursor)) in join_all(pages).await.into_iter().flatten() {
             next.extend(cursor.map(|cursor| (at, cursor)));
-            for mut item in items {
+            for mut item in items.into_iter().filter(|item| Listing::Resources.name(item).is_some()) {
                 if !self.owners.claim(text(&item["uri"]), at) {
                     item["uri"] = format!("{}{}", mark(&upstreams[at]), text(&item["uri"])).into();
                 }
@@ -70,14 +79,6 @@ impl Flat {
             }
         }
         Ok((all, (!next.is_empty()).then(|| json!(next).to_string())))
-    }
-
-    pub(super) async fn templates(&self, call: &Call) -> Vec<Offered> {
-        let (mut templates, mut seen) = (self.everyones(Listing::Templates, call).await, HashSet::new());
-        for template in templates.iter_mut().filter(|template| !seen.insert(template.shown.clone())) {
-            template.shown.insert_str(0, &mark(&template.upstream));
-        }
-        templates
     }
 
     pub(super) async fn read_resource(&self, mut params: Members, call: &Call) -> Result<Members> {
@@ -98,20 +99,34 @@ impl Flat {
         if let Some(at) = owner {
             return upstreams[at].request(method, params, call).await;
         }
-        // It is from a template or a tool's result. Those whose templates fit are asked before the others.
-        let templates = self.everyones(Listing::Templates, call).await;
-        let fits = |upstream: &Arc<Upstream>| {
-            let own = templates.iter().filter(|template| Arc::ptr_eq(&template.upstream, upstream));
-            own.filter_map(|template| template.shown.split('{').next()).any(|start| uri.starts_with(start))
+        // It is from a template, or else from a tool's result.
+        let fitting = || {
+            let fits = |template: &Offered| {
+                template.shown.split('{').next().is_some_and(|start| uri.starts_with(start))
+            };
+            self.offered(Listing::Templates).into_iter().find(fits).map(|template| template.upstream)
         };
-        let has_any = |upstream: &&Arc<Upstream>| {
-            upstream.ready().is_some_and(|own| own.identity.offers(Listing::Resources))
-        };
-        let mut candidates: Vec<_> = upstreams.iter().filter(has_any).collect();
-        candidates.sort_by_key(|upstream| !fits(upstream));
-        let mut first = None;
-        for upstream in candidates {
+        if fitting().is_none() {
+            self.relist(Listing::Templates, call).await;
+        }
+        let (likely, mut first) = (fitting(), None);
+        if let Some(upstream) = &likely {
             match upstream.request(method, params.clone(), call).await {
+                Ok(result) => return Ok(result),
+                Err(error) => first = Some(error),
+            }
+        }
+        let may_have_it = |upstream: &&Arc<Upstream>| {
+            upstream.ready().is_some_and(|own| own.identity.offers(Listing::Resources))
+                && likely.as_ref().is_none_or(|asked| !Arc::ptr_eq(asked, upstream))
+        };
+        let mut answers: FuturesUnordered<_> = upstreams
+            .iter()
+            .filter(may_have_it)
+            .map(|upstream| upstream.request(method, params.clone(), call))
+            .collect();
+        while let Some(answer) = answers.next().await {
+            match answer {
                 Ok(result) => return Ok(result),
                 Err(error) => first = first.or(Some(error)),
             }

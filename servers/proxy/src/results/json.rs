@@ -12,7 +12,7 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
 use super::lines::fitting;
-use super::payload::Format;
+use super::payload::{Format, Payload};
 use super::reading::Part;
 use super::{ReadArgs, Stored};
 
@@ -70,7 +70,37 @@ pub fn top(text: &str) -> Top {
     }
 }
 
-/// `a.b[0]`, `$.a.b.0`, or the JSON Pointer `/a/b/0`, which also reaches a key that holds a dot.
+/// The JSON Pointer of a string with line ends that is over half of `whole`.
+pub fn main_text(whole: &str) -> Option<String> {
+    const MAX_DEPTH: usize = 4;
+    let (mut text, mut pointer) = (whole.trim(), String::new());
+    if !text.contains("\\n") {
+        return None;
+    }
+    for _ in 0..MAX_DEPTH {
+        let is_most = |value: &RawValue| value.get().len() > whole.len() / 2;
+        let (step, value) = match open(text) {
+            Node::Object(members) => members.into_iter().find(|(_, value)| is_most(value))?,
+            Node::Array(items) => {
+                items.iter().position(|item| is_most(item)).map(|at| (at.to_string(), items[at]))?
+            }
+            Node::Scalar => break,
+        };
+        pointer += &format!("/{}", step.replace('~', "~0").replace('/', "~1"));
+        text = value.get();
+    }
+    (kind(text) == "string" && text.contains("\\n")).then_some(pointer)
+}
+
+/// What is at `path`, to be read by lines: a string's own text, or else JSON.
+pub fn excerpt(stored: &Stored, args: &ReadArgs) -> Result<Stored> {
+    within(stored, args, |text, _| match serde_json::from_str(text) {
+        Ok(text) => Stored::write(&Payload { text, is_json: false, toon: None }),
+        Err(_) => Stored::of_json(text.to_owned()),
+    })
+}
+
+/// `a.b[0]`, `$.a.b.0`, `a["b.c"]`, or the JSON Pointer `/a/b/0`.
 fn steps(path: &str) -> Vec<String> {
     match path.strip_prefix('/') {
         Some(pointer) => pointer.split('/').map(|step| step.replace("~1", "/").replace("~0", "~")).collect(),
@@ -79,7 +109,18 @@ fn steps(path: &str) -> Vec<String> {
                 .strip_prefix('$')
                 .filter(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
                 .unwrap_or(path);
-            path.split(['.', '[', ']'])
+            let mut quote = None;
+            let mut before = '.';
+            let separates = |c| {
+                match quote {
+                    None if "\"'".contains(c) && ".[".contains(before) => quote = Some(c),
+                    Some(open) if open == c => quote = None,
+                    _ => {}
+                }
+                before = c;
+                quote.is_none() && ".[]".contains(c)
+            };
+            path.split(separates)
                 .filter(|step| !step.is_empty())
                 .map(|step| step.trim_matches(['"', '\'']).to_owned())
                 .collect()
@@ -118,9 +159,11 @@ fn follow<'a>(mut text: &'a str, steps: &[String]) -> Result<&'a str> {
 }
 
 /// Runs `work` on the JSON at `path`.
-pub fn within(stored: &Stored, args: &ReadArgs, work: fn(&str, &ReadArgs) -> Result<Part>) -> Result<Part> {
+pub fn within<T>(stored: &Stored, args: &ReadArgs, work: fn(&str, &ReadArgs) -> Result<T>) -> Result<T> {
     if stored.format == Format::Text {
-        return Err(Error::argument("This result is not JSON. Use `head`, `slice` or `grep`."));
+        return Err(Error::argument(
+            "This result is not JSON. Use `head`, `slice` or `grep`, with no `path`.",
+        ));
     }
     work(follow(stored.source()?.trim(), &steps(args.path.as_deref().unwrap_or_default()))?, args)
 }
@@ -156,14 +199,26 @@ fn shape(text: &str, depth: usize, nodes: &mut usize) -> Value {
     }
 }
 
-/// The items of a list, or of the only list in an object. Any other object gives its values.
-fn items<'a>(text: &'a str, args: &ReadArgs) -> Result<Vec<&'a RawValue>> {
+/// With its key, if it is a member of an object.
+type Item<'a> = (Option<String>, &'a RawValue);
+
+/// The items of a list, or of the only list in an object. Any other object gives its members.
+fn items<'a>(text: &'a str, args: &ReadArgs) -> Result<Vec<Item<'a>>> {
     match open(text) {
-        Node::Array(items) => Ok(items),
+        Node::Array(items) => Ok(items.into_iter().map(|item| (None, item)).collect()),
         Node::Object(members) => {
-            match members.values().filter(|value| kind(value.get()) == "array").collect::<Vec<_>>()[..] {
-                [only] if args.path.is_none() => items(only.get(), args),
-                _ => Ok(members.into_values().collect()),
+            let is_list =
+                |(_, value): &(&String, &&RawValue)| args.path.is_none() && kind(value.get()) == "array";
+            match members.iter().filter(is_list).collect::<Vec<_>>()[..] {
+                [] => Ok(members.into_iter().map(|(key, value)| (Some(key), value)).collect()),
+                [(_, only)] => items(only.get(), args),
+                ref lists => {
+                    let names: Vec<_> = lists.iter().take(MAX_KEYS).map(|(key, _)| quoted(key)).collect();
+                    Err(Error::new(
+                        Code::AMBIGUOUS,
+                        format!("Give one of these lists as `path`: {}.", names.join(", ")),
+                    ))
+                }
             }
         }
         Node::Scalar => Err(Error::argument(format!("`path` leads to a {}, not to a list.", kind(text)))),
@@ -179,7 +234,7 @@ pub fn item_schema(text: &str, args: &ReadArgs) -> Result<Part> {
         kinds.insert(kind(value.get()));
         *count += 1;
     };
-    for item in &items {
+    for (_, item) in &items {
         match if kind(item.get()) == "object" { open(item.get()) } else { Node::Scalar } {
             Node::Object(members) => members.iter().for_each(|(key, value)| note(key, value)),
             _ => note("", item),
@@ -220,14 +275,27 @@ pub fn iterate_over(text: &str, args: &ReadArgs) -> Result<Part> {
         // A number that would lose digits comes as text.
         _ => json::parse_exactly(text).unwrap_or_else(|_| text.into()),
     };
-    let shown = |item: &&RawValue| match &fields[..] {
-        [] => value(item.get()),
-        _ => fields
-            .iter()
-            .filter_map(|(name, steps)| Some((*name, value(follow(item.get(), steps).ok()?))))
-            .collect(),
+    let shown = |(key, item): &Item| {
+        let found = match &fields[..] {
+            [] => value(item.get()),
+            _ => fields
+                .iter()
+                .filter_map(|(name, steps)| Some((*name, value(follow(item.get(), steps).ok()?))))
+                .collect(),
+        };
+        match key {
+            Some(key) => json!({"key": clip(key, room), "value": found}),
+            None => found,
+        }
     };
     let (items, limit) = (items(text, args)?, args.limit.filter(|limit| *limit > 0).unwrap_or(DEFAULT_ITEMS));
+    let is_unknown = |steps: &[String]| items.iter().all(|(_, item)| follow(item.get(), steps).is_err());
+    if let Some((_, first)) = items.first()
+        && let Some((name, steps)) = fields.iter().find(|(_, steps)| is_unknown(steps))
+        && let Err(error) = follow(first.get(), steps)
+    {
+        return Err(Error::new(Code::NOT_FOUND, format!("No item has {}. {error}", quoted(name))));
+    }
     let page = paging::slice(&items, args.offset.unwrap_or(0), limit, Budget::of(args.room()), shown)?;
     Ok(Part {
         total_items: Some(items.len()),

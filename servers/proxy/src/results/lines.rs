@@ -1,12 +1,16 @@
 //! Reading a kept result by bytes and by lines.
 
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
 use common::paging::{Budget, check_offset};
 use common::text::clip;
 use common::{Call, Error, Result};
-use regex::RegexBuilder;
+use regex::{Captures, Regex, RegexBuilder};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::payload::Format;
 use super::reading::{Op, Part};
 use super::{ReadArgs, Stored};
 
@@ -23,7 +27,9 @@ pub fn fitting(bytes: &[u8], room: usize) -> &str {
 }
 
 pub fn read(stored: &Stored, args: &ReadArgs) -> Result<Part> {
-    let offset = args.offset.unwrap_or(0);
+    let offset =
+        args.offset.map_or_else(|| stored.start_of(args.from_line.unwrap_or(1)), |own| Ok(own as u64))?
+            as usize;
     check_offset(offset, stored.bytes as usize)?;
     let end = args.to_line.map_or(Ok(stored.bytes), |last| stored.start_of(last.saturating_add(1)))?;
     let bytes = stored.bytes_at(offset as u64..end.min((offset + args.room() + 8) as u64))?;
@@ -51,6 +57,7 @@ pub fn slice(stored: &Stored, first: usize, last: usize, args: &ReadArgs) -> Res
     let rest = ReadArgs {
         result_file: args.result_file.clone(),
         to_line: Some(last),
+        path: args.path.clone(),
         max_bytes: args.max_bytes,
         ..ReadArgs::default()
     };
@@ -121,6 +128,17 @@ pub struct Match {
     after: Vec<String>,
 }
 
+/// So that `^` and `\b` work inside JSON's strings. Each escape keeps its two bytes, and so offsets hold.
+fn with_real_breaks(json: &str) -> Cow<'_, str> {
+    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\\[\\nrt]").expect("it is a constant"));
+    ESCAPE.replace_all(json, |escape: &Captures| match &escape[0] {
+        r"\n" => "\r\n",
+        r"\r" => "\r\r",
+        r"\t" => " \t",
+        _ => r"\\",
+    })
+}
+
 /// A line counts once, and a long one once for each stretch of it that has a match.
 pub fn grep(stored: &Stored, args: &ReadArgs, max_matches: usize, call: &Call) -> Result<Part> {
     let pattern = args.pattern.as_deref().ok_or_else(|| Error::argument("`grep` needs `pattern`."))?;
@@ -131,7 +149,8 @@ pub fn grep(stored: &Stored, args: &ReadArgs, max_matches: usize, call: &Call) -
         .size_limit(1 << 20)
         .build();
     let regex = regex.map_err(|error| Error::argument(format!("`pattern` is no regex: {error}")))?;
-    let (text, skip, context) = (stored.text()?, args.offset.unwrap_or(0), args.context.unwrap_or(0));
+    let (kept, skip, context) = (stored.text()?, args.offset.unwrap_or(0), args.context.unwrap_or(0));
+    let text = if stored.format == Format::Text { kept.as_str().into() } else { with_real_breaks(&kept) };
     let mut wanted = args.limit.filter(|limit| *limit > 0).unwrap_or(max_matches).min(max_matches);
     let (mut matches, mut count, mut budget) = (Vec::new(), 0, Budget::of(args.room()));
     let (mut at, mut line, mut counted_to) = (0, 1, 0);
@@ -144,7 +163,7 @@ pub fn grep(stored: &Stored, args: &ReadArgs, max_matches: usize, call: &Call) -
         let line_end = text[found.start()..reach].find('\n').map(|end| found.start() + end);
         let end = line_end.unwrap_or(reach);
         if count >= skip && matches.len() < wanted {
-            line += memchr::memchr_iter(b'\n', &text.as_bytes()[counted_to..found.start()]).count();
+            line += memchr::memchr_iter(b'\n', &kept.as_bytes()[counted_to..found.start()]).count();
             counted_to = found.start();
             let line_start = text[..found.start()].rfind('\n').map_or(0, |end| end + 1);
             let start = line_start.max(text.floor_char_boundary(found.start().saturating_sub(REACH)));
@@ -152,7 +171,9 @@ pub fn grep(stored: &Stored, args: &ReadArgs, max_matches: usize, call: &Call) -
             let mut before: Vec<_> = text[..line_start].lines().rev().take(context).map(short).collect();
             before.reverse();
             let found = Match {
-                offset: (start > line_start || (line_end.is_none() && end < text.len())).then_some(start),
+                offset: (!(start == 0 || kept[..start].ends_with('\n'))
+                    || (line_end.is_none() && end < text.len()))
+                .then_some(start),
                 text: text[start..end].trim_end_matches('\r').to_owned(),
                 after: text[end..]
                     .lines()

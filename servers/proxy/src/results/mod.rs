@@ -28,6 +28,8 @@ const PREFIX: &str = "result-";
 /// Each is an open file.
 const MAX_KEPT: usize = 200;
 const MAX_KEPT_BYTES: u64 = 4 << 30;
+/// A few links stay in the reply.
+const MAX_ATTACHED_BYTES: usize = 4000;
 const PREVIEW_CHARS: usize = 300;
 
 #[derive(Serialize, JsonSchema)]
@@ -88,14 +90,15 @@ impl Results {
         threshold: Option<usize>,
         call: &Call,
     ) -> Result<Option<Spilled>> {
+        let attached = payload::attachment_bytes(result);
         let is_within = |bytes| {
-            texts(result).map(str::len).sum::<usize>() <= bytes
+            texts(result).map(str::len).sum::<usize>() + attached <= bytes
                 && result.get("structuredContent").map_or(0, json_size) <= bytes
         };
         if threshold.is_some_and(is_within) {
             return Ok(None);
         }
-        let (parts, as_toon) = (payload::take(result), self.as_toon);
+        let (parts, as_toon) = (payload::take(result, attached > MAX_ATTACHED_BYTES), self.as_toon);
         let (stored, top, preview) = blocking(move || {
             let payload = parts.into_payload(as_toon);
             let preview =

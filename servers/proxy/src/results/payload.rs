@@ -43,19 +43,27 @@ pub fn texts(result: &Members) -> impl Iterator<Item = &str> {
     result.get("content").and_then(Value::as_array).into_iter().flatten().filter_map(text_of)
 }
 
-/// Images and the like stay in `result`.
-pub fn take(result: &mut Members) -> Parts {
+/// A link, or an embedded file that is no text, picture or sound.
+fn is_attachment(block: &Value) -> bool {
+    let is_image = block["resource"]["mimeType"].as_str().is_some_and(|kind| kind.starts_with("image/"));
+    text_of(block).is_none() && !is_image && block["type"] != "image" && block["type"] != "audio"
+}
+
+pub fn attachment_bytes(result: &Members) -> usize {
+    let blocks = result.get("content").and_then(Value::as_array).into_iter().flatten();
+    blocks.filter(|block| is_attachment(block)).map(common::paging::json_size).sum()
+}
+
+/// Pictures and sounds stay in `result`. An attachment that is taken becomes a line of JSON.
+pub fn take(result: &mut Members, with_attachments: bool) -> Parts {
     let blocks = result.get_mut("content").and_then(Value::as_array_mut).into_iter();
-    let text = |mut block: Value| match block["text"].take() {
-        Value::String(text) => text,
-        _ => format!(
-            "{}\n{}",
-            block["resource"]["uri"].as_str().unwrap_or_default(),
-            text_of(&block).unwrap_or_default()
-        ),
+    let text = |mut block: Value| match (block.get_mut("text").map(Value::take), text_of(&block)) {
+        (Some(Value::String(text)), _) => text,
+        (_, Some(text)) => format!("{}\n{text}", block["resource"]["uri"].as_str().unwrap_or_default()),
+        _ => block.to_string(),
     };
-    let texts =
-        blocks.flat_map(|blocks| blocks.extract_if(.., |block| text_of(block).is_some())).map(text).collect();
+    let is_taken = |block: &mut Value| text_of(block).is_some() || (with_attachments && is_attachment(block));
+    let texts = blocks.flat_map(|blocks| blocks.extract_if(.., is_taken)).map(text).collect();
     Parts {
         texts,
         structure: result.shift_remove("structuredContent").filter(|structure| !structure.is_null()),
@@ -154,7 +162,7 @@ mod tests {
     fn payload(texts: &[&str], structure: Value) -> String {
         let blocks: Vec<_> = texts.iter().map(|text| json!({"type": "text", "text": text})).collect();
         let mut result = json!({"content": blocks, "structuredContent": structure});
-        take(result.as_object_mut().unwrap()).into_payload(false).text
+        take(result.as_object_mut().unwrap(), false).into_payload(false).text
     }
 
     #[test]

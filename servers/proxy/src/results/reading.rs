@@ -79,6 +79,9 @@ impl ReadArgs {
 pub struct Reading {
     op: Op,
     result_file: String,
+    /// What the lines and offsets count in, if it is not the whole result.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    path: Option<String>,
     result_format: &'static str,
     byte_size: u64,
     total_lines: usize,
@@ -129,11 +132,17 @@ impl Results {
         let (stored, call) = (self.get(&handle, call)?, call.clone());
         let op = args.op.unwrap_or_else(|| implied(&args));
         args.op = Some(op);
-        let is_heavy = !matches!(op, Op::Stat | Op::Read | Op::Head | Op::Tail | Op::Slice);
+        if matches!(op, Op::Head | Op::Tail | Op::Slice) && args.path.is_none() {
+            args.path = stored.main_text.clone();
+        }
+        let is_textual = !matches!(op, Op::Schema | Op::ItemSchema | Op::GetIn | Op::IterateOver);
+        let path = args.path.clone().filter(|_| is_textual);
+        let is_heavy = !is_textual || op == Op::Grep || path.is_some();
         let _turn = if is_heavy { self.heavy.acquire().await.ok() } else { None };
         let max_matches = self.max_matches;
         blocking(move || {
             call.check()?;
+            let stored = if path.is_some() { json::excerpt(&stored, &args)?.into() } else { stored };
             let mut part = run(op, &stored, &args, max_matches, &call)?;
             let bytes = if op == Op::Stat { stored.bytes } else { common::paging::json_size(&part) as u64 };
             let next = part.next.take();
@@ -142,6 +151,7 @@ impl Results {
                 Reading {
                     op,
                     result_file: handle,
+                    path,
                     result_format,
                     byte_size,
                     total_lines,
@@ -160,9 +170,10 @@ fn implied(args: &ReadArgs) -> Op {
     match args {
         ReadArgs { pattern: Some(_), .. } => Op::Grep,
         ReadArgs { fields: Some(_), .. } => Op::IterateOver,
-        ReadArgs { path: Some(_), .. } => Op::GetIn,
+
         ReadArgs { from_line: Some(_), .. } | ReadArgs { to_line: Some(_), .. } => Op::Slice,
         ReadArgs { lines: Some(_), .. } => Op::Head,
+        ReadArgs { path: Some(_), .. } => Op::GetIn,
         _ => Op::Stat,
     }
 }

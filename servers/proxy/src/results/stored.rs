@@ -7,6 +7,7 @@ use std::ops::Range;
 use common::{Code, Error, Result};
 use parking_lot::Mutex;
 
+use super::json;
 use super::payload::{Format, Payload};
 
 const BLOCK: usize = 64 << 10;
@@ -18,6 +19,8 @@ pub struct Stored {
     pub format: Format,
     pub bytes: u64,
     pub lines: usize,
+    /// The path of a text of many lines that makes up most of the JSON, as a command's output does.
+    pub main_text: Option<String>,
     /// The number of line ends up to the end of each block.
     ends: Vec<usize>,
 }
@@ -52,6 +55,7 @@ impl Stored {
                 Payload { is_json: true, .. } => Format::Json,
                 _ => Format::Text,
             },
+            main_text: payload.is_json.then(|| json::main_text(&payload.text)).flatten(),
             bytes: shown.len() as u64,
             lines: count + usize::from(!shown.is_empty() && !shown.ends_with('\n')),
             ends,
