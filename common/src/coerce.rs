@@ -109,7 +109,10 @@ fn fit(value: Value, schema: &Schema, input: Input, name: &str) -> Fitted<Value>
             let present = items.into_iter().enumerate().filter(|(_, item)| !item.is_null() && *item != "");
             present.map(|(at, value)| fit(value, item, input, &format!("{name}[{at}]"))).collect()
         }
-        ("object", Value::String(text)) if schema.contains_key("x-shorthand") => {
+        ("object", Value::String(text))
+            if schema.contains_key("x-shorthand")
+                && (matches!(input, Input::Arguments) || !text.trim_start().starts_with(['(', '{'])) =>
+        {
             let given = Map::from_iter([(schema::text(schema, "x-shorthand").to_owned(), text.into())]);
             fit(given.into(), schema, input, name)
         }

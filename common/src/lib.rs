@@ -29,12 +29,16 @@ pub mod text;
 
 #[cfg(feature = "serve")]
 pub mod connect;
+#[cfg(feature = "serve")]
+pub mod console;
 #[cfg(all(unix, feature = "serve"))]
 pub mod family;
 #[cfg(feature = "serve")]
 pub mod launch;
 #[cfg(feature = "serve")]
 pub mod random;
+#[cfg(feature = "serve")]
+pub mod redis;
 #[cfg(feature = "serve")]
 mod serve;
 
@@ -44,6 +48,7 @@ pub use error::{Code, Error, Result};
 pub use serve::{
     gate::{Admission, Gate, HttpLimits},
     http::serve_routes,
+    prompts::{Prompt, Prompts},
     relay::{Members, REJECTION, Relay, Relayed},
     resources::{Resource, ResourcePage, ResourceText, Resources},
     server::{About, Mode, Server, Trust},

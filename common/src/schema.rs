@@ -14,6 +14,7 @@
 //! | `x-unlisted` | It is accepted for older clients' sake, and not offered |
 //! | `x-nullable` | In a result, it keeps its list of types: it may be `null`, or any JSON |
 //! | `x-once` | This text is a list, so the option may not be given twice |
+//! | `x-private` | This argument stays out of the audit log |
 //! | `x-env` | A variable of the original that also sets this option |
 
 use schemars::JsonSchema;

@@ -15,17 +15,19 @@ use rmcp::model::{
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::time::{Instant, interval_at};
 
 use super::asking::Asking;
 use super::gate::Caller;
+use super::prompts::Prompts;
 use super::relay::{REJECTION, Relayed};
 use super::relaying::announce;
 use super::resources::{ResourcePage, Resources};
 use super::service::Service;
 use super::tool::{Effect, Reader, Spec, blocking};
 use crate::connect::Listing;
+use crate::text::quoted;
 use crate::{Call, Code, Error, Result, Trust, schema};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
@@ -41,6 +43,7 @@ impl ServerHandler for Handler {
         let Service { about, options, .. } = &*self.0;
         let mut capabilities = ServerCapabilities::builder().enable_tools().build();
         capabilities.resources = self.0.resources().map(|_| ResourcesCapability::default());
+        capabilities.prompts = self.0.prompts().map(|_| Default::default());
         if self.0.listed_relay().is_some() {
             let changing = json!({"listChanged": true});
             let all =
@@ -193,9 +196,9 @@ impl ServerHandler for Handler {
         request: GetPromptRequestParams,
         context: Context,
     ) -> Answer<GetPromptResponse> {
-        self.0
-            .listed_relay()
-            .ok_or_else(|| ErrorData::invalid_params("This server has no prompts.", None))?;
+        if self.0.listed_relay().is_none() {
+            return self.own_prompt(request, &context).await.map(Into::into);
+        }
         let reply = self.relay_request::<GetPromptResult>(Relayed::GetPrompt, request, &context).await?;
         Ok(reply.map_or_else(Into::into, Into::into))
     }
@@ -214,7 +217,17 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         context: Context,
     ) -> Answer<ListPromptsResult> {
-        Ok(ListPromptsResult::with_all_items(self.relayed_list(Listing::Prompts, None, &context).await?.0))
+        let (relayed, _) = self.relayed_list(Listing::Prompts, None, &context).await?;
+        let own = self.0.prompts().map(Prompts::list).unwrap_or_default().iter().map(|prompt| {
+            let argument =
+                |(name, about): &(&str, &str)| model::PromptArgument::new(*name).with_description(*about);
+            model::Prompt::new(
+                prompt.name,
+                Some(prompt.description),
+                Some(prompt.arguments.iter().map(argument).collect()),
+            )
+        });
+        Ok(ListPromptsResult::with_all_items(own.chain(relayed).collect()))
     }
 
     /// Logs go to stderr and none to the client, so every level is honoured.
@@ -235,6 +248,33 @@ impl Handler {
             model::Tool::new(spec.name.clone(), spec.description.clone(), schema::listed(&spec.input));
         tool.output_schema = self.0.options.outputschemas.then(|| Arc::new(schema::listed(&(spec.output)())));
         tool.with_annotations(annotations)
+    }
+
+    async fn own_prompt(
+        &self,
+        request: GetPromptRequestParams,
+        context: &Context,
+    ) -> Answer<GetPromptResult> {
+        let (service, name) = (self.0.clone(), request.name);
+        let text = |(key, value): (String, Value)| {
+            Some((key, value.as_str().filter(|text| !text.is_empty())?.to_owned()))
+        };
+        let arguments = request.arguments.into_iter().flatten().filter_map(text).collect();
+        let run = |call: Call| {
+            self.0.observed(
+                "prompts/get",
+                call.clone(),
+                blocking(move || {
+                    let prompts =
+                        service.prompts().filter(|own| own.list().iter().any(|prompt| prompt.name == name));
+                    prompts
+                        .ok_or_else(|| Error::argument(format!("There is no prompt {}.", quoted(&name))))?
+                        .get(&name, &arguments, &call)
+                }),
+            )
+        };
+        let text = self.attended(context, run).await.map_err(protocol_error)?;
+        Ok(GetPromptResult::new(vec![model::PromptMessage::new_text(model::Role::User, text)]))
     }
 
     async fn with_resources<T: Send + 'static>(

@@ -9,6 +9,7 @@ pub mod http;
 mod metrics;
 pub mod options;
 pub mod pending;
+pub mod prompts;
 pub mod relay;
 mod relaying;
 pub mod resources;

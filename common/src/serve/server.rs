@@ -5,6 +5,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::gate::Gate;
+use super::prompts::Prompts;
 use super::relay::Relay;
 use super::resources::Resources;
 use super::tool::Tool;
@@ -41,6 +42,10 @@ pub trait Server: Sized + Send + Sync + 'static {
     }
 
     fn resources(&self) -> Option<&dyn Resources> {
+        None
+    }
+
+    fn prompts(&self) -> Option<&dyn Prompts> {
         None
     }
 

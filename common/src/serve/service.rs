@@ -13,6 +13,7 @@ use super::conduit::Waiting;
 use super::gate::Gate;
 use super::metrics::Metrics;
 use super::options::ServeOptions;
+use super::prompts::Prompts;
 use super::relay::{Members, Relay};
 use super::resources::Resources;
 use super::server::{About, Server, Trust};
@@ -42,6 +43,7 @@ pub struct BoundTool {
 /// The part of [`Server`] that is still needed once its type is erased.
 trait Erased: Send + Sync {
     fn resources(&self) -> Option<&dyn Resources>;
+    fn prompts(&self) -> Option<&dyn Prompts>;
     fn gate(&self) -> Option<&dyn Gate>;
     fn relay(&self) -> Option<&dyn Relay>;
     fn close(&self) -> Asked<'_, ()>;
@@ -51,6 +53,10 @@ trait Erased: Send + Sync {
 impl<S: Server> Erased for S {
     fn resources(&self) -> Option<&dyn Resources> {
         Server::resources(self)
+    }
+
+    fn prompts(&self) -> Option<&dyn Prompts> {
+        Server::prompts(self)
     }
 
     fn gate(&self) -> Option<&dyn Gate> {
@@ -107,6 +113,10 @@ impl Service {
         self.server.resources()
     }
 
+    pub fn prompts(&self) -> Option<&dyn Prompts> {
+        self.server.prompts()
+    }
+
     pub fn gate(&self) -> Option<&dyn Gate> {
         self.server.gate()
     }
@@ -144,7 +154,15 @@ impl Service {
         call: Call,
         reader: Reader,
     ) -> Result<Output> {
-        self.audit_arguments(&call, &arguments);
+        if self.options.audit {
+            let is_private = |key| {
+                coerce::declared(&tool.spec.input, key).is_some_and(|(_, own)| own.contains_key("x-private"))
+            };
+            let shown = arguments.iter().map(|(key, value)| {
+                (key.clone(), if is_private(key) { "<redacted>".into() } else { value.clone() })
+            });
+            self.audit_arguments(&call, &shown.collect());
+        }
         self.observed(&tool.spec.name, call.clone(), async {
             let arguments = coerce::object(arguments, &tool.spec.input, Input::Arguments)?;
             (tool.run)(arguments.into(), call, reader).await

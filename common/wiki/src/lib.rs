@@ -6,7 +6,7 @@
 
 pub mod analysis;
 mod citation;
-mod dates;
+pub mod dates;
 mod editor;
 mod index;
 mod lexical;

@@ -10,12 +10,14 @@ const SERVERS: &[Entry] = &[
     Entry::of::<wiki_server::WikiServer>(),
     Entry::of::<wiki_ops_server::WikiOpsServer>(),
     Entry::of::<wiki_safe_server::WikiSafeServer>(),
+    Entry::of::<memory_server::MemoryServer>(),
     Entry::of::<shell_server::ShellServer>(),
     Entry::of::<files_server::FilesServer>(),
     Entry::of::<time_server::TimeServer>(),
     Entry::of::<web_server::WebServer>(),
     Entry::of::<proxy_server::ProxyServer>(),
     Entry::program::<mcptest::Tester>(),
+    Entry::program::<memory_server::Manager>(),
 ];
 
 #[global_allocator]

@@ -3,10 +3,11 @@
 use common::{Asked, Client, Code, Error, Progress};
 use serde_json::{Value, json};
 
+use crate::Elicit;
 use crate::forms::Field;
-use crate::prompts::{Answered, Left, pick};
-use crate::style::{Ink, note};
-use crate::{Elicit, has_terminal};
+use common::console::has_terminal;
+use common::console::prompts::{Answered, Left, pick};
+use common::console::style::{Ink, note};
 
 pub struct Answers(pub Elicit);
 

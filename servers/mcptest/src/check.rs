@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use crate::portability::{self, Finding, Severity};
 use crate::session::{Session, Source};
-use crate::style::{self, Ink};
+use common::console::style::{self, Ink};
 
 const BYTES_A_TOKEN: usize = 4;
 const MAX_NOISE_LINES: usize = 20;

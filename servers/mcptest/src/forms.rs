@@ -5,7 +5,7 @@ use common::connect::arguments::{read_as, required, resolved, types};
 use common::text::{clip, one_line};
 use serde_json::Value;
 
-use crate::prompts::{Answered, Left, choose, choose_many, pick, typed};
+use common::console::prompts::{Answered, Left, choose, choose_many, pick, typed};
 
 const ANY: [&str; 6] = ["object", "array", "number", "boolean", "null", "string"];
 /// A schema may refer to itself. Below this, a value is typed as JSON.

@@ -5,16 +5,15 @@ mod check;
 mod forms;
 mod menus;
 mod portability;
-mod prompts;
 mod script;
 mod session;
 mod show;
-mod style;
 
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use common::connect::{ConnectOptions, Definition};
+use common::console::has_terminal;
 use common::launch::Program;
 use common::options::{Treatment, Unsupported};
 use common::text::quoted;
@@ -118,9 +117,4 @@ impl Program for Tester {
         runtime.shutdown_background();
         outcome
     }
-}
-
-/// Whether a person can be asked.
-fn has_terminal() -> bool {
-    io::stdin().is_terminal() && io::stderr().is_terminal()
 }

@@ -10,10 +10,10 @@ use common::{Error, Members, Result, slon};
 use serde_json::{Value, json};
 
 use crate::forms::Field;
-use crate::prompts::{Answered, Left, choose, pick, typed};
 use crate::session::{Record, Session, Source};
-use crate::style::{self, Ink, say};
 use crate::{TesterOptions, check, show};
+use common::console::prompts::{Answered, Left, choose, pick, typed};
+use common::console::style::{self, Ink, say};
 
 const SCREEN_LINES: usize = 60;
 const SCREEN_BYTES: usize = 12_000;

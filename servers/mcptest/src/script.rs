@@ -12,8 +12,8 @@ use serde_json::{Value, json};
 
 use crate::forms::Field;
 use crate::session::{Record, Session};
-use crate::style::{Ink, note};
 use crate::{TesterOptions, check, show};
+use common::console::style::{Ink, note};
 
 const UNREACHABLE: u8 = 3;
 const INTERRUPTED: u8 = 130;

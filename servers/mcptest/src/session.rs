@@ -12,8 +12,8 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 use crate::answers::Answers;
-use crate::style::{Ink, note};
 use crate::{Elicit, show};
+use common::console::style::{Ink, note};
 
 const MAX_LINES: usize = 2000;
 const MAX_LINE_BYTES: usize = 8000;
@@ -70,7 +70,7 @@ impl Record {
     fn add(&self, source: Source, text: &str) {
         let line = Line { source, text: clip(text, MAX_LINE_BYTES).into(), at: self.began.elapsed() };
         if self.is_live.load(Ordering::Relaxed) {
-            crate::prompts::note_between(line.painted());
+            common::console::prompts::note_between(line.painted());
         }
         let lines = &mut self.lines.lock()[source as usize];
         lines.push_back(line);

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::forms::Field;
 use crate::session::Session;
-use crate::style::{self, Ink};
+use common::console::style::{self, Ink};
 
 const MAX_NESTING: usize = 3;
 

@@ -4,12 +4,13 @@ use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
 use common::options::UserPath;
+use common::redis::RedisOptions;
 use common::{Error, Mode, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use wiki::WikiOptions;
 
-use crate::ledger::{Counts, RedisOptions};
+use crate::ledger::Counts;
 use crate::limits::{Limits, Overrides, Profile};
 
 const DEFAULT_WINDOW_SECS: u64 = 3600;

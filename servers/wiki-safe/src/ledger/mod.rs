@@ -7,13 +7,13 @@ mod redis;
 use std::sync::Arc;
 use std::time::Duration;
 
+use common::redis::RedisOptions;
 use common::{Error, Result};
 use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use sha1::{Digest, Sha1};
 use wiki::publish::Focus;
 
-pub use self::redis::RedisOptions;
 use crate::options::{ChannelType, SafeOptions};
 use crate::tenants::{Tenant, is_plain_name};
 

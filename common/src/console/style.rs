@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use common::launch::terminal::harmless;
+use crate::launch::terminal::harmless;
 use serde_json::Value;
 
 static HAS_COLOUR: LazyLock<bool> = LazyLock::new(|| {
@@ -71,7 +71,7 @@ fn nested(value: &Value, depth: usize) -> String {
         _ => return Ink::Magenta.on(value.to_string()),
     };
     if inner.iter().all(|item| !item.is_array() && !item.is_object())
-        && common::paging::json_size(value) <= SHORT
+        && crate::paging::json_size(value) <= SHORT
     {
         return format!("{}{}{}", ends[0], entries.join(", "), ends[1]);
     }

@@ -4,7 +4,7 @@ use inquire::validator::Validation;
 use inquire::{InquireError, MultiSelect, Select, Text};
 use parking_lot::Mutex;
 
-use crate::style::note;
+use super::style::note;
 
 const MAX_PAGE: usize = 14;
 const MAX_HELD: usize = 500;
@@ -48,8 +48,8 @@ fn page() -> usize {
 /// One line that fits the terminal, with no control characters.
 fn row(text: &str) -> String {
     let width = crossterm::terminal::size().map_or(80, |(columns, _)| usize::from(columns)).max(20) - 4;
-    let plain = common::launch::terminal::harmless(&text.replace(['\n', '\r', '\t'], " "));
-    match common::text::prefix_chars(&plain, width - 1) {
+    let plain = crate::launch::terminal::harmless(&text.replace(['\n', '\r', '\t'], " "));
+    match crate::text::prefix_chars(&plain, width - 1) {
         cut if cut.len() < plain.len() => format!("{cut}…"),
         _ => plain,
     }

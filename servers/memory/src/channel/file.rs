@@ -1,0 +1,102 @@
+//! A channel in one JSON file, which is replaced whole under a lock.
+
+use std::fs::{File, OpenOptions};
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use common::confined::read_file;
+use common::{Call, Code, Error, Result};
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::{Channel, Layout, Update};
+use crate::store::db::{Changes, unusable};
+use crate::store::{private_folder, sync_folder};
+
+const MAX_BYTES: u64 = 256 << 20;
+
+pub struct FileChannel {
+    path: PathBuf,
+    name: String,
+    as_markdown: bool,
+    /// With the hash of its bytes. A file's time and size can stay the same through a change.
+    known: Option<(u128, Layout)>,
+}
+
+fn private() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.write(true);
+    options
+}
+
+impl FileChannel {
+    pub fn new(path: PathBuf, name: String, as_markdown: bool) -> FileChannel {
+        FileChannel { path, name, as_markdown, known: None }
+    }
+
+    /// A link stays, and its target is replaced.
+    fn real(&self) -> PathBuf {
+        self.path.canonicalize().unwrap_or_else(|_| self.path.clone())
+    }
+
+    fn replace(&self, bytes: &[u8]) -> io::Result<()> {
+        // Always the same name, so that what a killed writer left there is gone with the next write.
+        let (real, draft) = (self.real(), self.real().with_added_extension("tmp"));
+        let _ = std::fs::remove_file(&draft);
+        let write = || {
+            let mut file = private().create_new(true).open(&draft)?;
+            file.write_all(bytes)?;
+            real.metadata().map_or(Ok(()), |old| file.set_permissions(old.permissions()))?;
+            file.sync_all()?;
+            std::fs::rename(&draft, &real)
+        };
+        write().inspect_err(|_| drop(std::fs::remove_file(&draft)))?;
+        sync_folder(real.parent().unwrap_or(Path::new("/")))
+    }
+}
+
+impl Channel for FileChannel {
+    fn lock(&self, call: &Call) -> Result<Option<File>> {
+        let open = || {
+            self.path.parent().map_or(Ok(()), private_folder)?;
+            private().create(true).open(self.real().with_added_extension("lock"))
+        };
+        common::lock::acquire(open().map_err(|error| unusable(&self.name, error))?, call).map(Some)
+    }
+
+    fn fetch(&mut self, _: Duration) -> Result<Vec<Update>> {
+        let bytes = match read_file(&self.path, MAX_BYTES) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
+            outcome => outcome.map_err(|error| unusable(&self.name, error))?,
+        };
+        let hash = xxh3_128(&bytes);
+        if self.known.as_ref().is_some_and(|(known, _)| *known == hash) {
+            return Ok(Vec::new());
+        }
+        let (layout, records) = Layout::read(&bytes, &self.name)?;
+        self.known = Some((hash, layout));
+        Ok(vec![Update::Whole(records)])
+    }
+
+    fn commit(&mut self, changes: &Changes) -> Result<bool> {
+        // If this fails, the next fetch reads the file afresh.
+        let Some((_, mut layout)) = self.known.take() else { return Ok(false) };
+        let is_as_known = layout.apply(changes, self.as_markdown)?;
+        let bytes = layout.bytes()?;
+        if bytes.len() as u64 > MAX_BYTES {
+            return Err(Error::new(
+                Code::TOO_LARGE,
+                format!("{} would pass {MAX_BYTES} bytes. Move to SQLite with a pack.", self.name),
+            ));
+        }
+        self.replace(&bytes).map_err(|error| unusable(&self.name, error))?;
+        self.known = is_as_known.then(|| (xxh3_128(&bytes), layout));
+        Ok(true)
+    }
+
+    fn start_over(&mut self) {
+        self.known = None;
+    }
+}

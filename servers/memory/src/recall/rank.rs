@@ -1,0 +1,231 @@
+//! From matches to ranked passages. The best by their own words are seeds; they, their neighbours in time and what
+//! they link to are then scored in their context.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use common::Result;
+
+use super::filter::Mask;
+use super::query::{GRACE, Query};
+use super::weights::{self, FAR, NEAR};
+use crate::store::Db;
+use crate::store::passages::Traits;
+use crate::view::View;
+
+/// Of the passages in a named period, so many of the latest can be seeds for their time alone.
+const MAX_DATED: usize = 5000;
+const LINKING_SEEDS: usize = 5;
+const MAX_LINKS: usize = 20;
+
+pub struct Ranked {
+    pub source: usize,
+    pub id: String,
+    pub span: Range<usize>,
+    pub at: i64,
+    pub seq: u32,
+    /// Only its order means anything.
+    pub rank: f32,
+    /// How much of the query it has itself, in rare words.
+    pub evidence: f32,
+}
+
+#[derive(Clone, Copy)]
+struct Place {
+    seq: u32,
+    at: i64,
+    traits: Traits,
+}
+
+struct Ranker<'r> {
+    query: &'r Query,
+    db: &'r Db<'r>,
+    source: usize,
+    mask: &'r Mask,
+    date_weight: f32,
+}
+
+/// The best passage of each entry, the best first. Also gives the weight of the query's dates.
+pub fn rank(view: &View, query: &Query, masks: &[Mask], seeds: usize) -> Result<(Vec<Ranked>, f32)> {
+    let dated: Vec<_> = view.sources.iter().map(|source| dated(source.db, query)).collect::<Result<_>>()?;
+    let date_weight = weights::DATE * query.rarity(dated.iter().map(Vec::len).sum());
+    let mut all = Vec::new();
+    for (source, (mask, dated)) in masks.iter().zip(dated).enumerate() {
+        let ranker = Ranker { query, db: view.sources[source].db, source, mask, date_weight };
+        all.extend(ranker.in_context(&ranker.seeds(&dated, seeds))?);
+    }
+    best_of_each(&mut all);
+    let mut linked = Vec::new();
+    for seed in all.iter().take(LINKING_SEEDS) {
+        for link in view.links(&seed.id)?.into_iter().take(MAX_LINKS) {
+            let id = if link.from == seed.id { link.to } else { link.from };
+            for (source, mask) in masks.iter().enumerate() {
+                let sql = "SELECT seq, end, at FROM passages WHERE id = ? AND start = 0 AND at IS NOT NULL";
+                let first =
+                    view.sources[source].db.rows(sql, [&id], |row| <(u32, u32, i64)>::try_from(row))?.pop();
+                linked.extend(first.filter(|(seq, ..)| mask.admits(*seq)).map(|(seq, end, at)| Ranked {
+                    id: id.clone(),
+                    span: 0..end as usize,
+                    rank: seed.rank * weights::LINKED,
+                    evidence: seed.evidence * weights::LINKED,
+                    source,
+                    at,
+                    seq,
+                }));
+            }
+        }
+    }
+    all.extend(linked);
+    best_of_each(&mut all);
+    Ok((all, date_weight))
+}
+
+/// Of equals, the later one comes first.
+fn best_of_each(all: &mut Vec<Ranked>) {
+    all.sort_by(|a, b| b.rank.total_cmp(&a.rank).then((b.at, b.seq).cmp(&(a.at, a.seq))));
+    let mut evidence = HashMap::<_, f32>::new();
+    for ranked in all.iter() {
+        let most = evidence.entry(ranked.id.clone()).or_default();
+        *most = most.max(ranked.evidence);
+    }
+    all.retain_mut(|ranked| evidence.remove(&ranked.id).map(|most| ranked.evidence = most).is_some());
+}
+
+fn dated(db: &Db, query: &Query) -> Result<Vec<(u32, i64)>> {
+    let mut all = Vec::new();
+    let periods = query.dates.periods.iter().rev();
+    for range in periods.clone().cloned().chain(periods.map(|period| period.end..period.end + GRACE)) {
+        let (sql, room) = (
+            "SELECT seq, at FROM passages WHERE at >= ? AND at < ? ORDER BY at DESC LIMIT ?",
+            MAX_DATED - all.len(),
+        );
+        all.extend(db.rows(sql, [range.start, range.end, room as i64], |row| <(u32, i64)>::try_from(row))?);
+    }
+    all.sort_unstable();
+    all.dedup();
+    Ok(all)
+}
+
+impl Ranker<'_> {
+    fn seeds(&self, dated: &[(u32, i64)], count: usize) -> Vec<u32> {
+        let mut sums = vec![0.0; self.mask.len()];
+        let by_words = self.query.terms.iter().flat_map(|term| {
+            term.matches[self.source].iter().map(|(seq, strength)| (*seq, term.weight * strength))
+        });
+        let by_time = dated.iter().map(|(seq, at)| (*seq, self.date_weight * self.query.timeliness(*at)));
+        by_words
+            .chain(by_time)
+            .filter(|(seq, _)| self.mask.admits(*seq))
+            .for_each(|(seq, gain)| sums[seq as usize] += gain);
+        let mut seeds: Vec<_> = (0..).zip(sums).filter(|(_, sum)| *sum > 0.0).collect();
+        let order = |a: &(u32, f32), b: &(u32, f32)| b.1.total_cmp(&a.1).then(b.0.cmp(&a.0));
+        if seeds.len() > count {
+            seeds.select_nth_unstable_by(count, order);
+            seeds.truncate(count);
+        }
+        seeds.into_iter().map(|(seq, _)| seq).collect()
+    }
+
+    /// The passages around a seed in the same sitting, in order, and the seed's place among them.
+    fn sitting(&self, seq: u32) -> Result<(Vec<Place>, usize)> {
+        const PAUSE: i64 = weights::PAUSE_MINUTES * 60_000_000;
+        let sql = "SELECT thread, at, traits FROM passages WHERE seq = ? AND at IS NOT NULL";
+        let Some((thread, at, traits)) =
+            self.db.rows(sql, [seq], |row| <(i64, i64, u8)>::try_from(row))?.pop()
+        else {
+            return Ok((Vec::new(), 0));
+        };
+        // Two queries a side, since SQLite would scan all passages of one time for a pair of columns.
+        let side = |queries: [&str; 2]| {
+            let mut places = Vec::<Place>::new();
+            for (sql, seq) in queries.into_iter().zip([Some(seq), None]) {
+                if places.len() < FAR + NEAR {
+                    self.db.scan(sql, (thread, at, seq), |row| {
+                        let (seq, own, traits) = <(u32, i64, u8)>::try_from(row)?;
+                        let is_close = (own - places.last().map_or(at, |last| last.at)).abs() <= PAUSE;
+                        places.extend(is_close.then_some(Place { seq, at: own, traits: Traits(traits) }));
+                        Ok(is_close && places.len() < FAR + NEAR)
+                    })?;
+                }
+            }
+            Result::<_>::Ok(places)
+        };
+        let mut places = side([
+            "SELECT seq, at, traits FROM passages WHERE thread = ?1 AND at = ?2 AND seq < ?3 ORDER BY seq DESC",
+            "SELECT seq, at, traits FROM passages WHERE thread = ?1 AND at < ?2 AND ?3 IS NULL ORDER BY at DESC, seq DESC",
+        ])?;
+        places.reverse();
+        let own = places.len();
+        places.push(Place { seq, at, traits: Traits(traits) });
+        places.extend(side([
+            "SELECT seq, at, traits FROM passages WHERE thread = ?1 AND at = ?2 AND seq > ?3 ORDER BY seq",
+            "SELECT seq, at, traits FROM passages WHERE thread = ?1 AND at > ?2 AND ?3 IS NULL ORDER BY at, seq",
+        ])?);
+        Ok((places, own))
+    }
+
+    fn in_context(&self, seeds: &[u32]) -> Result<Vec<Ranked>> {
+        let mut all = HashMap::new();
+        for seed in seeds {
+            let (places, own) = self.sitting(*seed)?;
+            let strengths: Vec<Vec<_>> = self
+                .query
+                .terms
+                .iter()
+                .map(|term| places.iter().map(|place| term.strength(self.source, place.seq)).collect())
+                .collect();
+            for at in own.saturating_sub(NEAR)..places.len().min(own + NEAR + 1) {
+                if self.mask.admits(places[at].seq) && !all.contains_key(&places[at].seq) {
+                    all.insert(places[at].seq, self.scored(&places, at, &strengths)?);
+                }
+            }
+        }
+        Ok(all.into_values().flatten().collect())
+    }
+
+    /// `strengths` has a row for each term, and in it a column for each place.
+    fn scored(&self, places: &[Place], at: usize, strengths: &[Vec<f32>]) -> Result<Option<Ranked>> {
+        let (query, place) = (self.query, places[at]);
+        let question = at.checked_sub(1).filter(|before| places[*before].traits.has(Traits::ASKS));
+        let (mut rank, mut evidence) = (0.0, 0.0);
+        for (term, row) in query.terms.iter().zip(strengths) {
+            let best = |reach: usize| {
+                let around = at.saturating_sub(reach)..row.len().min(at + reach + 1);
+                around.filter(|other| *other != at).map(|other| row[other]).fold(0.0, f32::max)
+            };
+            let own = row[at].max(question.map_or(0.0, |before| weights::ANSWER * row[before]));
+            rank += term.weight * (own.max(weights::NEIGHBOUR * best(NEAR)) + weights::SITTING * best(FAR));
+            // A word is there or not, however long the passage is.
+            evidence += term.weight * (own * 1.2).min(1.0);
+        }
+        let timeliness = self.date_weight * query.timeliness(place.at);
+        evidence += if query.is_about_dates { timeliness } else { 0.0 };
+
+        let sql = "SELECT id, start, end, ' ' || terms FROM passages WHERE seq = ?";
+        let ranked = self.db.rows(sql, [place.seq], |row| {
+            let terms = row.get_ref(3)?.as_str()?;
+            let phrases = query.phrases.iter().filter(|phrase| terms.contains(*phrase)).count();
+            let subject = terms.split(' ').nth(1);
+            let factors = [
+                (
+                    query.terms.iter().any(|term| term.is_topic && Some(&*term.text) == subject),
+                    weights::SUBJECT,
+                ),
+                (query.asks_time && place.traits.has(Traits::TELLS_TIME), weights::TELLS_TIME),
+                (place.traits.has(Traits::IS_ARCHIVED), weights::ARCHIVED),
+            ];
+            let factor: f32 =
+                factors.into_iter().filter(|(applies, _)| *applies).map(|(_, factor)| factor).product();
+            Ok(Ranked {
+                source: self.source,
+                id: row.get(0)?,
+                span: row.get::<_, u32>(1)? as usize..row.get::<_, u32>(2)? as usize,
+                at: place.at,
+                seq: place.seq,
+                rank: (rank + timeliness + weights::PHRASE * phrases as f32) * factor,
+                evidence,
+            })
+        });
+        Ok(ranked?.pop())
+    }
+}

@@ -1,0 +1,290 @@
+//! `memory_pack`.
+
+use std::collections::{HashMap, HashSet};
+use std::io::ErrorKind;
+use std::path::{Component, Path, PathBuf};
+
+use common::options::UserPath;
+use common::text::quoted;
+use common::{Call, Code, Error, Result, is_default};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Caller, refuse_unused};
+use crate::memory::Memory;
+use crate::pack::{self, Format};
+use crate::record::{Entry, Part, Record};
+use crate::store::{Db, Facet, private_folder, sync_folder};
+
+const MAX_CONFLICTS: usize = 100;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PackArgs {
+    #[schemars(extend("x-aliases" = ["action"]))]
+    op: Op,
+    #[schemars(extend("x-aliases" = ["path"]))]
+    file: String,
+    #[serde(default)]
+    overwrite: bool,
+    #[serde(default)]
+    #[schemars(extend("x-aliases" = ["preview"]))]
+    dry_run: bool,
+    #[serde(flatten)]
+    _caller: Caller,
+}
+
+#[derive(PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Op {
+    Export,
+    Import,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Packed {
+    file: String,
+    format: Format,
+    /// What the file holds.
+    entries: usize,
+    versions: usize,
+    links: usize,
+    spaces: usize,
+    #[serde(flatten)]
+    merge: Option<Merge>,
+    #[serde(skip_serializing_if = "is_default")]
+    dry_run: bool,
+}
+
+/// What an import does with the file's entries.
+#[derive(Default, Clone, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Merge {
+    added: usize,
+    unchanged: usize,
+    /// With `overwrite`. The value that was there stays as history.
+    replaced: usize,
+    /// The store has another entry with that id, key or title, which stays.
+    conflicts: usize,
+    /// The first 100 of them, by their ids in the store.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    conflict_ids: Vec<String>,
+    /// They seem to hold credentials, or are in a scope that `memoryscope` rules out.
+    skipped: usize,
+}
+
+/// The ids of the entries that a record belongs to.
+fn owners(record: &Record) -> Vec<&str> {
+    match record {
+        Record::Revision(revision) => vec![&revision.of],
+        Record::Link(link) => vec![&link.from, &link.to],
+        Record::Entry(_) | Record::Space(_) => Vec::new(),
+    }
+}
+
+/// The part that each record goes with. One whose entry is not among them has none.
+fn parts(records: &[Record]) -> Vec<Option<Part>> {
+    let entries = records
+        .iter()
+        .filter_map(|record| if let Record::Entry(entry) = record { Some(entry) } else { None });
+    let known: HashMap<_, _> = entries.map(|entry| (entry.id.as_str(), entry.part())).collect();
+    let part = |record: &Record| match record {
+        Record::Entry(entry) => Some(entry.part()),
+        Record::Space(_) => Some(Part::Global),
+        _ => {
+            let ends: Vec<_> =
+                owners(record).into_iter().map(|id| known.get(id).copied()).collect::<Option<_>>()?;
+            [Part::Session, Part::Global, Part::Profile].into_iter().find(|part| ends.contains(part))
+        }
+    };
+    records.iter().map(part).collect()
+}
+
+impl Memory {
+    pub fn pack(&self, args: PackArgs, call: &Call) -> Result<Packed> {
+        refuse_unused([("overwrite", args.overwrite && args.op == Op::Export)])?;
+        let path = self.pack_path(&args.file)?;
+        let failed = |error: std::io::Error| {
+            let code = match error.kind() {
+                ErrorKind::NotFound => Code::NOT_FOUND,
+                ErrorKind::AlreadyExists => Code::CONFLICT,
+                _ => Code::UNAVAILABLE,
+            };
+            Error::new(code, format!("{} cannot be used: {error}.", quoted(&path.to_string_lossy())))
+        };
+        let (format, records, merge) = if args.op == Op::Export {
+            let records = self.exported()?;
+            match args.dry_run {
+                true if path.exists() => Err(ErrorKind::AlreadyExists.into()),
+                true => Ok(()),
+                false => save(&path, &records),
+            }
+            .map_err(failed)?;
+            (Format::Pack, records, None)
+        } else {
+            if !path.metadata().map_err(failed)?.is_file() {
+                return Err(failed(std::io::Error::other("it is no file")));
+            }
+            let contents = pack::read(std::fs::File::open(&path).map_err(failed)?)?;
+            let merge = self.import(&contents, &args, call)?;
+            (contents.format, contents.records, Some(merge))
+        };
+        let count = |is_it: fn(&Record) -> bool| records.iter().filter(|record| is_it(record)).count();
+        Ok(Packed {
+            file: path.display().to_string(),
+            entries: count(|record| matches!(record, Record::Entry(_))),
+            versions: count(|record| matches!(record, Record::Revision(_))),
+            links: count(|record| matches!(record, Record::Link(_))),
+            spaces: count(|record| matches!(record, Record::Space(_))),
+            dry_run: args.dry_run,
+            format,
+            merge,
+        })
+    }
+
+    /// A client reaches only the pack folder.
+    fn pack_path(&self, file: &str) -> Result<PathBuf> {
+        if self.is_for_operator {
+            return std::path::absolute(&*UserPath::from(file.to_owned())).map_err(Error::internal);
+        }
+        let name = Path::new(file).strip_prefix(&self.pack_folder).unwrap_or(Path::new(file));
+        match name.components().collect::<Vec<_>>()[..] {
+            [Component::Normal(name)] if !self.pack_folder.join(name).is_symlink() => {
+                Ok(self.pack_folder.join(name))
+            }
+            _ => Err(Error::new(
+                Code::FORBIDDEN,
+                format!(
+                    "`file` must be the name of a file in `{}`, which `packdir` sets. On the command line, it may be any path.",
+                    self.pack_folder.display()
+                ),
+            )),
+        }
+    }
+
+    fn exported(&self) -> Result<Vec<Record>> {
+        let mut records = self.read(&None, |view| {
+            let mut all = Vec::new();
+            for source in view.sources {
+                let is_own = |record: &Record| match record {
+                    Record::Entry(entry) => source.holds(entry),
+                    Record::Space(_) => source.store.parts.contains(&Part::Global),
+                    _ => true,
+                };
+                all.extend(source.db.all()?.into_iter().filter(is_own));
+            }
+            Ok(all)
+        })?;
+        let (mut parts, mut seen) = (parts(&records).into_iter(), HashSet::new());
+        records.retain(|record| parts.next().flatten().is_some() && seen.insert(record.id().to_owned()));
+        Record::sort(&mut records);
+        Ok(records)
+    }
+
+    fn import(&self, contents: &pack::Contents, args: &PackArgs, call: &Call) -> Result<Merge> {
+        let routed: Vec<_> = contents
+            .records
+            .iter()
+            .zip(parts(&contents.records))
+            .filter_map(|(record, part)| Some((record, part?)))
+            .collect();
+        let is_left_out = |(record, part): &&(&Record, Part)| {
+            matches!(record, Record::Entry(_)) && self.store(*part).is_err()
+        };
+        let mut merge = Merge {
+            skipped: contents.refused + routed.iter().filter(is_left_out).count(),
+            ..Merge::default()
+        };
+        for store in &self.stores {
+            let own: Vec<_> = routed
+                .iter()
+                .filter(|(_, part)| store.parts.contains(part))
+                .map(|(record, _)| *record)
+                .collect();
+            if !own.is_empty() {
+                merge = store.try_out(args.dry_run, call, |db| {
+                    merged(db, &own, contents.format, args.overwrite, merge.clone(), call)
+                })?;
+            }
+        }
+        Ok(merge)
+    }
+}
+
+/// The entry in the store that `new` would stand in the place of.
+fn rival(db: &Db, new: &Entry) -> Result<Option<Entry>> {
+    if let Some(same) = db.entry(&new.id)? {
+        return Ok(Some(same));
+    }
+    Ok(match (&new.title, &new.key) {
+        (Some(title), _) => db.entries(Facet::Title(title))?.pop(),
+        (_, Some(key)) => db
+            .entries(Facet::Key(key))?
+            .into_iter()
+            .find(|old| old.space == new.space && old.session == new.session),
+        _ => None,
+    })
+}
+
+fn merged(
+    db: &Db,
+    records: &[&Record],
+    format: Format,
+    overwrites: bool,
+    mut merge: Merge,
+    call: &Call,
+) -> Result<Merge> {
+    // All is looked up before anything is put, so that the file's entries are not each other's rivals.
+    let (mut planned, mut heirs) = (Vec::new(), HashMap::new());
+    for record in records {
+        call.check()?;
+        let Record::Entry(new) = record else { continue };
+        let Some(mut old) = rival(db, new)? else {
+            merge.added += 1;
+            planned.push((*record).clone());
+            continue;
+        };
+        heirs.insert(new.id.as_str(), old.id.clone());
+        if old == **new || (format == Format::Graph && old.value == new.value) {
+            merge.unchanged += 1;
+        } else if overwrites {
+            merge.replaced += 1;
+            if old.value != new.value {
+                planned.push(old.supersede(String::new(), old.at)?);
+            }
+            planned.push(Entry { id: old.id, ..(**new).clone() }.into());
+        } else {
+            merge.conflicts += 1;
+            merge.conflict_ids.extend((merge.conflicts <= MAX_CONFLICTS).then_some(old.id));
+        }
+    }
+    let heir = |id: &str| heirs.get(id).cloned().unwrap_or_else(|| id.to_owned());
+    for record in records {
+        let new = match (*record).clone() {
+            Record::Entry(_) => continue,
+            Record::Revision(revision) => {
+                Record::Revision(crate::record::Revision { of: heir(&revision.of), ..revision })
+            }
+            Record::Link(link) => {
+                Record::Link(crate::record::Link::new(&heir(&link.from), &heir(&link.to), &link.r#type))
+            }
+            space => space,
+        };
+        if db.record(new.id())?.is_none_or(|old| overwrites && matches!(old, Record::Space(_))) {
+            planned.push(new);
+        }
+    }
+    planned.into_iter().try_for_each(|record| call.check().and_then(|()| db.put(record)))?;
+    Ok(merge)
+}
+
+/// It appears whole, and never in the place of another file.
+fn save(path: &Path, records: &[Record]) -> std::io::Result<()> {
+    let folder = path.parent().unwrap_or(Path::new("/"));
+    private_folder(folder)?;
+    let draft = tempfile::Builder::new().prefix(".pack-").tempfile_in(folder)?;
+    pack::write(draft.as_file(), records)?;
+    draft.persist_noclobber(path)?;
+    sync_folder(folder)
+}
