@@ -477,6 +477,204 @@ servers:
   - name: read
     effect: reads
     description: Read the excerpt of a search result that matched. A reference works only once.
+- name: memory
+  aliases: []
+  summary: Keep what agents learn, and recall it for any of them.
+  trust: privileged
+  transports:
+  - stdio
+  - streamable-http
+  sessions: false
+  options:
+  - name: storagescope
+    type: string
+    default: global
+    description: "Where the store is: `memory` under the home, `.openaf-mini-a/memory` in the current folder, a folder for each workspace under the first, or `datadir`."
+  - name: datadir
+    type: string
+    description: >-
+      The store's folder. With `storagescope=workspaces`, the folder of all
+      workspaces.
+  - name: runtimeuserscope
+    type: string
+    default: storage
+    description: "`global` keeps USER.md in the global store, whatever `storagescope` is."
+  - name: homedir
+    type: string
+    description: The folder whose `.openaf-mini-a` is used in place of your home's.
+  - name: writeenabled
+    type: boolean
+    default: true
+    description: With `false`, no tool writes and no file is touched.
+  - name: memorych
+    type: object
+    description: "A channel in place of SQLite: the path of a JSON file, or `(type: redis, options: (host: redis))`."
+  - name: memorysessionch
+    type: object
+    description: A channel for the session scope alone.
+  - name: memorymd
+    type: boolean
+    default: false
+    description: Write global entries to the file channel as Markdown.
+  - name: memoryuser
+    type: boolean
+    default: false
+    description: >-
+      Use the original's two files under the home, promote facts, decisions and
+      summaries, and go stale in 30 days.
+  - name: memoryusersession
+    type: boolean
+    default: false
+    description: Use the original's session file under the home, and the session scope only.
+  - name: memoryscope
+    type: string
+    default: both
+    description: The scopes that are read and written.
+  - name: memorysessionid
+    type: string
+    default: default
+    description: The session of calls that name none.
+  - name: memorymaxpersection
+    type: integer
+    default: 80
+    description: Working entries in one section, of each session and of the global scope.
+  - name: memorymaxentries
+    type: integer
+    default: 500
+    description: The same in all sections together.
+  - name: memorydedup
+    type: boolean
+    default: true
+    description: Merge an entry with one that says the same.
+  - name: memoryartifactttldays
+    type: number
+    default: 7.0
+    description: The life of a working entry in `artifacts`. 0 is no end.
+  - name: memoryindexttldays
+    type: number
+    default: 1.0
+    description: The same for one that is tagged `index`.
+  - name: memorypromote
+    type: array
+    description: >-
+      Sections that `memory_maintain op=promote` moves from a session to the global
+      scope.
+  - name: memorystaledays
+    type: integer
+    description: >-
+      Days without a confirmation after which a global entry is stale. By default,
+      never.
+  - name: memorysessionmaxdays
+    type: integer
+    default: 30
+    description: >-
+      Days without a write after which a sweep drops a session's working entries. 0
+      is never.
+  - name: memoryrelevantcap
+    type: integer
+    default: 8
+    description: The most memories that `memory_context` adds to the two files.
+  - name: memorylanguage
+    type: string
+    default: english
+    description: The language for stemming and stop words, or `none`. A SQLite store keeps it.
+  - name: defaultrecalllimit
+    type: integer
+    default: 10
+    description: The results of a search that gives no `limit`.
+  - name: recallquality
+    type: object
+    description: Which scores a search returns.
+  - name: runtimememory
+    type: object
+    description: The sizes of the two files.
+  - name: documentcolddays
+    type: integer
+    default: 90
+    description: Days without a write after which a document is archived. 0 is never.
+  - name: packdir
+    type: string
+    description: >-
+      The folder of the files that `memory_pack` reads and writes for a client. By
+      default, `packs` in the store's.
+  - name: onport
+    type: integer
+    description: >-
+      Serve Streamable HTTP at `/mcp` on this port, in place of STDIO. 0 picks a free
+      port.
+  - name: host
+    type: string
+    default: "127.0.0.1"
+    description: The address to listen on. Beyond loopback, it needs `apitoken`.
+  - name: allowedhosts
+    type: array
+    description: >-
+      Host names accepted in the Host and Origin headers, besides loopback. `*`
+      accepts any.
+  - name: apitoken
+    type: string
+    description: "The bearer token that `/mcp` requires. Prefer `MINI_A_APITOKEN`: others can see a command line."
+  - name: toolprefix
+    type: string
+    description: "Put before each tool's name: `docs-` gives `docs-search`."
+  - name: label
+    type: string
+    description: A name for this instance, shown in its title and in each tool's description.
+  - name: audit
+    type: boolean
+    default: false
+    description: "Log each call to stderr as a line of JSON: tool, arguments, outcome and time."
+  - name: toon
+    type: boolean
+    default: false
+    description: Send results as TOON text only, which takes fewer tokens than JSON.
+  - name: outputschemas
+    type: boolean
+    default: false
+    description: List each tool's output schema too. Ruled out by `toon`.
+  - name: loglevel
+    type: string
+    default: info
+    description: How much to log to stderr.
+  tools:
+  - name: memory_context
+    effect: reads
+    description: "Call first: what is known of the user, the project and the goal."
+  - name: memory_search
+    effect: reads
+    description: Find memories, best first. With no query, the latest.
+  - name: memory_get
+    effect: reads
+    description: Read one memory or document whole, with its history.
+  - name: memory_related
+    effect: reads
+    description: Follow a memory's links.
+  - name: memory_write
+    effect: adds
+    description: >-
+      Remember one self-contained fact. With `section` and no `kind`, it is working
+      memory, which may be evicted.
+  - name: memory_forget
+    effect: destroys
+    description: Erase memories for good, with their history.
+  - name: memory_link
+    effect: adds
+    description: Link two memories, by id or key.
+  - name: memory_maintain
+    effect: destroys
+    description: Status; compact to the caps; sweep the expired; promote a session's sections.
+  - name: memory_pack
+    effect: destroys
+    description: Export all to a ZIP, or import one or a JSONL graph.
+  - name: memory_runtime
+    effect: destroys
+    description: "Edit the short notes that every conversation starts with: USER.md (the person) and MEMORY.md (project rules)."
+  - name: memory_document
+    effect: adds
+    description: Longer project notes in Markdown. memory_search finds them.
+  - name: memory_spaces
+    effect: adds
+    description: Named groups of memories. Searches cover those that are on.
 - name: shell
   aliases:
   - mcp-shell

@@ -17,9 +17,11 @@ pub use self::filter::Filter;
 use self::query::Query;
 use crate::view::View;
 
-/// With this score or less, a passage's own words do not show that it is related.
-const WEAK: f32 = 0.24;
-const FEW_SEEDS: usize = 50;
+/// From this score on, a passage's own words show that it is related.
+const RELATED: f32 = 0.25;
+/// For hits that have only their context or their time to show.
+const MIN_TOP_SCORE: f32 = 0.1;
+const FEW_SEEDS: usize = 32;
 const MANY_SEEDS: usize = 300;
 
 pub struct Hit {
@@ -100,26 +102,21 @@ impl Hit {
 /// The best first. It has at least `wanted` hits if so many match.
 pub fn search(view: &View, text: &str, filter: &Filter, wanted: usize) -> Result<Vec<Hit>> {
     let query = Query::new(view, text)?;
-    let seeds = if wanted <= FEW_SEEDS / 2 { FEW_SEEDS } else { MANY_SEEDS.max(wanted + 1) };
+    let seeds = if wanted <= FEW_SEEDS * 2 / 3 { FEW_SEEDS } else { MANY_SEEDS.max(wanted + 1) };
     let (ranked, date_weight) = rank::rank(view, &query, &filter.masks(view)?, seeds)?;
     let words: f32 = query.terms.iter().filter(|term| term.is_expected).map(|term| term.weight).sum();
     let expected = words + if query.is_about_dates { date_weight } else { 0.0 };
 
-    // The best hit scores by how much of the query is found, and the others by their rank against it.
-    let sureness = |ranked: &rank::Ranked| calibrated(ranked.evidence, expected);
-    let (mut related, mut weak): (Vec<_>, Vec<_>) =
-        ranked.into_iter().partition(|ranked| sureness(ranked) > WEAK);
-    related.retain(|ranked| ranked.rank > 0.0);
-    weak.retain(|ranked| ranked.rank > 0.0);
+    let sureness = |ranked: &rank::Ranked| calibrated(ranked.evidence, expected, ranked.doubt);
+    let (related, weak): (Vec<_>, Vec<_>) =
+        ranked.into_iter().filter(|ranked| ranked.rank > 0.0).partition(|ranked| sureness(ranked) >= RELATED);
     let mut hits = Vec::new();
-    for (group, floor) in [(related, WEAK), (weak, 0.0)] {
-        let top = group.iter().map(sureness).fold(floor + 0.01, f32::max);
+    // In each group, the best hit scores by how much of the query is found, and the others by their rank against it.
+    for (group, floor, ceiling) in [(related, RELATED, 1.0), (weak, 0.0, RELATED - 0.01)] {
+        let top = group.iter().map(sureness).fold(MIN_TOP_SCORE, f32::max);
         let best = group.first().map_or(1.0, |first| first.rank);
         hits.extend(group.into_iter().map(|ranked| Hit {
-            score: match floor > 0.0 {
-                true => (top * ranked.rank / best).max(floor + 0.01),
-                false => top * ranked.rank / best,
-            },
+            score: (top * ranked.rank / best).clamp(floor, ceiling),
             sureness: sureness(&ranked),
             source: ranked.source,
             id: ranked.id,
@@ -130,7 +127,8 @@ pub fn search(view: &View, text: &str, filter: &Filter, wanted: usize) -> Result
 }
 
 /// The share of the query that is found. Several rare words are no accident, even in a long query.
-fn calibrated(found: f32, expected: f32) -> f32 {
+fn calibrated(found: f32, expected: f32, doubt: f32) -> f32 {
     const CERTAIN: f32 = 0.95;
-    CERTAIN * (found / expected.max(f32::EPSILON)).min(1.0).powf(1.0 / found.max(1.0).sqrt())
+    let share = (found / expected.max(f32::EPSILON)).min(1.0);
+    CERTAIN * share.powf(1.0 / found.max(1.0).sqrt()) * (1.0 - doubt * (1.0 - share))
 }

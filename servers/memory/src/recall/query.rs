@@ -42,6 +42,7 @@ pub struct Term {
 struct Wanted {
     kind: Kind,
     is_date: bool,
+    is_name: bool,
     is_stop_word: bool,
 }
 
@@ -75,7 +76,7 @@ impl Query {
             sequence.extend(kind.advances().then(|| (term(&analyzer, kind, piece), is_stop_word)));
             let known = wanted
                 .entry(term(&analyzer, kind, piece))
-                .or_insert((piece, Wanted { kind, is_date, is_stop_word }));
+                .or_insert((piece, Wanted { kind, is_date, is_name, is_stop_word }));
             known.1.is_stop_word &= is_stop_word;
         });
         if wanted.values().any(|(_, wanted)| !wanted.is_stop_word) {
@@ -94,7 +95,7 @@ impl Query {
             passages,
         };
         let average = (words / passages.max(1.0)).max(1.0);
-        for (text, (piece, Wanted { kind, is_date, .. })) in wanted.into_iter().take(MAX_TERMS) {
+        for (text, (piece, Wanted { kind, is_date, is_name, .. })) in wanted.into_iter().take(MAX_TERMS) {
             let is_common = analyzer.language() == "english" && english::is_common(&text);
             let takes_relatives = kind == Kind::Word && !is_common && piece.chars().all(char::is_alphabetic);
             let (mut matches, mut exact) = (Vec::new(), 0);
@@ -113,6 +114,7 @@ impl Query {
             let (factor, is_expected) = match kind {
                 _ if is_date => (weights::PIECE, false),
                 Kind::Word if is_common => (weights::COMMON_WORD, true),
+                Kind::Word if is_name && count == 0 => (weights::UNKNOWN_NAME, true),
                 Kind::Word => (1.0, true),
                 Kind::Glyph => (weights::GLYPH, true),
                 Kind::Part | Kind::Compound { .. } | Kind::Pair => (weights::PIECE, count > 0),

@@ -28,6 +28,8 @@ pub struct Ranked {
     pub rank: f32,
     /// How much of the query it has itself, in rare words.
     pub evidence: f32,
+    /// From 0 to 1, how likely it is that this is chance.
+    pub doubt: f32,
 }
 
 #[derive(Clone, Copy)]
@@ -52,7 +54,7 @@ pub fn rank(view: &View, query: &Query, masks: &[Mask], seeds: usize) -> Result<
     let mut all = Vec::new();
     for (source, (mask, dated)) in masks.iter().zip(dated).enumerate() {
         let ranker = Ranker { query, db: view.sources[source].db, source, mask, date_weight };
-        all.extend(ranker.in_context(&ranker.seeds(&dated, seeds))?);
+        all.extend(ranker.in_context(&ranker.seeds(&dated, seeds), 2 * seeds)?);
     }
     best_of_each(&mut all);
     let mut linked = Vec::new();
@@ -68,6 +70,7 @@ pub fn rank(view: &View, query: &Query, masks: &[Mask], seeds: usize) -> Result<
                     span: 0..end as usize,
                     rank: seed.rank * weights::LINKED,
                     evidence: seed.evidence * weights::LINKED,
+                    doubt: seed.doubt,
                     source,
                     at,
                     seq,
@@ -164,7 +167,8 @@ impl Ranker<'_> {
         Ok((places, own))
     }
 
-    fn in_context(&self, seeds: &[u32]) -> Result<Vec<Ranked>> {
+    /// The best `count` of the seeds and their neighbours.
+    fn in_context(&self, seeds: &[u32], count: usize) -> Result<Vec<Ranked>> {
         let mut all = HashMap::new();
         for seed in seeds {
             let (places, own) = self.sitting(*seed)?;
@@ -176,18 +180,20 @@ impl Ranker<'_> {
                 .collect();
             for at in own.saturating_sub(NEAR)..places.len().min(own + NEAR + 1) {
                 if self.mask.admits(places[at].seq) && !all.contains_key(&places[at].seq) {
-                    all.insert(places[at].seq, self.scored(&places, at, &strengths)?);
+                    all.insert(places[at].seq, self.scored(&places, at, &strengths));
                 }
             }
         }
-        Ok(all.into_values().flatten().collect())
+        let mut all: Vec<_> = all.into_values().collect();
+        all.sort_by(|a, b| b.rank.total_cmp(&a.rank).then(b.seq.cmp(&a.seq)));
+        all.into_iter().take(count).map(|ranked| self.completed(ranked)).collect()
     }
 
     /// `strengths` has a row for each term, and in it a column for each place.
-    fn scored(&self, places: &[Place], at: usize, strengths: &[Vec<f32>]) -> Result<Option<Ranked>> {
+    fn scored(&self, places: &[Place], at: usize, strengths: &[Vec<f32>]) -> Ranked {
         let (query, place) = (self.query, places[at]);
         let question = at.checked_sub(1).filter(|before| places[*before].traits.has(Traits::ASKS));
-        let (mut rank, mut evidence) = (0.0, 0.0);
+        let (mut rank, mut evidence, mut topics) = (0.0, 0.0, 0);
         for (term, row) in query.terms.iter().zip(strengths) {
             let best = |reach: usize| {
                 let around = at.saturating_sub(reach)..row.len().min(at + reach + 1);
@@ -197,35 +203,52 @@ impl Ranker<'_> {
             rank += term.weight * (own.max(weights::NEIGHBOUR * best(NEAR)) + weights::SITTING * best(FAR));
             // A word is there or not, however long the passage is.
             evidence += term.weight * (own * 1.2).min(1.0);
+            topics += usize::from(term.is_topic && own > 0.0);
         }
         let timeliness = self.date_weight * query.timeliness(place.at);
         evidence += if query.is_about_dates { timeliness } else { 0.0 };
 
-        let sql = "SELECT id, start, end, ' ' || terms FROM passages WHERE seq = ?";
-        let ranked = self.db.rows(sql, [place.seq], |row| {
-            let terms = row.get_ref(3)?.as_str()?;
-            let phrases = query.phrases.iter().filter(|phrase| terms.contains(*phrase)).count();
-            let subject = terms.split(' ').nth(1);
-            let factors = [
-                (
-                    query.terms.iter().any(|term| term.is_topic && Some(&*term.text) == subject),
-                    weights::SUBJECT,
-                ),
-                (query.asks_time && place.traits.has(Traits::TELLS_TIME), weights::TELLS_TIME),
-                (place.traits.has(Traits::IS_ARCHIVED), weights::ARCHIVED),
-            ];
-            let factor: f32 =
-                factors.into_iter().filter(|(applies, _)| *applies).map(|(_, factor)| factor).product();
-            Ok(Ranked {
-                source: self.source,
-                id: row.get(0)?,
-                span: row.get::<_, u32>(1)? as usize..row.get::<_, u32>(2)? as usize,
-                at: place.at,
-                seq: place.seq,
-                rank: (rank + timeliness + weights::PHRASE * phrases as f32) * factor,
-                evidence,
-            })
-        });
-        Ok(ranked?.pop())
+        rank += timeliness;
+        rank *=
+            if query.asks_time && place.traits.has(Traits::TELLS_TIME) { weights::TELLS_TIME } else { 1.0 };
+        rank *= if place.traits.has(Traits::IS_ARCHIVED) { weights::ARCHIVED } else { 1.0 };
+        Ranked {
+            doubt: if topics > 1 || query.is_about_dates { 0.0 } else { weights::CHANCE },
+            source: self.source,
+            id: String::new(),
+            span: 0..0,
+            at: place.at,
+            seq: place.seq,
+            rank,
+            evidence,
+        }
+    }
+
+    /// Adds what takes reading the passage: whose it is, and the order of its words.
+    fn completed(&self, mut ranked: Ranked) -> Result<Ranked> {
+        self.db.scan(
+            "SELECT id, start, end, ' ' || terms, words FROM passages WHERE seq = ?",
+            [ranked.seq],
+            |row| {
+                let terms = row.get_ref(3)?.as_str()?;
+                ranked.rank += weights::PHRASE
+                    * self.query.phrases.iter().filter(|phrase| terms.contains(*phrase)).count() as f32;
+                if self
+                    .query
+                    .terms
+                    .iter()
+                    .any(|term| term.is_topic && Some(&*term.text) == terms.split(' ').nth(1))
+                {
+                    ranked.rank *= weights::SUBJECT;
+                }
+                let length = (row.get::<_, u32>(4)? as f32 - weights::SHORT_WORDS)
+                    / (weights::LONG_WORDS - weights::SHORT_WORDS);
+                ranked.doubt *= length.clamp(0.0, 1.0);
+                ranked.id = row.get(0)?;
+                ranked.span = row.get::<_, u32>(1)? as usize..row.get::<_, u32>(2)? as usize;
+                Ok(false)
+            },
+        )?;
+        Ok(ranked)
     }
 }

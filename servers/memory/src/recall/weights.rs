@@ -8,6 +8,8 @@ pub const UNSEEN_PASSAGES: f32 = 50.0;
 
 // The weight of a query's term, against a plain word.
 pub const COMMON_WORD: f32 = 0.4;
+/// A name that no memory has. It shows that the query is about something else.
+pub const UNKNOWN_NAME: f32 = 1.5;
 /// A part of an identifier, a whole compound, or a word of a date.
 pub const PIECE: f32 = 0.5;
 pub const GLYPH: f32 = 0.3;
@@ -31,6 +33,11 @@ pub const FAR: usize = 8;
 /// A longer pause ends a sitting.
 pub const PAUSE_MINUTES: i64 = 30;
 pub const LINKED: f32 = 0.5;
+
+// One shared word is more likely chance in a long passage.
+pub const SHORT_WORDS: f32 = 12.0;
+pub const LONG_WORDS: f32 = 28.0;
+pub const CHANCE: f32 = 0.5;
 
 // Factors.
 /// The passage opens with a word of the query, as one about a person or a thing does.

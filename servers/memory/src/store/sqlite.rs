@@ -25,16 +25,31 @@ pub struct Sqlite {
     is_writable: bool,
     /// With the file's number, since someone may move the file away or restore another.
     open: Option<(Connection, u64)>,
+    /// A connection that only reads, and the state of the file that it is good for.
+    looking: Option<(Connection, Stamp)>,
     checked: Option<u64>,
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 struct Stamp {
     number: u64,
     bytes: u64,
     modified: Option<SystemTime>,
     /// Some process has it open, or died with it open.
     has_log: bool,
+}
+
+impl Stamp {
+    /// With a log, SQLite notices changes itself.
+    fn still_serves(&self, now: &Stamp) -> bool {
+        self == now || (self.has_log && now.has_log && self.number == now.number)
+    }
+
+    /// Whether another change would show. A file's time moves in steps.
+    fn is_settled(&self) -> bool {
+        const STEP: Duration = Duration::from_millis(50);
+        self.has_log || self.modified.and_then(|time| time.elapsed().ok()).is_some_and(|age| age > STEP)
+    }
 }
 
 /// SQLite's own pauses grow to 100 ms, in which a busy writer would starve the others.
@@ -47,7 +62,7 @@ fn wait_for_turn(tries: i32) -> bool {
 impl Sqlite {
     /// `path` is absolute.
     pub fn new(path: PathBuf, name: String, language: Option<Analyzer>, is_writable: bool) -> Sqlite {
-        Sqlite { path, name, language, is_writable, open: None, checked: None }
+        Sqlite { path, name, language, is_writable, open: None, looking: None, checked: None }
     }
 
     fn beside(&self, suffix: &str) -> PathBuf {
@@ -103,9 +118,17 @@ impl Sqlite {
                 true if self.is_writable && !self.beside("-shm").exists() => "",
                 true => "readonly_shm=1",
             };
-            let outcome = self.connect(query, OpenFlags::SQLITE_OPEN_READ_ONLY).and_then(|connection| {
+            let kept = self
+                .looking
+                .take()
+                .filter(|(_, stamp)| stamp.still_serves(&before))
+                .map(|(connection, _)| connection);
+            let connection = kept.map_or_else(|| self.connect(query, OpenFlags::SQLITE_OPEN_READ_ONLY), Ok);
+            let outcome = connection.and_then(|connection| {
                 self.inspect(&connection, checks)?;
-                work(&connection)
+                work(&connection)?;
+                self.looking = before.is_settled().then(|| (connection, before.clone()));
+                Ok(())
             });
             // Without a log there are no locks, so a writer that came meanwhile voids what was read.
             let is_void = match &outcome {
@@ -180,6 +203,7 @@ impl Sqlite {
     /// Closing a writable connection changes the file, so only a store that was checked gets one.
     fn open(&mut self) -> Result<()> {
         self.look(true, &mut |_| Ok(()))?;
+        self.looking = None;
         let number = self.stamp()?.map_or(0, |stamp| stamp.number);
         let connection = self.connect("", OpenFlags::SQLITE_OPEN_READ_WRITE)?;
         // Temporary files would leave copies outside the store.
@@ -258,6 +282,6 @@ impl Backend for Sqlite {
     }
 
     fn close(&mut self) {
-        self.open = None;
+        (self.open, self.looking) = (None, None);
     }
 }
