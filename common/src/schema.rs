@@ -89,7 +89,7 @@ fn visit(schema: &mut Schema, change: &impl Fn(&mut Schema)) {
     change(schema);
     for (key, value) in schema.iter_mut() {
         match (key.as_str(), value) {
-            ("items", Value::Object(item)) => visit(item, change),
+            ("items" | "additionalProperties", Value::Object(item)) => visit(item, change),
             ("anyOf", Value::Array(choices)) => {
                 choices.iter_mut().filter_map(Value::as_object_mut).for_each(|choice| visit(choice, change));
             }

@@ -132,7 +132,9 @@ def reference(command: str, texts: list[str], fresh: list[str]) -> tuple[float, 
                 for text in fresh
             )
             memory = server.peak_mib()
-    print(f"reference: search {search[0]:.1f} ms, write {write[0]:.1f} ms, {memory} MiB")
+    print(
+        f"reference: search {search[0]:.1f} ms, write {write[0]:.1f} ms, {memory} MiB"
+    )
     return search[0], write[0]
 
 

@@ -10,6 +10,7 @@ mod command_line;
 mod files;
 mod http;
 mod mcptest;
+mod memory;
 mod outside_clients;
 mod project;
 mod proxy;

@@ -19,6 +19,7 @@ fn calls() -> [(&'static str, &'static str, &'static str, String, &'static str);
         ("wiki-ops", "search", "query", "architecture", "architecture.md"),
         ("wiki-safe", "search", "query", "architecture", "Architecture"),
         ("wiki", "search", "query", "architecture", "architecture.md"),
+        ("memory", "memory_search", "query", "releases", "Thursdays"),
         ("proxy", "proxy-dispatch", "action", "list", "current-time"),
         ("time", "current-time", "timezone", "Asia/Tokyo", "+09:00"),
     ]
@@ -44,6 +45,7 @@ fn stdio_words(server: &str) -> Vec<String> {
         "wiki-safe" => format!("wikiroot={docs}\nwikirestrictpagecooldown=0"),
         "files" => format!("root={docs}"),
         "web" => "allowprivate=true".to_owned(),
+        "memory" => format!("memorych={docs}/../tests/samples/memory-v1/channel.json"),
         "proxy" => "mcp=time".to_owned(),
         _ => String::new(),
     };

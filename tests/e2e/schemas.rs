@@ -68,7 +68,11 @@ fn faults_3_to_8_schemas_are_portable() {
 fn fault_15_read_only_tools_say_so_and_no_other_can_be_called() {
     // The proxy can do whatever its servers can.
     for server in SERVERS.into_iter().filter(|server| *server != "proxy") {
-        let option = if server == "wiki-ops" { "wikiopsreadonly=true" } else { "label=" };
+        let option = match server {
+            "wiki-ops" => "wikiopsreadonly=true",
+            "memory" => "writeenabled=false",
+            _ => "label=",
+        };
         let mut client = Client::connect(&mut mini_a(&[server, option]));
         for tool in client.tools().as_array().unwrap() {
             let name = tool["name"].as_str().unwrap();

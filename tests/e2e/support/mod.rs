@@ -2,6 +2,7 @@
 
 mod client;
 mod http;
+pub mod redis;
 mod terminal;
 
 use std::path::{Path, PathBuf};
@@ -13,7 +14,8 @@ pub use http::{HttpServer, Response, send};
 use serde_json::Value;
 pub use terminal::Terminal;
 
-pub const SERVERS: [&str; 8] = ["wiki", "wiki-ops", "wiki-safe", "shell", "files", "time", "web", "proxy"];
+pub const SERVERS: [&str; 9] =
+    ["wiki", "wiki-ops", "wiki-safe", "memory", "shell", "files", "time", "web", "proxy"];
 /// Only a bound on a hang. Speed is the benchmarks' business.
 pub const PATIENCE: Duration = Duration::from_secs(30);
 

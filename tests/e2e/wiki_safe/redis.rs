@@ -1,7 +1,6 @@
 //! The shared ledger, on real servers.
 
-use std::net::TcpListener;
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -10,68 +9,13 @@ use serde_json::{Value, json};
 use super::{
     EXHAUSTED, INVALID, NO_COOLDOWN, chars, first, granted, in_parallel, over_http, over_stdio, pages, query,
 };
+use crate::support::redis::{PASSWORD, Redis, free_port};
 use crate::support::{Folder, HttpServer, eventually, installed, run};
 
 const UNAVAILABLE: &str = "restricted-unavailable";
-const PASSWORD: &str = "hunter2";
 const REPLICA: [&str; 3] = ["wikiid=test", "wikirestrictrate=100000", "wikirestrictprofile=relaxed"];
 
-struct Redis {
-    child: Child,
-    command: Command,
-    port: String,
-    _data: tempfile::TempDir,
-}
-
-fn free_port() -> String {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string()
-}
-
 impl Redis {
-    /// `flavour` is `redis` or `valkey`. Every write is on disk before it is answered.
-    fn start(flavour: &str, flags: &[&str]) -> Redis {
-        let (data, port) = (tempfile::tempdir().unwrap(), free_port());
-        let mut command = Command::new(installed(&format!("{flavour}/bin/{flavour}-server")));
-        command.args([
-            "--bind",
-            "127.0.0.1",
-            "--port",
-            &port,
-            "--requirepass",
-            PASSWORD,
-            "--appendonly",
-            "yes",
-            "--appendfsync",
-            "always",
-        ]);
-        command.args(flags).current_dir(data.path()).stdout(Stdio::null());
-        let redis = Redis { child: command.spawn().unwrap(), command, port, _data: data };
-        redis.wait();
-        redis
-    }
-
-    fn wait(&self) {
-        eventually("Redis answers", || self.ask(&["ping"]).trim() == "PONG");
-    }
-
-    fn ask(&self, words: &[&str]) -> String {
-        run(Command::new(installed("redis/bin/redis-cli"))
-            .args(["-p", &self.port])
-            .args(words)
-            .env("REDISCLI_AUTH", PASSWORD))
-        .stdout
-    }
-
-    fn kill(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
-    }
-
-    fn restart(&mut self) {
-        self.child = self.command.spawn().unwrap();
-        self.wait();
-    }
-
     fn option(&self, more: &str) -> String {
         format!(
             "wikirestrictrefch=(type: redis, options: (host: 127.0.0.1, port: {}, password: {PASSWORD}, {more}))",
@@ -81,12 +25,6 @@ impl Redis {
 
     fn replicas(&self, folder: &Folder, options: &[&str]) -> [HttpServer; 2] {
         [(); 2].map(|()| over_http(folder, &[&REPLICA[..], &[&self.option("")], options].concat()))
-    }
-}
-
-impl Drop for Redis {
-    fn drop(&mut self) {
-        self.kill();
     }
 }
 

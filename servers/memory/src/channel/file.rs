@@ -41,6 +41,13 @@ impl FileChannel {
         self.path.canonicalize().unwrap_or_else(|_| self.path.clone())
     }
 
+    fn bytes(&self) -> Result<Vec<u8>> {
+        match read_file(&self.path, MAX_BYTES) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
+            outcome => outcome.map_err(|error| unusable(&self.name, error)),
+        }
+    }
+
     fn replace(&self, bytes: &[u8]) -> io::Result<()> {
         // Always the same name, so that what a killed writer left there is gone with the next write.
         let (real, draft) = (self.real(), self.real().with_added_extension("tmp"));
@@ -59,18 +66,20 @@ impl FileChannel {
 
 impl Channel for FileChannel {
     fn lock(&self, call: &Call) -> Result<Option<File>> {
+        let path = self.real().with_added_extension("lock");
+        if !path.exists() {
+            // A file that is refused gets no lock beside it.
+            Layout::read(&self.bytes()?, &self.name)?;
+        }
         let open = || {
             self.path.parent().map_or(Ok(()), private_folder)?;
-            private().create(true).open(self.real().with_added_extension("lock"))
+            private().create(true).open(&path)
         };
         common::lock::acquire(open().map_err(|error| unusable(&self.name, error))?, call).map(Some)
     }
 
     fn fetch(&mut self, _: Duration) -> Result<Vec<Update>> {
-        let bytes = match read_file(&self.path, MAX_BYTES) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
-            outcome => outcome.map_err(|error| unusable(&self.name, error))?,
-        };
+        let bytes = self.bytes()?;
         let hash = xxh3_128(&bytes);
         if self.known.as_ref().is_some_and(|(known, _)| *known == hash) {
             return Ok(Vec::new());
