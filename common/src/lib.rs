@@ -10,6 +10,7 @@ mod call;
 pub mod child;
 pub mod coerce;
 pub mod confined;
+pub mod credentials;
 pub mod diff;
 pub mod durable;
 pub mod editable;

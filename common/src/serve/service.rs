@@ -33,6 +33,8 @@ pub struct Service {
     pub(super) waiting: Waiting,
     server: Arc<dyn Erased>,
     slots: Semaphore,
+    /// The names of the tools that only a writable server has.
+    withheld: Vec<String>,
 }
 
 pub struct BoundTool {
@@ -84,12 +86,13 @@ impl Service {
             ));
         }
         let server = Arc::new(server);
-        let mut tools = Vec::new();
+        let (mut tools, mut withheld) = (Vec::new(), Vec::new());
         for tool::Tool { mut spec, run } in server.own_tools() {
+            spec.name = prefixed(&options.toolprefix, &spec.name)?;
             if spec.effect != Effect::Reads && !server.writable() {
+                withheld.push(spec.name);
                 continue;
             }
-            spec.name = prefixed(&options.toolprefix, &spec.name)?;
             if let Some(label) = &options.label {
                 spec.description = format!("[{label}] {}", spec.description);
             }
@@ -102,6 +105,7 @@ impl Service {
             about: S::ABOUT,
             options,
             tools,
+            withheld,
             metrics: Metrics::new(),
             waiting: Waiting::default(),
             server,
@@ -142,6 +146,9 @@ impl Service {
 
     pub fn tool(&self, name: &str) -> Result<&BoundTool> {
         self.tools.iter().find(|tool| tool.spec.name == name).ok_or_else(|| {
+            if self.withheld.iter().any(|own| own == name) {
+                return Error::argument(format!("There is no tool {}, because the server was started read-only. Its `--help` names the option.", quoted(name)));
+            }
             let near = nearest(name, self.tools.iter().map(|tool| tool.spec.name.as_str()), 1).join("");
             Error::argument(format!("There is no tool {}. The nearest one is `{near}`.", quoted(name)))
         })

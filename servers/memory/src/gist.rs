@@ -3,18 +3,22 @@
 const ARTICLES_AND_FILLERS: [&str; 8] =
     ["a", "an", "the", "please", "really", "actually", "basically", "also"];
 
+const MAX_UNIT_BYTES: usize = 4;
+
 /// The words of `text` in order, without what cannot change its meaning.
 pub fn gist(text: &str) -> String {
     let text = text.replace('’', "'");
-    let mut words = Vec::new();
+    let mut words = Vec::<String>::new();
     for (at, token) in text.split_whitespace().enumerate() {
         let bare = token
             .trim_start_matches(['"', '“', '`'])
             .trim_end_matches(['.', ',', ';', ':', '!', '"', '”', '`']);
         let is_plain = bare.starts_with(char::is_alphabetic)
             && bare.chars().all(|c| c.is_alphabetic() || c == '\'')
-            && (bare.len() > 1 || at == 0);
-        // A path, a flag, a number or `plan A` stays as it is written.
+            && (bare.len() > 1 || at == 0)
+            && !(bare.len() <= MAX_UNIT_BYTES
+                && words.last().is_some_and(|last| last.ends_with(char::is_numeric)));
+        // A path, a flag, a number, its unit or `plan A` stays as it is written.
         let word = match (is_plain, bare.contains(char::is_alphanumeric)) {
             (true, _) => bare.to_lowercase(),
             (false, true) => bare.to_owned(),
@@ -22,6 +26,8 @@ pub fn gist(text: &str) -> String {
         };
         match word.strip_suffix("n't") {
             Some(verb) => words.extend([verb.to_owned(), "not".to_owned()]),
+            // "No, deploy" is not "no deploy".
+            None if word == "no" && bare.len() < token.len() => words.push("no,".to_owned()),
             None => words.push(word),
         }
     }
@@ -54,6 +60,8 @@ mod tests {
             ("Set it to -5", "Set it to 5"),
             ("Wait .5 s", "Wait 5 s"),
             ("Use C", "Use C++"),
+            ("No, deploy today", "No deploy today"),
+            ("It takes 5 MB", "It takes 5 Mb"),
             ("Plan A works", "Plan works"),
             ("Run ls -a", "Run ls -A"),
             ("cd ..", "cd ."),

@@ -95,10 +95,11 @@ fn row(shown: &Shown) -> (String, String) {
     let sort = shown.tier.file().map(str::to_owned).or(shown.kind.clone()).or(shown.section.map(name_of));
     let label =
         shown.title.as_ref().or(shown.key.as_ref()).map(|label| format!("{label}: ")).unwrap_or_default();
+    let space = shown.space.as_ref().map(|space| format!("[{space}] ")).unwrap_or_default();
     let scope = if shown.scope == Scope::Session { "(session) " } else { "" };
     (
         format!("{day} {}", sort.unwrap_or_else(|| name_of(shown.tier))),
-        format!("{scope}{label}{}", shown.value),
+        format!("{scope}{space}{label}{}", shown.value),
     )
 }
 
@@ -168,6 +169,7 @@ impl Menus {
                 limit: Some(MAX_RESULTS),
                 policy: Some(Policy::Exhaustive),
                 offset: Some(offset),
+                takes_all_spaces: true,
                 caller: self.caller.clone(),
                 ..SearchArgs::default()
             })?;

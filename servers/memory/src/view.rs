@@ -56,6 +56,12 @@ impl View<'_> {
         Ok(self.all_with(facet)?.into_iter().filter(|entry| !entry.has_expired()).collect())
     }
 
+    /// The entries with this key, or else the document with this title. Expired ones too.
+    pub fn all_called(&self, name: &str) -> Result<Vec<Entry>> {
+        let keyed = self.all_with(Facet::Key(name))?;
+        if keyed.is_empty() { self.all_with(Facet::Title(name)) } else { Ok(keyed) }
+    }
+
     /// Even if it has expired.
     pub fn any(&self, id: &str) -> Result<Option<Entry>> {
         for source in self.sources {
@@ -71,7 +77,8 @@ impl View<'_> {
         if let Some(entry) = self.any(name)?.filter(|entry| !entry.has_expired()) {
             return Ok(entry);
         }
-        let mut keyed = in_one_space(self.with(Facet::Key(name))?, space)?;
+        let living = self.all_called(name)?.into_iter().filter(|entry| !entry.has_expired());
+        let mut keyed = in_one_space(living.collect(), space)?;
         keyed.sort_by_key(|entry| (entry.scope() == Scope::Session, entry.updated_at));
         keyed.pop().ok_or_else(|| not_found("id or key", name))
     }
@@ -131,10 +138,11 @@ pub fn in_one_space(mut entries: Vec<Entry>, space: Option<&str>) -> Result<Vec<
     entries.retain(|entry| space.is_none_or(|space| entry.space() == space));
     let spaces: std::collections::BTreeSet<_> = entries.iter().map(Entry::space).collect();
     if spaces.len() > 1 {
-        let names = spaces.into_iter().collect::<Vec<_>>().join(", ");
+        let choices: Vec<_> =
+            entries.iter().take(10).map(|entry| format!("{} in {}", entry.id, entry.space())).collect();
         return Err(Error::new(
             Code::AMBIGUOUS,
-            format!("Several spaces have that key: {names}. Give `space`, or an id."),
+            format!("Several spaces have that key. Give an id: {}.", choices.join(", ")),
         ));
     }
     Ok(entries)

@@ -80,6 +80,25 @@ fn markdown_records_can_be_edited_by_hand() {
     assert!(client.log().contains("facts/bad.md") && folder.read(PATH).contains("Broken"));
 }
 
+#[test]
+fn a_file_that_is_foreign_emptied_or_read_only_is_left_alone() {
+    let folder = empty();
+    let refused = |code: &str| {
+        let before = folder.read(PATH);
+        open(&folder, &[FILE]).failure(code, "memory_write", json!({"value": "x"}));
+        assert_eq!(folder.read(PATH), before);
+    };
+    folder.write(PATH, r#"{"name": "a-package"}"#);
+    refused("unreadable");
+    folder.write(PATH, "");
+    write(&mut open(&folder, &[FILE]), json!("The first"));
+    folder.write(PATH, "");
+    refused("unreadable");
+    folder.write(PATH, "{}");
+    std::fs::set_permissions(folder.path(PATH), std::os::unix::fs::PermissionsExt::from_mode(0o400)).unwrap();
+    refused("unavailable");
+}
+
 fn option(redis: &Redis) -> String {
     format!(
         "memorych=(name: team, type: redis, options: (host: 127.0.0.1, port: {}, password: {PASSWORD}))",

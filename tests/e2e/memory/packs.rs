@@ -97,3 +97,34 @@ fn the_reference_servers_graph_is_imported_once() {
         ["Acme"]
     );
 }
+
+#[test]
+fn an_import_hides_repeats_and_overfills_nothing() {
+    let (folder, mut theirs) = fresh(&[PACKS]);
+    let mut ours = open(&folder, &["datadir=wiki/ours", PACKS, "runtimememory=(userLimitBytes: 30)"]);
+    ours.failure("not-found", "memory_pack", json!({"op": "export", "file": "a.zip"}));
+    for (client, note) in [(&mut theirs, "Goes by Ada, always"), (&mut ours, "Lives in Porto now")] {
+        write(client, json!({"value": "The router is blue", "space": "work"}));
+        client.call("memory_runtime", json!({"op": "add", "target": "user", "text": note}));
+    }
+    for value in ["Maybe MySQL", "Maybe Oracle"] {
+        write(&mut theirs, json!({"key": "db", "value": value, "section": "hypotheses"}));
+    }
+    write(&mut ours, json!({"key": "db", "value": "Postgres"}));
+    theirs.call("memory_spaces", json!({"op": "off", "name": "work"}));
+    pack(&mut theirs, "export", "a.zip", "");
+    let reply = pack(&mut ours, "import", "a.zip", "overwrite");
+    assert_eq!(
+        ["added", "unchanged", "conflicts", "archived"].map(|key| reply[key].as_u64().unwrap()),
+        [1; 4]
+    );
+    let kept = ours.call("memory_get", json!({"id": "db"}));
+    assert_eq!((&kept["value"], &kept["versions"]), (&json!("Postgres"), &json!(0)));
+    assert_eq!(search(&mut ours, "router"), ["The router is blue"]);
+
+    folder.write("packs/empty", "\n");
+    ours.failure("unreadable", "memory_pack", json!({"op": "import", "file": "empty"}));
+    let channel = json!({r#"{"section":"_meta"}"#: {}, r#"{"section":"facts"}"#: ["DB_PASSWORD=swordfish"]});
+    folder.write("packs/channel.json", channel.to_string());
+    assert_eq!(pack(&mut ours, "import", "channel.json", "")["skipped"], 1);
+}

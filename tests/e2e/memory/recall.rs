@@ -38,6 +38,15 @@ fn a_related_query_finds_its_memory_and_an_unrelated_one_nothing() {
         }
     }
     assert_eq!(search(&mut client, "build_index.py"), [FACTS[4]]);
+    write(&mut client, json!({"value": "Use pnpm, not npm", "kind": "pitfall"}));
+    for query in ["pnpm install fails with a lockfile error", "known pitfalls"] {
+        assert_eq!(search(&mut client, query), ["Use pnpm, not npm"]);
+    }
+    assert!(
+        client
+            .failure("invalid-argument", "memory_search", json!({"kind": "pitfalls"}))
+            .contains("`pitfall`")
+    );
 }
 
 #[test]
@@ -122,6 +131,11 @@ fn dates_subjects_answers_and_links_count() {
     }
     assert_eq!(search(&mut client, "the outage in March 2025")[0], "The outage was in billing");
     assert_eq!(search(&mut client, "what happened on 10 June 2025?"), ["The outage was in search"]);
+    assert_eq!(
+        search(&mut client, "what changed since May 2025"),
+        ["The outage was in login", "The outage was in search"]
+    );
+    assert_eq!(search(&mut client, "what happened before 2024").len(), 3);
     assert_eq!(search(&mut client, "whom does Ada review")[0], "Ada reviews for Eva");
     assert_eq!(
         search(&mut client, "queue library"),

@@ -131,3 +131,31 @@ fn a_search_covers_the_spaces_that_are_on_in_every_process() {
     write(&mut client, json!({"value": "A brief router", "ttlDays": 1e-6}));
     eventually("it expires", || search(&mut other, "router").len() == 2);
 }
+
+#[test]
+fn a_title_names_one_document_and_a_note_may_be_given_as_it_is_shown() {
+    let (_folder, mut client) = fresh(&[]);
+    let design = |space: &str| json!({"op": "write", "title": "Design", "text": space, "space": space});
+    client.call("memory_document", design("alpha"));
+    client.failure("conflict", "memory_document", design("beta"));
+    assert_eq!(client.call("memory_get", json!({"id": "design"}))["value"], "alpha");
+    note(&mut client, "add", "- Likes tea", "").unwrap();
+    note(&mut client, "replace", "Likes coffee", "- Likes tea").unwrap();
+    assert_eq!(note(&mut client, "read", "", "").unwrap()["text"], "- Likes coffee\n");
+}
+
+#[test]
+fn the_context_serves_a_long_goal_and_no_goal() {
+    let (_folder, mut client) = fresh(&[]);
+    write(&mut client, json!({"value": "Answer in British English", "kind": "preference"}));
+    write(&mut client, json!({"value": "Next, migrate the table", "scope": "session"}));
+    write(&mut client, json!("Releases are cut on Thursdays"));
+    (0..9).for_each(|at| _ = write(&mut client, json!(format!("Ticket {at} was closed"))));
+    let mut context = |goal: &str| client.call("memory_context", json!({"goal": goal}))["text"].to_string();
+    let text = context(
+        "Prepare a release: bump the version, update the changelog, tag it, open a pull request and announce it in Slack",
+    );
+    assert!(text.contains("Thursdays") && !text.contains("Ticket"), "{text}");
+    let text = context("");
+    assert!(["British", "migrate", "Ticket 8"].iter().all(|part| text.contains(part)), "{text}");
+}

@@ -138,3 +138,16 @@ fn entries_expire_go_stale_and_are_swept() {
     assert_ne!(client.call("memory_context", json!({"goal": "walrus"}))["text"], "");
     assert!(!folder.read("store/memory.json").contains("listing"));
 }
+
+#[test]
+fn a_write_to_an_overfull_store_evicts_only_what_it_displaces() {
+    let (folder, mut client) = fresh(&[]);
+    (0..5).for_each(|at| _ = write(&mut client, json!({"value": format!("Fact {at}"), "section": "facts"})));
+    let mut tighter = open(&folder, &[SQLITE, "memorymaxpersection=2"]);
+    let mut evicted = |section| {
+        tighter.call("memory_write", json!({"value": section, "section": section}))["evicted"]
+            .as_array()
+            .map(Vec::len)
+    };
+    assert_eq!([evicted("risks"), evicted("facts")], [None, Some(1)]);
+}

@@ -148,3 +148,22 @@ fn what_is_forgotten_leaves_the_disk_while_others_have_the_store_open() {
         assert!(each(&other.call("memory_related", json!({"id": words[1][0]}))["results"], "id").is_empty());
     }
 }
+
+#[test]
+fn a_durable_value_is_not_lost_through_its_key() {
+    let (_folder, mut client) = fresh(&[]);
+    let id = write(&mut client, json!({"key": "db", "value": "We chose Postgres"}));
+    for passing in [
+        json!({"key": "db", "value": "Redis for now", "ttlDays": 1}),
+        json!({"key": "db", "value": "Maybe MySQL", "section": "hypotheses"}),
+    ] {
+        assert!(client.failure("conflict", "memory_write", passing).contains(&id));
+    }
+    for run in ["1", "2"] {
+        let guess = json!({"key": "db", "value": "Maybe MySQL", "scope": "session", "run": run});
+        assert_eq!(client.call("memory_write", guess)["scope"], "session");
+    }
+    client.failure("ambiguous", "memory_forget", json!({"key": "db"}));
+    client.call("memory_forget", json!({"key": "db", "scope": "session"}));
+    assert_eq!(found(&mut client, json!({})), ["We chose Postgres"]);
+}

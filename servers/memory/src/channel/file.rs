@@ -10,7 +10,7 @@ use common::{Call, Code, Error, Result};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::{Channel, Layout, Update};
-use crate::store::db::{Changes, unusable};
+use crate::store::db::{Changes, damaged, unusable};
 use crate::store::{private_folder, sync_folder};
 
 const MAX_BYTES: u64 = 256 << 20;
@@ -41,9 +41,21 @@ impl FileChannel {
         self.path.canonicalize().unwrap_or_else(|_| self.path.clone())
     }
 
+    fn lock_path(&self) -> PathBuf {
+        self.real().with_added_extension("lock")
+    }
+
+    /// The first write leaves a mark in the lock, by which an emptied file is told from a new one.
+    fn was_written(&self) -> bool {
+        self.lock_path().metadata().is_ok_and(|lock| lock.len() > 0)
+    }
+
     fn bytes(&self) -> Result<Vec<u8>> {
         match read_file(&self.path, MAX_BYTES) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
+            Ok(bytes) if bytes.trim_ascii().is_empty() && self.was_written() => {
+                Err(damaged(&self.name, "it has been emptied"))
+            }
             outcome => outcome.map_err(|error| unusable(&self.name, error)),
         }
     }
@@ -66,7 +78,10 @@ impl FileChannel {
 
 impl Channel for FileChannel {
     fn lock(&self, call: &Call) -> Result<Option<File>> {
-        let path = self.real().with_added_extension("lock");
+        let path = self.lock_path();
+        if self.path.metadata().is_ok_and(|file| file.permissions().readonly()) {
+            return Err(unusable(&self.name, "it is read-only"));
+        }
         if !path.exists() {
             // A file that is refused gets no lock beside it.
             Layout::read(&self.bytes()?, &self.name)?;
@@ -101,6 +116,9 @@ impl Channel for FileChannel {
             ));
         }
         self.replace(&bytes).map_err(|error| unusable(&self.name, error))?;
+        if !self.was_written() {
+            let _ = std::fs::write(self.lock_path(), "\n");
+        }
         self.known = is_as_known.then(|| (xxh3_128(&bytes), layout));
         Ok(true)
     }

@@ -51,6 +51,11 @@ impl Layout {
             return Err(damaged(store, "it is not a JSON object"));
         };
         let mut keys: Vec<_> = members.keys().map(|name| (Key::of(name), name.clone())).collect();
+        if !keys.is_empty()
+            && keys.iter().all(|(key, _)| key.section.is_empty() && !key.path.ends_with(".md"))
+        {
+            return Err(damaged(store, "it is another program's JSON"));
+        }
         // Of two entries with one id, the global one keeps it.
         keys.sort_by_key(|(key, _)| !key.ns.is_empty());
         let names =
@@ -92,6 +97,11 @@ impl Layout {
                         records.push(entry.into());
                     }
                 }
+                (_, Ok(_), None) => tracing::warn!(
+                    "In {store}, the namespace `{}` has no `{META}`, so its `{}` are not loaded.",
+                    key.ns,
+                    key.section
+                ),
                 _ if key.path == markdown::INDEX => layout.index_page = Some(name),
                 _ if key.path.ends_with(".md") => match markdown::entry(&key.path, member) {
                     Some(mut entry) => {

@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
+use common::credentials::holds_credential;
 use serde::Deserialize;
 
 use super::{Contents, Format};
-use crate::credentials::holds_credential;
 use crate::record::{Entry, Link, Record, Tier, derived_id, now};
 use crate::tools::link_type;
 
@@ -33,10 +33,15 @@ pub fn read(text: &str) -> Result<Contents, String> {
         .zip(1..)
         .filter(|(line, _)| !line.trim().is_empty());
     let parse = |(line, number): (&str, usize)| {
-        serde_json::from_str(line)
-            .map_err(|_| format!("it is no pack, and line {number} is no entity or relation of a graph"))
+        serde_json::from_str(line).map_err(|error| {
+            let fault = if error.is_data() { "no entity or relation of a graph" } else { "not whole JSON" };
+            format!("it is no pack, and line {number} is {fault}")
+        })
     };
     let lines: Vec<Line> = lines.map(parse).collect::<Result<_, _>>()?;
+    if lines.is_empty() {
+        return Err("it is empty".into());
+    }
     let (mut entries, mut links) = (Vec::new(), Vec::new());
     let entity = |name: &str| derived_id(&["entity", name]);
     let entry = |id: String, value: String, tags: &[&String]| {
@@ -73,8 +78,14 @@ pub fn read(text: &str) -> Result<Contents, String> {
         }
     }
     let refused = entries.extract_if(.., |entry| holds_credential(&entry.value)).count();
-    let ids: HashSet<_> = entries.iter().map(|entry| entry.id.clone()).collect();
-    links.retain(|link| link.from != link.to && ids.contains(&link.from) && ids.contains(&link.to));
+    let mut ids = HashSet::new();
+    entries.retain(|entry| ids.insert(entry.id.clone()));
+    links.retain(|link| {
+        ids.insert(link.id.clone())
+            && link.from != link.to
+            && ids.contains(&link.from)
+            && ids.contains(&link.to)
+    });
     let records = entries.into_iter().map(Record::from).chain(links.into_iter().map(Record::Link)).collect();
     Ok(Contents { format: Format::Graph, records, refused })
 }

@@ -1,11 +1,13 @@
 //! Files that carry a memory: this program's packs, the reference server's graph, and the original's channel.
 
 mod graph;
+pub mod merge;
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
 
 use common::confined::read_limited;
+use common::credentials::holds_credential;
 use common::{Code, Error, Result};
 use serde::{Deserialize, Serialize};
 use zip::write::SimpleFileOptions;
@@ -75,8 +77,14 @@ pub fn read(mut file: File) -> Result<Contents> {
     let bytes = read_limited(file, 0, MAX_TEXT_BYTES).map_err(unreadable)?;
     match Layout::read(&bytes, "in this file") {
         Ok((layout, mut records)) if layout.has_sections() => {
+            let is_secret = |record: &mut Record| match record {
+                Record::Entry(entry) => holds_credential(&entry.value),
+                Record::Revision(revision) => holds_credential(&revision.value),
+                _ => false,
+            };
+            let refused = records.extract_if(.., is_secret).count();
             Record::sort(&mut records);
-            Ok(Contents { format: Format::Channel, records, refused: 0 })
+            Ok(Contents { format: Format::Channel, records, refused })
         }
         Err(error) if bytes.windows(11).any(|part| part == br#"\"section\""#) => Err(error),
         _ => graph::read(&common::text::decode(&bytes).ok_or_else(|| unreadable("it is not UTF-8"))?)

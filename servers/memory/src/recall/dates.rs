@@ -15,6 +15,8 @@ const YEARS_BACK: i16 = 10;
 pub struct Named {
     /// In microseconds.
     pub periods: Vec<Range<i64>>,
+    /// All time since, after or before them, if the query says so.
+    pub open: Vec<Range<i64>>,
     /// Where in the query they are named.
     pub spans: Vec<Range<usize>>,
 }
@@ -49,7 +51,17 @@ pub fn named(query: &str, now: &ZonedDateTime) -> Named {
                 .into_iter()
                 .filter_map(|(day, length)| Some(instant(day)?..instant(day.checked_add(length).ok()?)?)),
         );
-        named.spans.push(words[at].1.start..words[at + count - 1].1.end);
+        let present = now.timestamp().as_microsecond();
+        let latest = named.periods.iter().rev().find(|period| period.start <= present);
+        let open = latest.and_then(|period| match before {
+            "since" => Some(period.start..present + 1),
+            "after" => Some(period.end..present + 1),
+            "before" => Some(i64::MIN..period.start),
+            _ => None,
+        });
+        let first = at - usize::from(open.is_some());
+        named.open.extend(open);
+        named.spans.push(words[first].1.start..words[at + count - 1].1.end);
         at += count;
     }
     named
@@ -113,7 +125,8 @@ fn absolute(before: &str, words: &[&str], this_year: i16) -> Option<Found> {
     };
     // Alone, "may" is a verb and 2048 is a number.
     let is_announced =
-        ["in", "during", "of", "since", "from", "until", "early", "late", "last"].contains(&before);
+        ["in", "during", "of", "since", "before", "after", "from", "until", "early", "late", "last"]
+            .contains(&before);
     match (day(0), month(0)) {
         (Some(day), _) if word(1) == "of" => dated(3, month(2)?, Some(day)),
         (Some(day), _) => dated(2, month(1)?, Some(day)),

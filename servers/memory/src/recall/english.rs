@@ -19,7 +19,8 @@ const COMMON: &str = "get go make take give use like want need know think say te
     work thing way kind type sort lot time day year person good best better new old many much more most other all both \
     each own same often long ever still again now up down out over after before during between through happen mention \
     likely recently usually currently please user project favorite favourite prefer preference remember recall \
-    anything something everything discuss talk write learn note decide name call right always never one";
+    anything something everything discuss talk write learn note decide name call right always never one \
+    change done summarize summarise summary recap event activity";
 
 pub const MONTHS: [&str; 12] = [
     "january",

@@ -23,6 +23,8 @@ pub struct Filter {
     pub before: Option<Timestamp>,
     /// Takes what is in spaces that are switched off, and what has expired.
     pub takes_hidden: bool,
+    /// Only the first of those.
+    pub takes_all_spaces: bool,
 }
 
 /// By `seq`.
@@ -59,7 +61,9 @@ impl Filter {
     /// One for each source.
     pub fn masks(&self, view: &View) -> Result<Vec<Mask>> {
         let mut off = view.declared_spaces()?;
-        off.retain(|space| !space.active && self.space.is_none() && !self.takes_hidden);
+        off.retain(|space| {
+            !space.active && self.space.is_none() && !self.takes_hidden && !self.takes_all_spaces
+        });
         let off: Vec<_> = off.iter().map(|space| Facet::Space(&space.name)).collect();
         view.sources.iter().map(|source| self.mask(source, view.session, &off)).collect()
     }

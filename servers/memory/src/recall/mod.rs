@@ -32,6 +32,8 @@ pub struct Hit {
     pub score: f32,
     /// The score that its own words would earn.
     pub sureness: f32,
+    /// How many rare words it shares with the query, less what may be chance.
+    pub shared: f32,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -104,8 +106,7 @@ pub fn search(view: &View, text: &str, filter: &Filter, wanted: usize) -> Result
     let query = Query::new(view, text)?;
     let seeds = if wanted <= FEW_SEEDS * 2 / 3 { FEW_SEEDS } else { MANY_SEEDS.max(wanted + 1) };
     let (ranked, date_weight) = rank::rank(view, &query, &filter.masks(view)?, seeds)?;
-    let words: f32 = query.terms.iter().filter(|term| term.is_expected).map(|term| term.weight).sum();
-    let expected = words + if query.is_about_dates { date_weight } else { 0.0 };
+    let expected = query.expected_weight() + if query.is_about_dates { date_weight } else { 0.0 };
 
     let sureness = |ranked: &rank::Ranked| calibrated(ranked.evidence, expected, ranked.doubt);
     let (related, weak): (Vec<_>, Vec<_>) =
@@ -118,6 +119,7 @@ pub fn search(view: &View, text: &str, filter: &Filter, wanted: usize) -> Result
         hits.extend(group.into_iter().map(|ranked| Hit {
             score: (top * ranked.rank / best).clamp(floor, ceiling),
             sureness: sureness(&ranked),
+            shared: ranked.evidence * (1.0 - ranked.doubt),
             source: ranked.source,
             id: ranked.id,
             span: ranked.span,

@@ -25,6 +25,8 @@ pub struct Query {
     pub asks_time: bool,
     /// It has no topic besides its dates.
     pub is_about_dates: bool,
+    /// For so long after a period, in microseconds, a memory may still tell of it.
+    pub grace: i64,
     passages: f32,
 }
 
@@ -91,6 +93,7 @@ impl Query {
             phrases: phrases.take(MAX_TERMS).collect(),
             asks_time: english::asks_time(text),
             is_about_dates: false,
+            grace: weights::DAYS_AFTER * 86_400_000_000,
             dates,
             passages,
         };
@@ -130,7 +133,24 @@ impl Query {
         }
         query.is_about_dates =
             !query.dates.periods.is_empty() && !query.terms.iter().any(|term| term.is_topic);
+        // With a topic, "before" and "after" mostly mean close to the date.
+        if query.is_about_dates && !query.dates.open.is_empty() {
+            (query.dates.periods, query.grace) = (std::mem::take(&mut query.dates.open), 0);
+            query.terms.retain(|term| term.is_expected);
+        }
         Ok(query)
+    }
+
+    /// The weight that a passage with all of the query has. Each further word that no memory has says less, or else
+    /// a long query would find nothing.
+    pub fn expected_weight(&self) -> f32 {
+        let weight = |is_known: bool| {
+            let own = self.terms.iter().filter(|term| {
+                term.is_expected && term.matches.iter().any(|found| !found.is_empty()) == is_known
+            });
+            own.map(|term| term.weight).sum::<f32>()
+        };
+        weight(true) + weight(false).min(weight(false).powf(weights::UNKNOWN_POWER))
     }
 
     /// 1 for what one passage has, or none.
@@ -144,15 +164,12 @@ impl Query {
     pub fn timeliness(&self, at: i64) -> f32 {
         let fit = |period: &std::ops::Range<i64>| match at {
             _ if period.contains(&at) => 1.0,
-            _ if (period.end..period.end + GRACE).contains(&at) => weights::AFTER_DATE,
+            _ if (period.end..period.end + self.grace).contains(&at) => weights::AFTER_DATE,
             _ => 0.0,
         };
         self.dates.periods.iter().map(fit).fold(0.0, f32::max)
     }
 }
-
-/// In microseconds.
-pub const GRACE: i64 = weights::DAYS_AFTER * 86_400_000_000;
 
 fn strengths(db: &Db, term: &str, average_words: f32) -> Result<Vec<(u32, f32)>> {
     use weights::{LENGTH, SATURATION};

@@ -7,7 +7,7 @@ use std::ops::Range;
 use common::Result;
 
 use super::filter::Mask;
-use super::query::{GRACE, Query};
+use super::query::Query;
 use super::weights::{self, FAR, NEAR};
 use crate::store::Db;
 use crate::store::passages::Traits;
@@ -97,7 +97,7 @@ fn best_of_each(all: &mut Vec<Ranked>) {
 fn dated(db: &Db, query: &Query) -> Result<Vec<(u32, i64)>> {
     let mut all = Vec::new();
     let periods = query.dates.periods.iter().rev();
-    for range in periods.clone().cloned().chain(periods.map(|period| period.end..period.end + GRACE)) {
+    for range in periods.clone().cloned().chain(periods.map(|period| period.end..period.end + query.grace)) {
         let (sql, room) = (
             "SELECT seq, at FROM passages WHERE at >= ? AND at < ? ORDER BY at DESC LIMIT ?",
             MAX_DATED - all.len(),

@@ -10,6 +10,7 @@ pub const UNSEEN_PASSAGES: f32 = 50.0;
 pub const COMMON_WORD: f32 = 0.4;
 /// A name that no memory has. It shows that the query is about something else.
 pub const UNKNOWN_NAME: f32 = 1.5;
+pub const UNKNOWN_POWER: f32 = 0.7;
 /// A part of an identifier, a whole compound, or a word of a date.
 pub const PIECE: f32 = 0.5;
 pub const GLYPH: f32 = 0.3;

@@ -28,7 +28,7 @@ pub const SCHEMA: &str = "
     CREATE TABLE postings (term TEXT NOT NULL, block INTEGER NOT NULL, list BLOB NOT NULL, PRIMARY KEY (term, block))
         WITHOUT ROWID;";
 /// Raised whenever a record's passages or terms change.
-const INDEX_VERSION: u32 = 1;
+const INDEX_VERSION: u32 = 2;
 
 /// By id. `None` is a removal.
 pub type Changes = IndexMap<String, Option<Record>>;

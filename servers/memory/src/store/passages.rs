@@ -116,7 +116,7 @@ fn of_entry(entry: &Entry, analyzer: &Analyzer) -> Vec<Passage> {
     shared.extend(entry.section.map(Facet::Section));
     shared.extend(entry.tags.iter().map(|tag| Facet::Tag(tag)));
     let mut shared: Vec<_> = shared.into_iter().map(Facet::term).collect();
-    for label in entry.key.iter().chain(&entry.title).chain(&entry.tags) {
+    for label in entry.key.iter().chain(&entry.title).chain(&entry.kind).chain(&entry.tags) {
         split(label, |kind, span| shared.push(term(analyzer, kind, &label[span])));
     }
     let pool = Facet::Pool(entry.session.as_deref(), entry.section.unwrap_or(Section::Facts));

@@ -12,11 +12,13 @@ use super::search::{MAX_QUERY_CHARS, entry_of};
 use super::{Caller, Shown};
 use crate::memory::Memory;
 use crate::recall::Filter;
-use crate::record::Tier;
+use crate::record::{Kind, Scope, Tier, name_of};
 use crate::view::View;
 
 const DEFAULT_CHARS: usize = 18_000;
 const MAX_CHARS: usize = 100_000;
+/// A goal is longer than a query, and one rare word in common is worth a line.
+const MIN_SHARED: f32 = 0.65;
 const SCHEME: &str = "memory://";
 const MARKDOWN: &str = "text/markdown";
 
@@ -88,23 +90,28 @@ impl Memory {
     }
 
     fn recalled(&self, view: &View, goal: Option<&str>) -> Result<Vec<String>> {
-        let tiers = if goal.is_some() {
-            vec![Tier::Durable, Tier::Working, Tier::Document]
-        } else {
-            vec![Tier::Durable]
-        };
+        let of = |tiers: &[Tier]| Filter { tiers: tiers.to_vec(), ..Filter::default() };
         let cap = self.options.memoryrelevantcap;
-        // A goal is longer than a query, and one shared name is worth a line.
-        let least = self.options.recallquality.low_score_threshold * 0.6;
-        let mut lines = Vec::new();
-        for hit in self.hits(view, goal, &Filter { tiers, ..Filter::default() }, 3 * cap)? {
-            if lines.len() >= cap || hit.sureness < least as f32 {
-                continue;
+        // With no goal, the session's own and the user's preferences come first, with up to a third each.
+        let wanted = match goal {
+            Some(_) => vec![(of(&[Tier::Durable, Tier::Working, Tier::Document]), 3 * cap)],
+            None => vec![
+                (Filter { scope: Some(Scope::Session), ..of(&[]) }, cap.div_ceil(3)),
+                (Filter { kind: Some(name_of(Kind::Preference)), ..of(&[]) }, cap.div_ceil(3)),
+                (of(&[Tier::Durable]), 3 * cap),
+            ],
+        };
+        let least = self.options.recallquality.low_score_threshold as f32 * 0.6;
+        let mut lines = indexmap::IndexSet::new();
+        for (filter, count) in wanted.into_iter().filter(|_| cap > 0) {
+            for hit in self.hits(view, goal, &filter, count)? {
+                if lines.len() < cap && (hit.sureness >= least || hit.shared >= MIN_SHARED) {
+                    let shown = entry_of(view, &hit)?.map(|entry| self.shown(entry, Some(hit.span)));
+                    lines.extend(shown.filter(|shown| !shown.stale).map(|shown| line(&shown)));
+                }
             }
-            let shown = entry_of(view, &hit)?.map(|entry| self.shown(entry, Some(hit.span)));
-            lines.extend(shown.filter(|shown| !shown.stale).map(|shown| line(&shown)));
         }
-        Ok(lines)
+        Ok(lines.into_iter().collect())
     }
 }
 

@@ -1,5 +1,6 @@
 //! `memory_document`.
 
+use common::credentials;
 use common::paging::{self, Budget};
 use common::text::{one_line, quoted};
 use common::{Call, Code, Error, Result};
@@ -9,7 +10,6 @@ use serde::{Deserialize, Serialize};
 use super::search::{GetArgs, Whole};
 use super::write::Fate;
 use super::{Caller, More, refuse_unused, stored_space, tags, with_words};
-use crate::credentials;
 use crate::memory::Memory;
 use crate::record::{ARCHIVE, DEFAULT_SPACE, Entry, Part, Tier, days_from_now, now};
 use crate::store::{Db, Facet};
@@ -93,6 +93,11 @@ fn missing(title: &str) -> Error {
     Error::new(Code::NOT_FOUND, format!("There is no document {}. `op=list` shows them.", quoted(title)))
 }
 
+/// Its space, archived or not.
+fn home(document: &Entry) -> &str {
+    document.archived_from.as_deref().unwrap_or(document.space())
+}
+
 fn archive(document: &mut Entry) {
     if document.archived_from.is_none() {
         document.archived_from = Some(document.space().to_owned());
@@ -157,6 +162,10 @@ impl Memory {
                     (Entry { title: Some(title.clone()), ..Entry::new(Tier::Document, text)? }, Fate::Stored)
                 }
                 (None, None) => return Err(missing(&title)),
+                (Some(old), _) if old.id != title && args.space.is_some() && home(&old) != space.as_deref().unwrap_or(DEFAULT_SPACE) => {
+                    let message = format!("The space {} has a document of that title. Choose another, or give its id, {}, to move it.", quoted(home(&old)), old.id);
+                    return Err(Error::new(Code::CONFLICT, message));
+                }
                 (Some(mut old), Some(text)) if op == Op::Append => {
                     let gap = 2 - old.value.chars().rev().take(2).take_while(|c| *c == '\n').count();
                     old.value.extend([&"\n\n"[..gap], &text]);

@@ -8,7 +8,6 @@ use super::{Caller, refuse_unused, space_name};
 use crate::memory::Memory;
 use crate::recall::Filter;
 use crate::record::{Scope, Tier, days_from_now};
-use crate::store::Facet;
 use crate::view::{View, in_one_space, not_found};
 
 const MAX_IDS: usize = 1000;
@@ -59,12 +58,18 @@ impl Memory {
             let mut entries = Vec::new();
             match &args.key {
                 _ if args.all => return self.cleared(view, &args, space.clone()),
-                Some(key) => entries = view.all_with(Facet::Key(key.trim()))?,
+                Some(key) => entries = view.all_called(key.trim())?,
                 None => named.iter().try_for_each(|id| view.any(id).map(|found| entries.extend(found)))?,
             }
             entries.retain(|entry| args.scope.is_none_or(|scope| entry.scope() == scope));
             entries.retain(|entry| space.as_deref().is_none_or(|space| entry.space() == space));
             let entries = if args.key.is_some() { in_one_space(entries, None)? } else { entries };
+            if args.key.is_some() && entries.iter().any(|entry| entry.scope() != entries[0].scope()) {
+                return Err(Error::new(
+                    Code::AMBIGUOUS,
+                    "Both this session and the global scope have that key. Give `scope`.",
+                ));
+            }
             Ok(entries.into_iter().map(|entry| entry.id).collect())
         })?;
         if let Some((what, name)) =

@@ -2,13 +2,13 @@
 
 use std::collections::{HashSet, VecDeque};
 
+use common::credentials;
 use common::paging::{self, Budget};
 use common::{Call, Code, Error, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Caller, More, Shown};
-use crate::credentials;
 use crate::memory::Memory;
 use crate::record::{Link, Part, Record};
 

@@ -169,12 +169,12 @@ impl Memory {
     fn compact_all(&self, store: &Store, db: &Db) -> Result<Befallen> {
         let mut befallen = Vec::new();
         if store.parts.contains(&Part::Global) {
-            befallen.push(("evicted", self.compact(db, None, "")?));
+            befallen.push(("evicted", self.compact(db, None)?));
         }
         for session in
             db.values_of(Facet::Session(""))?.iter().filter(|_| store.parts.contains(&Part::Session))
         {
-            befallen.push(("evicted", self.compact(db, Some(session), "")?));
+            befallen.push(("evicted", self.compact(db, Some(session))?));
         }
         for (tier, _) in [(Tier::User, Part::Profile), (Tier::Memory, Part::Global)]
             .into_iter()
@@ -234,8 +234,7 @@ impl Memory {
             for entry in
                 self.read(&caller.session, |view| view.with(Facet::Pool(Some(view.session), *section)))?
             {
-                let written = if is_dry { None } else { self.promote(std::slice::from_ref(&entry), call)? };
-                ids.push(written.map_or(entry.id, |written| written.id));
+                ids.extend(self.promote(&[entry], is_dry, call)?.map(|written| written.id));
             }
         }
         Ok(ids)

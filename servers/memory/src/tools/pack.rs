@@ -10,13 +10,12 @@ use common::{Call, Code, Error, Result, is_default};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Caller, refuse_unused};
+use super::{Caller, refuse_unused, runtime};
 use crate::memory::Memory;
+use crate::pack::merge::{Merge, merged};
 use crate::pack::{self, Format};
-use crate::record::{Entry, Part, Record};
-use crate::store::{Db, Facet, private_folder, sync_folder};
-
-const MAX_CONFLICTS: usize = 100;
+use crate::record::{Part, Record, Tier};
+use crate::store::{Facet, private_folder, sync_folder};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -55,23 +54,6 @@ pub struct Packed {
     merge: Option<Merge>,
     #[serde(skip_serializing_if = "is_default")]
     dry_run: bool,
-}
-
-/// What an import does with the file's entries.
-#[derive(Default, Clone, Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-struct Merge {
-    added: usize,
-    unchanged: usize,
-    /// With `overwrite`. The value that was there stays as history.
-    replaced: usize,
-    /// The store has another entry with that id, key or title, which stays.
-    conflicts: usize,
-    /// The first 100 of them, by their ids in the store.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    conflict_ids: Vec<String>,
-    /// They seem to hold credentials, or are in a scope that `memoryscope` rules out.
-    skipped: usize,
 }
 
 /// The ids of the entries that a record belongs to.
@@ -115,6 +97,13 @@ impl Memory {
         };
         let (format, records, merge) = if args.op == Op::Export {
             let records = self.exported()?;
+            if records.is_empty() {
+                let names: Vec<_> = self.stores.iter().map(|store| store.name.as_str()).collect();
+                return Err(Error::new(
+                    Code::NOT_FOUND,
+                    format!("There is nothing to export in {}.", names.join(" or ")),
+                ));
+            }
             match args.dry_run {
                 true if path.exists() => Err(ErrorKind::AlreadyExists.into()),
                 true => Ok(()),
@@ -204,79 +193,20 @@ impl Memory {
                 .collect();
             if !own.is_empty() {
                 merge = store.try_out(args.dry_run, call, |db| {
-                    merged(db, &own, contents.format, args.overwrite, merge.clone(), call)
+                    let mut merge = merged(db, &own, contents.format, args.overwrite, merge.clone(), call)?;
+                    for tier in [Tier::User, Tier::Memory].into_iter().filter(|tier| {
+                        own.iter().any(|record| matches!(record, Record::Entry(entry) if entry.tier == *tier))
+                    }) {
+                        let (mut notes, limit) =
+                            (db.entries(Facet::Tier(tier))?, self.options.runtimememory.of(tier));
+                        merge.archived += runtime::make_room(db, &mut notes, limit, "")?.len();
+                    }
+                    Ok(merge)
                 })?;
             }
         }
         Ok(merge)
     }
-}
-
-/// The entry in the store that `new` would stand in the place of.
-fn rival(db: &Db, new: &Entry) -> Result<Option<Entry>> {
-    if let Some(same) = db.entry(&new.id)? {
-        return Ok(Some(same));
-    }
-    Ok(match (&new.title, &new.key) {
-        (Some(title), _) => db.entries(Facet::Title(title))?.pop(),
-        (_, Some(key)) => db
-            .entries(Facet::Key(key))?
-            .into_iter()
-            .find(|old| old.space == new.space && old.session == new.session),
-        _ => None,
-    })
-}
-
-fn merged(
-    db: &Db,
-    records: &[&Record],
-    format: Format,
-    overwrites: bool,
-    mut merge: Merge,
-    call: &Call,
-) -> Result<Merge> {
-    // All is looked up before anything is put, so that the file's entries are not each other's rivals.
-    let (mut planned, mut heirs) = (Vec::new(), HashMap::new());
-    for record in records {
-        call.check()?;
-        let Record::Entry(new) = record else { continue };
-        let Some(mut old) = rival(db, new)? else {
-            merge.added += 1;
-            planned.push((*record).clone());
-            continue;
-        };
-        heirs.insert(new.id.as_str(), old.id.clone());
-        if old == **new || (format == Format::Graph && old.value == new.value) {
-            merge.unchanged += 1;
-        } else if overwrites {
-            merge.replaced += 1;
-            if old.value != new.value {
-                planned.push(old.supersede(String::new(), old.at)?);
-            }
-            planned.push(Entry { id: old.id, ..(**new).clone() }.into());
-        } else {
-            merge.conflicts += 1;
-            merge.conflict_ids.extend((merge.conflicts <= MAX_CONFLICTS).then_some(old.id));
-        }
-    }
-    let heir = |id: &str| heirs.get(id).cloned().unwrap_or_else(|| id.to_owned());
-    for record in records {
-        let new = match (*record).clone() {
-            Record::Entry(_) => continue,
-            Record::Revision(revision) => {
-                Record::Revision(crate::record::Revision { of: heir(&revision.of), ..revision })
-            }
-            Record::Link(link) => {
-                Record::Link(crate::record::Link::new(&heir(&link.from), &heir(&link.to), &link.r#type))
-            }
-            space => space,
-        };
-        if db.record(new.id())?.is_none_or(|old| overwrites && matches!(old, Record::Space(_))) {
-            planned.push(new);
-        }
-    }
-    planned.into_iter().try_for_each(|record| call.check().and_then(|()| db.put(record)))?;
-    Ok(merge)
 }
 
 /// It appears whole, and never in the place of another file.

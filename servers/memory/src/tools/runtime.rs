@@ -1,5 +1,6 @@
 //! `memory_runtime`: the notes of `USER.md` and `MEMORY.md`.
 
+use common::credentials;
 use common::text::{clip, quoted};
 use common::{Call, Code, Error, Result};
 use schemars::JsonSchema;
@@ -7,7 +8,6 @@ use serde::{Deserialize, Serialize};
 
 use super::write::Fate;
 use super::{Caller, needed, refuse_unused, with_words};
-use crate::credentials;
 use crate::gist::gist;
 use crate::memory::Memory;
 use crate::record::{ARCHIVE, Entry, Part, Tier, now};
@@ -70,6 +70,14 @@ pub fn bullet(text: &str) -> String {
     format!("- {}\n", text.replace("\r\n", "\n").replace(['\r', '\n'], "\n  "))
 }
 
+/// A note may be given as `read` shows it.
+fn unbulleted(text: String) -> String {
+    let text = text.trim();
+    text.strip_prefix("- ")
+        .filter(|rest| !rest.contains("\n- "))
+        .map_or(text.to_owned(), |rest| rest.replace("\n  ", "\n"))
+}
+
 pub fn text(notes: &[Entry]) -> String {
     notes.iter().map(|note| bullet(&note.value)).collect()
 }
@@ -121,8 +129,8 @@ impl Memory {
             return Ok(Notes { bytes: text.len(), text: Some(text), file, limit_bytes, ..Notes::default() });
         }
         credentials::refuse(&new)?;
-        let new = writes.then(|| with_words("text", new).map(|text| text.trim().to_owned())).transpose()?;
-        let old = picks.then(|| needed("oldText", old)).transpose()?;
+        let new = writes.then(|| with_words("text", new.map(unbulleted))).transpose()?;
+        let old = picks.then(|| needed("oldText", old).map(unbulleted)).transpose()?;
         if new.as_ref().is_some_and(|new| bullet(new).len() > limit_bytes) {
             let message = format!(
                 "The note alone is over the {limit_bytes} bytes of {file}. Use `memory_write` or `memory_document`."

@@ -11,7 +11,8 @@ use super::{Caller, More, Shown, needed, space_name, tags, time};
 use crate::memory::Memory;
 use crate::options::MAX_RESULTS;
 use crate::recall::{self, Filter, Hit, Policy};
-use crate::record::{Entry, Scope, Section, Tier};
+use crate::record::{Entry, Kind, Scope, Section, Tier};
+use crate::store::Facet;
 use crate::view::View;
 
 pub const MAX_QUERY_CHARS: usize = 10_000;
@@ -41,6 +42,8 @@ pub struct SearchArgs {
     pub until: Option<String>,
     pub scope: Option<Scope>,
     pub tier: Option<Tier>,
+    #[serde(skip)]
+    pub takes_all_spaces: bool,
     pub offset: Option<usize>,
     #[serde(flatten)]
     pub caller: Caller,
@@ -116,6 +119,7 @@ impl Memory {
             since: time("since", &args.since)?,
             before: time("until", &args.until)?.and_then(|until| until.checked_add(last).ok()),
             takes_hidden: false,
+            takes_all_spaces: args.takes_all_spaces,
         };
         let (offset, limit) = (
             args.offset.unwrap_or(0),
@@ -129,6 +133,7 @@ impl Memory {
         }
         self.read(&args.caller.session, |view| {
             filter.space.as_deref().map(|name| view.space(name)).transpose()?;
+            filter.kind.as_deref().map(|kind| check_kind(view, kind)).transpose()?;
             let mut hits = self.hits(view, query, &filter, offset.saturating_add(limit + 1))?;
             let found = hits.len();
             if query.is_some() {
@@ -152,7 +157,8 @@ impl Memory {
 
     /// With no query, the latest.
     pub fn hits(&self, view: &View, query: Option<&str>, filter: &Filter, count: usize) -> Result<Vec<Hit>> {
-        let unscored = |(source, id)| Hit { source, id, span: 0..usize::MAX, score: 1.0, sureness: 1.0 };
+        let unscored =
+            |(source, id)| Hit { source, id, span: 0..usize::MAX, score: 1.0, sureness: 1.0, shared: 1.0 };
         match query {
             Some(query) => recall::search(view, query, filter, count),
             None => Ok(filter.latest(view, count)?.into_iter().map(unscored).collect()),
@@ -201,6 +207,17 @@ impl Memory {
             next,
         })
     }
+}
+
+/// A file of the original's may have kinds of its own.
+fn check_kind(view: &View, kind: &str) -> Result<()> {
+    let Err(unknown) = Kind::deserialize(serde_json::json!(kind)) else { return Ok(()) };
+    for source in view.sources {
+        if !source.db.heads(Facet::Kind(kind))?.is_empty() {
+            return Ok(());
+        }
+    }
+    Err(Error::argument(format!("`kind` is an {}.", clip(&unknown.to_string(), 300))))
 }
 
 pub fn entry_of(view: &View, hit: &Hit) -> Result<Option<Entry>> {

@@ -1,12 +1,12 @@
 //! `memory_spaces`.
 
+use common::credentials;
 use common::paging::{self, Budget};
 use common::{Call, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Caller, More, needed, refuse_unused, space_name};
-use crate::credentials;
 use crate::memory::Memory;
 use crate::recall::Filter;
 use crate::record::{Part, Record, Space};

@@ -1,12 +1,12 @@
 //! `memory_write`.
 
+use common::credentials;
 use common::text::quoted;
 use common::{Call, Code, Error, Result, is_default};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Caller, refuse_unused, stored_space, tags, time, with_words};
-use crate::credentials;
 use crate::gist::gist;
 use crate::memory::Memory;
 use crate::options::Scopes;
@@ -129,13 +129,10 @@ impl Memory {
         entry.expires_at = args.ttl_days.map_or_else(|| self.default_expiry(&entry), expiry);
         let (written, twins) = self.store(entry.part())?.write(call, |db| {
             let (entry, fate) = self.settle(db, entry.clone(), at.is_some())?;
-            let evicted = match entry.tier {
-                Tier::Working => self.compact(db, entry.session.as_deref(), &entry.id)?,
-                _ => Vec::new(),
-            };
+            let evicted = self.displace(db, &entry, fate)?;
             Ok((Written::new(&entry, fate, evicted), self.confirmed_twins(db, &entry)?))
         })?;
-        Ok(match self.promote(&twins, call)? {
+        Ok(match self.promote(&twins, false, call)? {
             Some(global) => Written { evicted: [written.evicted, global.evicted].concat(), ..global },
             None => written,
         })
@@ -167,10 +164,21 @@ impl Memory {
             db.put(new.clone())?;
             return Ok((new, Fate::Stored));
         };
+        let is_durable = entry.tier == Tier::Durable && !entry.has_expired();
+        let is_downgrade = is_durable && new.tier == Tier::Working;
+        let would_end =
+            is_downgrade || (is_durable && entry.expires_at.is_none() && new.expires_at.is_some());
         // With a key, even another spelling is a correction.
-        let is_duplicate =
-            is_same(&entry) && (new.key.is_none() || entry.value == new.value) && !entry.has_expired();
-        let is_downgrade = entry.tier == Tier::Durable && new.tier == Tier::Working;
+        let is_duplicate = is_same(&entry)
+            && (new.key.is_none() || would_end || entry.value == new.value)
+            && !entry.has_expired();
+        if would_end && !is_duplicate {
+            let message = format!(
+                "That key has a durable value, which would be lost with this one when it expires or is evicted. Use another key, or change it on purpose by its id, {}.",
+                entry.id
+            );
+            return Err(Error::new(Code::CONFLICT, message));
+        }
         if is_duplicate {
             entry.tags = tags(entry.tags.iter().chain(&new.tags).cloned()).unwrap_or(entry.tags);
             entry.expires_at = entry.expires_at.zip(new.expires_at).map(|(old, new)| old.max(new));
@@ -179,7 +187,7 @@ impl Memory {
             db.put(entry.supersede(new.value, new.at)?)?;
             entry.runs = runs;
             entry.tags = if new.tags.is_empty() { entry.tags } else { new.tags };
-            entry.expires_at = new.expires_at.filter(|_| !is_downgrade);
+            entry.expires_at = new.expires_at;
         }
         let is_room = entry.runs.len() < MAX_RUNS;
         let runs: Vec<_> = new.runs.into_iter().filter(|run| is_room && !entry.runs.contains(run)).collect();

@@ -1,12 +1,14 @@
-//! Keeping obvious credentials out. A memory is sent to every model that asks.
+//! Telling obvious credentials in free text, by known patterns.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
-use common::{Code, Error, Result};
 use regex::bytes::{Regex, RegexBuilder};
 
+use crate::{Code, Error, Result};
+
 const TOKENS: [&str; 12] = [
-    r"-----BEGIN [A-Z ]*PRIVATE KEY",
+    r"-----BEGIN [A-Z ]*PRIVATE KEY[\w\s+/=\\:,-]*",
     r"\b(AKIA|ASIA)[A-Z0-9]{16}\b",
     r"\b(gh[pousr]_|hf_|npm_)[A-Za-z0-9]{20}",
     r"\b(github_pat_|glpat-|pypi-AgE)[\w-]{20}",
@@ -20,37 +22,64 @@ const TOKENS: [&str; 12] = [
     r"(?i:authorization): *Basic [A-Za-z0-9+/]{12}",
 ];
 /// Each captures a value, which is judged by its looks.
-const ASSIGNMENTS: [&str; 3] = [
+const ASSIGNMENTS: [&str; 5] = [
     r#"(?i)(?:pass(?:word|wd|phrase)|[_-]pass|secret|(?:api|access|secret|private)[ _-]?key|token)["'`]?(?: (?:for|of|to) [\w .-]{1,40}?)? *(?:=>?|:| is:? ) *["'`]?([^\s"'`]+)"#,
     r"://[^\s/:@]*:([^\s/@]+)@",
     r"\bBearer ([^\s]{16,})",
+    r#"\bcurl\b.* (?:-u|--user) *["']?[^\s:]+:([^\s"']+)"#,
+    r#"\b(?:mysql|mysqldump|mariadb)\b.* -p["']?([^\s"']+)"#,
 ];
+/// How a secret is made or kept.
+const METHOD: &str = r"(?i)^(base\d\d|argon2i?d?|(sha|aes|rsa|utf)-?\d+|pbkdf2|oauth2|md5|[hre]s\d{3}|ed25519|\d+[a-z]?-[a-z]+)(-[a-z]+)*$";
 const MIN_SECRET_BYTES: usize = 6;
 
 fn compiled(pattern: &str) -> Regex {
     RegexBuilder::new(pattern).unicode(false).build().expect("a valid pattern")
 }
 
+fn spans(text: &str) -> impl Iterator<Item = Range<usize>> {
+    static TOKEN: LazyLock<Regex> =
+        LazyLock::new(|| compiled(&format!(r"(?:{})[\w+/=-]*", TOKENS.join("|"))));
+    static ASSIGNED: LazyLock<[Regex; 5]> = LazyLock::new(|| ASSIGNMENTS.map(compiled));
+    let assigned =
+        ASSIGNED.iter().flat_map(|pattern| pattern.captures_iter(text.as_bytes())).filter_map(|found| {
+            let (start, span) = (found.get(0)?.start(), found.get(1)?.range());
+            let (lead, value) = (
+                text.get(start..span.start)?.to_lowercase(),
+                text.get(span.clone())?.trim_end_matches(['.', ',', ';', ')']),
+            );
+            let is_password = lead.contains("pass");
+            // In prose a plain word may follow, while in code, a command or an address any word is the value.
+            let is_code = ["://", "curl", "mysql", "mariadb"].iter().any(|start| lead.starts_with(start))
+                || (is_password && (lead.contains('=') || lead.replace(' ', "").ends_with(r#"":""#)));
+            (!is_placeholder(value) && (is_code || looks_secret(value, is_password)))
+                .then(|| span.start..span.start + value.len())
+        });
+    TOKEN.find_iter(text.as_bytes()).map(|found| found.range()).chain(assigned)
+}
+
 pub fn holds_credential(text: &str) -> bool {
-    static TOKEN: LazyLock<Regex> = LazyLock::new(|| compiled(&TOKENS.join("|")));
-    static ASSIGNED: LazyLock<[Regex; 3]> = LazyLock::new(|| ASSIGNMENTS.map(compiled));
-    let is_assigned = |pattern: &Regex| {
-        pattern.captures_iter(text.as_bytes()).any(|found| {
-            let (whole, value) = (String::from_utf8_lossy(&found[0]), String::from_utf8_lossy(&found[1]));
-            let value = value.trim_end_matches(['.', ',', ';', ')']);
-            // In prose a plain word may follow, while after `=` or in an address any word is the value.
-            let is_code =
-                whole.starts_with("://") || (whole.contains('=') && whole.to_lowercase().contains("pass"));
-            !is_placeholder(value) && (is_code || looks_secret(value, whole.to_lowercase().contains("pass")))
-        })
-    };
-    TOKEN.is_match(text.as_bytes()) || ASSIGNED.iter().any(is_assigned)
+    spans(text).next().is_some()
+}
+
+pub const REDACTED: &str = "<redacted>";
+
+pub fn redact(text: &str) -> String {
+    let mut all: Vec<_> = spans(text).collect();
+    all.sort_by_key(|span| span.start);
+    let (mut shown, mut done) = (String::new(), 0);
+    for span in all {
+        shown.extend(text.get(done..span.start).into_iter().flat_map(|before| [before, REDACTED]));
+        done = done.max(span.end);
+    }
+    shown + text.get(done..).unwrap_or_default()
 }
 
 /// It says where a secret is, or stands in for one.
 fn is_placeholder(value: &str) -> bool {
     const WORDS: [&str; 9] =
         ["password", "pass", "secret", "true", "false", "null", "none", "1password", "changeme"];
+    static IS_METHOD: LazyLock<Regex> = LazyLock::new(|| compiled(METHOD));
     let is_variable = value.contains('_')
         && value.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
     value.starts_with(['$', '<', '{', '[', '%', '*', '/', '~', '.'])
@@ -59,6 +88,7 @@ fn is_placeholder(value: &str) -> bool {
         || value.contains(['(', '['])
         || WORDS.iter().any(|word| word.eq_ignore_ascii_case(value))
         || is_variable
+        || IS_METHOD.is_match(value.as_bytes())
 }
 
 fn looks_secret(value: &str, is_password: bool) -> bool {
@@ -85,7 +115,7 @@ pub fn refuse<'t>(texts: impl IntoIterator<Item = &'t String>) -> Result<()> {
 
 #[cfg(test)]
 mod tests {
-    use super::holds_credential;
+    use super::{holds_credential, redact};
 
     #[test]
     fn credentials_are_told_from_talk_about_them() {
@@ -100,9 +130,18 @@ mod tests {
             "-----BEGIN RSA PRIVATE KEY-----".into(),
             "The password for the staging db is hunter22.".into(),
             "DB_PASSWORD=swordfish".into(),
+            r#"{"password": "swordfish"}"#.into(),
+            "curl -s -u app:swordfish https://a.example".into(),
+            "mysql -u root -pswordfish".into(),
             "postgres://app:swordfish@db/prod".into(),
         ] {
             assert!(holds_credential(&secret), "{secret}");
+            assert!(
+                ["swordfish", "hunter", "Q7R8"]
+                    .iter()
+                    .all(|part| !redact(&secret).to_lowercase().contains(&part.to_lowercase())),
+                "{secret}"
+            );
         }
         for talk in [
             "The password is in 1Password, under staging",
@@ -112,6 +151,8 @@ mod tests {
             "postgres://user:password@host:5432/db and http://localhost:8080/a@b",
             "max_token: 4096; commit 4f2a9c1b22d4e5f60f3a9c1b22d4e5f6; sk-learn-based-classification-pipeline",
             "password = os.getenv(name)",
+            "The token is base64-encoded, and the password is argon2id hashed",
+            "curl -u app:$PASSWORD, or mysql -u root -p mydb",
         ] {
             assert!(!holds_credential(talk), "{talk}");
         }
