@@ -1134,10 +1134,6 @@ servers:
     description: >-
       The folder whose `.openaf-mini-a` keeps the tokens of sign-ins, in place of
       your home.
-  - name: mcpproxymode
-    type: string
-    default: dispatch
-    description: "What a client sees. dispatch: the one tool `proxy-dispatch`. flat: the servers' own tools, resources and prompts."
   - name: mcpproxyallow
     type: array
     description: >-
@@ -1221,6 +1217,10 @@ servers:
     type: integer
     default: 10
     description: The most calls in one batch.
+  - name: mcpproxymode
+    type: string
+    default: dispatch
+    description: "What a client sees. dispatch: the one tool `proxy-dispatch`. flat: the servers' own tools, resources and prompts."
   - name: toolprefix
     type: string
     description: "Put before each tool's name: `docs-` gives `docs-search`."
@@ -1268,3 +1268,613 @@ servers:
   - name: proxy-dispatch
     effect: destroys
     description: "Use the tools of other servers. `search` finds tools for a task, with their schemas; `call` runs one; `list` and `status` show what there is. A large result comes as a `resultFile`: explore it with `readresult`."
+- name: agent
+  aliases:
+  - mcp-mini-a
+  summary: "Offer an agent as a tool: a goal in, an answer out."
+  trust: privileged
+  transports:
+  - stdio
+  - streamable-http
+  sessions: true
+  options:
+  - name: servername
+    type: string
+    default: mini-a-agent
+    description: The name that the server gives itself.
+  - name: servertitle
+    type: string
+    description: Its title. By default, the agent file's `name`.
+  - name: tooldesc
+    type: string
+    description: The description of `run-goal`. By default, the agent file's.
+  - name: runroot
+    type: string
+    description: The folder of callers' plan logs. By default, `runs` under the home.
+  - name: model
+    type: string
+    description: "The model, such as `(type: openai, model: gpt-5-mini, key: '...')`. By default, that of the first usual key variable that is set."
+  - name: modellc
+    type: string
+    description: A low-cost model, which takes the steps until they go badly.
+  - name: modelval
+    type: string
+    description: The model that criticises plans. By default, the main one.
+  - name: memoryreflectmodel
+    type: string
+    description: >-
+      The model that draws memories from a run. By default the low-cost one, or else
+      the main one.
+  - name: maxtokens
+    type: integer
+    description: The most tokens of one reply.
+  - name: rpm
+    type: integer
+    description: Requests a minute, for all models and goals together.
+  - name: tpm
+    type: integer
+    description: Tokens a minute, likewise.
+  - name: maxsteps
+    type: integer
+    default: 15
+    description: >-
+      Steps in a row that achieve nothing, after which the run ends with its best
+      answer.
+  - name: maxtotalsteps
+    type: integer
+    default: 0
+    description: The same for all steps together. 0 is no limit.
+  - name: earlystopthreshold
+    type: integer
+    default: 3
+    description: >-
+      Steps in a row that achieve nothing, after which the model is told so and the
+      main one takes over.
+  - name: usetools
+    type: boolean
+    default: false
+    description: Use the provider's own tool calls, in place of the JSON action protocol.
+  - name: usetoolslc
+    type: boolean
+    default: false
+    description: The same for the low-cost model alone.
+  - name: mcpproxynative
+    type: boolean
+    default: true
+    description: The same with `mcpproxy`.
+  - name: usejsontool
+    type: boolean
+    description: Use the JSON action protocol whatever those say. By default, only for gpt-oss.
+  - name: toolfallback
+    type: boolean
+    default: false
+    description: Change to that protocol when a model writes its calls as text.
+  - name: chatbotmode
+    type: boolean
+    default: false
+    description: Answer without tools.
+  - name: format
+    type: string
+    default: md
+    description: The answer's format.
+  - name: raw
+    type: boolean
+    default: false
+    description: "Leave the answer as the model wrote it: neither checked nor converted."
+  - name: state
+    type: object
+    description: A map that the model sees and may change.
+  - name: youare
+    type: string
+    description: "Who the agent is: a text, or `@FILE`."
+  - name: chatyouare
+    type: string
+    description: The same with `chatbotmode`.
+  - name: rules
+    type: string
+    description: "Rules to follow: a text, a list, or `@FILE`."
+  - name: knowledge
+    type: string
+    description: "What the agent should know: a text, or a file."
+  - name: noagentsmd
+    type: boolean
+    default: false
+    description: Do not add the nearest AGENTS.md to the rules.
+  - name: goalprefix
+    type: string
+    description: Put before every goal.
+  - name: promptprofile
+    type: string
+    description: >-
+      How much the prompt explains. By default `balanced`, `minimal` with
+      `chatbotmode`, and `verbose` with `debug`.
+  - name: systempromptbudget
+    type: integer
+    description: >-
+      Tokens of the system prompt, past which examples, advice and details of tools
+      are left out.
+  - name: usethinking
+    type: boolean
+    default: false
+    description: Ask the model to reason before each step.
+  - name: useshell
+    type: boolean
+    default: false
+    description: Start `shell`. It takes that server's options, such as `readwrite`.
+  - name: useutils
+    type: boolean
+    default: false
+    description: Start `files`, and offer `question` and `todowrite`.
+  - name: usestdutils
+    type: boolean
+    default: false
+    description: >-
+      With `useutils`, use the names `read`, `glob`, `grep` and `bash`, and add
+      `webfetch` and `skill`.
+  - name: utilsroot
+    type: string
+    description: The folder that `useutils` reaches. By default, the current one.
+  - name: utilsallow
+    type: array
+    description: Globs of the only tools of `useutils` that are offered.
+  - name: utilsdeny
+    type: array
+    description: Globs of those that are not.
+  - name: usewiki
+    type: boolean
+    default: false
+    description: Start `wiki`. It takes that server's options, such as `wikiroot`.
+  - name: wikiaccess
+    type: string
+    default: ro
+    description: "`rw` also starts `wiki-ops`."
+  - name: mcpproxy
+    type: boolean
+    default: false
+    description: Show the model only `proxy-dispatch`, by which it finds and calls the others.
+  - name: capabilityselection
+    type: boolean
+    default: false
+    description: Show it the tools that best match the goal, and `proxy-dispatch` for the rest.
+  - name: mcpdynamic
+    type: boolean
+    default: false
+    description: The same.
+  - name: capabilitylimit
+    type: integer
+    default: 8
+    description: How many that is.
+  - name: policy
+    type: string
+    description: "What no tool may do, such as `(shell: deny, wiki: (write: deny))`."
+  - name: policyfile
+    type: string
+    description: The same from a file. Both apply.
+  - name: passedon
+    type: object
+    description: ""
+  - name: mcp
+    type: string
+    description: "Servers: names of this program's own, as in `time,web`, or one map or a list of maps, such as `(cmd: 'npx -y a-server')` and `(type: remote, url: 'https://host/mcp')`."
+  - name: mcpconfig
+    type: array
+    description: Files that list servers, as Claude, Cursor and VS Code keep them.
+  - name: mcpurl
+    type: string
+    description: The address of one more server.
+  - name: homedir
+    type: string
+    description: >-
+      The folder whose `.openaf-mini-a` keeps the tokens of sign-ins, in place of
+      your home.
+  - name: mcpproxyallow
+    type: array
+    description: >-
+      Globs of the only tools that may be listed and called. `wiki/*` names those of
+      one connection.
+  - name: mcpproxydeny
+    type: array
+    description: Globs of tools that are neither listed nor called, even if allowed.
+  - name: mcpproxythreshold
+    type: integer
+    default: 0
+    description: >-
+      A result of more bytes than this is kept in a file, and replaced by a handle
+      and a preview. 0 turns that off.
+  - name: mcpproxytoon
+    type: boolean
+    default: false
+    description: Keep a JSON result as TOON text, which takes fewer tokens to read.
+  - name: mcpproxyresultttl
+    type: integer
+    default: 3600
+    description: Seconds for which a kept result outlasts its last use.
+  - name: readresultmaxmatches
+    type: integer
+    default: 100
+    description: The most matches in one reply of `readresult`'s `grep`.
+  - name: fileallow
+    type: array
+    description: >-
+      Files and folders that `argumentsFile` may read. Without any, it takes only a
+      `resultFile`.
+  - name: mcplazy
+    type: boolean
+    default: false
+    description: Start a server only when it is first needed.
+  - name: mcpproxywait
+    type: integer
+    default: 2000
+    description: >-
+      Milliseconds, from a server's start, for which a listing waits for it although
+      another is ready.
+  - name: toolargcheck
+    type: boolean
+    default: true
+    description: >-
+      Refuse a call that lacks a required argument, or has one that its schema rules
+      out.
+  - name: toolargrepair
+    type: boolean
+    default: true
+    description: Mend a misspelt name, a needless wrapper, and JSON that came as text.
+  - name: toolcachettl
+    type: integer
+    default: 0
+    description: >-
+      Milliseconds for which the result of another program's read-only, idempotent
+      tool is reused. 0 turns that off.
+  - name: mcpprogcall
+    type: boolean
+    default: false
+    description: Also let scripts call the tools, over HTTP on loopback.
+  - name: mcpprogcallport
+    type: integer
+    default: 0
+    description: That bridge's port. 0 picks a free one.
+  - name: mcpprogcalltoken
+    type: string
+    description: Its token. By default, a random one.
+  - name: mcpprogcallmaxbytes
+    type: integer
+    default: 4096
+    description: A larger reply of the bridge is kept, and replaced by a `resultId`.
+  - name: mcpprogcallresultttl
+    type: integer
+    default: 600
+    description: Seconds for which that is kept.
+  - name: mcpprogcalltools
+    type: array
+    description: Globs of the only tools that scripts may use, among those that the proxy offers.
+  - name: mcpprogcallbatchmax
+    type: integer
+    default: 10
+    description: The most calls in one batch.
+  - name: usememory
+    type: boolean
+    default: false
+    description: Start `memory`. It takes that server's options, such as `memorych`.
+  - name: memoryuser
+    type: boolean
+    default: false
+    description: The same, in the original's two files under the home.
+  - name: memoryusersession
+    type: boolean
+    default: false
+    description: The same, in its session file alone.
+  - name: memoryscope
+    type: string
+    description: With `global`, there is no session scope, and so the model's writes are global.
+  - name: memorysessionid
+    type: string
+    description: >-
+      The session that the model's writes start in. By default `conversation`, or
+      else `agent`; over HTTP, each client's own.
+  - name: memoryinject
+    type: string
+    default: relevant
+    description: "What a run starts with. relevant: the two files, and what bears on the goal. summary: only counts. full: the latest 100 entries too."
+  - name: memorybudget
+    type: integer
+    default: 4000
+    description: The most tokens of that.
+  - name: usememorywrite
+    type: boolean
+    default: true
+    description: Let the model write memories.
+  - name: memorywritemax
+    type: integer
+    default: 20
+    description: The most writes of one run.
+  - name: memoryreflect
+    type: boolean
+    default: true
+    description: After a run, have a model write down what is worth keeping.
+  - name: memorygrant
+    type: boolean
+    default: false
+    description: Let the model change the global scope, with all of memory's tools.
+  - name: modellock
+    type: string
+    default: auto
+    description: >-
+      The model that takes the steps. `auto` starts with the low-cost one, if there
+      is one.
+  - name: lccontextlimit
+    type: integer
+    default: 0
+    description: From so many tokens of context on, the main model takes over. 0 is never.
+  - name: deescalate
+    type: integer
+    default: 3
+    description: Good steps in a row after which the low-cost model takes over again.
+  - name: lcescalatedefer
+    type: boolean
+    default: true
+    description: Give a low-cost model that has got somewhere before one more step.
+  - name: lcbudget
+    type: integer
+    default: 0
+    description: >-
+      Tokens of the low-cost model in one run, after which the main one takes over
+      for good. 0 is no limit.
+  - name: lcjsonretries
+    type: integer
+    default: 1
+    description: >-
+      More tries that it gets at a readable reply, before the main model takes the
+      step.
+  - name: lcreplytool
+    type: boolean
+    default: false
+    description: In those tries, have it give its action as a call of the tool `submit_reply`.
+  - name: modelstrategy
+    type: string
+    default: default
+    description: With `advisor`, the low-cost model keeps the steps, and consults the main one.
+  - name: advisorenable
+    type: boolean
+    default: true
+    description: With `false`, it consults nobody.
+  - name: advisormaxuses
+    type: integer
+    default: 2
+    description: The most consultations of one run.
+  - name: advisoronrisk
+    type: boolean
+    default: true
+    description: Consult after failed calls.
+  - name: advisoronambiguity
+    type: boolean
+    default: true
+    description: Consult after repeated calls, or steps that achieve nothing.
+  - name: advisoronharddecision
+    type: boolean
+    default: true
+    description: Consult before a call that may overwrite or delete.
+  - name: advisorcooldownsteps
+    type: integer
+    default: 2
+    description: Steps between two consultations.
+  - name: advisorbudgetratio
+    type: number
+    default: 0.2
+    description: The share of a run's tokens that consultations may take.
+  - name: emergencyreserve
+    type: number
+    default: 0.1
+    description: The part of that share that is kept for hard decisions.
+  - name: harddecision
+    type: string
+    default: warn
+    description: "What the advisor's view of a call that may overwrite or delete counts for. require: the call runs only with its consent, under any strategy. warn: the call runs, and the model is told of its doubts. off: it is not asked."
+  - name: evidencegate
+    type: boolean
+    default: false
+    description: >-
+      Send back a change that no reading came before, and an answer that no result
+      supports.
+  - name: evidencegatestrictness
+    type: string
+    default: medium
+    description: "How much that asks for. low: some tool was used before the answer. medium: the answer's figures and addresses were seen, or else it is sent back once. high: the same, or else the answer is incomplete."
+  - name: maxcontext
+    type: integer
+    default: 0
+    description: >-
+      Tokens that a request may have. History is compacted from 60% of that. With 0,
+      only when the provider refuses.
+  - name: contextguard
+    type: boolean
+    default: false
+    description: >-
+      Without `maxcontext`, assume `contextguardbudget`, and keep large results out
+      of the context.
+  - name: contextguardbudget
+    type: integer
+    default: 32000
+    description: The tokens that `contextguard` assumes.
+  - name: toolresultmaxinline
+    type: integer
+    description: >-
+      A result of more bytes is kept in a file that the model can read in parts. By
+      default 4,096 with `contextguard`, else `mcpproxythreshold`, else 100,000 or a
+      quarter of `maxcontext`.
+  - name: compressgoal
+    type: boolean
+    default: false
+    description: Have a model shorten a long goal first.
+  - name: compressgoaltokens
+    type: integer
+    default: 250
+    description: A goal of more tokens is long.
+  - name: compressgoalchars
+    type: integer
+    default: 1000
+    description: So is one of more characters.
+  - name: useplanning
+    type: boolean
+    default: false
+    description: Make a plan first, and work through it.
+  - name: forceplanning
+    type: boolean
+    default: false
+    description: The same.
+  - name: planmode
+    type: boolean
+    default: false
+    description: Only make the plan, which is then the answer.
+  - name: convertplan
+    type: boolean
+    default: false
+    description: Answer with the plan in another format, and do not work it.
+  - name: planstyle
+    type: string
+    default: simple
+    description: "The shape of a new plan. simple: numbered steps. legacy: phases of tasks."
+  - name: planformat
+    type: string
+    description: >-
+      The format of a new or converted plan. By default, that of its file's name, or
+      else Markdown.
+  - name: updatefreq
+    type: string
+    default: auto
+    description: "When a plan's progress is written to its file and its log. auto: at each change, and every `updateinterval` steps. always: after every step. checkpoints: when a step of the plan ends. never: not at all."
+  - name: updateinterval
+    type: integer
+    default: 3
+    description: With `auto`, the most steps between two lines in the log.
+  - name: forceupdates
+    type: boolean
+    default: false
+    description: Count steps that achieve nothing too.
+  - name: planlog
+    type: string
+    description: A file that gets a line for each update.
+  - name: saveplannotes
+    type: boolean
+    default: false
+    description: At the end, add the outcome to the plan's execution history.
+  - name: agent
+    type: string
+    description: "An agent file: a path, a name in `agents/` under the home, or its text."
+  - name: mode
+    type: string
+    description: Presets of options, such as `shell,utils`.
+  - name: agentname
+    type: string
+    description: ""
+  - name: agentdescription
+    type: string
+    description: ""
+  - name: useskills
+    type: boolean
+    default: false
+    description: Offer the skills in `skills/` under the home.
+  - name: extraskills
+    type: array
+    description: More folders of skills. Giving any turns `useskills` on.
+  - name: skillmaxautoload
+    type: integer
+    default: 1
+    description: >-
+      The most skills that are loaded at once because the goal names them as `$name`
+      or `/name`.
+  - name: skillcontextchars
+    type: integer
+    default: 8000
+    description: Characters of a skill in one reply.
+  - name: skillmanifestchars
+    type: integer
+    default: 1536
+    description: Characters of the prompt's list of skills.
+  - name: extracommands
+    type: array
+    description: More folders of commands.
+  - name: extrahooks
+    type: array
+    description: More folders of hooks.
+  - name: plugins
+    type: array
+    description: Folders that are plugins.
+  - name: pluginsroot
+    type: string
+    description: A folder of plugins. By default, `plugins` under the home.
+  - name: pluginsroots
+    type: array
+    description: More of those.
+  - name: auditch
+    type: object
+    description: "A channel for all that happens in a run: the path of a file, or a map."
+  - name: toollog
+    type: object
+    description: One for each call of a tool, with its result. It is given as `auditch` is.
+  - name: debugch
+    type: object
+    description: One for the main model's requests and replies.
+  - name: debuglcch
+    type: object
+    description: The same for the low-cost model.
+  - name: debugvalch
+    type: object
+    description: The same for the validating model.
+  - name: metricsch
+    type: object
+    description: One for a run's counts, as it goes and at its end.
+  - name: debug
+    type: boolean
+    default: false
+    description: Write events and all models' traffic to stderr, as lines of JSON.
+  - name: debugfile
+    type: string
+    description: The same to a file.
+  - name: onport
+    type: integer
+    description: >-
+      Serve Streamable HTTP at `/mcp` on this port, in place of STDIO. 0 picks a free
+      port.
+  - name: host
+    type: string
+    default: "127.0.0.1"
+    description: The address to listen on. Beyond loopback, it needs `apitoken`.
+  - name: allowedhosts
+    type: array
+    description: >-
+      Host names accepted in the Host and Origin headers, besides loopback. `*`
+      accepts any.
+  - name: apitoken
+    type: string
+    description: "The bearer token that `/mcp` requires. Prefer `MINI_A_APITOKEN`: others can see a command line."
+  - name: stateless
+    type: boolean
+    default: false
+    description: Keep no sessions over HTTP, so that replicas need no sticky routing.
+  - name: toolprefix
+    type: string
+    description: "Put before each tool's name: `docs-` gives `docs-search`."
+  - name: label
+    type: string
+    description: A name for this instance, shown in its title and in each tool's description.
+  - name: audit
+    type: boolean
+    default: false
+    description: "Log each call to stderr as a line of JSON: tool, arguments, outcome and time."
+  - name: toon
+    type: boolean
+    default: false
+    description: Send results as TOON text only, which takes fewer tokens than JSON.
+  - name: outputschemas
+    type: boolean
+    default: false
+    description: List each tool's output schema too. Ruled out by `toon`.
+  - name: loglevel
+    type: string
+    default: info
+    description: How much to log to stderr.
+  tools:
+  - name: run-goal
+    effect: destroys
+    description: >-
+      Have an agent work a goal with its own tools, and return its answer. It sees
+      none of your conversation, so put all that it needs in the goal.

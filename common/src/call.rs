@@ -30,6 +30,15 @@ pub trait Client: Send + Sync {
     /// The user's answer to an elicitation with `params`, or `None` if the client cannot ask them.
     fn elicit(&self, params: Value) -> Asked<'_, Option<Value>>;
 
+    fn can_sample(&self) -> bool {
+        false
+    }
+
+    /// What the client's model makes of `params`, or `None` if it lends none.
+    fn sample(&self, _params: Value) -> Asked<'_, Option<Value>> {
+        Box::pin(async { Ok(None) })
+    }
+
     /// The local folders that the client works in, or `None` if it names no roots.
     fn roots(&self) -> Asked<'_, Option<Vec<PathBuf>>> {
         Box::pin(async { Ok(None) })
@@ -90,6 +99,15 @@ impl Call {
         let Some(client) = &self.client else { return Ok(None) };
         self.notes.lock().has_asked = true;
         client.elicit(params).await
+    }
+
+    pub fn can_sample(&self) -> bool {
+        self.client.as_ref().is_some_and(|client| client.can_sample())
+    }
+
+    pub async fn sample(&self, params: Value) -> Result<Option<Value>> {
+        let Some(client) = &self.client else { return Ok(None) };
+        client.sample(params).await
     }
 
     /// Whether the outcome may rest on an answer of the user's.

@@ -143,7 +143,7 @@ fn choose(text: String, schema: &Schema, name: &str) -> Fitted<Value> {
     }
 }
 
-fn boolean(value: &Value) -> Option<bool> {
+pub fn boolean(value: &Value) -> Option<bool> {
     match value {
         Value::Bool(flag) => Some(*flag),
         Value::String(text) => match text.trim().to_ascii_lowercase().as_str() {

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
 use cap_std::fs::{Dir, Metadata, OpenOptions};
 
@@ -18,6 +19,54 @@ pub fn create(dir: &Dir, path: &str, bytes: &[u8], like: Option<&Metadata>) -> i
         file.set_permissions(like.permissions().into_std(&file)?)?;
     }
     file.sync_all()
+}
+
+/// Who may read a new file. One that is replaced keeps its mode.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Access {
+    Usual,
+    Private,
+}
+
+fn options(access: Access) -> std::fs::OpenOptions {
+    let mut options = std::fs::OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(
+        &mut options,
+        if access == Access::Private { 0o600 } else { 0o666 },
+    );
+    options.write(true);
+    options
+}
+
+/// A link stays, and its target is meant.
+fn real(path: &Path) -> io::Result<PathBuf> {
+    path.canonicalize().or_else(|_| std::path::absolute(path))
+}
+
+/// The file beside `path` by which its writers keep each other out.
+pub fn lock_file_of(path: &Path) -> io::Result<File> {
+    options(Access::Private).create(true).open(real(path)?.with_added_extension("lock"))
+}
+
+/// `path` has its old bytes or its new ones, whatever happens. A device or a pipe is only written to.
+pub fn replace(path: &Path, bytes: &[u8], access: Access) -> io::Result<()> {
+    let old = path.metadata().ok();
+    if old.as_ref().is_some_and(|old| !old.is_file()) {
+        return std::fs::write(path, bytes);
+    }
+    let real = real(path)?;
+    let draft = real.with_added_extension(format!("{}.tmp", std::process::id()));
+    let write = || {
+        let mut file =
+            options(if old.is_some() { Access::Private } else { access }).create_new(true).open(&draft)?;
+        file.write_all(bytes)?;
+        old.as_ref().map_or(Ok(()), |old| file.set_permissions(old.permissions()))?;
+        file.sync_all()?;
+        std::fs::rename(&draft, &real)
+    };
+    write().inspect_err(|_| drop(std::fs::remove_file(&draft)))?;
+    real.parent().filter(|_| cfg!(unix)).map_or(Ok(()), |folder| File::open(folder)?.sync_all())
 }
 
 /// Makes the names in a folder last. Windows has no such call, and needs none.

@@ -52,7 +52,7 @@ pub use serve::{
     prompts::{Prompt, Prompts},
     relay::{Members, REJECTION, Relay, Relayed},
     resources::{Resource, ResourcePage, ResourceText, Resources},
-    server::{About, Mode, Server, Trust},
+    server::{About, Mode, Naming, Server, Trust},
     tool::{Image, Passed, Tool, blocking, sized},
 };
 

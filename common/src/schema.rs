@@ -116,6 +116,9 @@ fn make_portable(schema: &mut Schema) {
             _ => drop(schema.insert("anyOf".into(), choices.into())),
         }
     }
+    // schemars writes a member that takes any value as `true`.
+    let members = schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten();
+    members.filter(|(_, member)| **member == true).for_each(|(_, member)| *member = Map::new().into());
     fold_documented_enum(schema);
     if !schema.contains_key("x-nullable")
         && let Some(Value::Array(types)) = schema.get("type")

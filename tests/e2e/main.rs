@@ -6,6 +6,7 @@
 // They use signals, links and pseudo-terminals.
 #![cfg(unix)]
 
+mod agent;
 mod command_line;
 mod files;
 mod http;

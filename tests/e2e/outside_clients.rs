@@ -4,6 +4,7 @@ use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
+use crate::support::model::{Model, text};
 use crate::support::{HttpServer, SERVERS, each, installed, mini_a, project, run};
 use crate::web::site::{Reply, Site};
 
@@ -21,6 +22,7 @@ fn calls() -> [(&'static str, &'static str, &'static str, String, &'static str);
         ("wiki", "search", "query", "architecture", "architecture.md"),
         ("memory", "memory_search", "query", "releases", "Thursdays"),
         ("proxy", "proxy-dispatch", "action", "list", "current-time"),
+        ("agent", "run-goal", "goal", "Greet me", "Hello there"),
         ("time", "current-time", "timezone", "Asia/Tokyo", "+09:00"),
     ]
     .map(|(server, tool, key, value, expected)| (server, tool, key, value.to_owned(), expected))
@@ -47,6 +49,7 @@ fn stdio_words(server: &str) -> Vec<String> {
         "web" => "allowprivate=true".to_owned(),
         "memory" => format!("memorych={docs}/../tests/samples/memory-v1/channel.json"),
         "proxy" => "mcp=time".to_owned(),
+        "agent" => format!("model={}", Model::always(text("Hello there")).definition("")),
         _ => String::new(),
     };
     [server, "outputschemas=true"].into_iter().chain(own.lines()).map(str::to_owned).collect()

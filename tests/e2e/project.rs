@@ -36,7 +36,12 @@ fn servers_do_not_import_each_other_and_libraries_do_not_know_the_protocol() {
     {
         let name = package["name"].as_str().unwrap();
         for dependency in package["dependencies"].as_array().unwrap() {
-            assert!(!is_in(&dependency["path"], "servers"), "{name} imports {}", dependency["name"]);
+            let is_excepted = name == "mini-a-agent" && dependency["name"] == "mini-a-proxy-server";
+            assert!(
+                is_excepted || !is_in(&dependency["path"], "servers"),
+                "{name} imports {}",
+                dependency["name"]
+            );
             assert!(dependency["name"] != "rmcp" || name == "mini-a-common", "{name} imports rmcp");
             let serves =
                 dependency["name"] == "mini-a-common" && each(&dependency["features"], "").contains(&"serve");

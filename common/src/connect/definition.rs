@@ -68,6 +68,10 @@ impl Definition {
         self.blacklist.is_match(tool) || self.whitelist.as_ref().is_some_and(|only| !only.is_match(tool))
     }
 
+    pub fn secrets(&self) -> &[String] {
+        &self.secrets
+    }
+
     /// The value of `mcp=` that makes this connection, secrets included.
     pub fn to_slon(&self) -> String {
         slon::to_string(&self.written)

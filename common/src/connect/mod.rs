@@ -16,9 +16,9 @@ mod written;
 pub use connection::{Change, Connection, Identity, Listing};
 pub use definition::{Definition, Launch, Target};
 pub use failure::{Failure, Fate};
-pub use sources::{ConnectOptions, parse};
+pub use sources::{ConnectOptions, entries, name_apart, parse};
 pub use transport::keeper::HELPER;
-pub use written::tool_globs;
+pub use written::{job_name, tool_globs};
 
 /// What happens on a connection besides its answers.
 #[derive(Debug, Clone, Copy)]

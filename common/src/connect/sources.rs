@@ -46,17 +46,22 @@ impl ConnectOptions {
         if all.len() > MAX_CONNECTIONS {
             return Err(Error::option(format!("There are at most {MAX_CONNECTIONS} connections.")));
         }
-        for at in 0..all.len() {
-            while all[..at].iter().any(|earlier| earlier.id.eq_ignore_ascii_case(&all[at].id)) {
-                all[at].id += &format!("-{}", at + 1);
-            }
-        }
+        name_apart(&mut all);
         Ok(all)
     }
 }
 
-/// The value of `mcp=`.
-pub fn parse(text: &str) -> Result<Vec<Definition>> {
+/// Of two with one id, the later gets its place added.
+pub fn name_apart(all: &mut [Definition]) {
+    for at in 0..all.len() {
+        while all[..at].iter().any(|earlier| earlier.id.eq_ignore_ascii_case(&all[at].id)) {
+            all[at].id += &format!("-{}", at + 1);
+        }
+    }
+}
+
+/// The items of the value of `mcp=`, unchecked.
+pub fn entries(text: &str) -> Result<Vec<Value>> {
     let text = text.trim();
     let listed = match text.chars().next() {
         Some('[') => slon::parse(text),
@@ -72,11 +77,15 @@ pub fn parse(text: &str) -> Result<Vec<Definition>> {
     let listed = listed.map_err(|error| {
         Error::option(format!("`mcp` is not SLON or JSON: {error}. Quote a text that holds `:` or `,`."))
     })?;
-    let entries = if let Value::Array(entries) = listed { entries } else { vec![listed] };
+    Ok(if let Value::Array(entries) = listed { entries } else { vec![listed] })
+}
+
+/// The value of `mcp=`.
+pub fn parse(text: &str) -> Result<Vec<Definition>> {
     let numbered = |(at, value)| {
         entry(value).map_err(|problem| Error::option(format!("In `mcp`, connection {}: {problem}", at + 1)))
     };
-    entries.into_iter().enumerate().map(numbered).collect()
+    entries(text)?.into_iter().enumerate().map(numbered).collect()
 }
 
 fn entry(value: Value) -> Fitted<Definition> {

@@ -277,7 +277,7 @@ fn built_in(words: &[String]) -> Option<&'static str> {
     }
 }
 
-fn job_name(job: &str) -> &str {
+pub fn job_name(job: &str) -> &str {
     let file = job.rsplit(['/', '\\']).next().unwrap_or(job);
     file.trim_end_matches(".yaml").trim_end_matches(".yml")
 }

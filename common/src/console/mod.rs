@@ -1,6 +1,8 @@
 //! Menus and colour, for the modes that a person works in.
 
+pub mod forms;
 pub mod prompts;
+pub mod questions;
 pub mod style;
 
 use std::io::{self, IsTerminal};

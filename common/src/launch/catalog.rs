@@ -138,7 +138,7 @@ fn reference_page(entry: &Entry) -> String {
     }
     page +=
         "\n## Options of the original without effect\n\n| Option | Treatment | Because |\n|---|---|---|\n";
-    for rule in entry.unsupported() {
+    for rule in entry.unsupported(&entry.options()) {
         let treatment = match rule.treatment {
             Treatment::Notice => "Accepted with a notice".to_owned(),
             Treatment::RefuseUnless([]) => "Refused".to_owned(),

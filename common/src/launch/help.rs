@@ -42,7 +42,12 @@ pub(super) fn rows(schema: &Schema) -> Vec<Row> {
             description: description.trim().into(),
         });
         let nested = member.get("items").and_then(Value::as_object).unwrap_or(member);
-        found.extend(rows(nested).into_iter().map(|row| Row { name: format!("{name}.{}", row.name), ..row }));
+        found.extend(
+            rows(nested)
+                .into_iter()
+                .filter(|_| !member.contains_key("x-brief"))
+                .map(|row| Row { name: format!("{name}.{}", row.name), ..row }),
+        );
     }
     found
 }
@@ -71,6 +76,8 @@ pub fn overview(entries: &[Entry]) -> String {
         "mini-a {}: a suite of MCP servers
 
 Usage:
+  mini-a goal=\"...\" key=value ...         work one goal; `mini-a goal --help` lists the options
+  mini-a --agent|--skill|--command|--hook print an example of such a file
   mini-a <server> key=value ...           serve on STDIO, or on HTTP with onport=N
   mini-a <server> ... -- TOOL key=value   make one call and print its result
   mini-a <server> --help                  its options, tools and examples

@@ -38,8 +38,17 @@ pub struct Entry {
     pub helpers: &'static [Helper],
     unsupported: &'static [&'static [Unsupported]],
     own_options: fn() -> Schema,
+    prepare: Option<Prepare>,
     tools: fn() -> Vec<Spec>,
     start: Start,
+}
+
+/// From the words that were typed, and the options' schema, to the words that are read.
+pub type Prepare = fn(&[String], &Schema) -> Result<Prepared>;
+
+pub struct Prepared {
+    pub words: Vec<String>,
+    pub notices: Vec<String>,
 }
 
 enum Start {
@@ -52,6 +61,7 @@ pub trait Program {
     /// `name=true` among the options also selects it.
     const ABOUT: About;
     const UNSUPPORTED: &'static [&'static [Unsupported]];
+    const PREPARE: Option<Prepare> = None;
     type Options: DeserializeOwned + JsonSchema;
 
     /// `call` is the words after `--`.
@@ -73,6 +83,22 @@ pub fn server_named(name: &str) -> Option<&'static str> {
     servers().find(|entry| entry.answers_to(name)).map(|entry| entry.about.name)
 }
 
+/// A server's own options, without those that every server has, and those of the original that it lacks.
+pub fn options_of(name: &str) -> Option<(Schema, Vec<Unsupported>)> {
+    servers()
+        .find(|entry| entry.answers_to(name))
+        .map(|entry| ((entry.own_options)(), entry.unsupported.concat()))
+}
+
+/// The names of a server's tools, each with the schema that its arguments are read by.
+pub fn inputs_of(name: &str) -> Vec<(String, Schema)> {
+    servers()
+        .filter(|entry| entry.answers_to(name))
+        .flat_map(|entry| (entry.tools)())
+        .map(|tool| (tool.name, tool.input))
+        .collect()
+}
+
 pub fn server_names() -> Vec<&'static str> {
     servers().map(|entry| entry.about.name).collect()
 }
@@ -87,6 +113,7 @@ impl Entry {
         Entry {
             about: S::ABOUT,
             helpers: S::HELPERS,
+            prepare: S::PREPARE,
             unsupported: S::UNSUPPORTED,
             own_options: schema::input::<S::Options>,
             tools: || S::tools().into_iter().map(|tool| tool.spec).collect(),
@@ -100,6 +127,7 @@ impl Entry {
         Entry {
             about: P::ABOUT,
             helpers: &[],
+            prepare: P::PREPARE,
             unsupported: P::UNSUPPORTED,
             own_options: schema::input::<P::Options>,
             tools: Vec::new,
@@ -160,14 +188,16 @@ impl Entry {
     }
 
     fn parsed(&self, words: &[String]) -> Result<(Value, ServeOptions)> {
-        let environment: Vec<_> = std::env::vars_os()
-            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
-            .collect();
-        let parsed = options::parse(words, &environment, &self.options(), &self.unsupported())?;
+        let schema = self.options();
+        let Prepared { words, notices } = self.prepare.map_or_else(
+            || Ok(Prepared { words: words.to_vec(), notices: Vec::new() }),
+            |prepare| prepare(words, &schema),
+        )?;
+        let parsed = options::parse(&words, &options::environment(), &schema, &self.unsupported(&schema))?;
         let shared: ServeOptions = typed(&parsed.values)?;
         start_logging(shared.loglevel);
         let idle = shared.idle().map(|key| format!("`{key}` has no effect without `onport`."));
-        parsed.notices.into_iter().chain(idle).for_each(|notice| tracing::warn!("{notice}"));
+        notices.into_iter().chain(parsed.notices).chain(idle).for_each(|notice| tracing::warn!("{notice}"));
         Ok((parsed.values, shared))
     }
 
@@ -188,8 +218,7 @@ impl Entry {
         if self.is_server() { ServeOptions::added_to(own, &self.about) } else { own }
     }
 
-    fn unsupported(&self) -> Vec<Unsupported> {
-        let own = (self.own_options)();
+    fn unsupported(&self, own: &Schema) -> Vec<Unsupported> {
         let applies = |rule: &&Unsupported| rule.keys.iter().all(|key| own["properties"].get(key).is_none());
         self.unsupported.concat().into_iter().chain(UNSUPPORTED.iter().filter(applies).copied()).collect()
     }

@@ -123,7 +123,23 @@ pub fn parse(
     Ok(Parsed { values, notices: notices.into_inner() })
 }
 
-fn from_environment(environment: &[(String, String)], schema: &Schema) -> Map<String, Value> {
+/// The variables that are text.
+pub fn environment() -> Vec<(String, String)> {
+    std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+        .collect()
+}
+
+/// For `#[serde(default = "number::<15>")]`.
+pub fn number<const N: u64>() -> u64 {
+    N
+}
+
+pub fn yes() -> bool {
+    true
+}
+
+pub fn from_environment(environment: &[(String, String)], schema: &Schema) -> Map<String, Value> {
     let variable = |wanted: &str| {
         environment.iter().find(|(name, value)| name.eq_ignore_ascii_case(wanted) && !value.is_empty())
     };

@@ -52,6 +52,14 @@ impl Asking {
         form.into_iter().chain(modes.url.as_ref().map(|_| "url")).collect()
     }
 
+    pub fn lends_model(&self) -> bool {
+        self.can.sampling.is_some()
+    }
+
+    pub fn takes_tasks(&self) -> bool {
+        self.can.supports_tasks()
+    }
+
     /// Whether a question ends the request that it is about.
     pub fn ends_requests(&self) -> bool {
         self.context.protocol_version().is_some_and(|version| version >= ProtocolVersion::V_2026_07_28)

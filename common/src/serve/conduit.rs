@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
+use futures_util::stream::{FuturesUnordered, StreamExt};
 use parking_lot::Mutex;
 use rmcp::RoleServer;
 use rmcp::model::{InputRequiredResult, InputResponses, ProgressNotificationParam};
@@ -28,8 +29,9 @@ const HEARTBEAT: Duration = Duration::from_secs(10);
 const HEARTBEAT_STEP: f64 = 1e-6;
 const ANSWER_KEY: &str = "answer";
 
-enum Aside {
+pub enum Aside {
     Progress(Progress),
+    /// A whole request.
     Question(Value, oneshot::Sender<Result<Value>>),
 }
 
@@ -37,6 +39,15 @@ struct Conduit {
     asides: mpsc::Sender<Aside>,
     /// The modes of elicitation that the client has.
     modes: Vec<&'static str>,
+    lends_model: bool,
+}
+
+impl Conduit {
+    async fn ask(&self, method: &str, params: Value) -> Result<Option<Value>> {
+        let (reply, answer) = oneshot::channel();
+        let _ = self.asides.send(Aside::Question(json!({"method": method, "params": params}), reply)).await;
+        answer.await.ok().transpose()
+    }
 }
 
 impl Client for Conduit {
@@ -49,9 +60,17 @@ impl Client for Conduit {
             if !self.modes.contains(&params["mode"].as_str().unwrap_or("form")) {
                 return Ok(None);
             }
-            let (reply, answer) = oneshot::channel();
-            let _ = self.asides.send(Aside::Question(params, reply)).await;
-            answer.await.ok().transpose()
+            self.ask("elicitation/create", params).await
+        })
+    }
+
+    fn can_sample(&self) -> bool {
+        self.lends_model
+    }
+
+    fn sample(&self, params: Value) -> Asked<'_, Option<Value>> {
+        Box::pin(async move {
+            if self.lends_model { self.ask("sampling/createMessage", params).await } else { Ok(None) }
         })
     }
 
@@ -61,9 +80,9 @@ impl Client for Conduit {
 }
 
 pub struct Work {
-    running: BoxFuture<'static, Result<Members>>,
-    asides: mpsc::Receiver<Aside>,
-    cancel: DropGuard,
+    pub running: BoxFuture<'static, Result<Members>>,
+    pub asides: mpsc::Receiver<Aside>,
+    pub cancel: DropGuard,
 }
 
 pub enum Reply {
@@ -85,7 +104,8 @@ impl Work {
         start: impl FnOnce(Call) -> BoxFuture<'static, Result<Members>>,
     ) -> Work {
         let (cancel, (sender, asides)) = (CancellationToken::new(), mpsc::channel(256));
-        let conduit = Conduit { asides: sender, modes: asking.elicitation_modes() };
+        let conduit =
+            Conduit { asides: sender, modes: asking.elicitation_modes(), lends_model: asking.lends_model() };
         let running = start(call.cancelled_by(cancel.clone()).with_client(Arc::new(conduit)));
         Work { running, asides, cancel: cancel.drop_guard() }
     }
@@ -128,7 +148,7 @@ impl Waiting {
     ) -> Reply {
         let mut reported = Reported { context, last: f64::MIN, is_own: true };
         let mut beats = interval_at(Instant::now() + HEARTBEAT, HEARTBEAT);
-        let mut asked: Option<BoxFuture<'_, ()>> = None;
+        let mut asked = FuturesUnordered::new();
         loop {
             tokio::select! {
                 biased;
@@ -140,15 +160,14 @@ impl Waiting {
                 }
                 Some(aside) = work.asides.recv() => match aside {
                     Aside::Progress(progress) => reported.pass(progress).await,
-                    Aside::Question(params, reply) => {
-                        let request = json!({"method": "elicitation/create", "params": params});
+                    Aside::Question(request, reply) => {
                         if asking.ends_requests() {
                             return self.keep(work, request, reply).map_or_else(|error| Reply::Done(Err(error)), Reply::Question);
                         }
-                        asked = Some(Box::pin(async { drop(reply.send(asking.ask(request, USER_PATIENCE).await)) }));
+                        asked.push(async { drop(reply.send(asking.ask(request, USER_PATIENCE).await)) });
                     }
                 },
-                Some(()) = futures_util::future::OptionFuture::from(asked.as_mut()) => asked = None,
+                Some(()) = asked.next() => {}
                 // The work sees this, and so ends with its own line in the log.
                 () = context.ct.cancelled(), if !work.cancel.token().is_cancelled() => work.cancel.token().cancel(),
                 _ = beats.tick() => reported.beat().await,

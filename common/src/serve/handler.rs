@@ -40,8 +40,11 @@ pub struct Handler(pub Arc<Service>);
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
-        let Service { about, options, .. } = &*self.0;
-        let mut capabilities = ServerCapabilities::builder().enable_tools().build();
+        let Service { about, options, naming, .. } = &*self.0;
+        let mut capabilities = match self.0.tasks {
+            Some(_) => ServerCapabilities::builder().enable_tools().enable_tasks().build(),
+            None => ServerCapabilities::builder().enable_tools().build(),
+        };
         capabilities.resources = self.0.resources().map(|_| ResourcesCapability::default());
         capabilities.prompts = self.0.prompts().map(|_| Default::default());
         if self.0.listed_relay().is_some() {
@@ -50,8 +53,11 @@ impl ServerHandler for Handler {
                 json!({"tools": changing, "prompts": changing, "resources": changing, "completions": {}});
             capabilities = serde_json::from_value(all).unwrap_or(capabilities);
         }
-        let mut identity = Implementation::new(format!("mini-a-{}", about.name), env!("CARGO_PKG_VERSION"));
-        identity.title = options.label.clone();
+        let mut identity = Implementation::new(
+            naming.name.clone().unwrap_or_else(|| format!("mini-a-{}", about.name)),
+            env!("CARGO_PKG_VERSION"),
+        );
+        identity.title = naming.title.clone().or(options.label.clone());
         // The advice names tools in backticks.
         let instructions = self.0.tools.iter().fold(about.instructions.to_owned(), |text, tool| {
             let name = &tool.spec.name;
@@ -101,7 +107,7 @@ impl ServerHandler for Handler {
 
     async fn call_tool(&self, request: CallToolRequestParams, context: Context) -> Answer<CallToolResponse> {
         let service = &self.0;
-        if service.relay().is_some() {
+        if service.relay().is_some() || service.has_lasting_calls {
             return self.relay_call(request, context).await;
         }
         let tool = service.tool(&request.name).map_err(protocol_error)?;
@@ -128,6 +134,18 @@ impl ServerHandler for Handler {
             Err(error) => failure(&error),
         }
         .into())
+    }
+
+    async fn get_task(&self, request: model::GetTaskParams, _: Context) -> Answer<model::GetTaskResult> {
+        self.tasks()?.get_task(&request.task_id).map(model::GetTaskResult::new)
+    }
+
+    async fn update_task(&self, request: model::UpdateTaskParams, _: Context) -> Answer<()> {
+        self.tasks()?.update_task(&request.task_id, request.input_responses)
+    }
+
+    async fn cancel_task(&self, request: model::CancelTaskParams, _: Context) -> Answer<()> {
+        self.tasks()?.cancel_task(&request.task_id)
     }
 
     async fn list_resources(

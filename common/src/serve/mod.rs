@@ -17,6 +17,7 @@ pub mod server;
 pub mod service;
 pub mod shutdown;
 pub mod stdio;
+mod tasks;
 #[cfg(test)]
 mod tests;
 pub mod tool;

@@ -100,6 +100,10 @@ impl Handler {
         let (service, meta) = (self.0.clone(), json!(context.meta));
         let resumed = request.request_state.take().map(|state| (state, request.input_responses.take()));
         let start = |call| async move { service.relayed_call(request, meta, call).await }.boxed();
+        let asking = Asking::new(&context, None, self.0.options.stateless);
+        if let Some(tasks) = self.0.tasks.as_ref().filter(|_| asking.takes_tasks() && resumed.is_none()) {
+            return Ok(super::tasks::begin(tasks, Work::new(new_call(&context), &asking, start)));
+        }
         Ok(match self.attend(resumed, &context, start).await {
             Reply::Question(question) => question.into(),
             Reply::Done(Ok(result)) => tool_result(result).into(),
@@ -193,7 +197,7 @@ pub(super) async fn announce<F: Future<Output = bool>>(
 }
 
 /// A block of a kind that the protocol lacks becomes text, so that the rest still arrives.
-fn tool_result(mut result: Members) -> CallToolResult {
+pub(super) fn tool_result(mut result: Members) -> CallToolResult {
     let block = |block: Value| {
         serde::Deserialize::deserialize(&block).unwrap_or_else(|_| ContentBlock::text(block.to_string()))
     };

@@ -10,6 +10,7 @@ use super::relay::Relay;
 use super::resources::Resources;
 use super::tool::Tool;
 use crate::child::Helper;
+use crate::launch::Prepare;
 use crate::options::Unsupported;
 use crate::{Asked, Result};
 
@@ -21,6 +22,12 @@ pub trait Server: Sized + Send + Sync + 'static {
 
     /// What the server runs as processes of their own.
     const HELPERS: &'static [Helper] = &[];
+
+    /// Rewrites the command line before it is read as options.
+    const PREPARE: Option<Prepare> = None;
+
+    /// Its calls must not begin twice, so they wait while the client answers a question, and may run as tasks.
+    const HAS_LASTING_CALLS: bool = false;
 
     /// The server's own options. Doc comments on its fields are the help text.
     type Options: DeserializeOwned + JsonSchema;
@@ -34,6 +41,10 @@ pub trait Server: Sized + Send + Sync + 'static {
     /// The tools of this instance, where its options change them.
     fn own_tools(&self) -> Vec<Tool<Self>> {
         Self::tools()
+    }
+
+    fn naming(&self) -> Naming {
+        Naming::default()
     }
 
     /// Unless this is true, tools that change anything are neither listed nor callable.
@@ -64,6 +75,13 @@ pub trait Server: Sized + Send + Sync + 'static {
 
     /// Called once, at an orderly exit. The server is never dropped.
     fn stop(&self) {}
+}
+
+/// What an instance calls itself, in place of the usual.
+#[derive(Default)]
+pub struct Naming {
+    pub name: Option<String>,
+    pub title: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy)]

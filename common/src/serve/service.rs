@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use futures_util::FutureExt;
+use rmcp::task_manager::TaskManager;
 use serde_json::{Map, Value, json};
 use tokio::sync::Semaphore;
 
@@ -16,7 +17,7 @@ use super::options::ServeOptions;
 use super::prompts::Prompts;
 use super::relay::{Members, Relay};
 use super::resources::Resources;
-use super::server::{About, Server, Trust};
+use super::server::{About, Naming, Server, Trust};
 use super::tool::{self, Effect, Output, Reader, Running, Spec};
 use crate::coerce::{self, Input};
 use crate::text::{nearest, quoted};
@@ -31,6 +32,10 @@ pub struct Service {
     pub tools: Vec<BoundTool>,
     pub metrics: Metrics,
     pub(super) waiting: Waiting,
+    pub(super) naming: Naming,
+    pub(super) has_lasting_calls: bool,
+    /// `None` where calls are short, or replicas may share the work.
+    pub(super) tasks: Option<TaskManager>,
     server: Arc<dyn Erased>,
     slots: Semaphore,
     /// The names of the tools that only a writable server has.
@@ -103,6 +108,9 @@ impl Service {
         let slots = Semaphore::new(MAX_CALLS_AT_ONCE);
         Ok(Service {
             about: S::ABOUT,
+            naming: server.naming(),
+            has_lasting_calls: S::HAS_LASTING_CALLS,
+            tasks: (S::HAS_LASTING_CALLS && !options.stateless).then(TaskManager::new),
             options,
             tools,
             withheld,
@@ -130,6 +138,7 @@ impl Service {
     }
 
     pub async fn close(&self) {
+        self.tasks.iter().for_each(TaskManager::shutdown);
         let _ = self.server.close().await;
     }
 

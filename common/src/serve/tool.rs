@@ -91,6 +91,11 @@ impl<S> Tool<S> {
         self
     }
 
+    pub fn described_as(mut self, description: &str) -> Self {
+        description.clone_into(&mut self.spec.description);
+        self
+    }
+
     /// For a tool that its server's options keep from changing anything.
     pub fn read_only_if(mut self, is_read_only: bool) -> Self {
         if is_read_only {

@@ -6,6 +6,7 @@ use common::launch::{self, Entry};
 use common::text::quoted;
 use common::{Error, Result, child};
 
+const GOAL: Entry = Entry::program::<agent::GoalProgram>();
 const SERVERS: &[Entry] = &[
     Entry::of::<wiki_server::WikiServer>(),
     Entry::of::<wiki_ops_server::WikiOpsServer>(),
@@ -16,6 +17,8 @@ const SERVERS: &[Entry] = &[
     Entry::of::<time_server::TimeServer>(),
     Entry::of::<web_server::WebServer>(),
     Entry::of::<proxy_server::ProxyServer>(),
+    Entry::of::<agent::AgentServer>(),
+    GOAL,
     Entry::program::<mcptest::Tester>(),
     Entry::program::<memory_server::Manager>(),
 ];
@@ -43,11 +46,17 @@ fn run() -> Result<ExitCode> {
         return Ok((helper.main)(words));
     }
     // The original selects a mode with an option, as in `mcptest=true`.
-    for mode in SERVERS.iter().filter(|entry| !entry.is_server()) {
+    for mode in SERVERS.iter().filter(|entry| !entry.is_server() && entry.about.name != GOAL.about.name) {
         let selects = |word: &String| word.eq_ignore_ascii_case(&format!("{}=true", mode.about.name));
         if let Some(at) = words.iter().take_while(|word| *word != "--").position(selects) {
             return mode.run(&[&words[..at], &words[at + 1..]].concat());
         }
+    }
+    if let Some(example) = agent::starter(first) {
+        return launch::print(example);
+    }
+    if agent::GoalProgram::is_meant_by(&words) {
+        return GOAL.run(&words);
     }
     match first {
         _ if first == "help" || words.iter().any(|word| launch::asks_for_help(word)) => {
@@ -62,7 +71,7 @@ fn run() -> Result<ExitCode> {
 fn unknown_server(word: &str) -> Error {
     Error::option(match word.split_once('=') {
         Some((key, _)) => format!(
-            "{} selects no mode of this program; name a server first. The servers: {}.",
+            "{} selects no mode of this program; give goal=\"...\", or name a server first. The servers: {}.",
             quoted(key),
             launch::server_names().join(", ")
         ),

@@ -4,9 +4,10 @@ use common::{Asked, Client, Code, Error, Progress};
 use serde_json::{Value, json};
 
 use crate::Elicit;
-use crate::forms::Field;
+use common::console::forms::Field;
 use common::console::has_terminal;
-use common::console::prompts::{Answered, Left, pick};
+use common::console::prompts::Left;
+use common::console::questions::{accepted, ask};
 use common::console::style::{Ink, note};
 
 pub struct Answers(pub Elicit);
@@ -20,7 +21,7 @@ impl Client for Answers {
         let answer = match self.0 {
             Elicit::Accept => Some(accepted(&params, Field::root(&params["requestedSchema"]).defaults())),
             Elicit::Decline => Some(json!({"action": "decline"})),
-            Elicit::Ask if has_terminal() => match ask(&params) {
+            Elicit::Ask if has_terminal() => match ask("The server asks:", &params) {
                 Err(Left::Quit) => return Box::pin(async { Err(Error::new(Code::CANCELLED, "Cancelled.")) }),
                 answer => Some(answer.unwrap_or_else(|_| json!({"action": "cancel"}))),
             },
@@ -38,28 +39,4 @@ impl Client for Answers {
             note(Ink::Dim.on(format!("  progress {done}{total} {}", message.unwrap_or_default())));
         }
     }
-}
-
-fn accepted(params: &Value, content: common::Members) -> Value {
-    if params["mode"] == "url" {
-        json!({"action": "accept"})
-    } else {
-        json!({"action": "accept", "content": content})
-    }
-}
-
-fn ask(params: &Value) -> Answered<Value> {
-    let text = |key: &str| params[key].as_str().unwrap_or_default();
-    note(format!(
-        "{} {} {}",
-        Ink::Yellow.on("The server asks:"),
-        Ink::Plain.on(text("message")),
-        Ink::Cyan.on(text("url"))
-    ));
-    let form = Field::root(&params["requestedSchema"]);
-    Ok(match pick("Your answer", vec![("Accept", "accept"), ("Decline", "decline"), ("Cancel", "cancel")])? {
-        "accept" if form.members().is_empty() => accepted(params, Default::default()),
-        "accept" => accepted(params, form.fill("Answer", "Send", form.defaults())?),
-        action => json!({"action": action}),
-    })
 }

@@ -2,7 +2,6 @@
 
 mod answers;
 mod check;
-mod forms;
 mod menus;
 mod portability;
 mod script;

@@ -9,9 +9,9 @@ use common::launch::server_names;
 use common::{Error, Members, Result, slon};
 use serde_json::{Value, json};
 
-use crate::forms::Field;
 use crate::session::{Record, Session, Source};
 use crate::{TesterOptions, check, show};
+use common::console::forms::Field;
 use common::console::prompts::{Answered, Left, choose, pick, typed};
 use common::console::style::{self, Ink, say};
 

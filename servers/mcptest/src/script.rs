@@ -10,9 +10,9 @@ use common::text::{nearest, quoted};
 use common::{Code, Error, Members, Result};
 use serde_json::{Value, json};
 
-use crate::forms::Field;
 use crate::session::{Record, Session};
 use crate::{TesterOptions, check, show};
+use common::console::forms::Field;
 use common::console::style::{Ink, note};
 
 const UNREACHABLE: u8 = 3;

@@ -8,8 +8,8 @@ use common::text::{clip, one_line};
 use common::{Members, json};
 use serde_json::Value;
 
-use crate::forms::Field;
 use crate::session::Session;
+use common::console::forms::Field;
 use common::console::style::{self, Ink};
 
 const MAX_NESTING: usize = 3;

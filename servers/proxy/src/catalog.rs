@@ -7,12 +7,15 @@ use common::{Error, Result};
 use globset::GlobSet;
 use serde_json::{Map, Value, json};
 
+use crate::guard::Guard;
 use crate::search::Terms;
 
 pub struct Tool {
     pub name: String,
     /// As the server lists it, mended where a client would refuse it.
     pub listed: Value,
+    /// Which of this program's servers has it, or empty.
+    pub server: &'static str,
     pub is_allowed: bool,
     pub terms: OnceLock<Terms>,
 }
@@ -24,13 +27,19 @@ pub struct Catalog {
 }
 
 impl Catalog {
-    pub fn new(listed: Vec<Value>, allows: impl Fn(&str) -> bool) -> Catalog {
+    pub fn new(listed: Vec<Value>, server: &'static str, allows: impl Fn(&str, &Value) -> bool) -> Catalog {
         let mut hash = xxhash_rust::xxh3::Xxh3::new();
         let tool = |mut listed: Value| {
             hash.update(listed.to_string().as_bytes());
             listed.as_object_mut().into_iter().for_each(mend);
             let name = listed["name"].as_str().unwrap_or_default().to_owned();
-            Arc::new(Tool { is_allowed: allows(&name), name, listed, terms: OnceLock::new() })
+            Arc::new(Tool {
+                is_allowed: allows(&name, &listed),
+                server,
+                name,
+                listed,
+                terms: OnceLock::new(),
+            })
         };
         Catalog { tools: listed.into_iter().map(tool).collect(), hash: hash.digest() }
     }
@@ -126,6 +135,7 @@ impl Patterns {
 pub struct Filter {
     pub allow: Option<Patterns>,
     pub deny: Patterns,
+    pub guard: Option<Arc<dyn Guard>>,
 }
 
 impl Filter {

@@ -18,7 +18,8 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use crate::catalog::{Filter, Patterns, Tool};
-use crate::options::ProxyOptions;
+use crate::guard::{Guard, Onward, Subject};
+use crate::options::HubOptions;
 use crate::results::Results;
 use crate::upstream::{Phase, Upstream};
 
@@ -43,6 +44,7 @@ pub struct Hub {
     pub(crate) allow: Vec<String>,
     pub(crate) deny: Vec<String>,
     pub(crate) is_lazy: bool,
+    guard: Option<Arc<dyn Guard>>,
     checks: bool,
     repairs: bool,
     cache_ttl: Duration,
@@ -59,6 +61,23 @@ pub struct Found {
     pub tool: Arc<Tool>,
 }
 
+impl Found {
+    pub fn subject(&self) -> Subject<'_> {
+        Subject {
+            connection: self.upstream.id(),
+            server: self.tool.server,
+            name: &self.tool.name,
+            listed: &self.tool.listed,
+        }
+    }
+}
+
+impl PartialEq for Found {
+    fn eq(&self, other: &Found) -> bool {
+        Arc::ptr_eq(&self.tool, &other.tool)
+    }
+}
+
 pub struct Called {
     /// As the protocol has it.
     pub result: Members,
@@ -67,19 +86,26 @@ pub struct Called {
     pub is_cached: bool,
 }
 
+impl Called {
+    pub fn of(result: Members) -> Called {
+        Called { result, arguments: Members::new(), repairs: Vec::new(), is_cached: false }
+    }
+}
+
 impl Hub {
     /// Returns at once. It needs a runtime.
     pub fn start(
         definitions: Vec<Definition>,
-        options: &ProxyOptions,
+        options: &HubOptions,
         is_long_lived: bool,
+        guard: Option<Arc<dyn Guard>>,
     ) -> Result<Arc<Hub>> {
         let allow =
             options.mcpproxyallow.as_ref().map(|allow| Patterns::new("mcpproxyallow", allow)).transpose()?;
         let (deny, changes) =
             (Patterns::new("mcpproxydeny", &options.mcpproxydeny)?, broadcast::Sender::new(64));
         let upstream = |(at, definition): (usize, Definition)| {
-            let filter = Filter { allow: allow.clone(), deny: deny.clone() };
+            let filter = Filter { allow: allow.clone(), deny: deny.clone(), guard: guard.clone() };
             Arc::new(Upstream::new(format!("c{}", at + 1), definition, filter, changes.clone()))
         };
         let upstreams: Vec<_> = definitions.into_iter().enumerate().map(upstream).collect();
@@ -116,6 +142,7 @@ impl Hub {
             upstreams,
             changes,
             readable,
+            guard,
             is_long_lived,
             stop,
         }))
@@ -176,7 +203,7 @@ impl Hub {
     }
 
     /// `name` may also be `connection/tool` or `connection__tool`.
-    pub(crate) async fn find(&self, connection: Option<&str>, name: &str, call: &Call) -> Result<Found> {
+    pub async fn find(&self, connection: Option<&str>, name: &str, call: &Call) -> Result<Found> {
         let mut upstreams = self.chosen(connection)?;
         // A name that says whose it is starts no other server.
         if let Some(meant) = upstreams.iter().find(|upstream| unqualified(upstream, name).is_some())
@@ -224,7 +251,10 @@ impl Hub {
             [] if found.is_empty() => Err(unknown(upstreams, name)),
             [] => Err(Error::new(
                 Code::FORBIDDEN,
-                format!("The operator does not allow the tool {}.", quoted(name)),
+                format!(
+                    "The operator does not allow the tool {}: it is denied by a filter or the policy.",
+                    quoted(name)
+                ),
             )),
             _ => {
                 let shown = |found: &&Found| format!("{} ({})", found.upstream.id(), found.upstream.alias);
@@ -239,19 +269,29 @@ impl Hub {
         }
     }
 
-    pub(crate) async fn call(
+    pub async fn call(
         &self,
         found: &Found,
         mut given: Members,
         meta: Members,
         call: &Call,
     ) -> Result<Called> {
+        let repairs =
+            if self.repairs { arguments::repair(&mut given, found.tool.schema()) } else { Vec::new() };
+        let onward: Onward = Box::new(|given| Box::pin(self.send(found, given, meta, call)));
+        let called = match &self.guard {
+            Some(guard) => guard.around(found.subject(), given, call, onward).await,
+            None => onward(given).await,
+        };
+        Ok(Called { repairs, ..called? })
+    }
+
+    async fn send(&self, found: &Found, given: Members, meta: Members, call: &Call) -> Result<Called> {
         let Found { upstream, tool } = found;
         call.audit("connection", upstream.id());
         call.audit("upstreamTool", tool.name.as_str());
         // This program's servers check arguments themselves, and take some names that they do not list.
         let is_own = upstream.state().identity.is_some_and(|identity| identity.is_own());
-        let repairs = if self.repairs { arguments::repair(&mut given, tool.schema()) } else { Vec::new() };
         if self.checks && !is_own {
             arguments::check(&given, tool.schema()).map_err(|error| match json_size(tool.schema()) {
                 ..MAX_SCHEMA_IN_ERROR => error.with("inputSchema", tool.schema().clone()),
@@ -268,7 +308,7 @@ impl Hub {
         params.extend((!sent_meta.is_empty()).then(|| ("_meta".to_owned(), sent_meta.into())));
         let slot = match is_cacheable.then(|| format!("{} {}", call.owner(), Value::from(params.clone()))) {
             Some(key) => match upstream.cache.get(&key, self.cache_ttl) {
-                Ok(result) => return Ok(Called { result, arguments: given, repairs, is_cached: true }),
+                Ok(result) => return Ok(Called { arguments: given, is_cached: true, ..Called::of(result) }),
                 Err(era) => Some((key, era)),
             },
             None => None,
@@ -282,7 +322,7 @@ impl Hub {
         if let Some((key, era)) = slot.filter(|_| !is_error(&result) && !call.has_asked()) {
             upstream.cache.put(key, &result, era);
         }
-        Ok(Called { result, arguments: given, repairs, is_cached: false })
+        Ok(Called { arguments: given, ..Called::of(result) })
     }
 }
 

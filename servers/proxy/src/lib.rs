@@ -5,7 +5,9 @@ mod cache;
 mod catalog;
 mod dispatch;
 mod flat;
+mod guard;
 mod hub;
+mod library;
 mod options;
 mod results;
 mod search;
@@ -19,11 +21,15 @@ use common::options::Unsupported;
 use common::text::clip;
 use common::{About, Asked, Mode, Relay, Result, Server, Tool, Trust};
 
-use self::bridge::Bridge;
+pub use self::bridge::{Bridge, Door};
+pub use self::dispatch::DISPATCH;
 use self::flat::Flat;
-pub use self::hub::Hub;
+pub use self::guard::{Guard, Onward, Subject};
+pub use self::hub::{Called, Found, Hub, is_error};
+pub use self::library::Settled;
 use self::options::ProxyMode;
-pub use self::options::ProxyOptions;
+pub use self::options::{HubOptions, ProxyOptions};
+pub use self::results::texts;
 
 /// Of the tool's description, which a model pays for in every request.
 const MAX_NAMES_BYTES: usize = 200;
@@ -55,19 +61,22 @@ impl Server for ProxyServer {
 
     type Options = ProxyOptions;
 
-    fn start(options: ProxyOptions, mode: Mode) -> Result<Self> {
+    fn start(
+        ProxyOptions { hub: options, mcpproxymode, toolprefix }: ProxyOptions,
+        mode: Mode,
+    ) -> Result<Self> {
         let mut definitions = options.connect.definitions()?;
         if definitions.is_empty() {
             tracing::warn!("There is no server to stand in for. Name some with `mcp` or `mcpconfig`.");
         }
-        let door = bridge::Door::open(&options.bridge, &mut definitions)?;
-        let hub = Hub::start(definitions, &options, mode.is_long_lived())?;
-        let is_flat = options.mcpproxymode == ProxyMode::Flat && mode.is_long_lived();
+        let door = Door::open(&options.bridge, &mut definitions)?;
+        let hub = Hub::start(definitions, &options, mode.is_long_lived(), None)?;
+        let is_flat = mcpproxymode == ProxyMode::Flat && mode.is_long_lived();
         Ok(ProxyServer {
             bridge: door.map(|door| door.serve(hub.clone(), &options.bridge)).transpose()?,
             // A spilled result needs a tool to read it with.
             lists_dispatch: !is_flat || options.mcpproxythreshold > 0,
-            flat: Flat::new(hub.clone(), is_flat, options.toolprefix.len()),
+            flat: Flat::new(hub.clone(), is_flat, toolprefix.len()),
             hub,
         })
     }

@@ -1,17 +1,26 @@
 //! The proxy's options.
 
 use common::connect::ConnectOptions;
-use common::options::{Secret, Treatment, Unsupported, UserPath};
+use common::options::{Secret, Treatment, Unsupported, UserPath, number, yes};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 #[derive(Deserialize, JsonSchema)]
 pub struct ProxyOptions {
     #[serde(flatten)]
-    pub connect: ConnectOptions,
+    pub hub: HubOptions,
     /// What a client sees.
     #[serde(default)]
     pub mcpproxymode: ProxyMode,
+    /// Every server has this option. The proxy must know how much of a name's length it takes.
+    #[serde(default)]
+    pub toolprefix: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct HubOptions {
+    #[serde(flatten)]
+    pub connect: ConnectOptions,
     /// Globs of the only tools that may be listed and called. `wiki/*` names those of one connection.
     pub mcpproxyallow: Option<Vec<String>>,
     /// Globs of tools that are neither listed nor called, even if allowed.
@@ -53,9 +62,6 @@ pub struct ProxyOptions {
     pub toolcachettl: u64,
     #[serde(flatten)]
     pub bridge: BridgeOptions,
-    /// Every server has this option. The proxy must know how much of a name's length it takes.
-    #[serde(default)]
-    pub toolprefix: String,
 }
 
 #[derive(Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -92,14 +98,6 @@ pub struct BridgeOptions {
     #[serde(default = "number::<10>")]
     #[schemars(range(min = 1, max = 1000))]
     pub mcpprogcallbatchmax: u64,
-}
-
-fn number<const N: u64>() -> u64 {
-    N
-}
-
-fn yes() -> bool {
-    true
 }
 
 pub const UNSUPPORTED: &[Unsupported] = &[

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, SystemTime};
 
 use common::connect::{
-    Change, Connection, Definition, Event, Failure, Fate, Identity, Listing, Observer, Target,
+    Change, Connection, Definition, Event, Failure, Fate, Identity, Launch, Listing, Observer, Target,
 };
 use common::text::quoted;
 use common::{Call, Code, Error, Members, REJECTION, Result};
@@ -15,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::cache::Cache;
 use crate::catalog::{Catalog, Filter};
+use crate::guard::Subject;
 use crate::watchdog::Watchdog;
 
 /// After this many failed starts in a row, the circuit is open: calls fail at once until a start works.
@@ -283,8 +284,20 @@ impl Upstream {
         *self.listing_since.lock() = None;
         watched.ended(listed.is_err().then_some(Code::TIMEOUT));
         let listed = listed.map_err(|_| Error::new(Code::TIMEOUT, "It does not list its tools."))?;
-        let catalog = Catalog::new(listed.map_err(|failure| failure.error)?, |tool| {
-            self.filter.allows(self.names(), connection.identity.name(), tool) && !self.definition.hides(tool)
+        let server = match &self.definition.target {
+            Target::Process { launch: Launch::BuiltIn(name, _), .. } => name,
+            _ => connection
+                .identity
+                .name()
+                .strip_prefix("mini-a-")
+                .and_then(common::launch::server_named)
+                .unwrap_or_default(),
+        };
+        let catalog = Catalog::new(listed.map_err(|failure| failure.error)?, server, |name, listed| {
+            let tool = Subject { connection: self.id(), server, name, listed };
+            self.filter.allows(self.names(), connection.identity.name(), name)
+                && !self.definition.hides(name)
+                && self.filter.guard.as_ref().is_none_or(|guard| guard.offers(tool))
         });
         let has_changed = catalog.hash != self.catalog().hash;
         self.state.send_modify(|state| {

@@ -2,6 +2,7 @@
 
 mod client;
 mod http;
+pub mod model;
 pub mod redis;
 mod terminal;
 
@@ -14,8 +15,8 @@ pub use http::{HttpServer, Response, send};
 use serde_json::Value;
 pub use terminal::Terminal;
 
-pub const SERVERS: [&str; 9] =
-    ["wiki", "wiki-ops", "wiki-safe", "memory", "shell", "files", "time", "web", "proxy"];
+pub const SERVERS: [&str; 10] =
+    ["wiki", "wiki-ops", "wiki-safe", "memory", "shell", "files", "time", "web", "proxy", "agent"];
 /// Only a bound on a hang. Speed is the benchmarks' business.
 pub const PATIENCE: Duration = Duration::from_secs(30);
 

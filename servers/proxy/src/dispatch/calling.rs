@@ -41,7 +41,7 @@ pub struct CallReply {
     result: Members,
     result_format: &'static str,
     #[serde(flatten)]
-    spilled: Option<Spilled>,
+    pub spilled: Option<Spilled>,
 }
 
 impl Hub {
@@ -138,7 +138,7 @@ fn read_allowed(readable: &[std::path::PathBuf], file: &str) -> Result<String> {
 }
 
 /// The server's own blocks, so that a client shows them as if there were no proxy.
-pub(super) fn passed(reply: &mut Reply) -> Option<Passed> {
+pub fn passed(reply: &mut Reply) -> Option<Passed> {
     let Outcome::Call(called) = &mut reply.outcome else { return None };
     let is_passed = |(key, _): &(&String, &Value)| ["content", "isError", "_meta"].contains(&key.as_str());
     let mut passed: Passed =

@@ -10,11 +10,13 @@ use common::{Call, Error, Members, Result, Tool, schema};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use self::calling::passed;
 pub use self::listing::ListedTool;
 use crate::results::{ReadArgs, Reading};
 use crate::{Hub, ProxyServer};
 
-const DESCRIPTION: &str = "Use the tools of other servers. `search` finds tools for a task, with their schemas; `call` \
+pub const DISPATCH: &str = "proxy-dispatch";
+pub const DESCRIPTION: &str = "Use the tools of other servers. `search` finds tools for a task, with their schemas; `call` \
     runs one; `list` and `status` show what there is. A large result comes as a `resultFile`: explore it with `readresult`.";
 
 #[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
@@ -96,11 +98,17 @@ enum Outcome {
     Read(Box<Reading>),
 }
 
+impl Reply {
+    pub fn is_spilled(&self) -> bool {
+        matches!(&self.outcome, Outcome::Call(called) if called.spilled.is_some())
+    }
+}
+
 pub fn tool() -> Tool<ProxyServer> {
-    Tool::<ProxyServer>::destroys::<Reply>("proxy-dispatch", DESCRIPTION)
+    Tool::<ProxyServer>::destroys::<Reply>(DISPATCH, DESCRIPTION)
         .open_world()
         .fails_if(|reply| matches!(&reply.outcome, Outcome::Call(called) if called.error.is_some()))
-        .passing_on(calling::passed)
+        .passing_on(passed)
         .running(|server, args, call| async move { server.hub.dispatch(args, &call).await })
 }
 

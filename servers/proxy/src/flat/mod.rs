@@ -65,7 +65,7 @@ impl Flat {
             let tools = Hub::tools(&self.hub.upstreams);
             let offered: Vec<_> =
                 tools.iter().map(|found| (found.upstream.id(), found.tool.name.as_str())).collect();
-            let names = names::assign(&offered, &["proxy-dispatch"], self.room);
+            let names = names::assign(&offered, &[crate::DISPATCH], self.room);
             *known = (hashes, Arc::new(names.into_iter().zip(tools).collect()));
         }
         known.1.clone()

@@ -22,7 +22,7 @@ use tokio::time::{Instant, sleep_until};
 pub use self::payload::{Format, texts};
 pub use self::reading::{ReadArgs, Reading};
 pub use self::stored::Stored;
-use crate::options::ProxyOptions;
+use crate::options::HubOptions;
 
 const PREFIX: &str = "result-";
 /// Each is an open file.
@@ -73,7 +73,7 @@ pub fn is_handle(name: &str) -> bool {
 }
 
 impl Results {
-    pub fn new(options: &ProxyOptions) -> Results {
+    pub fn new(options: &HubOptions) -> Results {
         Results {
             shelf: Shelf::default(),
             lifetime: Duration::from_secs(options.mcpproxyresultttl),

@@ -1,11 +1,11 @@
 //! Filling in a value by the questions that its schema implies.
 
-use common::Members;
-use common::connect::arguments::{read_as, required, resolved, types};
-use common::text::{clip, one_line};
+use crate::Members;
+use crate::connect::arguments::{read_as, required, resolved, types};
+use crate::text::{clip, one_line};
 use serde_json::Value;
 
-use common::console::prompts::{Answered, Left, choose, choose_many, pick, typed};
+use crate::console::prompts::{Answered, Left, choose, choose_many, pick, typed};
 
 const ANY: [&str; 6] = ["object", "array", "number", "boolean", "null", "string"];
 /// A schema may refer to itself. Below this, a value is typed as JSON.

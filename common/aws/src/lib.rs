@@ -1,0 +1,7 @@
+//! AWS and its compatibles: who we are there, signed requests, and buckets.
+
+mod account;
+mod bucket;
+
+pub use account::{Account, AccountOptions};
+pub use bucket::Bucket;

@@ -1,0 +1,192 @@
+//! Asking a model, and asking again when that may help.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use common::text::clip;
+use common::{Call, Error, Result};
+use reqwest::header::CONTENT_TYPE;
+use serde_json::Value;
+use tokio::sync::OnceCell;
+use url::Url;
+
+use crate::draft::Draft;
+use crate::failure::{Failure, MODEL_ERROR};
+use crate::provider::Provider;
+use crate::receive::{self, Event};
+use crate::{Definition, Finish, Limits, Reply, Request, tokens};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+const FIRST_PAUSE: Duration = Duration::from_millis(500);
+const MAX_PAUSE: Duration = Duration::from_secs(30);
+/// A provider that asks for a longer wait has run out of quota.
+const MAX_ASKED_WAIT: Duration = Duration::from_secs(300);
+const MAX_ERROR_BODY: usize = 64 << 10;
+const MAX_SHOWN: usize = 600;
+const MIN_SECRET_BYTES: usize = 6;
+
+/// What happens before a reply is whole.
+#[derive(Debug, Clone, Copy)]
+pub enum Heard<'a> {
+    /// The body of a request. It holds no key.
+    Sent(&'a Value),
+    Text(&'a str),
+    /// The text so far is void.
+    Retry {
+        why: &'a str,
+        wait: Duration,
+    },
+    /// `rpm` or `tpm` holds the request back.
+    Throttled,
+}
+
+pub type Listener<'a> = &'a (dyn Fn(Heard) + Sync);
+
+pub struct Model {
+    pub definition: Definition,
+    limits: Arc<Limits>,
+    http: OnceCell<(reqwest::Client, Url)>,
+}
+
+impl Model {
+    pub fn new(definition: Definition, limits: Arc<Limits>) -> Model {
+        Model { definition, limits, http: OnceCell::new() }
+    }
+
+    pub async fn ask(&self, request: &Request<'_>, listener: Listener<'_>, call: &Call) -> Result<Reply> {
+        tokio::select! {
+            biased;
+            cancelled = call.cancelled() => Err(cancelled),
+            reply = self.persist(request, listener) => reply,
+        }
+    }
+
+    async fn persist(&self, request: &Request<'_>, listener: Listener<'_>) -> Result<Reply> {
+        let Definition { facts, retries, .. } = &self.definition;
+        let (body, estimate) = (facts.wire.body(&self.definition, request), tokens::of_request(request));
+        listener(Heard::Sent(&body));
+        let body = body.to_string();
+        let mut tries = 0;
+        loop {
+            self.limits.admit(estimate, || listener(Heard::Throttled)).await;
+            let failure = match self.attempt(self.post(&body).await?, request, listener).await {
+                Ok(reply) => {
+                    self.limits.settle(estimate, reply.usage.total());
+                    return Ok(reply);
+                }
+                Err(failure) => failure,
+            };
+            let (why, wait) = (self.described(&failure), failure.retry_after.unwrap_or_else(|| pause(tries)));
+            tries += 1;
+            let end = match failure.code {
+                MODEL_ERROR if wait > MAX_ASKED_WAIT => {
+                    format!(" It asks for a wait of {} s.", wait.as_secs())
+                }
+                MODEL_ERROR if tries <= *retries => {
+                    listener(Heard::Retry { why: &why, wait });
+                    tokio::time::sleep(wait).await;
+                    continue;
+                }
+                MODEL_ERROR if tries > 1 => format!(" It was tried {tries} times."),
+                _ => String::new(),
+            };
+            return Err(Error::new(failure.code, why + &end));
+        }
+    }
+
+    fn described(&self, failure: &Failure) -> String {
+        // Providers quote the key that they refuse.
+        let secrets = self.definition.secrets.iter().filter(|secret| secret.len() >= MIN_SECRET_BYTES);
+        let what = secrets.fold(failure.what.clone(), |what, secret| what.replace(secret, "<hidden>"));
+        format!("The model {} {}.", self.definition.name(), clip(what.trim_end_matches('.'), MAX_SHOWN))
+    }
+
+    async fn connect(&self) -> Result<(reqwest::Client, Url)> {
+        let definition = &self.definition;
+        let mut url = match &definition.base {
+            Some(base) => base.clone(),
+            None => Url::parse(&format!(
+                "https://bedrock-runtime.{}.amazonaws.com",
+                definition.account.region().await
+            ))
+            .map_err(|_| Error::option("The model's `region` is no name of a region."))?,
+        };
+        definition.facts.wire.locate(definition, &mut url);
+        // A redirect would take the key along, in a header that the library does not know to drop.
+        let mut builder = reqwest::Client::builder()
+            .user_agent(concat!("mini-a/", env!("CARGO_PKG_VERSION")))
+            .redirect(reqwest::redirect::Policy::none())
+            .connect_timeout(CONNECT_TIMEOUT)
+            .read_timeout(definition.timeout);
+        if url.scheme() == "http" {
+            // Reading the system's certificates takes longer than all the rest of a start.
+            builder = builder.tls_certs_only([]);
+        }
+        if url.host_str().is_some_and(|host| ["localhost", "127.0.0.1", "[::1]"].contains(&host)) {
+            builder = builder.no_proxy();
+        }
+        let built = tokio::task::spawn_blocking(|| builder.build()).await.map_err(Error::internal)?;
+        Ok((
+            built.map_err(|error| Error::new(MODEL_ERROR, format!("HTTPS cannot be set up: {error}.")))?,
+            url,
+        ))
+    }
+
+    async fn post(&self, body: &str) -> Result<reqwest::RequestBuilder> {
+        let (definition, (client, url)) =
+            (&self.definition, self.http.get_or_try_init(|| self.connect()).await?);
+        let mut post =
+            client.post(url.clone()).header(CONTENT_TYPE, "application/json").body(body.to_owned());
+        post = definition.facts.wire.authorised(post, definition.key.as_deref());
+        if definition.facts.provider == Provider::Bedrock && definition.key.is_none() {
+            let signature = definition.account.sign("bedrock", url.as_str(), body.as_bytes()).await?;
+            post = signature.into_iter().fold(post, |post, (name, value)| post.header(name, value));
+        }
+        Ok(post.headers(definition.headers.clone()))
+    }
+
+    async fn attempt(
+        &self,
+        post: reqwest::RequestBuilder,
+        request: &Request<'_>,
+        listener: Listener<'_>,
+    ) -> Result<Reply, Failure> {
+        let Definition { facts, timeout, .. } = &self.definition;
+        let response = post.send().await.map_err(|error| Failure::of_transport(error, *timeout))?;
+        if !response.status().is_success() {
+            let (status, headers) = (response.status().as_u16(), response.headers().clone());
+            return Err(Failure::of_status(
+                status,
+                &headers,
+                &receive::start_of(response, MAX_ERROR_BODY).await,
+            ));
+        }
+        let mut draft = Draft::default();
+        let received = receive::events(response, *timeout, |event| {
+            let known = draft.text.len();
+            match event {
+                Event::End => draft.finish = draft.finish.or(Some(Finish::Done)),
+                Event::Part(part) if !part["error"].is_null() => return Err(Failure::in_stream(&part)),
+                Event::Part(part) => facts.wire.absorb(&mut draft, part)?,
+            }
+            if draft.text.len() > known {
+                listener(Heard::Text(&draft.text[known..]));
+            }
+            Ok(())
+        });
+        // Once a reply has ended, only its counts can be lost.
+        if let Err(failure) = received.await
+            && draft.finish.is_none()
+        {
+            return Err(failure);
+        }
+        let owner = facts.wire.keeps(&draft).then(|| self.definition.name());
+        draft.sealed(request, owner)
+    }
+}
+
+/// Doubling, and spread out so that goals which failed together do not return together.
+fn pause(tries: u32) -> Duration {
+    let spread = 0.75 + f64::from(getrandom::u32().unwrap_or_default() % 500) / 1000.0;
+    (FIRST_PAUSE * (1 << tries.min(10))).min(MAX_PAUSE).mul_f64(spread)
+}

@@ -1,0 +1,18 @@
+//! Language models of any provider, behind one request and one reply.
+
+mod client;
+mod definition;
+mod draft;
+mod failure;
+mod limits;
+mod message;
+mod provider;
+mod receive;
+pub mod tokens;
+mod wire;
+
+pub use client::{Heard, Listener, Model};
+pub use definition::Definition;
+pub use failure::{MODEL_ERROR, OVERFLOW, REJECTED};
+pub use limits::Limits;
+pub use message::{Finish, Image, Opaque, Reply, Request, Step, ToolCall, ToolResult, ToolSpec, Turn, Usage};

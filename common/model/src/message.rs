@@ -1,0 +1,131 @@
+//! A conversation, in no provider's terms.
+
+use std::ops::AddAssign;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Turn {
+    User(String),
+    Model(Step),
+}
+
+/// What a model said. Each call holds its result, so no history can have one without the other.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Step {
+    pub text: String,
+    pub calls: Vec<(ToolCall, ToolResult)>,
+    pub opaque: Option<Opaque>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct ToolCall {
+    pub id: String,
+    pub name: String,
+    pub arguments: Map<String, Value>,
+    /// Why the arguments could not be read. Such a call must not run.
+    pub fault: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct ToolResult {
+    pub text: String,
+    pub images: Vec<Image>,
+    pub is_error: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Image {
+    pub mime_type: String,
+    /// In Base64.
+    pub data: String,
+}
+
+/// Signed thoughts and the like, which go back unchanged, and only to the model that made them.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Opaque {
+    pub model: String,
+    pub parts: Vec<Value>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct ToolSpec {
+    pub name: String,
+    pub description: String,
+    pub schema: Value,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Request<'a> {
+    pub system: &'a str,
+    pub turns: &'a [Turn],
+    pub tools: &'a [ToolSpec],
+    /// The tools stay listed, since the history may use them and the cache has them.
+    pub forbids_calls: bool,
+    pub max_tokens: Option<u32>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Reply {
+    pub text: String,
+    pub thinking: String,
+    pub calls: Vec<ToolCall>,
+    pub opaque: Option<Opaque>,
+    pub finish: Finish,
+    pub usage: Usage,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub enum Finish {
+    #[default]
+    Done,
+    /// It ran into the limit on tokens.
+    Length,
+}
+
+/// As the provider counts, or else estimated.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Usage {
+    /// The whole prompt, cached or not.
+    pub input_tokens: u64,
+    pub cached_tokens: u64,
+    /// With thinking.
+    pub output_tokens: u64,
+}
+
+impl Usage {
+    pub fn total(self) -> u64 {
+        self.input_tokens.saturating_add(self.output_tokens)
+    }
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, more: Usage) {
+        self.input_tokens = self.input_tokens.saturating_add(more.input_tokens);
+        self.cached_tokens = self.cached_tokens.saturating_add(more.cached_tokens);
+        self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
+    }
+}
+
+impl ToolCall {
+    /// Nothing is repaired: a guess at cut-off arguments could do harm.
+    pub fn parsed(id: String, name: String, arguments: &str) -> ToolCall {
+        let value = match arguments.trim() {
+            "" => Ok(Value::Null),
+            text => common::json::parse_leniently(text),
+        };
+        let (arguments, fault) = match value {
+            Ok(Value::Object(arguments)) => (arguments, None),
+            Ok(Value::Null) => (Map::new(), None),
+            // Some servers encode them twice.
+            Ok(Value::String(inner)) => return ToolCall::parsed(id, name, &inner),
+            Ok(_) => (Map::new(), Some("they are no JSON object".to_owned())),
+            Err(error) => (Map::new(), Some(format!("they are not valid JSON: {error}"))),
+        };
+        ToolCall { id, name, arguments, fault }
+    }
+}

@@ -1,0 +1,149 @@
+//! Anthropic's Messages.
+
+use reqwest::RequestBuilder;
+use serde_json::{Value, json};
+use url::Url;
+
+use super::{
+    Alternating, Wire, append, blocks, count, filled, items, limit_and_params, overlay, own_parts, portable,
+    push_segments, result_text, schema, text,
+};
+use crate::draft::{Draft, DraftCall};
+use crate::failure::{Failure, OVERFLOW};
+use crate::{Definition, Finish, Image, Request, ToolCall, ToolResult, Turn};
+
+pub struct Anthropic;
+
+/// The API has no default. Thinking counts towards it.
+const DEFAULT_REPLY_TOKENS: u64 = 8192;
+
+impl Wire for Anthropic {
+    fn locate(&self, _: &Definition, url: &mut Url) {
+        push_segments(url, ["messages"]);
+    }
+
+    fn authorised(&self, post: RequestBuilder, key: Option<&str>) -> RequestBuilder {
+        key.into_iter()
+            .fold(post.header("anthropic-version", "2023-06-01"), |post, key| post.header("x-api-key", key))
+    }
+
+    fn body(&self, definition: &Definition, request: &Request) -> Value {
+        let (mut messages, mut system) = (Alternating::default(), Vec::new());
+        match request.system {
+            "" => {}
+            said if definition.has_system => system.push(text_block(said)),
+            said => messages.push("user", [text_block(said)]),
+        }
+        for turn in request.turns {
+            match turn {
+                Turn::User(said) => messages.push("user", [text_block(filled(said))]),
+                Turn::Model(step) => {
+                    let is_call = |block: &Value| block["type"] == "tool_use";
+                    messages.push(
+                        "assistant",
+                        blocks(own_parts(definition, step), step, text_block, is_call, call_block),
+                    );
+                    messages.push("user", step.calls.iter().map(result_block));
+                }
+            }
+        }
+        if definition.caches != Some(false) {
+            let ends = messages.cache_ends().chain([&mut system]).filter_map(|blocks| blocks.last_mut());
+            ends.for_each(|block| block["cache_control"] = json!({"type": "ephemeral"}));
+        }
+        let (limit, params) = limit_and_params(definition, request);
+        let thinking = params.get("thinking").map_or(0, |thinking| count(&thinking["budget_tokens"]));
+        let tools = request.tools.iter().map(|tool| json!({"name": tool.name, "description": tool.description, "input_schema": schema::accepted(&tool.schema)}));
+        let has_tools = !request.tools.is_empty();
+        let mut body = json!({"model": definition.model, "stream": definition.streams});
+        let optional = [
+            ("max_tokens", limit.or(Some((DEFAULT_REPLY_TOKENS + thinking).into()))),
+            ("temperature", definition.temperature.map(Value::from)),
+            ("system", (!system.is_empty()).then(|| system.into())),
+            ("tools", has_tools.then(|| tools.collect())),
+            ("tool_choice", (has_tools && request.forbids_calls).then(|| json!({"type": "none"}))),
+            ("messages", Some(messages.under("content"))),
+        ];
+        overlay(
+            &mut body,
+            optional.map(|(key, value)| (key.to_owned(), value.into())).into_iter().chain(params),
+        );
+        body
+    }
+
+    fn absorb(&self, draft: &mut Draft, event: Value) -> Result<(), Failure> {
+        let (index, delta) = (count(&event["index"]), &event["delta"]);
+        match text(&event["type"]) {
+            "content_block_start" => start_block(draft, index, &event["content_block"]),
+            "content_block_delta" => {
+                draft.text += text(&delta["text"]);
+                draft.thinking += text(&delta["thinking"]);
+                draft.add_arguments(index, text(&delta["partial_json"]));
+                for key in ["text", "thinking", "signature"].into_iter().filter(|key| delta[key].is_string())
+                {
+                    append(draft.part(index), key, text(&delta[key]));
+                }
+            }
+            _ => (0..)
+                .zip(items(&event["content"]))
+                .for_each(|(index, block)| start_block(draft, index, block)),
+        }
+        let usage = event.get("usage").unwrap_or(&event["message"]["usage"]);
+        let cached = count(&usage["cache_read_input_tokens"]);
+        let input = count(&usage["input_tokens"]) + count(&usage["cache_creation_input_tokens"]) + cached;
+        draft.usage.input_tokens = draft.usage.input_tokens.max(input);
+        draft.usage.cached_tokens = draft.usage.cached_tokens.max(cached);
+        draft.usage.output_tokens = draft.usage.output_tokens.max(count(&usage["output_tokens"]));
+        stop(draft, delta["stop_reason"].as_str().unwrap_or(text(&event["stop_reason"])))
+    }
+
+    fn keeps(&self, draft: &Draft) -> bool {
+        draft.parts.iter().any(|(_, block)| !["text", "tool_use"].contains(&text(&block["type"])))
+    }
+}
+
+/// Bedrock has the same reasons, and some more.
+pub(super) fn stop(draft: &mut Draft, reason: &str) -> Result<(), Failure> {
+    match reason {
+        "" => {}
+        "refusal" | "guardrail_intervened" | "content_filtered" => return Err(Draft::refused(reason)),
+        "model_context_window_exceeded" => return Err(Failure::lasting(OVERFLOW, "ran out of context")),
+        "malformed_model_output" | "malformed_tool_use" => {
+            return Err(Failure::passing("sent a malformed reply"));
+        }
+        "max_tokens" => draft.finish = Some(Finish::Length),
+        _ => draft.finish = Some(Finish::Done),
+    }
+    Ok(())
+}
+
+fn start_block(draft: &mut Draft, index: u64, block: &Value) {
+    draft.text += text(&block["text"]);
+    draft.thinking += text(&block["thinking"]);
+    if block["type"] == "tool_use" {
+        // A stream starts with `{}`, and sends the real input in pieces.
+        let input = Some(&block["input"]).filter(|input| !input.is_null() && **input != json!({}));
+        draft.calls.push(DraftCall {
+            index: Some(index),
+            id: text(&block["id"]).to_owned(),
+            name: text(&block["name"]).to_owned(),
+            arguments: input.map(Value::to_string).unwrap_or_default(),
+        });
+    }
+    *draft.part(index) = block.clone();
+}
+
+fn text_block(text: &str) -> Value {
+    json!({"type": "text", "text": text})
+}
+
+fn call_block(call: &ToolCall) -> Value {
+    json!({"type": "tool_use", "id": portable(&call.id), "name": portable(&call.name), "input": call.arguments})
+}
+
+fn result_block((call, result): &(ToolCall, ToolResult)) -> Value {
+    let image = |image: &Image| json!({"type": "image", "source": {"type": "base64", "media_type": image.mime_type, "data": image.data}});
+    let content: Value =
+        [text_block(result_text(result))].into_iter().chain(result.images.iter().map(image)).collect();
+    json!({"type": "tool_result", "tool_use_id": portable(&call.id), "content": content, "is_error": result.is_error})
+}

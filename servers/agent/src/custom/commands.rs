@@ -1,0 +1,90 @@
+//! `exec="/name words"`: a goal from a template.
+
+use std::sync::LazyLock;
+
+use common::options::UserPath;
+use common::text::{nearest, quoted};
+use common::{Error, Result};
+use regex::{Captures, Regex};
+
+use super::{Custom, files};
+
+static PLACEHOLDER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\{\{\s*(args|argv|argc|arg[1-9]\d*)\s*\}\}").expect("a valid pattern"));
+static INCLUDE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\\@|(^|\s)@(\S*[^\s.,;:!?)])").expect("a valid pattern"));
+
+/// With no placeholder in it, the arguments are appended.
+pub fn filled(template: &str, arguments: &str) -> String {
+    if !PLACEHOLDER.is_match(template) {
+        return format!("{}\n\n{arguments}", template.trim()).trim_end().to_owned();
+    }
+    // An apostrophe is no unclosed quote.
+    let words = shlex::split(&arguments.replace('#', "\\#"))
+        .unwrap_or_else(|| arguments.split_whitespace().map(str::to_owned).collect());
+    let value = |found: &Captures| match &found[1] {
+        "args" => arguments.to_owned(),
+        "argv" => serde_json::json!(words).to_string(),
+        "argc" => words.len().to_string(),
+        numbered => numbered[3..]
+            .parse()
+            .ok()
+            .and_then(|number: usize| words.get(number - 1))
+            .cloned()
+            .unwrap_or_default(),
+    };
+    PLACEHOLDER.replace_all(template.trim(), value).into_owned()
+}
+
+/// A word after `@` that names no file stays as it is.
+fn with_files(text: &str) -> Result<String> {
+    let mut fault = None;
+    let included = INCLUDE.replace_all(text, |found: &Captures| {
+        match found.get(2).map(|path| UserPath::from(path.as_str().to_owned())) {
+            None => "@".to_owned(),
+            Some(path) if !path.is_file() => found[0].to_owned(),
+            Some(path) => {
+                let text = files::text(&path).map_err(|error| fault = Some(error)).unwrap_or_default();
+                format!("{}<file path=\"{}\">\n{}\n</file>", &found[1], &found[2], text.trim_end())
+            }
+        }
+    });
+    fault.map_or(Ok(included.into_owned()), Err)
+}
+
+impl Custom {
+    pub fn expanded(&self, line: &str) -> Result<String> {
+        let line = line.trim().trim_start_matches(['/', '$']);
+        let (name, arguments) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+        let mut known = Vec::new();
+        for path in self
+            .command_folders
+            .iter()
+            .map(|folder| files::listing(folder))
+            .collect::<Result<Vec<_>>>()?
+            .concat()
+        {
+            let Some(own) =
+                path.file_stem().and_then(|stem| stem.to_str()).filter(|_| files::has_ending(&path, &["md"]))
+            else {
+                continue;
+            };
+            if own.eq_ignore_ascii_case(name) {
+                let text = files::text(&path)?;
+                let (_, template) = files::front_matter(&text)
+                    .map_err(|why| Error::option(format!("In {}: {why}.", files::shown(&path))))?;
+                return with_files(&filled(template, arguments.trim()));
+            }
+            known.push(own.to_owned());
+        }
+        if let Some(skill) = self.skills.all().iter().find(|skill| skill.name.eq_ignore_ascii_case(name)) {
+            return with_files(&filled(&skill.body, arguments.trim()));
+        }
+        let names = known.iter().chain(self.skills.all().iter().map(|skill| &skill.name)).map(String::as_str);
+        let advice = match &nearest(name, names, 5)[..] {
+            [] => "`mini-a --command` prints an example.".to_owned(),
+            near => format!("The nearest: {}.", near.join(", ")),
+        };
+        Err(Error::option(format!("`exec`: there is no command or skill {}. {advice}", quoted(name))))
+    }
+}

@@ -1,0 +1,72 @@
+//! What a run tells of itself, to a person, a client and the audit log alike.
+
+use common::Members;
+use serde::Serialize;
+
+use crate::goal::Status;
+use crate::metrics::Metrics;
+
+#[derive(Serialize)]
+#[serde(tag = "event", rename_all = "kebab-case")]
+pub enum Event<'a> {
+    Goal {
+        goal: &'a str,
+    },
+    Step {
+        step: u64,
+        model: &'a str,
+    },
+    /// A piece of what may become the answer.
+    Text {
+        text: &'a str,
+    },
+    /// What the model says of its next move.
+    Thought {
+        text: &'a str,
+    },
+    /// Its reasoning.
+    Thinking {
+        text: &'a str,
+    },
+    Call {
+        id: &'a str,
+        tool: &'a str,
+        arguments: &'a Members,
+    },
+    Result {
+        id: &'a str,
+        tool: &'a str,
+        ok: bool,
+        ms: u64,
+        text: &'a str,
+    },
+    Plan {
+        text: &'a str,
+    },
+    /// A retry, a change of model, a compaction and the like.
+    Notice {
+        message: &'a str,
+    },
+    Answer {
+        status: Status,
+        answer: &'a str,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        reason: Option<&'a str>,
+    },
+    Failed {
+        error: &'a str,
+        message: &'a str,
+    },
+    End {
+        metrics: &'a Metrics,
+    },
+}
+
+pub trait View: Sync {
+    fn show(&self, event: &Event);
+
+    /// Whether it shows `Text`.
+    fn streams(&self) -> bool {
+        false
+    }
+}

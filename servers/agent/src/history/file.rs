@@ -1,0 +1,204 @@
+//! `conversation=`: the history in the original's file, with messages as OpenAI has them.
+
+use std::fs::{File, TryLockError};
+use std::path::{Path, PathBuf};
+
+use common::{Code, Error, Members, Result, durable};
+use model::{Image, Opaque, Step, ToolCall, ToolResult, Turn};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::History;
+use crate::custom::files;
+
+const VERSION: u32 = 1;
+const MAX_BYTES: u64 = 256 << 20;
+
+#[derive(Default, Serialize, Deserialize)]
+struct Stored {
+    /// The original's files have none.
+    #[serde(default)]
+    version: u32,
+    u: Option<Value>,
+    /// Kept as they were read, with whatever another program put into them.
+    c: Vec<Value>,
+    created_at: Option<Value>,
+    updated_at: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    last: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    compacted: Option<Compacted>,
+    #[serde(flatten)]
+    others: Members,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Compacted {
+    summary: String,
+    /// How many of the first turns it stands for.
+    turns: usize,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Message {
+    role: String,
+    #[serde(alias = "parts")]
+    content: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tool_calls: Option<Vec<Value>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tool_call_id: Option<String>,
+    #[serde(skip_serializing_if = "common::is_default")]
+    is_error: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    images: Vec<Image>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    opaque: Option<Opaque>,
+}
+
+/// It is this process's alone until it is dropped.
+pub struct Conversation {
+    path: PathBuf,
+    stored: Stored,
+    _lock: File,
+}
+
+impl Conversation {
+    pub fn open(path: &Path) -> Result<(Conversation, History)> {
+        let unusable = |code, why: &dyn std::fmt::Display| {
+            Error::new(code, format!("The conversation {} {why}.", files::shown(path)))
+        };
+        let lock = durable::lock_file_of(path)
+            .map_err(|error| unusable(Code::INVALID_OPTION, &format!("cannot be written: {error}")))?;
+        lock.try_lock().map_err(|error| match error {
+            TryLockError::WouldBlock => unusable(Code::BUSY, &"is in use by another run"),
+            TryLockError::Error(error) => unusable(Code::UNAVAILABLE, &format!("cannot be locked: {error}")),
+        })?;
+        let text = if path.exists() { files::text_within(path, MAX_BYTES)? } else { String::new() };
+        let damaged = |error: serde_json::Error| {
+            unusable(Code::UNREADABLE, &format!("is damaged, and is left as it is: {error}"))
+        };
+        let whole = if text.trim().is_empty() {
+            json!([])
+        } else {
+            common::json::parse_leniently(&text).map_err(damaged)?
+        };
+        if whole["version"].as_u64() > Some(VERSION.into()) {
+            return Err(unusable(Code::UNREADABLE, &"is of a newer format, and is left as it is"));
+        }
+        let stored = Stored::deserialize(if whole.is_array() { json!({"c": whole}) } else { whole })
+            .map_err(damaged)?;
+        let mut turns =
+            turns(stored.c.iter().map(Message::deserialize).collect::<Result<_, _>>().map_err(damaged)?);
+        let compacted = stored.compacted.as_ref().filter(|compacted| compacted.turns <= turns.len());
+        let folded = compacted.map_or(0, |compacted| compacted.turns);
+        let summary = compacted.map(|compacted| compacted.summary.clone());
+        let history = History {
+            turns: turns.split_off(folded),
+            summary,
+            folded,
+            journal: Some(Vec::new()),
+            ..History::default()
+        };
+        Ok((Conversation { path: path.to_owned(), stored, _lock: lock }, history))
+    }
+
+    /// Adds the turns since the last save.
+    pub fn save(&mut self, history: &mut History, goal: &str, answer: Option<&str>) -> Result<()> {
+        let new = history.journal.as_mut().map(std::mem::take).unwrap_or_default();
+        if new.is_empty() {
+            return Ok(());
+        }
+        let (stored, now) = (&mut self.stored, Value::from(format!("{:.3}", jiff::Timestamp::now())));
+        stored.c.extend(new.into_iter().flat_map(messages).map(|message| json!(message)));
+        stored.version = VERSION;
+        stored.created_at.get_or_insert_with(|| now.clone());
+        (stored.u, stored.updated_at) = (Some(now.clone()), Some(now));
+        stored.last = answer
+            .map(|answer| json!({"goal": goal, "result": answer, "original": answer}))
+            .or(stored.last.take());
+        stored.compacted =
+            history.summary.clone().map(|summary| Compacted { summary, turns: history.folded });
+        files::write(
+            &self.path,
+            &serde_json::to_string_pretty(stored).map_err(Error::internal)?,
+            durable::Access::Private,
+        )
+    }
+}
+
+fn messages(turn: Turn) -> Vec<Message> {
+    let said = |role: &str, text: String| Message {
+        role: role.to_owned(),
+        content: text.into(),
+        ..Message::default()
+    };
+    let step = match turn {
+        Turn::User(text) => return vec![said("user", text)],
+        Turn::Model(step) => step,
+    };
+    let (calls, results): (Vec<_>, Vec<_>) = step.calls.into_iter().map(|(call, result)| {
+        let made = json!({"id": call.id, "type": "function", "function": {"name": call.name, "arguments": json!(call.arguments).to_string()}});
+        (made, Message { tool_call_id: Some(call.id), is_error: result.is_error, images: result.images, ..said("tool", result.text) })
+    }).unzip();
+    let own = Message {
+        tool_calls: Some(calls).filter(|calls| !calls.is_empty()),
+        opaque: step.opaque,
+        ..said("assistant", step.text)
+    };
+    [own].into_iter().chain(results).collect()
+}
+
+/// A call whose result is missing gets an error, and a result without its call becomes the user's text.
+fn turns(messages: Vec<Message>) -> Vec<Turn> {
+    let missing = ToolResult { text: "The result was lost.".to_owned(), images: Vec::new(), is_error: true };
+    let mut turns = Vec::new();
+    for message in messages {
+        let text = text_of(&message.content);
+        let awaited = match turns.last_mut() {
+            Some(Turn::Model(step)) => step
+                .calls
+                .iter_mut()
+                .find(|(call, result)| Some(&call.id) == message.tool_call_id.as_ref() && *result == missing),
+            _ => None,
+        };
+        match (message.role.to_lowercase().as_str(), awaited) {
+            (_, Some((_, result))) => {
+                *result = ToolResult { text, images: message.images, is_error: message.is_error }
+            }
+            // The prompt is made anew for each run.
+            ("system" | "developer", _) => {}
+            ("assistant" | "model", _) => {
+                let call = |made: &Value| {
+                    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+                    let arguments = made["function"]["arguments"].to_string();
+                    (
+                        ToolCall::parsed(text(&made["id"]), text(&made["function"]["name"]), &arguments),
+                        missing.clone(),
+                    )
+                };
+                let calls = message
+                    .tool_calls
+                    .iter()
+                    .flatten()
+                    .filter(|made| made["id"].is_string())
+                    .map(call)
+                    .collect();
+                turns.push(Turn::Model(Step { text, calls, opaque: message.opaque }));
+            }
+            _ => turns.push(Turn::User(text)),
+        }
+    }
+    turns
+}
+
+/// Blocks other than text, as other providers' clients keep them, stay as their JSON.
+fn text_of(content: &Value) -> String {
+    match content {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        Value::Array(parts) => parts.iter().map(text_of).collect::<Vec<_>>().join("\n"),
+        part => part["text"].as_str().map_or_else(|| part.to_string(), str::to_owned),
+    }
+}

@@ -1,0 +1,169 @@
+//! What has been said, and how it is kept within a model's context.
+
+mod file;
+mod room;
+
+use std::borrow::Cow;
+
+use common::text::clip;
+use model::{Step, Turn};
+use serde_json::{Value, json};
+
+pub use self::file::Conversation;
+pub use self::room::{ContextOptions, Room};
+use crate::reply::{self, Protocol};
+
+const FINDINGS_BYTES: usize = 2000;
+/// Of one text in a transcript, however many there are.
+const MIN_SHARE_BYTES: usize = 200;
+
+#[derive(Default)]
+pub struct History {
+    /// What stands for the turns that were folded away.
+    summary: Option<String>,
+    folded: usize,
+    turns: Vec<Turn>,
+    /// The turn that states the goal, and its place among all turns.
+    goal: (String, usize),
+    /// Every turn as it was, if they are to be saved.
+    journal: Option<Vec<Turn>>,
+}
+
+impl History {
+    pub fn begin(&mut self, goal: &str, notes: &[String]) {
+        let today = format!("Today is {}.", jiff::ZonedDateTime::now().strftime("%A, %Y-%m-%d"));
+        let context = [today].into_iter().chain(notes.iter().cloned()).collect::<Vec<_>>().join("\n\n");
+        self.goal = (format!("{goal}\n\n<context>\n{context}\n</context>"), self.folded + self.turns.len());
+        self.push(Turn::User(self.goal.0.clone()));
+    }
+
+    fn push(&mut self, turn: Turn) {
+        self.journal.iter_mut().for_each(|journal| journal.push(turn.clone()));
+        self.turns.push(turn);
+    }
+
+    pub fn step(&mut self, step: Step) {
+        self.push(Turn::Model(step));
+    }
+
+    pub fn say(&mut self, note: &str) {
+        self.push(Turn::User(note.to_owned()));
+    }
+
+    pub fn reply(&mut self, step: Step, note: &str) {
+        self.step(step);
+        self.say(note);
+    }
+
+    /// What stands before the kept turns. The goal is never folded away.
+    fn opening(&self) -> Option<Turn> {
+        let summary = format!("<summary of the conversation so far>\n{}\n</summary>", self.summary.as_ref()?);
+        Some(Turn::User(if self.goal.1 < self.folded {
+            format!("{}\n\n{summary}", self.goal.0)
+        } else {
+            summary
+        }))
+    }
+
+    /// The turns of a request.
+    pub fn sent(&self, protocol: Protocol) -> Cow<'_, [Turn]> {
+        if protocol == Protocol::Native && self.summary.is_none() {
+            return Cow::Borrowed(&self.turns);
+        }
+        let mut sent = Vec::from_iter(self.opening());
+        for (at, turn) in (self.folded..).zip(&self.turns) {
+            let said = |text| Turn::Model(Step { text, ..Step::default() });
+            match turn {
+                Turn::Model(step) if protocol == Protocol::Actions && !step.calls.is_empty() => {
+                    let (actions, results) = reply::written(step);
+                    sent.extend([said(actions), Turn::User(results)]);
+                }
+                // An earlier goal's answer in prose would teach the model to drop the protocol.
+                Turn::Model(step)
+                    if protocol == Protocol::Actions && at < self.goal.1 && !step.text.starts_with('{') =>
+                {
+                    sent.push(said(json!({"action": "final", "answer": step.text}).to_string()));
+                }
+                other => sent.push(other.clone()),
+            }
+        }
+        Cow::Owned(sent)
+    }
+
+    fn steps(&self) -> impl DoubleEndedIterator<Item = &Step> {
+        self.turns.iter().filter_map(|turn| if let Turn::Model(step) = turn { Some(step) } else { None })
+    }
+
+    fn steps_mut(&mut self) -> impl DoubleEndedIterator<Item = &mut Step> {
+        self.turns.iter_mut().filter_map(|turn| if let Turn::Model(step) = turn { Some(step) } else { None })
+    }
+
+    /// Whether there were any.
+    pub fn drop_images(&mut self) -> bool {
+        let results = self.steps_mut().flat_map(|step| &mut step.calls).map(|(_, result)| result);
+        let dropped = results.filter(|result| !result.images.is_empty()).map(|result| {
+            result.images.clear();
+            result.text += "\n(An image came with it, which you cannot be shown.)";
+        });
+        dropped.count() > 0
+    }
+
+    /// The best answer when the model gives none.
+    pub fn last_findings(&self) -> String {
+        let found = self.steps().flat_map(|step| &step.calls).rfind(|(_, result)| !result.is_error);
+        let found = found.map(|(call, result)| {
+            format!(" The last result, from {}:\n\n{}", call.name, clip(&result.text, FINDINGS_BYTES))
+        });
+        format!("No answer was reached.{}", found.unwrap_or_default())
+    }
+
+    /// All that the model has been given so far.
+    pub fn given(&self) -> impl Iterator<Item = &str> {
+        let said =
+            self.turns.iter().filter_map(|turn| if let Turn::User(text) = turn { Some(text) } else { None });
+        let results = self.steps().flat_map(|step| &step.calls).map(|(_, result)| &result.text);
+        self.summary.iter().chain(said).chain(results).map(String::as_str)
+    }
+
+    /// The goal and the work on it, in about `bytes`, for another model to read.
+    pub fn transcript(&self, bytes: usize) -> String {
+        let own = &self.turns[(self.goal.1 + 1).saturating_sub(self.folded).min(self.turns.len())..];
+        let earlier = self.summary.iter().map(|summary| format!("Earlier: {}\n", clip(summary, bytes / 4)));
+        format!(
+            "Goal: {}\n{}{}",
+            clip(&self.goal.0, bytes / 4),
+            earlier.collect::<String>(),
+            transcript(own, bytes / 2)
+        )
+    }
+}
+
+/// Long texts are cut to equal shares. If that is not enough, the start is left out.
+fn transcript(turns: &[Turn], bytes: usize) -> String {
+    let mut lines = Vec::new();
+    for turn in turns {
+        match turn {
+            Turn::User(text) => lines.push(format!("User: {text}")),
+            Turn::Model(step) => {
+                lines.extend((!step.text.is_empty()).then(|| format!("Agent: {}", step.text)));
+                for (call, result) in &step.calls {
+                    lines.push(format!("Call: {} {}", call.name, Value::from(call.arguments.clone())));
+                    lines.push(format!(
+                        "{}: {}",
+                        if result.is_error { "Error" } else { "Result" },
+                        result.text
+                    ));
+                }
+            }
+        }
+    }
+    let mut sizes: Vec<_> = lines.iter().map(String::len).collect();
+    sizes.sort_unstable();
+    let (mut left, mut share) = (bytes, bytes);
+    for (at, size) in sizes.iter().enumerate() {
+        share = left / (sizes.len() - at);
+        left -= share.min(*size);
+    }
+    let text = lines.iter().map(|line| clip(line, share.max(MIN_SHARE_BYTES))).collect::<Vec<_>>().join("\n");
+    common::text::suffix_bytes(&text, bytes + 4 * lines.len().min(100)).to_owned()
+}

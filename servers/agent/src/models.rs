@@ -1,0 +1,128 @@
+//! The models by their roles, and the client's own where there is none.
+
+use std::sync::Arc;
+
+use common::options::Secret;
+use common::{Call, Code, Error, Result};
+use model::{Definition, Finish, Limits, Listener, Model, Reply, Request, Turn, Usage, tokens};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::options::ModelOptions;
+
+/// Sampling has no default.
+const SAMPLED_TOKENS: u32 = 4096;
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Role {
+    Main,
+    LowCost,
+    Validator,
+    Reflector,
+}
+
+pub struct Models([Option<Model>; 4]);
+
+impl Models {
+    pub fn new(options: &ModelOptions) -> Result<Models> {
+        let limits = Arc::new(Limits::new(options.rpm, options.tpm));
+        let parsed = |text: &Option<Secret>, option| {
+            text.as_ref().map(|text| Definition::parse(text.expose(), option)).transpose()
+        };
+        let mut main = parsed(&options.model, "model")?;
+        if main.is_none()
+            && let Some((definition, variable)) = Definition::from_keys()?
+        {
+            tracing::info!("Using {}, since {variable} is set. `model` chooses another.", definition.name());
+            main = Some(definition);
+        }
+        let all = [
+            main,
+            parsed(&options.modellc, "modellc")?,
+            parsed(&options.modelval, "modelval")?,
+            parsed(&options.memoryreflectmodel, "memoryreflectmodel")?,
+        ];
+        all.iter()
+            .flatten()
+            .flat_map(|definition| &definition.notices)
+            .for_each(|notice| tracing::warn!("{notice}"));
+        Ok(Models(all.map(|definition| definition.map(|definition| Model::new(definition, limits.clone())))))
+    }
+
+    pub fn has(&self, role: Role) -> bool {
+        self.0[role as usize].is_some()
+    }
+
+    /// The role whose model stands in for `wanted`.
+    pub fn standing_in(&self, wanted: Role) -> Role {
+        match wanted {
+            _ if self.has(wanted) => wanted,
+            Role::Reflector => self.standing_in(Role::LowCost),
+            _ => Role::Main,
+        }
+    }
+
+    pub fn name(&self, role: Role) -> String {
+        self.0[role as usize]
+            .as_ref()
+            .map_or_else(|| "the client's model".to_owned(), |model| model.definition.name())
+    }
+
+    pub fn secrets(&self) -> impl Iterator<Item = &String> {
+        self.0.iter().flatten().flat_map(|model| &model.definition.secrets)
+    }
+
+    /// Fails unless there is a main model, or one to borrow.
+    pub fn check(&self, call: &Call) -> Result<()> {
+        if self.has(Role::Main) || call.can_sample() {
+            return Ok(());
+        }
+        Err(Error::option(format!("No model is set. {}", Definition::how_to_set())))
+    }
+
+    pub async fn ask(
+        &self,
+        role: Role,
+        request: &Request<'_>,
+        listener: Listener<'_>,
+        call: &Call,
+    ) -> Result<Reply> {
+        match &self.0[role as usize] {
+            Some(model) => model.ask(request, listener, call).await,
+            None => sample(request, call).await,
+        }
+    }
+}
+
+/// Tool calls are text here, since few clients take tools in sampling.
+async fn sample(request: &Request<'_>, call: &Call) -> Result<Reply> {
+    let message = |turn: &Turn| {
+        let (role, text) = match turn {
+            Turn::User(text) => ("user", text),
+            Turn::Model(step) => ("assistant", &step.text),
+        };
+        json!({"role": role, "content": {"type": "text", "text": text}})
+    };
+    let params = json!({
+        "systemPrompt": request.system,
+        "messages": Value::from_iter(request.turns.iter().map(message)),
+        "maxTokens": request.max_tokens.unwrap_or(SAMPLED_TOKENS),
+    });
+    let answer = tokio::select! {
+        answer = call.sample(params) => answer?.unwrap_or_default(),
+        cancelled = call.cancelled() => return Err(cancelled),
+    };
+    let blocks = answer["content"].as_array().map_or(std::slice::from_ref(&answer["content"]), Vec::as_slice);
+    let text: String = blocks.iter().filter_map(|block| block["text"].as_str()).collect();
+    if text.trim().is_empty() {
+        return Err(Error::new(Code::UNAVAILABLE, "The client's model gave no text."));
+    }
+    let usage = Usage {
+        input_tokens: tokens::of_request(request),
+        cached_tokens: 0,
+        output_tokens: tokens::of_text(&text),
+    };
+    let finish = if answer["stopReason"] == "maxTokens" { Finish::Length } else { Finish::Done };
+    Ok(Reply { text, usage, finish, ..Reply::default() })
+}

@@ -1,0 +1,149 @@
+//! The options of both `mini-a goal=...` and `mini-a agent`.
+
+mod agent_file;
+mod layers;
+mod modes;
+mod passed;
+mod unsupported;
+
+use std::num::NonZeroU32;
+
+use common::Members;
+use common::options::{Secret, number, yes};
+use proxy_server::HubOptions;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use self::layers::{Layer, prepare};
+pub use self::passed::{CHILDREN, PassedOn};
+pub use self::unsupported::{FOR_ONE_GOAL, UNSUPPORTED};
+use crate::cost::CostOptions;
+use crate::custom::CustomOptions;
+use crate::format::Format;
+use crate::history::ContextOptions;
+use crate::memory::MemoryOptions;
+use crate::plan::PlanOptions;
+use crate::record::RecordOptions;
+use crate::tools::ToolOptions;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct AgentOptions {
+    #[serde(flatten)]
+    pub models: ModelOptions,
+    #[serde(flatten)]
+    pub steps: StepOptions,
+    #[serde(flatten)]
+    pub prompt: PromptOptions,
+    #[serde(flatten)]
+    pub tools: ToolOptions,
+    #[serde(flatten)]
+    pub hub: HubOptions,
+    #[serde(flatten)]
+    pub memory: MemoryOptions,
+    #[serde(flatten)]
+    pub cost: CostOptions,
+    #[serde(flatten)]
+    pub context: ContextOptions,
+    #[serde(flatten)]
+    pub plan: PlanOptions,
+    #[serde(flatten)]
+    pub custom: CustomOptions,
+    #[serde(flatten)]
+    pub record: RecordOptions,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct ModelOptions {
+    /// The model, such as `(type: openai, model: gpt-5-mini, key: '...')`. By default, that of the first usual key
+    /// variable that is set.
+    #[schemars(extend("x-env" = "OAF_MODEL"))]
+    pub model: Option<Secret>,
+    /// A low-cost model, which takes the steps until they go badly.
+    #[schemars(extend("x-env" = "OAF_LC_MODEL"))]
+    pub modellc: Option<Secret>,
+    /// The model that criticises plans. By default, the main one.
+    #[schemars(extend("x-env" = "OAF_VAL_MODEL", "x-aliases" = ["vmodel"]))]
+    pub modelval: Option<Secret>,
+    /// The model that draws memories from a run. By default the low-cost one, or else the main one.
+    #[schemars(extend("x-env" = "OAF_REFLECT_MODEL"))]
+    pub memoryreflectmodel: Option<Secret>,
+    /// The most tokens of one reply.
+    pub maxtokens: Option<NonZeroU32>,
+    /// Requests a minute, for all models and goals together.
+    #[schemars(extend("x-aliases" = ["rtm"]))]
+    pub rpm: Option<NonZeroU32>,
+    /// Tokens a minute, likewise.
+    pub tpm: Option<NonZeroU32>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct StepOptions {
+    /// Steps in a row that achieve nothing, after which the run ends with its best answer.
+    #[serde(default = "number::<15>")]
+    #[schemars(range(min = 1))]
+    pub maxsteps: u64,
+    /// The same for all steps together. 0 is no limit.
+    #[serde(default)]
+    pub maxtotalsteps: u64,
+    /// Steps in a row that achieve nothing, after which the model is told so and the main one takes over.
+    #[serde(default = "number::<3>")]
+    #[schemars(range(min = 1))]
+    pub earlystopthreshold: u64,
+    /// Use the provider's own tool calls, in place of the JSON action protocol.
+    #[serde(default)]
+    pub usetools: bool,
+    /// The same for the low-cost model alone.
+    #[serde(default)]
+    pub usetoolslc: bool,
+    /// The same with `mcpproxy`.
+    #[serde(default = "yes")]
+    pub mcpproxynative: bool,
+    /// Use the JSON action protocol whatever those say. By default, only for gpt-oss.
+    pub usejsontool: Option<bool>,
+    /// Change to that protocol when a model writes its calls as text.
+    #[serde(default)]
+    pub toolfallback: bool,
+    /// Answer without tools.
+    #[serde(default)]
+    pub chatbotmode: bool,
+    /// The answer's format.
+    #[serde(default)]
+    pub format: Format,
+    /// Leave the answer as the model wrote it: neither checked nor converted.
+    #[serde(default)]
+    pub raw: bool,
+    /// A map that the model sees and may change.
+    pub state: Option<Members>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct PromptOptions {
+    /// Who the agent is: a text, or `@FILE`.
+    pub youare: Option<String>,
+    /// The same with `chatbotmode`.
+    pub chatyouare: Option<String>,
+    /// Rules to follow: a text, a list, or `@FILE`.
+    pub rules: Option<String>,
+    /// What the agent should know: a text, or a file.
+    pub knowledge: Option<String>,
+    /// Do not add the nearest AGENTS.md to the rules.
+    #[serde(default)]
+    pub noagentsmd: bool,
+    /// Put before every goal.
+    pub goalprefix: Option<String>,
+    /// How much the prompt explains. By default `balanced`, `minimal` with `chatbotmode`, and `verbose` with `debug`.
+    pub promptprofile: Option<Profile>,
+    /// Tokens of the system prompt, past which examples, advice and details of tools are left out.
+    pub systempromptbudget: Option<u64>,
+    /// Ask the model to reason before each step.
+    #[serde(default)]
+    pub usethinking: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, PartialOrd, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Profile {
+    Minimal,
+    Balanced,
+    Verbose,
+}

@@ -1,0 +1,38 @@
+modes:
+  shell:
+    description: Run commands, read-only
+    params: {useshell: true}
+  shellrw:
+    description: Run commands and change files, without asking
+    include: [shell]
+    params: {useutils: true, readwrite: true, shellallowpipes: true, shellbatch: true}
+  utils:
+    description: Read and search files
+    params: {useutils: true, usetools: true}
+  shellutils:
+    description: Both of those
+    include: [shell, utils]
+  chatbot:
+    description: Answer without tools
+    params: {chatbotmode: true, usestream: true}
+  internet:
+    description: Search and read the web
+    params: {usetools: true, mcpproxy: true, mcp: [time, web, weather, net]}
+  news:
+    description: The same, for news
+    params: {usetools: true, mcpproxy: true, mcp: [time, web, rss]}
+  poweruser:
+    description: Commands, files and skills, with an advisor
+    include: [shellrw]
+    params: {useskills: true, usestream: true, mcpproxy: true, modelstrategy: advisor, usestdutils: true}
+  webini:
+    description: Standard tools in a guarded context
+    params: {usetools: true, mcpproxy: true, usestream: true, usestdutils: true, contextguard: true}
+  web:
+    description: That, and the web
+    include: [webini]
+    params: {mcp: [web, weather, time, net]}
+  webfull:
+    description: That, and more sources
+    include: [web]
+    params: {mcp: [rss, fin, oaf, oafp]}

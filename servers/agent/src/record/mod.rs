@@ -1,0 +1,237 @@
+//! What is kept of runs: their events, tool calls, traffic with models, and counts.
+
+mod channel;
+mod file;
+mod redaction;
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use common::options::UserPath;
+use common::{Error, Members, Result};
+use futures_util::future::join_all;
+use model::Reply;
+use parking_lot::Mutex;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use self::channel::{Channel, ChannelOptions};
+use self::redaction::Redaction;
+use crate::events::Event;
+use crate::metrics::Metrics;
+use crate::models::Role;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct RecordOptions {
+    /// A channel for all that happens in a run: the path of a file, or a map.
+    auditch: Option<ChannelOptions>,
+    /// One for each call of a tool, with its result. It is given as `auditch` is.
+    #[schemars(extend("x-brief" = true))]
+    toollog: Option<ChannelOptions>,
+    /// One for the main model's requests and replies.
+    #[schemars(extend("x-brief" = true))]
+    debugch: Option<ChannelOptions>,
+    /// The same for the low-cost model.
+    #[schemars(extend("x-brief" = true))]
+    debuglcch: Option<ChannelOptions>,
+    /// The same for the validating model.
+    #[schemars(extend("x-brief" = true))]
+    debugvalch: Option<ChannelOptions>,
+    /// One for a run's counts, as it goes and at its end.
+    metricsch: Option<MetricsChannel>,
+    /// Write events and all models' traffic to stderr, as lines of JSON.
+    #[serde(default)]
+    debug: bool,
+    /// The same to a file.
+    debugfile: Option<UserPath>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(extend("x-shorthand" = "file"))]
+struct MetricsChannel {
+    #[serde(flatten)]
+    channel: ChannelOptions,
+    /// Milliseconds, at least, between two records of a run. They are taken when a step begins.
+    #[schemars(extend("default" = 1000))]
+    period: Option<u64>,
+    /// The only counts to keep.
+    some: Option<Vec<String>>,
+    /// Leave the time out.
+    #[serde(default)]
+    no_date: bool,
+}
+
+impl RecordOptions {
+    pub fn is_debugging(&self) -> bool {
+        self.debug || self.debugfile.is_some()
+    }
+}
+
+struct Meter {
+    channel: Channel,
+    period: Duration,
+    only: Vec<String>,
+    is_dated: bool,
+    /// By run.
+    last: Mutex<HashMap<String, Instant>>,
+}
+
+pub struct Record {
+    audit: Option<Channel>,
+    tools: Option<Channel>,
+    /// Of the main, the low-cost and the validating model.
+    traffic: [Option<Channel>; 3],
+    debug: Option<Channel>,
+    meter: Option<Meter>,
+    redaction: Redaction,
+}
+
+impl Record {
+    pub fn open<'s>(
+        options: &RecordOptions,
+        keys: impl Iterator<Item = &'s String>,
+        others: impl Iterator<Item = &'s String>,
+    ) -> Result<Arc<Record>> {
+        let open = |channel: &Option<ChannelOptions>, option| {
+            channel.as_ref().map(|channel| channel.open(option)).transpose()
+        };
+        let meter = options.metricsch.as_ref().map(|given| {
+            // The original has all of these under the one name.
+            let only: Vec<_> =
+                given.some.iter().flatten().filter(|name| *name != "mini-a").cloned().collect();
+            if let Some(unknown) = only.iter().find(|name| json!(Metrics::default()).get(name).is_none()) {
+                return Err(Error::option(format!(
+                    "In `metricsch`, `some` names `{unknown}`, which is not counted."
+                )));
+            }
+            let period = Duration::from_millis(given.period.unwrap_or(1000));
+            Ok(Meter {
+                channel: given.channel.open("metricsch")?,
+                period,
+                only,
+                is_dated: !given.no_date,
+                last: Mutex::default(),
+            })
+        });
+        Ok(Arc::new(Record {
+            audit: open(&options.auditch, "auditch")?,
+            tools: open(&options.toollog, "toollog")?,
+            traffic: [
+                open(&options.debugch, "debugch")?,
+                open(&options.debuglcch, "debuglcch")?,
+                open(&options.debugvalch, "debugvalch")?,
+            ],
+            debug: options
+                .is_debugging()
+                .then(|| Channel::of_lines(options.debugfile.as_deref(), "debugfile"))
+                .transpose()?,
+            meter: meter.transpose()?,
+            redaction: Redaction::new(keys, others),
+        }))
+    }
+
+    /// Waits until all is written.
+    pub async fn close(&self) {
+        let all = [&self.audit, &self.tools, &self.debug].into_iter().chain(&self.traffic).flatten();
+        join_all(
+            all.chain(self.meter.iter().map(|meter| &meter.channel)).map(Channel::close).collect::<Vec<_>>(),
+        )
+        .await;
+    }
+
+    /// For an answer or a result, in which only the models' keys are out of place.
+    pub fn without_keys<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        self.redaction.without_keys(text)
+    }
+
+    /// For a log.
+    pub fn redacted(&self, text: &str) -> String {
+        self.redaction.text(text)
+    }
+
+    pub fn redacted_json(&self, mut value: Value) -> Value {
+        self.redaction.json(&mut value);
+        value
+    }
+
+    fn send(&self, channels: [Option<&Channel>; 2], run: &str, fields: impl FnOnce() -> Value) {
+        if channels.iter().any(Option::is_some) {
+            let mut record = stamped(run, true);
+            record
+                .extend(self.redacted_json(fields()).as_object_mut().map(std::mem::take).unwrap_or_default());
+            channels.into_iter().flatten().for_each(|channel| channel.add(&record));
+        }
+    }
+
+    pub fn event(&self, run: &str, event: &Event) {
+        self.send([self.audit.as_ref(), self.debug.as_ref()], run, || json!(event));
+    }
+
+    pub fn tool(
+        &self,
+        run: &str,
+        connection: &str,
+        tool: &str,
+        arguments: &Members,
+        outcome: Result<&Members, &Error>,
+        elapsed: Duration,
+    ) {
+        self.send([self.tools.as_ref(), None], run, || {
+            let (ok, result) = match outcome {
+                Ok(result) => (!proxy_server::is_error(result), proxy_server::texts(result).collect::<Vec<_>>().join("\n")),
+                Err(error) => (false, error.to_json().to_string()),
+            };
+            json!({"connection": connection, "tool": tool, "arguments": arguments, "ok": ok, "ms": elapsed.as_millis() as u64, "result": result})
+        });
+    }
+
+    fn of_role(&self, role: Role) -> [Option<&Channel>; 2] {
+        [self.traffic.get(role as usize).unwrap_or(&self.traffic[0]).as_ref(), self.debug.as_ref()]
+    }
+
+    pub fn request(&self, run: &str, role: Role, body: &Value) {
+        self.send(self.of_role(role), run, || json!({"event": "request", "role": role, "body": body}));
+    }
+
+    pub fn reply(&self, run: &str, role: Role, outcome: &Result<Reply>) {
+        self.send(self.of_role(role), run, || match outcome {
+            Ok(Reply { text, thinking, calls, usage, .. }) => {
+                let calls = Value::from_iter(calls.iter().map(|call| json!({"name": call.name, "arguments": call.arguments})));
+                json!({"event": "reply", "role": role, "text": text, "thinking": thinking, "calls": calls, "usage": usage})
+            }
+            Err(error) => json!({"event": "reply", "role": role, "error": error.code.0, "message": error.message}),
+        });
+    }
+
+    pub fn measure(&self, run: &str, metrics: &Metrics, is_last: bool) {
+        let Some(meter) = &self.meter else { return };
+        let mut last = meter.last.lock();
+        if is_last || last.entry(run.to_owned()).or_insert_with(Instant::now).elapsed() >= meter.period {
+            if is_last {
+                last.remove(run)
+            } else {
+                last.insert(run.to_owned(), Instant::now())
+            };
+            let (mut record, counts) = (stamped(run, meter.is_dated), json!(metrics));
+            record.insert("final".into(), is_last.into());
+            record.extend(
+                counts
+                    .as_object()
+                    .cloned()
+                    .into_iter()
+                    .flatten()
+                    .filter(|(name, _)| meter.only.is_empty() || meter.only.contains(name)),
+            );
+            meter.channel.add(&record);
+        }
+    }
+}
+
+fn stamped(run: &str, is_dated: bool) -> Members {
+    let time = is_dated.then(|| ("time".to_owned(), format!("{:.3}", jiff::Timestamp::now()).into()));
+    time.into_iter().chain([("run".to_owned(), run.into())]).collect()
+}

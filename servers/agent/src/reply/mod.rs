@@ -1,0 +1,191 @@
+//! What a reply means.
+
+mod actions;
+pub mod json;
+mod showing;
+
+use common::Members;
+use model::{Finish, Reply, Step, ToolCall};
+use serde_json::Value;
+
+pub use self::actions::{CAPTURE, written};
+pub use self::showing::Showing;
+
+const TAGS: [&str; 5] = ["think", "thinking", "thought", "reasoning", "reflection"];
+/// How models write a call when they should have made one.
+const CALL_MARKS: [&str; 4] = ["<tool_call>", "[TOOL_CALLS]", "<function=", "<|python_tag|>"];
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Protocol {
+    /// The provider's own tool calls. Any other reply is the answer.
+    Native,
+    /// Every reply is JSON that names an action.
+    Actions,
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub enum Intent {
+    Calls(Vec<ToolCall>),
+    Answer(String),
+    /// The start of an answer.
+    CutOff(String),
+    /// Plain text where an action was due: an answer, or only talk.
+    Prose(String),
+    #[default]
+    Think,
+    Unreadable(String),
+}
+
+#[derive(Default)]
+pub struct Read {
+    /// For the history. It has no calls yet.
+    pub step: Step,
+    pub thinking: String,
+    pub thought: String,
+    pub state: Option<Members>,
+    pub intent: Intent,
+}
+
+pub trait Names {
+    fn has(&self, tool: &str) -> bool;
+}
+
+/// The reasoning that opens `text`, and the rest. Tags further on may be part of an answer.
+pub fn without_thinking(text: &str) -> (&str, &str) {
+    let start = text.trim_start();
+    for tag in TAGS {
+        if let Some(rest) = start.strip_prefix(&format!("<{tag}>")) {
+            let (thinking, said) = rest.split_once(&format!("</{tag}>")).unwrap_or((rest, ""));
+            return (thinking.trim(), said.trim());
+        }
+    }
+    // Some chat templates open the tag themselves.
+    let unopened = text
+        .split_once("\n</think>\n")
+        .filter(|(before, _)| !before.contains("<think>") && !before.contains("```"));
+    unopened.map_or(("", text), |(thinking, said)| (thinking.trim(), said.trim()))
+}
+
+pub fn has_written_call(reply: &Reply) -> bool {
+    let said = without_thinking(&reply.text).1;
+    reply.calls.is_empty()
+        && said
+            .lines()
+            .take_while(|line| !line.contains("```"))
+            .any(|line| CALL_MARKS.iter().any(|mark| line.trim_start().starts_with(mark)))
+}
+
+pub fn read(reply: Reply, protocol: Protocol, tools: &impl Names) -> Read {
+    let is_written = has_written_call(&reply);
+    let (tagged, said) = without_thinking(&reply.text);
+    let mut read = Read {
+        step: Step { text: said.to_owned(), calls: Vec::new(), opaque: reply.opaque },
+        thinking: [reply.thinking.trim(), tagged].join("\n").trim().to_owned(),
+        ..Read::default()
+    };
+    // gpt-oss wraps an action in a call of a tool that does not exist.
+    let wrapped = |call: &ToolCall| ["json", CAPTURE].contains(&call.name.as_str()) && !tools.has(&call.name);
+    match &reply.calls[..] {
+        [] if said.is_empty() => {}
+        [] if protocol == Protocol::Native && is_written => {
+            read.intent = Intent::Unreadable("it has a call written as text".to_owned())
+        }
+        [] => match actions::in_text(said, protocol, tools) {
+            Some(Ok(found)) => actions::apply(found, tools, &mut read),
+            Some(Err(why)) => read.intent = Intent::Unreadable(why),
+            None if reply.finish == Finish::Length => read.intent = Intent::CutOff(said.to_owned()),
+            None if protocol == Protocol::Actions => read.intent = Intent::Prose(said.to_owned()),
+            None => read.intent = Intent::Answer(said.to_owned()),
+        },
+        [only] if wrapped(only) && only.fault.is_none() => {
+            read.step = Step { text: Value::from(only.arguments.clone()).to_string(), ..Step::default() };
+            actions::apply(vec![only.arguments.clone()], tools, &mut read);
+        }
+        _ => (read.thought, read.intent) = (said.trim().to_owned(), Intent::Calls(reply.calls)),
+    }
+    read
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    impl Names for [&str; 2] {
+        fn has(&self, tool: &str) -> bool {
+            self.contains(&tool)
+        }
+    }
+
+    fn meaning(text: &str, protocol: Protocol) -> String {
+        match read(Reply { text: text.to_owned(), ..Reply::default() }, protocol, &["find", "complete"])
+            .intent
+        {
+            Intent::Calls(calls) => {
+                let shown = |call: &ToolCall| {
+                    format!(
+                        "{}{}",
+                        call.name,
+                        if call.fault.is_some() { "!".into() } else { Value::from(call.arguments.clone()) }
+                    )
+                };
+                calls.iter().map(shown).collect::<Vec<_>>().join(" ")
+            }
+            Intent::Unreadable(_) => "unreadable".to_owned(),
+            other => format!("{other:?}"),
+        }
+    }
+
+    #[test]
+    fn actions_are_read_in_every_form_that_models_write() {
+        let find = r#"{"thought": "t", "action": "find", "params": {"q": 1}}"#;
+        for (text, meant) in [
+            (find.to_owned(), r#"find{"q":1}"#),
+            (
+                format!(
+                    "Sure [1]!\n```json\n{find}\n```\nResult: none\n{{\"action\": \"final\", \"answer\": \"made up\"}}"
+                ),
+                r#"find{"q":1}"#,
+            ),
+            (format!("<think>Maybe {{\"action\": \"final\"}}</think>{find}"), r#"find{"q":1}"#),
+            (format!("[{find}, {{\"action\": \"final\", \"answer\": \"early\"}}]"), r#"find{"q":1}"#),
+            (
+                format!("{{\"action\": [{find}, {{\"action\": \"bash\", \"command\": \"ls\"}}]}}"),
+                r#"find{"q":1} shell-exec{"command":"ls"}"#,
+            ),
+            (format!("{find}\n{find}"), r#"find{"q":1} find{"q":1}"#),
+            (r#"{"action": "find", "q": 1}"#.into(), r#"find{"q":1}"#),
+            (r#"{"Action": "find", "params": "{\"q\": 1}"}"#.into(), r#"find{"q":1}"#),
+            (r#"{"action": "find", "params": [1]}"#.into(), r#"find"!""#),
+            (r#"<tool_call>{"name": "find", "arguments": {"q": 1}}</tool_call>"#.into(), r#"find{"q":1}"#),
+            (
+                r#"{"action": "wiki", "params": {"op": "search", "query": "x"}}"#.into(),
+                r#"wiki__search{"query":"x"}"#,
+            ),
+            (r#"{"action": "complete"}"#.into(), "complete{}"),
+            (r#"{"action": "Respond", "answer": "<think>"}"#.into(), r#"Answer("<think>")"#),
+            (r#"{"action": "final", "params": {"answer": [1]}}"#.into(), r#"Answer("[1]")"#),
+            (r#"{"action": "think", "thought": "hm"}"#.into(), "Think"),
+            (r#"{"action": "final", "answer": ""}"#.into(), "unreadable"),
+            (
+                r#"{"action": "find", "params": {"x": {"action": "bash", "command": "ls"}"#.into(),
+                "unreadable",
+            ),
+            (r#"It is {"a": 1}."#.into(), r#"Prose("It is {\"a\": 1}.")"#),
+        ] {
+            assert_eq!(meaning(&text, Protocol::Actions), meant, "{text}");
+        }
+    }
+
+    #[test]
+    fn an_answer_that_quotes_an_action_is_not_run() {
+        for text in [
+            r#"Send {"thought": "t", "action": "find"} to it."#,
+            r#"{"action": "find", "priority": 1}"#,
+            "Write\n```\n<tool_call>\n```",
+        ] {
+            assert!(meaning(text, Protocol::Native).starts_with("Answer"), "{text}");
+        }
+        assert_eq!(meaning(r#"{"action": "final", "answer": "a"}"#, Protocol::Native), r#"Answer("a")"#);
+        assert_eq!(meaning(r#"{"thought": "t", "action": "fi"#, Protocol::Native), "unreadable");
+    }
+}

@@ -1,0 +1,80 @@
+//! What a run keeps beside its history: its state, and its plan.
+
+use common::{Error, Members, Result};
+use parking_lot::Mutex;
+use serde_json::Value;
+
+use super::Offer;
+use crate::goal::Ending;
+use crate::history::History;
+use crate::job::Job;
+use crate::plan::{Planner, StepUpdate};
+
+pub struct Board {
+    state: Mutex<Members>,
+    planner: Mutex<Option<Planner>>,
+}
+
+impl Board {
+    pub fn new(state: Members) -> Board {
+        Board { state: Mutex::new(state), planner: Mutex::default() }
+    }
+
+    pub fn into_state(self) -> Members {
+        self.state.into_inner()
+    }
+
+    pub fn set_planner(&self, planner: Option<Planner>) {
+        *self.planner.lock() = planner;
+    }
+
+    pub fn briefing(&self) -> Option<String> {
+        let state = self.state.lock();
+        (!state.is_empty()).then(|| format!("The state: {}", Value::from(state.clone())))
+    }
+
+    pub fn merge_state(&self, changes: Members) {
+        let reached = changes.get("plan").and_then(|plan| plan["currentStep"].as_u64());
+        if let Some((planner, step)) = self.planner.lock().as_mut().zip(reached) {
+            planner.advance_to(step as usize);
+        }
+        let mut state = self.state.lock();
+        for (key, value) in changes {
+            if value.is_null() {
+                state.shift_remove(&key)
+            } else {
+                state.insert(key, value)
+            };
+        }
+    }
+
+    pub fn update_plan(&self, update: StepUpdate) -> Result<String> {
+        self.planner.lock().as_mut().ok_or_else(|| Error::argument("There is no plan."))?.update(update)
+    }
+
+    /// News for the model.
+    pub async fn after_step(
+        &self,
+        job: &Job<'_>,
+        history: &History,
+        offer: &Offer,
+        has_progressed: bool,
+    ) -> Result<Option<String>> {
+        let Some(mut planner) = self.planner.lock().take() else { return Ok(None) };
+        let news = planner.after_step(job, history, offer, has_progressed).await;
+        self.set_planner(Some(planner));
+        news
+    }
+
+    /// A reminder, if the model answers before the plan is through.
+    pub fn open_steps(&self) -> Option<String> {
+        self.planner.lock().as_mut()?.reminder()
+    }
+
+    pub fn close_plan(&self, ending: Option<&Ending>) -> Result<()> {
+        let Some(mut planner) = self.planner.lock().take() else { return Ok(()) };
+        let saved = planner.close(ending);
+        self.state.lock().insert("plan".into(), planner.as_data());
+        saved
+    }
+}

@@ -1,0 +1,138 @@
+//! The one place that every call passes, whether a model, a script or a reflection makes it.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use common::connect::tool_globs;
+use common::{Asked, Call, Code, Error, Members, Result};
+use globset::GlobSet;
+use proxy_server::{Called, Guard, Onward, Subject, texts};
+use serde_json::{Value, json};
+
+use super::scoping::{Scopes, normalised};
+use super::{Policy, names};
+use crate::custom::hooks::{Hooks, Moment};
+use crate::options::AgentOptions;
+use crate::record::Record;
+
+pub struct Gate {
+    pub scopes: Scopes,
+    policy: Policy,
+    children: Vec<&'static str>,
+    utils_allowed: Option<GlobSet>,
+    utils_denied: GlobSet,
+    hooks: Arc<Hooks>,
+    record: Arc<Record>,
+}
+
+impl Gate {
+    pub fn new(
+        options: &AgentOptions,
+        children: &[&'static str],
+        policy: Policy,
+        hooks: Arc<Hooks>,
+        record: Arc<Record>,
+    ) -> Result<Gate> {
+        let globs = |option, globs: &Vec<String>| tool_globs(option, globs).map_err(Error::option);
+        Ok(Gate {
+            scopes: Scopes::new(&options.memory),
+            utils_allowed: options
+                .tools
+                .utilsallow
+                .as_ref()
+                .map(|allowed| globs("utilsallow", allowed))
+                .transpose()?,
+            utils_denied: globs("utilsdeny", &options.tools.utilsdeny)?,
+            children: children.to_vec(),
+            policy,
+            hooks,
+            record,
+        })
+    }
+
+    async fn pass(
+        &self,
+        tool: Subject<'_>,
+        arguments: &mut Members,
+        call: &Call,
+        onward: Onward<'_>,
+    ) -> Result<Called> {
+        if !self.offers(tool) {
+            return Err(Error::new(Code::FORBIDDEN, format!("The policy denies the tool `{}`.", tool.name)));
+        }
+        *arguments = normalised(tool, arguments.clone())?;
+        self.policy.check(arguments)?;
+        self.scopes.confine(tool, arguments, call.owner())?;
+        let mut added = Vec::new();
+        let hooked = (!self.hooks.is_empty()).then(|| {
+            (names::all(tool), Value::from(arguments.clone()).to_string(), commands(tool, arguments))
+        });
+        if let Some((names, params, commands)) = &hooked {
+            added.extend(self.hooks.run(Moment::BeforeTool { names, params }, call).await?);
+            for command in commands {
+                added.extend(self.hooks.run(Moment::BeforeShell { command }, call).await?);
+            }
+        }
+        let mut called = onward(arguments.clone()).await?;
+        self.scopes.note(tool, &called.result, call.owner());
+        if let Some((names, params, commands)) = &hooked {
+            let result = &texts(&called.result).collect::<Vec<_>>().join("\n");
+            for command in commands {
+                let stdout =
+                    called.result.get("structuredContent").and_then(|outcome| outcome["stdout"].as_str());
+                added.extend(
+                    self.hooks
+                        .run(Moment::AfterShell { command, output: stdout.unwrap_or(result) }, call)
+                        .await?,
+                );
+            }
+            added.extend(self.hooks.run(Moment::AfterTool { names, params, result }, call).await?);
+        }
+        if let Some(Value::Array(blocks)) = called.result.get_mut("content") {
+            blocks.extend(added.into_iter().map(|text| json!({"type": "text", "text": text})));
+        }
+        Ok(called)
+    }
+}
+
+/// All that a call hands to a shell.
+fn commands(tool: Subject, arguments: &Members) -> Vec<String> {
+    let batch = arguments
+        .get("commands")
+        .and_then(Value::as_array)
+        .into_iter()
+        .flatten()
+        .map(|item| &item["command"]);
+    let all = ["command", "text"].into_iter().filter_map(|key| arguments.get(key)).chain(batch);
+    all.filter(|_| tool.server == "shell").filter_map(Value::as_str).map(str::to_owned).collect()
+}
+
+impl Guard for Gate {
+    fn offers(&self, tool: Subject) -> bool {
+        let is_child = self.children.contains(&tool.connection);
+        let is_util = match tool.connection {
+            "files" | "web" => is_child,
+            connection => connection == names::OWN && ["question", "todowrite"].contains(&tool.name),
+        };
+        let is_in = |globs: &GlobSet| names::all(tool).iter().any(|name| globs.is_match(name));
+        let is_hidden =
+            is_util && (is_in(&self.utils_denied) || !self.utils_allowed.as_ref().is_none_or(is_in));
+        !is_hidden && self.scopes.offers(tool) && self.policy.allows(tool, is_child)
+    }
+
+    fn around<'a>(
+        &'a self,
+        tool: Subject<'a>,
+        mut arguments: Members,
+        call: &'a Call,
+        onward: Onward<'a>,
+    ) -> Asked<'a, Called> {
+        Box::pin(async move {
+            let started = Instant::now();
+            let outcome = self.pass(tool, &mut arguments, call, onward).await;
+            let result = outcome.as_ref().map(|called| &called.result);
+            self.record.tool(call.owner(), tool.connection, tool.name, &arguments, result, started.elapsed());
+            outcome
+        })
+    }
+}

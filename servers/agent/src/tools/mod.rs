@@ -1,0 +1,158 @@
+//! The tools: which there are, what a model is shown of them, and the gate that every call passes.
+
+mod board;
+mod calling;
+mod gate;
+mod names;
+mod offer;
+mod own;
+mod policy;
+mod scoping;
+mod servers;
+
+use std::sync::Arc;
+
+use common::options::{UserPath, number};
+use common::{Call, Result};
+use proxy_server::{Bridge, Door, Hub};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+pub use self::board::Board;
+pub use self::calling::{Done, Order};
+use self::gate::Gate;
+pub use self::offer::Offer;
+pub use self::policy::Policy;
+pub use self::servers::{Servers, servers};
+use crate::custom::hooks::Hooks;
+use crate::options::{AgentOptions, PassedOn};
+use crate::record::Record;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct ToolOptions {
+    /// Start `shell`. It takes that server's options, such as `readwrite`.
+    #[serde(default)]
+    pub useshell: bool,
+    /// Start `files`, and offer `question` and `todowrite`.
+    #[serde(default)]
+    pub useutils: bool,
+    /// With `useutils`, use the names `read`, `glob`, `grep` and `bash`, and add `webfetch` and `skill`.
+    #[serde(default)]
+    usestdutils: bool,
+    /// The folder that `useutils` reaches. By default, the current one.
+    utilsroot: Option<UserPath>,
+    /// Globs of the only tools of `useutils` that are offered.
+    utilsallow: Option<Vec<String>>,
+    /// Globs of those that are not.
+    #[serde(default)]
+    utilsdeny: Vec<String>,
+    /// Start `wiki`. It takes that server's options, such as `wikiroot`.
+    #[serde(default)]
+    usewiki: bool,
+    /// `rw` also starts `wiki-ops`.
+    #[serde(default)]
+    wikiaccess: Access,
+    /// Show the model only `proxy-dispatch`, by which it finds and calls the others.
+    #[serde(default)]
+    pub mcpproxy: bool,
+    /// Show it the tools that best match the goal, and `proxy-dispatch` for the rest.
+    #[serde(default)]
+    capabilityselection: bool,
+    /// The same.
+    #[serde(default)]
+    mcpdynamic: bool,
+    /// How many that is.
+    #[serde(default = "number::<8>")]
+    #[schemars(range(min = 1))]
+    capabilitylimit: u64,
+    /// What no tool may do, such as `(shell: deny, wiki: (write: deny))`.
+    #[schemars(extend("x-once" = true))]
+    policy: Option<String>,
+    /// The same from a file. Both apply.
+    #[schemars(extend("x-once" = true))]
+    policyfile: Option<UserPath>,
+    #[serde(default)]
+    #[schemars(with = "common::Members", extend("x-unlisted" = true))]
+    pub passedon: PassedOn,
+}
+
+#[derive(Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Access {
+    #[default]
+    Ro,
+    Rw,
+}
+
+impl ToolOptions {
+    pub fn has_standard_names(&self) -> bool {
+        self.useutils && self.usestdutils
+    }
+}
+
+pub struct Toolbox {
+    pub hub: Arc<Hub>,
+    gate: Arc<Gate>,
+    /// The ids of the servers that the `use...` options have started.
+    children: Vec<&'static str>,
+    inline_bytes: usize,
+    bridge: Option<Bridge>,
+}
+
+/// One goal's use of the tools.
+pub struct Visit<'t> {
+    toolbox: &'t Toolbox,
+    run: String,
+}
+
+impl Toolbox {
+    pub fn start(
+        servers: Servers,
+        options: &AgentOptions,
+        policy: Policy,
+        hooks: Arc<Hooks>,
+        record: Arc<Record>,
+    ) -> Result<Toolbox> {
+        let Servers { mut definitions, children } = servers;
+        let gate = Arc::new(Gate::new(options, &children, policy, hooks, record)?);
+        let door = Door::open(&options.hub.bridge, &mut definitions)?;
+        let hub = Hub::start(definitions, &options.hub, true, Some(gate.clone()))?;
+        let bridge = door.map(|door| door.serve(hub.clone(), &options.hub.bridge)).transpose()?;
+        Ok(Toolbox { inline_bytes: options.hub.mcpproxythreshold, hub, gate, children, bridge })
+    }
+
+    pub async fn close(&self) {
+        self.bridge.iter().for_each(Bridge::close);
+        self.hub.close().await;
+    }
+
+    pub fn enter(&self, run: &str, session: &str) -> Visit<'_> {
+        self.gate.scopes.open(run, session);
+        Visit { toolbox: self, run: run.to_owned() }
+    }
+
+    /// Keeps `text` in the store of results, and gives what stands for it.
+    pub async fn set_aside(&self, text: &str, call: &Call) -> Result<String> {
+        Ok(format!("{}\n{}", calling::KEPT, self.hub.set_aside(text, call).await?))
+    }
+}
+
+impl Visit<'_> {
+    /// Stops the shell's jobs that the goal has left running.
+    pub async fn leave(self) {
+        for job in self.toolbox.gate.scopes.close(&self.run) {
+            let _ = self
+                .toolbox
+                .hub
+                .ask(&job.connection, &job.stopper, json!({"id": job.id}), &Call::default())
+                .await;
+        }
+    }
+}
+
+impl Drop for Visit<'_> {
+    fn drop(&mut self) {
+        self.toolbox.gate.scopes.close(&self.run);
+    }
+}

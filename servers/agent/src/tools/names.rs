@@ -1,0 +1,33 @@
+//! The names that a tool goes by.
+
+use proxy_server::Subject;
+
+/// With `usestdutils`: the name, the server, and its tool.
+pub const STANDARD: [(&str, &str, &str); 5] = [
+    ("read", "files", "read-file"),
+    ("glob", "files", "glob"),
+    ("grep", "files", "search-content"),
+    ("webfetch", "web", "get-url"),
+    ("bash", "shell", "shell-exec"),
+];
+
+/// The connection that the agent's own tools stand under.
+pub const OWN: &str = "mini-a";
+
+/// All by which a rule may name it, the original's too.
+pub fn all(tool: Subject) -> Vec<String> {
+    let Subject { connection, server, name, .. } = tool;
+    let standard = STANDARD
+        .iter()
+        .filter(|(_, own, target)| *own == server && (server == "shell" || name.ends_with(target)));
+    let legacy = match server {
+        "files" if tool.only_reads() => Some("filesystemQuery"),
+        "files" => Some("filesystemModify"),
+        _ => None,
+    };
+    let plain = [name, connection].into_iter().chain(standard.map(|(alias, ..)| *alias)).chain(legacy);
+    plain
+        .map(str::to_owned)
+        .chain([format!("{connection}/{name}"), format!("{connection}__{name}")])
+        .collect()
+}

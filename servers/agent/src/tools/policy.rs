@@ -1,0 +1,188 @@
+//! `policy=`: what no tool may do.
+
+use std::sync::LazyLock;
+
+use common::connect::tool_globs;
+use common::text::quoted;
+use common::{Code, Error, Members, Result, coerce, slon};
+use globset::GlobSet;
+use proxy_server::Subject;
+use regex::Regex;
+use serde::Deserialize;
+use serde_json::Value;
+use url::Url;
+
+use super::{ToolOptions, names};
+use crate::custom::files;
+use crate::options::PassedOn;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+struct Rules {
+    shell: Verdict,
+    delegation: Verdict,
+    mcp: Verdict,
+    wiki: Writing,
+    filesystem: Writing,
+    denied_tools: Vec<String>,
+    network: Network,
+}
+
+#[derive(Default, Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Verdict {
+    #[default]
+    Allow,
+    Deny,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Writing {
+    write: Verdict,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+struct Network {
+    allow_domains: Option<Vec<String>>,
+}
+
+/// A call must pass each of its sets of rules.
+pub struct Policy {
+    sets: Vec<Rules>,
+    denied: GlobSet,
+}
+
+impl Policy {
+    pub fn read(options: &ToolOptions) -> Result<Policy> {
+        let mut sets = Vec::<Rules>::new();
+        if let Some(text) = &options.policy {
+            let bad = |problem: &dyn std::fmt::Display| Error::option(format!("In `policy`: {problem}."));
+            sets.push(
+                Rules::deserialize(slon::parse(text.trim()).map_err(|error| bad(&error))?)
+                    .map_err(|error| bad(&error))?,
+            );
+        }
+        if let Some(path) = &options.policyfile {
+            let empty = || Error::option(format!("The policy {} is empty.", files::shown(path)));
+            sets.push(files::structured::<Option<Rules>>(path)?.ok_or_else(empty)?);
+        }
+        for domain in sets.iter_mut().flat_map(|rules| &mut rules.network.allow_domains).flatten() {
+            let host = url::Host::parse(domain.trim().trim_start_matches("*.").trim_matches('.'));
+            *domain = host
+                .map_err(|_| Error::option(format!("In the policy, {} is no domain.", quoted(domain))))?
+                .to_string();
+        }
+        let denied = tool_globs("deniedTools", sets.iter().flat_map(|rules| &rules.denied_tools))
+            .map_err(Error::option)?;
+        Ok(Policy { sets, denied })
+    }
+
+    fn denies(&self, rule: impl Fn(&Rules) -> Verdict) -> bool {
+        self.sets.iter().any(|rules| rule(rules) == Verdict::Deny)
+    }
+
+    pub fn denies_mcp(&self) -> bool {
+        self.denies(|rules| rules.mcp)
+    }
+
+    fn domain_lists(&self) -> impl Iterator<Item = &Vec<String>> {
+        self.sets.iter().filter_map(|rules| rules.network.allow_domains.as_ref())
+    }
+
+    fn reaches(&self, host: &str) -> bool {
+        self.domain_lists().all(|domains| domains.iter().any(|domain| is_within(host, domain)))
+    }
+
+    /// What a call's arguments do not show, such as a redirect or what a command does, the servers themselves enforce.
+    pub fn narrow(&self, passed: &mut PassedOn, has_shell: bool) -> Result<()> {
+        if self.denies(|rules| rules.filesystem.write) {
+            passed.set("shell", "readwrite", false);
+            passed.set("shell", "shellwritable", "");
+        }
+        if self.domain_lists().next().is_none() {
+            return Ok(());
+        }
+        let is_open =
+            |value: &str| value.eq_ignore_ascii_case("off") || coerce::boolean(&value.into()) == Some(false);
+        if has_shell
+            && !self.denies(|rules| rules.shell)
+            && passed.get("shell", "usesandbox").is_some_and(is_open)
+        {
+            return Err(Error::option(
+                "The policy's `allowDomains` cannot hold in a shell with `usesandbox=off`.",
+            ));
+        }
+        passed.set("shell", "sandboxnonetwork", true);
+        if passed.get("web", "allowdomains").is_some() {
+            return Err(Error::option("Give `allowdomains` or the policy's `allowDomains`, and not both."));
+        }
+        let common = self.domain_lists().flatten().filter(|domain| self.reaches(domain));
+        passed.set("web", "allowdomains", common.cloned().collect::<Vec<_>>().join(","));
+        Ok(())
+    }
+
+    /// `is_child` is true for a server that [`Policy::narrow`] has reached.
+    pub fn allows(&self, tool: Subject, is_child: bool) -> bool {
+        static WRITES_FILES: LazyLock<Option<Regex>> = LazyLock::new(|| {
+            Regex::new("(?i)(write|edit|move|delete|remove|create).*(file|director|folder)").ok()
+        });
+        let (server, writes) = (tool.server, !tool.only_reads());
+        let touches_files = ["files", "shell"].contains(&server)
+            || WRITES_FILES.as_ref().is_some_and(|names| names.is_match(tool.name));
+        let is_confined = is_child
+            && (server == "shell" || self.domain_lists().flatten().any(|domain| self.reaches(domain)));
+        let broken = [
+            server == "shell" && self.denies(|rules| rules.shell),
+            tool.name.ends_with("run-goal") && self.denies(|rules| rules.delegation),
+            server == "wiki-ops" && writes && self.denies(|rules| rules.wiki.write),
+            touches_files && writes && self.denies(|rules| rules.filesystem.write),
+            (server == "shell" || (server == "web" && is_child))
+                && self.domain_lists().next().is_some()
+                && !is_confined,
+            !self.denied.is_empty() && names::all(tool).iter().any(|name| self.denied.is_match(name)),
+        ];
+        !broken.contains(&true)
+    }
+
+    pub fn check(&self, arguments: &Members) -> Result<()> {
+        let mut pending: Vec<_> = self
+            .domain_lists()
+            .take(1)
+            .flat_map(|_| arguments)
+            .map(|(key, value)| (key.as_str(), value))
+            .collect();
+        while let Some((key, value)) = pending.pop() {
+            match value {
+                Value::Object(members) => {
+                    pending.extend(members.iter().map(|(key, value)| (key.as_str(), value)))
+                }
+                Value::Array(items) => pending.extend(items.iter().map(|item| (key, item))),
+                Value::String(text) => {
+                    if let Some(host) = host_in(key, text.trim()).filter(|host| !self.reaches(host)) {
+                        return Err(Error::new(
+                            Code::FORBIDDEN,
+                            format!("The policy denies the domain {}.", quoted(&host)),
+                        ));
+                    }
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+fn is_within(host: &str, domain: &str) -> bool {
+    host.trim_end_matches('.').strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+}
+
+/// The host of a text that is an address, as a whole or by its argument's name.
+fn host_in(key: &str, text: &str) -> Option<String> {
+    let host =
+        |text: &str| Some(Url::parse(text).ok().filter(|url| url.is_special())?.host_str()?.to_owned());
+    let is_named = ["url", "urls", "host", "domain"].iter().any(|name| key.to_lowercase().ends_with(name));
+    let whole = host(text).filter(|_| is_named || !text.contains(char::is_whitespace));
+    whole.or_else(|| host(&format!("https://{text}")).filter(|_| is_named))
+}

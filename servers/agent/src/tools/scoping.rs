@@ -1,0 +1,159 @@
+//! Goals share their servers. This keeps each to its own memory session and its own jobs in the shell.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use common::coerce::{self, Input};
+use common::schema::Schema;
+use common::{Code, Error, Members, Result, launch};
+use parking_lot::Mutex;
+use proxy_server::{Subject, texts};
+use serde_json::Value;
+
+use crate::memory::MemoryOptions;
+
+/// The arguments of memory's tools that are not the model's to give.
+const SET_FOR_THE_MODEL: [&str; 2] = ["session", "run"];
+/// The writers whose effect can be kept within a session.
+const SESSION_WRITERS: [&str; 2] = ["memory_write", "memory_forget"];
+
+pub struct ShellJob {
+    pub connection: String,
+    pub stopper: String,
+    pub id: u64,
+}
+
+#[derive(Default)]
+struct Scope {
+    session: Option<String>,
+    writes: u64,
+    jobs: Vec<ShellJob>,
+}
+
+pub struct Scopes {
+    options: MemoryOptions,
+    /// By the owner of a call: a run, or the bridge for scripts.
+    open: Mutex<HashMap<String, Scope>>,
+}
+
+/// Our servers take an argument in any letter case and by aliases, so a guard must read it as they will.
+pub fn normalised(tool: Subject, arguments: Members) -> Result<Members> {
+    static SHELL: LazyLock<Vec<(String, Schema)>> = LazyLock::new(|| launch::inputs_of("shell"));
+    static MEMORY: LazyLock<Vec<(String, Schema)>> = LazyLock::new(|| launch::inputs_of("memory"));
+    let inputs = match tool.server {
+        "shell" => &*SHELL,
+        "memory" => &*MEMORY,
+        _ => return Ok(arguments),
+    };
+    match inputs.iter().find(|(name, _)| tool.name.ends_with(name)) {
+        Some((_, schema)) => coerce::object(arguments, schema, Input::Arguments),
+        None => Ok(arguments),
+    }
+}
+
+fn is_session_writer(tool: Subject) -> bool {
+    SESSION_WRITERS.iter().any(|name| tool.name.ends_with(name))
+}
+
+impl Scopes {
+    pub fn new(options: &MemoryOptions) -> Scopes {
+        Scopes { options: options.clone(), open: Mutex::default() }
+    }
+
+    pub fn open(&self, run: &str, session: &str) {
+        self.open
+            .lock()
+            .insert(run.to_owned(), Scope { session: Some(session.to_owned()), ..Scope::default() });
+    }
+
+    pub fn close(&self, run: &str) -> Vec<ShellJob> {
+        self.open.lock().remove(run).map(|scope| scope.jobs).unwrap_or_default()
+    }
+
+    pub fn offers(&self, tool: Subject) -> bool {
+        let may_write = self.options.usememorywrite && (self.options.memorygrant || is_session_writer(tool));
+        tool.server != "memory" || tool.only_reads() || may_write
+    }
+
+    /// Takes what [`Scopes::confine`] sets out of a tool's schema.
+    pub fn hide(&self, tool: Subject, schema: &mut Value) {
+        if let Some(members) = schema["properties"].as_object_mut().filter(|_| tool.server == "memory") {
+            let sets_scope = is_session_writer(tool) && !self.options.memorygrant;
+            members.retain(|key, _| {
+                !(SET_FOR_THE_MODEL.contains(&key.as_str()) || (sets_scope && key == "scope"))
+            });
+        }
+    }
+
+    pub fn confine(&self, tool: Subject, arguments: &mut Members, owner: &str) -> Result<()> {
+        let mut open = self.open.lock();
+        let scope = open.entry(owner.to_owned()).or_default();
+        match tool.server {
+            "memory" => self.in_session(tool, arguments, scope, owner),
+            "shell"
+                if ["shell-output", "shell-input", "shell-stop"]
+                    .iter()
+                    .any(|name| tool.name.ends_with(name)) =>
+            {
+                let own: Vec<_> = scope
+                    .jobs
+                    .iter()
+                    .filter(|job| job.connection == tool.connection)
+                    .map(|job| job.id)
+                    .collect();
+                let id = arguments.get("id").and_then(Value::as_u64).filter(|id| own.contains(id));
+                id.map(drop).ok_or_else(|| {
+                    Error::new(
+                        Code::NOT_FOUND,
+                        format!("Give the `id` of a job that you have started: {own:?}."),
+                    )
+                })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn in_session(
+        &self,
+        tool: Subject,
+        arguments: &mut Members,
+        scope: &mut Scope,
+        owner: &str,
+    ) -> Result<()> {
+        let session = scope.session.as_deref().or(self.options.memorysessionid.as_deref()).unwrap_or(owner);
+        arguments.insert("session".into(), session.into());
+        let is_write = tool.name.ends_with("memory_write");
+        let is_free = self.options.memorygrant
+            && (!is_write || arguments.contains_key("scope") || arguments.contains_key("id"));
+        if is_session_writer(tool) && !is_free {
+            let is_global = is_write && !arguments.contains_key("id") && self.options.has_no_sessions();
+            arguments.insert("scope".into(), if is_global { "global" } else { "session" }.into());
+        }
+        if is_write {
+            arguments.insert("run".into(), owner.into());
+            scope.writes += 1;
+            if scope.writes > self.options.memorywritemax {
+                let message = format!(
+                    "A run writes at most {} memories (`memorywritemax`).",
+                    self.options.memorywritemax
+                );
+                return Err(Error::new(Code::FORBIDDEN, message));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn note(&self, tool: Subject, result: &Members, owner: &str) {
+        let Some(prefix) = tool.name.strip_suffix("shell-start").filter(|_| tool.server == "shell") else {
+            return;
+        };
+        let id =
+            texts(result).next().and_then(|text| serde_json::from_str::<Value>(text).ok()?["id"].as_u64());
+        let job = id.map(|id| ShellJob {
+            connection: tool.connection.to_owned(),
+            stopper: format!("{prefix}shell-stop"),
+            id,
+        });
+        self.open.lock().entry(owner.to_owned()).or_default().jobs.extend(job);
+    }
+}

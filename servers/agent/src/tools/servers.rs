@@ -1,0 +1,75 @@
+//! The servers that the options ask for.
+
+use common::connect::{self, Definition};
+use common::{Error, Result};
+use serde_json::json;
+
+use super::{Access, Policy};
+use crate::custom::Custom;
+use crate::options::{AgentOptions, CHILDREN};
+
+pub struct Servers {
+    pub definitions: Vec<Definition>,
+    pub children: Vec<&'static str>,
+}
+
+pub fn servers(options: &mut AgentOptions, policy: &Policy, custom: &Custom) -> Result<Servers> {
+    options.hub.mcpproxythreshold = options.context.inline_bytes(options.hub.mcpproxythreshold);
+    let tools = &mut options.tools;
+    // In the order of `CHILDREN`.
+    let switches = [
+        ("useshell", tools.useshell),
+        ("useutils", tools.useutils),
+        ("usestdutils", tools.has_standard_names()),
+        ("usewiki", tools.usewiki),
+        ("wikiaccess=rw", tools.usewiki && tools.wikiaccess == Access::Rw),
+        ("usememory", options.memory.is_on()),
+    ];
+    let children: Vec<_> =
+        CHILDREN.into_iter().zip(switches).filter(|(_, (_, is_on))| *is_on).map(|(name, _)| name).collect();
+    for (key, server) in tools.passedon.idle(&children) {
+        let switch = CHILDREN
+            .into_iter()
+            .zip(switches)
+            .find(|(name, _)| *name == server)
+            .map_or("", |(_, (switch, _))| switch);
+        tracing::warn!("`{key}` has no effect without `{switch}`.");
+    }
+    if !tools.useutils
+        && (tools.utilsroot.is_some() || tools.utilsallow.is_some() || !tools.utilsdeny.is_empty())
+    {
+        tracing::warn!("The `utils...` options have no effect without `useutils`.");
+    }
+    if tools.utilsroot.is_some() || tools.passedon.get("files", "fileallow").is_none() {
+        tools.passedon.set(
+            "files",
+            "root",
+            tools.utilsroot.as_deref().map_or(".".into(), |root| root.to_string_lossy()),
+        );
+    }
+    policy.narrow(&mut tools.passedon, tools.useshell)?;
+
+    let mut definitions = Vec::new();
+    for child in &children {
+        let mut entry = tools.passedon.entry(child)?;
+        match *child {
+            "wiki-ops" => entry["blacklist"] = json!(["context", "read", "search"]),
+            "web" => entry["includeTools"] = json!(["get-url"]),
+            _ => {}
+        }
+        definitions.extend(connect::parse(&entry.to_string())?);
+    }
+    let others: Vec<_> =
+        options.hub.connect.definitions()?.into_iter().chain(custom.servers.iter().cloned()).collect();
+    match policy.denies_mcp() {
+        true if !others.is_empty() => {
+            tracing::warn!("The policy denies `mcp`, so no server of `mcp` or of a plugin is started.")
+        }
+        _ => definitions.extend(others),
+    }
+    connect::name_apart(&mut definitions);
+    match definitions.is_empty() && options.hub.bridge.mcpprogcall {
+        true => Err(Error::option("`mcpprogcall` needs servers to call.")),
+        false => Ok(Servers { definitions, children }),
+    }
+}

@@ -1,0 +1,122 @@
+//! What a program that embeds the hub needs, to put its tools before a model.
+
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use common::coerce::{self, Input};
+use common::schema::{self, Schema};
+use common::text::prefix_chars;
+use common::{Call, Code, Error, Members, Result};
+use futures_util::future::join_all;
+use serde_json::{Value, json};
+
+use crate::dispatch::{self, DispatchArgs};
+use crate::flat::names::{MAX_NAME, assign};
+use crate::hub::{Found, Hub, is_error};
+use crate::results::{ReadArgs, texts};
+use crate::search;
+
+/// From a server's start. A first `npx` has a download to do.
+const PATIENCE: Duration = Duration::from_secs(60);
+const MAX_QUERY_CHARS: usize = 2000;
+
+static ARGUMENTS: LazyLock<Schema> = LazyLock::new(schema::input::<DispatchArgs>);
+
+/// A server that was not waited for has only its id.
+#[derive(Default)]
+pub struct Settled {
+    pub id: String,
+    pub tools: Vec<Found>,
+    pub instructions: Option<String>,
+    pub problem: Option<Error>,
+}
+
+impl Hub {
+    /// Every server, once those that are `waited_for` are up or have failed.
+    pub async fn settle(&self, waited_for: impl Fn(&str) -> bool, call: &Call) -> Result<Vec<Settled>> {
+        let awaited: Vec<_> = self.upstreams.iter().filter(|upstream| waited_for(upstream.id())).collect();
+        awaited.iter().for_each(|upstream| upstream.wake(true));
+        let waits: Vec<_> = awaited.iter().map(|upstream| upstream.settled(PATIENCE)).collect();
+        tokio::select! {
+            _ = join_all(waits) => {}
+            cancelled = call.cancelled() => return Err(cancelled),
+        }
+        let mut all = Vec::new();
+        for upstream in &self.upstreams {
+            let mut settled = Settled { id: upstream.id().to_owned(), ..Settled::default() };
+            if waited_for(upstream.id()) {
+                settled.tools = Hub::tools(std::slice::from_ref(upstream));
+                settled.instructions =
+                    upstream.state().identity.and_then(|identity| identity.instructions.clone());
+                settled.problem =
+                    (upstream.ready().is_none() && settled.tools.is_empty()).then(|| upstream.unavailable());
+            }
+            all.push(settled);
+        }
+        Ok(all)
+    }
+
+    /// A name for each that every provider takes.
+    pub fn names(tools: &[Found], reserved: &[&str]) -> Vec<String> {
+        let offered: Vec<_> =
+            tools.iter().map(|found| (found.upstream.id(), found.tool.name.as_str())).collect();
+        assign(&offered, reserved, MAX_NAME)
+    }
+
+    pub fn best(tools: &[Found], query: &str, count: usize) -> Vec<Found> {
+        search::rank(tools, prefix_chars(query, MAX_QUERY_CHARS))
+            .into_iter()
+            .take(count)
+            .map(|hit| hit.found)
+            .collect()
+    }
+
+    /// The description and the schema of `proxy-dispatch`.
+    pub fn dispatch_listing() -> (&'static str, Value) {
+        (dispatch::DESCRIPTION, schema::listed(&ARGUMENTS).into())
+    }
+
+    /// The schema of its action `readresult` alone.
+    pub fn reader_schema() -> Value {
+        schema::listed(&schema::input::<ReadArgs>()).into()
+    }
+
+    /// Under their proper names, and of their proper types.
+    pub fn dispatch_arguments(given: Members) -> Result<Members> {
+        coerce::object(given, &ARGUMENTS, Input::Arguments)
+    }
+
+    /// The result of `proxy-dispatch` as a client would get it, and whether it stands for one that is kept.
+    pub async fn dispatched(self: &Arc<Self>, arguments: Members, call: &Call) -> Result<(Members, bool)> {
+        let args = serde_json::from_value(arguments.into())
+            .map_err(|error| Error::argument(format!("Bad arguments: {error}.")))?;
+        let mut reply = self.dispatch(args, call).await?;
+        let mut result = dispatch::passed(&mut reply).unwrap_or_default();
+        if result.get("content").and_then(Value::as_array).is_none_or(Vec::is_empty) {
+            result.insert("content".into(), json!([{"type": "text", "text": json!(reply).to_string()}]));
+        }
+        Ok((result, reply.is_spilled()))
+    }
+
+    /// Keeps `text` as a result of the caller's, and gives its handle and a preview.
+    pub async fn set_aside(&self, text: &str, call: &Call) -> Result<Value> {
+        let mut result =
+            Members::from_iter([("content".to_owned(), json!([{"type": "text", "text": text}]))]);
+        Ok(json!(self.results.spill(&mut result, None, call).await?))
+    }
+
+    /// The embedding program's own call of one of our servers. It is not a model's, and so passes no guard.
+    pub async fn ask(&self, connection: &str, tool: &str, arguments: Value, call: &Call) -> Result<Value> {
+        let params =
+            Members::from_iter([("name".to_owned(), tool.into()), ("arguments".to_owned(), arguments)]);
+        let upstream =
+            self.chosen(Some(connection))?.first().ok_or_else(|| Error::internal("no connection"))?;
+        let result = upstream.request("tools/call", params, call).await?;
+        let value: Value =
+            serde_json::from_str(texts(&result).next().unwrap_or_default()).unwrap_or_default();
+        match is_error(&result) {
+            true => Err(Error::new(Code::UPSTREAM, value["message"].as_str().unwrap_or("The tool failed."))),
+            false => Ok(value),
+        }
+    }
+}
