@@ -103,7 +103,6 @@ def hundred_tools(executable: str, wiki: str, folder: str) -> str:
     """This program's own servers, again under a prefix until they have a hundred tools."""
     servers = [
         ["wiki", f"wikiroot={wiki}"],
-        ["memory", f"datadir={folder}"],
         ["files", f"root={folder}", "readwrite=true"],
         *(["shell"], ["web"], ["time"]),
     ]
