@@ -1,5 +1,7 @@
 //! `mini-a goal="..."`.
 
+use std::collections::HashMap;
+use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -127,6 +129,7 @@ async fn work(agent: &Agent, task: Task, call: Call) -> Result<ExitCode> {
         plan.planformat = plan.planformat.or(task.outfile.as_deref().and_then(PlanFormat::of));
     }
     let planning = Planning::new(plan, task.plan)?;
+    planning.check(task.goal.is_some() || task.exec.is_some(), options.steps.chatbotmode)?;
     let text = match (task.goal, task.exec) {
         (Some(_), Some(_)) => return Err(Error::option("Give `goal` or `exec`, and not both.")),
         (_, Some(line)) => Some(agent.custom.expanded(&line)?),
@@ -136,6 +139,10 @@ async fn work(agent: &Agent, task: Task, call: Call) -> Result<ExitCode> {
         .filter(|text| !text.trim().is_empty())
         .ok_or_else(|| Error::option("There is no goal. Give one as goal=\"...\"."))?;
     task.outfile.iter().chain(&task.conversation).try_for_each(|path| files::check_writable(path))?;
+    let own = [("outfile", &task.outfile), ("conversation", &task.conversation)];
+    check_apart(
+        own.into_iter().filter_map(|(key, path)| Some((key, path.as_deref()?))).chain(planning.files()),
+    )?;
     let (mut conversation, mut history) = match &task.conversation {
         Some(path) => {
             Conversation::open(path).map(|(conversation, history)| (Some(conversation), history))?
@@ -168,7 +175,8 @@ async fn work(agent: &Agent, task: Task, call: Call) -> Result<ExitCode> {
 
     let terminal = Terminal::new(task.terminal, agent.record.clone());
     let ending = agent.work(goal, &mut history, &terminal, call).await.map(|outcome| outcome.ending);
-    let answer = ending.as_ref().ok().map(|ending| ending.printed.as_str());
+    let answer =
+        ending.as_ref().ok().filter(|ending| ending.has_answer()).map(|ending| ending.printed.as_str());
     let saved = conversation.as_mut().map(|conversation| conversation.save(&mut history, &text, answer));
     let written = task
         .outfile
@@ -177,4 +185,20 @@ async fn work(agent: &Agent, task: Task, call: Call) -> Result<ExitCode> {
     let is_complete = ending?.reason.is_none();
     saved.into_iter().chain(written).chain(terminal.failure.into_inner().map(Err)).collect::<Result<()>>()?;
     Ok(if is_complete { ExitCode::SUCCESS } else { INCOMPLETE.into() })
+}
+
+fn check_apart<'p>(files: impl Iterator<Item = (&'static str, &'p Path)>) -> Result<()> {
+    let mut seen = HashMap::new();
+    for (key, path) in files {
+        let in_folder =
+            || Some(std::path::absolute(path).ok()?.parent()?.canonicalize().ok()?.join(path.file_name()?));
+        if let Some(other) =
+            path.canonicalize().ok().or_else(in_folder).and_then(|real| seen.insert(real, key))
+        {
+            return Err(Error::option(format!(
+                "`{other}` and `{key}` are the same file, so one would replace the other."
+            )));
+        }
+    }
+    Ok(())
 }

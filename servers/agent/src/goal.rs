@@ -1,5 +1,7 @@
 //! A goal from start to end: hooks, memory and a plan around the loop.
 
+use std::borrow::Cow;
+
 use common::text::clip;
 use common::{Call, Code, Error, Members, Result};
 use model::tokens;
@@ -11,7 +13,7 @@ use crate::agent::Agent;
 use crate::custom::hooks::Moment;
 use crate::events::{Event, View};
 use crate::format::Format;
-use crate::history::History;
+use crate::history::{History, NO_ANSWER};
 use crate::job::Job;
 use crate::memory::Memory;
 use crate::metrics::Metrics;
@@ -60,6 +62,10 @@ pub struct Outcome {
 impl Ending {
     pub fn of_text(text: String, reason: Option<String>) -> Ending {
         Ending { answer: text.as_str().into(), printed: text, reason }
+    }
+
+    pub fn has_answer(&self) -> bool {
+        self.reason.is_none() || !self.printed.starts_with(NO_ANSWER)
     }
 
     pub fn status(&self) -> Status {
@@ -128,7 +134,7 @@ async fn pursue(
     notes.extend(recalled.clone().into_iter().chain(offer.preloaded.clone()));
     let planner = Planner::begin(job, &goal, &offer).await?;
     let ending = match planner {
-        Some(planner) if goal.planning.stops_at_plan() => told(job, planner.into_ending()),
+        Some(planner) if goal.planning.stops_at_plan() => told(job, planner.into_ending(goal.format)),
         planner => {
             notes.extend(planner.as_ref().map(Planner::briefing));
             board.set_planner(planner);
@@ -148,7 +154,11 @@ async fn pursue(
     Ok(ending)
 }
 
-fn told(job: &Job, ending: Ending) -> Ending {
+fn told(job: &Job, mut ending: Ending) -> Ending {
+    if let Cow::Owned(printed) = job.agent.record.without_keys(&ending.printed) {
+        let data = serde_json::from_str(&printed).ok().filter(|_| !ending.answer.is_string());
+        (ending.answer, ending.printed) = (data.unwrap_or_else(|| printed.as_str().into()), printed);
+    }
     job.tell(Event::Answer {
         status: ending.status(),
         answer: &ending.printed,

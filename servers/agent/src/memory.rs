@@ -161,14 +161,15 @@ impl<'a> Memory<'a> {
 
     /// The answer stands, whatever becomes of this.
     pub async fn reflect(&self, history: &History, recalled: Option<&str>, ending: &Ending) {
-        let MemoryOptions { memoryreflect, usememorywrite, memoryuser, .. } = *self.options;
+        let MemoryOptions { memoryreflect, usememorywrite, memoryuser, memorygrant, .. } = *self.options;
         if self.options.is_on() && memoryreflect && usememorywrite {
             let _ = self
                 .job
                 .optional("Reflecting", self.write_lessons(history, recalled.unwrap_or_default()).await);
         }
-        let promotes =
-            memoryuser || self.job.agent.options.tools.passedon.get(SERVER, "memorypromote").is_some();
+        // Promoting makes working memory global unconfirmed, so the operator has to ask for it.
+        let promotes = (memoryuser && memorygrant)
+            || self.job.agent.options.tools.passedon.get(SERVER, "memorypromote").is_some();
         if self.options.is_on()
             && promotes
             && ending.reason.is_none()

@@ -31,6 +31,8 @@ const BRIDGE: &str = "A script in the shell can call the tools: POST {\"name\": 
 
 pub const GO_ON: &str = "Go on: call a tool, or answer.";
 pub const CONTINUE: &str = "Your reply was cut off. Continue from the very character where it stopped.";
+pub const SHORTER: &str =
+    "Your reply was cut off at the limit on tokens, and is lost. Send it again, shorter.";
 pub const RESTATE: &str =
     r#"That was no JSON action. Call a tool, or give the answer as {"action": "final", "answer": "..."}."#;
 

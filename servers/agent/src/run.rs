@@ -15,6 +15,7 @@ use crate::watch::{Standing, Watch};
 
 /// How often one answer is sent back to be mended, or continued.
 const MAX_OBJECTIONS: u32 = 3;
+const CUT_OFF: &str = "The answer is cut off at the limit on tokens. Raise `maxtokens`.";
 
 pub struct Run<'a> {
     job: &'a Job<'a>,
@@ -86,10 +87,12 @@ impl<'a> Run<'a> {
                 Intent::CutOff(text) => {
                     self.unfinished += &text;
                     if !self.object(step, prompt::CONTINUE) {
-                        return Ok(Ending::of_text(
-                            self.unfinished,
-                            Some("The answer is cut off at the limit on tokens. Raise `maxtokens`.".into()),
-                        ));
+                        return Ok(self.ending(&self.unfinished, Some(CUT_OFF.to_owned())));
+                    }
+                }
+                Intent::CutOffAction => {
+                    if !self.object(step, prompt::SHORTER) {
+                        return Ok(self.ending(&self.history.last_findings(), Some(CUT_OFF.to_owned())));
                     }
                 }
                 Intent::Answer(text) | Intent::Prose(text) => {
@@ -209,7 +212,7 @@ impl<'a> Run<'a> {
         }
         step.text.clone_from(&text);
         self.history.step(step);
-        Some(self.ending(&text, fault))
+        Some(self.ending(&text, fault.or_else(|| self.board.plan_shortfall())))
     }
 
     /// False once that has been done often enough.
@@ -242,7 +245,10 @@ impl<'a> Run<'a> {
         let reply = self.ask(true).await;
         let read = self.job.optional("Asking for a last answer", reply)?.map(|reply| self.understand(reply));
         let text = match read.map(|read| read.intent) {
-            Some(Intent::Answer(text) | Intent::Prose(text) | Intent::CutOff(text)) => text,
+            Some(Intent::Answer(text) | Intent::Prose(text) | Intent::CutOff(text)) => {
+                self.unfinished.clone() + &text
+            }
+            _ if !self.unfinished.is_empty() => self.unfinished.clone(),
             _ => self.prose.take().unwrap_or_else(|| self.history.last_findings()),
         };
         self.history.step(Step { text: text.clone(), ..Step::default() });

@@ -183,7 +183,7 @@ impl AgentServer {
             args.updateinterval.unwrap_or(plan.updateinterval),
             args.forceupdates.unwrap_or(plan.forceupdates),
         );
-        plan.planlog = args.planlog.as_deref().map(|name| self.log_named(name)).transpose()?.or(plan.planlog);
+        plan.callers_log = args.planlog.as_deref().map(|name| self.log_named(name)).transpose()?;
         let (plan_mode, format) = (plan.planmode, args.format.unwrap_or(options.steps.format));
         let planning = Planning::new(plan, PlanSource::default())?;
         let of_client = if self.has_one_client { USUAL_SESSION } else { call.owner() };

@@ -1,3 +1,4 @@
+mod care;
 mod context;
 mod cost;
 mod custom;

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{assert_has, command, empty, work, worked};
 use crate::support::model::{Model, text};
 use crate::support::redis::{PASSWORD, Redis, free_port};
-use crate::support::{installed, project, run};
+use crate::support::{installed, project, run, services};
 
 struct Service(Child);
 
@@ -133,19 +133,7 @@ fn records_reach_redis_and_its_loss_fails_no_run() {
 #[test]
 #[ignore = "needs MinIO"]
 fn records_reach_a_bucket() {
-    let (folder, url) = (empty(), format!("http://127.0.0.1:{}", free_port()));
-    let mut server = Command::new(installed("minio/bin/minio"));
-    server
-        .args(["server", "data", "--address", &url[7..], "--certs-dir", "certs"])
-        .current_dir(folder.path(""));
-    server.envs([
-        ("MINIO_ROOT_USER", "testkey"),
-        ("MINIO_ROOT_PASSWORD", "testsecret"),
-        ("MINIO_UPDATE", "off"),
-        ("MINIO_CALLHOME_ENABLE", "off"),
-        ("MINIO_BROWSER", "off"),
-    ]);
-    let _server = Service::start(&mut server, &format!("{url}/minio/health/cluster"));
+    let (folder, url) = (empty(), format!("http://127.0.0.1:{}", services::minio()));
     let s3 = |code: &str| {
         let client = format!(
             "'s3', 'us-east-1', endpoint_url='{url}', aws_access_key_id='testkey', aws_secret_access_key='testsecret'"

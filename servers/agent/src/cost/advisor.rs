@@ -80,11 +80,19 @@ impl<'a> Advisor<'a> {
         if hard.is_empty() || !(is_required || is_wanted) {
             return Ok(None);
         }
-        let calls: Vec<_> = hard
-            .iter()
-            .map(|order| format!("{} {}", order.call.name, Value::from(order.call.arguments.clone())))
-            .collect();
-        let calls = calls.iter().map(|call| clip(call, MAX_CALL_BYTES)).collect::<Vec<_>>().join("\n");
+        let written =
+            |order: &Order| format!("{} {}", order.call.name, Value::from(order.call.arguments.clone()));
+        for order in hard.extract_if(.., |order| is_required && written(order).len() > MAX_CALL_BYTES) {
+            order.refuse(format!(
+                "The call did not run. The advisor can only consent to {MAX_CALL_BYTES} bytes: split it."
+            ));
+        }
+        if hard.is_empty() {
+            return Ok(None);
+        }
+        let calls =
+            Vec::from_iter(hard.iter().map(|order| clip(&written(order), MAX_CALL_BYTES).into_owned()))
+                .join("\n");
         let question = format!(
             "The agent is about to make these calls, which may overwrite or delete. Should it?\n{calls}"
         );

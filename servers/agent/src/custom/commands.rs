@@ -11,6 +11,9 @@ use super::{Custom, files};
 
 static PLACEHOLDER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\{\{\s*(args|argv|argc|arg[1-9]\d*)\s*\}\}").expect("a valid pattern"));
+/// Quotes only count around a whole word, and a backslash is a character like any other.
+static WORD: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#""([^"]*)"(?:\s|$)|'([^']*)'(?:\s|$)|(\S+)"#).expect("a valid pattern"));
 static INCLUDE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\\@|(^|\s)@(\S*[^\s.,;:!?)])").expect("a valid pattern"));
 
@@ -19,9 +22,8 @@ pub fn filled(template: &str, arguments: &str) -> String {
     if !PLACEHOLDER.is_match(template) {
         return format!("{}\n\n{arguments}", template.trim()).trim_end().to_owned();
     }
-    // An apostrophe is no unclosed quote.
-    let words = shlex::split(&arguments.replace('#', "\\#"))
-        .unwrap_or_else(|| arguments.split_whitespace().map(str::to_owned).collect());
+    let word = |found: Captures| found.iter().skip(1).flatten().map(|text| text.as_str()).collect::<String>();
+    let words: Vec<_> = WORD.captures_iter(arguments).map(word).collect();
     let value = |found: &Captures| match &found[1] {
         "args" => arguments.to_owned(),
         "argv" => serde_json::json!(words).to_string(),

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use common::confined::read_file;
 use common::durable::{self, Access};
+use common::editable::with_plain_line_ends;
 use common::options::UserPath;
 use common::{Code, Error, Members, Result, slon};
 use serde::de::DeserializeOwned;
@@ -26,7 +27,7 @@ pub fn text_within(path: &Path, limit: u64) -> Result<String> {
 
 /// With its lines ending in `\n`.
 pub fn text(path: &Path) -> Result<String> {
-    Ok(text_within(path, MAX_BYTES)?.replace("\r\n", "\n"))
+    Ok(with_plain_line_ends(text_within(path, MAX_BYTES)?).into_owned())
 }
 
 /// For a file that is written back.
@@ -70,6 +71,13 @@ pub fn front_matter(text: &str) -> Result<(Members, &str), String> {
 /// From JSON, YAML or SLON.
 pub fn structured<T: DeserializeOwned>(path: &Path) -> Result<T> {
     let text = text(path)?;
+    // Only reading straight into `T` notices a key that is there twice.
+    if let Err(error) = serde_json::from_str::<T>(&text)
+        && error.is_data()
+        && text.trim_start().starts_with('{')
+    {
+        return Err(Error::option(format!("In {}: {error}.", shown(path))));
+    }
     let value = match text.trim_start().chars().next() {
         Some('(') => slon::parse(text.trim()).map_err(|error| error.to_string()),
         Some('{') if let Ok(value) = common::json::parse_leniently(&text) => Ok(value),

@@ -13,7 +13,7 @@ use serde::Deserialize;
 use super::commands::filled;
 use super::{CustomOptions, files};
 
-const MAIN_FILES: [&str; 5] = ["SKILL.yaml", "SKILL.yml", "SKILL.json", "SKILL.md", "skill.md"];
+const MAIN_FILES: [&str; 4] = ["SKILL.yaml", "SKILL.yml", "SKILL.json", "SKILL.md"];
 const MAX_FILE_BYTES: u64 = 4 << 20;
 const MAX_DESCRIPTION_BYTES: usize = 1024;
 const MAX_NAMED_FILES: usize = 30;
@@ -79,7 +79,13 @@ fn tidy(path: &str) -> String {
 fn read(path: &Path) -> Result<Option<Skill>> {
     let folder = path.is_dir().then(|| path.to_owned());
     let main = if folder.is_some() {
-        MAIN_FILES.iter().map(|name| path.join(name)).find(|main| main.is_file())
+        let inside = files::listing(path)?;
+        let is_named =
+            |file: &Path, name: &str| file.file_name().is_some_and(|own| own.eq_ignore_ascii_case(name));
+        MAIN_FILES
+            .iter()
+            .find_map(|name| inside.iter().find(|file| is_named(file, name) && file.is_file()))
+            .cloned()
     } else {
         Some(path.to_owned())
     };
@@ -92,7 +98,13 @@ fn read(path: &Path) -> Result<Option<Skill>> {
         let (fields, body) = files::front_matter(&text).map_err(bad)?;
         Written {
             body: body.to_owned(),
-            ..serde_json::from_value(fields.into()).map_err(|error| bad(error.to_string()))?
+            ..serde_json::from_value(
+                fields
+                    .into_iter()
+                    .map(|(key, value)| (key.to_lowercase().replace('_', "-"), value))
+                    .collect(),
+            )
+            .map_err(|error| bad(error.to_string()))?
         }
     } else {
         files::structured(&main)?

@@ -40,20 +40,19 @@ struct Compacted {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
 struct Message {
     role: String,
-    #[serde(alias = "parts")]
+    #[serde(default, alias = "parts")]
     content: Value,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     tool_calls: Option<Vec<Value>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     tool_call_id: Option<String>,
-    #[serde(skip_serializing_if = "common::is_default")]
+    #[serde(default, skip_serializing_if = "common::is_default")]
     is_error: bool,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     images: Vec<Image>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     opaque: Option<Opaque>,
 }
 

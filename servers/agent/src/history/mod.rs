@@ -13,6 +13,7 @@ pub use self::file::Conversation;
 pub use self::room::{ContextOptions, Room};
 use crate::reply::{self, Protocol};
 
+pub const NO_ANSWER: &str = "No answer was reached.";
 const FINDINGS_BYTES: usize = 2000;
 /// Of one text in a transcript, however many there are.
 const MIN_SHARE_BYTES: usize = 200;
@@ -114,7 +115,7 @@ impl History {
         let found = found.map(|(call, result)| {
             format!(" The last result, from {}:\n\n{}", call.name, clip(&result.text, FINDINGS_BYTES))
         });
-        format!("No answer was reached.{}", found.unwrap_or_default())
+        format!("{NO_ANSWER}{}", found.unwrap_or_default())
     }
 
     /// All that the model has been given so far.

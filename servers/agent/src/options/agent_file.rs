@@ -139,6 +139,11 @@ fn layer(text: &str, folder: &Path) -> Result<Layer, String> {
                 texts(Some(value)).iter().flat_map(|paths| paths.split(',').map(within)).collect();
             value = paths.join(",").into();
         }
+        if let Some(text) =
+            value.as_str().filter(|_| ["rules", "youare", "knowledge"].contains(&key.to_lowercase().as_str()))
+        {
+            value = beside(text, folder).into();
+        }
         overrides.set(&key, &value);
     }
     layer.cover_with(overrides).map_err(|error| error.message)?;

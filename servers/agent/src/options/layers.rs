@@ -28,7 +28,7 @@ impl Layer {
         self.0.insert(key.to_lowercase(), text);
     }
 
-    /// Servers and rules add up, unless an empty value clears them. Of anything else, `upper`'s counts.
+    /// Servers, rules and policies add up, unless an empty value clears them. Of anything else, `upper`'s counts.
     pub fn cover_with(&mut self, upper: Layer) -> Result<()> {
         for (key, value) in upper.0 {
             let joined = match (key.as_str(), self.get(&key).filter(|_| !value.is_empty())) {
@@ -40,6 +40,12 @@ impl Layer {
                 ("rules", Some(lower)) => {
                     Value::from_iter([lower, &value].into_iter().flat_map(crate::prompt::listed)).to_string()
                 }
+                ("policy", Some(lower)) => {
+                    let sets =
+                        |text: &str| serde_json::from_str(text).unwrap_or_else(|_| vec![Value::from(text)]);
+                    Value::from([sets(lower), sets(&value)].concat()).to_string()
+                }
+                ("policyfile", Some(lower)) => format!("{lower},{value}"),
                 _ => value,
             };
             self.0.insert(key, joined);
@@ -87,11 +93,12 @@ pub fn prepare(words: &[String], schema: &Schema) -> Result<Prepared> {
         own.0.shift_remove("goal");
     }
     own.cover_with(typed)?;
-    let mut all = given(&own, "mode")
-        .map(|names| modes::combined(&names, &mut notices))
-        .transpose()?
-        .unwrap_or_default()
-        .in_terms_of(schema);
+    let modes = given(&own, "mode").map(|names| modes::combined(&names, &mut notices)).transpose()?;
+    let mut all = Layer::default();
+    for key in ["policy", "policyfile"] {
+        ambient.get(key).into_iter().for_each(|value| all.set(key, value));
+    }
+    all.cover_with(modes.unwrap_or_default().in_terms_of(schema))?;
     all.cover_with(own)?;
 
     let is_on =

@@ -14,6 +14,8 @@ const MAX_DEPTH: usize = 16;
 
 #[derive(Deserialize)]
 struct File {
+    /// It may be empty, but not missing.
+    #[serde(deserialize_with = "Option::deserialize")]
     modes: Option<IndexMap<String, Mode>>,
 }
 

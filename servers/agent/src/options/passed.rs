@@ -131,13 +131,16 @@ impl PassedOn {
         parsed.notices.iter().filter(|_| server != "wiki-ops").for_each(|notice| tracing::warn!("{notice}"));
         // Anyone can read a command line, and a map or an address may hold a password.
         let is_private = |(key, value): &(&String, &String)| {
-            child::is_secret(key) || key.ends_with("key") || value.contains(['(', '{', '@'])
+            child::is_secret(key) || key.ends_with("key") || value.contains(['(', '{', '@', '?'])
         };
         let (private, open): (Vec<_>, Vec<_>) =
             given.filter(|(key, _)| parsed.values.get(key).is_some()).partition(is_private);
-        let env = private
-            .into_iter()
-            .map(|(key, value)| (format!("MINI_A_{}", key.to_uppercase()), value.as_str()));
+        let env =
+            private.into_iter().map(|(key, value)| (format!("MINI_A_{}", key.to_uppercase()), value.clone()));
+        // A bucket may need the standard chain's keys, which no child inherits.
+        let may_use_bucket = ["wikibucket", "wikimounts"].iter().any(|key| self.get(server, key).is_some());
+        let is_for_aws = |name: &str| may_use_bucket && name.starts_with("AWS_") && child::is_secret(name);
+        let env = env.chain(options::environment().into_iter().filter(|(name, _)| is_for_aws(name)));
         let words = ["mini-a".to_owned(), server.to_owned()].into_iter().chain(open.into_iter().map(word));
         Ok(json!({"cmd": Value::from_iter(words), "env": Value::from_iter(env)}))
     }

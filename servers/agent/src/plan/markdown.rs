@@ -12,7 +12,7 @@ pub const HISTORY: &str = "Execution History";
 const LISTS: [&str; 4] = ["Dependencies", "Knowledge Base", "Notes for Future Agents", HISTORY];
 
 static STEP: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?i)^(?<lead>\d+[.)]\s+|\s*[-*+]\s+\[(?<box>[ x])\]\s+)(?<task>.*?)(?:\s*\(depends on: (?<needs>[^)]*)\))?(?<mark>\s*\[(?<status>done|in progress|skipped|blocked)(?:: (?<why>.*))?\])?\s*$";
+    let pattern = r"(?i)^(?:(?<number> {0,2}\d+[.)]\s+)|\s*[-*+]\s+\[(?<box>[ x])\]\s+)(?:\[(?<tick>[ x])\]\s+)?(?<task>.*?)(?:\s*\(depends on: (?<needs>[^)]*)\))?(?<mark>\s*\[(?<status>done|in progress|skipped|blocked)(?:: (?<why>.*))?\])?\s*$";
     Regex::new(pattern).expect("a valid pattern")
 });
 
@@ -27,6 +27,8 @@ pub struct Read {
 pub fn read(text: &str) -> Read {
     let (mut plan, mut flat, mut phased, mut history_end) = (Plan::default(), Vec::new(), Vec::new(), None);
     let (mut list, mut heading, mut is_fenced, mut start) = (None, "Phase 1", false, 0);
+    // A goal of several lines goes on in a quote, right below the title.
+    let mut goal_end = usize::MAX;
     for whole in text.split_inclusive('\n') {
         let line = whole.trim_start_matches('\u{feff}').trim_end();
         let end = start + whole.trim_end().len();
@@ -37,9 +39,9 @@ pub fn read(text: &str) -> Read {
             _ if is_fenced || line.is_empty() => continue,
             (Some(title), _) if title.starts_with('#') => {
                 heading = title.trim_start_matches('#').trim();
-                list = LISTS.iter().position(|name| {
-                    name.to_lowercase().starts_with(&heading.to_lowercase()) && heading.len() > 4
-                });
+                let name = heading.trim_end_matches(':');
+                let name = if name.eq_ignore_ascii_case("notes") { LISTS[2] } else { name };
+                list = LISTS.iter().position(|list| list.eq_ignore_ascii_case(name));
             }
             (Some(title), _) if plan.goal.is_empty() => {
                 let title = title.trim();
@@ -48,6 +50,11 @@ pub fn read(text: &str) -> Read {
                     .filter(|(word, _)| word.eq_ignore_ascii_case("plan"))
                     .map_or(title, |(_, goal)| goal.trim())
                     .to_owned();
+                goal_end = start;
+            }
+            _ if let Some(more) = line.strip_prefix('>').filter(|_| start - whole.len() == goal_end) => {
+                plan.goal += &format!("\n{}", more.strip_prefix(' ').unwrap_or(more));
+                goal_end = start;
             }
             _ if let Some(at) = list => {
                 let lists = [
@@ -81,13 +88,20 @@ pub fn read(text: &str) -> Read {
         }
         history_end = if list == Some(LISTS.len() - 1) { Some(end) } else { history_end };
     }
-    Read { plan, lines: [flat, phased].concat(), history_end }
+    let mut lines = [flat, phased].concat();
+    // Boxes between numbered steps are no phase that comes after them.
+    if !lines.is_sorted_by_key(|line| line.start) {
+        let mut steps: Vec<_> = lines.iter().cloned().zip(plan.tasks().cloned()).collect();
+        steps.sort_by_key(|(line, _)| line.start);
+        ((lines, plan.steps), plan.phases) = (steps.into_iter().unzip(), Vec::new());
+    }
+    Read { plan, lines, history_end }
 }
 
 fn task(step: &regex::Captures) -> Task {
     let text = |name| step.name(name).map(|found| found.as_str());
     let status = match text("status").map(str::to_lowercase).as_deref() {
-        _ if text("box").is_some_and(|mark| mark != " ") => Status::Done,
+        _ if text("box").or(text("tick")).is_some_and(|mark| mark != " ") => Status::Done,
         Some("done") => Status::Done,
         Some("in progress") => Status::InProgress,
         Some("skipped") => Status::Skipped,
@@ -111,11 +125,12 @@ fn task(step: &regex::Captures) -> Task {
 pub fn marked(line: &str, task: &Task) -> String {
     let Some(step) = STEP.captures(line) else { return line.to_owned() };
     let mut line = line[..step.name("mark").map_or(line.len(), |mark| mark.start())].to_owned();
-    if let Some(tick) = step.name("box") {
+    let tick = step.name("box").or(step.name("tick"));
+    if let Some(tick) = tick {
         line.replace_range(tick.range(), if task.status == Status::Done { "x" } else { " " });
     }
     line + &match (task.status, &task.blocked_reason) {
-        (Status::Done, _) if step.name("box").is_none() => " [DONE]".to_owned(),
+        (Status::Done, _) if tick.is_none() => " [DONE]".to_owned(),
         (Status::Pending | Status::Done, _) => String::new(),
         (Status::InProgress, _) => " [IN PROGRESS]".to_owned(),
         (Status::Skipped, _) => " [SKIPPED]".to_owned(),
@@ -141,7 +156,7 @@ pub fn write(plan: &Plan) -> String {
     let items = |lead: &str, texts: &[String]| {
         texts.iter().map(|text| format!("- {lead}{}\n", one_line(text))).collect::<String>()
     };
-    let mut blocks = vec![format!("# Plan: {}\n", one_line(&plan.goal))];
+    let mut blocks = vec![format!("# Plan: {}\n", plan.goal.trim().lines().collect::<Vec<_>>().join("\n> "))];
     blocks.push(plan.steps.iter().zip(1..).map(|(task, number)| line(Some(number), task) + "\n").collect());
     for phase in &plan.phases {
         let tasks: String = phase.tasks.iter().map(|task| line(None, task) + "\n").collect();

@@ -48,6 +48,9 @@ pub struct PlanOptions {
     pub forceupdates: bool,
     /// A file that gets a line for each update.
     pub planlog: Option<UserPath>,
+    /// A second one, for the caller of `run-goal`.
+    #[serde(skip)]
+    pub callers_log: Option<UserPath>,
     /// At the end, add the outcome to the plan's execution history.
     #[serde(default)]
     saveplannotes: bool,
@@ -147,6 +150,7 @@ impl Planning {
         path.iter()
             .map(|path| &**path)
             .chain(options.planlog.as_deref())
+            .chain(options.callers_log.as_deref())
             .try_for_each(files::check_writable)?;
         Ok(Planning {
             options,
@@ -155,6 +159,26 @@ impl Planning {
             validates: source.validateplan,
             retries_blocked: source.resumefailed,
         })
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = (&'static str, &Path)> {
+        let log = self.options.planlog.as_deref().map(|path| ("planlog", path));
+        self.path.as_deref().map(|path| ("planfile", path)).into_iter().chain(log)
+    }
+
+    /// For the command line, where these options are about the one goal.
+    pub fn check(&self, has_goal: bool, is_chat: bool) -> Result<()> {
+        if has_goal && self.given.is_some() && self.options.planmode {
+            return Err(Error::option(
+                "There is a plan already, which `planmode` would not replace. Name a new `planfile`.",
+            ));
+        }
+        if is_chat && self.is_on() && !self.stops_at_plan() {
+            tracing::warn!("A plan has no effect with `chatbotmode`.");
+        } else if !self.is_on() && (self.options.planlog.is_some() || self.options.saveplannotes) {
+            tracing::warn!("`planlog` and `saveplannotes` have no effect without a plan.");
+        }
+        Ok(())
     }
 
     pub fn is_on(&self) -> bool {

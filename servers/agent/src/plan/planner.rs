@@ -4,6 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use common::durable::Access;
+use common::options::UserPath;
 use common::text::{clip, one_line};
 use common::{Code, Error, Result};
 use schemars::JsonSchema;
@@ -15,6 +16,7 @@ use super::document::Document;
 use super::{Cadence, PlanFormat, PlanOptions, Planning, Style, markdown};
 use crate::custom::files;
 use crate::events::Event;
+use crate::format::Format;
 use crate::goal::{Ending, Goal};
 use crate::history::History;
 use crate::job::Job;
@@ -55,8 +57,10 @@ pub struct Planner {
     path: Option<PathBuf>,
     /// The file's text when it was last read or written.
     saved: Option<String>,
-    /// Since then.
-    changes: Vec<Task>,
+    /// Since then, each with its step's place unless it is a new one.
+    changes: Vec<(Option<usize>, Task)>,
+    /// A person has changed the steps, and the model has not been told.
+    is_edited: bool,
     steps_since: u64,
     has_new_block: bool,
     replans: u32,
@@ -127,6 +131,15 @@ async fn made(job: &Job<'_>, goal: &Goal, setting: &str) -> Result<Document> {
     ))
 }
 
+/// Where the step `at` of `own` is after a person's edit: the same text's same occurrence, or else a reworded
+/// step in the same place.
+fn counterpart(at: usize, own: &[String], edited: &[String]) -> Option<usize> {
+    let text = own.get(at)?;
+    let earlier = own[..at].iter().filter(|other| *other == text).count();
+    let same = (0..edited.len()).filter(|place| edited[*place] == *text).nth(earlier);
+    same.or((own.len() == edited.len() && !own.contains(&edited[at])).then_some(at))
+}
+
 impl Planner {
     pub async fn begin(job: &Job<'_>, goal: &Goal, offer: &Offer) -> Result<Option<Planner>> {
         let planning = &goal.planning;
@@ -159,6 +172,7 @@ impl Planner {
             path,
             saved,
             changes,
+            is_edited: false,
             steps_since: 0,
             has_new_block: false,
             replans: 0,
@@ -182,14 +196,19 @@ impl Planner {
         Ok(Some(planner))
     }
 
-    pub fn into_ending(self) -> Ending {
+    pub fn into_ending(self, format: Format) -> Ending {
+        let asked = match format {
+            Format::Json => Some(PlanFormat::Json),
+            Format::Yaml => Some(PlanFormat::Yaml),
+            _ => None,
+        };
         match self.faults {
             Some(faults) if faults.is_empty() => Ending::of_text("PASS".to_owned(), None),
             Some(faults) => Ending::of_text(
                 format!("REVISE\n- {}", faults.join("\n- ")),
                 Some("The plan has faults.".to_owned()),
             ),
-            None => match self.options.planformat {
+            None => match self.options.planformat.or(asked) {
                 Some(format) => self.document.converted(format).into_ending(),
                 None => self.document.into_ending(),
             },
@@ -231,7 +250,7 @@ impl Planner {
                 Task { status, blocked_reason: note.filter(|_| status == Status::Blocked), ..task.clone() };
             self.document.mark(at, &task);
             self.has_new_block |= status == Status::Blocked;
-            self.changes.push(task);
+            self.changes.push((Some(at), task));
         }
     }
 
@@ -264,7 +283,7 @@ impl Planner {
         offer: &Offer,
         has_progressed: bool,
     ) -> Result<Option<String>> {
-        let mut news = None;
+        let mut has_changed = false;
         if std::mem::take(&mut self.has_new_block) && self.replans < MAX_REPLANS {
             self.replans += 1;
             let question = format!(
@@ -277,23 +296,25 @@ impl Planner {
                 self.advance_past_open();
                 for task in rest.tasks() {
                     self.document.add(task);
-                    self.changes.push(task.clone());
+                    self.changes.push((None, task.clone()));
                 }
-                news = Some(format!("The plan has changed. Go on with its open steps.\n{}", self.listing()));
+                has_changed = true;
             }
         }
         self.steps_since += u64::from(has_progressed || self.options.forceupdates);
         let is_due = match self.options.updatefreq {
             Cadence::Auto => !self.changes.is_empty() || self.steps_since >= self.options.updateinterval,
             Cadence::Always => !self.changes.is_empty() || self.steps_since > 0,
-            Cadence::Checkpoints => self.changes.iter().any(|task| !task.status.is_open()),
+            Cadence::Checkpoints => self.changes.iter().any(|(_, task)| !task.status.is_open()),
             Cadence::Never => false,
         };
         if is_due {
             job.tell(Event::Plan { text: &self.listing() });
             job.optional("Saving the plan", self.save("updated"))?;
         }
-        Ok(news)
+        has_changed |= std::mem::take(&mut self.is_edited);
+        Ok(has_changed
+            .then(|| format!("The plan has changed. Go on with its open steps.\n{}", self.listing())))
     }
 
     fn advance_past_open(&mut self) {
@@ -306,6 +327,17 @@ impl Planner {
         let is_due = self.document.plan().tasks().any(|task| task.status.is_open())
             && !std::mem::replace(&mut self.has_reminded, true);
         is_due.then(|| format!("The plan has open steps. Do them, or say with `update_plan` what became of them, and then answer.\n{}", self.listing()))
+    }
+
+    /// A blocked step counts unless others were planned in its place.
+    pub fn shortfall(&self) -> Option<String> {
+        let plan = self.document.plan();
+        let open = plan.tasks().filter(|task| task.status.is_open()).count();
+        let last_tried = plan.tasks().filter(|task| task.status != Status::Skipped).last();
+        match last_tried.filter(|task| task.status == Status::Blocked) {
+            Some(task) => Some(format!("The plan is blocked at: {}", task.task)),
+            None => (open > 0).then(|| format!("{open} of the plan's steps are still open.")),
+        }
     }
 
     pub fn close(&mut self, ending: Option<&Ending>) -> Result<()> {
@@ -333,13 +365,21 @@ impl Planner {
         let Some((mut theirs, text)) = now.and_then(|text| Some((Document::parse(&text).ok()?, text))) else {
             return;
         };
-        for change in &self.changes {
-            let tasks: Vec<_> = theirs.plan().tasks().cloned().collect();
-            match tasks.iter().rposition(|task| task.task == change.task) {
-                Some(at) => theirs.mark(at, change),
-                None => theirs.add(change),
-            }
+        let texts =
+            |document: &Document| Vec::from_iter(document.plan().tasks().map(|task| task.task.clone()));
+        let own = texts(&self.document);
+        self.changes.iter().filter(|(at, _)| at.is_none()).for_each(|(_, task)| theirs.add(task));
+        let edited = texts(&theirs);
+        for (at, task) in &self.changes {
+            at.and_then(|at| counterpart(at, &own, &edited)).into_iter().for_each(|at| theirs.mark(at, task));
         }
+        for (at, task) in &mut self.changes {
+            *at = at
+                .and_then(|at| counterpart(at, &own, &edited))
+                .or_else(|| edited.iter().rposition(|text| *text == task.task));
+        }
+        self.changes.retain(|(at, _)| at.is_some());
+        self.is_edited |= own != edited;
         (self.document, self.saved) = (theirs, Some(text));
     }
 
@@ -361,9 +401,11 @@ impl Planner {
             files::write(path, &text, Access::Usual)?;
         }
         (self.saved, self.steps_since) = (Some(text), 0);
-        let changes: String =
-            self.changes.drain(..).map(|task| format!(";{}", &markdown::line(Some(0), &task)[2..])).collect();
-        let Some(log) = &self.options.planlog else { return Ok(()) };
+        let changes: String = self
+            .changes
+            .drain(..)
+            .map(|(_, task)| format!(";{}", &markdown::line(Some(0), &task)[2..]))
+            .collect();
         let plan = self.document.plan();
         let done = plan.tasks().filter(|task| task.status == Status::Done).count();
         let line = format!(
@@ -371,11 +413,10 @@ impl Planner {
             jiff::Timestamp::now(),
             plan.tasks().count()
         );
-        let appended = std::fs::OpenOptions::new()
-            .create(true)
-            .append(true)
-            .open(&**log)
-            .and_then(|mut file| file.write_all(line.as_bytes()));
+        let append = |log: &UserPath| {
+            std::fs::OpenOptions::new().create(true).append(true).open(&**log)?.write_all(line.as_bytes())
+        };
+        let appended = self.options.planlog.iter().chain(&self.options.callers_log).try_for_each(append);
         appended.map_err(|error| {
             Error::new(Code::UNAVAILABLE, format!("The plan's log cannot be written: {error}."))
         })

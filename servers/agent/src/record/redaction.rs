@@ -20,6 +20,11 @@ static MEMBER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r#"({SECRET_NAME}"\s*:\s*")(?:[^"\\]|\\.)+"#)).expect("a valid pattern")
 });
 
+/// The same one level further in, where a text is cut short and so no JSON.
+static ESCAPED: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(&format!(r#"({SECRET_NAME}\\+"\s*:\s*\\+")[^"\\]+"#)).expect("a valid pattern")
+});
+
 pub struct Redaction {
     keys: Vec<String>,
     others: Vec<String>,
@@ -60,6 +65,17 @@ impl Redaction {
     }
 
     pub fn text(&self, text: &str) -> String {
+        // The escapes of JSON hide quotes and line ends from the patterns.
+        let escapes = text.len() <= MAX_TEXT_BYTES && text.starts_with(['{', '[']) && text.contains('\\');
+        if let Some(Ok(value)) = escapes.then(|| serde_json::from_str::<Value>(text)) {
+            let mut redacted = value.clone();
+            self.json(&mut redacted);
+            return self.plain(&if redacted == value { text.to_owned() } else { redacted.to_string() });
+        }
+        self.plain(&ESCAPED.replace_all(text, format!("${{1}}{REDACTED}")))
+    }
+
+    fn plain(&self, text: &str) -> String {
         let known = self.without_keys(text);
         let known = without(&self.others, &known);
         let kept = prefix_bytes(&known, MAX_TEXT_BYTES);

@@ -29,6 +29,8 @@ pub enum Intent {
     Answer(String),
     /// The start of an answer.
     CutOff(String),
+    /// The start of an action, which cannot be continued.
+    CutOffAction,
     /// Plain text where an action was due: an answer, or only talk.
     Prose(String),
     #[default]
@@ -92,6 +94,7 @@ pub fn read(reply: Reply, protocol: Protocol, tools: &impl Names) -> Read {
         }
         [] => match actions::in_text(said, protocol, tools) {
             Some(Ok(found)) => actions::apply(found, tools, &mut read),
+            Some(Err(_)) if reply.finish == Finish::Length => read.intent = Intent::CutOffAction,
             Some(Err(why)) => read.intent = Intent::Unreadable(why),
             None if reply.finish == Finish::Length => read.intent = Intent::CutOff(said.to_owned()),
             None if protocol == Protocol::Actions => read.intent = Intent::Prose(said.to_owned()),

@@ -71,6 +71,10 @@ impl Board {
         self.planner.lock().as_mut()?.reminder()
     }
 
+    pub fn plan_shortfall(&self) -> Option<String> {
+        self.planner.lock().as_ref()?.shortfall()
+    }
+
     pub fn close_plan(&self, ending: Option<&Ending>) -> Result<()> {
         let Some(mut planner) = self.planner.lock().take() else { return Ok(()) };
         let saved = planner.close(ending);

@@ -69,9 +69,9 @@ pub struct ToolOptions {
     /// What no tool may do, such as `(shell: deny, wiki: (write: deny))`.
     #[schemars(extend("x-once" = true))]
     policy: Option<String>,
-    /// The same from a file. Both apply.
-    #[schemars(extend("x-once" = true))]
-    policyfile: Option<UserPath>,
+    /// The same from files. All apply.
+    #[serde(default)]
+    policyfile: Vec<UserPath>,
     #[serde(default)]
     #[schemars(with = "common::Members", extend("x-unlisted" = true))]
     pub passedon: PassedOn,

@@ -59,12 +59,16 @@ impl Policy {
         let mut sets = Vec::<Rules>::new();
         if let Some(text) = &options.policy {
             let bad = |problem: &dyn std::fmt::Display| Error::option(format!("In `policy`: {problem}."));
-            sets.push(
-                Rules::deserialize(slon::parse(text.trim()).map_err(|error| bad(&error))?)
-                    .map_err(|error| bad(&error))?,
-            );
+            // An agent file, modes and the command line each bring their own.
+            for set in serde_json::from_str(text).unwrap_or_else(|_| vec![Value::from(text.as_str())]) {
+                let set = match set {
+                    Value::String(text) => slon::parse(text.trim()).map_err(|error| bad(&error))?,
+                    set => set,
+                };
+                sets.push(Rules::deserialize(set).map_err(|error| bad(&error))?);
+            }
         }
-        if let Some(path) = &options.policyfile {
+        for path in &options.policyfile {
             let empty = || Error::option(format!("The policy {} is empty.", files::shown(path)));
             sets.push(files::structured::<Option<Rules>>(path)?.ok_or_else(empty)?);
         }
@@ -87,6 +91,10 @@ impl Policy {
         self.denies(|rules| rules.mcp)
     }
 
+    pub fn denies_writes(&self) -> bool {
+        self.denies(|rules| rules.filesystem.write)
+    }
+
     fn domain_lists(&self) -> impl Iterator<Item = &Vec<String>> {
         self.sets.iter().filter_map(|rules| rules.network.allow_domains.as_ref())
     }
@@ -97,7 +105,7 @@ impl Policy {
 
     /// What a call's arguments do not show, such as a redirect or what a command does, the servers themselves enforce.
     pub fn narrow(&self, passed: &mut PassedOn, has_shell: bool) -> Result<()> {
-        if self.denies(|rules| rules.filesystem.write) {
+        if self.denies_writes() {
             passed.set("shell", "readwrite", false);
             passed.set("shell", "shellwritable", "");
         }
@@ -133,11 +141,22 @@ impl Policy {
             || WRITES_FILES.as_ref().is_some_and(|names| names.is_match(tool.name));
         let is_confined = is_child
             && (server == "shell" || self.domain_lists().flatten().any(|domain| self.reaches(domain)));
+        let goes_by_server = || {
+            let rules: [fn(&Rules) -> Verdict; 4] = [
+                |rules| rules.shell,
+                |rules| rules.delegation,
+                |rules| rules.wiki.write,
+                |rules| rules.filesystem.write,
+            ];
+            rules.into_iter().any(|rule| self.denies(rule)) || self.domain_lists().next().is_some()
+        };
         let broken = [
+            // It hides which server a call goes to.
+            server == "proxy" && goes_by_server(),
             server == "shell" && self.denies(|rules| rules.shell),
             tool.name.ends_with("run-goal") && self.denies(|rules| rules.delegation),
             server == "wiki-ops" && writes && self.denies(|rules| rules.wiki.write),
-            touches_files && writes && self.denies(|rules| rules.filesystem.write),
+            touches_files && writes && self.denies_writes(),
             (server == "shell" || (server == "web" && is_child))
                 && self.domain_lists().next().is_some()
                 && !is_confined,

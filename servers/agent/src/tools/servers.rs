@@ -1,10 +1,11 @@
 //! The servers that the options ask for.
 
 use common::connect::{self, Definition};
-use common::{Error, Result};
+use common::options::UserPath;
+use common::{Error, Result, coerce, home};
 use serde_json::json;
 
-use super::{Access, Policy};
+use super::{Access, Policy, ToolOptions};
 use crate::custom::Custom;
 use crate::options::{AgentOptions, CHILDREN};
 
@@ -47,6 +48,7 @@ pub fn servers(options: &mut AgentOptions, policy: &Policy, custom: &Custom) -> 
             tools.utilsroot.as_deref().map_or(".".into(), |root| root.to_string_lossy()),
         );
     }
+    warn_of_writable_guards(tools, policy);
     policy.narrow(&mut tools.passedon, tools.useshell)?;
 
     let mut definitions = Vec::new();
@@ -71,5 +73,30 @@ pub fn servers(options: &mut AgentOptions, policy: &Policy, custom: &Custom) -> 
     match definitions.is_empty() && options.hub.bridge.mcpprogcall {
         true => Err(Error::option("`mcpprogcall` needs servers to call.")),
         false => Ok(Servers { definitions, children }),
+    }
+}
+
+/// A later run would obey whatever the model had put there.
+fn warn_of_writable_guards(tools: &ToolOptions, policy: &Policy) {
+    let root_of = |server, key, is_on: bool| {
+        let writes = tools.passedon.get(server, "readwrite").and_then(|value| coerce::boolean(&value.into()));
+        let root = UserPath::from(tools.passedon.get(server, key).unwrap_or(".").to_owned());
+        root.canonicalize().ok().filter(|_| is_on && writes == Some(true) && !policy.denies_writes())
+    };
+    let roots = [root_of("files", "root", tools.useutils), root_of("shell", "cwd", tools.useshell)];
+    let home = home::folder();
+    for guard in tools
+        .policyfile
+        .iter()
+        .map(|path| &**path)
+        .chain([&*home])
+        .filter_map(|path| path.canonicalize().ok())
+    {
+        if roots.iter().flatten().any(|root| guard.starts_with(root)) {
+            tracing::warn!(
+                "The model can write to {}, which governs later runs. Work in a folder without it.",
+                guard.display()
+            );
+        }
     }
 }
