@@ -4,7 +4,9 @@ servers:
 - name: wiki
   aliases:
   - mcp-wiki
-  summary: Search and read a folder or archive of Markdown.
+  summary: >-
+    Search and read Markdown in a folder, an archive, a bucket, a cluster or a
+    static site.
   trust: read-only
   transports:
   - stdio
@@ -17,14 +19,77 @@ servers:
     description: >-
       A folder of Markdown, or a .zip or .okt archive. If only `wikimounts` is given,
       there is no main wiki.
+  - name: wikibackend
+    type: string
+    default: fs
+    description: "Where the pages are. fs: a folder or an archive. s3: a bucket. s3fs: a bucket, copied into the folder at the start. es: an index of Elasticsearch or OpenSearch. http: a static host, read-only. https: the same as `http`."
+  - name: wikibucket
+    type: string
+    description: The bucket of `s3` and `s3fs`.
+  - name: wikiprefix
+    type: string
+    description: >-
+      The pages' folder in the bucket (default `wiki/`; `/` for none), or the index
+      (default `mini_a_wiki`).
+  - name: wikiurl
+    type: string
+    description: >-
+      The address of the cluster, of the static host's folder, or of an S3 server
+      other than AWS.
+  - name: wikiaccesskey
+    type: string
+    description: An S3 access key, in place of the standard chain, or a user name.
+  - name: wikisecret
+    type: string
+    description: >-
+      Its secret or password. Alone, an API key for `es` and a bearer token for
+      `http`. Prefer `MINI_A_WIKISECRET`.
+  - name: wikiregion
+    type: string
+    description: The bucket's region. By default the standard chain's, or else `us-east-1`.
+  - name: wikiuseversion1
+    type: boolean
+    default: false
+    description: Name the bucket in the path on AWS too. With `wikiurl`, it always is.
+  - name: wikiignorecertcheck
+    type: boolean
+    default: false
+    description: >-
+      Accept any TLS certificate from S3 or the static host. `SSL_CERT_FILE` is the
+      safe way.
+  - name: wikis3artifactprefix
+    type: string
+    description: >-
+      The bucket's folder for `mini-a-wiki-index.zip`. `reindex` publishes it there,
+      and readers serve it.
+  - name: s3artifactbundle
+    type: boolean
+    description: >-
+      Use a bundle in S3, by default beside the pages. `wikis3artifactprefix` implies
+      it.
+  - name: wikihttpindexurl
+    type: string
+    description: The bundle of `http`, if it is not `mini-a-wiki-index.zip` in `wikiurl`.
+  - name: wikihttptimeout
+    type: integer
+    default: 30000
+    description: The milliseconds that one request to a backend may take.
+  - name: wikiartifactrefreshsecs
+    type: integer
+    default: 0
+    description: "Seconds between looks for a new bundle (0: only at the start), or without one for changed pages (0: adaptive)."
+  - name: wikiessearch
+    type: string
+    default: local
+    description: "`native` searches in the cluster, and keeps no index here."
   - name: wikimounts
     type: array
     description: "More wikis, whose pages appear as `@name/path.md`: `[(name: team, root: ./team)]`."
   - name: wikiindexdir
     type: string
     description: >-
-      Keep the index in this folder, so that a start reads only changed pages.
-      Processes may share it.
+      Keep the index or bundle in this folder, so that a start reads only changed
+      pages. Processes may share it.
   - name: wikiwatch
     type: boolean
     default: true
@@ -36,7 +101,7 @@ servers:
     description: "How words are matched: `(language: german, synonyms: ['k8s, kubernetes'])`."
   - name: wikiretrievalconfig
     type: object
-    description: Passage size and deadline.
+    description: Passage size, deadline, and bundles.
   - name: wikisourceurl
     type: string
     description: "A template of a page's public URL, which results then cite: `https://docs.example/{{pathNoExt}}`."
@@ -87,7 +152,7 @@ servers:
   - name: audit
     type: boolean
     default: false
-    description: "Log each call to stderr as a line of JSON: tool, arguments, outcome and time."
+    description: "Log each call to stderr as a line of JSON: tool, arguments, outcome and time. Also each remote fetch."
   - name: toon
     type: boolean
     default: false
@@ -161,14 +226,77 @@ servers:
     description: >-
       A folder of Markdown, or a .zip or .okt archive. If only `wikimounts` is given,
       there is no main wiki.
+  - name: wikibackend
+    type: string
+    default: fs
+    description: "Where the pages are. fs: a folder or an archive. s3: a bucket. s3fs: a bucket, copied into the folder at the start. es: an index of Elasticsearch or OpenSearch. http: a static host, read-only. https: the same as `http`."
+  - name: wikibucket
+    type: string
+    description: The bucket of `s3` and `s3fs`.
+  - name: wikiprefix
+    type: string
+    description: >-
+      The pages' folder in the bucket (default `wiki/`; `/` for none), or the index
+      (default `mini_a_wiki`).
+  - name: wikiurl
+    type: string
+    description: >-
+      The address of the cluster, of the static host's folder, or of an S3 server
+      other than AWS.
+  - name: wikiaccesskey
+    type: string
+    description: An S3 access key, in place of the standard chain, or a user name.
+  - name: wikisecret
+    type: string
+    description: >-
+      Its secret or password. Alone, an API key for `es` and a bearer token for
+      `http`. Prefer `MINI_A_WIKISECRET`.
+  - name: wikiregion
+    type: string
+    description: The bucket's region. By default the standard chain's, or else `us-east-1`.
+  - name: wikiuseversion1
+    type: boolean
+    default: false
+    description: Name the bucket in the path on AWS too. With `wikiurl`, it always is.
+  - name: wikiignorecertcheck
+    type: boolean
+    default: false
+    description: >-
+      Accept any TLS certificate from S3 or the static host. `SSL_CERT_FILE` is the
+      safe way.
+  - name: wikis3artifactprefix
+    type: string
+    description: >-
+      The bucket's folder for `mini-a-wiki-index.zip`. `reindex` publishes it there,
+      and readers serve it.
+  - name: s3artifactbundle
+    type: boolean
+    description: >-
+      Use a bundle in S3, by default beside the pages. `wikis3artifactprefix` implies
+      it.
+  - name: wikihttpindexurl
+    type: string
+    description: The bundle of `http`, if it is not `mini-a-wiki-index.zip` in `wikiurl`.
+  - name: wikihttptimeout
+    type: integer
+    default: 30000
+    description: The milliseconds that one request to a backend may take.
+  - name: wikiartifactrefreshsecs
+    type: integer
+    default: 0
+    description: "Seconds between looks for a new bundle (0: only at the start), or without one for changed pages (0: adaptive)."
+  - name: wikiessearch
+    type: string
+    default: local
+    description: "`native` searches in the cluster, and keeps no index here."
   - name: wikimounts
     type: array
     description: "More wikis, whose pages appear as `@name/path.md`: `[(name: team, root: ./team)]`."
   - name: wikiindexdir
     type: string
     description: >-
-      Keep the index in this folder, so that a start reads only changed pages.
-      Processes may share it.
+      Keep the index or bundle in this folder, so that a start reads only changed
+      pages. Processes may share it.
   - name: wikiwatch
     type: boolean
     default: true
@@ -180,7 +308,7 @@ servers:
     description: "How words are matched: `(language: german, synonyms: ['k8s, kubernetes'])`."
   - name: wikiretrievalconfig
     type: object
-    description: Passage size and deadline.
+    description: Passage size, deadline, and bundles.
   - name: wikisourceurl
     type: string
     description: "A template of a page's public URL, which results then cite: `https://docs.example/{{pathNoExt}}`."
@@ -247,7 +375,7 @@ servers:
   - name: audit
     type: boolean
     default: false
-    description: "Log each call to stderr as a line of JSON: tool, arguments, outcome and time."
+    description: "Log each call to stderr as a line of JSON: tool, arguments, outcome and time. Also each remote fetch."
   - name: toon
     type: boolean
     default: false
@@ -286,10 +414,12 @@ servers:
       keys or all of one. The rest stays as it is.
   - name: maintain
     effect: destroys
-    description: Move or delete wiki pages, write indexes, repair faults, or undo a change.
+    description: Move, copy or delete wiki pages, write indexes, repair faults, or undo a change.
   - name: reindex
     effect: adds
-    description: "Rebuild the search index. Rarely needed: changes are indexed as they happen."
+    description: >-
+      Rebuild the search index, and publish it for replicas if that is set up.
+      Changes are indexed here as they happen.
 - name: wiki-safe
   aliases:
   - mcp-wiki-safe
@@ -308,14 +438,77 @@ servers:
     description: >-
       A folder of Markdown, or a .zip or .okt archive. If only `wikimounts` is given,
       there is no main wiki.
+  - name: wikibackend
+    type: string
+    default: fs
+    description: "Where the pages are. fs: a folder or an archive. s3: a bucket. s3fs: a bucket, copied into the folder at the start. es: an index of Elasticsearch or OpenSearch. http: a static host, read-only. https: the same as `http`."
+  - name: wikibucket
+    type: string
+    description: The bucket of `s3` and `s3fs`.
+  - name: wikiprefix
+    type: string
+    description: >-
+      The pages' folder in the bucket (default `wiki/`; `/` for none), or the index
+      (default `mini_a_wiki`).
+  - name: wikiurl
+    type: string
+    description: >-
+      The address of the cluster, of the static host's folder, or of an S3 server
+      other than AWS.
+  - name: wikiaccesskey
+    type: string
+    description: An S3 access key, in place of the standard chain, or a user name.
+  - name: wikisecret
+    type: string
+    description: >-
+      Its secret or password. Alone, an API key for `es` and a bearer token for
+      `http`. Prefer `MINI_A_WIKISECRET`.
+  - name: wikiregion
+    type: string
+    description: The bucket's region. By default the standard chain's, or else `us-east-1`.
+  - name: wikiuseversion1
+    type: boolean
+    default: false
+    description: Name the bucket in the path on AWS too. With `wikiurl`, it always is.
+  - name: wikiignorecertcheck
+    type: boolean
+    default: false
+    description: >-
+      Accept any TLS certificate from S3 or the static host. `SSL_CERT_FILE` is the
+      safe way.
+  - name: wikis3artifactprefix
+    type: string
+    description: >-
+      The bucket's folder for `mini-a-wiki-index.zip`. `reindex` publishes it there,
+      and readers serve it.
+  - name: s3artifactbundle
+    type: boolean
+    description: >-
+      Use a bundle in S3, by default beside the pages. `wikis3artifactprefix` implies
+      it.
+  - name: wikihttpindexurl
+    type: string
+    description: The bundle of `http`, if it is not `mini-a-wiki-index.zip` in `wikiurl`.
+  - name: wikihttptimeout
+    type: integer
+    default: 30000
+    description: The milliseconds that one request to a backend may take.
+  - name: wikiartifactrefreshsecs
+    type: integer
+    default: 0
+    description: "Seconds between looks for a new bundle (0: only at the start), or without one for changed pages (0: adaptive)."
+  - name: wikiessearch
+    type: string
+    default: local
+    description: "`native` searches in the cluster, and keeps no index here."
   - name: wikimounts
     type: array
     description: "More wikis, whose pages appear as `@name/path.md`: `[(name: team, root: ./team)]`."
   - name: wikiindexdir
     type: string
     description: >-
-      Keep the index in this folder, so that a start reads only changed pages.
-      Processes may share it.
+      Keep the index or bundle in this folder, so that a start reads only changed
+      pages. Processes may share it.
   - name: wikiwatch
     type: boolean
     default: true
@@ -327,7 +520,7 @@ servers:
     description: "How words are matched: `(language: german, synonyms: ['k8s, kubernetes'])`."
   - name: wikiretrievalconfig
     type: object
-    description: Passage size and deadline.
+    description: Passage size, deadline, and bundles.
   - name: wikisourceurl
     type: string
     description: "A template of a page's public URL, which results then cite: `https://docs.example/{{pathNoExt}}`."
@@ -455,7 +648,7 @@ servers:
   - name: audit
     type: boolean
     default: false
-    description: "Log each call to stderr as a line of JSON: tool, arguments, outcome and time."
+    description: "Log each call to stderr as a line of JSON: tool, arguments, outcome and time. Also each remote fetch."
   - name: toon
     type: boolean
     default: false
@@ -623,7 +816,7 @@ servers:
   - name: audit
     type: boolean
     default: false
-    description: "Log each call to stderr as a line of JSON: tool, arguments, outcome and time."
+    description: "Log each call to stderr as a line of JSON: tool, arguments, outcome and time. Also each remote fetch."
   - name: toon
     type: boolean
     default: false
@@ -783,7 +976,7 @@ servers:
   - name: audit
     type: boolean
     default: false
-    description: "Log each call to stderr as a line of JSON: tool, arguments, outcome and time."
+    description: "Log each call to stderr as a line of JSON: tool, arguments, outcome and time. Also each remote fetch."
   - name: toon
     type: boolean
     default: false
@@ -874,7 +1067,7 @@ servers:
   - name: audit
     type: boolean
     default: false
-    description: "Log each call to stderr as a line of JSON: tool, arguments, outcome and time."
+    description: "Log each call to stderr as a line of JSON: tool, arguments, outcome and time. Also each remote fetch."
   - name: toon
     type: boolean
     default: false
@@ -967,7 +1160,7 @@ servers:
   - name: audit
     type: boolean
     default: false
-    description: "Log each call to stderr as a line of JSON: tool, arguments, outcome and time."
+    description: "Log each call to stderr as a line of JSON: tool, arguments, outcome and time. Also each remote fetch."
   - name: toon
     type: boolean
     default: false
@@ -1083,7 +1276,7 @@ servers:
   - name: audit
     type: boolean
     default: false
-    description: "Log each call to stderr as a line of JSON: tool, arguments, outcome and time."
+    description: "Log each call to stderr as a line of JSON: tool, arguments, outcome and time. Also each remote fetch."
   - name: toon
     type: boolean
     default: false
@@ -1251,7 +1444,7 @@ servers:
   - name: audit
     type: boolean
     default: false
-    description: "Log each call to stderr as a line of JSON: tool, arguments, outcome and time."
+    description: "Log each call to stderr as a line of JSON: tool, arguments, outcome and time. Also each remote fetch."
   - name: toon
     type: boolean
     default: false
@@ -1448,8 +1641,8 @@ servers:
     type: string
     description: "What no tool may do, such as `(shell: deny, wiki: (write: deny))`."
   - name: policyfile
-    type: string
-    description: The same from a file. Both apply.
+    type: array
+    description: The same from files. All apply.
   - name: passedon
     type: object
     description: ""
@@ -1859,7 +2052,7 @@ servers:
   - name: audit
     type: boolean
     default: false
-    description: "Log each call to stderr as a line of JSON: tool, arguments, outcome and time."
+    description: "Log each call to stderr as a line of JSON: tool, arguments, outcome and time. Also each remote fetch."
   - name: toon
     type: boolean
     default: false

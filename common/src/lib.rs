@@ -6,6 +6,7 @@
 //!
 //! Libraries take this crate without its `serve` feature, which leaves out the protocol.
 
+pub mod audit;
 mod call;
 pub mod child;
 pub mod coerce;

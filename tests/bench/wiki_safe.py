@@ -82,7 +82,7 @@ class Connection:
     def send(self, body: bytes) -> None:
         self.socket.sendall(b"%s%d\r\n\r\n%s" % (self.head, len(body), body))
 
-    def receive(self) -> None:
+    def receive(self) -> bytes:
         reply = b""
         while not is_whole(reply):
             more = self.socket.recv(1 << 16)
@@ -91,6 +91,7 @@ class Connection:
             reply += more
         if b'"isError":false' not in reply:
             raise RuntimeError(reply[:600])
+        return reply
 
 
 def is_whole(reply: bytes) -> bool:

@@ -18,7 +18,7 @@ fn a_bad_option_exits_2_and_is_named() {
         (&["wiki", "wikimounts=[(name: a, root: .) | (name: A, root: .)]"], "twice"),
         (&["wiki", "wikimounts=[(name: a, backend: s3, bucket: b)]"], "`wikimounts[0].backend` is refused"),
         (&["wiki", "wikilexical=(language: englsh)"], "The nearest: english"),
-        (&["wiki", "wikibackend=s3"], "`wikibackend` is refused"),
+        (&["wiki", "usewikigraph=true"], "`usewikigraph` is refused"),
         (&["wiki", "usewikigraph=true"], "`usewikigraph` is refused"),
         (&["wiki", "wikiaccess=rw"], "always read-only"),
         (&["wiki", "wikisourceurl=https://x.example/{{nope}}"], "no variable `nope`"),
@@ -49,7 +49,7 @@ fn the_originals_command_line_works_and_idle_options_get_a_notice() {
         "wikimounts=[{name: 'team', backend: 'fs', root: './team'}]",
         "wikilexical={ language: 'english' }",
         "apitoken=hunter3",
-        "wikiretrievalconfig=(readPolicy: auto, maxMillis: 900)",
+        "wikiretrievalconfig=(cacheBytes: 1000, maxMillis: 900)",
     ]));
     let tools = client.tools();
     assert!(each(&tools, "name").iter().all(|name| name.starts_with("docs-")));
@@ -64,7 +64,7 @@ fn the_originals_command_line_works_and_idle_options_get_a_notice() {
             && log.contains("`apitoken` has no effect without `onport`"),
         "{log}"
     );
-    assert!(log.contains("`wikiretrievalconfig.readPolicy` has no effect"), "{log}");
+    assert!(log.contains("`wikiretrievalconfig.cacheBytes` has no effect"), "{log}");
     assert!(!log.contains("hunter") && !log.contains("wikiregion"), "{log}");
 }
 

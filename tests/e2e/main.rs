@@ -7,6 +7,7 @@
 #![cfg(unix)]
 
 mod agent;
+mod backends;
 mod command_line;
 mod files;
 mod http;

@@ -34,6 +34,10 @@ pub struct AccountOptions {
 }
 
 impl AccountOptions {
+    pub fn new(region: Option<String>, access_key: Option<Secret>, secret: Option<Secret>) -> AccountOptions {
+        AccountOptions { region, access_key, secret, ..AccountOptions::default() }
+    }
+
     pub fn secrets(&self) -> impl Iterator<Item = &str> {
         [&self.access_key, &self.secret, &self.session_token].into_iter().flatten().map(Secret::expose)
     }
@@ -84,7 +88,7 @@ impl Account {
         self.config().await.region().map_or(DEFAULT_REGION, AsRef::as_ref)
     }
 
-    async fn credentials(&self) -> Result<Credentials> {
+    pub async fn credentials(&self) -> Result<Credentials> {
         let lasts = |known: &Credentials| known.expiry().is_none_or(|end| end > SystemTime::now() + MARGIN);
         if let Some(known) = self.credentials.lock().clone().filter(lasts) {
             return Ok(known);

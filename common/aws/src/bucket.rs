@@ -13,6 +13,21 @@ use crate::Account;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 
+impl Account {
+    /// For AWS itself, or for the compatible server at `endpoint`.
+    pub async fn s3_config(&self, endpoint: Option<&str>) -> Builder {
+        let shared = self.config().await;
+        match endpoint.or(shared.endpoint_url()) {
+            // Compatibles have no host for each bucket, and many refuse the newer checksums.
+            Some(endpoint) => Builder::from(shared)
+                .endpoint_url(endpoint)
+                .force_path_style(true)
+                .request_checksum_calculation(RequestChecksumCalculation::WhenRequired),
+            None => Builder::from(shared),
+        }
+    }
+}
+
 pub struct Bucket {
     account: Account,
     name: String,
@@ -27,16 +42,9 @@ impl Bucket {
 
     async fn client(&self) -> &Client {
         let connect = || async {
-            let mut config = Builder::from(self.account.config().await)
-                .timeout_config(TimeoutConfig::builder().operation_timeout(TIMEOUT).build());
-            // Compatibles have no host for each bucket, and many refuse the newer checksums.
-            if let Some(endpoint) = &self.endpoint {
-                config = config
-                    .endpoint_url(endpoint)
-                    .force_path_style(true)
-                    .request_checksum_calculation(RequestChecksumCalculation::WhenRequired);
-            }
-            Client::from_conf(config.build())
+            let config = self.account.s3_config(self.endpoint.as_deref()).await;
+            let timeouts = TimeoutConfig::builder().operation_timeout(TIMEOUT).build();
+            Client::from_conf(config.timeout_config(timeouts).build())
         };
         self.client.get_or_init(connect).await
     }

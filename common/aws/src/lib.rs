@@ -2,6 +2,8 @@
 
 mod account;
 mod bucket;
+mod trusting;
 
 pub use account::{Account, AccountOptions};
 pub use bucket::Bucket;
+pub use trusting::TrustingClient;

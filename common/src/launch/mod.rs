@@ -159,6 +159,9 @@ impl Entry {
         };
         let (port, mode) = (shared.onport, self.mode(&shared, call));
 
+        if shared.audit {
+            crate::audit::log_fetches(self.about.name, crate::serve::audit::now);
+        }
         // One client needs one thread, which starts sooner and hands nothing over.
         let mut runtime = match port {
             Some(_) => tokio::runtime::Builder::new_multi_thread(),

@@ -1,6 +1,5 @@
-//! The audit log: one line of JSON a call, on stderr.
+//! A call's line in the audit log.
 
-use std::io::Write;
 use std::time::Duration;
 
 use serde_json::{Map, Value};
@@ -36,9 +35,14 @@ fn shortened(value: &Value) -> Value {
     }
 }
 
-pub fn record(server: &str, tool: &str, call: &Call, outcome: &str, elapsed: Duration) {
+pub fn now() -> String {
     let mut time = String::new();
     let _ = SystemTime.format_time(&mut Writer::new(&mut time));
+    time
+}
+
+pub fn record(server: &str, tool: &str, call: &Call, outcome: &str, elapsed: Duration) {
+    let time = now();
     let ms = elapsed.as_micros() as f64 / 1000.0;
     let mut line = Map::from_iter(
         [("audit", server), ("time", &time), ("tool", tool)].map(|(key, text)| (key.to_owned(), text.into())),
@@ -46,9 +50,7 @@ pub fn record(server: &str, tool: &str, call: &Call, outcome: &str, elapsed: Dur
     line.extend(call.caller().map(|caller| ("caller".to_owned(), caller.into())));
     line.extend(call.take_audited());
     line.extend([("outcome".to_owned(), outcome.into()), ("ms".to_owned(), ms.into())]);
-    let line = Value::Object(line);
-    // One write, so that the lines of parallel calls do not mix.
-    let _ = std::io::stderr().write_all(format!("{line}\n").as_bytes());
+    crate::audit::write(line);
 }
 
 #[cfg(test)]

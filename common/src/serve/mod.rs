@@ -1,7 +1,7 @@
 //! From a [`server::Server`] to the protocol. No type of rmcp's leaves this module.
 
 mod asking;
-mod audit;
+pub(crate) mod audit;
 mod conduit;
 pub mod gate;
 mod handler;

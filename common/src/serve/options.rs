@@ -32,7 +32,7 @@ pub struct ServeOptions {
     /// A name for this instance, shown in its title and in each tool's description.
     #[schemars(length(max = 100))]
     pub label: Option<String>,
-    /// Log each call to stderr as a line of JSON: tool, arguments, outcome and time.
+    /// Log each call to stderr as a line of JSON: tool, arguments, outcome and time. Also each remote fetch.
     #[serde(default)]
     #[schemars(extend("x-env" = "OJOB_MCP_AUDIT"))]
     pub audit: bool,

@@ -52,6 +52,11 @@ pub trait Server: Sized + Send + Sync + 'static {
         false
     }
 
+    /// Whether it can answer calls, for `/readyz`. It must not block.
+    fn is_ready(&self) -> bool {
+        true
+    }
+
     fn resources(&self) -> Option<&dyn Resources> {
         None
     }

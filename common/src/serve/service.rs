@@ -49,6 +49,7 @@ pub struct BoundTool {
 
 /// The part of [`Server`] that is still needed once its type is erased.
 trait Erased: Send + Sync {
+    fn is_ready(&self) -> bool;
     fn resources(&self) -> Option<&dyn Resources>;
     fn prompts(&self) -> Option<&dyn Prompts>;
     fn gate(&self) -> Option<&dyn Gate>;
@@ -58,6 +59,10 @@ trait Erased: Send + Sync {
 }
 
 impl<S: Server> Erased for S {
+    fn is_ready(&self) -> bool {
+        Server::is_ready(self)
+    }
+
     fn resources(&self) -> Option<&dyn Resources> {
         Server::resources(self)
     }
@@ -119,6 +124,10 @@ impl Service {
             server,
             slots,
         })
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.server.is_ready()
     }
 
     pub fn resources(&self) -> Option<&dyn Resources> {

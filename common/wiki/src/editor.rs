@@ -1,19 +1,28 @@
 //! A wiki that is also linted and changed.
 
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use common::{Call, Code, Error, Result};
+use common::{Call, Error, Result};
+use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::backend::{Kind, Origin};
 use crate::lint::ReportCache;
+use crate::source::unreadable;
 use crate::tools::context::{Access, ContextArgs, ContextResult};
+use crate::tools::reindex::Outlets;
+use crate::wiki::Role;
+use crate::write::remote::Shelf;
 use crate::write::{Bounds, Journal, PENDING};
 use crate::{Wiki, WikiOptions};
 
 const DEFAULT_STALE_DAYS: u32 = 90;
 const DEFAULT_CHANGES: usize = 200;
 const DEFAULT_HISTORY_MIB: u64 = 256;
+const POLL_CANCELLATION: Duration = Duration::from_millis(50);
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 pub struct EditorOptions {
@@ -37,9 +46,14 @@ pub struct EditorOptions {
 }
 
 pub struct Editor {
-    pub wiki: Wiki,
+    /// When the last attempt ended, and how.
+    preparation: Mutex<Option<(Instant, Result<()>)>>,
+    pub(crate) wiki: Wiki,
     /// `None` if nothing may be written.
-    root: Option<PathBuf>,
+    pub(crate) target: Option<Target>,
+    pub(crate) outlets: Option<Outlets>,
+    /// Whether a wiki that is missing may be made.
+    may_create: bool,
     /// Where a writer would leave an unfinished change.
     pending: Option<PathBuf>,
     pub(crate) bounds: Bounds,
@@ -47,55 +61,144 @@ pub struct Editor {
     pub(crate) reports: ReportCache,
 }
 
+pub(crate) enum Target {
+    Folder(PathBuf),
+    Remote(Arc<Shelf>),
+}
+
 impl Editor {
-    /// Rolls back a change that a crash cut short, and gives an empty root its first pages.
-    pub fn start(options: EditorOptions, long_lived: bool, may_create_root: bool) -> Result<Editor> {
+    /// Deals with a change that a crash cut short, and gives an empty wiki its first pages.
+    pub fn start(options: EditorOptions, long_lived: bool, may_create: bool) -> Result<Arc<Editor>> {
         let is_read_only = options.wikiopsreadonly || options.wikiaccess == Some(Access::ReadOnly);
         let root = options.wiki.main_root().filter(|_| !is_read_only).map(std::path::absolute);
         let root =
             root.transpose().map_err(|error| Error::option(format!("`wikiroot` is unusable: {error}.")))?;
-        let is_new =
-            |root: &&PathBuf| may_create_root && !root.exists() && !crate::store::names_an_archive(root);
+        let is_new = |root: &&PathBuf| may_create && !root.exists() && !crate::store::names_an_archive(root);
         if let Some(root) = root.as_ref().filter(is_new) {
             std::fs::create_dir_all(root).map_err(|error| {
                 Error::option(format!("`wikiroot` cannot be created at {}: {error}.", root.display()))
             })?;
         }
-        let root = root.filter(|root| root.is_dir());
-        if let Some(root) = &root {
+        if let Some(root) = root.as_ref().filter(|root| root.is_dir()) {
             Journal::recover_at(root)?;
         }
-        let editor = Editor {
-            pending: options.wiki.main_root().map(|root| root.join(PENDING)),
-            wiki: Wiki::start(options.wiki, long_lived)?,
-            root,
+        let (pending, retrieval) = (
+            options.wiki.main_root().map(|root| root.join(PENDING)),
+            options.wiki.wikiretrievalconfig.clone(),
+        );
+        let wiki = Wiki::start_with(
+            options.wiki,
+            long_lived,
+            if is_read_only { Role::Reader } else { Role::Writer },
+        )?;
+        let main = &wiki.members[0];
+        let (target, bucket) = match &main.origin {
+            Origin::Remote(distant) if !is_read_only => {
+                let shelf =
+                    |history| Arc::new(Shelf::new(distant.pages.clone(), history, distant.kind == Kind::S3));
+                (distant.history.clone().map(shelf).map(Target::Remote), distant.bundle.clone())
+            }
+            _ => (root.filter(|root| root.is_dir()).map(Target::Folder), None),
+        };
+        let file = retrieval.bundle_path.as_deref().map(std::path::Path::to_owned).filter(|_| !is_read_only);
+        if file.is_some() && (main.cluster.is_some() || target.is_none()) {
+            return Err(Error::option(
+                "`bundlePath` needs a main wiki that can be written and has `wikiessearch=local`.",
+            ));
+        }
+        let editor = Arc::new(Editor {
+            preparation: Mutex::default(),
+            outlets: (file.is_some() || bucket.is_some()).then(|| Outlets {
+                file,
+                bucket,
+                max_bytes: retrieval.limits().bytes,
+            }),
+            pending,
+            wiki,
+            target,
+            may_create,
             bounds: Bounds {
                 changes: options.wikihistory.unwrap_or(DEFAULT_CHANGES),
                 bytes: options.wikihistorymb.unwrap_or(DEFAULT_HISTORY_MIB) << 20,
             },
             stale_days: options.wikilintstaleddays.unwrap_or(DEFAULT_STALE_DAYS),
             reports: ReportCache::default(),
-        };
-        match editor.is_writable() {
-            true => editor.bootstrap()?,
-            false if is_read_only => {}
-            false => tracing::warn!(
-                "only a folder in `wikiroot` can be written, so the tools that write are left out."
-            ),
+        });
+        if !editor.is_writable() && !is_read_only {
+            tracing::warn!("this wiki cannot be written, so the tools that write are left out.");
+        }
+        if editor.wiki.members[0].kind() == Kind::Fs {
+            editor.prepare(&Call::default())?;
+        } else if long_lived {
+            editor.prepare_in_background();
         }
         Ok(editor)
     }
 
     pub fn is_writable(&self) -> bool {
-        self.root.is_some()
+        self.target.is_some()
     }
 
-    pub(crate) fn root(&self) -> Result<&PathBuf> {
-        self.root.as_ref().ok_or_else(|| Error::new(Code::FORBIDDEN, "This wiki is read-only."))
+    pub fn is_ready(self: &Arc<Self>) -> bool {
+        let is_prepared = self.preparation.try_lock().map(|last| matches!(*last, Some((_, Ok(())))));
+        if is_prepared == Some(false) {
+            self.prepare_in_background();
+        }
+        is_prepared == Some(true) && self.wiki.is_ready()
+    }
+
+    /// For reading, which a failure to prepare does not rule out.
+    pub fn wiki(&self, call: &Call) -> &Wiki {
+        if self.preparation.try_lock().is_none_or(|last| last.is_none()) {
+            let _ = self.prepare(call);
+        }
+        &self.wiki
+    }
+
+    fn prepare_in_background(self: &Arc<Self>) {
+        let editor = self.clone();
+        std::thread::spawn(move || {
+            let _ = editor.prepare(&Call::default());
+            editor.wiki.members[0].warm_up();
+        });
+    }
+
+    /// Does its work once. A failure is given to those who waited for it, and the next caller tries again.
+    pub(crate) fn prepare(&self, call: &Call) -> Result<()> {
+        let since = Instant::now();
+        let mut last = loop {
+            match self.preparation.try_lock_for(POLL_CANCELLATION) {
+                Some(last) => break last,
+                None => call.check()?,
+            }
+        };
+        if let Some((_, outcome)) = last.as_ref().filter(|(ended, outcome)| outcome.is_ok() || *ended > since)
+        {
+            return outcome.clone();
+        }
+        let outcome = self.make_writable();
+        if let (Err(error), None, Some(Target::Remote(_))) = (&outcome, &*last, &self.target) {
+            tracing::warn!("{error}");
+        }
+        last.insert((Instant::now(), outcome)).1.clone()
+    }
+
+    fn make_writable(&self) -> Result<()> {
+        let failed = |cause| unreadable(&cause, true);
+        match &self.target {
+            None => Ok(()),
+            Some(Target::Folder(_)) => {
+                self.wiki.members[0].store().prepare().map_err(failed).and_then(|()| self.tidy_up(true))
+            }
+            Some(Target::Remote(shelf)) if self.may_create => {
+                shelf.pages.create().map_err(failed).and_then(|()| self.tidy_up(true))
+            }
+            Some(Target::Remote(_)) => self.tidy_up(false),
+        }
     }
 
     pub fn context(&self, args: ContextArgs, call: &Call) -> Result<ContextResult> {
-        let mut context = self.wiki.context(args, call)?;
+        let mut context = self.wiki(call).context(args, call)?;
         if !self.is_writable() && self.pending.as_ref().is_some_and(|pending| pending.exists()) {
             context
                 .warnings

@@ -1,16 +1,18 @@
 //! `wikilexical`: the language, synonyms, and the opt-in ways of matching.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use common::confined::read_file;
 use common::options::UserPath;
 use common::text::{nearest, quoted};
 use common::{Error, Result};
 use foldhash::HashMap;
+use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::analysis::Analyzer;
+use crate::analysis::{Analyzer, split};
 
 const MAX_SYNONYMS_BYTES: u64 = 8 << 20;
 const MAX_GROUP: usize = 64;
@@ -47,6 +49,7 @@ pub struct OptIns {
 /// Terms in a row.
 pub type Sequence = Vec<String>;
 
+#[derive(Default)]
 pub struct Lexical {
     pub analyzer: Analyzer,
     pub opt_ins: OptIns,
@@ -54,10 +57,15 @@ pub struct Lexical {
     pub synonyms: HashMap<Sequence, Vec<Sequence>>,
     /// The most words on the left of a rule.
     pub longest_synonym: usize,
+    /// A word of the rules for each of their terms.
+    pub spellings: HashMap<String, String>,
+    rules: Vec<String>,
+    /// The same in the languages of bundles.
+    translated: Mutex<Vec<Arc<Lexical>>>,
 }
 
 impl Lexical {
-    pub fn new(options: LexicalOptions, root: &Path) -> Result<Lexical> {
+    pub fn new(options: LexicalOptions, root: &Path, tries_near_matches: bool) -> Result<Lexical> {
         let language = options.language.as_deref().unwrap_or("english");
         let analyzer = Analyzer::for_language(language).ok_or_else(|| {
             let near = nearest(language, Analyzer::languages(), 3).join(", ");
@@ -66,13 +74,8 @@ impl Lexical {
                 quoted(language)
             ))
         })?;
-        let mut lexical = Lexical {
-            analyzer,
-            opt_ins: options.opt_ins,
-            tries_near_matches: true,
-            synonyms: HashMap::default(),
-            longest_synonym: 0,
-        };
+        let mut lexical =
+            Lexical { analyzer, opt_ins: options.opt_ins, tries_near_matches, ..Lexical::default() };
 
         let mut inline: Vec<_> = options.synonyms.iter().map(|rule| rule.join(",")).collect();
         // `[a | b]` on its own is one group.
@@ -101,6 +104,25 @@ impl Lexical {
         Ok(lexical)
     }
 
+    pub fn with_analyzer(self: &Arc<Self>, analyzer: Analyzer) -> Arc<Lexical> {
+        if analyzer == self.analyzer {
+            return self.clone();
+        }
+        let mut translated = self.translated.lock();
+        if let Some(known) = translated.iter().find(|known| known.analyzer == analyzer) {
+            return known.clone();
+        }
+        let mut other = Lexical {
+            analyzer,
+            opt_ins: self.opt_ins,
+            tries_near_matches: self.tries_near_matches,
+            ..Lexical::default()
+        };
+        // A rule is one in any language, since only the stems differ.
+        self.rules.iter().for_each(|rule| drop(other.add_rule(rule)));
+        translated.push_mut(Arc::new(other)).clone()
+    }
+
     fn add_rule(&mut self, rule: &str) -> std::result::Result<(), String> {
         let side = |text: &str| -> Vec<Sequence> {
             text.split([',', ';', '\t'])
@@ -117,6 +139,10 @@ impl Lexical {
         if from.len().max(to.len()) > MAX_GROUP {
             return Err(format!("has more than {MAX_GROUP} synonyms"));
         }
+        self.rules.push(rule.to_owned());
+        split(rule, |kind, span| {
+            self.spellings.insert(self.analyzer.term(kind, &rule[span.clone()]), rule[span].to_lowercase());
+        });
         for terms in from {
             self.longest_synonym = self.longest_synonym.max(terms.len());
             let others: Vec<_> = to.iter().filter(|other| **other != terms).cloned().collect();

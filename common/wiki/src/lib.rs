@@ -5,6 +5,8 @@
 //! [`Editor`] is a wiki that is also linted and changed.
 
 pub mod analysis;
+mod backend;
+mod bundle;
 mod citation;
 pub mod dates;
 mod editor;
@@ -14,6 +16,7 @@ mod links;
 mod lint;
 mod locate;
 mod markup;
+mod member;
 mod options;
 pub mod page;
 mod path;

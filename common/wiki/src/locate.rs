@@ -10,7 +10,7 @@ use crate::index::{Indexed, Snapshot};
 use crate::links::Atlas;
 use crate::page::{MAX_PAGE_BYTES, Page};
 use crate::path::{self, comparable};
-use crate::store::Entry;
+use crate::store::{Entry, own_error};
 use crate::wiki::{Member, View, Wiki};
 
 /// A page's `ref` is this and its path.
@@ -112,7 +112,7 @@ impl Wiki {
     pub(crate) fn find_page<'w>(&'w self, place: &Place<'w>, call: &Call) -> Result<Option<Found<'w>>> {
         let member = place.only_member()?;
         // An exact path needs no index, and so does not wait for the first build.
-        if member.source.is_built() {
+        if member.source.is_built() && !member.source.is_remote() {
             member.view(call)?;
         }
         if let Some(found) = load(member, &place.path)? {
@@ -217,24 +217,16 @@ pub(crate) fn load_bytes(member: &Member, path: &str) -> Result<Option<(Entry, V
     if !path::is_page(path) {
         return Ok(None);
     }
-    let store = &member.source.indexer().store;
     let address = || quoted(&member.address(path));
-    let unreadable = |error| Error::new(Code::UNAVAILABLE, format!("{} cannot be read: {error}.", address()));
-    let Some(entry) =
-        store.list(path).map_err(unreadable)?.entries.into_iter().find(|entry| entry.path == path)
-    else {
-        return Ok(None);
-    };
-    if entry.size > MAX_PAGE_BYTES {
-        let message =
-            format!("{} is larger than {} MiB. Split it to have it served.", address(), MAX_PAGE_BYTES >> 20);
-        return Err(Error::new(Code::TOO_LARGE, message));
-    }
-    match store.read(&entry) {
-        Ok(bytes) => Ok(Some((entry, bytes))),
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(unreadable(error)),
-    }
+    member.store().fetch(path).map_err(|error| match error.kind() {
+        std::io::ErrorKind::FileTooLarge => Error::new(
+            Code::TOO_LARGE,
+            format!("{} is larger than {} MiB. Split it to have it served.", address(), MAX_PAGE_BYTES >> 20),
+        ),
+        _ => own_error(&error).unwrap_or_else(|| {
+            Error::new(Code::UNAVAILABLE, format!("{} cannot be read: {error}.", address()))
+        }),
+    })
 }
 
 /// Ranks by name first, since a page is more often moved or misspelt than renamed outright.

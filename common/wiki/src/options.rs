@@ -4,8 +4,10 @@ use std::path::Path;
 
 use common::options::{Treatment, Unsupported, UserPath};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
+use crate::backend::{BackendOptions, Kind, MountBackend};
+use crate::bundle::Limits;
 use crate::lexical::LexicalOptions;
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -13,10 +15,12 @@ pub struct WikiOptions {
     /// A folder of Markdown, or a .zip or .okt archive. If only `wikimounts` is given, there is no main wiki.
     #[schemars(extend("default" = "."))]
     pub wikiroot: Option<UserPath>,
+    #[serde(flatten)]
+    pub backend: BackendOptions,
     /// More wikis, whose pages appear as `@name/path.md`: `[(name: team, root: ./team)]`.
     #[serde(default)]
     pub wikimounts: Vec<MountOptions>,
-    /// Keep the index in this folder, so that a start reads only changed pages. Processes may share it.
+    /// Keep the index or bundle in this folder, so that a start reads only changed pages. Processes may share it.
     pub wikiindexdir: Option<UserPath>,
     /// Hear of changes from the system. Set false on a network disk, to look for them on each call.
     #[schemars(extend("default" = true))]
@@ -24,7 +28,7 @@ pub struct WikiOptions {
     /// How words are matched: `(language: german, synonyms: ['k8s, kubernetes'])`.
     #[serde(default)]
     pub wikilexical: LexicalOptions,
-    /// Passage size and deadline.
+    /// Passage size, deadline, and bundles.
     #[serde(default)]
     #[schemars(extend("x-env" = "OAF_MINI_A_WIKI_RETRIEVAL_CONFIG"))]
     pub wikiretrievalconfig: RetrievalOptions,
@@ -45,14 +49,24 @@ pub struct WikiOptions {
 }
 
 impl WikiOptions {
-    /// `None` if there are only mounts.
+    /// `None` if the main wiki is not in a folder or an archive, or there are only mounts.
     pub fn main_root(&self) -> Option<&Path> {
-        self.wikiroot.as_deref().or_else(|| self.wikimounts.is_empty().then(|| Path::new(".")))
+        let is_here = self.backend.wikibackend == Kind::Fs && self.wikimounts.is_empty();
+        let root = self.wikiroot.as_deref().filter(|_| self.backend.wikibackend.has_root());
+        root.or_else(|| is_here.then(|| Path::new(".")))
+    }
+
+    /// The folders and archives of the main wiki and its mounts.
+    pub fn roots(&self) -> impl Iterator<Item = &Path> {
+        let mounts = self.wikimounts.iter().filter(|mount| mount.backend.kind().has_root());
+        self.main_root().into_iter().chain(mounts.filter_map(|mount| mount.root.as_deref()))
     }
 }
 
 pub const DEFAULT_SCAN_MS: u64 = 15_000;
 pub const DEFAULT_PASSAGE_CHARS: usize = 1400;
+const DEFAULT_ARTIFACT_BYTES: u64 = 256 << 20;
+const DEFAULT_ARTIFACT_FILES: usize = 100_000;
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct MountOptions {
@@ -60,8 +74,12 @@ pub struct MountOptions {
     #[schemars(length(max = 64))]
     pub name: String,
     /// A folder or archive.
-    pub root: UserPath,
-
+    pub root: Option<UserPath>,
+    #[serde(flatten)]
+    pub backend: MountBackend,
+    /// Keys that differ from the main wiki's.
+    #[serde(default)]
+    pub wikiretrievalconfig: RetrievalOptions,
     /// A name for people, shown by `context`.
     #[schemars(length(max = 100))]
     pub label: Option<String>,
@@ -72,15 +90,60 @@ pub struct MountOptions {
     pub sourceurl: Option<String>,
 }
 
-#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[derive(Debug, Default, Clone, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RetrievalOptions {
     /// The size that passages are cut to, in UTF-8 bytes. A line is never split.
     #[schemars(range(min = 64, max = 16_000), extend("default" = DEFAULT_PASSAGE_CHARS))]
     pub passage_chars: Option<usize>,
-    /// A second bound on `wikisearchscanmaxms`. The lower one holds.
-    #[schemars(range(min = 1, max = 120_000))]
+    /// How long a call waits for remote wikis, and a second bound on `wikisearchscanmaxms`.
+    #[schemars(range(min = 1, max = 120_000), extend("default" = DEFAULT_SCAN_MS))]
     pub max_millis: Option<u64>,
+    /// What to do with a bundle of another language or passage size.
+    #[schemars(extend("default" = "auto"))]
+    pub read_policy: Option<ReadPolicy>,
+    /// The largest bundle.
+    #[schemars(range(min = 1, max = 2_147_483_647), extend("default" = DEFAULT_ARTIFACT_BYTES))]
+    pub max_artifact_bytes: Option<u64>,
+    /// The most files in one.
+    #[schemars(range(min = 1, max = 1_000_000), extend("default" = DEFAULT_ARTIFACT_FILES))]
+    pub max_artifact_files: Option<usize>,
+    /// The file or folder to which `reindex` publishes a bundle.
+    pub bundle_path: Option<UserPath>,
+}
+
+#[derive(Debug, Default, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ReadPolicy {
+    /// adopt them.
+    #[default]
+    Auto,
+    /// refuse it.
+    Strict,
+}
+
+impl RetrievalOptions {
+    pub fn or(&self, main: &RetrievalOptions) -> RetrievalOptions {
+        RetrievalOptions {
+            passage_chars: self.passage_chars.or(main.passage_chars),
+            max_millis: self.max_millis.or(main.max_millis),
+            read_policy: self.read_policy.or(main.read_policy),
+            max_artifact_bytes: self.max_artifact_bytes.or(main.max_artifact_bytes),
+            max_artifact_files: self.max_artifact_files.or(main.max_artifact_files),
+            bundle_path: None,
+        }
+    }
+
+    pub fn deadline_ms(&self) -> u64 {
+        self.max_millis.unwrap_or(DEFAULT_SCAN_MS)
+    }
+
+    pub(crate) fn limits(&self) -> Limits {
+        Limits {
+            bytes: self.max_artifact_bytes.unwrap_or(DEFAULT_ARTIFACT_BYTES),
+            files: self.max_artifact_files.unwrap_or(DEFAULT_ARTIFACT_FILES),
+        }
+    }
 }
 
 /// For a server that never writes.
@@ -92,53 +155,19 @@ pub const READ_ONLY: &[Unsupported] = &[Unsupported {
 
 pub const UNSUPPORTED: &[Unsupported] = &[
     Unsupported {
-        keys: &["wikibackend", "wikimounts.backend"],
-        treatment: Treatment::RefuseUnless(&["fs"]),
-        reason: "pages can only come from a folder or an archive (`fs`)",
-    },
-    Unsupported {
         keys: &["usewikigraph", "wikigraphfalkorhost", "wikigraphsemantic"],
         treatment: Treatment::RefuseUnless(&["false"]),
         reason: "there is no knowledge graph; `related` and `backlinks` follow links without one",
     },
     Unsupported {
-        keys: &["wikiretrievalconfig.bundlePath", "wikimounts.wikiretrievalconfig"],
+        keys: &["wikimounts.wikiretrievalconfig.bundlePath"],
         treatment: Treatment::RefuseUnless(&[]),
-        reason: "no bundle is published, and all mounts are indexed alike",
+        reason: "only the main wiki is published",
     },
     Unsupported {
         keys: &["wikitelemetry", "wikiretrievalconfig.telemetrySampleQueries"],
         treatment: Treatment::RefuseUnless(&["false", "off"]),
         reason: "counters are served at `/metrics` instead",
-    },
-    Unsupported {
-        keys: &[
-            "wikibucket",
-            "wikiprefix",
-            "wikiurl",
-            "wikiaccesskey",
-            "wikisecret",
-            "wikiregion",
-            "wikiuseversion1",
-            "wikiignorecertcheck",
-            "wikis3artifactprefix",
-            "s3artifactbundle",
-            "wikihttpindexurl",
-            "wikihttptimeout",
-            "wikiartifactrefreshsecs",
-            "wikimounts.bucket",
-            "wikimounts.prefix",
-            "wikimounts.url",
-            "wikimounts.accessKey",
-            "wikimounts.secret",
-            "wikimounts.region",
-            "wikimounts.esurl",
-            "wikimounts.esindex",
-            "wikimounts.esuser",
-            "wikimounts.espass",
-        ],
-        treatment: Treatment::Notice,
-        reason: "it is for a backend other than `fs`",
     },
     Unsupported {
         keys: &[
@@ -171,10 +200,7 @@ pub const UNSUPPORTED: &[Unsupported] = &[
             "wikisearchparallel",
             "wikimetacache",
             "wikiretrievalv2",
-            "wikiretrievalconfig.readPolicy",
             "wikiretrievalconfig.cacheBytes",
-            "wikiretrievalconfig.maxArtifactBytes",
-            "wikiretrievalconfig.maxArtifactFiles",
             "wikiretrievalconfig.linkImmutableFiles",
             "wikiretrievalconfig.sharedBlockStore",
             "wikiretrievalconfig.telemetryFlushQueries",

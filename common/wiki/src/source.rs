@@ -3,127 +3,184 @@
 use std::collections::BTreeSet;
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, Once};
 use std::time::{Duration, Instant};
 
 use common::{Call, Code, Error, Result};
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use crate::index::{Indexer, Snapshot};
+use crate::store::{OnChange, own_error};
 
 /// Lets an editor or git finish a burst of writes.
 const SETTLE: Duration = Duration::from_millis(15);
 /// How long a store's word that nothing has changed is trusted.
 const RECHECK_AFTER: Duration = Duration::from_millis(400);
-/// A network disk accepts watches and then reports nothing, so a call this late also starts a scan.
-const RESCAN_AFTER: Duration = Duration::from_secs(30);
 /// How long a call waits for reported changes to be indexed, before it answers and says that it is behind.
 const CATCH_UP: Duration = Duration::from_secs(2);
+/// How long a call that can do without it waits for a machine that failed the last time.
+const SECOND_CHANCE: Duration = Duration::from_millis(300);
 const POLL_CANCELLATION: Duration = Duration::from_millis(50);
 
-pub struct Source(Arc<Shared>);
+pub struct Source {
+    shared: Arc<Shared>,
+    started: Once,
+    /// For a store on another machine: how long it may keep a call waiting.
+    pub deadline: Duration,
+}
 
-/// A snapshot, and whether changes are known that it lacks.
+/// A snapshot, and what it may lack.
 pub struct Current {
     pub snapshot: Arc<Snapshot>,
     pub is_behind: bool,
+    /// Why the store cannot be asked about changes.
+    pub outage: Option<Error>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Patience {
+    /// The call needs every change, however long that takes.
+    Whole,
+    /// The call has no other source.
+    Alone,
+    /// The call began to wait for its sources then, and can answer from some of them.
+    Shared(Instant),
 }
 
 struct Shared {
     indexer: Indexer,
+    is_remote: bool,
     state: Mutex<State>,
     changed: Condvar,
 }
 
 struct State {
-    /// `None` until the first build ends.
-    latest: Option<std::result::Result<Arc<Snapshot>, String>>,
+    /// Both are `None` until the first build ends. Both are set if an outage came after a good one.
+    latest: Option<Arc<Snapshot>>,
+    failure: Option<Error>,
     pending: BTreeSet<String>,
     /// Counts the changes that calls must wait for, and those of them that `latest` has.
     reported: u64,
     applied: u64,
     checked_at: Instant,
     scanned_at: Instant,
+    /// When the running build began, or the first of the changes that wait for one came.
+    busy_since: Instant,
+    /// How far that build has come, and when it was last seen to advance.
+    advance: (u64, Instant),
     closed: bool,
 }
 
 impl Source {
-    /// Returns at once, and builds the index in the background.
-    pub fn start(indexer: Indexer, watch: bool) -> Source {
+    /// It builds its index in the background, from [`Source::wake`] or the first call on.
+    pub fn new(indexer: Indexer, watch: bool, deadline: Duration) -> Source {
         let now = Instant::now();
         let state = State {
             latest: None,
+            failure: None,
             pending: BTreeSet::new(),
             reported: 0,
             applied: 0,
             checked_at: now,
             scanned_at: now,
+            busy_since: now,
+            advance: (0, now),
             closed: false,
         };
-        let shared = Arc::new(Shared { indexer, state: Mutex::new(state), changed: Condvar::new() });
+        let is_remote = indexer.store.answers().is_some();
+        let shared =
+            Arc::new(Shared { indexer, is_remote, state: Mutex::new(state), changed: Condvar::new() });
+        let weak = Arc::downgrade(&shared);
+        let on_change: OnChange = Arc::new(move |scope| {
+            if let Some(shared) = weak.upgrade() {
+                shared.report(&mut shared.state.lock(), scope);
+            }
+        });
+        shared.indexer.store.on_new_bundle(on_change.clone());
         if watch {
-            let weak = Arc::downgrade(&shared);
-            shared.indexer.store.watch(Arc::new(move |scope| {
-                if let Some(shared) = weak.upgrade() {
-                    shared.report(&mut shared.state.lock(), scope);
-                }
-            }));
+            shared.indexer.store.watch(on_change);
         }
-        let worker = shared.clone();
-        std::thread::spawn(move || worker.keep_current());
-        Source(shared)
+        Source { shared, started: Once::new(), deadline }
+    }
+
+    pub fn wake(&self) {
+        self.started.call_once(|| {
+            let mut state = self.shared.state.lock();
+            // The first build sees whatever was reported before it.
+            (state.pending, state.applied) = (BTreeSet::new(), state.reported);
+            state.begin_work();
+            let worker = self.shared.clone();
+            std::thread::spawn(move || worker.keep_current());
+        });
     }
 
     pub fn indexer(&self) -> &Indexer {
-        &self.0.indexer
+        &self.shared.indexer
+    }
+
+    pub fn is_remote(&self) -> bool {
+        self.shared.is_remote
     }
 
     pub fn is_readable(&self) -> bool {
-        matches!(self.0.state.lock().latest, Some(Ok(_)))
+        self.shared.state.lock().latest.is_some()
     }
 
+    /// Whether the first build has ended, well or not.
     pub fn is_built(&self) -> bool {
-        self.0.state.lock().latest.is_some()
+        let state = self.shared.state.lock();
+        state.latest.is_some() || state.failure.is_some()
     }
 
     /// Has these pages and folders read again before the next call.
     pub fn report(&self, scopes: impl IntoIterator<Item = String>) {
-        let mut state = self.0.state.lock();
-        scopes.into_iter().for_each(|scope| self.0.report(&mut state, scope));
+        let mut state = self.shared.state.lock();
+        scopes.into_iter().for_each(|scope| self.shared.report(&mut state, scope));
     }
 
-    /// Waits for the first build however long it takes, since half an index would say "nothing found".
-    pub fn current(&self, call: &Call) -> Result<Current> {
-        self.0.indexer.store.flush_reports();
-        self.wait(CATCH_UP, call)
+    /// Starts whatever a call would have to wait for.
+    pub fn nudge(&self) {
+        self.wake();
+        self.shared.look_for_unreported_changes();
     }
 
-    /// A snapshot with every change made so far, however long that takes.
+    /// A snapshot with every change made so far.
     pub fn settled(&self, call: &Call) -> Result<Arc<Snapshot>> {
-        let store = &self.0.indexer.store;
+        let store = &self.shared.indexer.store;
         if !store.flush_reports() || store.may_have_changed() {
             self.report([String::new()]);
         }
-        Ok(self.wait(Duration::MAX, call)?.snapshot)
+        let current = self.current(Patience::Whole, call)?;
+        current.outage.map_or(Ok(current.snapshot), Err)
     }
 
-    fn wait(&self, patience: Duration, call: &Call) -> Result<Current> {
-        let shared = &*self.0;
-        shared.look_for_unreported_changes();
+    /// Waits for a first build that advances, since half an index would say "nothing found".
+    pub fn current(&self, patience: Patience, call: &Call) -> Result<Current> {
+        let shared = &*self.shared;
+        shared.indexer.store.flush_reports();
+        self.nudge();
         let mut state = shared.state.lock();
         let (wanted, since) = (state.reported, Instant::now());
         loop {
             let is_behind = state.applied < wanted;
-            match &state.latest {
-                Some(Ok(snapshot)) if !is_behind || since.elapsed() > patience => {
-                    return Ok(Current { snapshot: snapshot.clone(), is_behind });
+            let (has_waited, had_chance) = match patience {
+                Patience::Whole => (false, false),
+                // Only the first calls wait for a slow machine.
+                _ if shared.is_remote => {
+                    let waited = state.busy_since.elapsed().max(since.elapsed());
+                    (waited > CATCH_UP.min(self.deadline), waited > SECOND_CHANCE)
                 }
-                Some(Err(cause)) if !is_behind => {
-                    return Err(Error::new(
-                        Code::UNAVAILABLE,
-                        format!("The wiki cannot be read: {cause}. Check its root."),
-                    ));
+                _ => (since.elapsed() > CATCH_UP, false),
+            };
+            match (&state.latest, &state.failure) {
+                (Some(snapshot), outage) if !is_behind || has_waited || (had_chance && outage.is_some()) => {
+                    return Ok(Current { snapshot: snapshot.clone(), is_behind, outage: outage.clone() });
+                }
+                (None, Some(error))
+                    if !is_behind || (had_chance && matches!(patience, Patience::Shared(_))) =>
+                {
+                    return Err(error.clone());
                 }
                 _ => {}
             }
@@ -131,21 +188,60 @@ impl Source {
             let progress = &shared.indexer.progress;
             let (done, total) =
                 (progress.done.load(Ordering::Relaxed), progress.total.load(Ordering::Relaxed));
+            if let Some(answers) = shared.indexer.store.answers().filter(|_| state.latest.is_none()) {
+                self.check_deadline(&mut state, patience, answers + done as u64, (done, total))?;
+            }
             call.report(format!("Indexing: {done} of {total} pages"));
             shared.changed.wait_for(&mut state, POLL_CANCELLATION);
         }
+    }
+
+    fn check_deadline(
+        &self,
+        state: &mut State,
+        patience: Patience,
+        advance: u64,
+        pages: (usize, usize),
+    ) -> Result<()> {
+        if state.advance.0 != advance {
+            state.advance = (advance, Instant::now());
+        }
+        let (place, limit) = (self.shared.indexer.store.identity(), self.deadline.as_millis());
+        let problem = match patience {
+            Patience::Whole => return Ok(()),
+            _ if state.advance.1.elapsed() > self.deadline => {
+                format!("{place} has not answered for {limit} ms")
+            }
+            Patience::Shared(since) if since.elapsed() > self.deadline => {
+                format!("{place} is still being indexed, at {} of {} pages", pages.0, pages.1)
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::new(
+            Code::UNAVAILABLE,
+            format!("The wiki cannot be read yet: {problem}. Try again later."),
+        ))
     }
 }
 
 impl Drop for Source {
     fn drop(&mut self) {
-        self.0.state.lock().closed = true;
-        self.0.changed.notify_all();
+        self.shared.state.lock().closed = true;
+        self.shared.changed.notify_all();
+    }
+}
+
+impl State {
+    fn begin_work(&mut self) {
+        (self.busy_since, self.advance.1) = (Instant::now(), Instant::now());
     }
 }
 
 impl Shared {
     fn report(&self, state: &mut State, scope: String) {
+        if state.applied == state.reported && (state.latest.is_some() || state.failure.is_some()) {
+            state.begin_work();
+        }
         state.pending.insert(scope);
         state.reported += 1;
         self.changed.notify_all();
@@ -154,18 +250,20 @@ impl Shared {
     /// Runs on calls and not on a timer, so that an idle server does nothing.
     fn look_for_unreported_changes(&self) {
         let mut state = self.state.lock();
-        let Some(latest) = state.latest.as_ref().filter(|_| state.checked_at.elapsed() > RECHECK_AFTER)
-        else {
+        let is_first_build = state.latest.is_none() && state.failure.is_none();
+        // One request at a time is enough for a machine that is slow.
+        let is_asking = self.is_remote && state.applied < state.reported;
+        if is_first_build || is_asking || state.checked_at.elapsed() <= RECHECK_AFTER {
             return;
-        };
-        let has_failed = latest.is_err();
+        }
+        let store = &self.indexer.store;
         // This touches the disk, which other calls should not wait for.
         let may_have_changed =
-            parking_lot::MutexGuard::unlocked(&mut state, || self.indexer.store.may_have_changed());
+            state.failure.is_some() || MutexGuard::unlocked(&mut state, || store.may_have_changed());
         state.checked_at = Instant::now();
-        if has_failed || may_have_changed {
+        if may_have_changed {
             self.report(&mut state, String::new());
-        } else if state.scanned_at.elapsed() > RESCAN_AFTER {
+        } else if state.scanned_at.elapsed() > store.rescan_after() {
             state.scanned_at = Instant::now();
             state.pending.insert(String::new());
             self.changed.notify_all();
@@ -173,57 +271,72 @@ impl Shared {
     }
 
     fn keep_current(&self) {
-        let mut latest = self.publish(0, true, || self.indexer.start());
+        self.publish(0, true, || self.indexer.start(None));
         loop {
-            if let Some(snapshot) = latest.clone()
+            let (latest, has_failed) = self.outcome();
+            if let Some(snapshot) = latest.filter(|_| !has_failed)
                 && let due = self.indexer.due_for_compaction(&snapshot)
                 && !due.is_empty()
             {
-                latest = self.publish(0, false, || self.indexer.refresh(&snapshot, due));
+                self.publish(0, false, || self.indexer.refresh(&snapshot, due));
             }
             let Some((scopes, reported)) = self.next_changes() else { return };
-            latest = match latest {
-                Some(old) => {
+            match self.outcome() {
+                (Some(old), false) => {
                     self.publish(reported, scopes.contains(""), || self.indexer.refresh(&old, scopes))
                 }
-                None => self.publish(reported, true, || self.indexer.start()),
-            };
+                (old, _) => self.publish(reported, true, || self.indexer.start(old.as_deref())),
+            }
         }
+    }
+
+    fn outcome(&self) -> (Option<Arc<Snapshot>>, bool) {
+        let state = self.state.lock();
+        (state.latest.clone(), state.failure.is_some())
     }
 
     fn next_changes(&self) -> Option<(BTreeSet<String>, u64)> {
         let mut state = self.state.lock();
         self.changed.wait_while(&mut state, |state| state.pending.is_empty() && !state.closed);
-        parking_lot::MutexGuard::unlocked(&mut state, || std::thread::sleep(SETTLE));
+        MutexGuard::unlocked(&mut state, || std::thread::sleep(SETTLE));
+        state.begin_work();
         (!state.closed).then(|| (std::mem::take(&mut state.pending), state.reported))
     }
 
-    fn publish(
-        &self,
-        reported: u64,
-        is_full: bool,
-        build: impl FnOnce() -> io::Result<Snapshot>,
-    ) -> Option<Arc<Snapshot>> {
+    fn publish(&self, reported: u64, is_full: bool, build: impl FnOnce() -> io::Result<Snapshot>) {
         let started = Instant::now();
         let built = catch_unwind(AssertUnwindSafe(build))
             .unwrap_or_else(|_| Err(io::Error::other("indexing failed")));
-        let built = built.map(Arc::new).map_err(|error| error.to_string());
-        match &built {
+        let mut state = self.state.lock();
+        let replaced = match built {
             Ok(snapshot) => {
                 let read = self.indexer.progress.total.load(Ordering::Relaxed);
                 tracing::debug!(pages = snapshot.pages.len(), read, elapsed = ?started.elapsed(), "indexed");
+                state.failure = None;
+                state.latest.replace(Arc::new(snapshot))
             }
-            Err(cause) => tracing::warn!("cannot read {}: {cause}", self.indexer.store.identity()),
-        }
-        let mut state = self.state.lock();
+            Err(cause) => {
+                let error = unreadable(&cause, self.is_remote);
+                if state.failure.as_ref().is_none_or(|known| known.message != error.message) {
+                    tracing::warn!("cannot read {}: {cause}", self.indexer.store.identity());
+                }
+                state.failure = Some(error);
+                // Keys that were withdrawn must also end what they gave access to.
+                state.latest.take_if(|_| !(self.is_remote && remote::is_outage(&cause)))
+            }
+        };
         state.applied = state.applied.max(reported);
-        if is_full {
+        if is_full || state.failure.is_some() {
             (state.checked_at, state.scanned_at) = (Instant::now(), Instant::now());
         }
-        state.latest = Some(built.clone());
         self.changed.notify_all();
-        drop(state);
+        drop((state, replaced));
         common::memory::release();
-        built.ok()
     }
+}
+
+pub fn unreadable(cause: &io::Error, is_remote: bool) -> Error {
+    let advice = if is_remote { "" } else { " Check its root." };
+    let told = || Error::new(Code::UNAVAILABLE, format!("The wiki cannot be read: {cause}.{advice}"));
+    own_error(cause).unwrap_or_else(told)
 }

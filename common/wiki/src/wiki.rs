@@ -2,19 +2,22 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use common::text::quoted;
 use common::{Call, Code, Error, Result};
 
+use crate::backend::{Described, Kind, Origin};
 use crate::citation::{Citation, Template};
-use crate::index::{Indexer, Settings, Snapshot};
+use crate::index::Settings;
 use crate::lexical::Lexical;
 use crate::links::GraphCache;
+pub(crate) use crate::member::{Member, View};
+use crate::member::{Parts, Serving};
 use crate::options::{DEFAULT_PASSAGE_CHARS, DEFAULT_SCAN_MS, MountOptions, WikiOptions};
 use crate::publish::Screen;
-use crate::source::Source;
-use crate::store::{self, Store};
+use crate::search::Wanted;
+use crate::source::{Current, Patience};
 
 pub const PRIMARY: &str = "primary";
 const MAX_MOUNTS: usize = 100;
@@ -28,7 +31,7 @@ pub struct Wiki {
     pub(crate) members: Vec<Member>,
     /// False if there are only mounts.
     pub(crate) has_primary: bool,
-    pub(crate) lexical: Lexical,
+    pub(crate) lexical: Arc<Lexical>,
     pub(crate) graph: GraphCache,
     pub(crate) scan_pages: Option<usize>,
     pub(crate) scan_time: Duration,
@@ -36,96 +39,93 @@ pub struct Wiki {
     pub(crate) cites_inline: bool,
 }
 
-pub(crate) struct Member {
-    /// Its place in `Wiki::members`.
-    pub id: usize,
-    pub name: String,
-    /// Put before its paths: `@name/`, or nothing.
-    pub prefix: String,
-    pub label: Option<String>,
-    pub description: String,
-    pub source: Source,
-    template: Option<Template>,
-}
-
-/// A member at one moment.
-pub(crate) struct View<'w> {
-    pub member: &'w Member,
-    pub snapshot: Arc<Snapshot>,
+#[derive(Clone, Copy)]
+pub(crate) enum Role<'s> {
+    Reader,
+    /// Of the main wiki.
+    Writer,
+    Screened(&'s Screen),
 }
 
 impl Wiki {
     /// Checks the options and starts indexing. Without `long_lived`, nothing is watched.
     pub fn start(options: WikiOptions, long_lived: bool) -> Result<Wiki> {
-        Wiki::start_with(options, long_lived, None)
+        Wiki::start_with(options, long_lived, Role::Reader)
     }
 
-    pub(crate) fn start_with(
-        options: WikiOptions,
-        long_lived: bool,
-        screen: Option<&Screen>,
-    ) -> Result<Wiki> {
+    pub(crate) fn start_with(mut options: WikiOptions, long_lived: bool, role: Role<'_>) -> Result<Wiki> {
         check_mounts(&options.wikimounts)?;
-        let has_primary = options.main_root().is_some();
+        let has_primary = options.main_root().is_some() || options.backend.wikibackend != Kind::Fs;
         let root = options.wikiroot.as_deref().unwrap_or(Path::new("."));
-        let redacts = screen.is_some_and(|screen| screen.redacts);
-        let lexical = Lexical { tries_near_matches: !redacts, ..Lexical::new(options.wikilexical, root)? };
+        let redacts = matches!(role, Role::Screened(screen) if screen.redacts);
+        let lexical = Lexical::new(std::mem::take(&mut options.wikilexical), root, !redacts)?;
         let template = options
             .wikisourceurl
             .as_deref()
             .map(|text| Template::parse(text, "wikisourceurl"))
             .transpose()?;
-
-        let primary = if has_primary { open_store(root, "wikiroot")? } else { Box::new(store::Empty) };
         // The main wiki's addresses would be wrong for a mount, unless they were written with mounts in mind.
         let inherited = template.clone().filter(|template| template.names_the_mount() || !has_primary);
-        let mut opened = vec![(None, primary, template)];
-        for (number, mount) in options.wikimounts.iter().enumerate() {
-            let key = |name| format!("wikimounts[{number}].{name}");
 
-            let own = mount
-                .sourceurl
-                .as_deref()
-                .map(|text| Template::parse(text, &key("sourceurl")))
+        let mut all = Vec::new();
+        for (id, mount) in [None].into_iter().chain(options.wikimounts.iter().map(Some)).enumerate() {
+            let main = &options.wikiretrievalconfig;
+            let retrieval = mount.map_or(main, |mount| &mount.wikiretrievalconfig).or(main);
+            let described = Described {
+                options: mount
+                    .map_or_else(|| options.backend.clone(), |mount| mount.backend.beside(&options.backend)),
+                root: mount.map_or_else(
+                    || options.main_root().or(options.wikiroot.as_deref()),
+                    |mount| mount.root.as_deref(),
+                ),
+                mount: id.checked_sub(1),
+                language: lexical.analyzer.language(),
+                deadline_ms: retrieval.max_millis,
+            };
+            let own = mount.and_then(|mount| mount.sourceurl.as_deref());
+            let own = own
+                .map(|text| Template::parse(text, &format!("wikimounts[{}].sourceurl", id - 1)))
                 .transpose()?;
-            opened.push((
-                Some(mount),
-                open_store(&mount.root, &key("root"))?,
-                own.or_else(|| inherited.clone()),
-            ));
+            let passage_bytes = retrieval.passage_chars.unwrap_or(DEFAULT_PASSAGE_CHARS);
+            let shadowed =
+                options.wikimounts.iter().filter(|_| id == 0).map(|mount| format!("@{}", mount.name));
+            all.push(Parts {
+                id,
+                mount,
+                origin: described.origin()?,
+                root_option: described.root_option(),
+                template: own.or_else(|| if id == 0 { template.clone() } else { inherited.clone() }),
+                retrieval,
+                settings: Settings {
+                    analyzer: lexical.analyzer,
+                    passage_bytes,
+                    indexes_paths: !redacts,
+                    is_catalogue: false,
+                },
+                shadowed: shadowed.collect(),
+            });
         }
-        let cites = opened.iter().any(|(_, _, template)| template.is_some());
+        let cites = all.iter().any(|parts| parts.template.is_some());
         check_citation(options.wikisourcefield.as_deref(), options.wikisourceinline, cites)?;
         if options.wikiindexdir.as_ref().is_some_and(|folder| folder.exists() && !folder.is_dir()) {
             return Err(Error::option("`wikiindexdir` must be a folder."));
         }
+        warn_of_idle_options(&options, role, all.iter().map(|parts| &parts.origin));
 
-        let passage_bytes = options.wikiretrievalconfig.passage_chars.unwrap_or(DEFAULT_PASSAGE_CHARS);
-        let settings = Settings { analyzer: lexical.analyzer, passage_bytes, indexes_paths: !redacts };
-        let members = opened.into_iter().enumerate().map(|(id, (mount, store, template))| {
-            let shadowed =
-                options.wikimounts.iter().filter(|_| id == 0).map(|mount| format!("@{}", mount.name));
-            let prefix = mount.map(|mount| format!("@{}/", mount.name)).unwrap_or_default();
-            let store = match screen {
-                Some(screen) => screen.around(store, &prefix),
-                None => store,
-            };
-            let indexer = Indexer::new(store, settings, options.wikiindexdir.as_deref(), shadowed.collect());
-            Member {
-                id,
-                name: mount.map_or(PRIMARY, |mount| &mount.name).to_owned(),
-                prefix,
-                label: mount.and_then(|mount| mount.label.clone()),
-                description: mount.and_then(|mount| mount.description.clone()).unwrap_or_default(),
-                source: Source::start(indexer, long_lived && options.wikiwatch != Some(false)),
-                template,
-            }
-        });
+        let watches = long_lived && options.wikiwatch != Some(false);
+        let serving = Serving { role, long_lived, watches, index_dir: options.wikiindexdir.as_deref() };
+        let members =
+            all.into_iter().map(|parts| Member::open(parts, serving)).collect::<Result<Vec<_>>>()?;
+        // One call may need no index, and a writer may first have to create what it reads.
+        let waits = |member: &&Member| {
+            member.source.is_remote() && (!long_lived || (member.id == 0 && matches!(role, Role::Writer)))
+        };
+        members.iter().filter(|member| !waits(member)).for_each(Member::warm_up);
         let scan_limits = [options.wikisearchscanmaxms, options.wikiretrievalconfig.max_millis];
         Ok(Wiki {
-            members: members.collect(),
+            members,
             has_primary,
-            lexical,
+            lexical: Arc::new(lexical),
             graph: GraphCache::default(),
             scan_pages: options.wikisearchscanbudget,
             scan_time: Duration::from_millis(
@@ -136,6 +136,13 @@ impl Wiki {
         })
     }
 
+    /// Whether every wiki has been tried, and the main one, or without one any mount, can answer.
+    pub fn is_ready(&self) -> bool {
+        let all: Vec<_> = self.members.iter().map(Member::readiness).collect();
+        let needed = if self.has_primary { &all[..1] } else { &all[1..] };
+        !all.contains(&None) && needed.contains(&Some(true))
+    }
+
     /// Views of those `members` that can be read, and a warning for each that is missing or behind. A partial
     /// answer says so, and no answer at all is an error.
     pub(crate) fn views<'w>(
@@ -143,26 +150,65 @@ impl Wiki {
         members: impl IntoIterator<Item = &'w Member>,
         call: &Call,
     ) -> Result<(Vec<View<'w>>, Vec<String>)> {
+        self.views_for(None, members.into_iter().collect(), call)
+    }
+
+    /// The same for a ranked search, of which a member that searches in its cluster shows only the candidates.
+    pub(crate) fn views_for<'w>(
+        &'w self,
+        wanted: Option<Wanted<'_>>,
+        members: Vec<&'w Member>,
+        call: &Call,
+    ) -> Result<(Vec<View<'w>>, Vec<String>)> {
+        let is_wiki = |member: &Member| member.id > 0 || self.has_primary;
+        let has_others = members.iter().filter(|member| is_wiki(member)).count() > 1;
+        let patience = if has_others { Patience::Shared(Instant::now()) } else { Patience::Alone };
+        let has_cluster = members.iter().any(|member| member.cluster.is_some());
+        let wanted = wanted.as_ref().filter(|wanted| has_cluster && wanted.has_words(&self.lexical));
+        let outcomes: Vec<_> = std::thread::scope(|scope| {
+            let begin = |member: &'w Member| {
+                let Some((cluster, wanted)) = member.cluster.as_ref().zip(wanted) else {
+                    member.source.nudge();
+                    return None;
+                };
+                let (settings, deadline) = (member.source.indexer().configured, member.source.deadline);
+                Some(scope.spawn(move || cluster.sample(wanted, &self.lexical, settings, deadline)))
+            };
+            let searches: Vec<_> = members.iter().copied().map(begin).collect();
+            let outcome =
+                |(member, search): (&&Member, Option<std::thread::ScopedJoinHandle<'_, Result<_>>>)| {
+                    match search {
+                        None => member.source.current(patience, call),
+                        Some(search) => {
+                            let snapshot =
+                                Arc::new(search.join().map_err(|_| Error::internal("the search failed"))??);
+                            Ok(Current { snapshot, is_behind: false, outage: None })
+                        }
+                    }
+                };
+            members.iter().zip(searches).map(outcome).collect()
+        });
+        call.check()?;
+
         let (mut views, mut warnings, mut failure) = (Vec::new(), Vec::new(), None);
-        for member in members {
-            match member.source.current(call) {
+        for (member, outcome) in members.into_iter().zip(outcomes) {
+            match outcome {
                 Ok(current) => {
-                    warnings.extend(
-                        current
-                            .is_behind
-                            .then(|| format!("`{}` has changes that are still being indexed.", member.name)),
-                    );
+                    warnings.extend(shortcomings(member, &current));
                     views.push(View { member, snapshot: current.snapshot });
                 }
-                Err(error) if error.code == Code::UNAVAILABLE => {
+                Err(error) if error.code == Code::INTERNAL => return Err(error),
+                Err(error) => {
                     warnings.push(format!("`{}` is left out. {error}", member.name));
                     failure = Some(error);
                 }
-                Err(error) => return Err(error),
             }
         }
         match failure {
-            Some(error) if views.iter().all(|view| view.member.id == 0 && !self.has_primary) => Err(error),
+            Some(mut error) if !views.iter().any(|view| is_wiki(view.member)) => {
+                error.message = if has_others { warnings.join(" ") } else { error.message };
+                Err(error)
+            }
             _ => Ok((views, warnings)),
         }
     }
@@ -173,30 +219,37 @@ impl Wiki {
     }
 }
 
-impl Member {
-    pub fn view(&self, call: &Call) -> Result<View<'_>> {
-        Ok(View { member: self, snapshot: self.source.current(call)?.snapshot })
-    }
-
-    /// `path` as clients see it.
-    pub fn address(&self, path: &str) -> String {
-        format!("{}{path}", self.prefix)
-    }
-
-    pub fn mount_name(&self) -> Option<String> {
-        (self.id > 0).then(|| self.name.clone())
-    }
-
-    pub fn url(&self, page: &str, title: &str) -> Option<String> {
-        self.template.as_ref().map(|template| template.render(&self.name, page, title))
-    }
+fn shortcomings(member: &Member, current: &Current) -> impl Iterator<Item = String> {
+    let name = &member.name;
+    let lag = match &current.outage {
+        Some(error) => Some(format!("`{name}` is shown as it was last seen. {error}")),
+        None if !current.is_behind => None,
+        None if member.source.is_remote() => {
+            Some(format!("`{name}` is slow, so its latest changes may be missing."))
+        }
+        None => Some(format!("`{name}` has changes that are still being indexed.")),
+    };
+    lag.into_iter().chain(member.store().notice().map(|notice| format!("`{name}`: {notice}")))
 }
 
-fn open_store(root: &Path, option: &str) -> Result<Box<dyn Store>> {
-    store::open_local(root).map_err(|error| {
-        let place = std::path::absolute(root).unwrap_or_else(|_| root.to_owned());
-        Error::option(format!("`{option}` cannot be opened at {}: {error}.", place.display()))
-    })
+fn warn_of_idle_options<'o>(
+    options: &WikiOptions,
+    role: Role<'_>,
+    mut origins: impl Iterator<Item = &'o Origin>,
+) {
+    let has_remote = origins.any(|origin| matches!(origin, Origin::Remote(_) | Origin::Mirror(..)));
+    let timing = [
+        ("wikihttptimeout", options.backend.wikihttptimeout),
+        ("wikiartifactrefreshsecs", options.backend.wikiartifactrefreshsecs),
+    ];
+    for (key, _) in timing.iter().filter(|(_, value)| value.is_some() && !has_remote) {
+        tracing::warn!("`{key}` has no effect: it is for another backend.");
+    }
+    if options.wikiretrievalconfig.bundle_path.is_some() && !matches!(role, Role::Writer) {
+        tracing::warn!(
+            "`wikiretrievalconfig.bundlePath` has no effect: only a writable `wiki-ops` publishes."
+        );
+    }
 }
 
 fn check_mounts(mounts: &[MountOptions]) -> Result<()> {

@@ -1,5 +1,7 @@
 //! `mini-a wiki-ops`: edit, lint and maintain a wiki.
 
+use std::sync::Arc;
+
 use common::options::{Treatment, Unsupported};
 use common::{About, Mode, Result, Server, Tool, Trust};
 use wiki::tools::lint::LintResult;
@@ -12,7 +14,7 @@ const LINT_INTERNALS: &[Unsupported] = &[Unsupported {
     reason: "lint has one mode, and does not compare all pairs of pages",
 }];
 
-pub struct WikiOpsServer(Editor);
+pub struct WikiOpsServer(Arc<Editor>);
 
 impl Server for WikiOpsServer {
     const ABOUT: About = About {
@@ -26,6 +28,7 @@ impl Server for WikiOpsServer {
             "wikiroot=~/notes",
             "wikiroot=docs -- lint severity=error",
             "wikiroot=docs -- maintain op=move path=time.md to=servers/ dryRun=true",
+            "wikibackend=s3 wikibucket=team wikimounts=\"[(name: old, root: docs)]\" -- maintain op=copy path=@old",
         ],
         trust: Trust::Privileged,
         sessions: false,
@@ -45,25 +48,29 @@ impl Server for WikiOpsServer {
         self.0.is_writable()
     }
 
+    fn is_ready(&self) -> bool {
+        self.0.is_ready()
+    }
+
     fn tools() -> Vec<Tool<Self>> {
         vec![
             Tool::reads("context", "Overview of the wiki: size, top folders, recent changes, and whether it is managed.")
                 .blocking(|Self(editor), args, call| editor.context(args, call)),
             Tool::reads("search", search::DESCRIPTION)
                 .shown_as(show::search)
-                .blocking(|Self(editor), args, call| editor.wiki.search(args, call)),
+                .blocking(|Self(editor), args, call| editor.wiki(call).search(args, call)),
             Tool::reads("read", read::DESCRIPTION)
                 .shown_as(show::read)
-                .blocking(|Self(editor), args, call| editor.wiki.read(args, call)),
+                .blocking(|Self(editor), args, call| editor.wiki(call).read(args, call)),
             Tool::reads("lint", "Find broken links, missing keys, unlisted pages and duplicates, gravest first, each with a fix.")
                 .shown_as(show::lint)
                 .fails_if(|result: &LintResult| !result.passed)
                 .blocking(|Self(editor), args, call| editor.lint(args, call)),
             Tool::destroys("edit", "Create a wiki page, or change an exact text, a section, lines, front-matter keys or all of one. The rest stays as it is.")
                 .blocking(|Self(editor), args, call| editor.edit(args, call)),
-            Tool::destroys("maintain", "Move or delete wiki pages, write indexes, repair faults, or undo a change.")
+            Tool::destroys("maintain", "Move, copy or delete wiki pages, write indexes, repair faults, or undo a change.")
                 .blocking(|Self(editor), args, call| editor.maintain(args, call)),
-            Tool::adds("reindex", "Rebuild the search index. Rarely needed: changes are indexed as they happen.")
+            Tool::adds("reindex", "Rebuild the search index, and publish it for replicas if that is set up. Changes are indexed here as they happen.")
                 .blocking(|Self(editor), args, call| editor.reindex(args, call)),
         ]
     }

@@ -99,6 +99,13 @@ impl Server for WikiSafeServer {
         }
     }
 
+    fn is_ready(&self) -> bool {
+        match &self.access {
+            Access::Restricted(restricted) => restricted.wiki.is_ready(),
+            Access::Unrestricted(wiki) => wiki.is_ready(),
+        }
+    }
+
     fn gate(&self) -> Option<&dyn Gate> {
         Some(&self.door)
     }

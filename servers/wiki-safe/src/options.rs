@@ -114,7 +114,7 @@ impl SafeOptions {
 
     /// The main wiki's root, if there is one, and those of the mounts.
     pub fn roots(&self) -> impl Iterator<Item = &Path> {
-        self.wiki.main_root().into_iter().chain(self.wiki.wikimounts.iter().map(|mount| &*mount.root))
+        self.wiki.roots()
     }
 
     pub fn check(&self, mode: Mode) -> Result<()> {

@@ -15,7 +15,7 @@ impl Server for WikiServer {
     const ABOUT: About = About {
         name: "wiki",
         aliases: &["mcp-wiki"],
-        summary: "Search and read a folder or archive of Markdown.",
+        summary: "Search and read Markdown in a folder, an archive, a bucket, a cluster or a static site.",
         instructions: "A read-only Markdown wiki. To answer a question, call `retrieve`; to find pages, call `search` \
             and then `read` a hit's lines. `context` lists the mounts, whose pages are @name/path.md. \
             When a reply is truncated, call again with the arguments in its next.",
@@ -23,6 +23,7 @@ impl Server for WikiServer {
             "wikiroot=~/notes",
             "wikiroot=docs -- search query=\"keep the index between starts\"",
             "wikiroot=docs wikimounts=\"[(name: team, root: team.zip)]\" onport=8888",
+            "wikibackend=s3 wikibucket=team wikis3artifactprefix=index wikiartifactrefreshsecs=60",
         ],
         trust: Trust::ReadOnly,
         sessions: false,
@@ -34,6 +35,10 @@ impl Server for WikiServer {
 
     fn start(options: WikiOptions, mode: Mode) -> Result<Self> {
         Wiki::start(options, mode.is_long_lived()).map(WikiServer)
+    }
+
+    fn is_ready(&self) -> bool {
+        self.0.is_ready()
     }
 
     fn tools() -> Vec<Tool<Self>> {

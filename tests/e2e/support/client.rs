@@ -22,6 +22,7 @@ pub struct Client {
     /// What it answers to any request of the server's, and those requests.
     pub answer: Value,
     pub asked: Vec<Value>,
+    pub patience: std::time::Duration,
 }
 
 /// The `_meta` of a request in the revision that has no handshake.
@@ -63,6 +64,7 @@ impl Client {
             validators: HashMap::new(),
             answer: Value::Null,
             asked: Vec::new(),
+            patience: PATIENCE,
         }
     }
 
@@ -99,7 +101,7 @@ impl Client {
     /// The next line of stdout, which must be JSON-RPC.
     pub fn receive(&mut self) -> Value {
         let line =
-            self.lines.recv_timeout(PATIENCE).unwrap_or_else(|error| panic!("{error}: {}", self.log()));
+            self.lines.recv_timeout(self.patience).unwrap_or_else(|error| panic!("{error}: {}", self.log()));
         let message: Value = serde_json::from_str(&line).unwrap_or_else(|_| panic!("not JSON: {line}"));
         assert_eq!(message["jsonrpc"], "2.0");
         message

@@ -4,6 +4,7 @@ mod client;
 mod http;
 pub mod model;
 pub mod redis;
+pub mod services;
 mod terminal;
 
 use std::path::{Path, PathBuf};
@@ -153,6 +154,15 @@ impl Random {
 /// The folder in which `.ci/run` installs outside programs.
 pub fn installed(program: &str) -> PathBuf {
     PathBuf::from(std::env::var_os("MINI_A_TEST_TOOLS").expect("MINI_A_TEST_TOOLS is set")).join(program)
+}
+
+/// A new certificate for 127.0.0.1 and its key, beside the folder's wiki.
+pub fn self_signed(folder: &Folder) -> (String, String) {
+    let [cert, key] = ["../cert.pem", "../key.pem"].map(|name| folder.path(name).display().to_string());
+    let request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
+    let mut openssl = Command::new(installed("redis/bin/openssl"));
+    assert_eq!(run(openssl.args(request.split(' ')).args(["-keyout", &key, "-out", &cert])).code, 0);
+    (cert, key)
 }
 
 /// The entry of `mcp=` for `tests/mock_upstream.rs`, which `cargo test` builds as an example.

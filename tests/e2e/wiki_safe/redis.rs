@@ -1,6 +1,5 @@
 //! The shared ledger, on real servers.
 
-use std::process::Command;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -10,7 +9,7 @@ use super::{
     EXHAUSTED, INVALID, NO_COOLDOWN, chars, first, granted, in_parallel, over_http, over_stdio, pages, query,
 };
 use crate::support::redis::{PASSWORD, Redis, free_port};
-use crate::support::{Folder, HttpServer, eventually, installed, run};
+use crate::support::{Folder, HttpServer, eventually, self_signed};
 
 const UNAVAILABLE: &str = "restricted-unavailable";
 const REPLICA: [&str; 3] = ["wikiid=test", "wikirestrictrate=100000", "wikirestrictprofile=relaxed"];
@@ -148,16 +147,7 @@ fn a_redis_that_hangs_or_refuses_the_password_fails_closed() {
 
 /// Makes a certificate for 127.0.0.1, and gives Redis's flags for it and the file to trust.
 fn certificate(folder: &Folder) -> (Vec<String>, String) {
-    let [key, cert] =
-        ["key.pem", "cert.pem"].map(|name| folder.path(&format!("../{name}")).display().to_string());
-    let request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
-    assert_eq!(
-        run(Command::new(installed("redis/bin/openssl"))
-            .args(request.split(' '))
-            .args(["-keyout", &key, "-out", &cert]))
-        .code,
-        0
-    );
+    let (cert, key) = self_signed(folder);
     let flags = [
         "--tls-cert-file",
         &cert,

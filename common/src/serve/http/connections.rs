@@ -11,10 +11,11 @@ use hyper_util::server::graceful::GracefulShutdown;
 use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
-use tokio::time::{sleep, timeout};
+use tokio::time::sleep;
 
 use crate::HttpLimits;
 
+/// For the last answers, and for streams that never end.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub async fn serve(
@@ -22,6 +23,7 @@ pub async fn serve(
     routes: Router,
     limits: HttpLimits,
     stop: impl Future<Output = ()>,
+    work_ended: impl Future<Output = ()>,
 ) {
     let slots = Arc::new(Semaphore::new(limits.connections));
     let graceful = GracefulShutdown::new();
@@ -62,5 +64,8 @@ pub async fn serve(
         () = accept => {}
     }
     drop(listener);
-    let _ = timeout(DRAIN_TIMEOUT, graceful.shutdown()).await;
+    tokio::select! {
+        () = graceful.shutdown() => {}
+        () = async { work_ended.await; sleep(DRAIN_TIMEOUT).await } => {}
+    }
 }

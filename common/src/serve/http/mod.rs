@@ -1,4 +1,4 @@
-//! Streamable HTTP at `/mcp`, with `/healthz` and `/metrics` beside it.
+//! Streamable HTTP at `/mcp`, with `/healthz`, `/readyz` and `/metrics` beside it.
 
 mod connections;
 mod guard;
@@ -6,8 +6,10 @@ mod guard;
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use axum::Router;
+use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::middleware::from_fn_with_state;
 use axum::routing::{any_service, get};
@@ -25,6 +27,9 @@ use super::service::Service;
 use super::wire::MAX_MESSAGE_BYTES;
 use super::{metrics, shutdown};
 use crate::{Code, Error, Result};
+
+/// Within the 30 s that Kubernetes grants by default.
+const DRAIN_CALLS_FOR: Duration = Duration::from_secs(20);
 
 /// A port that is bound and not yet served.
 pub struct Endpoint {
@@ -76,14 +81,22 @@ impl Endpoint {
         let streams = CancellationToken::new();
         let _end_streams = streams.clone().drop_guard();
         let limits = self.service.gate().map(Gate::limits).unwrap_or_default();
-        connections::serve(self.listener, routes(self.service, self.address, limits, streams), limits, stop)
-            .await;
+        let routes = routes(self.service.clone(), self.address, limits, streams);
+        connections::serve(self.listener, routes, limits, stop, calls_ended(&self.service)).await;
     }
 }
 
 /// Serves routes that are no MCP endpoint, within the usual limits, until `stop`.
 pub async fn serve_routes(listener: TcpListener, routes: Router, stop: impl Future<Output = ()>) {
-    connections::serve(listener, routes, HttpLimits::default(), stop).await;
+    connections::serve(listener, routes, HttpLimits::default(), stop, async {}).await;
+}
+
+/// A server with sessions runs commands and goals, which an operator who stops it means to stop too.
+async fn calls_ended(service: &Service) {
+    let since = Instant::now();
+    while !service.about.sessions && service.calls_running() > 0 && since.elapsed() < DRAIN_CALLS_FOR {
+        tokio::time::sleep(Duration::from_millis(20)).await;
+    }
 }
 
 fn routes(
@@ -112,12 +125,21 @@ fn routes(
         .layer(from_fn_with_state(limits, guard::screen_body))
         .layer(from_fn_with_state(guard.clone(), guard::check_token))
         .layer(from_fn_with_state(service.clone(), guard::pass_gate));
+    let asked = service.clone();
+    let readiness = move || async move {
+        let (status, body) = match asked.is_ready() {
+            true => (StatusCode::OK, r#"{"status":"ok","ready":true}"#),
+            false => (StatusCode::SERVICE_UNAVAILABLE, r#"{"status":"unavailable","ready":false}"#),
+        };
+        (status, [(CONTENT_TYPE, "application/json")], body)
+    };
     let metrics = move || async move {
         ([(CONTENT_TYPE, metrics::CONTENT_TYPE)], service.metrics.render(service.calls_running()))
     };
     Router::new()
         .route("/mcp", mcp)
         .route("/healthz", get(async || ([(CONTENT_TYPE, "application/json")], r#"{"status":"ok"}"#)))
+        .route("/readyz", get(readiness))
         .route("/metrics", get(metrics))
         .layer(from_fn_with_state(guard, guard::check_site))
 }

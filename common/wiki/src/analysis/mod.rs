@@ -15,7 +15,7 @@ const MAX_TERM_BYTES: usize = 128;
 /// Languages that need no stemmer, and the names for having none.
 const UNSTEMMED: [&str; 9] = ["none", "standard", "cjk", "chinese", "japanese", "korean", "thai", "zh", "ja"];
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Default, Clone, Copy, PartialEq)]
 pub struct Analyzer {
     stemming: Option<Algorithm>,
 }

@@ -9,8 +9,10 @@ use tantivy::schema::Value;
 use tantivy::store::StoreReader;
 use tantivy::{DocId, Index, InvertedIndexReader, SegmentReader, TantivyDocument};
 
+use super::Indexed;
 use super::fields::{Field, STORED_PASSAGES, STORED_TEXT};
 use super::pack::Packed;
+use super::texts::Texts;
 use crate::page::{Link, Passage};
 
 pub(super) const RECORDS_FILE: &str = "records";
@@ -58,10 +60,13 @@ pub struct Segment {
     fields: Vec<Arc<InvertedIndexReader>>,
     store: StoreReader,
     links: OwnedBytes,
+    pub(super) packed: OwnedBytes,
+    /// For a catalogue, which stores no text.
+    pub(super) texts: Option<Texts>,
 }
 
 impl Segment {
-    pub(super) fn open(bytes: &OwnedBytes, file_name: Option<String>) -> tantivy::Result<Segment> {
+    pub fn open(bytes: &OwnedBytes, file_name: Option<String>) -> tantivy::Result<Segment> {
         let packed = Packed::open(bytes)?;
         let records: Vec<Record> =
             postcard::from_bytes(packed.file(RECORDS_FILE)?).map_err(io::Error::other)?;
@@ -79,7 +84,14 @@ impl Segment {
                 .collect::<Result<_, _>>()?,
             store: reader.get_store_reader(CACHED_BLOCKS)?,
             links,
+            packed: bytes.clone(),
+            texts: None,
         })
+    }
+
+    pub fn pages(self: &Arc<Self>) -> impl Iterator<Item = Indexed> + use<> {
+        let segment = self.clone();
+        (0..self.records.len() as DocId).map(move |doc| Indexed { segment: segment.clone(), doc })
     }
 
     pub fn field(&self, field: Field) -> &InvertedIndexReader {
@@ -88,6 +100,9 @@ impl Segment {
 
     /// The page as it was when it was indexed.
     pub fn stored(&self, doc: DocId) -> io::Result<Stored> {
+        if let Some(texts) = &self.texts {
+            return texts.of(&self.records, doc as usize);
+        }
         let document: TantivyDocument = self.store.get(doc).map_err(io::Error::other)?;
         let text = document.get_first(STORED_TEXT).and_then(|value| value.as_str()).unwrap_or_default();
         let passages =

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
-use common::{Error, Result};
+use common::{Code, Error, Result};
 use rayon::prelude::*;
 use tantivy::DocId;
 
-use super::{Field, Record, Segment, Stored};
+use super::{Field, Record, Segment, Settings, Stored};
 use crate::links::{Atlas, Names};
 use crate::page::Link;
 use crate::path;
@@ -39,7 +39,10 @@ impl std::ops::Deref for Indexed {
 
 impl Indexed {
     pub fn stored(&self) -> Result<Stored> {
-        self.segment.stored(self.doc).map_err(Error::internal)
+        self.segment.stored(self.doc).map_err(|error| match self.segment.texts {
+            Some(_) => Error::new(Code::UNAVAILABLE, format!("The wiki cannot be read: {error}.")),
+            None => Error::internal(error),
+        })
     }
 }
 
@@ -52,8 +55,20 @@ pub struct Part {
     pub(super) live_bytes: u64,
 }
 
+/// What a cluster says of its whole wiki, for a snapshot of only the pages that it found.
+pub struct Sample {
+    pub pages: usize,
+    pub is_managed: bool,
+    /// The pages that have a clause, by its terms.
+    pub frequencies: foldhash::HashMap<Vec<String>, usize>,
+}
+
 #[derive(Default)]
 pub struct Snapshot {
+    pub settings: Settings,
+    /// Of the bundle that it is from.
+    pub generation: Option<String>,
+    pub sample: Option<Sample>,
     /// Sorted by path.
     pub pages: Vec<Indexed>,
     pub parts: Vec<Part>,
@@ -69,10 +84,18 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    pub(super) fn new(mut pages: Vec<Indexed>, skipped: BTreeMap<String, String>) -> Snapshot {
+    pub(super) fn new(
+        mut pages: Vec<Indexed>,
+        skipped: BTreeMap<String, String>,
+        settings: Settings,
+        sample: Option<Sample>,
+    ) -> Snapshot {
         pages.sort_by(|a, b| a.path.cmp(&b.path));
-        let mut snapshot = Snapshot { pages, skipped, ..Snapshot::default() };
-        snapshot.managed = snapshot.find(RULES_PAGE).is_some() && snapshot.find(LOG_PAGE).is_some();
+        let mut snapshot = Snapshot { pages, skipped, settings, sample, ..Snapshot::default() };
+        snapshot.managed = match &snapshot.sample {
+            Some(sample) => sample.is_managed,
+            None => snapshot.find(RULES_PAGE).is_some() && snapshot.find(LOG_PAGE).is_some(),
+        };
 
         let mut parts: Vec<Part> = Vec::new();
         let mut places = foldhash::HashMap::default();

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::io;
 use std::num::NonZero;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::slice::Chunks;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -13,6 +14,7 @@ use parking_lot::Mutex;
 use tantivy::directory::OwnedBytes;
 
 use super::kept::Kept;
+use super::texts::Texts;
 use super::writer::SegmentWriter;
 use super::{Indexed, Part, Segment, Settings, Snapshot};
 use crate::page::{MAX_PAGE_BYTES, Page};
@@ -26,6 +28,10 @@ const SMALL_SEGMENT_BYTES: u64 = 1 << 20;
 const MAX_SMALL_SEGMENTS: usize = 8;
 /// Neighbouring pages go to one thread, and so into one segment.
 const BATCH: usize = 16;
+/// For another machine: enough to be worth a request, and threads that index while others wait.
+const REMOTE_BATCH: usize = 64;
+const REMOTE_THREADS: usize = 4;
+const GUESSED_PAGE_BYTES: u64 = 4096;
 
 /// Pages read so far, and to be read, in the build that is running.
 #[derive(Default)]
@@ -35,39 +41,63 @@ pub struct Progress {
 }
 
 pub struct Indexer {
-    pub store: Box<dyn Store>,
+    pub store: Arc<dyn Store>,
     pub progress: Progress,
     /// Why the index folder cannot be written.
     pub keep_failure: Mutex<Option<String>>,
-    settings: Settings,
-    kept: Option<Kept>,
+    /// A bundle brings its own analysis.
+    pub configured: Settings,
+    pub index_dir: Option<PathBuf>,
+    /// From builds that an outage cut short, so that the next need not start over.
+    spare: Mutex<Vec<(Settings, Arc<Segment>)>>,
     /// Top folders that are left out, since mounts have their names.
     shadowed: Vec<String>,
 }
 
 impl Indexer {
     pub fn new(
-        store: Box<dyn Store>,
-        settings: Settings,
+        store: Arc<dyn Store>,
+        configured: Settings,
         index_dir: Option<&Path>,
         shadowed: Vec<String>,
     ) -> Indexer {
-        let kept = index_dir.map(|folder| Kept::new(folder, &store.identity(), settings));
         Indexer {
             store,
             progress: Progress::default(),
             keep_failure: Mutex::default(),
-            settings,
-            kept,
+            configured,
+            index_dir: index_dir.filter(|_| !configured.is_catalogue).map(Path::to_owned),
+            spare: Mutex::default(),
             shadowed,
         }
     }
 
-    /// The first snapshot. It reads only the pages that the index folder lacks.
-    pub fn start(&self) -> io::Result<Snapshot> {
-        let (listing, kept) = rayon::join(|| self.store.list(""), || self.kept.as_ref().map(Kept::load));
-        let segments: Vec<_> = kept.into_iter().flatten().map(Arc::new).collect();
-        let snapshot = self.reconcile(Snapshot::default(), segments.iter().flat_map(pages_of), listing?)?;
+    fn kept(&self, settings: Settings) -> Option<Kept> {
+        self.index_dir.as_ref().map(|folder| Kept::new(folder, &self.store.identity(), settings))
+    }
+
+    /// A snapshot of the whole store. It reads only the pages that its bundle, `old` and the index folder lack.
+    pub fn start(&self, old: Option<&Snapshot>) -> io::Result<Snapshot> {
+        let bundle = self.store.bundle()?;
+        let settings = bundle.as_ref().map_or(self.configured, |bundle| bundle.adopted_by(self.configured));
+        let old = old.filter(|old| old.settings == settings);
+        // Listing may wait for another machine, which rayon's threads must not.
+        let (listing, kept) = std::thread::scope(|scope| {
+            let loading =
+                self.kept(settings).filter(|_| old.is_none()).map(|kept| scope.spawn(move || kept.load()));
+            (self.store.list(""), loading.and_then(|loading| loading.join().ok()))
+        });
+        let mut segments: Vec<_> = kept.into_iter().flatten().map(Arc::new).collect();
+        segments.extend(old.iter().flat_map(|old| &old.parts).map(|part| part.segment.clone()));
+        let published = bundle
+            .iter()
+            .filter(|_| self.store.may_adopt_segments())
+            .flat_map(|bundle| bundle.pages.iter().cloned());
+        let mut base = Snapshot::default();
+        base.settings = settings;
+        let mut snapshot =
+            self.reconcile(base, published.chain(segments.iter().flat_map(Segment::pages)), listing?)?;
+        snapshot.generation = bundle.map(|bundle| bundle.generation.clone());
         self.remove_unused(segments.iter(), &snapshot);
         Ok(snapshot)
     }
@@ -75,11 +105,18 @@ impl Indexer {
     /// Looks again at `scopes`. A page named there is read even if its stamp is the same, since two writes
     /// can fall within one tick of the clock.
     pub fn refresh(&self, old: &Snapshot, mut scopes: BTreeSet<String>) -> io::Result<Snapshot> {
+        let generation = self.store.bundle()?.map(|bundle| bundle.generation.clone());
+        if generation != old.generation || self.has_adopted(old) {
+            return self.start(Some(old));
+        }
         let named = scopes.clone();
         scopes
             .extend(old.pages.iter().filter(|page| page.link_target.is_some()).map(|page| page.path.clone()));
         // A link that led nowhere may lead to a page by now.
         scopes.extend(old.skipped.keys().filter(|path| path::is_page(path)).cloned());
+        if scopes.len() > self.store.max_scopes() {
+            scopes.insert(String::new());
+        }
         let is_covered = |path: &str| {
             scopes.contains("") || path.match_indices('/').any(|(at, _)| scopes.contains(&path[..at]))
         };
@@ -96,19 +133,27 @@ impl Indexer {
             .filter(|(path, _)| !in_scope(path))
             .map(|(path, why)| (path.clone(), why.clone()));
         let mut outside = Snapshot::default();
-        (outside.pages, outside.skipped) = (pages, skipped.collect());
+        (outside.pages, outside.skipped, outside.settings) = (pages, skipped.collect(), old.settings);
 
-        let snapshot = self.reconcile(
+        let mut snapshot = self.reconcile(
             outside,
             reusable.into_iter().filter(|page| !named.contains(&page.path)),
             listing,
         )?;
+        snapshot.generation = generation;
         self.remove_unused(old.parts.iter().map(|part| &part.segment), &snapshot);
         Ok(snapshot)
     }
 
+    fn has_adopted(&self, snapshot: &Snapshot) -> bool {
+        snapshot.generation.is_some() && self.store.may_adopt_segments()
+    }
+
     /// The pages to index again, so that segments stay few and mostly current.
     pub fn due_for_compaction(&self, snapshot: &Snapshot) -> BTreeSet<String> {
+        if self.has_adopted(snapshot) {
+            return BTreeSet::new();
+        }
         let is_small = |part: &Part| part.live_bytes < SMALL_SEGMENT_BYTES;
         let is_hollow = |part: &Part| {
             let total: u64 = part.segment.records.iter().map(|record| record.size).sum();
@@ -128,8 +173,15 @@ impl Indexer {
         reusable: impl Iterator<Item = Indexed>,
         listing: Listing,
     ) -> io::Result<Snapshot> {
-        let (mut pages, mut skipped) = (base.pages, base.skipped);
-        let reusable: Vec<_> = reusable.collect();
+        let (mut pages, mut skipped, settings) = (base.pages, base.skipped, base.settings);
+        let mut reusable: Vec<_> = reusable.collect();
+        reusable.extend(
+            self.spare
+                .lock()
+                .iter()
+                .filter(|(own, _)| *own == settings)
+                .flat_map(|(_, segment)| segment.pages()),
+        );
         let known: HashMap<_, _> =
             reusable.iter().rev().map(|page| ((page.path.as_str(), page.stamp), page)).collect();
         skipped.extend(listing.warnings);
@@ -150,23 +202,33 @@ impl Indexer {
             }
         }
         unread.sort_unstable_by(|a, b| a.path.cmp(&b.path));
-        for built in self.build(&unread)? {
-            pages.extend(built.segments.iter().flat_map(pages_of));
+        let mut failure = None;
+        for built in self.build(&unread, settings)? {
+            pages.extend(built.segments.iter().flat_map(Segment::pages));
             skipped.extend(built.skipped);
+            self.spare.lock().extend(built.segments.into_iter().map(|segment| (settings, segment)));
+            failure = failure.or(built.failure);
         }
-        Ok(Snapshot::new(pages, skipped))
+        failure.map_or(Ok(()), Err)?;
+        self.spare.lock().clear();
+        Ok(Snapshot::new(pages, skipped, settings, None))
     }
 
     /// Indexes `entries` on all cores. The threads are its own, so that what they allocated is freed with them.
-    fn build(&self, entries: &[Entry]) -> io::Result<Vec<Built>> {
+    fn build(&self, entries: &[Entry], settings: Settings) -> io::Result<Vec<Built>> {
         self.progress.done.store(0, Ordering::Relaxed);
         self.progress.total.store(entries.len(), Ordering::Relaxed);
-        let bytes: u64 = entries.iter().map(|entry| entry.size + 1).sum();
+        let size = |entry: &Entry| if entry.size == 0 { GUESSED_PAGE_BYTES } else { entry.size };
+        let bytes: u64 = entries.iter().map(size).sum();
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
-        let threads = cores.min(bytes.div_ceil(2 * SMALL_SEGMENT_BYTES) as usize);
-        let batches = Mutex::new(entries.chunks(BATCH));
+        let (threads, batch) = match self.store.answers() {
+            Some(_) => (cores.max(REMOTE_THREADS), REMOTE_BATCH),
+            None => (cores, BATCH),
+        };
+        let threads = threads.min(bytes.div_ceil(2 * SMALL_SEGMENT_BYTES) as usize);
+        let batches = Mutex::new(entries.chunks(batch));
         std::thread::scope(|scope| {
-            let work = || self.build_from(std::iter::from_fn(|| batches.lock().next()).flatten());
+            let work = || self.build_from(&batches, settings);
             let workers: Vec<_> = (0..threads).map(|_| scope.spawn(work)).collect();
             let outcomes = workers
                 .into_iter()
@@ -175,39 +237,42 @@ impl Indexer {
         })
     }
 
-    fn build_from<'a>(&self, entries: impl Iterator<Item = &'a Entry>) -> tantivy::Result<Built> {
+    fn build_from(&self, batches: &Mutex<Chunks<'_, Entry>>, settings: Settings) -> tantivy::Result<Built> {
         let mut built = Built::default();
         let mut open: Option<SegmentWriter> = None;
-        for entry in entries {
-            self.progress.done.fetch_add(1, Ordering::Relaxed);
-            match self.read(entry) {
-                Ok(page) => {
-                    let writer = match &mut open {
-                        Some(writer) => writer,
-                        None => open.insert(SegmentWriter::new(self.settings)?),
-                    };
-                    writer.add(entry, page)?;
+        for entries in std::iter::from_fn(|| batches.lock().next()) {
+            let read = self.store.read_all(entries).unwrap_or_else(|error| {
+                // The other threads stop too.
+                (built.failure, *batches.lock()) = (Some(error), [].chunks(1));
+                Vec::new()
+            });
+            for (entry, bytes) in entries.iter().zip(read) {
+                self.progress.done.fetch_add(1, Ordering::Relaxed);
+                match bytes.and_then(|bytes| parsed(entry, &bytes)) {
+                    Ok((entry, page)) => {
+                        let writer = match &mut open {
+                            Some(writer) => writer,
+                            None => open.insert(SegmentWriter::new(settings)?),
+                        };
+                        writer.add(&entry, page)?;
+                    }
+                    Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                    Err(error) => {
+                        built.skipped.push((entry.path.clone(), format!("cannot be read: {error}")))
+                    }
                 }
-                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-                Err(error) => built.skipped.push((entry.path.clone(), format!("cannot be read: {error}"))),
-            }
-            if let Some(full) = open.take_if(|writer| writer.text_bytes >= MAX_SEGMENT_BYTES) {
-                built.segments.push(self.seal(full)?);
+                if let Some(full) = open.take_if(|writer| writer.text_bytes >= MAX_SEGMENT_BYTES) {
+                    built.segments.push(self.seal(full, settings)?);
+                }
             }
         }
-        built.segments.extend(open.map(|writer| self.seal(writer)).transpose()?);
+        built.segments.extend(open.map(|writer| self.seal(writer, settings)).transpose()?);
         Ok(built)
     }
 
-    fn read(&self, entry: &Entry) -> io::Result<Page> {
-        let bytes = self.store.read(entry)?;
-        catch_unwind(AssertUnwindSafe(|| Page::parse(&entry.path, &bytes)))
-            .map_err(|_| io::Error::other("the parser failed on it"))
-    }
-
-    fn seal(&self, writer: SegmentWriter) -> tantivy::Result<Arc<Segment>> {
+    fn seal(&self, writer: SegmentWriter, settings: Settings) -> tantivy::Result<Arc<Segment>> {
         let packed = writer.finish()?;
-        if let Some(kept) = &self.kept {
+        if let Some(kept) = self.kept(settings) {
             let saved = kept.save(&packed);
             let before = std::mem::replace(
                 &mut *self.keep_failure.lock(),
@@ -221,11 +286,13 @@ impl Indexer {
                 Err(_) => {}
             }
         }
-        Segment::open(&OwnedBytes::new(packed), None).map(Arc::new)
+        let mut segment = Segment::open(&OwnedBytes::new(packed), None)?;
+        segment.texts = settings.is_catalogue.then(|| Texts::new(self.store.clone(), settings.passage_bytes));
+        Ok(Arc::new(segment))
     }
 
     fn remove_unused<'a>(&self, segments: impl Iterator<Item = &'a Arc<Segment>>, current: &Snapshot) {
-        let Some(kept) = &self.kept else { return };
+        let Some(kept) = self.kept(current.settings) else { return };
         let unused =
             segments.filter(|segment| !current.parts.iter().any(|part| Arc::ptr_eq(&part.segment, segment)));
         unused.filter_map(|segment| segment.file_name.as_ref()).for_each(|name| kept.remove(name));
@@ -236,8 +303,13 @@ impl Indexer {
 struct Built {
     segments: Vec<Arc<Segment>>,
     skipped: Vec<(String, String)>,
+    /// Of the store as a whole.
+    failure: Option<io::Error>,
 }
 
-fn pages_of(segment: &Arc<Segment>) -> impl Iterator<Item = Indexed> {
-    (0..segment.records.len() as u32).map(|doc| Indexed { segment: segment.clone(), doc })
+/// With the size that a listing may not have known.
+pub(super) fn parsed(entry: &Entry, bytes: &[u8]) -> io::Result<(Entry, Page)> {
+    let page = catch_unwind(AssertUnwindSafe(|| Page::parse(&entry.path, bytes)));
+    let size = if entry.size == 0 { bytes.len() as u64 } else { entry.size };
+    Ok((Entry { size, ..entry.clone() }, page.map_err(|_| io::Error::other("the parser failed on it"))?))
 }

@@ -25,6 +25,9 @@ const MAX_META_BYTES: usize = 200;
 /// Front matter that has a field of its own.
 const NOT_EXTRA: [&str; 6] = ["title", "description", "tags", "tag", "aliases", "alias"];
 
+/// A page's document, with [`Record::lengths`] and [`Record::passages`].
+type Analysed = (TantivyDocument, [u32; Field::SCORED.len()], Vec<(u32, u32)>);
+
 pub struct SegmentWriter {
     settings: Settings,
     directory: RamDirectory,
@@ -64,41 +67,10 @@ impl SegmentWriter {
         let meta =
             |key| page.front_matter.text(key).map(|text| prefix_bytes(&text, MAX_META_BYTES).to_owned());
         let (aliases, description) = (page.front_matter.aliases(), page.description());
-        let known_as = if self.settings.indexes_paths { entry.path.as_str() } else { "" };
-        let route = path::route(known_as);
-        let passages = page.passages(self.settings.passage_bytes);
-
-        let words = &mut self.vocabulary;
-        let (body, marks) = words.of_body(&page, &passages);
-        let headings =
-            page.headings.iter().map(|heading| &heading.title).filter(|title| **title != page.title);
-        let full_description = page.front_matter.text("description");
-        let labels =
-            page.tags.iter().chain(&full_description).map(String::as_str).chain([path::file_name(route)]);
-        let scored = [
-            words.of_values([&page.title].into_iter().chain(&aliases)),
-            words.of_values(labels),
-            words.of_values(headings),
-            words.of_values(
-                page.front_matter
-                    .values_except(&NOT_EXTRA)
-                    .iter()
-                    .map(String::as_str)
-                    .chain([path::parent(route)]),
-            ),
-            body,
-        ];
-        let mut lengths = scored.each_ref().map(|terms| terms.position);
-        // Aliases are other titles, not a longer one.
-        lengths[Field::Title as usize] = words.of_values([&page.title]).position;
-
-        let mut document = TantivyDocument::new();
-        let unscored = [names(known_as, &page.title, &aliases), std::mem::take(&mut words.unlisted)];
-        for (field, terms) in Field::ALL.iter().zip(scored.iter().chain(&unscored)) {
-            document.add_text(field.id(), &terms.encoded);
-        }
-        document.add_text(STORED_TEXT, &page.text);
-        document.add_bytes(STORED_PASSAGES, &encoded(&passages)?);
+        let (document, lengths, marks) = match self.settings.is_catalogue {
+            true => Default::default(),
+            false => self.analysed(entry, &page, &aliases)?,
+        };
         self.index.add_document(document)?;
 
         self.text_bytes += entry.size;
@@ -126,6 +98,45 @@ impl SegmentWriter {
         let links = page.references.into_iter().map(|reference| reference.link);
         self.links.push(links.filter(|link| link.role != Role::Anchor).collect());
         Ok(())
+    }
+
+    fn analysed(&mut self, entry: &Entry, page: &Page, aliases: &[String]) -> io::Result<Analysed> {
+        let known_as = if self.settings.indexes_paths { entry.path.as_str() } else { "" };
+        let route = path::route(known_as);
+        let passages = page.passages(self.settings.passage_bytes);
+
+        let words = &mut self.vocabulary;
+        let (body, marks) = words.of_body(page, &passages);
+        let headings =
+            page.headings.iter().map(|heading| &heading.title).filter(|title| **title != page.title);
+        let full_description = page.front_matter.text("description");
+        let labels =
+            page.tags.iter().chain(&full_description).map(String::as_str).chain([path::file_name(route)]);
+        let scored = [
+            words.of_values([&page.title].into_iter().chain(aliases)),
+            words.of_values(labels),
+            words.of_values(headings),
+            words.of_values(
+                page.front_matter
+                    .values_except(&NOT_EXTRA)
+                    .iter()
+                    .map(String::as_str)
+                    .chain([path::parent(route)]),
+            ),
+            body,
+        ];
+        let mut lengths = scored.each_ref().map(|terms| terms.position);
+        // Aliases are other titles, not a longer one.
+        lengths[Field::Title as usize] = words.of_values([&page.title]).position;
+
+        let mut document = TantivyDocument::new();
+        let unscored = [names(known_as, &page.title, aliases), std::mem::take(&mut words.unlisted)];
+        for (field, terms) in Field::ALL.iter().zip(scored.iter().chain(&unscored)) {
+            document.add_text(field.id(), &terms.encoded);
+        }
+        document.add_text(STORED_TEXT, &page.text);
+        document.add_bytes(STORED_PASSAGES, &encoded(&passages)?);
+        Ok((document, lengths, marks))
     }
 
     /// The packed segment.

@@ -20,8 +20,7 @@ pub(crate) struct Resolver<'w> {
 
 impl<'w> Resolver<'w> {
     pub fn new(wiki: &'w Wiki, views: Vec<View<'w>>) -> Self {
-        let is_obsidian =
-            views.iter().map(|view| view.member.source.indexer().store.is_obsidian_vault()).collect();
+        let is_obsidian = views.iter().map(|view| view.member.store().is_obsidian_vault()).collect();
         Resolver { wiki, views, is_obsidian }
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::hash_map::Entry;
 
-use common::{Code, Error, Result};
+use common::Result;
 use foldhash::HashMap;
 use rayon::prelude::*;
 
@@ -12,6 +12,7 @@ use crate::index::Snapshot;
 use crate::links::{Atlas, Files, PageId, Resolver, spelled_out};
 use crate::page::{Anchors, Link, LinkKind, Page, Role, is_no_wikilink};
 use crate::path;
+use crate::source::unreadable;
 
 /// A page's links.
 #[derive(Default)]
@@ -53,11 +54,10 @@ pub(super) fn check(wiki: &Wiki, resolver: &Resolver<'_>, facts: &[Facts]) -> Re
     let main = &resolver.views[0];
     let open = || facts.iter().flat_map(|facts| &facts.links.open);
     let attachments = match open().any(|(.., target)| target.is_none()) {
-        true => main.member.source.indexer().store.attachments(),
+        true => main.member.store().attachments(),
         false => Ok(None),
     };
-    let unlisted =
-        |error| Error::new(Code::UNAVAILABLE, format!("The wiki cannot be read: {error}. Check its root."));
+    let unlisted = |cause| unreadable(&cause, main.member.source.is_remote());
     let files = attachments.map_err(unlisted)?.map(Files::of);
     let mut in_mounts = HashMap::default();
     for id in open().filter_map(|(.., target)| target.filter(|(view, _)| *view > 0)) {

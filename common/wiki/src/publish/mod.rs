@@ -12,13 +12,14 @@ mod withheld;
 
 use std::sync::Arc;
 
-use common::{Call, Error, Result};
+use common::{Call, Code, Error, Result};
 pub use excerpt::{Focus, Selection, Size};
 pub use scope::Scope;
 pub(crate) use screen::Screen;
 
 use crate::locate::load;
 use crate::search::{Corpus, Filter, rank, snippet};
+use crate::wiki::Role;
 use crate::{Wiki, WikiOptions};
 
 /// A wiki without its private pages, and with nothing in the rest but their prose.
@@ -38,7 +39,7 @@ pub struct Lead {
 impl Wiki {
     /// Like [`Wiki::start`], without private pages and those outside `scope`.
     pub fn start_screened(options: WikiOptions, scope: Scope, long_lived: bool) -> Result<Wiki> {
-        Wiki::start_with(options, long_lived, Some(&Screen::new(scope, false)))
+        Wiki::start_with(options, long_lived, Role::Screened(&Screen::new(scope, false)))
     }
 }
 
@@ -51,7 +52,7 @@ impl Published {
             ));
         }
         let screen = Screen::new(scope, true);
-        let wiki = Arc::new(Wiki::start_with(options, long_lived, Some(&screen))?);
+        let wiki = Arc::new(Wiki::start_with(options, long_lived, Role::Screened(&screen))?);
         let indexing = wiki.clone();
         std::thread::spawn(move || {
             if let Ok((views, _)) = indexing.views(&indexing.members, &Call::default()) {
@@ -59,6 +60,10 @@ impl Published {
             }
         });
         Ok(Published(wiki))
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.0.members.iter().filter(|member| member.readiness() != Some(true)).count() == 0
     }
 
     /// The best `count` pages within `scope`. It fails if any mount does, since it cannot say which is missing.
@@ -74,7 +79,7 @@ impl Published {
             let stored = hit.page.stored()?;
             let passage = &stored.passages[hit.passages[0].0];
             let text = &stored.text[passage.span.clone()];
-            let matched = ranking.highlighter.focus(text);
+            let matched = ranking.highlighter(hit).focus(text);
             let description = match hit.page.description.as_str() {
                 "" => snippet::summary(text, matched.clone()),
                 own => own.to_owned(),
@@ -96,10 +101,11 @@ impl Published {
     ) -> Result<Option<String>> {
         let (member, path) = self.0.split_mount(address).unwrap_or((&self.0.members[0], address));
         member.view(call)?;
-        let found = load(member, path)
-            .ok()
-            .flatten()
-            .filter(|found| scope.admits(&member.prefix, path, found.entry.location.as_deref()));
+        let found = match load(member, path) {
+            Err(error) if error.code == Code::UNAVAILABLE && member.source.is_remote() => return Err(error),
+            found => found.ok().flatten(),
+        };
+        let found = found.filter(|found| scope.admits(&member.prefix, path, found.entry.location.as_deref()));
         Ok(found.and_then(|found| selection.of(&found.page, size)))
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use parking_lot::{Mutex, RwLock};
 use rayon::prelude::*;
@@ -11,12 +12,14 @@ use serde_json::json;
 use super::Scope;
 use super::redact::redacted;
 use super::withheld::{Secrets, Verdict};
+use crate::bundle::Bundle;
 use crate::page::Page;
 use crate::path;
-use crate::store::{Entry, Listing, OnChange, Store};
+use crate::store::{Entry, Listing, OnChange, Store, list_and_read, while_waiting};
 
 /// Part of a kept index's identity. Raised whenever less is to be shown, so that pages are screened again.
 const RULES_VERSION: u32 = 1;
+const JUDGED_AT_ONCE: usize = 32;
 const UNTITLED: &str = "Untitled";
 
 #[derive(Clone)]
@@ -50,8 +53,8 @@ impl Screen {
         }
     }
 
-    pub fn around(&self, inner: Box<dyn Store>, prefix: &str) -> Box<dyn Store> {
-        Box::new(Screened {
+    pub fn around(&self, inner: Arc<dyn Store>, prefix: &str) -> Arc<dyn Store> {
+        Arc::new(Screened {
             inner,
             screen: self.clone(),
             prefix: prefix.to_owned(),
@@ -62,19 +65,22 @@ impl Screen {
     }
 }
 
+/// With the stamp that it holds for. A failed read holds for none.
+type Judged = (Option<u64>, Verdict);
+
 struct Screened {
-    inner: Box<dyn Store>,
+    inner: Arc<dyn Store>,
     screen: Screen,
     prefix: String,
-    /// On every page of the inner store, with the stamp that it holds for. A failed read holds for none.
-    verdicts: Mutex<BTreeMap<String, (Option<u64>, Verdict)>>,
+    /// On every page of the inner store.
+    verdicts: Mutex<BTreeMap<String, Judged>>,
     secrets: RwLock<Arc<Secrets>>,
     on_change: OnceLock<OnChange>,
 }
 
 impl Screened {
     /// Brings the verdicts within `scope` up to date, and returns whether that changed the secrets.
-    fn judge(&self, scope: &str, entries: &[Entry]) -> bool {
+    fn judge(&self, scope: &str, entries: &[Entry]) -> io::Result<bool> {
         let mut verdicts = self.verdicts.lock();
         let listed: HashSet<_> = entries.iter().map(|entry| &entry.path).collect();
         let near = verdicts
@@ -86,26 +92,38 @@ impl Screened {
         let changed: Vec<_> = entries
             .iter()
             .filter(|entry| verdicts.get(&entry.path).is_none_or(|(stamp, _)| *stamp != Some(entry.stamp)))
+            .cloned()
             .collect();
         if gone.is_empty() && changed.is_empty() {
-            return false;
+            return Ok(false);
         }
+        let judged: io::Result<Vec<_>> = while_waiting(&*self.inner, || {
+            changed.par_chunks(JUDGED_AT_ONCE).map(|entries| self.verdicts(entries)).collect()
+        });
+        verdicts.extend(judged?.into_iter().flatten());
         for page in gone {
             verdicts.remove(&page);
         }
-        verdicts.par_extend(changed.par_iter().map(|entry| (entry.path.clone(), self.verdict(entry))));
         let secret = verdicts
             .iter()
             .filter(|(_, (_, verdict))| matches!(verdict, Verdict::Private | Verdict::Unreadable));
         let secrets = Arc::new(Secrets::of(secret.map(|(page, _)| page.as_str())));
-        std::mem::replace(&mut *self.secrets.write(), secrets.clone()) != secrets
+        Ok(std::mem::replace(&mut *self.secrets.write(), secrets.clone()) != secrets)
     }
 
-    fn verdict(&self, entry: &Entry) -> (Option<u64>, Verdict) {
-        if !self.screen.scope.admits(&self.prefix, &entry.path, entry.location.as_deref()) {
-            return (Some(entry.stamp), Verdict::Private);
-        }
-        let verdict = self.inner.read(entry).map(|bytes| Verdict::on(entry, &Page::parse("", &bytes)));
+    fn verdicts(&self, entries: &[Entry]) -> io::Result<Vec<(String, Judged)>> {
+        let is_in_scope =
+            |entry: &Entry| self.screen.scope.admits(&self.prefix, &entry.path, entry.location.as_deref());
+        let (inside, outside): (Vec<_>, Vec<_>) = entries.iter().cloned().partition(is_in_scope);
+        let read = inside.iter().zip(self.inner.read_all(&inside)?);
+        let judged = read.map(|(entry, bytes)| (entry.path.clone(), self.verdict(entry, bytes)));
+        Ok(judged
+            .chain(outside.into_iter().map(|entry| (entry.path, (Some(entry.stamp), Verdict::Private))))
+            .collect())
+    }
+
+    fn verdict(&self, entry: &Entry, bytes: io::Result<Vec<u8>>) -> Judged {
+        let verdict = bytes.map(|bytes| Verdict::on(entry, &Page::parse("", &bytes)));
         let address = format!("{}{}", self.prefix, entry.path);
         match &verdict {
             Ok(Verdict::Served) => {}
@@ -117,32 +135,9 @@ impl Screened {
         }
         verdict.map_or((None, Verdict::Unreadable), |verdict| (Some(entry.stamp), verdict))
     }
-}
-
-impl Store for Screened {
-    fn list(&self, scope: &str) -> io::Result<Listing> {
-        let mut entries = self.inner.list(scope)?.entries;
-        if scope.is_empty()
-            && let mut seen = self.screen.seen.lock()
-            && seen.pages.insert(self.prefix.clone(), entries.len()).is_none()
-        {
-            seen.matched_globs.extend(
-                entries.iter().flat_map(|entry| self.screen.scope.matching(&self.prefix, &entry.path)),
-            );
-        }
-        // Any page may link to the one that has just become a secret, so all must be redacted again.
-        if self.judge(scope, &entries) && !scope.is_empty() {
-            self.on_change.get().inspect(|report| report(String::new()));
-        }
-        let (verdicts, fingerprint) = (self.verdicts.lock(), self.secrets.read().fingerprint);
-        entries.retain(|entry| matches!(verdicts.get(&entry.path), Some((_, Verdict::Served))));
-        entries.iter_mut().for_each(|entry| entry.stamp ^= fingerprint);
-        Ok(Listing { entries, ..Listing::default() })
-    }
 
     /// A withheld page is one that does not exist. These bytes are judged again, since the file may have changed.
-    fn read(&self, entry: &Entry) -> io::Result<Vec<u8>> {
-        let bytes = self.inner.read(entry)?;
+    fn shown(&self, entry: &Entry, bytes: Vec<u8>) -> io::Result<Vec<u8>> {
         // With no path, a title cannot come from one.
         let page = Page::parse("", &bytes);
         if Verdict::on(entry, &page) != Verdict::Served {
@@ -166,6 +161,73 @@ impl Store for Screened {
         let description = field("description").unwrap_or_default();
         let front_matter = json!({"title": printable(&title), "description": printable(&description)});
         Ok(format!("---\n{front_matter}\n---\n{body}").into_bytes())
+    }
+}
+
+impl Store for Screened {
+    fn list(&self, scope: &str) -> io::Result<Listing> {
+        let mut entries = self.inner.list(scope)?.entries;
+        if scope.is_empty()
+            && let mut seen = self.screen.seen.lock()
+            && seen.pages.insert(self.prefix.clone(), entries.len()).is_none()
+        {
+            seen.matched_globs.extend(
+                entries.iter().flat_map(|entry| self.screen.scope.matching(&self.prefix, &entry.path)),
+            );
+        }
+        // Any page may link to the one that has just become a secret, so all must be redacted again.
+        if self.judge(scope, &entries)? && !scope.is_empty() {
+            self.on_change.get().inspect(|report| report(String::new()));
+        }
+        let (verdicts, fingerprint) = (self.verdicts.lock(), self.secrets.read().fingerprint);
+        entries.retain(|entry| matches!(verdicts.get(&entry.path), Some((_, Verdict::Served))));
+        entries.iter_mut().for_each(|entry| entry.stamp ^= fingerprint);
+        Ok(Listing { entries, ..Listing::default() })
+    }
+
+    fn max_scopes(&self) -> usize {
+        self.inner.max_scopes()
+    }
+
+    fn read(&self, entry: &Entry) -> io::Result<Vec<u8>> {
+        self.shown(entry, self.inner.read(entry)?)
+    }
+
+    fn read_all(&self, entries: &[Entry]) -> io::Result<Vec<io::Result<Vec<u8>>>> {
+        let read = entries.iter().zip(self.inner.read_all(entries)?);
+        Ok(read.map(|(entry, bytes)| self.shown(entry, bytes?)).collect())
+    }
+
+    /// A bundle's text may be from before the page was withheld.
+    fn fetch(&self, page: &str) -> io::Result<Option<(Entry, Vec<u8>)>> {
+        if self.inner.bundle()?.is_none() {
+            return list_and_read(self, page);
+        }
+        let Some(entry) = self.list(page)?.entries.into_iter().find(|entry| entry.path == page) else {
+            return Ok(None);
+        };
+        let shown = self.inner.fetch(page)?.and_then(|(_, bytes)| self.shown(&entry, bytes).ok());
+        Ok(shown.map(|bytes| (entry, bytes)))
+    }
+
+    fn bundle(&self) -> io::Result<Option<Arc<Bundle>>> {
+        self.inner.bundle()
+    }
+
+    fn may_adopt_segments(&self) -> bool {
+        false
+    }
+
+    fn on_new_bundle(&self, on_change: OnChange) {
+        self.inner.on_new_bundle(on_change);
+    }
+
+    fn answers(&self) -> Option<u64> {
+        self.inner.answers()
+    }
+
+    fn rescan_after(&self) -> Duration {
+        self.inner.rescan_after()
     }
 
     fn watch(&self, on_change: OnChange) {

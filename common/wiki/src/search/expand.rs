@@ -39,10 +39,7 @@ pub fn spellings(
     let mut replaced = BTreeMap::new();
     let mut words_expanded = 0;
     for clause in &mut query.clauses {
-        let is_plain = |word: &String| {
-            WORD_CHARS.contains(&word.chars().count()) && word.chars().all(char::is_alphabetic)
-        };
-        let Some(word) = clause.spelling.take().filter(is_plain) else { continue };
+        let Some(word) = clause.spelling.take().filter(may_be_misspelt) else { continue };
         call.check()?;
         let before = clause.variants.len();
         let near = Speller { corpus, lexical, word: &word }.expand(clause).map_err(Error::internal)?;
@@ -55,6 +52,10 @@ pub fn spellings(
         }
     }
     Ok(replaced)
+}
+
+pub fn may_be_misspelt<W: AsRef<str>>(word: &W) -> bool {
+    WORD_CHARS.contains(&word.as_ref().chars().count()) && word.as_ref().chars().all(char::is_alphabetic)
 }
 
 struct Speller<'a> {
@@ -102,7 +103,7 @@ impl Speller<'_> {
                 }
             }
         }
-        Ok(false)
+        Ok(self.corpus.unseen_matches(clause, &[]) > 0)
     }
 
     fn gather(
@@ -187,13 +188,13 @@ fn occurrences(corpus: &Corpus<'_>, term: String, fields: &[Field]) -> io::Resul
     Ok(pages)
 }
 
-/// Adds the words that mark out the best passages. Returns whether there were any.
+/// Adds the words that mark out the best passages.
 pub fn feedback(
     query: &mut Query,
     best: &[Ranked<'_>],
     corpus: &Corpus<'_>,
     lexical: &Lexical,
-) -> Result<bool> {
+) -> Result<()> {
     let mut counts: HashMap<String, f32> = HashMap::default();
     for hit in best.iter().take(FEEDBACK_PAGES) {
         let stored = hit.page.stored()?;
@@ -222,5 +223,5 @@ pub fn feedback(
     query.clauses.extend(
         telling.iter().map(|(score, term)| Clause::new(vec![term.clone()], weight(*score), Role::Compound)),
     );
-    Ok(!telling.is_empty())
+    Ok(())
 }

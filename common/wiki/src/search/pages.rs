@@ -42,7 +42,8 @@ pub fn best(query: &mut Query, count: usize, corpus: &Corpus<'_>, call: &Call) -
     for clause in &mut query.clauses {
         call.check()?;
         count_clause(clause, corpus, &mut tallies, &mut matching).map_err(Error::internal)?;
-        clause.rarity = if matching.is_empty() { 0.0 } else { corpus.rarity(matching.len()) };
+        let pages = matching.len() + corpus.unseen_matches(clause, &matching);
+        clause.rarity = if pages == 0 { 0.0 } else { corpus.rarity(pages) };
         for page in matching.drain(..) {
             let tally = &mut tallies[page];
             tally.score += clause.importance() * saturated(std::mem::take(&mut tally.frequency));
@@ -58,7 +59,9 @@ pub fn best(query: &mut Query, count: usize, corpus: &Corpus<'_>, call: &Call) -
 
     let importance = query.clauses.iter().map(Clause::importance).sum::<f32>().max(f32::MIN_POSITIVE);
     let mut candidates = Vec::new();
-    for (place, shard) in corpus.shards.iter().enumerate() {
+    for (place, shard) in
+        corpus.shards.iter().enumerate().filter(|(_, shard)| shard.analyzer == query.analyzer)
+    {
         for ((doc, lengths), tally) in (0..).zip(&shard.part.segment.lengths).zip(&tallies[shard.base..]) {
             if tally.is_match
                 && usize::from(tally.phrases) >= query.required_phrases

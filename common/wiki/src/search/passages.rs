@@ -54,7 +54,14 @@ pub fn rescore<'w>(
                     + (1.0 - weights::PASSAGE_SHARE) * candidate.score
                     + candidate.title_bonus;
             }
-            ranked.push(Ranked { member: shard.member, page, score: passages[0].1, passages });
+            ranked.push(Ranked {
+                member: shard.member,
+                page,
+                score: passages[0].1,
+                passages,
+                analyzer: query.analyzer,
+                name_rank: candidate.name_rank,
+            });
         }
     }
     Ok(ranked)

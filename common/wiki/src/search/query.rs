@@ -2,7 +2,7 @@
 //! punctuation only separates or joins words.
 
 use super::weights;
-use crate::analysis::{Kind, fold, split};
+use crate::analysis::{Analyzer, Kind, fold, split};
 use crate::index::NameMatch;
 use crate::lexical::{Lexical, Sequence};
 use crate::path;
@@ -13,6 +13,8 @@ const MAX_WORDS_BESIDE_REQUIRED_PHRASE: usize = 3;
 
 pub struct Query {
     pub text: String,
+    /// It finds only pages that were indexed with this.
+    pub analyzer: Analyzer,
     pub clauses: Vec<Clause>,
     /// How many [`Role::Phrase`] clauses a page must match.
     pub required_phrases: usize,
@@ -91,6 +93,7 @@ impl Query {
         ];
         Query {
             text: text.to_owned(),
+            analyzer: lexical.analyzer,
             clauses,
             required_phrases: if loose_words <= MAX_WORDS_BESIDE_REQUIRED_PHRASE { phrases } else { 0 },
             names: names

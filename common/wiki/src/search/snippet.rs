@@ -10,7 +10,7 @@ use crate::analysis::{Analyzer, split};
 const SUMMARY_BYTES: usize = 280;
 
 pub struct Highlighter {
-    analyzer: Analyzer,
+    pub(super) analyzer: Analyzer,
     /// Each term of the query, and what it is worth.
     terms: Vec<(String, f32)>,
 }

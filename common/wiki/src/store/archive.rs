@@ -9,7 +9,7 @@ use common::confined::{RelativePath, read_limited};
 use parking_lot::Mutex;
 use zip::ZipArchive;
 
-use super::{Entry, Listing, Store, is_addressable, stamp, unaddressable};
+use super::{Entry, Listing, Store, attachments_among, is_addressable, is_ignored, stamp, unaddressable};
 use crate::page::MAX_PAGE_BYTES;
 use crate::path;
 use common::ignores::{self, Ignores};
@@ -28,6 +28,8 @@ struct Opened {
     zip: ZipArchive<BufReader<File>>,
     /// Each page, with its entry's number.
     pages: BTreeMap<String, (Entry, usize)>,
+    /// The same for the other visible files.
+    files: BTreeMap<String, usize>,
     warnings: Vec<(String, String)>,
     is_obsidian_vault: bool,
 }
@@ -67,16 +69,16 @@ impl Store for Archive {
         })
     }
 
+    fn read_file(&self, path: &str, limit: u64) -> io::Result<Vec<u8>> {
+        self.with(false, |opened| {
+            let number = opened.pages.get(path).map(|(_, number)| number).or(opened.files.get(path));
+            read_limited(opened.zip.by_index(*number.ok_or(io::ErrorKind::NotFound)?)?, 0, limit)
+        })
+    }
+
     fn attachments(&self) -> io::Result<Option<Vec<String>>> {
         self.with(false, |opened| {
-            let names = opened.zip.file_names().flatten().filter_map(|name| RelativePath::parse(&name).ok());
-            let mut found = std::collections::BTreeSet::new();
-            for name in names {
-                found.extend(
-                    path::ancestors(name.as_str()).filter(|path| !path::is_page(path)).map(str::to_owned),
-                );
-            }
-            Ok(Some(found.into_iter().collect()))
+            Ok(Some(attachments_among(opened.files.keys().chain(opened.pages.keys()).map(String::as_str))))
         })
     }
 
@@ -98,7 +100,7 @@ impl Opened {
         let file = File::open(archive)?;
         let stamp = stamp(&cap_std::fs::Metadata::from_file(&file)?);
         let mut zip = ZipArchive::new(BufReader::new(file))?;
-        let (mut pages, mut warnings) = (BTreeMap::new(), Vec::new());
+        let (mut pages, mut files, mut warnings) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
         let (mut rule_files, mut is_obsidian_vault) = (BTreeMap::new(), false);
         for number in 0..zip.len() {
             let member = zip.by_index_raw(number)?;
@@ -109,7 +111,13 @@ impl Opened {
             if path::file_name(place.as_str()) == ignores::FILE_NAME {
                 rule_files.insert(Path::new("/").join(path::parent(place.as_str())), number);
             }
-            if !path::is_page(&name) || name.starts_with("__MACOSX/") {
+            if name.starts_with("__MACOSX/") {
+                continue;
+            }
+            if !path::is_page(&name) {
+                let is_visible =
+                    member.is_file() && !place.as_str().is_empty() && !path::is_hidden(place.as_str());
+                files.extend(is_visible.then(|| (place.as_str().to_owned(), number)));
                 continue;
             }
             let is_absolute =
@@ -137,15 +145,13 @@ impl Opened {
         for (folder, number) in rule_files {
             rules = rules.with(&folder, &read_limited(zip.by_index(number)?, 0, ignores::MAX_BYTES)?);
         }
-        pages.retain(|page, _| {
-            let page = Path::new("/").join(page);
-            !page.ancestors().any(|step| rules.hide(step, step != page))
-        });
+        pages.retain(|page, _| !is_ignored(&rules, page));
+        files.retain(|file, _| !is_ignored(&rules, file));
         let sizes = pages.values().map(|(entry, _)| entry.size).filter(|size| *size <= MAX_PAGE_BYTES);
         if sizes.sum::<u64>() > MAX_UNPACKED_BYTES {
             return Err(io::Error::other(format!("its pages unpack to over {MAX_UNPACKED_BYTES} bytes")));
         }
-        Ok(Opened { stamp, zip, pages, warnings, is_obsidian_vault })
+        Ok(Opened { stamp, zip, pages, files, warnings, is_obsidian_vault })
     }
 }
 

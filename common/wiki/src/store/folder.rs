@@ -121,6 +121,16 @@ impl Store for Folder {
         self.opened()?.root.read(entry.location(), MAX_PAGE_BYTES)
     }
 
+    fn read_file(&self, path: &str, limit: u64) -> io::Result<Vec<u8>> {
+        let opened = self.opened()?;
+        // A link counts as what it leads to, which must be visible too.
+        let real = opened.root.resolve(path)?.ok_or(io::ErrorKind::NotFound)?;
+        match opened.reach(real.as_str()) {
+            Some((metadata, _)) if metadata.is_file() => opened.root.read(real.as_str(), limit),
+            _ => Err(io::ErrorKind::NotFound.into()),
+        }
+    }
+
     fn watch(&self, on_change: OnChange) {
         self.on_change.get_or_init(|| on_change);
     }

@@ -1,31 +1,94 @@
 //! Where pages are kept. Everything above this trait is the same for every backend.
 
 mod archive;
+mod bundled;
 mod folder;
+mod mirrored;
+mod objects;
 mod watch;
 
+use std::collections::BTreeSet;
 use std::io;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
 use archive::Archive;
+pub use bundled::Bundled;
+use common::confined::RelativePath;
+use common::ignores::Ignores;
 use folder::Folder;
+pub use mirrored::Mirrored;
+pub use objects::Objects;
 
+use crate::bundle::Bundle;
+use crate::page::MAX_PAGE_BYTES;
 use crate::path;
 
 pub const MAX_PAGES: usize = 1_000_000;
+
+/// A network disk accepts watches and then reports nothing, so a call this late also starts a scan.
+const RESCAN_AFTER: Duration = Duration::from_secs(30);
+const WAITING_THREADS: usize = 16;
 
 /// Told the path of a page or folder in which something changed.
 pub type OnChange = Arc<dyn Fn(String) + Send + Sync>;
 
 pub trait Store: Send + Sync {
+    /// Does now what its first use would have to do.
+    fn prepare(&self) -> io::Result<()> {
+        Ok(())
+    }
+
     /// The pages at or below `scope`, in any order, without hidden or ignored ones.
     ///
     /// A scope that does not exist is empty. A store that cannot be reached is an error, never empty.
     fn list(&self, scope: &str) -> io::Result<Listing>;
 
+    /// For more scopes than this, a whole listing is quicker.
+    fn max_scopes(&self) -> usize {
+        usize::MAX
+    }
+
     /// The bytes of a listed page, up to [`crate::page::MAX_PAGE_BYTES`].
     fn read(&self, entry: &Entry) -> io::Result<Vec<u8>>;
+
+    /// The outer error is for a store that has failed as a whole.
+    fn read_all(&self, entries: &[Entry]) -> io::Result<Vec<io::Result<Vec<u8>>>> {
+        Ok(entries.iter().map(|entry| self.read(entry)).collect())
+    }
+
+    /// The page at exactly this path, as it is now.
+    fn fetch(&self, page: &str) -> io::Result<Option<(Entry, Vec<u8>)>> {
+        list_and_read(self, page)
+    }
+
+    /// The exact bytes of a visible file of any kind.
+    fn read_file(&self, _path: &str, _limit: u64) -> io::Result<Vec<u8>> {
+        Err(io::ErrorKind::NotFound.into())
+    }
+
+    /// The bundle that it lists its pages from.
+    fn bundle(&self) -> io::Result<Option<Arc<Bundle>>> {
+        Ok(None)
+    }
+
+    /// Whether the segments of that bundle hold the pages as this store shows them.
+    fn may_adopt_segments(&self) -> bool {
+        true
+    }
+
+    fn on_new_bundle(&self, _on_change: OnChange) {}
+
+    /// What each answer should say about the state of this store.
+    fn notice(&self) -> Option<String> {
+        None
+    }
+
+    /// If it is on another machine: a count that grows while that answers.
+    fn answers(&self) -> Option<u64> {
+        None
+    }
 
     /// Starts to report changes to whatever is listed from now on, if the backend can.
     fn watch(&self, _on_change: OnChange) {}
@@ -43,6 +106,11 @@ pub trait Store: Send + Sync {
     /// Whether something may have changed since the last full listing without being reported. Must be cheap.
     fn may_have_changed(&self) -> bool;
 
+    /// A call this long after a whole listing starts the next, and does not wait for it.
+    fn rescan_after(&self) -> Duration {
+        RESCAN_AFTER
+    }
+
     /// Obsidian reads Markdown links more loosely than other tools do.
     fn is_obsidian_vault(&self) -> bool {
         false
@@ -52,11 +120,40 @@ pub trait Store: Send + Sync {
     fn identity(&self) -> String;
 }
 
+pub fn list_and_read(store: &(impl Store + ?Sized), page: &str) -> io::Result<Option<(Entry, Vec<u8>)>> {
+    let Some(entry) = store.list(page)?.entries.into_iter().find(|entry| entry.path == page) else {
+        return Ok(None);
+    };
+    if entry.size > MAX_PAGE_BYTES {
+        return Err(io::ErrorKind::FileTooLarge.into());
+    }
+    match store.read(&entry) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        bytes => Ok(Some((entry, bytes?))),
+    }
+}
+
+/// Runs parallel `work` on threads that can afford to wait for `store`, so that searches keep theirs.
+pub fn while_waiting<T: Send>(store: &dyn Store, work: impl FnOnce() -> T + Send) -> T {
+    static THREADS: LazyLock<Option<rayon::ThreadPool>> =
+        LazyLock::new(|| rayon::ThreadPoolBuilder::new().num_threads(WAITING_THREADS).build().ok());
+    match store.answers().and_then(|_| THREADS.as_ref()) {
+        Some(threads) => threads.install(work),
+        None => work(),
+    }
+}
+
+/// The error that a store wants a client to get as it is.
+pub fn own_error(error: &io::Error) -> Option<common::Error> {
+    error.get_ref()?.downcast_ref().cloned()
+}
+
 #[derive(Debug, Clone)]
 pub struct Entry {
     pub path: String,
     /// Differs whenever the content may.
     pub stamp: u64,
+    /// 0 if only reading it can tell.
     pub size: u64,
     /// Where the content really is, if the page is a link to another.
     pub location: Option<String>,
@@ -68,11 +165,13 @@ impl Entry {
     }
 }
 
+/// What could not be listed: its path, and the rest of a sentence about it.
+pub type Warnings = Vec<(String, String)>;
+
 #[derive(Debug, Default)]
 pub struct Listing {
     pub entries: Vec<Entry>,
-    /// What could not be listed: its path, and the rest of a sentence about it.
-    pub warnings: Vec<(String, String)>,
+    pub warnings: Warnings,
     /// Only for [`Store::attachments`].
     pub attachments: Vec<String>,
 }
@@ -141,6 +240,27 @@ fn stamp(metadata: &cap_std::fs::Metadata) -> u64 {
     let mut hasher = xxhash_rust::xxh3::Xxh3Default::new();
     std::hash::Hash::hash(&facts, &mut hasher);
     hasher.digest()
+}
+
+/// For rules that were read below the root `/`.
+fn is_ignored(rules: &Ignores, file: &str) -> bool {
+    let file = Path::new("/").join(file);
+    !rules.is_empty() && file.ancestors().any(|step| rules.hide(step, step != file))
+}
+
+/// Those of `files` that are no pages, and the folders of all.
+fn attachments_among<'f>(files: impl Iterator<Item = &'f str>) -> Vec<String> {
+    let all: BTreeSet<_> = files.flat_map(path::ancestors).filter(|path| !path::is_page(path)).collect();
+    all.into_iter().map(str::to_owned).collect()
+}
+
+/// Whether a path from elsewhere is written as a folder would list it.
+fn is_plain(path: &str) -> bool {
+    is_addressable(path) && RelativePath::parse(path).is_ok_and(|parsed| parsed.as_str() == path)
+}
+
+pub fn is_page_path(page: &str) -> bool {
+    is_plain(page) && path::is_page(page) && !path::is_hidden(page)
 }
 
 /// Whether a tool could be given this name back unchanged.

@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::folders::{Child, Folder};
 use super::search::Backend;
+use crate::backend::Kind;
 use crate::index::LOG_PAGE;
+use crate::options::ReadPolicy;
 use crate::wiki::{View, Wiki};
 
 const SECTIONS: usize = 10;
@@ -35,6 +37,9 @@ pub struct ContextResult {
     /// The last entries of `log.md`, newest first.
     pub recent: Vec<String>,
     pub access: Access,
+    /// Of the main wiki, unless it is `fs`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub backend: Kind,
     /// The root has `AGENTS.md` and `log.md`.
     #[serde(skip_serializing_if = "is_default")]
     pub managed: bool,
@@ -64,6 +69,22 @@ pub struct MountSummary {
     pub label: Option<String>,
     pub pages: usize,
     pub description: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub backend: Kind,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub analysis: Option<Analysis>,
+}
+
+/// Of a wiki that is served from a bundle.
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Analysis {
+    pub policy: ReadPolicy,
+    pub generation: String,
+    pub language: &'static str,
+    pub passage_chars: usize,
+    /// Those of the two in which the bundle overrules this server's options.
+    pub differing_fields: Vec<&'static str>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -73,6 +94,8 @@ pub struct Retrieval {
     /// The searchable pages, those of mounts included.
     pub entries: usize,
     pub language: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub analysis: Option<Analysis>,
 }
 
 impl Wiki {
@@ -88,6 +111,8 @@ impl Wiki {
             label: mount.label.clone(),
             pages: pages(mount.id),
             description: clip(&mount.description, DESCRIPTIONS_BYTES / self.members.len()).into_owned(),
+            backend: mount.kind(),
+            analysis: view_of(mount.id).and_then(analysis),
         });
         Ok(ContextResult {
             pages: pages(0),
@@ -95,12 +120,16 @@ impl Wiki {
             mounts: mounts.collect(),
             recent: view_of(0).map(recent).transpose()?.unwrap_or_default(),
             access: Access::ReadOnly,
+            backend: self.members[0].kind(),
             managed: view_of(0).is_some_and(|view| view.snapshot.managed),
             retrieval: Retrieval {
-                search: Backend::Tantivy,
+                search: if self.members[0].cluster.is_some() { Backend::Native } else { Backend::Tantivy },
                 graph: "none",
                 entries: views.iter().map(|view| view.snapshot.searchable_pages).sum(),
-                language: self.lexical.analyzer.language(),
+                language: view_of(0)
+                    .map_or(self.lexical.analyzer, |view| view.snapshot.settings.analyzer)
+                    .language(),
+                analysis: view_of(0).and_then(analysis),
             },
             hint: "Use retrieve to answer a question, or search and then read a hit's lines.",
             warnings: warnings.items,
@@ -108,6 +137,16 @@ impl Wiki {
             next: warnings.next.map(|offset| ContextArgs { offset }),
         })
     }
+}
+
+fn analysis(View { member, snapshot }: &View<'_>) -> Option<Analysis> {
+    Some(Analysis {
+        generation: snapshot.generation.clone()?,
+        policy: member.read_policy,
+        language: snapshot.settings.analyzer.language(),
+        passage_chars: snapshot.settings.passage_bytes,
+        differing_fields: member.source.indexer().configured.differences(snapshot.settings),
+    })
 }
 
 fn add_warnings(view: &View<'_>, warnings: &mut Vec<String>) {

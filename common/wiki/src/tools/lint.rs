@@ -131,6 +131,7 @@ pub struct Details {
 
 impl Editor {
     pub fn lint(&self, args: LintArgs, call: &Call) -> Result<LintResult> {
+        self.wiki(call);
         let report = self.report(args.stale_days.unwrap_or(self.stale_days), call)?;
         let scope = args.page.as_deref().map(|typed| self.lint_scope(typed, &report, call)).transpose()?;
         let is_wanted = |Issue { page, problem, .. }: &&Issue| {

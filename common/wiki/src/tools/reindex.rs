@@ -1,10 +1,19 @@
-//! `reindex`: read every page again, whatever its stamp says.
+//! `reindex`: read every page again, whatever its stamp says, and publish the index as a bundle.
 
-use common::{Call, Result};
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use common::durable::{self, Access};
+use common::{Call, Code, Error, Result, is_default};
+use remote::{Content, Expected, Outcome, Write};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Editor;
+use crate::bundle::{self, Place};
+use crate::index::Snapshot;
+use crate::wiki::Member;
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct ReindexArgs {}
@@ -14,16 +23,98 @@ pub struct ReindexResult {
     pub ok: bool,
     /// Those of mounts included.
     pub pages: usize,
+    /// If the operator has named a place for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bundle: Option<PublishedBundle>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct PublishedBundle {
+    pub generation: String,
+    /// Of the main wiki only.
+    pub pages: usize,
+    pub bytes: usize,
+    pub locations: Vec<String>,
+}
+
+/// Where bundles go.
+pub(crate) struct Outlets {
+    pub file: Option<PathBuf>,
+    pub bucket: Option<Place>,
+    pub max_bytes: u64,
 }
 
 impl Editor {
     pub fn reindex(&self, _: ReindexArgs, call: &Call) -> Result<ReindexResult> {
-        let mut pages = 0;
-        for member in &self.wiki.members {
-            let known = member.source.settled(call)?;
-            member.source.report(known.pages.iter().map(|page| page.path.clone()).chain([String::new()]));
-            pages += member.source.settled(call)?.pages.len();
+        self.prepare(call)?;
+        let main = reread(&self.wiki.members[0], call)?;
+        let bundle = self.outlets.as_ref().map(|outlets| self.publish(&main, outlets)).transpose()?;
+        let mut result = ReindexResult { ok: true, pages: main.pages.len(), bundle, warnings: Vec::new() };
+        for mount in &self.wiki.members[1..] {
+            match reread(mount, call) {
+                Ok(snapshot) => result.pages += snapshot.pages.len(),
+                Err(error) => call
+                    .check()
+                    .map(|()| result.warnings.push(format!("`{}` is left out. {error}", mount.name)))?,
+            }
         }
-        Ok(ReindexResult { ok: true, pages })
+        Ok(result)
     }
+
+    fn publish(&self, snapshot: &Snapshot, outlets: &Outlets) -> Result<PublishedBundle> {
+        let is_vault = self.wiki.members[0].store().is_obsidian_vault();
+        let packed =
+            snapshot.current_segments().and_then(|segments| bundle::pack(snapshot, &segments, is_vault));
+        let (archive, generation) = packed.map_err(Error::internal)?;
+        if archive.len() as u64 > outlets.max_bytes {
+            let message = format!(
+                "The bundle would have {} bytes. Raise `maxArtifactBytes`, for its readers too.",
+                archive.len()
+            );
+            return Err(Error::new(Code::TOO_LARGE, message));
+        }
+        let mut locations = Vec::new();
+        let mut note = |location: String, outcome: io::Result<()>| {
+            let failed = |error| {
+                Error::new(
+                    Code::UNAVAILABLE,
+                    format!("The bundle cannot be published at {location}: {error}."),
+                )
+            };
+            outcome.map_err(failed).map(|()| locations.push(location))
+        };
+        if let Some(path) = &outlets.file {
+            let path = if path.is_dir() { path.join(bundle::FILE_NAME) } else { path.clone() };
+            let made = path.parent().map_or(Ok(()), std::fs::create_dir_all);
+            let _exit = common::exit::postpone();
+            note(
+                path.display().to_string(),
+                made.and_then(|()| durable::replace(&path, &archive, Access::Usual)),
+            )?;
+        }
+        if let Some(place) = &outlets.bucket {
+            let write =
+                Write { key: place.key, expected: Expected::Anything, content: Content::Bytes(&archive) };
+            let outcome = place.remote.write(write).and_then(|outcome| match outcome {
+                Outcome::Done(_) => Ok(()),
+                Outcome::Refused(why) => Err(io::Error::other(why)),
+                Outcome::Overtaken => Err(io::Error::other("it was not taken")),
+            });
+            note(place.location(), outcome)?;
+        }
+        Ok(PublishedBundle { generation, pages: snapshot.pages.len(), bytes: archive.len(), locations })
+    }
+}
+
+fn reread(member: &Member, call: &Call) -> Result<Arc<Snapshot>> {
+    let source = &member.source;
+    let will_read_all = !source.is_built() && source.indexer().index_dir.is_none();
+    let known = source.settled(call)?;
+    if will_read_all {
+        return Ok(known);
+    }
+    source.report(known.pages.iter().map(|page| page.path.clone()).chain([String::new()]));
+    source.settled(call)
 }

@@ -16,7 +16,7 @@ use crate::citation::Citation;
 use crate::index::{Indexed, Stored};
 use crate::locate::reference;
 use crate::search::scan::Pattern;
-use crate::search::{Corpus, Filter, Ranking, rank, snippet};
+use crate::search::{Corpus, Filter, Ranking, Wanted, rank, snippet};
 use crate::wiki::{Member, Wiki};
 
 const PAGES: usize = 40;
@@ -89,8 +89,9 @@ struct Packer<'w> {
 impl Wiki {
     pub fn retrieve(&self, args: RetrieveArgs, call: &Call) -> Result<RetrieveResult> {
         let place = self.place(args.path.as_deref(), &args.wiki)?;
-        let (views, warnings) = self.views(place.members, call)?;
         let filter = Filter::new(&place.path, &args.tag);
+        let wanted = Wanted { text: &args.query, count: PAGES, filter: &filter };
+        let (views, warnings) = self.views_for(Some(wanted), place.members, call)?;
         let corpus = Corpus::new(&views, &filter);
         let mut packer = Packer {
             wiki: self,
@@ -150,7 +151,7 @@ impl Packer<'_> {
                 Entry::Vacant(slot) => slot.insert(hit.page.stored()?),
             };
             if !self.offer(hit.member, &hit.page, stored, passage, |text, width| {
-                ranking.highlighter.densest(text, width)
+                ranking.highlighter(hit).densest(text, width)
             }) {
                 break;
             }

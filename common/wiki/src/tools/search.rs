@@ -16,7 +16,8 @@ use crate::citation::Citation;
 use crate::index::{Indexed, Stored};
 use crate::locate::reference;
 use crate::search::scan::{self, Pattern};
-use crate::search::{Corpus, Filter, rank, snippet};
+use crate::search::{Corpus, Filter, Wanted, rank, snippet};
+use crate::store::while_waiting;
 use crate::wiki::{Member, View, Wiki};
 
 const MAX_HITS: usize = 20;
@@ -90,6 +91,7 @@ pub enum Backend {
     #[default]
     Tantivy,
     Scan,
+    Native,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -144,13 +146,18 @@ pub(super) struct Scanned<'a> {
 impl Wiki {
     pub fn search(&self, args: SearchArgs, call: &Call) -> Result<SearchResult> {
         let place = self.place(args.path.as_deref(), &args.wiki)?;
-        let (views, warnings) = self.views(place.members, call)?;
         let filter = Filter::new(&place.path, &args.tag);
         let limit = args.limit.unwrap_or(MAX_HITS).min(MAX_HITS);
-        let mut result = SearchResult { query: echo(&args.query)?, warnings, ..SearchResult::default() };
+        let (query, scans) = (echo(&args.query)?, args.regex || args.case_sensitive);
+        let wanted =
+            (!scans).then(|| Wanted { text: &args.query, count: args.offset + limit, filter: &filter });
+        let (views, warnings) = self.views_for(wanted, place.members, call)?;
+        let mut result = SearchResult { query, warnings, ..SearchResult::default() };
+        if views.iter().any(|view| view.snapshot.sample.is_some()) {
+            result.backend = Backend::Native;
+        }
 
         let corpus = Corpus::new(&views, &filter);
-        let scans = args.regex || args.case_sensitive;
         let ranking =
             if scans { None } else { rank(&args.query, args.offset + limit, &corpus, &self.lexical, call)? };
         let total = match ranking {
@@ -158,7 +165,7 @@ impl Wiki {
                 let matches = ranking.pages.iter().skip(args.offset).map(|hit| {
                     let (stored, passage) = (hit.page.stored()?, hit.passages[0].0);
                     let focus =
-                        ranking.highlighter.focus(&stored.text[stored.passages[passage].span.clone()]);
+                        ranking.highlighter(hit).focus(&stored.text[stored.passages[passage].span.clone()]);
                     Ok(Match {
                         member: hit.member,
                         page: &hit.page,
@@ -290,8 +297,12 @@ impl Wiki {
             Ok((member, page, in_title + lines / (lines + 2.0)))
         };
         let allowed = &pages[..self.scan_pages.unwrap_or(usize::MAX).min(pages.len())];
-        let mut found: Vec<_> =
-            allowed.par_iter().filter(|_| Instant::now() < deadline).map(score).collect::<Result<_>>()?;
+        let read_all = || {
+            allowed.par_iter().filter(|_| Instant::now() < deadline).map(score).collect::<Result<Vec<_>>>()
+        };
+        let fetching = views.iter().find(|view| view.snapshot.settings.is_catalogue);
+        let mut found =
+            fetching.map_or_else(read_all, |view| while_waiting(view.member.store(), read_all))?;
         let read = found.len();
         found.retain(|(.., score)| *score > 0.0);
         found.sort_by(|a, b| b.2.total_cmp(&a.2));

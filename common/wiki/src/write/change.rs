@@ -36,6 +36,7 @@ pub enum ChangeKind {
     Indexes,
     Repair,
     Undo,
+    Copy,
 }
 
 /// A page as a plan found it. The change is only made if it is still so.
@@ -120,7 +121,12 @@ impl Change {
         let renames =
             self.renames.iter().map(|Rename { from, to }| format!("rename from {from}\nrename to {to}\n"));
         let writes = self.writes.iter().map(|write| unified(write.original.as_ref(), Some(write)));
-        let whole: String = removals.chain(renames).chain(writes).collect();
+        Diff::of(&removals.chain(renames).chain(writes).collect::<String>(), offset)
+    }
+}
+
+impl Diff {
+    pub(crate) fn of(whole: &str, offset: usize) -> Result<Diff> {
         let lines: Vec<_> = whole.lines().collect();
         let shown = |line: &&str| format!("{}\n", clip(line, DIFF_LINE_BYTES));
         let part = paging::slice(&lines, offset, usize::MAX, Budget::of(DIFF_BYTES), shown)?;

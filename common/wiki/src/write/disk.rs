@@ -1,45 +1,88 @@
-//! What a plan must know of the folder besides its pages: spellings, links and ignore rules.
+//! What a plan must know of a folder or a bucket besides its pages: spellings, links and ignore rules.
 
 use std::collections::BTreeSet;
 use std::io;
 use std::path::Path;
+use std::sync::Arc;
 
-use cap_std::fs::Metadata;
-use common::confined::Root;
+use common::confined::{Child, Root};
 use common::text::quoted;
 use common::{Code, Error, Result};
 
 use super::Rename;
+use super::history::Kept;
+use super::remote::{Shelf, Survey};
 use crate::path::{self, comparable};
-use crate::store::is_addressable;
+use crate::store::{is_addressable, own_error};
 use common::ignores::{self, Ignores, OuterRules};
 
 const MAX_NAME_BYTES: usize = 255;
 
-pub(crate) struct Disk {
-    pub root: Root,
+pub(crate) enum Disk {
+    Folder(Root),
+    Remote(Survey),
 }
 
 impl Disk {
     pub fn open(root: &Path) -> Result<Disk> {
-        Ok(Disk { root: Root::open(root).map_err(|error| unavailable("The wiki's root", &error))? })
+        Root::open(root).map(Disk::Folder).map_err(|error| unavailable("The wiki's root", &error))
     }
 
-    /// Of a link itself, not of what it leads to.
-    pub fn metadata(&self, path: &str) -> Option<Metadata> {
-        self.root.dir().symlink_metadata(if path.is_empty() { "." } else { path }).ok()
+    pub fn of(shelf: &Arc<Shelf>) -> Disk {
+        Disk::Remote(Survey::new(shelf.clone()))
+    }
+
+    /// Fails if something could not be looked at, and so seemed absent.
+    pub fn check(&self) -> Result<()> {
+        let failure = if let Disk::Remote(survey) = self { survey.take_failure() } else { None };
+        failure.map_or(Ok(()), |error| Err(unavailable("The wiki", &error)))
+    }
+
+    /// Whether it is a folder, if anything is there. A link is not what it leads to.
+    fn kind(&self, path: &str) -> Option<bool> {
+        match self {
+            Disk::Folder(root) => {
+                Some(root.dir().symlink_metadata(if path.is_empty() { "." } else { path }).ok()?.is_dir())
+            }
+            Disk::Remote(survey) => survey.is_folder(path),
+        }
     }
 
     pub fn exists(&self, path: &str) -> bool {
-        self.metadata(path).is_some()
+        self.kind(path).is_some()
     }
 
     pub fn is_folder(&self, path: &str) -> bool {
-        self.metadata(path).is_some_and(|metadata| metadata.is_dir())
+        self.kind(path) == Some(true)
     }
 
     pub fn is_read_only(&self, path: &str) -> bool {
-        self.metadata(path).is_some_and(|metadata| metadata.permissions().readonly())
+        let Disk::Folder(root) = self else { return false };
+        root.dir().symlink_metadata(path).is_ok_and(|metadata| metadata.permissions().readonly())
+    }
+
+    pub fn modified(&self, path: &str) -> Option<jiff::Timestamp> {
+        let Disk::Folder(root) = self else { return None };
+        root.dir().symlink_metadata(path).ok()?.modified().ok()?.into_std().try_into().ok()
+    }
+
+    pub fn holds_files(&self) -> bool {
+        !matches!(self, Disk::Remote(survey) if !survey.shelf.holds_files)
+    }
+
+    pub fn read(&self, path: &str, limit: u64) -> io::Result<Vec<u8>> {
+        match self {
+            Disk::Folder(root) => root.read(path, limit),
+            Disk::Remote(survey) => survey.read(path, limit),
+        }
+    }
+
+    /// The changes in the history, newest first.
+    pub fn kept(&self) -> Result<Vec<Kept>> {
+        match self {
+            Disk::Folder(_) => Kept::in_folder(self),
+            Disk::Remote(survey) => survey.kept().map_err(|error| unavailable("The history", &error)),
+        }
     }
 
     /// Whether it holds nothing but hidden files.
@@ -48,11 +91,19 @@ impl Disk {
     }
 
     pub fn names(&self, folder: &str) -> io::Result<Vec<String>> {
-        let (_, children) = self.root.children(folder)?;
         let mut names: Vec<_> =
-            children.into_iter().filter_map(|child| child.name.into_string().ok()).collect();
+            self.children(folder)?.into_iter().filter_map(|child| child.name.into_string().ok()).collect();
         names.sort();
         Ok(names)
+    }
+
+    fn children(&self, folder: &str) -> io::Result<Vec<Child>> {
+        let child =
+            |(name, is_folder): (&String, &bool)| Child { name: name.into(), is_folder: Some(*is_folder) };
+        match self {
+            Disk::Folder(root) => Ok(root.children(folder)?.1),
+            Disk::Remote(survey) => Ok(survey.children(folder)?.iter().map(child).collect()),
+        }
     }
 
     /// `typed`, with each name that exists in another letter case or Unicode form as the disk has it.
@@ -82,7 +133,7 @@ impl Disk {
 
     /// Whether only real folders, or nothing, lie on the way to `path`.
     pub fn is_direct(&self, path: &str) -> bool {
-        path::ancestors(path).skip(1).all(|folder| self.metadata(folder).is_none_or(|found| found.is_dir()))
+        path::ancestors(path).skip(1).all(|folder| self.kind(folder) != Some(false))
     }
 
     /// Fails unless the wiki would serve something that is put at `path`.
@@ -140,18 +191,16 @@ impl Disk {
         let rules = |path| self.rules_above(path, true).unwrap_or_default();
         let mut pending = vec![(from.clone(), to.clone(), rules(from), rules(to))];
         while let Some((from, to, mut before, mut after)) = pending.pop() {
-            if let Ok(own) = self.root.read(&path::join(&from, ignores::FILE_NAME), ignores::MAX_BYTES) {
-                before = before.with(&self.root.path().join(&from), &own);
-                after = after.with(&self.root.path().join(&to), &own);
+            if let Some(own) = self.own_rules(&from) {
+                before = before.with(&self.base().join(&from), &own);
+                after = after.with(&self.base().join(&to), &own);
             }
-            let (_, children) =
-                self.root.children(&from).map_err(|error| unavailable(&quoted(&from), &error))?;
-            for child in children {
+            for child in self.children(&from).map_err(|error| unavailable(&quoted(&from), &error))? {
                 let name = child.name.to_string_lossy();
                 let (from, to) = (path::join(&from, &name), path::join(&to, &name));
                 let is_folder = child.is_folder.unwrap_or_else(|| self.is_folder(&from));
-                let is_ignored = before.hide(&self.root.path().join(&from), is_folder);
-                if is_ignored != after.hide(&self.root.path().join(&to), is_folder) {
+                let is_ignored = before.hide(&self.base().join(&from), is_folder);
+                if is_ignored != after.hide(&self.base().join(&to), is_folder) {
                     let message = format!(
                         "The move would change whether git ignores {}. Change `.gitignore` first.",
                         quoted(&from)
@@ -168,17 +217,33 @@ impl Disk {
 
     /// The rules in force in the folder of `path`, or `None` if they hide it.
     fn rules_above(&self, path: &str, is_folder: bool) -> Option<Ignores> {
-        let mut rules = OuterRules::of(self.root.path()).for_root(self.root.path());
+        let mut rules = match self {
+            Disk::Folder(root) => OuterRules::of(root.path()).for_root(root.path()),
+            Disk::Remote(_) => Ignores::default(),
+        };
         for step in path::ancestors(path).collect::<Vec<_>>().into_iter().rev() {
-            rules = rules.entering(&self.root, path::parent(step));
-            if rules.hide(&self.root.path().join(step), is_folder || step != path) {
+            if let Some(own) = self.own_rules(path::parent(step)) {
+                rules = rules.with(&self.base().join(path::parent(step)), &own);
+            }
+            if rules.hide(&self.base().join(step), is_folder || step != path) {
                 return None;
             }
         }
         Some(rules)
     }
+
+    fn own_rules(&self, folder: &str) -> Option<Vec<u8>> {
+        let file = path::join(folder, ignores::FILE_NAME);
+        self.exists(&file).then(|| self.read(&file, ignores::MAX_BYTES).ok())?
+    }
+
+    /// What ignore rules take for the root.
+    fn base(&self) -> &Path {
+        if let Disk::Folder(root) = self { root.path() } else { Path::new("/") }
+    }
 }
 
 pub(super) fn unavailable(what: &str, error: &io::Error) -> Error {
-    Error::new(Code::UNAVAILABLE, format!("{what} cannot be read: {error}."))
+    own_error(error)
+        .unwrap_or_else(|| Error::new(Code::UNAVAILABLE, format!("{what} cannot be read: {error}.")))
 }

@@ -79,7 +79,7 @@ impl Record {
 
     /// `None` if there is none, or if a crash cut it short.
     pub fn read(disk: &Disk, folder: &str) -> io::Result<Option<Record>> {
-        match disk.root.read(&format!("{folder}/{RECORD}"), MAX_RECORD_BYTES) {
+        match disk.read(&format!("{folder}/{RECORD}"), MAX_RECORD_BYTES) {
             Ok(bytes) => Ok(serde_json::from_slice(&bytes).ok()),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
             Err(error) => Err(error),
@@ -99,15 +99,21 @@ impl Record {
 }
 
 /// A change in the store.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Kept {
     pub id: u64,
     pub bytes: u64,
+    /// Of its folder.
+    pub name: String,
 }
 
 impl Kept {
+    pub fn new(id: u64, bytes: u64) -> Kept {
+        Kept { id, bytes, name: format!("{id:08}-{bytes}") }
+    }
+
     /// Newest first.
-    pub fn all(disk: &Disk) -> Result<Vec<Kept>> {
+    pub(super) fn in_folder(disk: &Disk) -> Result<Vec<Kept>> {
         check_format(disk)?;
         let names = match disk.names(STORE) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
@@ -115,8 +121,7 @@ impl Kept {
         };
         let parse = |name: &String| {
             let (id, bytes) = name.split_once('-')?;
-            Some(Kept { id: id.parse().ok()?, bytes: bytes.parse().ok()? })
-                .filter(|kept| kept.folder().ends_with(name))
+            Some(Kept::new(id.parse().ok()?, bytes.parse().ok()?)).filter(|kept| kept.name == *name)
         };
         let mut all: Vec<_> = names.iter().filter_map(parse).collect();
         all.sort_by_key(|kept| std::cmp::Reverse(kept.id));
@@ -124,7 +129,7 @@ impl Kept {
     }
 
     pub fn folder(&self) -> String {
-        format!("{STORE}/{:08}-{}", self.id, self.bytes)
+        format!("{STORE}/{}", self.name)
     }
 
     pub fn record(&self, disk: &Disk) -> Result<Option<Record>> {
@@ -142,7 +147,7 @@ impl Kept {
 
     fn copy(&self, disk: &Disk, name: &str, version: &Version) -> Result<Original> {
         let path = format!("{}/{name}", self.folder());
-        let bytes = disk.root.read(&path, MAX_PAGE_BYTES).ok();
+        let bytes = disk.read(&path, MAX_PAGE_BYTES).ok();
         let missing = || format!("The history's copy of {}, `{path}`, is missing.", quoted(&version.path));
         Ok(Original { bytes: bytes.ok_or_else(|| Error::new(Code::UNAVAILABLE, missing()))?, path })
     }
@@ -151,28 +156,25 @@ impl Kept {
 /// Whether the store says what its format is. A newer one is an error.
 pub fn check_format(disk: &Disk) -> Result<bool> {
     let text =
-        disk.root.read(&format!("{STORE}/format"), 100).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+        disk.read(&format!("{STORE}/format"), 100).ok().and_then(|bytes| String::from_utf8(bytes).ok());
     match text.and_then(|text| text.trim().parse::<u32>().ok()) {
-        Some(format) if format > FORMAT => Err(Error::new(
-            Code::UNAVAILABLE,
-            format!("A newer version of mini-a wrote `{STORE}`. Upgrade, or use `wikiopsreadonly=true`."),
-        )),
+        Some(format) if format > FORMAT => Err(newer_format()),
         format => Ok(format.is_some()),
     }
 }
 
-/// Drops the oldest changes that are past `bounds`, but never the newest.
-pub fn prune(disk: &Disk, newest_first: &[Kept], bounds: Bounds) {
+pub fn newer_format() -> Error {
+    let message =
+        format!("A newer version of mini-a wrote `{STORE}`. Upgrade, or use `wikiopsreadonly=true`.");
+    Error::new(Code::UNAVAILABLE, message)
+}
+
+/// How many changes are within `bounds`. The newest always is.
+pub fn within(newest_first: &[Kept], bounds: Bounds) -> usize {
     let mut total = 0;
-    for (at, kept) in newest_first.iter().enumerate() {
+    let fits = |(at, kept): &(usize, &Kept)| {
         total += kept.bytes;
-        if at > 0 && (at >= bounds.changes || total > bounds.bytes) {
-            let dir = disk.root.dir();
-            // Without its record, what a crash leaves of the rest is never read.
-            let _ = dir.remove_file(format!("{}/{RECORD}", kept.folder()));
-            if let Err(error) = dir.remove_dir_all(kept.folder()) {
-                tracing::warn!("cannot remove {}: {error}", kept.folder());
-            }
-        }
-    }
+        *at == 0 || (*at < bounds.changes && total <= bounds.bytes)
+    };
+    newest_first.iter().enumerate().take_while(fits).count()
 }

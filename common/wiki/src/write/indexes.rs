@@ -60,7 +60,7 @@ pub fn blank(folder: &str, session: &Session<'_>) -> String {
 
 impl<'s> Indexes<'s> {
     pub fn of(session: &'s Session<'s>, snapshot: &'s Snapshot) -> Result<Indexes<'s>> {
-        let is_obsidian = session.member().source.indexer().store.is_obsidian_vault();
+        let is_obsidian = session.member().store().is_obsidian_vault();
         Ok(Indexes {
             session,
             snapshot,

@@ -10,7 +10,7 @@ use std::io::{self, Write as _};
 use std::path::Path;
 
 use cap_std::fs::{Dir, OpenOptions};
-use common::confined::RelativePath;
+use common::confined::{RelativePath, Root};
 use common::text::quoted;
 use common::{Call, Code, Error, Result, durable, lock};
 use jiff::Timestamp;
@@ -18,7 +18,7 @@ use rayon::prelude::*;
 
 use super::disk::Disk;
 use super::history::{self, Bounds, FORMAT, Kept, RECORD, Record, STORE, Version, Written};
-use super::{Change, Rename, Write, log};
+use super::{Change, Failure, Rename, Write, log};
 use crate::page::revision;
 use crate::{dates, path};
 
@@ -27,13 +27,8 @@ pub(crate) const PENDING: &str = ".mini-a-wiki-history/pending";
 /// The store, locked.
 pub(crate) struct Journal<'d> {
     disk: &'d Disk,
+    root: &'d Root,
     _lock: File,
-}
-
-pub(super) enum Failure {
-    /// Some other program changed a file since it was read.
-    Overtaken,
-    Error(Error),
 }
 
 type Step<T = ()> = std::result::Result<T, Failure>;
@@ -42,7 +37,7 @@ fn failure(path: &str) -> impl Fn(io::Error) -> Failure {
     move |error| Failure::Error(unwritable(path, &error))
 }
 
-fn unwritable(path: &str, error: &io::Error) -> Error {
+pub(super) fn unwritable(path: &str, error: &io::Error) -> Error {
     let advice = match error.kind() {
         io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => "Free some space",
         io::ErrorKind::CrossesDevices => "A wiki must lie on one file system",
@@ -61,10 +56,11 @@ fn staged(name: &str, number: usize) -> String {
 impl<'d> Journal<'d> {
     /// Waits for the lock. `None` if there is no store, and `may_create` is false.
     pub(super) fn open(disk: &'d Disk, may_create: bool, call: &Call) -> Result<Option<Journal<'d>>> {
+        let Disk::Folder(root) = disk else { return Ok(None) };
         if !may_create && !disk.exists(STORE) {
             return Ok(None);
         }
-        let journal = Journal { disk, _lock: lock::acquire(lock_file(disk)?, call)? };
+        let journal = Journal { disk, root, _lock: lock::acquire(lock_file(root)?, call)? };
         if !history::check_format(disk)? {
             journal.label().map_err(|error| unwritable(STORE, &error))?;
         }
@@ -75,11 +71,12 @@ impl<'d> Journal<'d> {
     pub fn recover_at(root: &Path) -> Result<()> {
         let disk = Disk::open(root)?;
         history::check_format(&disk)?;
-        if disk.exists(PENDING)
-            && let file = lock_file(&disk)?
+        if let Disk::Folder(root) = &disk
+            && disk.exists(PENDING)
+            && let file = lock_file(root)?
             && file.try_lock().is_ok()
         {
-            Journal { disk: &disk, _lock: file }.recover()?;
+            Journal { disk: &disk, root, _lock: file }.recover()?;
         }
         Ok(())
     }
@@ -108,12 +105,12 @@ impl<'d> Journal<'d> {
     }
 
     pub(super) fn commit(&self, change: &Change, now: Timestamp, bounds: Bounds) -> Step<u64> {
-        let mut all = Kept::all(self.disk).map_err(Failure::Error)?;
+        let mut all = self.disk.kept().map_err(Failure::Error)?;
         let record = Record::of(change, dates::stamp(now));
         let kept_writes =
             record.page_writes().filter_map(|(number, _)| change.writes[number].original.as_ref());
         let bytes = kept_writes.chain(&change.removals).map(|original| original.bytes.len() as u64).sum();
-        let kept = Kept { id: all.first().map_or(1, |newest| newest.id + 1), bytes };
+        let kept = Kept::new(all.first().map_or(1, |newest| newest.id + 1), bytes);
 
         let _exit = common::exit::postpone();
         if let Err(failure) = self.stage(change, &record).and_then(|()| self.apply(&record, &kept)) {
@@ -140,12 +137,30 @@ impl<'d> Journal<'d> {
         }
         self.remove_empty_folders(record.paths());
         all.insert(0, kept);
-        history::prune(self.disk, &all, bounds);
+        for kept in &all[history::within(&all, bounds)..] {
+            // Without its record, what a crash leaves of the rest is never read.
+            let _ = self.dir().remove_file(format!("{}/{RECORD}", kept.folder()));
+            if let Err(error) = self.dir().remove_dir_all(kept.folder()) {
+                tracing::warn!("cannot remove {}: {error}", kept.folder());
+            }
+        }
         Ok(all[0].id)
     }
 
+    /// Writes one whole file, outside the history.
+    pub(super) fn put_file(&self, path: &str, bytes: &[u8], may_replace: bool) -> io::Result<()> {
+        if !may_replace && self.disk.exists(path) {
+            return Err(io::ErrorKind::AlreadyExists.into());
+        }
+        let draft = format!("{STORE}/draft-{}", revision(path.as_bytes()));
+        let _ = self.dir().remove_file(&draft);
+        durable::create(self.dir(), &draft, bytes, self.dir().metadata(path).ok().as_ref())?;
+        self.rename(&draft, path).inspect_err(|_| drop(self.dir().remove_file(&draft)))?;
+        durable::sync_folder(self.dir(), path::parent(path))
+    }
+
     fn dir(&self) -> &Dir {
-        self.disk.root.dir()
+        self.root.dir()
     }
 
     fn label(&self) -> io::Result<()> {
@@ -158,7 +173,7 @@ impl<'d> Journal<'d> {
     }
 
     fn stage(&self, change: &Change, record: &Record) -> Step {
-        create_private_folder(self.disk, PENDING).map_err(failure(STORE))?;
+        create_private_folder(self.dir(), PENDING).map_err(failure(STORE))?;
         change.writes.par_iter().enumerate().try_for_each(|(number, write)| {
             self.stage_write(number, write).map_err(|error| match error.kind() {
                 io::ErrorKind::NotFound => Failure::Overtaken,
@@ -314,7 +329,7 @@ impl<'d> Journal<'d> {
     }
 
     fn holds(&self, path: &str, version: &Version) -> bool {
-        self.disk.root.read(path, log::MAX_BYTES).is_ok_and(|bytes| revision(&bytes) == version.revision)
+        self.root.read(path, log::MAX_BYTES).is_ok_and(|bytes| revision(&bytes) == version.revision)
     }
 
     fn rename(&self, from: &str, to: &str) -> io::Result<()> {
@@ -346,22 +361,22 @@ impl<'d> Journal<'d> {
     }
 }
 
-fn lock_file(disk: &Disk) -> Result<File> {
+fn lock_file(root: &Root) -> Result<File> {
     let open = || {
-        create_private_folder(disk, STORE)?;
+        create_private_folder(root.dir(), STORE)?;
         let path = format!("{STORE}/lock");
-        let file = disk.root.dir().open_with(&path, OpenOptions::new().write(true).create(true))?.into_std();
-        durable::share_with_writers(&file, &disk.root.dir().dir_metadata()?);
+        let file = root.dir().open_with(&path, OpenOptions::new().write(true).create(true))?.into_std();
+        durable::share_with_writers(&file, &root.dir().dir_metadata()?);
         Ok(file)
     };
     open().map_err(|error: io::Error| unwritable(STORE, &error))
 }
 
 /// Old versions are for those who may change the wiki, whatever folder a page was in.
-fn create_private_folder(disk: &Disk, path: &str) -> io::Result<()> {
-    let dir = disk.root.dir();
+fn create_private_folder(dir: &Dir, path: &str) -> io::Result<()> {
+    let is_folder = || dir.symlink_metadata(path).is_ok_and(|found| found.is_dir());
     match dir.create_dir(path) {
-        Err(error) if error.kind() == io::ErrorKind::AlreadyExists && disk.is_folder(path) => return Ok(()),
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists && is_folder() => return Ok(()),
         outcome => outcome?,
     }
     if let Ok(folder) = dir.open(path) {

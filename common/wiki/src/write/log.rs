@@ -25,11 +25,8 @@ pub(super) fn add_entry(change: &mut Change, session: &Session<'_>) -> Result<()
     let mut write = match change.writes.iter().position(|write| is_init && write.path == LOG_PAGE) {
         Some(at) => change.writes.remove(at),
         None if session.is_managed || (is_init && session.disk.exists(LOG_PAGE)) => {
-            let bytes = session
-                .disk
-                .root
-                .read(LOG_PAGE, MAX_BYTES)
-                .map_err(|error| unavailable("`log.md`", &error))?;
+            let bytes =
+                session.disk.read(LOG_PAGE, MAX_BYTES).map_err(|error| unavailable("`log.md`", &error))?;
             Write::over(Original { path: LOG_PAGE.to_owned(), bytes: bytes.clone() }, bytes)
         }
         None => return Ok(()),

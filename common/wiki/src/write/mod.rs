@@ -1,7 +1,7 @@
 //! Changing a wiki.
 //!
 //! A tool plans a [`Change`] in a [`Session`], which only reads. [`Editor::transact`] then logs it and hands it to
-//! the [`Journal`], which makes all of it or none. So a dry run is the same plan, shown and not made.
+//! the [`Journal`], which makes all of it or none, or to its counterpart in [`remote`]. So a dry run is the same plan, shown and not made.
 
 mod change;
 mod disk;
@@ -10,8 +10,10 @@ pub(crate) mod history;
 pub(crate) mod indexes;
 mod journal;
 mod log;
+pub(crate) mod mirror;
 pub(crate) mod properties;
 pub(crate) mod relink;
+pub(crate) mod remote;
 mod session;
 pub(crate) mod starter;
 
@@ -19,17 +21,59 @@ pub(crate) use change::{Change, Original, Rename, Write};
 pub use change::{ChangeKind, Diff};
 use common::text::quoted;
 use common::{Call, Code, Error, Result};
+use disk::Disk;
 pub(crate) use history::Bounds;
-use journal::Failure;
+use jiff::Timestamp;
 pub(crate) use journal::{Journal, PENDING};
 pub(crate) use log::owns as is_log;
 pub(crate) use session::{Located, Session};
 
 use crate::Editor;
+use crate::editor::Target;
 use crate::page::MAX_PAGE_BYTES;
 
 /// Plans, each of which a person's editor overtook.
 const MAX_ATTEMPTS: usize = 8;
+
+/// Of a file that is no page.
+pub(crate) const MAX_FILE_BYTES: u64 = 64 << 20;
+
+enum Failure {
+    /// Some other program changed a file since it was read.
+    Overtaken,
+    Error(Error),
+}
+
+/// The right to write, which one writer has at a time.
+enum Turn<'d> {
+    Folder(Journal<'d>),
+    Remote(remote::Turn<'d>),
+}
+
+impl<'d> Turn<'d> {
+    /// `None` if nothing was ever written, and `may_create` is false.
+    fn take(disk: &'d Disk, may_create: bool, call: &Call) -> Result<Option<Turn<'d>>> {
+        Ok(match disk {
+            Disk::Folder(_) => Journal::open(disk, may_create, call)?.map(Turn::Folder),
+            Disk::Remote(survey) => remote::Turn::take(survey, may_create, call)?.map(Turn::Remote),
+        })
+    }
+
+    /// Deals with a change that was cut short, and gives its paths.
+    fn recover(&self) -> Result<Vec<String>> {
+        match self {
+            Turn::Folder(journal) => journal.recover(),
+            Turn::Remote(turn) => turn.recover(),
+        }
+    }
+
+    fn commit(&self, change: &Change, now: Timestamp, bounds: Bounds) -> Result<u64, Failure> {
+        match self {
+            Turn::Folder(journal) => journal.commit(change, now, bounds),
+            Turn::Remote(turn) => turn.commit(change, now, bounds),
+        }
+    }
+}
 
 pub(crate) struct Done<T> {
     pub change: Change,
@@ -46,27 +90,39 @@ impl Editor {
         call: &Call,
         plan: impl Fn(&Session<'_>) -> Result<(Change, T)>,
     ) -> Result<Done<T>> {
+        self.prepare(call)?;
+        self.transact_now(is_dry_run, call, plan)
+    }
+
+    fn transact_now<T>(
+        &self,
+        is_dry_run: bool,
+        call: &Call,
+        plan: impl Fn(&Session<'_>) -> Result<(Change, T)>,
+    ) -> Result<Done<T>> {
         // A call that fails or changes nothing must not leave even the hidden folder behind.
         let mut may_create = false;
         for _ in 0..MAX_ATTEMPTS {
-            let disk = disk::Disk::open(self.root()?)?;
-            let journal = if is_dry_run { None } else { Journal::open(&disk, may_create, call)? };
-            if let Some(journal) = &journal {
-                self.wiki.members[0].source.report(journal.recover()?);
+            let disk = self.disk()?;
+            let turn = if is_dry_run { None } else { Turn::take(&disk, may_create, call)? };
+            if let Some(turn) = &turn {
+                self.wiki.members[0].source.report(turn.recover()?);
             }
             let session = Session::new(&self.wiki, &disk, call)?;
-            let (mut change, facts) = plan(&session)?;
+            let planned = plan(&session);
+            disk.check()?;
+            let (mut change, facts) = planned?;
             check(&change, &disk)?;
             if is_dry_run || change.is_empty() {
                 return Ok(Done { change, id: None, facts });
             }
-            let Some(journal) = journal else {
+            let Some(turn) = turn else {
                 may_create = true;
                 continue;
             };
             log::add_entry(&mut change, &session)?;
-            call.check()?;
-            let outcome = journal.commit(&change, session.now, self.bounds);
+            disk.check().and(call.check())?;
+            let outcome = turn.commit(&change, session.now, self.bounds);
             self.wiki.members[0].source.report(change.paths().map(str::to_owned));
             match outcome {
                 Ok(id) => return Ok(Done { change, id: Some(id), facts }),
@@ -80,26 +136,44 @@ impl Editor {
         ))
     }
 
-    pub(crate) fn bootstrap(&self) -> Result<()> {
-        let is_empty =
-            || self.root().is_ok_and(|root| disk::Disk::open(root).is_ok_and(|disk| disk.is_empty()));
-        if is_empty() {
-            self.transact(false, &Call::default(), |session| {
-                Ok((
-                    if is_empty() {
-                        starter::plan(session)?.0
-                    } else {
-                        Change::new(ChangeKind::Init, "", "")
-                    },
-                    (),
-                ))
+    fn disk(&self) -> Result<Disk> {
+        match &self.target {
+            Some(Target::Folder(root)) => Disk::open(root),
+            Some(Target::Remote(shelf)) => Ok(Disk::of(shelf)),
+            None => Err(Error::new(Code::FORBIDDEN, "This wiki is read-only.")),
+        }
+    }
+
+    /// Finishes a change that a remote wiki's writer left, and gives an empty wiki its first pages.
+    pub(crate) fn tidy_up(&self, may_bootstrap: bool) -> Result<()> {
+        let disk = self.disk()?;
+        let is_unfinished = matches!(&disk, Disk::Remote(survey) if survey.shelf.has_unfinished_change()?);
+        let is_empty = may_bootstrap && disk.is_empty();
+        disk.check()?;
+        if is_empty || is_unfinished {
+            self.transact_now(false, &Call::default(), |session| {
+                match is_empty && session.disk.is_empty() {
+                    true => Ok((starter::plan(session)?.0, ())),
+                    false => Ok((Change::new(ChangeKind::Init, "", ""), ())),
+                }
             })?;
         }
         Ok(())
     }
+
+    /// Creates files that are no pages. They replace nothing, and so need no history.
+    pub(crate) fn add_files(&self, files: &[(&str, Vec<u8>)], call: &Call) -> Result<()> {
+        match Turn::take(&self.disk()?, true, call)? {
+            Some(Turn::Remote(turn)) => turn.add_files(files),
+            Some(Turn::Folder(journal)) => files.iter().try_for_each(|(path, bytes)| {
+                journal.put_file(path, bytes, false).map_err(|error| journal::unwritable(path, &error))
+            }),
+            None => Err(Error::internal("no turn")),
+        }
+    }
 }
 
-fn check(change: &Change, disk: &disk::Disk) -> Result<()> {
+fn check(change: &Change, disk: &Disk) -> Result<()> {
     if let Some(write) = change.writes.iter().find(|write| write.bytes.len() as u64 > MAX_PAGE_BYTES) {
         let message =
             format!("{} would be larger than {} MiB. Split it.", quoted(&write.path), MAX_PAGE_BYTES >> 20);

@@ -18,6 +18,7 @@ use crate::index::{self, LOG_PAGE, Snapshot};
 use crate::links::{self, Atlas, Base, Files, Names, Route, spelled_out};
 use crate::page::{Link, LinkKind, Page, Role, revision};
 use crate::path;
+use crate::store::while_waiting;
 
 /// Where paths go.
 #[derive(Default)]
@@ -101,7 +102,7 @@ pub(crate) fn plan(
     session: &Session<'_>,
     snapshot: &Snapshot,
 ) -> Result<()> {
-    let store = &session.member().source.indexer().store;
+    let store = session.member().store();
     let removed: HashSet<_> = change.removals.iter().map(|removal| removal.path.clone()).collect();
     let nameless = index::Record::default();
     let future = || {
@@ -157,7 +158,7 @@ pub(crate) fn plan(
         let bytes = restored.map_or_else(|| relinker.repaired(&original), Ok)?;
         Ok(Some(Write { path: moves.apply(&page.path).into_owned(), ..Write::over(original, bytes) }))
     });
-    for write in repaired.collect::<Result<Vec<_>>>()?.into_iter().flatten() {
+    for write in while_waiting(store, || repaired.collect::<Result<Vec<_>>>())?.into_iter().flatten() {
         if write.original.as_ref().is_some_and(|original| original.bytes == write.bytes) {
             change.affected.insert(write.path.clone(), revision(&write.bytes));
         }

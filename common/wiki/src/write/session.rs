@@ -6,14 +6,17 @@ use common::editable::Editable;
 use common::text::quoted;
 use common::{Call, Code, Error, Result};
 use jiff::Timestamp;
+use rayon::prelude::*;
 use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 
 use super::disk::Disk;
+use super::history::{Kept, Record};
 use super::{Original, properties};
 use crate::index::{LOG_PAGE, RULES_PAGE, Snapshot};
 use crate::locate::{REFERENCE, load_bytes};
-
+use crate::source::unreadable;
+use crate::store::while_waiting;
 use crate::wiki::{Member, Wiki};
 use crate::{dates, path, sections};
 
@@ -39,10 +42,27 @@ pub(crate) enum Located {
 
 impl<'e> Session<'e> {
     pub(super) fn new(wiki: &'e Wiki, disk: &'e Disk, call: &'e Call) -> Result<Session<'e>> {
-        let store = &wiki.members[0].source.indexer().store;
-        let has =
-            |page| store.list(page).is_ok_and(|found| found.entries.iter().any(|entry| entry.path == page));
-        Ok(Session { wiki, disk, call, now: Timestamp::now(), is_managed: has(RULES_PAGE) && has(LOG_PAGE) })
+        let main = &wiki.members[0];
+        let has = |page| {
+            let found =
+                main.store().list(page).map_err(|cause| unreadable(&cause, main.source.is_remote()))?;
+            Ok::<_, Error>(found.entries.iter().any(|entry| entry.path == page))
+        };
+        Ok(Session {
+            wiki,
+            disk,
+            call,
+            now: Timestamp::now(),
+            is_managed: has(RULES_PAGE)? && has(LOG_PAGE)?,
+        })
+    }
+
+    /// The newest `count` changes, newest first.
+    pub fn history(&self, count: usize) -> Result<Vec<(Kept, Record)>> {
+        let kept = self.disk.kept()?.into_par_iter().take(count);
+        let read =
+            kept.filter_map(|kept| Some(kept.record(self.disk).transpose()?.map(|record| (kept, record))));
+        while_waiting(self.member().store(), || read.collect())
     }
 
     pub fn member(&self) -> &'e Member {

@@ -55,7 +55,7 @@ impl MaintainResult {
     ) -> Result<MaintainResult> {
         let gone: foldhash::HashSet<_> =
             change.removals.iter().filter_map(|removal| snapshot.position(&removal.path)).collect();
-        let is_obsidian = session.member().source.indexer().store.is_obsidian_vault();
+        let is_obsidian = session.member().store().is_obsidian_vault();
         let is_orphaned = |from: &str, link: &Link| {
             let target = || links::find(snapshot, from, link.place(), link.kind, is_obsidian);
             link.role == Role::Page && target().is_some_and(|target| gone.contains(&target))

@@ -47,8 +47,7 @@ impl Past {
     /// Newest first.
     pub fn all(session: &Session<'_>) -> Result<Vec<Past>> {
         let (mut all, mut undone) = (Vec::new(), BTreeSet::new());
-        for kept in Kept::all(session.disk)? {
-            let Some(record) = kept.record(session.disk)? else { continue };
+        for (kept, record) in session.history(usize::MAX)? {
             let is_undone = undone.contains(&kept.id);
             undone.extend(record.undoes.filter(|_| !is_undone));
             all.push(Past { kept, record, is_undone });

@@ -1,5 +1,6 @@
 //! `maintain`: operations on whole pages and folders.
 
+mod copy;
 mod delete;
 mod history;
 mod moves;
@@ -36,6 +37,8 @@ pub enum Op {
     History,
     /// take back change id, or the latest one to path, or the latest.
     Undo,
+    /// a mount (path @name), or a folder of it, into this wiki.
+    Copy,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -46,13 +49,13 @@ pub struct MaintainArgs {
     #[serde(skip_serializing_if = "is_default")]
     #[schemars(extend("x-aliases" = ["from", "ref"]))]
     pub path: Option<String>,
-    /// Where to move it. End with / to move a page into a folder
+    /// Where to move or copy it. End with / to move a page into a folder
     #[serde(skip_serializing_if = "is_default")]
     pub to: Option<String>,
     /// Leave a stub that links to the new place
     #[serde(default, skip_serializing_if = "is_default")]
     pub leave_redirect: bool,
-    /// move: replace a page at to. undo: discard later edits
+    /// move, copy: replace a page at to. undo: discard later edits
     #[serde(default, skip_serializing_if = "is_default")]
     pub overwrite: bool,
     /// From read. Fail with conflict if the page has changed since
@@ -79,6 +82,8 @@ pub struct MaintainResult {
     pub path: Option<String>,
     #[serde(flatten)]
     pub moved: Option<Moved>,
+    #[serde(flatten)]
+    pub copied: Option<Copied>,
     #[serde(flatten)]
     pub changed: Option<Changed>,
     #[serde(flatten)]
@@ -111,6 +116,15 @@ pub struct Moved {
     pub redirect_created: bool,
 }
 
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Copied {
+    pub pages_copied: usize,
+    /// Images and other files that are no pages.
+    pub files_copied: usize,
+    /// They were there already.
+    pub unchanged: usize,
+}
+
 /// The pages that were there already, and whose text changed.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Changed {
@@ -130,28 +144,36 @@ impl Editor {
     pub fn maintain(&self, args: MaintainArgs, call: &Call) -> Result<MaintainResult> {
         let args = MaintainArgs { id: args.id.filter(|id| *id > 0), ..args };
         args.check()?;
+        let mut result = MaintainResult { ok: true, ..self.operate(&args, call)? };
+        if let Some(offset) = result.diff.as_ref().and_then(|diff| diff.next_offset) {
+            (result.truncated, result.next) = (true, Some(MaintainArgs { offset, ..args }));
+        } else if let Some(id) =
+            result.id.filter(|_| result.truncated && !matches!(args.op, Op::Delete | Op::Copy))
+        {
+            result.next = Some(MaintainArgs::history(Some(id), None, 0));
+        }
+        Ok(result)
+    }
+
+    fn operate(&self, args: &MaintainArgs, call: &Call) -> Result<MaintainResult> {
+        self.prepare(call)?;
+        let plan: &dyn Fn(&Session<'_>) -> Planned = match args.op {
+            Op::Copy => return self.copy(args, call),
+            Op::Move => &|session| moves::plan(args, session),
+            Op::Delete => &|session| delete::plan(args, session),
+            Op::Init => &|session| tidy::init(args, session),
+            Op::Indexes => &|session| tidy::indexes(args, session),
+            Op::Repair => &|session| tidy::repair(args, self, session),
+            Op::History => &|session| history::list(args, session),
+            Op::Undo => &|session| undo::plan(args, session),
+        };
         if !matches!(args.op, Op::History | Op::Undo) {
             // Other writers should not wait for this process's first index.
             self.wiki.members[0].view(call)?;
         }
-        let plan = |session: &Session<'_>| match args.op {
-            Op::Move => moves::plan(&args, session),
-            Op::Delete => delete::plan(&args, session),
-            Op::Init => tidy::init(&args, session),
-            Op::Indexes => tidy::indexes(&args, session),
-            Op::Repair => tidy::repair(&args, self, session),
-            Op::History => history::list(&args, session),
-            Op::Undo => undo::plan(&args, session),
-        };
         let done = self.transact(args.dry_run || args.op == Op::History, call, plan)?;
-        let mut result = MaintainResult { ok: true, id: done.id, ..done.facts };
-        result.diff = args.dry_run.then(|| done.change.diff(args.offset)).transpose()?;
-        if let Some(offset) = result.diff.as_ref().and_then(|diff| diff.next_offset) {
-            (result.truncated, result.next) = (true, Some(MaintainArgs { offset, ..args }));
-        } else if let Some(id) = done.id.filter(|_| result.truncated && args.op != Op::Delete) {
-            result.next = Some(MaintainArgs::history(Some(id), None, 0));
-        }
-        Ok(result)
+        let diff = args.dry_run.then(|| done.change.diff(args.offset)).transpose()?;
+        Ok(MaintainResult { id: done.id, diff, ..done.facts })
     }
 }
 
@@ -173,11 +195,11 @@ impl MaintainArgs {
 
     /// An argument that the operation has no use for shows that another operation was meant.
     fn check(&self) -> Result<()> {
-        use Op::{Delete, History, Move, Undo};
+        use Op::{Copy, Delete, History, Move, Undo};
         let misplaced = [
-            ("to", self.to.is_some() && self.op != Move),
+            ("to", self.to.is_some() && !matches!(self.op, Move | Copy)),
             ("leaveRedirect", self.leave_redirect && self.op != Move),
-            ("overwrite", self.overwrite && !matches!(self.op, Move | Undo)),
+            ("overwrite", self.overwrite && !matches!(self.op, Move | Undo | Copy)),
             ("revision", self.revision.is_some() && !matches!(self.op, Move | Delete)),
             ("id", self.id.is_some() && !matches!(self.op, History | Undo)),
             ("dryRun", self.dry_run && self.op == History),

@@ -181,14 +181,8 @@ fn redirect(from: &str, to: &str, session: &Session<'_>) -> Result<Option<Write>
 fn earlier_opposite(from: &str, to: &str, session: &Session<'_>) -> Result<Option<(Kept, Record)>> {
     const LOOKED_AT: usize = 200;
     let title = format!("{to} → {from}");
-    for kept in Kept::all(session.disk)?.into_iter().take(LOOKED_AT) {
-        if let Some(record) =
-            kept.record(session.disk)?.filter(|record| record.op == ChangeKind::Move && record.title == title)
-        {
-            return Ok(Some((kept, record)));
-        }
-    }
-    Ok(None)
+    let is_opposite = |(_, record): &(Kept, Record)| record.op == ChangeKind::Move && record.title == title;
+    Ok(session.history(LOOKED_AT)?.into_iter().find(is_opposite))
 }
 
 pub(super) fn unread(snapshot: &Snapshot) -> Vec<String> {

@@ -103,10 +103,7 @@ fn scope(args: &MaintainArgs, session: &Session<'_>, snapshot: &Snapshot) -> Res
 fn mend(path: &str, file: &mut Editable, problems: &[&Problem], session: &Session<'_>) -> Result<()> {
     let page = Page::parse(path, file.bytes());
     // When the file was last written is the best that is known of both dates.
-    let written = session
-        .disk
-        .metadata(path)
-        .and_then(|file| jiff::Timestamp::try_from(file.modified().ok()?.into_std()).ok());
+    let written = session.disk.modified(path);
     let written = dates::stamp(written.unwrap_or(session.now).min(session.now));
     let (mut splices, mut keys, mut targets) = (Vec::new(), Vec::new(), BTreeMap::new());
     for problem in problems {

@@ -1,0 +1,33 @@
+//! The audit log: lines of JSON on stderr.
+
+use std::io::Write;
+use std::sync::OnceLock;
+
+use serde_json::{Map, Value, json};
+
+struct Log {
+    server: &'static str,
+    now: fn() -> String,
+}
+
+static FETCHES: OnceLock<Log> = OnceLock::new();
+
+/// From now on, [`fetch`] writes its lines.
+pub fn log_fetches(server: &'static str, now: fn() -> String) {
+    FETCHES.get_or_init(|| Log { server, now });
+}
+
+/// For something that was read from another machine.
+pub fn fetch(backend: &str, location: impl FnOnce() -> String, bytes: usize) {
+    if let Some(Log { server, now }) = FETCHES.get()
+        && let Value::Object(line) =
+            json!({"audit": server, "time": now(), "backend": backend, "fetched": location(), "bytes": bytes})
+    {
+        write(line);
+    }
+}
+
+pub fn write(line: Map<String, Value>) {
+    // One write, so that the lines of parallel calls do not mix.
+    let _ = std::io::stderr().write_all(format!("{}\n", Value::Object(line)).as_bytes());
+}
