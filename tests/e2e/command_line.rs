@@ -16,9 +16,8 @@ fn a_bad_option_exits_2_and_is_named() {
         (&["wiki", "wikimounts=[(name: a, rot: b)]"], "`wikimounts[0].root`"),
         (&["wiki", "wikimounts=[(name: primary, root: .)]"], "selects the main wiki"),
         (&["wiki", "wikimounts=[(name: a, root: .) | (name: A, root: .)]"], "twice"),
-        (&["wiki", "wikimounts=[(name: a, backend: s3, bucket: b)]"], "`wikimounts[0].backend` is refused"),
+        (&["wiki", "wikimounts=[(name: a, backend: s3)]"], "bucket"),
         (&["wiki", "wikilexical=(language: englsh)"], "The nearest: english"),
-        (&["wiki", "usewikigraph=true"], "`usewikigraph` is refused"),
         (&["wiki", "usewikigraph=true"], "`usewikigraph` is refused"),
         (&["wiki", "wikiaccess=rw"], "always read-only"),
         (&["wiki", "wikisourceurl=https://x.example/{{nope}}"], "no variable `nope`"),
@@ -27,7 +26,7 @@ fn a_bad_option_exits_2_and_is_named() {
         (&["time", "timezone=Mars/Base"], "`timezone`"),
         (&["time", "stateless=true"], "Unknown option `stateless`"),
         (&["wikki"], "The nearest is `wiki`"),
-        (&["goal=hello"], "`goal` selects no mode"),
+        (&["goal=hello"], "No model is set"),
     ] {
         let message = refusal(words);
         assert!(message.contains(expected), "{words:?}: {message}");

@@ -56,8 +56,9 @@ impl Asking {
         self.can.sampling.is_some()
     }
 
+    /// Some clients declare the extension under older revisions too, where they cannot follow a task.
     pub fn takes_tasks(&self) -> bool {
-        self.can.supports_tasks()
+        self.can.supports_tasks() && self.ends_requests()
     }
 
     /// Whether a question ends the request that it is about.

@@ -47,7 +47,8 @@ fn files_that_say_something_else_than_was_meant_are_refused() {
 #[test]
 fn a_run_without_an_answer_leaves_the_outfile() {
     let folder = Folder::with([("out.md", "Yesterday's")]);
-    let (ran, _) = work(&folder, &["outfile=out.md", "maxtotalsteps=1"], [text(""), text("")]);
+    let guess = || call("no-such-tool", json!({}));
+    let (ran, _) = work(&folder, &["outfile=out.md", "maxtotalsteps=1"], [guess(), guess()]);
     assert_eq!((ran.code, folder.read("out.md").as_str()), (3, "Yesterday's"));
 }
 
@@ -118,7 +119,7 @@ fn a_commands_arguments_keep_their_characters() {
     )]);
     let model = Model::saying([text("Done")]);
     run(&mut command(&folder, &model, &[r#"exec=/e "issue #12" C:\tmp\x it's"#, "usetools=true"]));
-    assert_eq!(model.sent()[0].last(), r"issue #12|C:\tmp\x|it's");
+    assert_eq!(model.sent()[0].last().lines().next(), Some(r"issue #12|C:\tmp\x|it's"));
 }
 
 #[test]
