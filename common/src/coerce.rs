@@ -93,7 +93,8 @@ fn fit(value: Value, schema: &Schema, input: Input, name: &str) -> Fitted<Value>
             let value = match value {
                 Value::String(text) if text.trim_start().starts_with('[') => structured(&text)?,
                 Value::String(text)
-                    if matches!(input, Input::Options(_)) && schema::text(item, "type") != "object" =>
+                    if item.contains_key("enum")
+                        || (matches!(input, Input::Options(_)) && schema::text(item, "type") != "object") =>
                 {
                     // The commas of a glob's `{a,b}` stay.
                     let mut depth = 0;

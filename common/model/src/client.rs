@@ -45,35 +45,49 @@ pub type Listener<'a> = &'a (dyn Fn(Heard) + Sync);
 pub struct Model {
     pub definition: Definition,
     limits: Arc<Limits>,
+    /// Turns the provider's address into that of the call.
+    pub(crate) locate: fn(&Definition, &mut Url),
     http: OnceCell<(reqwest::Client, Url)>,
 }
 
 impl Model {
     pub fn new(definition: Definition, limits: Arc<Limits>) -> Model {
-        Model { definition, limits, http: OnceCell::new() }
+        let locate = |definition: &Definition, url: &mut Url| definition.facts.wire.locate(definition, url);
+        Model { definition, limits, locate, http: OnceCell::new() }
     }
 
     pub async fn ask(&self, request: &Request<'_>, listener: Listener<'_>, call: &Call) -> Result<Reply> {
         tokio::select! {
             biased;
             cancelled = call.cancelled() => Err(cancelled),
-            reply = self.persist(request, listener) => reply,
+            reply = self.converse(request, listener) => reply,
         }
     }
 
-    async fn persist(&self, request: &Request<'_>, listener: Listener<'_>) -> Result<Reply> {
+    async fn converse(&self, request: &Request<'_>, listener: Listener<'_>) -> Result<Reply> {
         let Definition { facts, retries, .. } = &self.definition;
         let (body, estimate) = (facts.wire.body(&self.definition, request), tokens::of_request(request));
         listener(Heard::Sent(&body));
-        let body = body.to_string();
+        let read = |response| self.read(response, request, listener);
+        let reply = self.persist(&body.to_string(), estimate, *retries, listener, read).await?;
+        self.limits.settle(estimate, reply.usage.total());
+        Ok(reply)
+    }
+
+    pub(crate) async fn persist<T, F: Future<Output = Result<T, Failure>>>(
+        &self,
+        body: &str,
+        estimate: u64,
+        retries: u32,
+        listener: Listener<'_>,
+        read: impl Fn(reqwest::Response) -> F,
+    ) -> Result<T> {
         let mut tries = 0;
         loop {
             self.limits.admit(estimate, || listener(Heard::Throttled)).await;
-            let failure = match self.attempt(self.post(&body).await?, request, listener).await {
-                Ok(reply) => {
-                    self.limits.settle(estimate, reply.usage.total());
-                    return Ok(reply);
-                }
+            let post = self.post(body).await?;
+            let failure = match async { read(self.send(post).await?).await }.await {
+                Ok(answer) => return Ok(answer),
                 Err(failure) => failure,
             };
             let (why, wait) = (self.described(&failure), failure.retry_after.unwrap_or_else(|| pause(tries)));
@@ -82,7 +96,7 @@ impl Model {
                 MODEL_ERROR if wait > MAX_ASKED_WAIT => {
                     format!(" It asks for a wait of {} s.", wait.as_secs())
                 }
-                MODEL_ERROR if tries <= *retries => {
+                MODEL_ERROR if tries <= retries => {
                     listener(Heard::Retry { why: &why, wait });
                     tokio::time::sleep(wait).await;
                     continue;
@@ -111,7 +125,7 @@ impl Model {
             ))
             .map_err(|_| Error::option("The model's `region` is no name of a region."))?,
         };
-        definition.facts.wire.locate(definition, &mut url);
+        (self.locate)(definition, &mut url);
         // A redirect would take the key along, in a header that the library does not know to drop.
         let mut builder = reqwest::Client::builder()
             .user_agent(concat!("mini-a/", env!("CARGO_PKG_VERSION")))
@@ -145,22 +159,23 @@ impl Model {
         Ok(post.headers(definition.headers.clone()))
     }
 
-    async fn attempt(
+    async fn send(&self, post: reqwest::RequestBuilder) -> Result<reqwest::Response, Failure> {
+        let response =
+            post.send().await.map_err(|error| Failure::of_transport(error, self.definition.timeout))?;
+        if response.status().is_success() {
+            return Ok(response);
+        }
+        let (status, headers) = (response.status().as_u16(), response.headers().clone());
+        Err(Failure::of_status(status, &headers, &receive::start_of(response, MAX_ERROR_BODY).await))
+    }
+
+    async fn read(
         &self,
-        post: reqwest::RequestBuilder,
+        response: reqwest::Response,
         request: &Request<'_>,
         listener: Listener<'_>,
     ) -> Result<Reply, Failure> {
         let Definition { facts, timeout, .. } = &self.definition;
-        let response = post.send().await.map_err(|error| Failure::of_transport(error, *timeout))?;
-        if !response.status().is_success() {
-            let (status, headers) = (response.status().as_u16(), response.headers().clone());
-            return Err(Failure::of_status(
-                status,
-                &headers,
-                &receive::start_of(response, MAX_ERROR_BODY).await,
-            ));
-        }
         let mut draft = Draft::default();
         let received = receive::events(response, *timeout, |event| {
             let known = draft.text.len();

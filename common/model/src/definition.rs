@@ -120,6 +120,10 @@ impl Definition {
             .transpose()
     }
 
+    pub fn key_variables() -> impl Iterator<Item = &'static str> {
+        provider::ALL.iter().flat_map(|facts| facts.key_variables).copied()
+    }
+
     /// What to tell someone who has set no model.
     pub fn how_to_set() -> String {
         let variables: Vec<_> =

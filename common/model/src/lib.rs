@@ -3,6 +3,7 @@
 mod client;
 mod definition;
 mod draft;
+mod embedding;
 mod failure;
 mod limits;
 mod message;
@@ -13,6 +14,7 @@ mod wire;
 
 pub use client::{Heard, Listener, Model};
 pub use definition::Definition;
+pub use embedding::{EmbeddingModel, Side};
 pub use failure::{MODEL_ERROR, OVERFLOW, REJECTED};
 pub use limits::Limits;
 pub use message::{Finish, Image, Opaque, Reply, Request, Step, ToolCall, ToolResult, ToolSpec, Turn, Usage};

@@ -3,6 +3,7 @@
 //! A [`Remote`] blocks, so that code which also works on folders need not be async. Each request has a time
 //! limit, and is tried again while the server is busy. No message holds a secret.
 
+mod api;
 mod bucket;
 mod cluster;
 mod fault;
@@ -13,6 +14,7 @@ use std::io;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
+pub use api::JsonApi;
 use async_trait::async_trait;
 pub use bucket::BucketOptions;
 pub use cluster::search::{Clause, Demand, Found, Search};
@@ -251,7 +253,12 @@ impl Remote {
 }
 
 fn wait<T>(work: impl Future<Output = io::Result<T>>) -> io::Result<T> {
-    RUNTIME.as_ref().map_err(|error| io::Error::other(error.to_string()))?.block_on(work)
+    block_on(work)?
+}
+
+/// For other clients whose callers are not async.
+pub fn block_on<T>(work: impl Future<Output = T>) -> io::Result<T> {
+    Ok(RUNTIME.as_ref().map_err(|error| io::Error::other(error.to_string()))?.block_on(work))
 }
 
 /// Without the query, which may be a signature.

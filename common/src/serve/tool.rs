@@ -85,6 +85,10 @@ pub struct Draft<S, R> {
 }
 
 impl<S> Tool<S> {
+    pub fn name(&self) -> &str {
+        &self.spec.name
+    }
+
     /// Adds what only a started server knows to the description.
     pub fn noting(mut self, note: &str) -> Self {
         self.spec.description = format!("{} {note}", self.spec.description);

@@ -10,6 +10,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::backend::{Kind, Origin};
+use crate::graph::{Autosave, BuildOptions};
 use crate::lint::ReportCache;
 use crate::source::unreadable;
 use crate::tools::context::{Access, ContextArgs, ContextResult};
@@ -28,6 +29,8 @@ const POLL_CANCELLATION: Duration = Duration::from_millis(50);
 pub struct EditorOptions {
     #[serde(flatten)]
     pub wiki: WikiOptions,
+    #[serde(flatten)]
+    pub building: BuildOptions,
     /// Offer only the tools that change nothing.
     #[serde(default)]
     pub wikiopsreadonly: bool,
@@ -59,6 +62,8 @@ pub struct Editor {
     pub(crate) bounds: Bounds,
     pub(crate) stale_days: u32,
     pub(crate) reports: ReportCache,
+    pub(crate) building: BuildOptions,
+    pub(crate) autosave: Autosave,
 }
 
 pub(crate) enum Target {
@@ -82,6 +87,7 @@ impl Editor {
         if let Some(root) = root.as_ref().filter(|root| root.is_dir()) {
             Journal::recover_at(root)?;
         }
+        options.building.check(options.wiki.graph.is_on())?;
         let (pending, retrieval) = (
             options.wiki.main_root().map(|root| root.join(PENDING)),
             options.wiki.wikiretrievalconfig.clone(),
@@ -123,6 +129,8 @@ impl Editor {
             },
             stale_days: options.wikilintstaleddays.unwrap_or(DEFAULT_STALE_DAYS),
             reports: ReportCache::default(),
+            building: options.building,
+            autosave: Autosave::default(),
         });
         if !editor.is_writable() && !is_read_only {
             tracing::warn!("this wiki cannot be written, so the tools that write are left out.");
@@ -131,6 +139,9 @@ impl Editor {
             editor.prepare(&Call::default())?;
         } else if long_lived {
             editor.prepare_in_background();
+        }
+        if long_lived {
+            editor.start_autosave();
         }
         Ok(editor)
     }

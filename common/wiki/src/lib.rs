@@ -10,6 +10,7 @@ mod bundle;
 mod citation;
 pub mod dates;
 mod editor;
+mod graph;
 mod index;
 mod lexical;
 mod links;
@@ -26,6 +27,7 @@ mod sections;
 mod source;
 mod store;
 pub mod tools;
+mod vectors;
 mod wiki;
 mod write;
 

@@ -5,15 +5,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use common::{Call, Error, Result};
+use meaning::{Index, Meaning};
 
 use crate::backend::{Kind, Origin};
 use crate::bundle::{Demands, Supply};
 use crate::citation::Template;
+use crate::graph::{self, GraphSettings};
 use crate::index::{Indexer, Settings, Snapshot};
 use crate::options::{MountOptions, ReadPolicy, RetrievalOptions};
 use crate::search::Cluster;
 use crate::source::{Patience, Source};
 use crate::store::{self, Bundled, Mirrored, Objects, Store};
+use crate::vectors;
 use crate::wiki::{PRIMARY, Role};
 
 pub(crate) struct Member {
@@ -29,6 +32,9 @@ pub(crate) struct Member {
     pub source: Source,
     /// If its searches run there.
     pub cluster: Option<Cluster>,
+    /// With `embedding`, unless it has no text at hand.
+    pub vectors: Option<Index>,
+    pub graph: graph::Cache,
     template: Option<Template>,
 }
 
@@ -58,6 +64,8 @@ pub(crate) struct Serving<'o> {
     pub long_lived: bool,
     pub watches: bool,
     pub index_dir: Option<&'o Path>,
+    pub meaning: &'o Meaning,
+    pub graphs: &'o GraphSettings,
 }
 
 impl Member {
@@ -77,8 +85,17 @@ impl Member {
             store = screen.around(store, &prefix);
         }
         let settings = Settings { is_catalogue: cluster.is_some(), ..parts.settings };
-        let indexer = Indexer::new(store, settings, serving.index_dir, parts.shadowed);
+        let indexer = Indexer::new(store, settings, serving.index_dir, parts.shadowed.clone());
+        let source =
+            Source::new(indexer, serving.watches, Duration::from_millis(parts.retrieval.deadline_ms()));
+        if cluster.is_some() && serving.meaning.embeds() {
+            tracing::warn!(
+                "`embedding` has no effect on a wiki with `wikiessearch=native`, which has no text here."
+            );
+        }
         Ok(Member {
+            vectors: vectors::follow(&source, serving.meaning, serving.long_lived),
+            graph: graph::Cache::new(&parts, &source, serving),
             id: parts.id,
             name: parts.mount.map_or(PRIMARY, |mount| &mount.name).to_owned(),
             prefix,
@@ -86,11 +103,7 @@ impl Member {
             description: parts.mount.and_then(|mount| mount.description.clone()).unwrap_or_default(),
             origin: parts.origin,
             read_policy: parts.retrieval.read_policy.unwrap_or_default(),
-            source: Source::new(
-                indexer,
-                serving.watches,
-                Duration::from_millis(parts.retrieval.deadline_ms()),
-            ),
+            source,
             cluster,
             template: parts.template,
         })

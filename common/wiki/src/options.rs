@@ -3,11 +3,13 @@
 use std::path::Path;
 
 use common::options::{Treatment, Unsupported, UserPath};
+use meaning::MeaningOptions;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::backend::{BackendOptions, Kind, MountBackend};
 use crate::bundle::Limits;
+use crate::graph::GraphOptions;
 use crate::lexical::LexicalOptions;
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -28,6 +30,12 @@ pub struct WikiOptions {
     /// How words are matched: `(language: german, synonyms: ['k8s, kubernetes'])`.
     #[serde(default)]
     pub wikilexical: LexicalOptions,
+    #[serde(flatten)]
+    pub meaning: MeaningOptions,
+    #[serde(flatten)]
+    pub graph: GraphOptions,
+    /// The folder whose `.openaf-mini-a` holds models and vectors, in place of your home's.
+    pub homedir: Option<UserPath>,
     /// Passage size, deadline, and bundles.
     #[serde(default)]
     #[schemars(extend("x-env" = "OAF_MINI_A_WIKI_RETRIEVAL_CONFIG"))]
@@ -108,7 +116,7 @@ pub struct RetrievalOptions {
     /// The most files in one.
     #[schemars(range(min = 1, max = 1_000_000), extend("default" = DEFAULT_ARTIFACT_FILES))]
     pub max_artifact_files: Option<usize>,
-    /// The file or folder to which `reindex` publishes a bundle.
+    /// The `.zip` file, or else the folder, to which `reindex` publishes a bundle.
     pub bundle_path: Option<UserPath>,
 }
 
@@ -147,18 +155,20 @@ impl RetrievalOptions {
 }
 
 /// For a server that never writes.
-pub const READ_ONLY: &[Unsupported] = &[Unsupported {
-    keys: &["wikiaccess"],
-    treatment: Treatment::RefuseUnless(&["ro"]),
-    reason: "this server is always read-only",
-}];
+pub const READ_ONLY: &[Unsupported] = &[
+    Unsupported {
+        keys: &["wikiaccess"],
+        treatment: Treatment::RefuseUnless(&["ro"]),
+        reason: "this server is always read-only",
+    },
+    Unsupported {
+        keys: &["wikigraphsemantic", "wikigraphautosave", "wikigraphsavedebouncems"],
+        treatment: Treatment::Notice,
+        reason: "only `wiki-ops` builds and saves the graph",
+    },
+];
 
 pub const UNSUPPORTED: &[Unsupported] = &[
-    Unsupported {
-        keys: &["usewikigraph", "wikigraphfalkorhost", "wikigraphsemantic"],
-        treatment: Treatment::RefuseUnless(&["false"]),
-        reason: "there is no knowledge graph; `related` and `backlinks` follow links without one",
-    },
     Unsupported {
         keys: &["wikimounts.wikiretrievalconfig.bundlePath"],
         treatment: Treatment::RefuseUnless(&[]),
@@ -168,29 +178,6 @@ pub const UNSUPPORTED: &[Unsupported] = &[
         keys: &["wikitelemetry", "wikiretrievalconfig.telemetrySampleQueries"],
         treatment: Treatment::RefuseUnless(&["false", "off"]),
         reason: "counters are served at `/metrics` instead",
-    },
-    Unsupported {
-        keys: &[
-            "wikigraphcommunity",
-            "wikigraphsearchhints",
-            "wikigraphmounts",
-            "wikigraphhintcap",
-            "wikimountgraphttlms",
-            "wikigraphcross",
-            "wikigraphcrossjoin",
-            "wikigraphcrosscap",
-            "wikigraphcrossdepth",
-            "wikigraphcrossmaxdf",
-            "wikigraphcrossminkeylen",
-            "wikigraphautosave",
-            "wikigraphsavedebouncems",
-            "wikigraphfalkorport",
-            "wikigraphfalkorgraph",
-            "wikigraphfalkoruser",
-            "wikigraphfalkorpass",
-        ],
-        treatment: Treatment::Notice,
-        reason: "it is for the knowledge graph, which is off",
     },
     Unsupported {
         keys: &[

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, Once};
+use std::sync::{Arc, Once, OnceLock};
 use std::time::{Duration, Instant};
 
 use common::{Call, Code, Error, Result};
@@ -22,6 +22,8 @@ const CATCH_UP: Duration = Duration::from_secs(2);
 /// How long a call that can do without it waits for a machine that failed the last time.
 const SECOND_CHANCE: Duration = Duration::from_millis(300);
 const POLL_CANCELLATION: Duration = Duration::from_millis(50);
+
+type Follower = Box<dyn Fn(&Arc<Snapshot>) + Send + Sync>;
 
 pub struct Source {
     shared: Arc<Shared>,
@@ -51,6 +53,7 @@ pub enum Patience {
 struct Shared {
     indexer: Indexer,
     is_remote: bool,
+    follower: OnceLock<Follower>,
     state: Mutex<State>,
     changed: Condvar,
 }
@@ -89,8 +92,13 @@ impl Source {
             closed: false,
         };
         let is_remote = indexer.store.answers().is_some();
-        let shared =
-            Arc::new(Shared { indexer, is_remote, state: Mutex::new(state), changed: Condvar::new() });
+        let shared = Arc::new(Shared {
+            indexer,
+            is_remote,
+            follower: OnceLock::new(),
+            state: Mutex::new(state),
+            changed: Condvar::new(),
+        });
         let weak = Arc::downgrade(&shared);
         let on_change: OnChange = Arc::new(move |scope| {
             if let Some(shared) = weak.upgrade() {
@@ -113,6 +121,11 @@ impl Source {
             let worker = self.shared.clone();
             std::thread::spawn(move || worker.keep_current());
         });
+    }
+
+    /// `follower` gets each new snapshot before any call does, and must be quick.
+    pub fn on_snapshot(&self, follower: Follower) {
+        self.shared.follower.get_or_init(|| follower);
     }
 
     pub fn indexer(&self) -> &Indexer {
@@ -313,7 +326,9 @@ impl Shared {
                 let read = self.indexer.progress.total.load(Ordering::Relaxed);
                 tracing::debug!(pages = snapshot.pages.len(), read, elapsed = ?started.elapsed(), "indexed");
                 state.failure = None;
-                state.latest.replace(Arc::new(snapshot))
+                let snapshot = Arc::new(snapshot);
+                self.follower.get().inspect(|follower| follower(&snapshot));
+                state.latest.replace(snapshot)
             }
             Err(cause) => {
                 let error = unreadable(&cause, self.is_remote);

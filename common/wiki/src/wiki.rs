@@ -6,9 +6,11 @@ use std::time::{Duration, Instant};
 
 use common::text::quoted;
 use common::{Call, Code, Error, Result};
+use meaning::Meaning;
 
 use crate::backend::{Described, Kind, Origin};
 use crate::citation::{Citation, Template};
+use crate::graph::GraphSettings;
 use crate::index::Settings;
 use crate::lexical::Lexical;
 use crate::links::GraphCache;
@@ -21,10 +23,11 @@ use crate::source::{Current, Patience};
 
 pub const PRIMARY: &str = "primary";
 const MAX_MOUNTS: usize = 100;
+pub(crate) const BRIEFLY: meaning::Patience = meaning::Patience::Brief(Duration::from_secs(2));
 
 /// Keys that results already have.
 const RESULT_KEYS: &str = "ref path title summary score mount heading lineStart lineEnd line contextBefore contextAfter \
-    text body linesTotal chars revision truncated next description size frontmatter headings links";
+    text body linesTotal chars revision truncated next description size frontmatter headings links via";
 
 pub struct Wiki {
     /// The main wiki, then the mounts.
@@ -32,7 +35,10 @@ pub struct Wiki {
     /// False if there are only mounts.
     pub(crate) has_primary: bool,
     pub(crate) lexical: Arc<Lexical>,
-    pub(crate) graph: GraphCache,
+    pub(crate) backlinks: GraphCache,
+    pub(crate) meaning: Meaning,
+    pub(crate) patience: meaning::Patience,
+    pub(crate) graphs: GraphSettings,
     pub(crate) scan_pages: Option<usize>,
     pub(crate) scan_time: Duration,
     pub(crate) citation_field: Option<String>,
@@ -55,6 +61,8 @@ impl Wiki {
 
     pub(crate) fn start_with(mut options: WikiOptions, long_lived: bool, role: Role<'_>) -> Result<Wiki> {
         check_mounts(&options.wikimounts)?;
+        options.homedir.iter().for_each(|folder| common::home::move_to(folder.to_path_buf()));
+        let (meaning, graphs) = (Meaning::new(options.meaning.clone())?, options.graph.settings()?);
         let has_primary = options.main_root().is_some() || options.backend.wikibackend != Kind::Fs;
         let root = options.wikiroot.as_deref().unwrap_or(Path::new("."));
         let redacts = matches!(role, Role::Screened(screen) if screen.redacts);
@@ -113,7 +121,14 @@ impl Wiki {
         warn_of_idle_options(&options, role, all.iter().map(|parts| &parts.origin));
 
         let watches = long_lived && options.wikiwatch != Some(false);
-        let serving = Serving { role, long_lived, watches, index_dir: options.wikiindexdir.as_deref() };
+        let serving = Serving {
+            role,
+            long_lived,
+            watches,
+            index_dir: options.wikiindexdir.as_deref(),
+            meaning: &meaning,
+            graphs: &graphs,
+        };
         let members =
             all.into_iter().map(|parts| Member::open(parts, serving)).collect::<Result<Vec<_>>>()?;
         // One call may need no index, and a writer may first have to create what it reads.
@@ -121,12 +136,18 @@ impl Wiki {
             member.source.is_remote() && (!long_lived || (member.id == 0 && matches!(role, Role::Writer)))
         };
         members.iter().filter(|member| !waits(member)).for_each(Member::warm_up);
+        if long_lived {
+            meaning.warm_up();
+        }
         let scan_limits = [options.wikisearchscanmaxms, options.wikiretrievalconfig.max_millis];
         Ok(Wiki {
             members,
             has_primary,
             lexical: Arc::new(lexical),
-            graph: GraphCache::default(),
+            backlinks: GraphCache::default(),
+            patience: if long_lived { BRIEFLY } else { meaning::Patience::Whole },
+            meaning,
+            graphs,
             scan_pages: options.wikisearchscanbudget,
             scan_time: Duration::from_millis(
                 scan_limits.into_iter().flatten().min().unwrap_or(DEFAULT_SCAN_MS),
@@ -134,6 +155,10 @@ impl Wiki {
             citation_field: options.wikisourcefield,
             cites_inline: options.wikisourceinline,
         })
+    }
+
+    pub fn has_graph(&self) -> bool {
+        self.graphs.is_on
     }
 
     /// Whether every wiki has been tried, and the main one, or without one any mount, can answer.
@@ -229,7 +254,8 @@ fn shortcomings(member: &Member, current: &Current) -> impl Iterator<Item = Stri
         }
         None => Some(format!("`{name}` has changes that are still being indexed.")),
     };
-    lag.into_iter().chain(member.store().notice().map(|notice| format!("`{name}`: {notice}")))
+    let notices = [member.store().notice(), current.snapshot.gaps()].into_iter().flatten();
+    lag.into_iter().chain(notices.map(move |notice| format!("`{name}`: {notice}")).collect::<Vec<_>>())
 }
 
 fn warn_of_idle_options<'o>(

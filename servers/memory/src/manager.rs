@@ -164,15 +164,18 @@ impl Menus {
     fn list(&self, query: Option<String>) -> Result<(), Stop> {
         let (mut offset, mut at) = (0, 0);
         loop {
-            let found = self.memory.search(SearchArgs {
-                query: query.clone(),
-                limit: Some(MAX_RESULTS),
-                policy: Some(Policy::Exhaustive),
-                offset: Some(offset),
-                takes_all_spaces: true,
-                caller: self.caller.clone(),
-                ..SearchArgs::default()
-            })?;
+            let found = self.memory.search(
+                SearchArgs {
+                    query: query.clone(),
+                    limit: Some(MAX_RESULTS),
+                    policy: Some(Policy::Exhaustive),
+                    offset: Some(offset),
+                    takes_all_spaces: true,
+                    caller: self.caller.clone(),
+                    ..SearchArgs::default()
+                },
+                &Call::default(),
+            )?;
             let results = found.results;
             if results.is_empty() {
                 say(Ink::Dim.on("There are none."));

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use common::text::quoted;
 use common::{Code, Error, Result, home};
+use meaning::{Home, Meaning};
 use sha2::{Digest, Sha256};
 use wiki::analysis::Analyzer;
 
@@ -22,6 +23,7 @@ pub struct Memory {
     pub pack_folder: PathBuf,
     /// The caller is the user, on the command line, and may name any file.
     pub is_for_operator: bool,
+    pub meaning: Meaning,
 }
 
 impl Memory {
@@ -48,21 +50,21 @@ impl Memory {
         }
         if main.is_some() && (options.storagescope.is_some() || options.datadir.is_some()) {
             tracing::warn!(
-                "`storagescope` and `datadir` only say where packs go, because a channel holds the memory."
+                "`storagescope` and `datadir` only say where packs and vectors go, because a channel holds the memory."
             );
         }
 
+        let meaning = Meaning::new(options.meaning.clone())?;
+        let home = |owner, folder| Home { owner, folder, is_writable: options.writeenabled, erases: true };
         let in_channel = |channel: &ChannelOptions, option, parts| {
             let (name, mirror) = channel.open(option, options.memorymd, language)?;
-            Ok(Store::new(name, parts, Box::new(mirror)))
+            let vectors = mirror.is_lasting().then(|| Home::folder_in(&folder, &name));
+            Ok(Store::new(home(name, vectors), parts, Box::new(mirror), &meaning))
         };
         let in_folder = |folder: &Path, parts| {
             let name = format!("`{}`", folder.join(FILE).display());
-            Store::new(
-                name.clone(),
-                parts,
-                Box::new(Sqlite::new(folder.join(FILE), name, language, options.writeenabled)),
-            )
+            let sqlite = Sqlite::new(folder.join(FILE), name.clone(), language, options.writeenabled);
+            Store::new(home(name, Some(Home::folder_in(folder, FILE))), parts, Box::new(sqlite), &meaning)
         };
         let mut parts = match options.scopes() {
             Scopes::Both => vec![Part::Global, Part::Session, Part::Profile],
@@ -86,7 +88,13 @@ impl Memory {
         );
         stores.retain(|store| !store.parts.is_empty());
         let pack_folder = absolute(&options.packdir.as_deref().map_or(folder.join("packs"), Into::into))?;
-        Ok(Memory { options, stores, pack_folder, is_for_operator })
+        Ok(Memory { options, stores, pack_folder, is_for_operator, meaning })
+    }
+
+    /// Starts to load the models and to embed.
+    pub fn warm_up(&self) {
+        self.meaning.warm_up();
+        self.stores.iter().flat_map(|store| &store.vectors.index).for_each(meaning::Index::touch);
     }
 
     pub fn store(&self, part: Part) -> Result<&Store> {

@@ -1,6 +1,7 @@
 //! The options of `memory` and `memoryman`.
 
 use common::options::{Treatment, Unsupported, UserPath};
+use meaning::MeaningOptions;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -73,6 +74,8 @@ pub struct MemoryOptions {
     pub defaultrecalllimit: usize,
     /// Which scores a search returns.
     pub recallquality: RecallQuality,
+    #[serde(flatten)]
+    pub meaning: MeaningOptions,
     /// The sizes of the two files.
     pub runtimememory: RuntimeLimits,
     /// Days without a write after which a document is archived. 0 is never.
@@ -108,6 +111,7 @@ impl Default for MemoryOptions {
             memorylanguage: None,
             defaultrecalllimit: 10,
             recallquality: RecallQuality::default(),
+            meaning: MeaningOptions::default(),
             runtimememory: RuntimeLimits::default(),
             documentcolddays: 90,
             packdir: None,

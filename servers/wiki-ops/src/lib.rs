@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use common::options::{Treatment, Unsupported};
-use common::{About, Mode, Result, Server, Tool, Trust};
+use common::{About, Asked, Mode, Result, Server, Tool, Trust, blocking};
 use wiki::tools::lint::LintResult;
 use wiki::tools::{read, search, show};
 use wiki::{Editor, EditorOptions};
@@ -72,6 +72,25 @@ impl Server for WikiOpsServer {
                 .blocking(|Self(editor), args, call| editor.maintain(args, call)),
             Tool::adds("reindex", "Rebuild the search index, and publish it for replicas if that is set up. Changes are indexed here as they happen.")
                 .blocking(|Self(editor), args, call| editor.reindex(args, call)),
+            Tool::adds("graph_build", "Save the graph of links, tags and concepts, and export it.")
+                .blocking(|Self(editor), args, call| editor.graph_build(args, call)),
+            Tool::destroys("graph_falkor", "Run a Cypher query on the wiki's graph in FalkorDB. With no query, bring that up to date.")
+                .blocking(|Self(editor), args, call| editor.graph_falkor(args, call)),
         ]
+    }
+
+    fn own_tools(&self) -> Vec<Tool<Self>> {
+        Self::tools()
+            .into_iter()
+            .filter(|tool| tool.name() != "graph_falkor" || self.0.has_falkor())
+            .collect()
+    }
+
+    fn close(&self) -> Asked<'_, ()> {
+        let editor = self.0.clone();
+        Box::pin(blocking(move || {
+            editor.save_graph_if_due();
+            Ok(())
+        }))
     }
 }

@@ -22,6 +22,7 @@ impl Server for WikiServer {
         examples: &[
             "wikiroot=~/notes",
             "wikiroot=docs -- search query=\"keep the index between starts\"",
+            "wikiroot=~/notes embedding=local usewikigraph=true",
             "wikiroot=docs wikimounts=\"[(name: team, root: team.zip)]\" onport=8888",
             "wikibackend=s3 wikibucket=team wikis3artifactprefix=index wikiartifactrefreshsecs=60",
         ],
@@ -71,7 +72,13 @@ impl Server for WikiServer {
                 .blocking(|Self(wiki), args, call| wiki.tree(args, call)),
             Tool::reads("backlinks", "All pages that link to a page.")
                 .blocking(|Self(wiki), args, call| wiki.backlinks(args, call)),
+            Tool::reads("graph", "Ask the graph of links, tags and concepts: a node's neighbors, a path between two, hubs or communities.")
+                .blocking(|Self(wiki), args, call| wiki.graph(args, call)),
         ]
+    }
+
+    fn own_tools(&self) -> Vec<Tool<Self>> {
+        Self::tools().into_iter().filter(|tool| tool.name() != "graph" || self.0.has_graph()).collect()
     }
 
     fn resources(&self) -> Option<&dyn Resources> {

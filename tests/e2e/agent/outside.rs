@@ -5,7 +5,7 @@ use std::process::{Child, Command, Stdio};
 use serde_json::{Value, json};
 
 use super::{assert_has, command, empty, work, worked};
-use crate::support::model::{Model, text};
+use crate::support::model::{Model, Say, call, text};
 use crate::support::redis::{PASSWORD, Redis, free_port};
 use crate::support::{installed, project, run, services};
 
@@ -45,6 +45,29 @@ fn fault_70_each_providers_requests_fit_its_api_and_signed_thoughts_go_back() {
     assert_eq!(
         report.split_whitespace().collect::<Vec<_>>(),
         ["openai", "openrouter", "github", "anthropic", "gemini", "ollama", "bedrock"]
+    );
+}
+
+#[test]
+#[ignore = "needs llama.cpp and a model"]
+fn the_agents_wiki_gets_vectors_from_a_real_server() {
+    let (port, folder) = (free_port(), crate::support::Folder::with([("a.md", "# Alpha\n\nA zeppelin.\n")]));
+    let mut server = Command::new(installed("llama/bin/llama-server"));
+    server.arg("-m").arg(installed("smol.gguf")).args(["--host", "127.0.0.1", "--port", &port]);
+    server.args("-t 1 --offline --no-ui --embeddings --pooling mean".split(' '));
+    let _server = Service::start(&mut server, &format!("http://127.0.0.1:{port}/health"));
+    let embedding = format!("embedding=(type: openai, model: small, url: 'http://127.0.0.1:{port}')");
+    let look = Say::With(|sent| match sent.has("\"coverage\":1") {
+        true => text(sent.last()),
+        false => call("wiki__context", json!({})),
+    });
+    let options = ["goal=Look.", "usetools=true", "usewiki=true", "wikiroot=.", &embedding];
+    let ran = run(&mut command(&folder, &Model::always(look), &options));
+    assert!(
+        ran.stdout.contains(r#"{"model":"openai/small","coverage":1.0}"#),
+        "{}{}",
+        ran.stdout,
+        ran.stderr
     );
 }
 

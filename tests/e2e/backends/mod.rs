@@ -7,6 +7,7 @@ mod front;
 mod homes;
 mod native;
 mod outages;
+mod refusals;
 mod settings;
 mod writers;
 

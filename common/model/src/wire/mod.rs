@@ -38,7 +38,7 @@ pub trait Wire: Sync {
     fn keeps(&self, draft: &Draft) -> bool;
 }
 
-fn push_segments<'a>(url: &mut Url, segments: impl IntoIterator<Item = &'a str>) {
+pub(crate) fn push_segments<'a>(url: &mut Url, segments: impl IntoIterator<Item = &'a str>) {
     if let Ok(mut path) = url.path_segments_mut() {
         path.pop_if_empty().extend(segments);
     }

@@ -118,7 +118,11 @@ impl Described<'_> {
         let server = pages.endpoint.as_ref().map_or("", Url::as_str);
         Ok(Distant {
             history: Some(at(format!("{}{STORE}/", pages.prefix))),
-            bundle: bundle_folder.map(|folder| Place { remote: at(folder), key: bundle::FILE_NAME }),
+            bundle: bundle_folder.map(|folder| Place {
+                remote: at(folder),
+                key: bundle::FILE_NAME,
+                prefix: Some(pages.prefix.clone()),
+            }),
             ..self.distant(at(pages.prefix.clone()), server)
         })
     }
@@ -163,8 +167,8 @@ impl Described<'_> {
             Remote::site(SiteOptions { base: url, login, accepts_any_certificate }, self.timeout())
         };
         let bundle = match self.url(options::INDEX_URL, &self.options.wikihttpindexurl)? {
-            Some(url) => Place { remote: open(url), key: "" },
-            None => Place { remote: open(base.clone()), key: bundle::FILE_NAME },
+            Some(url) => Place { remote: open(url), key: "", prefix: None },
+            None => Place { remote: open(base.clone()), key: bundle::FILE_NAME, prefix: None },
         };
         Ok(Distant { kind: Kind::Http, bundle: Some(bundle), ..self.distant(open(base.clone()), "") })
     }

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `manifest.json` | The format's version, the analysis, every page, and each segment's checksum |
 //! | `segments/<n>` | A packed segment, which also holds the text of its pages |
+//! | `.mini-a-wiki-graph/graph.json` | The concepts, if there are any |
 //!
 //! The manifest alone lists the pages, so a version that cannot open the segments can still index them.
 
@@ -22,9 +23,9 @@ use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 use crate::analysis::Analyzer;
-use crate::dates;
 use crate::index::{self, Indexed, Segment, Settings, Snapshot};
 use crate::store::{Entry, MAX_PAGES, is_page_path};
+use crate::{dates, graph};
 
 pub const FILE_NAME: &str = "mini-a-wiki-index.zip";
 const FORMAT: u32 = 1;
@@ -43,6 +44,8 @@ pub struct Limits {
 struct Manifest {
     format: u32,
     generation: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    prefix: Option<String>,
     language: String,
     passage_chars: usize,
     is_obsidian_vault: bool,
@@ -65,6 +68,8 @@ struct Listed {
 
 pub struct Bundle {
     pub generation: String,
+    /// Of its pages, if it was published to their bucket.
+    pub prefix: Option<String>,
     pub analyzer: Analyzer,
     pub passage_bytes: usize,
     pub is_obsidian_vault: bool,
@@ -72,6 +77,8 @@ pub struct Bundle {
     pub entries: Vec<Entry>,
     pub pages: Vec<Indexed>,
     pub skipped: BTreeMap<String, String>,
+    /// With its hash.
+    pub graph: Option<(u64, Vec<u8>)>,
 }
 
 /// The archive and its generation. `segments` hold the pages of `snapshot` and no others.
@@ -79,6 +86,8 @@ pub fn pack(
     snapshot: &Snapshot,
     segments: &[OwnedBytes],
     is_obsidian_vault: bool,
+    prefix: Option<String>,
+    graph: Option<&[u8]>,
 ) -> io::Result<(Vec<u8>, String)> {
     let checksums: Vec<_> = segments.iter().map(|bytes| checksum(bytes)).collect();
     let listed = |page: &Indexed| Listed {
@@ -89,6 +98,7 @@ pub fn pack(
     };
     let manifest = Manifest {
         format: FORMAT,
+        prefix,
         generation: format!(
             "{}-{}",
             dates::stamp(jiff::Timestamp::now()),
@@ -113,7 +123,22 @@ pub fn pack(
         )?;
         zip.write_all(bytes)?;
     }
+    if let Some(bytes) = graph {
+        zip.start_file(graph::FILE, SimpleFileOptions::default())?;
+        zip.write_all(bytes)?;
+    }
     Ok((zip.finish()?.into_inner(), manifest.generation))
+}
+
+/// [`Bundle::prefix`], without opening the rest.
+pub fn prefix_of(archive: &[u8], limit: u64) -> Option<String> {
+    #[derive(Deserialize)]
+    struct Owned {
+        prefix: String,
+    }
+    let manifest =
+        read_limited(ZipArchive::new(Cursor::new(archive)).ok()?.by_name(MANIFEST).ok()?, 0, limit).ok()?;
+    serde_json::from_slice(&manifest).ok().map(|Owned { prefix }| prefix)
 }
 
 impl Bundle {
@@ -134,7 +159,7 @@ impl Bundle {
                 "is a Lucene index of the original mini-a; publish a new one with `reindex`".to_owned()
             );
         }
-        let mut room = limits.bytes;
+        let (mut room, has_graph) = (limits.bytes, zip.index_for_name(graph::FILE).is_some());
         let mut read = |name: &str| {
             let file = zip.by_name(name).map_err(|error| corrupt(format!("{name}: {error}")))?;
             let size = file.size();
@@ -156,6 +181,7 @@ impl Bundle {
             pages.extend(Arc::new(Segment::open(&OwnedBytes::new(bytes), None).map_err(corrupt)?).pages());
         }
         pages.sort_by(|a, b| a.path.cmp(&b.path));
+        let graph = has_graph.then(|| read(graph::FILE)).transpose()?.map(|bytes| (xxh3_64(&bytes), bytes));
 
         let entry = |page: Listed| Entry {
             path: page.path,
@@ -175,11 +201,13 @@ impl Bundle {
             analyzer: Analyzer::for_language(&manifest.language)
                 .ok_or("is in a language that this version lacks")?,
             generation: common::text::clip(&manifest.generation, 100).into_owned(),
+            prefix: manifest.prefix,
             passage_bytes: manifest.passage_chars,
             is_obsidian_vault: manifest.is_obsidian_vault,
             entries,
             pages,
             skipped: manifest.skipped,
+            graph,
         })
     }
 

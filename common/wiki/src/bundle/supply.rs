@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use common::confined::read_file;
 use common::durable::{self, Access};
+use common::text::quoted;
 use common::{Code, Error};
 use parking_lot::Mutex;
 use remote::Remote;
@@ -19,11 +20,19 @@ const INCOMPATIBLE: Code = Code("incompatible-generation");
 pub struct Place {
     pub remote: Remote,
     pub key: &'static str,
+    /// In a bucket, the prefix of the wiki's pages. Other wikis there may have been given the same place.
+    pub prefix: Option<String>,
 }
 
 impl Place {
     pub fn location(&self) -> String {
         self.remote.location(self.key)
+    }
+
+    /// The rest of a sentence, if a bundle of the pages under `prefix` is another wiki's.
+    pub fn objection(&self, prefix: Option<&str>) -> Option<String> {
+        let other = prefix.filter(|prefix| self.prefix.as_ref().is_some_and(|own| own != prefix))?;
+        Some(format!("is that of the wiki under {}; each wiki needs its own artifact prefix", quoted(other)))
     }
 }
 
@@ -93,7 +102,7 @@ impl Supply {
 
     /// Whether there is one.
     fn download(&self, seen: &mut Seen) -> io::Result<bool> {
-        let Place { remote, key } = &self.place;
+        let Place { remote, key, .. } = &self.place;
         let Some(listed) = remote.stat(key)? else { return Ok(false) };
         if !listed.version.is_empty() {
             if seen.version == listed.version {
@@ -135,6 +144,7 @@ impl Supply {
         let opened = std::panic::catch_unwind(|| Bundle::open(archive, limits));
         let bundle =
             opened.unwrap_or_else(|_| Err("is corrupt".to_owned())).map_err(|why| self.flaw(&why))?;
+        self.place.objection(bundle.prefix.as_deref()).map_or(Ok(()), |why| Err(self.flaw(&why)))?;
         let differing =
             self.demands.strictly.map(|own| own.differences(bundle.adopted_by(own))).unwrap_or_default();
         if differing.is_empty() {

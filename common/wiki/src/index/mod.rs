@@ -7,6 +7,7 @@ mod derived;
 mod fields;
 mod kept;
 mod pack;
+pub mod pieces;
 mod segment;
 mod snapshot;
 mod texts;

@@ -1,7 +1,7 @@
 //! Some pages, indexed once and never changed.
 
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 use tantivy::directory::OwnedBytes;
@@ -12,6 +12,7 @@ use tantivy::{DocId, Index, InvertedIndexReader, SegmentReader, TantivyDocument}
 use super::Indexed;
 use super::fields::{Field, STORED_PASSAGES, STORED_TEXT};
 use super::pack::Packed;
+use super::pieces::Pieces;
 use super::texts::Texts;
 use crate::page::{Link, Passage};
 
@@ -63,6 +64,8 @@ pub struct Segment {
     pub(super) packed: OwnedBytes,
     /// For a catalogue, which stores no text.
     pub(super) texts: Option<Texts>,
+    /// Set once its pages are to be embedded.
+    pub pieces: OnceLock<Pieces>,
 }
 
 impl Segment {
@@ -86,6 +89,7 @@ impl Segment {
             links,
             packed: bytes.clone(),
             texts: None,
+            pieces: OnceLock::new(),
         })
     }
 

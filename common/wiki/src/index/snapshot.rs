@@ -125,6 +125,14 @@ impl Snapshot {
         self.managed && is_control_page(&page.path, &page.tags)
     }
 
+    /// Says so if pages are missing for a fault, and not for a rule.
+    pub fn gaps(&self) -> Option<String> {
+        let count = self.skipped.values().filter(|why| why.starts_with("cannot be ")).count();
+        (count > 0).then(|| {
+            format!("{count} pages or folders cannot be read, and are left out. `context` names them.")
+        })
+    }
+
     pub fn find(&self, path: &str) -> Option<&Indexed> {
         self.position(path).map(|at| &self.pages[at])
     }

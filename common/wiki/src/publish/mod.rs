@@ -14,13 +14,18 @@ use std::sync::Arc;
 
 use common::{Call, Code, Error, Result};
 pub use excerpt::{Focus, Selection, Size};
+pub(crate) use redact::redacted;
 pub use scope::Scope;
 pub(crate) use screen::Screen;
 
+use crate::graph::hints::Reach;
 use crate::locate::load;
-use crate::search::{Corpus, Filter, rank, snippet};
+use crate::search::{Corpus, Filter, snippet};
 use crate::wiki::Role;
 use crate::{Wiki, WikiOptions};
+
+/// All that is said of how a page came to be hinted at.
+const RELATED: &str = "Related page";
 
 /// A wiki without its private pages, and with nothing in the rest but their prose.
 pub struct Published(Arc<Wiki>);
@@ -51,7 +56,8 @@ impl Published {
                 "`wikilexical`'s `ngrams` and `queryExpansion` are refused, because they make every word a wildcard.",
             ));
         }
-        let screen = Screen::new(scope, true);
+        let mut screen = Screen::new(scope, true);
+        screen.keeps_ties = options.graph.is_on();
         let wiki = Arc::new(Wiki::start_with(options, long_lived, Role::Screened(&screen))?);
         let indexing = wiki.clone();
         std::thread::spawn(move || {
@@ -72,7 +78,7 @@ impl Published {
         let mut filter = Filter::new("", &[]);
         filter.scope = scope.is_narrow().then_some(scope);
         let corpus = Corpus::new(&views, &filter);
-        let Some(ranking) = rank(query, count, &corpus, &self.0.lexical, call)? else {
+        let Some(ranking) = self.0.rank(query, count, &corpus, call)? else {
             return Ok(Vec::new());
         };
         let leads = ranking.pages.iter().map(|hit| {
@@ -87,7 +93,23 @@ impl Published {
             let (address, title) = (hit.member.address(&hit.page.path), hit.page.title.clone());
             Ok(Lead { address, title, description, focus: Focus::of(passage, &text[..matched.start]) })
         });
-        leads.collect()
+        let mut leads: Vec<_> = leads.collect::<Result<_>>()?;
+        if let Some(reach) = Reach::of_hints(&self.0.graphs).filter(|_| leads.len() < count) {
+            for hint in self
+                .0
+                .hints(&ranking.pages, &views, &filter, reach, &mut Vec::new())?
+                .iter()
+                .take(count - leads.len())
+            {
+                leads.push(Lead {
+                    address: hint.member.address(&hint.page.path),
+                    title: hint.page.title.clone(),
+                    description: RELATED.to_owned(),
+                    focus: Focus::of(&hint.page.stored()?.passages[0], ""),
+                });
+            }
+        }
+        Ok(leads)
     }
 
     /// Part of the page as it is now, or `None` if the page or that part is not to be had.

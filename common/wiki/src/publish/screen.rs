@@ -13,6 +13,7 @@ use super::Scope;
 use super::redact::redacted;
 use super::withheld::{Secrets, Verdict};
 use crate::bundle::Bundle;
+use crate::graph::Ties;
 use crate::page::Page;
 use crate::path;
 use crate::store::{Entry, Listing, OnChange, Store, list_and_read, while_waiting};
@@ -27,6 +28,8 @@ pub struct Screen {
     pub scope: Scope,
     /// Whether pages are also reduced to their prose.
     pub redacts: bool,
+    /// Whether their links and tags are then kept aside, for the graph.
+    pub keeps_ties: bool,
     seen: Arc<Mutex<Seen>>,
 }
 
@@ -40,7 +43,7 @@ struct Seen {
 
 impl Screen {
     pub fn new(scope: Scope, redacts: bool) -> Screen {
-        Screen { scope, redacts, seen: Arc::default() }
+        Screen { scope, redacts, keeps_ties: false, seen: Arc::default() }
     }
 
     pub fn log_summary(&self, served: usize) {
@@ -60,6 +63,7 @@ impl Screen {
             prefix: prefix.to_owned(),
             verdicts: Mutex::default(),
             secrets: RwLock::default(),
+            ties: Mutex::default(),
             on_change: OnceLock::new(),
         })
     }
@@ -75,6 +79,7 @@ struct Screened {
     /// On every page of the inner store.
     verdicts: Mutex<BTreeMap<String, Judged>>,
     secrets: RwLock<Arc<Secrets>>,
+    ties: Mutex<HashMap<String, Arc<Ties>>>,
     on_change: OnceLock<OnChange>,
 }
 
@@ -103,6 +108,7 @@ impl Screened {
         verdicts.extend(judged?.into_iter().flatten());
         for page in gone {
             verdicts.remove(&page);
+            self.ties.lock().remove(&page);
         }
         let secret = verdicts
             .iter()
@@ -123,7 +129,13 @@ impl Screened {
     }
 
     fn verdict(&self, entry: &Entry, bytes: io::Result<Vec<u8>>) -> Judged {
-        let verdict = bytes.map(|bytes| Verdict::on(entry, &Page::parse("", &bytes)));
+        let verdict = bytes.map(|bytes| {
+            let page = Page::parse("", &bytes);
+            if self.screen.keeps_ties {
+                self.ties.lock().insert(entry.path.clone(), Arc::new(Ties::of(&page)));
+            }
+            Verdict::on(entry, &page)
+        });
         let address = format!("{}{}", self.prefix, entry.path);
         match &verdict {
             Ok(Verdict::Served) => {}
@@ -208,6 +220,14 @@ impl Store for Screened {
         };
         let shown = self.inner.fetch(page)?.and_then(|(_, bytes)| self.shown(&entry, bytes).ok());
         Ok(shown.map(|bytes| (entry, bytes)))
+    }
+
+    fn changed_at(&self, page: &str) -> Option<jiff::Timestamp> {
+        self.inner.changed_at(page)
+    }
+
+    fn ties(&self, page: &str) -> Option<Arc<Ties>> {
+        self.ties.lock().get(page).cloned()
     }
 
     fn bundle(&self) -> io::Result<Option<Arc<Bundle>>> {

@@ -48,6 +48,21 @@ impl<'a> Filter<'a> {
         }
     }
 
+    pub(super) fn is_narrow(&self) -> bool {
+        !self.path.is_empty() || !self.tags.is_empty() || self.scope.is_some()
+    }
+
+    /// For a page that no search has found.
+    pub(crate) fn passes(&self, view: &View<'_>, page: &Record) -> bool {
+        self.by_path(&view.snapshot).binary_search_by(|own| own.path.cmp(&page.path)).is_ok()
+            && self.has_tags(page)
+            && self.is_in_scope(view.member, page)
+    }
+
+    fn is_in_scope(&self, member: &Member, page: &Record) -> bool {
+        self.scope.is_none_or(|scope| scope.admits(&member.prefix, &page.path, page.link_target.as_deref()))
+    }
+
     /// As in Obsidian, `a` also finds `a/b`.
     pub fn has_tags(&self, page: &Record) -> bool {
         let has = |wanted: &String| {
@@ -141,6 +156,10 @@ impl<'w> Corpus<'w> {
     #[inline]
     pub(super) fn admits(&self, shard: &Shard<'_>, doc: DocId) -> bool {
         (shard.paths.is_none() && self.filter.tags.is_empty()) || self.passes(shard, doc)
+    }
+
+    pub(super) fn is_in_scope(&self, shard: &Shard<'_>, doc: DocId) -> bool {
+        self.filter.is_in_scope(shard.member, &shard.part.segment.records[doc as usize])
     }
 
     fn passes(&self, shard: &Shard<'_>, doc: DocId) -> bool {

@@ -20,6 +20,7 @@ pub struct Candidate {
     pub title_bonus: f32,
     /// How closely the query names the page; 0 if it does not.
     pub name_rank: u8,
+    pub identifiers: u8,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -33,13 +34,22 @@ struct Tally {
     in_title: bool,
     is_match: bool,
     name_rank: u8,
+    identifiers: u8,
 }
 
-/// The best `count` pages that pass the filter, in the order of their numbers. Sets each clause's rarity.
-pub fn best(query: &mut Query, count: usize, corpus: &Corpus<'_>, call: &Call) -> Result<Vec<Candidate>> {
+/// The best `count` pages that pass the filter and those of `nearest`, in the order of their numbers. Sets each
+/// clause's rarity.
+pub fn best(
+    query: &mut Query,
+    count: usize,
+    nearest: &[usize],
+    corpus: &Corpus<'_>,
+    call: &Call,
+) -> Result<Vec<Candidate>> {
     let mut tallies = vec![Tally::default(); corpus.size];
-    let mut matching = Vec::new();
+    let (mut matching, mut bits) = (Vec::new(), (0..u8::BITS).map(|bit| 1 << bit));
     for clause in &mut query.clauses {
+        let bit = clause.is_identifier.then(|| bits.next()).flatten().unwrap_or(0);
         call.check()?;
         count_clause(clause, corpus, &mut tallies, &mut matching).map_err(Error::internal)?;
         let pages = matching.len() + corpus.unseen_matches(clause, &matching);
@@ -48,6 +58,7 @@ pub fn best(query: &mut Query, count: usize, corpus: &Corpus<'_>, call: &Call) -
             let tally = &mut tallies[page];
             tally.score += clause.importance() * saturated(std::mem::take(&mut tally.frequency));
             tally.is_match |= clause.role != Role::Supporting;
+            tally.identifiers |= bit;
             tally.phrases += u16::from(clause.role == Role::Phrase);
             if std::mem::take(&mut tally.in_title) {
                 tally.title_importance += clause.importance();
@@ -58,29 +69,33 @@ pub fn best(query: &mut Query, count: usize, corpus: &Corpus<'_>, call: &Call) -
     rank_names(query, corpus, &mut tallies).map_err(Error::internal)?;
 
     let importance = query.clauses.iter().map(Clause::importance).sum::<f32>().max(f32::MIN_POSITIVE);
-    let mut candidates = Vec::new();
+    let candidate = |shard: usize, doc: DocId, tally: &Tally| {
+        let title_length = corpus.shards[shard].part.segment.lengths[doc as usize][Field::Title as usize];
+        let covered = (f32::from(tally.title_words) / title_length.max(1.0)).min(1.0);
+        let title_bonus =
+            weights::TITLE_OVERLAP * tally.title_importance * covered * tally.title_importance / importance;
+        Candidate {
+            shard,
+            doc,
+            score: tally.score,
+            title_bonus,
+            name_rank: tally.name_rank,
+            identifiers: tally.identifiers,
+        }
+    };
+    let has_phrases = |tally: &Tally| usize::from(tally.phrases) >= query.required_phrases;
+    let (mut candidates, mut by_meaning) = (Vec::new(), Vec::new());
     for (place, shard) in
         corpus.shards.iter().enumerate().filter(|(_, shard)| shard.analyzer == query.analyzer)
     {
-        for ((doc, lengths), tally) in (0..).zip(&shard.part.segment.lengths).zip(&tallies[shard.base..]) {
-            if tally.is_match
-                && usize::from(tally.phrases) >= query.required_phrases
-                && corpus.admits(shard, doc)
-            {
-                let covered =
-                    (f32::from(tally.title_words) / lengths[Field::Title as usize].max(1.0)).min(1.0);
-                let title_bonus =
-                    weights::TITLE_OVERLAP * tally.title_importance * covered * tally.title_importance
-                        / importance;
-                candidates.push(Candidate {
-                    shard: place,
-                    doc,
-                    score: tally.score,
-                    title_bonus,
-                    name_rank: tally.name_rank,
-                });
+        let numbers = shard.base..shard.base + shard.part.searchable.len();
+        for (doc, tally) in (0..).zip(&tallies[numbers.clone()]) {
+            if tally.is_match && has_phrases(tally) && corpus.admits(shard, doc) {
+                candidates.push(candidate(place, doc, tally));
             }
         }
+        let own = nearest.iter().filter(|page| numbers.contains(page) && has_phrases(&tallies[**page]));
+        by_meaning.extend(own.map(|page| candidate(place, (page - shard.base) as DocId, &tallies[*page])));
     }
     let place_of = |page: &Candidate| {
         let shard = &corpus.shards[page.shard];
@@ -91,18 +106,17 @@ pub fn best(query: &mut Query, count: usize, corpus: &Corpus<'_>, call: &Call) -
         let address = |page| (place_of(page).0.id, &place_of(page).1.path);
         b.name_rank.cmp(&a.name_rank).then(by_score).then_with(|| address(a).cmp(&address(b)))
     };
-    if let Some(scope) = corpus.filter.scope {
+    if corpus.filter.scope.is_some() {
         candidates.sort_unstable_by(by_rank);
-        let in_scope = |page: &Candidate| {
-            let (member, record) = place_of(page);
-            scope.admits(&member.prefix, &record.path, record.link_target.as_deref())
-        };
+        let in_scope = |page: &Candidate| corpus.is_in_scope(&corpus.shards[page.shard], page.doc);
         candidates = candidates.into_iter().filter(in_scope).take(count).collect();
     } else if candidates.len() > count {
         candidates.select_nth_unstable_by(count, by_rank);
         candidates.truncate(count);
     }
+    candidates.extend(by_meaning);
     candidates.sort_unstable_by_key(|page| (page.shard, page.doc));
+    candidates.dedup_by_key(|page| (page.shard, page.doc));
     Ok(candidates)
 }
 

@@ -61,6 +61,7 @@ pub fn rescore<'w>(
                 passages,
                 analyzer: query.analyzer,
                 name_rank: candidate.name_rank,
+                identifiers: candidate.identifiers,
             });
         }
     }

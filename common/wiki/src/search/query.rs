@@ -32,6 +32,9 @@ pub struct Clause {
     pub spelling: Option<String>,
     /// Its inverse document frequency, known once the pages are scored.
     pub rarity: f32,
+    /// Such as `max_size`, `flatMap` or `E4021`, of which a look-alike means something else.
+    pub is_identifier: bool,
+    pub is_in_identifier: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -46,7 +49,15 @@ pub enum Role {
 
 impl Clause {
     pub fn new(terms: Sequence, weight: f32, role: Role) -> Clause {
-        Clause { variants: vec![(terms, 1.0)], weight, role, spelling: None, rarity: 0.0 }
+        Clause {
+            variants: vec![(terms, 1.0)],
+            weight,
+            role,
+            spelling: None,
+            rarity: 0.0,
+            is_identifier: false,
+            is_in_identifier: false,
+        }
     }
 
     pub fn add_variant(&mut self, terms: Sequence, weight: f32) {
@@ -121,6 +132,8 @@ fn clauses_of(text: &str, lexical: &Lexical) -> Vec<Clause> {
                 let mut word = Clause { spelling: Some(fold(piece)), ..alone(1.0, Role::Word) };
                 let humps = pieces[at + 1..].iter().take_while(|(kind, _)| *kind == Kind::Part);
                 let humps: Sequence = humps.map(|(kind, hump)| analyzer.term(*kind, hump)).collect();
+                word.is_identifier = !humps.is_empty()
+                    || (piece.contains(char::is_numeric) && piece.contains(char::is_alphabetic));
                 if !humps.is_empty() {
                     word.add_variant(humps, weights::HUMPS);
                 }
@@ -138,17 +151,18 @@ fn clauses_of(text: &str, lexical: &Lexical) -> Vec<Clause> {
             Kind::Glyph | Kind::Pair => alone(1.0, Role::Word),
             Kind::Compound { words: count } => {
                 let members = &words[words.len() - count..];
+                let is_prose = count > 1 && piece.chars().all(|c| c.is_alphabetic() || c == '-');
+                let whole = |weight| Clause { is_identifier: !is_prose, ..alone(weight, Role::Compound) };
                 for (_, member) in members {
-                    clauses[*member].spelling = None;
+                    (clauses[*member].spelling, clauses[*member].is_in_identifier) = (None, !is_prose);
                 }
                 if let [(_, bare)] = members {
                     // The `C` of `C++` means little, while the `force` of `--force` is still the topic.
                     if piece.ends_with(['+', '#']) {
                         (clauses[*bare].weight, clauses[*bare].role) = (weights::FRAGMENT, Role::Supporting);
                     }
-                    alone(1.0, Role::Compound)
+                    whole(1.0)
                 } else {
-                    let is_prose = piece.chars().all(|c| c.is_alphabetic() || c == '-');
                     let weight = if is_prose { weights::HYPHENATED } else { weights::IDENTIFIER };
                     let mut apart = Clause::new(
                         members.iter().map(|(term, _)| term.clone()).collect(),
@@ -160,7 +174,7 @@ fn clauses_of(text: &str, lexical: &Lexical) -> Vec<Clause> {
                         apart.add_variant(vec![analyzer.term(Kind::Word, &joined)], 1.0);
                     }
                     clauses.push(apart);
-                    alone(weight, Role::Compound)
+                    whole(weight)
                 }
             }
         };

@@ -54,6 +54,17 @@ pub const NEAR_MATCH: f32 = 0.7;
 /// What an opt-in of `wikilexical` adds.
 pub const EXPANSION: f32 = 0.3;
 
+// Meaning.
+
+/// Closeness's share of a fused score. The words have the rest.
+pub const MEANING_SHARE: f32 = 0.6;
+/// A page that shares no word with the query must be this close to be found.
+pub const LEAST_CLOSENESS: f32 = 0.2;
+/// The closest page counts in full only from here on.
+pub const FULL_CLOSENESS: f32 = 0.4;
+/// What a logit of the cross-encoder adds, where the best hit has 1.
+pub const LOGIT: f32 = 0.05;
+
 /// BM25's diminishing return on frequency: 1 for one plain occurrence.
 pub fn saturated(frequency: f32) -> f32 {
     frequency * (SATURATION + 1.0) / (frequency + SATURATION)

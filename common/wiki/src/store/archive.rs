@@ -11,7 +11,7 @@ use zip::ZipArchive;
 
 use super::{Entry, Listing, Store, attachments_among, is_addressable, is_ignored, stamp, unaddressable};
 use crate::page::MAX_PAGE_BYTES;
-use crate::path;
+use crate::{graph, path};
 use common::ignores::{self, Ignores};
 
 const MAX_UNPACKED_BYTES: u64 = 2 << 30;
@@ -32,6 +32,7 @@ struct Opened {
     files: BTreeMap<String, usize>,
     warnings: Vec<(String, String)>,
     is_obsidian_vault: bool,
+    graph: Option<usize>,
 }
 
 impl Archive {
@@ -76,6 +77,20 @@ impl Store for Archive {
         })
     }
 
+    fn graph_stamp(&self) -> Option<u64> {
+        self.with(false, |opened| Ok(opened.graph.map(|_| opened.stamp))).ok()?
+    }
+
+    fn graph_file(&self) -> io::Result<Vec<u8>> {
+        self.with(false, |opened| {
+            read_limited(
+                opened.zip.by_index(opened.graph.ok_or(io::ErrorKind::NotFound)?)?,
+                0,
+                graph::MAX_FILE_BYTES,
+            )
+        })
+    }
+
     fn attachments(&self) -> io::Result<Option<Vec<String>>> {
         self.with(false, |opened| {
             Ok(Some(attachments_among(opened.files.keys().chain(opened.pages.keys()).map(String::as_str))))
@@ -101,13 +116,14 @@ impl Opened {
         let stamp = stamp(&cap_std::fs::Metadata::from_file(&file)?);
         let mut zip = ZipArchive::new(BufReader::new(file))?;
         let (mut pages, mut files, mut warnings) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
-        let (mut rule_files, mut is_obsidian_vault) = (BTreeMap::new(), false);
+        let (mut rule_files, mut is_obsidian_vault, mut graph) = (BTreeMap::new(), false, None);
         for number in 0..zip.len() {
             let member = zip.by_index_raw(number)?;
             // Many tools write UTF-8 names without setting the flag that says so.
             let name = str::from_utf8(member.name_raw()).map(Into::into).or_else(|_| member.name())?;
             let place = RelativePath::parse(&name).unwrap_or_default();
             is_obsidian_vault |= path::is_within(place.as_str(), ".obsidian");
+            graph = graph.or((place.as_str() == graph::FILE).then_some(number));
             if path::file_name(place.as_str()) == ignores::FILE_NAME {
                 rule_files.insert(Path::new("/").join(path::parent(place.as_str())), number);
             }
@@ -151,7 +167,7 @@ impl Opened {
         if sizes.sum::<u64>() > MAX_UNPACKED_BYTES {
             return Err(io::Error::other(format!("its pages unpack to over {MAX_UNPACKED_BYTES} bytes")));
         }
-        Ok(Opened { stamp, zip, pages, files, warnings, is_obsidian_vault })
+        Ok(Opened { stamp, zip, pages, files, warnings, is_obsidian_vault, graph })
     }
 }
 

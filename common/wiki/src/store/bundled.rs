@@ -78,6 +78,17 @@ impl Store for Bundled {
         })
     }
 
+    fn list_now(&self, scope: &str) -> io::Result<Listing> {
+        if self.pages.can_list() {
+            return self.pages.list(scope);
+        }
+        let mut listing = self.list(scope)?;
+        listing
+            .warnings
+            .push((scope.to_owned(), "is listed as its bundle has it, without any newer pages".to_owned()));
+        Ok(listing)
+    }
+
     fn max_scopes(&self) -> usize {
         self.pages.max_scopes()
     }
@@ -111,6 +122,15 @@ impl Store for Bundled {
 
     fn read_file(&self, path: &str, limit: u64) -> io::Result<Vec<u8>> {
         self.pages.read_file(path, limit)
+    }
+
+    fn graph_stamp(&self) -> Option<u64> {
+        self.supply.state().bundle?.graph.as_ref().map(|(stamp, _)| *stamp)
+    }
+
+    fn graph_file(&self) -> io::Result<Vec<u8>> {
+        let file = self.supply.state().bundle.and_then(|bundle| Some(bundle.graph.as_ref()?.1.clone()));
+        file.ok_or_else(|| io::ErrorKind::NotFound.into())
     }
 
     fn on_new_bundle(&self, on_change: OnChange) {

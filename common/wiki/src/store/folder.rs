@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use super::watch::{Reporter, Watch};
 use super::{Entry, Listing, OnChange, Store, is_addressable, stamp, unaddressable};
 use crate::page::MAX_PAGE_BYTES;
-use crate::path;
+use crate::{graph, path};
 use common::ignores::{self, Ignores, OuterRules};
 
 pub struct Folder {
@@ -129,6 +129,18 @@ impl Store for Folder {
             Some((metadata, _)) if metadata.is_file() => opened.root.read(real.as_str(), limit),
             _ => Err(io::ErrorKind::NotFound.into()),
         }
+    }
+
+    fn changed_at(&self, page: &str) -> Option<jiff::Timestamp> {
+        self.opened().ok()?.root.dir().metadata(page).ok()?.modified().ok()?.into_std().try_into().ok()
+    }
+
+    fn graph_stamp(&self) -> Option<u64> {
+        self.opened().ok()?.root.dir().metadata(graph::FILE).ok().as_ref().map(stamp)
+    }
+
+    fn graph_file(&self) -> io::Result<Vec<u8>> {
+        self.opened()?.root.read(graph::FILE, graph::MAX_FILE_BYTES)
     }
 
     fn watch(&self, on_change: OnChange) {

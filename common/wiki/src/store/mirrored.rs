@@ -47,6 +47,18 @@ impl Store for Mirrored {
         self.folder.read_file(path, limit)
     }
 
+    fn changed_at(&self, page: &str) -> Option<jiff::Timestamp> {
+        self.folder.changed_at(page)
+    }
+
+    fn graph_stamp(&self) -> Option<u64> {
+        self.folder.graph_stamp()
+    }
+
+    fn graph_file(&self) -> io::Result<Vec<u8>> {
+        self.folder.graph_file()
+    }
+
     fn watch(&self, on_change: OnChange) {
         self.folder.watch(on_change);
     }

@@ -17,11 +17,12 @@ use archive::Archive;
 pub use bundled::Bundled;
 use common::confined::RelativePath;
 use common::ignores::Ignores;
-use folder::Folder;
+pub use folder::Folder;
 pub use mirrored::Mirrored;
 pub use objects::Objects;
 
 use crate::bundle::Bundle;
+use crate::graph::Ties;
 use crate::page::MAX_PAGE_BYTES;
 use crate::path;
 
@@ -45,6 +46,11 @@ pub trait Store: Send + Sync {
     /// A scope that does not exist is empty. A store that cannot be reached is an error, never empty.
     fn list(&self, scope: &str) -> io::Result<Listing>;
 
+    /// The same without going by a bundle, where it can.
+    fn list_now(&self, scope: &str) -> io::Result<Listing> {
+        self.list(scope)
+    }
+
     /// For more scopes than this, a whole listing is quicker.
     fn max_scopes(&self) -> usize {
         usize::MAX
@@ -66,6 +72,25 @@ pub trait Store: Send + Sync {
     /// The exact bytes of a visible file of any kind.
     fn read_file(&self, _path: &str, _limit: u64) -> io::Result<Vec<u8>> {
         Err(io::ErrorKind::NotFound.into())
+    }
+
+    /// When a page was last written, if the backend can tell cheaply.
+    fn changed_at(&self, _page: &str) -> Option<jiff::Timestamp> {
+        None
+    }
+
+    /// Differs whenever its `graph.json` does. `None` if it has none.
+    fn graph_stamp(&self) -> Option<u64> {
+        None
+    }
+
+    fn graph_file(&self) -> io::Result<Vec<u8>> {
+        Err(io::ErrorKind::NotFound.into())
+    }
+
+    /// What it has taken out of a page, and the graph may still use.
+    fn ties(&self, _page: &str) -> Option<Arc<Ties>> {
+        None
     }
 
     /// The bundle that it lists its pages from.

@@ -117,8 +117,11 @@ impl Objects {
         let keys: Vec<_> = folders.iter().map(|folder| path::join(folder, ignores::FILE_NAME)).collect();
         let files =
             self.pages().get_all(&Vec::from_iter(keys.iter().map(String::as_str)), ignores::MAX_BYTES)?;
-        let read = folders.into_iter().zip(files).filter_map(|(folder, file)| Some((folder, file.ok()??)));
-        Ok(read.map(|(folder, file)| (folder.to_owned(), (file.version, file.bytes))).collect())
+        // Going on without a rule would show what it hides.
+        let read = folders.into_iter().zip(files.into_iter().collect::<io::Result<Vec<_>>>()?);
+        Ok(read
+            .filter_map(|(folder, file)| file.map(|file| (folder.to_owned(), (file.version, file.bytes))))
+            .collect())
     }
 
     /// The rules in force at `scope`, and among the objects `below` it.

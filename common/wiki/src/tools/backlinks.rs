@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::folders::PageSummary;
+use crate::graph::{GraphEdge, Provenance, Relation};
 use crate::links::{PageId, Resolver};
 use crate::locate::{Found, reference};
 use crate::wiki::Wiki;
@@ -76,7 +77,7 @@ pub struct RelatedArgs {
 pub struct RelatedResult {
     pub path: String,
     pub backlinks: Vec<Neighbour>,
-    /// The page's own links and tags.
+    /// The page's own links and tags. With `usewikigraph`, also its aliases and concepts.
     pub graph: Vec<GraphEdge>,
     #[serde(skip_serializing_if = "is_default")]
     pub warnings: Vec<String>,
@@ -91,22 +92,6 @@ pub struct Neighbour {
     pub r#ref: String,
     pub path: String,
     pub title: String,
-}
-
-/// In the terms of the original's `graph.json`: nodes are `doc:<path>` and `tag:<name>`.
-#[derive(Debug, Clone, Serialize, JsonSchema)]
-pub struct GraphEdge {
-    pub from: String,
-    pub to: String,
-    pub r#type: EdgeType,
-    pub provenance: &'static str,
-}
-
-#[derive(Debug, Clone, Copy, Serialize, JsonSchema)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-pub enum EdgeType {
-    LinksTo,
-    HasTag,
 }
 
 impl Wiki {
@@ -146,15 +131,27 @@ impl Wiki {
 
     pub fn related(&self, args: RelatedArgs, call: &Call) -> Result<RelatedResult> {
         let found = self.page(&args.path, &args.wiki, call)?;
-        let (resolver, warnings) = self.resolver(call)?;
+        let (resolver, mut warnings) = self.resolver(call)?;
         let sources = self.sources(&found, &resolver, &args.wiki)?;
+        let edge = |to, relation: Relation| GraphEdge {
+            from: format!("doc:{}", found.address()),
+            r#type: relation.name().to_owned(),
+            provenance: Provenance::Extracted,
+            to,
+        };
         let links = resolver
             .targets(&found)
             .into_iter()
-            .map(|id| (format!("doc:{}", resolver.address(id)), EdgeType::LinksTo));
+            .map(|id| edge(format!("doc:{}", resolver.address(id)), Relation::LinksTo));
         let tags =
-            found.page.tags.iter().map(|tag| (format!("tag:{}", tag.to_lowercase()), EdgeType::HasTag));
-        let edges: Vec<_> = links.chain(tags).collect();
+            found.page.tags.iter().map(|tag| edge(format!("tag:{}", tag.to_lowercase()), Relation::HasTag));
+        let mut edges: Vec<_> = links.chain(tags).collect();
+        if let Some((view, _)) = resolver.id_of(&found).filter(|_| self.graphs.is_on) {
+            let graph = self.graph_of(&resolver.views[view], &mut warnings)?;
+            let own = graph.page_at(&found.path).into_iter().flat_map(|node| graph.edges_of(node));
+            let others = own.filter(|edge| !matches!(edge.relation, Relation::LinksTo | Relation::HasTag));
+            edges.extend(others.map(|edge| graph.shown(edge, &found.member.prefix)));
+        }
         let total = sources.len().max(edges.len());
         paging::check_offset(args.offset, total)?;
 
@@ -166,16 +163,7 @@ impl Wiki {
                 let path = resolver.address(*id);
                 Neighbour { r#ref: reference(&path), path, title: resolver.page(*id).title.clone() }
             });
-            let from = format!("doc:{}", found.address());
-            (
-                neighbour,
-                edges.get(at).map(|(to, r#type)| GraphEdge {
-                    from,
-                    to: to.clone(),
-                    r#type: *r#type,
-                    provenance: "EXTRACTED",
-                }),
-            )
+            (neighbour, edges.get(at).cloned())
         }));
         let offset = args.offset + rows.len();
         let (backlinks, graph): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
@@ -203,7 +191,7 @@ impl Wiki {
     ) -> Result<Vec<(PageId, Vec<String>)>> {
         let Some(target) = resolver.id_of(found) else { return Ok(Vec::new()) };
         let selected = self.select(selector)?;
-        let graph = self.graph.of(resolver)?;
+        let graph = self.backlinks.of(resolver)?;
         let by_page = graph.inbound(target).chunk_by(|a, b| a.from == b.from).map(|edges| {
             let mut targets = Vec::new();
             for edge in edges {

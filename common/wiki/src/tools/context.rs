@@ -3,6 +3,7 @@
 use common::paging::{self, Budget};
 use common::text::clip;
 use common::{Call, Result, is_default};
+use meaning::Coverage;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -11,7 +12,7 @@ use super::search::Backend;
 use crate::backend::Kind;
 use crate::index::LOG_PAGE;
 use crate::options::ReadPolicy;
-use crate::wiki::{View, Wiki};
+use crate::wiki::{BRIEFLY, View, Wiki};
 
 const SECTIONS: usize = 10;
 const RECENT: usize = 5;
@@ -44,6 +45,9 @@ pub struct ContextResult {
     #[serde(skip_serializing_if = "is_default")]
     pub managed: bool,
     pub retrieval: Retrieval,
+    /// With the option `embedding`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub embedding: Option<Coverage>,
     pub hint: &'static str,
     /// Files that are skipped or only partly understood.
     #[serde(skip_serializing_if = "is_default")]
@@ -90,6 +94,7 @@ pub struct Analysis {
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Retrieval {
     pub search: Backend,
+    /// `none`, `local` or `falkordb`.
     pub graph: &'static str,
     /// The searchable pages, those of mounts included.
     pub entries: usize,
@@ -102,6 +107,13 @@ impl Wiki {
     pub fn context(&self, args: ContextArgs, call: &Call) -> Result<ContextResult> {
         let (views, mut warnings) = self.views(&self.members, call)?;
         views.iter().for_each(|view| add_warnings(view, &mut warnings));
+        let indexes: Vec<_> = views
+            .iter()
+            .filter(|view| view.snapshot.searchable_pages > 0)
+            .flat_map(|view| &view.member.vectors)
+            .collect();
+        indexes.iter().for_each(|index| index.wake());
+        indexes.iter().try_for_each(|index| index.catch_up(BRIEFLY, call))?;
         let warnings =
             paging::slice(&warnings, args.offset, WARNINGS, Budget::of(WARNINGS_BYTES), String::clone)?;
         let view_of = |id| views.iter().find(|view| view.member.id == id);
@@ -124,13 +136,14 @@ impl Wiki {
             managed: view_of(0).is_some_and(|view| view.snapshot.managed),
             retrieval: Retrieval {
                 search: if self.members[0].cluster.is_some() { Backend::Native } else { Backend::Tantivy },
-                graph: "none",
+                graph: self.graphs.name(),
                 entries: views.iter().map(|view| view.snapshot.searchable_pages).sum(),
                 language: view_of(0)
                     .map_or(self.lexical.analyzer, |view| view.snapshot.settings.analyzer)
                     .language(),
                 analysis: view_of(0).and_then(analysis),
             },
+            embedding: self.meaning.coverage(indexes),
             hint: "Use retrieve to answer a question, or search and then read a hit's lines.",
             warnings: warnings.items,
             truncated: warnings.next.is_some(),

@@ -46,12 +46,29 @@ pub(crate) struct Outlets {
     pub max_bytes: u64,
 }
 
+impl Outlets {
+    /// A mistyped prefix must not replace another wiki's bundle.
+    fn check_owner(&self) -> Result<()> {
+        let Some(place) = &self.bucket else { return Ok(()) };
+        let old = place.remote.get(place.key, self.max_bytes).ok().flatten();
+        match place.objection(old.and_then(|old| bundle::prefix_of(&old.bytes, self.max_bytes)).as_deref()) {
+            Some(why) => Err(Error::new(
+                Code::CONFLICT,
+                format!("The bundle {} {why}. Delete it to take its place.", place.location()),
+            )),
+            None => Ok(()),
+        }
+    }
+}
+
 impl Editor {
     pub fn reindex(&self, _: ReindexArgs, call: &Call) -> Result<ReindexResult> {
         self.prepare(call)?;
         let main = reread(&self.wiki.members[0], call)?;
         let bundle = self.outlets.as_ref().map(|outlets| self.publish(&main, outlets)).transpose()?;
         let mut result = ReindexResult { ok: true, pages: main.pages.len(), bundle, warnings: Vec::new() };
+        result.warnings.extend(main.gaps());
+        result.warnings.extend(self.save_graph_again(call).err().map(|error| error.message));
         for mount in &self.wiki.members[1..] {
             match reread(mount, call) {
                 Ok(snapshot) => result.pages += snapshot.pages.len(),
@@ -63,10 +80,14 @@ impl Editor {
         Ok(result)
     }
 
-    fn publish(&self, snapshot: &Snapshot, outlets: &Outlets) -> Result<PublishedBundle> {
+    fn publish(&self, snapshot: &Arc<Snapshot>, outlets: &Outlets) -> Result<PublishedBundle> {
         let is_vault = self.wiki.members[0].store().is_obsidian_vault();
-        let packed =
-            snapshot.current_segments().and_then(|segments| bundle::pack(snapshot, &segments, is_vault));
+        outlets.check_owner()?;
+        let prefix = outlets.bucket.as_ref().and_then(|place| place.prefix.clone());
+        let concepts = self.published_concepts(snapshot)?;
+        let packed = snapshot
+            .current_segments()
+            .and_then(|segments| bundle::pack(snapshot, &segments, is_vault, prefix, concepts.as_deref()));
         let (archive, generation) = packed.map_err(Error::internal)?;
         if archive.len() as u64 > outlets.max_bytes {
             let message = format!(
@@ -86,7 +107,9 @@ impl Editor {
             outcome.map_err(failed).map(|()| locations.push(location))
         };
         if let Some(path) = &outlets.file {
-            let path = if path.is_dir() { path.join(bundle::FILE_NAME) } else { path.clone() };
+            let is_file =
+                !path.is_dir() && path.extension().is_some_and(|own| own.eq_ignore_ascii_case("zip"));
+            let path = if is_file { path.clone() } else { path.join(bundle::FILE_NAME) };
             let made = path.parent().map_or(Ok(()), std::fs::create_dir_all);
             let _exit = common::exit::postpone();
             note(

@@ -13,10 +13,11 @@ use serde::{Deserialize, Serialize};
 use super::search::first_match;
 use super::{DEFAULT_CHARS, MAX_CHARS, MAX_QUERY_CHARS, echo};
 use crate::citation::Citation;
+use crate::graph::hints::{Expansion, Via};
 use crate::index::{Indexed, Stored};
 use crate::locate::reference;
 use crate::search::scan::Pattern;
-use crate::search::{Corpus, Filter, Ranking, Wanted, rank, snippet};
+use crate::search::{Corpus, Filter, Ranking, Wanted, snippet};
 use crate::wiki::{Member, Wiki};
 
 const PAGES: usize = 40;
@@ -26,6 +27,8 @@ const RELEVANT_SHARE: f32 = 0.25;
 const SAME_PAGE_DECAY: f32 = 0.85;
 /// Passages in a row that may fail to fit before packing ends.
 const MAX_MISFITS: usize = 3;
+/// `expandGraph` sets aside one part of so many.
+const GRAPH_PART: usize = 3;
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -42,6 +45,8 @@ pub struct RetrieveArgs {
     pub tag: Vec<String>,
     #[serde(default)]
     pub wiki: Vec<String>,
+    #[serde(flatten)]
+    pub expansion: Expansion,
 }
 
 #[derive(Debug, Default, Serialize, JsonSchema)]
@@ -72,6 +77,9 @@ pub struct CitedPassage {
     pub text: String,
     #[serde(skip_serializing_if = "is_default")]
     pub url: Option<String>,
+    /// If the graph leads to it from a page that matched.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub via: Option<Via>,
     /// The URL again, if the operator named a key for it.
     #[serde(flatten)]
     pub citation: Citation,
@@ -101,8 +109,28 @@ impl Wiki {
             misfits: 0,
         };
         packer.bytes.admit(&packer.result.query);
-        if let Some(ranking) = rank(&args.query, PAGES, &corpus, &self.lexical, call)? {
-            packer.pack_ranked(&ranking)?;
+        if let Some(ranking) = self.rank(&args.query, PAGES, &corpus, call)? {
+            let reach = args.expansion.reach(&self.graphs);
+            // Matches would fill any budget.
+            let reserved = if reach.is_some() { packer.chars / GRAPH_PART } else { 0 };
+            packer.chars -= reserved;
+            let shown = packer.pack_ranked(&ranking)?;
+            (packer.chars, packer.misfits) = (packer.chars + reserved, 0);
+            if let Some(reach) = reach {
+                for hint in
+                    self.hints(&ranking.pages[..shown], &views, &filter, reach, &mut packer.result.warnings)?
+                {
+                    let count = packer.result.passages.len();
+                    packer.offer(hint.member, &hint.page, &hint.page.stored()?, 0, |_, _| 0..0);
+                    packer
+                        .result
+                        .passages
+                        .get_mut(count)
+                        .into_iter()
+                        .for_each(|added| added.via = Some(hint.via.clone()));
+                }
+            }
+            packer.result.warnings.extend(ranking.warnings);
             packer.result.near_matches = ranking.near_matches;
         } else {
             let pattern = Pattern::new(args.query.trim(), false, false)?;
@@ -127,7 +155,8 @@ impl Wiki {
 }
 
 impl Packer<'_> {
-    fn pack_ranked(&mut self, ranking: &Ranking<'_>) -> Result<()> {
+    /// Gives the place after the last page that it has shown.
+    fn pack_ranked(&mut self, ranking: &Ranking<'_>) -> Result<usize> {
         let mut order = Vec::new();
         for (place, hit) in ranking.pages.iter().enumerate() {
             let decays = std::iter::successors(Some(1.0), |decay| Some(decay * SAME_PAGE_DECAY));
@@ -143,20 +172,20 @@ impl Packer<'_> {
         order.retain(|(_, score, ..)| *score >= least);
         order.sort_by(|a, b| b.0.total_cmp(&a.0));
 
-        let mut texts = HashMap::new();
+        let (mut texts, mut shown) = (HashMap::new(), 0);
         for (_, _, place, passage) in order {
             let hit = &ranking.pages[place];
             let stored = match texts.entry(place) {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(slot) => slot.insert(hit.page.stored()?),
             };
-            if !self.offer(hit.member, &hit.page, stored, passage, |text, width| {
-                ranking.highlighter(hit).densest(text, width)
-            }) {
+            let focus = |text: &str, width| ranking.highlighter(hit).densest(text, width);
+            if !self.offer(hit.member, &hit.page, stored, passage, focus) {
                 break;
             }
+            shown = if self.misfits == 0 { shown.max(place + 1) } else { shown };
         }
-        Ok(())
+        Ok(shown)
     }
 
     /// Adds a passage if it fits; the first one is cut to fit, around its match. Returns whether to go on.
@@ -194,6 +223,7 @@ impl Packer<'_> {
             line_end: line_start + text.matches('\n').count(),
             text: text.to_owned(),
             url: member.url(&page.path, &page.title),
+            via: None,
             citation: if has_own_key {
                 self.wiki.citation(member, &page.path, &page.title)
             } else {

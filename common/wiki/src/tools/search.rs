@@ -6,17 +6,18 @@ use std::time::Instant;
 
 use common::paging::{Budget, check_offset};
 
-use common::{Call, Result, is_default};
+use common::{Call, Error, Result, is_default};
 use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{MAX_CONTEXT_LINES, MAX_QUERY_CHARS, echo};
 use crate::citation::Citation;
+use crate::graph::hints::{Expansion, Hint, Reach, Via};
 use crate::index::{Indexed, Stored};
 use crate::locate::reference;
 use crate::search::scan::{self, Pattern};
-use crate::search::{Corpus, Filter, Wanted, rank, snippet};
+use crate::search::{Corpus, Filter, Wanted, snippet};
 use crate::store::while_waiting;
 use crate::wiki::{Member, View, Wiki};
 
@@ -59,6 +60,8 @@ pub struct SearchArgs {
     #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(range(max = MAX_OFFSET))]
     pub offset: usize,
+    #[serde(flatten)]
+    pub expansion: Expansion,
 }
 
 #[derive(Debug, Default, Serialize, JsonSchema)]
@@ -67,6 +70,9 @@ pub struct SearchResult {
     pub query: String,
     pub backend: Backend,
     pub results: Vec<Hit>,
+    /// Hints of the graph for which `limit` left no place in `results`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub related: Vec<Related>,
     /// Words that no page has, and what was searched for in their place.
     #[serde(skip_serializing_if = "is_default")]
     pub near_matches: BTreeMap<String, Vec<String>>,
@@ -110,10 +116,20 @@ pub struct Hit {
     pub line_end: usize,
     #[serde(skip_serializing_if = "is_default")]
     pub mount: Option<String>,
+    /// If it did not match, and the graph leads to it from a page that did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub via: Option<Via>,
     #[serde(flatten)]
     pub context: Option<MatchContext>,
     #[serde(flatten)]
     pub citation: Citation,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Related {
+    pub path: String,
+    pub title: String,
+    pub via: Via,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -157,9 +173,15 @@ impl Wiki {
             result.backend = Backend::Native;
         }
 
+        if scans && args.expansion.expand_graph {
+            return Err(Error::argument("`expandGraph` goes with neither `regex` nor `caseSensitive`."));
+        }
+        let mut budget = Budget::raised_if(args.context_lines > 0 || args.expansion.expand_graph);
+        // The reply repeats the query, and so does `next`.
+        budget.admit(&[&args.query; 2]);
+
         let corpus = Corpus::new(&views, &filter);
-        let ranking =
-            if scans { None } else { rank(&args.query, args.offset + limit, &corpus, &self.lexical, call)? };
+        let ranking = if scans { None } else { self.rank(&args.query, args.offset + limit, &corpus, call)? };
         let total = match ranking {
             Some(ranking) => {
                 let matches = ranking.pages.iter().skip(args.offset).map(|hit| {
@@ -175,7 +197,18 @@ impl Wiki {
                         focus,
                     })
                 });
-                result.results = self.hits(matches, &args)?;
+                result.results = self.hits(matches, &args, &mut budget)?;
+                result.warnings.extend(ranking.warnings.iter().cloned());
+                let reach = args.expansion.reach(&self.graphs).or_else(|| Reach::of_hints(&self.graphs));
+                // They follow the last hit, so a reply that is cut leaves them to the next.
+                if let Some(reach) =
+                    reach.filter(|_| args.offset + result.results.len() == ranking.pages.len())
+                {
+                    let hints = self.hints(&ranking.pages, &views, &filter, reach, &mut result.warnings)?;
+                    let places =
+                        if args.expansion.expand_graph { usize::MAX } else { limit - result.results.len() };
+                    self.add_hints(hints, places, &mut result, &mut budget)?;
+                }
                 if ranking.pages.is_empty() && ranking.requires_phrase {
                     result
                         .warnings
@@ -198,7 +231,7 @@ impl Wiki {
                     .skip(args.offset)
                     .take(limit)
                     .map(|&found| first_match(&pattern, found));
-                result.results = self.hits(matches, &args)?;
+                result.results = self.hits(matches, &args, &mut budget)?;
                 (result.backend, result.scanned) = (Backend::Scan, Some(scanned.read));
                 if !scanned.is_complete {
                     (result.truncated, result.scan_budget) = (true, self.scan_pages);
@@ -226,10 +259,8 @@ impl Wiki {
         &self,
         matches: impl Iterator<Item = Result<Match<'a>>>,
         args: &SearchArgs,
+        budget: &mut Budget,
     ) -> Result<Vec<Hit>> {
-        let mut budget = Budget::raised_if(args.context_lines > 0);
-        // The reply repeats the query, and so does `next`.
-        budget.admit(&[&args.query; 2]);
         let mut hits = Vec::new();
         for found in matches {
             let hit = self.hit(found?, args.context_lines.min(MAX_CONTEXT_LINES));
@@ -239,6 +270,31 @@ impl Wiki {
             hits.push(hit);
         }
         Ok(hits)
+    }
+
+    /// The first `places` of them become hits on their pages' openings.
+    fn add_hints(
+        &self,
+        hints: Vec<Hint<'_>>,
+        places: usize,
+        result: &mut SearchResult,
+        budget: &mut Budget,
+    ) -> Result<()> {
+        for (number, Hint { member, page, via }) in hints.into_iter().enumerate() {
+            if number < places {
+                let stored = page.stored()?;
+                let opening = stored.passages[0].content_start.saturating_sub(stored.passages[0].span.start);
+                let found =
+                    Match { member, page: &page, stored, score: 0.0, passage: 0, focus: opening..opening };
+                let hit = Hit { via: Some(via.clone()), ..self.hit(found, 0) };
+                if budget.admit(&hit) {
+                    result.results.push(hit);
+                    continue;
+                }
+            }
+            result.related.push(Related { path: member.address(&page.path), title: page.title.clone(), via });
+        }
+        Ok(())
     }
 
     fn hit(&self, found: Match<'_>, context_lines: usize) -> Hit {
@@ -268,6 +324,7 @@ impl Wiki {
             line_start: passage.line_start,
             line_end: passage.line_end,
             mount: member.mount_name(),
+            via: None,
             context,
             citation,
         }

@@ -22,10 +22,16 @@ pub fn search(result: &SearchResult) -> String {
         let (before, after) = around.unwrap_or_default();
         let text = before.iter().chain([&hit.summary]).chain(after).chain(hit.citation.values());
         lines.extend(text.map(|line| format!("    {line}")));
+        lines.extend(hit.via.iter().map(|via| format!("    ({via})")));
         lines.join("\n")
     });
+    let related = result.related.iter().map(|page| format!("See also {} ({})", page.path, page.via));
     let more = result.next.as_ref().map(|next| format!("There is more: add offset={}", next.offset));
-    report(hits.collect(), "\n\n", near(&result.near_matches).chain(result.warnings.clone()).chain(more))
+    report(
+        hits.collect(),
+        "\n\n",
+        related.chain(near(&result.near_matches)).chain(result.warnings.clone()).chain(more),
+    )
 }
 
 pub fn retrieve(result: &RetrieveResult) -> String {

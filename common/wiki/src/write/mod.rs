@@ -124,6 +124,7 @@ impl Editor {
             disk.check().and(call.check())?;
             let outcome = turn.commit(&change, session.now, self.bounds);
             self.wiki.members[0].source.report(change.paths().map(str::to_owned));
+            self.autosave.note_change();
             match outcome {
                 Ok(id) => return Ok(Done { change, id: Some(id), facts }),
                 Err(Failure::Overtaken) => {}

@@ -18,6 +18,8 @@ const PASSED: &str = "passedon";
 /// The agent has these too.
 const SHARED: [&str; 6] =
     ["fileallow", "homedir", "memoryscope", "memoryuser", "memoryusersession", "wikiaccess"];
+const FOR_WRITER: [&str; 4] =
+    ["wikiaccess", "wikigraphsemantic", "wikigraphautosave", "wikigraphsavedebouncems"];
 /// Through the agent, a client's roots do not reach a child, and `utilsroot` is the root.
 const WITHHELD: [&str; 2] = ["root", "clientroots"];
 
@@ -108,6 +110,22 @@ impl PassedOn {
         all.filter(|(key, _)| !is_used(key)).rev().collect()
     }
 
+    /// Whether one of the server's options may call for this variable, which no child inherits.
+    fn needs_key(&self, server: &str, variable: &str) -> bool {
+        let has = |key| self.get(server, key).is_some();
+        let embeds_at = |provider| {
+            self.get(server, "embedding").is_some_and(|value| value.to_lowercase().contains(provider))
+        };
+        match variable {
+            "OPENAI_API_KEY" => embeds_at("openai"),
+            "HF_TOKEN" => has("embedding") || has("rerank"),
+            _ if variable.starts_with("AWS_") && child::is_secret(variable) => {
+                has("wikibucket") || has("wikimounts") || embeds_at("bedrock")
+            }
+            _ => has("model") && model::Definition::key_variables().any(|name| name == variable),
+        }
+    }
+
     /// The entry of `mcp=` that starts `server`, once its options are checked.
     pub fn entry(&self, server: &str) -> Result<Value> {
         let child = KNOWN
@@ -115,12 +133,8 @@ impl PassedOn {
             .find(|child| child.name == server)
             .ok_or_else(|| Error::option(launch::no_such_server(server)))?;
         // `wiki` only reads, whatever its sibling may.
-        let given = self
-            .0
-            .get(server)
-            .into_iter()
-            .flatten()
-            .filter(|(key, _)| server != "wiki" || *key != "wikiaccess");
+        let is_the_writers = |key: &str| server == "wiki" && FOR_WRITER.contains(&key);
+        let given = self.0.get(server).into_iter().flatten().filter(|(key, _)| !is_the_writers(key));
         let word = |(key, value): (&String, &String)| format!("{key}={value}");
         let parsed = options::parse(
             &given.clone().map(word).collect::<Vec<_>>(),
@@ -131,16 +145,17 @@ impl PassedOn {
         parsed.notices.iter().filter(|_| server != "wiki-ops").for_each(|notice| tracing::warn!("{notice}"));
         // Anyone can read a command line, and a map or an address may hold a password.
         let is_private = |(key, value): &(&String, &String)| {
-            child::is_secret(key) || key.ends_with("key") || value.contains(['(', '{', '@', '?'])
+            child::is_secret(key)
+                || key.ends_with("key")
+                || key.ends_with("pass")
+                || value.contains(['(', '{', '@', '?'])
         };
         let (private, open): (Vec<_>, Vec<_>) =
             given.filter(|(key, _)| parsed.values.get(key).is_some()).partition(is_private);
         let env =
             private.into_iter().map(|(key, value)| (format!("MINI_A_{}", key.to_uppercase()), value.clone()));
-        // A bucket may need the standard chain's keys, which no child inherits.
-        let may_use_bucket = ["wikibucket", "wikimounts"].iter().any(|key| self.get(server, key).is_some());
-        let is_for_aws = |name: &str| may_use_bucket && name.starts_with("AWS_") && child::is_secret(name);
-        let env = env.chain(options::environment().into_iter().filter(|(name, _)| is_for_aws(name)));
+        let env =
+            env.chain(options::environment().into_iter().filter(|(name, _)| self.needs_key(server, name)));
         let words = ["mini-a".to_owned(), server.to_owned()].into_iter().chain(open.into_iter().map(word));
         Ok(json!({"cmd": Value::from_iter(words), "env": Value::from_iter(env)}))
     }

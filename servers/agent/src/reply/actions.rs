@@ -109,6 +109,8 @@ pub fn apply(mut pending: Vec<Members>, tools: &impl Names, read: &mut Read) {
                 && let Some(op) = take(&mut call.arguments, "op")
             {
                 call.name = wiki_tool(&plain(&op), &mut call.arguments);
+            } else if is_word(&["graph"]) {
+                call.name = graph_tool(&mut call.arguments).to_owned();
             }
             calls.push(call);
         }
@@ -142,6 +144,17 @@ fn wiki_tool(op: &str, arguments: &mut Members) -> String {
         }
         _ => format!("wiki__{op}"),
     }
+}
+
+/// The tool for the original's action `graph`.
+fn graph_tool(arguments: &mut Members) -> &'static str {
+    let tool = match arguments.get("op").and_then(Value::as_str) {
+        Some("build") => "wiki-ops__graph_build",
+        Some("falkor") => "wiki-ops__graph_falkor",
+        _ => return "wiki__graph",
+    };
+    arguments.shift_remove("op");
+    tool
 }
 
 fn plain(value: &Value) -> String {

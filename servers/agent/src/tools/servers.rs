@@ -48,6 +48,11 @@ pub fn servers(options: &mut AgentOptions, policy: &Policy, custom: &Custom) -> 
             tools.utilsroot.as_deref().map_or(".".into(), |root| root.to_string_lossy()),
         );
     }
+    if tools.passedon.get("wiki-ops", "wikigraphsemantic").and_then(|value| coerce::boolean(&value.into()))
+        == Some(true)
+    {
+        options.models.model.iter().for_each(|model| tools.passedon.set("wiki-ops", "model", model.expose()));
+    }
     warn_of_writable_guards(tools, policy);
     policy.narrow(&mut tools.passedon, tools.useshell)?;
 

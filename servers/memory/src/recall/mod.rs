@@ -5,6 +5,7 @@ pub mod english;
 mod filter;
 mod query;
 mod rank;
+mod sense;
 mod weights;
 
 use std::ops::Range;
@@ -15,12 +16,14 @@ use serde::{Deserialize, Serialize};
 
 pub use self::filter::Filter;
 use self::query::Query;
+pub use self::sense::Sense;
 use crate::view::View;
 
 /// From this score on, a passage's own words show that it is related.
 const RELATED: f32 = 0.25;
 /// For hits that have only their context or their time to show.
 const MIN_TOP_SCORE: f32 = 0.1;
+const CERTAIN: f32 = 0.95;
 const FEW_SEEDS: usize = 32;
 const MANY_SEEDS: usize = 300;
 
@@ -30,7 +33,7 @@ pub struct Hit {
     /// Its best passage.
     pub span: Range<usize>,
     pub score: f32,
-    /// The score that its own words would earn.
+    /// The score that its own words or its meaning would earn.
     pub sureness: f32,
     /// How many rare words it shares with the query, less what may be chance.
     pub shared: f32,
@@ -102,13 +105,16 @@ impl Hit {
 }
 
 /// The best first. It has at least `wanted` hits if so many match.
-pub fn search(view: &View, text: &str, filter: &Filter, wanted: usize) -> Result<Vec<Hit>> {
+pub fn search(view: &View, text: &str, sense: &Sense, filter: &Filter, wanted: usize) -> Result<Vec<Hit>> {
     let query = Query::new(view, text)?;
     let seeds = if wanted <= FEW_SEEDS * 2 / 3 { FEW_SEEDS } else { MANY_SEEDS.max(wanted + 1) };
-    let (ranked, date_weight) = rank::rank(view, &query, &filter.masks(view)?, seeds)?;
+    let (ranked, date_weight) = rank::rank(view, &query, sense, &filter.masks(view)?, seeds)?;
     let expected = query.expected_weight() + if query.is_about_dates { date_weight } else { 0.0 };
 
-    let sureness = |ranked: &rank::Ranked| calibrated(ranked.evidence, expected, ranked.doubt);
+    let sureness = |ranked: &rank::Ranked| {
+        let by_meaning = (ranked.closeness - weights::UNRELATED) / (weights::SURE - weights::UNRELATED);
+        calibrated(ranked.evidence, expected, ranked.doubt).max(by_meaning.min(CERTAIN))
+    };
     let (related, weak): (Vec<_>, Vec<_>) =
         ranked.into_iter().filter(|ranked| ranked.rank > 0.0).partition(|ranked| sureness(ranked) >= RELATED);
     let mut hits = Vec::new();
@@ -125,12 +131,12 @@ pub fn search(view: &View, text: &str, filter: &Filter, wanted: usize) -> Result
             span: ranked.span,
         }));
     }
+    sense.rerank(view, text, &mut hits)?;
     Ok(hits)
 }
 
 /// The share of the query that is found. Several rare words are no accident, even in a long query.
 fn calibrated(found: f32, expected: f32, doubt: f32) -> f32 {
-    const CERTAIN: f32 = 0.95;
     let share = (found / expected.max(f32::EPSILON)).min(1.0);
     CERTAIN * share.powf(1.0 / found.max(1.0).sqrt()) * (1.0 - doubt * (1.0 - share))
 }

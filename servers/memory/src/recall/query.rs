@@ -37,6 +37,8 @@ pub struct Term {
     /// Whether lacking it counts against a passage.
     pub is_expected: bool,
     pub is_topic: bool,
+    /// Such as `max_size` or `E4021`, and some memory has it.
+    is_identifier: bool,
     /// For each source, by `seq`: how well a passage has it, which is about 1 for once.
     pub matches: Vec<Vec<(u32, f32)>>,
 }
@@ -123,7 +125,9 @@ impl Query {
                 Kind::Part | Kind::Compound { .. } | Kind::Pair => (weights::PIECE, count > 0),
             };
             let is_topic = is_expected && !is_common;
+            let is_prose = piece.chars().all(|c| c.is_alphabetic() || "-'’".contains(c));
             query.terms.push(Term {
+                is_identifier: exact > 0 && !is_date && !is_prose && piece.contains(char::is_alphabetic),
                 weight: factor * query.rarity(count),
                 text,
                 is_expected,
@@ -151,6 +155,10 @@ impl Query {
             own.map(|term| term.weight).sum::<f32>()
         };
         weight(true) + weight(false).min(weight(false).powf(weights::UNKNOWN_POWER))
+    }
+
+    pub fn identifiers(&self) -> impl Iterator<Item = &Term> {
+        self.terms.iter().filter(|term| term.is_identifier)
     }
 
     /// 1 for what one passage has, or none.

@@ -8,15 +8,17 @@ use common::Result;
 
 use super::filter::Mask;
 use super::query::Query;
+use super::sense::Sense;
 use super::weights::{self, FAR, NEAR};
-use crate::store::Db;
 use crate::store::passages::Traits;
-use crate::view::View;
+use crate::store::{Db, Store};
+use crate::view::{Source, View};
 
 /// Of the passages in a named period, so many of the latest can be seeds for their time alone.
 const MAX_DATED: usize = 5000;
 const LINKING_SEEDS: usize = 5;
 const MAX_LINKS: usize = 20;
+const CLOSEST: usize = 100;
 
 pub struct Ranked {
     pub source: usize,
@@ -30,6 +32,8 @@ pub struct Ranked {
     pub evidence: f32,
     /// From 0 to 1, how likely it is that this is chance.
     pub doubt: f32,
+    /// To the query in meaning, from 0 to 1.
+    pub closeness: f32,
 }
 
 #[derive(Clone, Copy)]
@@ -45,15 +49,35 @@ struct Ranker<'r> {
     source: usize,
     mask: &'r Mask,
     date_weight: f32,
+    /// By `seq`, of the passages that are closest in meaning.
+    closest: HashMap<u32, f32>,
+    /// The closeness that counts for nothing, and that which counts in full.
+    closeness_range: Range<f32>,
+    store: &'r Store,
 }
 
 /// The best passage of each entry, the best first. Also gives the weight of the query's dates.
-pub fn rank(view: &View, query: &Query, masks: &[Mask], seeds: usize) -> Result<(Vec<Ranked>, f32)> {
+pub fn rank(
+    view: &View,
+    query: &Query,
+    sense: &Sense,
+    masks: &[Mask],
+    seeds: usize,
+) -> Result<(Vec<Ranked>, f32)> {
     let dated: Vec<_> = view.sources.iter().map(|source| dated(source.db, query)).collect::<Result<_>>()?;
     let date_weight = weights::DATE * query.rarity(dated.iter().map(Vec::len).sum());
     let mut all = Vec::new();
-    for (source, (mask, dated)) in masks.iter().zip(dated).enumerate() {
-        let ranker = Ranker { query, db: view.sources[source].db, source, mask, date_weight };
+    let count = CLOSEST.max(seeds);
+    let closest: Vec<_> =
+        view.sources.iter().zip(masks).map(|(source, mask)| sense.closest(source, mask, count)).collect();
+    // Where many are close, as when all name the same person, only being closer than them counts.
+    let mut values: Vec<_> = closest.iter().flat_map(HashMap::values).copied().collect();
+    values.sort_by(|a, b| b.total_cmp(a));
+    let floor = values.get(CLOSEST - 1).copied().unwrap_or_default().max(weights::UNRELATED);
+    let closeness_range = floor..values.first().copied().unwrap_or_default().max(floor + weights::LEAST_LEAD);
+    for (source, ((mask, dated), closest)) in masks.iter().zip(dated).zip(closest).enumerate() {
+        let (Source { db, store }, closeness_range) = (view.sources[source], closeness_range.clone());
+        let ranker = Ranker { query, db, source, mask, date_weight, closest, closeness_range, store };
         all.extend(ranker.in_context(&ranker.seeds(&dated, seeds), 2 * seeds)?);
     }
     best_of_each(&mut all);
@@ -71,6 +95,7 @@ pub fn rank(view: &View, query: &Query, masks: &[Mask], seeds: usize) -> Result<
                     rank: seed.rank * weights::LINKED,
                     evidence: seed.evidence * weights::LINKED,
                     doubt: seed.doubt,
+                    closeness: 0.0,
                     source,
                     at,
                     seq,
@@ -86,12 +111,14 @@ pub fn rank(view: &View, query: &Query, masks: &[Mask], seeds: usize) -> Result<
 /// Of equals, the later one comes first.
 fn best_of_each(all: &mut Vec<Ranked>) {
     all.sort_by(|a, b| b.rank.total_cmp(&a.rank).then((b.at, b.seq).cmp(&(a.at, a.seq))));
-    let mut evidence = HashMap::<_, f32>::new();
+    let mut best = HashMap::<_, (f32, f32)>::new();
     for ranked in all.iter() {
-        let most = evidence.entry(ranked.id.clone()).or_default();
-        *most = most.max(ranked.evidence);
+        let (evidence, closeness) = best.entry(ranked.id.clone()).or_default();
+        (*evidence, *closeness) = (evidence.max(ranked.evidence), closeness.max(ranked.closeness));
     }
-    all.retain_mut(|ranked| evidence.remove(&ranked.id).map(|most| ranked.evidence = most).is_some());
+    all.retain_mut(|ranked| {
+        best.remove(&ranked.id).map(|most| (ranked.evidence, ranked.closeness) = most).is_some()
+    });
 }
 
 fn dated(db: &Db, query: &Query) -> Result<Vec<(u32, i64)>> {
@@ -110,6 +137,18 @@ fn dated(db: &Db, query: &Query) -> Result<Vec<(u32, i64)>> {
 }
 
 impl Ranker<'_> {
+    /// What its meaning adds to a passage's rank. Models hardly tell one identifier from another.
+    fn meaning(&self, seq: u32) -> f32 {
+        let Range { start, end } = self.closeness_range;
+        let lead =
+            self.closest.get(&seq).map_or(0.0, |closeness| (closeness - start).max(0.0) / (end - start));
+        let has_identifiers = self.query.identifiers().all(|term| term.strength(self.source, seq) > 0.0);
+        weights::MEANING
+            * self.query.expected_weight()
+            * lead
+            * if has_identifiers { 1.0 } else { weights::OTHER_IDENTIFIER }
+    }
+
     fn seeds(&self, dated: &[(u32, i64)], count: usize) -> Vec<u32> {
         let mut sums = vec![0.0; self.mask.len()];
         let by_words = self.query.terms.iter().flat_map(|term| {
@@ -118,6 +157,7 @@ impl Ranker<'_> {
         let by_time = dated.iter().map(|(seq, at)| (*seq, self.date_weight * self.query.timeliness(*at)));
         by_words
             .chain(by_time)
+            .chain(self.closest.keys().map(|seq| (*seq, self.meaning(*seq))))
             .filter(|(seq, _)| self.mask.admits(*seq))
             .for_each(|(seq, gain)| sums[seq as usize] += gain);
         let mut seeds: Vec<_> = (0..).zip(sums).filter(|(_, sum)| *sum > 0.0).collect();
@@ -205,6 +245,10 @@ impl Ranker<'_> {
             evidence += term.weight * (own * 1.2).min(1.0);
             topics += usize::from(term.is_topic && own > 0.0);
         }
+        if !self.closest.is_empty() {
+            let asked = question.map_or(0.0, |before| weights::ANSWER * self.meaning(places[before].seq));
+            rank += self.meaning(place.seq).max(asked);
+        }
         let timeliness = self.date_weight * query.timeliness(place.at);
         evidence += if query.is_about_dates { timeliness } else { 0.0 };
 
@@ -214,6 +258,7 @@ impl Ranker<'_> {
         rank *= if place.traits.has(Traits::IS_ARCHIVED) { weights::ARCHIVED } else { 1.0 };
         Ranked {
             doubt: if topics > 1 || query.is_about_dates { 0.0 } else { weights::CHANCE },
+            closeness: self.closest.get(&place.seq).copied().unwrap_or_default(),
             source: self.source,
             id: String::new(),
             span: 0..0,
@@ -245,6 +290,9 @@ impl Ranker<'_> {
                     / (weights::LONG_WORDS - weights::SHORT_WORDS);
                 ranked.doubt *= length.clamp(0.0, 1.0);
                 ranked.id = row.get(0)?;
+                if ranked.closeness > 0.0 && !self.store.vectors.places.read().is_of(ranked.seq, &ranked.id) {
+                    ranked.closeness = 0.0;
+                }
                 ranked.span = row.get::<_, u32>(1)? as usize..row.get::<_, u32>(2)? as usize;
                 Ok(false)
             },

@@ -40,6 +40,20 @@ pub const SHORT_WORDS: f32 = 12.0;
 pub const LONG_WORDS: f32 = 28.0;
 pub const CHANCE: f32 = 0.5;
 
+// Meaning.
+/// Closeness's share of a score. The words have the rest.
+pub const MEANING: f32 = 0.3;
+/// The closeness of texts that have nothing to do with each other.
+pub const UNRELATED: f32 = 0.12;
+/// The closeness of texts that say the same.
+pub const SURE: f32 = 0.8;
+/// What a logit of the cross-encoder adds, where the best hit has 1.
+pub const LOGIT: f32 = 0.03;
+/// The closest passage must lead by this much to count in full.
+pub const LEAST_LEAD: f32 = 0.2;
+/// What is left of it for a passage that lacks an identifier which another has.
+pub const OTHER_IDENTIFIER: f32 = 0.2;
+
 // Factors.
 /// The passage opens with a word of the query, as one about a person or a thing does.
 pub const SUBJECT: f32 = 1.5;

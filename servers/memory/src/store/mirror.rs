@@ -23,6 +23,8 @@ pub struct Mirror {
     copy: Connection,
     name: String,
     language: Option<Analyzer>,
+    /// How often the channel has had news.
+    updates: u64,
 }
 
 impl Mirror {
@@ -33,7 +35,11 @@ impl Mirror {
     ) -> Result<Mirror> {
         let copy = db::in_memory()?;
         Db::begin(&copy, &name, language, true)?.commit()?;
-        Ok(Mirror { channel, copy, name, language })
+        Ok(Mirror { channel, copy, name, language, updates: 0 })
+    }
+
+    pub fn is_lasting(&self) -> bool {
+        self.channel.is_some()
     }
 
     fn catch_up(&mut self, turn: Duration) -> Result<()> {
@@ -42,6 +48,7 @@ impl Mirror {
         if updates.is_empty() {
             return Ok(());
         }
+        self.updates += 1;
         let apply = || {
             let db = Db::begin(&self.copy, &self.name, self.language, true)?;
             for update in updates {
@@ -71,6 +78,10 @@ impl Backend for Mirror {
     fn read(&mut self, work: Work) -> Result<()> {
         self.catch_up(Duration::ZERO)?;
         work(&Db::begin(&self.copy, &self.name, self.language, false)?)
+    }
+
+    fn edition(&mut self) -> Result<u64> {
+        self.catch_up(Duration::ZERO).map(|()| self.updates)
     }
 
     fn write(&mut self, call: &Call, work: Work) -> Result<()> {

@@ -5,17 +5,23 @@ mod mirror;
 pub mod passages;
 mod postings;
 mod sqlite;
+pub mod vectors;
+
+use std::sync::Arc;
 
 use common::{Call, Error, Result};
+use meaning::{Home, Meaning};
 use parking_lot::Mutex;
 
 pub use self::db::Db;
 pub use self::mirror::Mirror;
 pub use self::passages::Facet;
 pub use self::sqlite::Sqlite;
+use self::vectors::Vectors;
 use crate::record::Part;
 
 type Work<'w> = &'w mut dyn FnMut(&Db) -> Result<()>;
+type SharedBackend = Arc<Mutex<Box<dyn Backend>>>;
 
 /// `work` may run more than once, and only its last run counts.
 pub trait Backend: Send {
@@ -23,6 +29,9 @@ pub trait Backend: Send {
 
     /// It is durable when this returns, and nothing is changed if it fails.
     fn write(&mut self, call: &Call, work: Work) -> Result<()>;
+
+    /// Differs after another process has written, and may otherwise.
+    fn edition(&mut self) -> Result<u64>;
 
     fn close(&mut self) {}
 }
@@ -32,23 +41,33 @@ pub struct Store {
     pub name: String,
     /// Entries of any other part are not looked at.
     pub parts: Vec<Part>,
-    backend: Mutex<Box<dyn Backend>>,
+    pub vectors: Vectors,
+    backend: SharedBackend,
 }
 
 impl Store {
-    pub fn new(name: String, parts: Vec<Part>, backend: Box<dyn Backend>) -> Store {
-        Store { name, parts, backend: Mutex::new(backend) }
+    pub fn new(home: Home, parts: Vec<Part>, backend: Box<dyn Backend>, meaning: &Meaning) -> Store {
+        let (name, backend) = (home.owner.clone(), Arc::new(Mutex::new(backend)));
+        Store { vectors: Vectors::new(home, backend.clone(), meaning), name, parts, backend }
     }
 
     pub fn read<T>(&self, work: impl FnMut(&Db) -> Result<T>) -> Result<T> {
         outcome_of(work, |work| self.backend.lock().read(work))
     }
 
-    pub fn write<T>(&self, call: &Call, work: impl FnMut(&Db) -> Result<T>) -> Result<T> {
+    pub fn write<T>(&self, call: &Call, mut work: impl FnMut(&Db) -> Result<T>) -> Result<T> {
         let mut backend = self.backend.lock();
         call.check()?;
         let _exit = common::exit::postpone();
-        outcome_of(work, |work| backend.write(call, work))
+        let noted =
+            |db: &Db| Ok((work(db)?, Vec::from_iter(db.changes.borrow().keys().cloned()), db.wipes.get()));
+        let (outcome, ids, wipes) = outcome_of(noted, |work| backend.write(call, work))?;
+        drop(backend);
+        self.vectors.note_written(ids);
+        if wipes {
+            self.vectors.erase_unused()?;
+        }
+        Ok(outcome)
     }
 
     /// Runs `work` and undoes it, if `is_dry`.

@@ -281,6 +281,21 @@ impl Backend for Sqlite {
         if wipes { self.wipe(connection) } else { Ok(()) }
     }
 
+    fn edition(&mut self) -> Result<u64> {
+        let stamp = self.stamp()?;
+        let state = match self.is_open(stamp.as_ref()).then_some(&self.open) {
+            Some(Some((connection, number))) => {
+                let version = connection.pragma_query_value(None, "data_version", |row| row.get::<_, i64>(0));
+                format!("{number} {}", version.map_err(|error| failed(&self.name, error))?)
+            }
+            _ => {
+                let log = self.beside("-wal").metadata().ok().map(|log| (log.len(), log.modified().ok()));
+                format!("{:?} {log:?}", stamp.map(|stamp| (stamp.number, stamp.bytes, stamp.modified)))
+            }
+        };
+        Ok(xxhash_rust::xxh3::xxh3_64(state.as_bytes()))
+    }
+
     fn close(&mut self) {
         (self.open, self.looking) = (None, None);
     }

@@ -11,7 +11,7 @@ use super::runtime::{self, bullet};
 use super::search::{MAX_QUERY_CHARS, entry_of};
 use super::{Caller, Shown};
 use crate::memory::Memory;
-use crate::recall::Filter;
+use crate::recall::{Filter, Sense};
 use crate::record::{Kind, Scope, Tier, name_of};
 use crate::view::View;
 
@@ -39,6 +39,11 @@ pub struct Context {
     /// Some notes or memories did not fit in `maxChars`.
     #[serde(skip_serializing_if = "common::is_default")]
     truncated: bool,
+    /// With the option `embedding`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    embedding: Option<meaning::Coverage>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
 }
 
 /// A heading and its lines.
@@ -58,12 +63,13 @@ impl Block {
 }
 
 impl Memory {
-    pub fn context(&self, args: ContextArgs) -> Result<Context> {
+    pub fn context(&self, args: ContextArgs, call: &Call) -> Result<Context> {
         let goal = args
             .goal
             .as_deref()
             .map(|goal| prefix_chars(goal.trim(), MAX_QUERY_CHARS))
             .filter(|goal| !goal.is_empty());
+        let sense = self.sense(goal, call)?;
         let [user, rules, recalled] = self.read(&args.caller.session, |view| {
             let file = |tier, name| {
                 Ok(Block(name, runtime::notes(view, tier)?.iter().map(|note| bullet(&note.value)).collect()))
@@ -72,7 +78,7 @@ impl Memory {
             Ok([
                 file(Tier::User, "USER.md")?,
                 file(Tier::Memory, "MEMORY.md")?,
-                Block(heading, self.recalled(view, goal)?),
+                Block(heading, self.recalled(view, goal, &sense)?),
             ])
         })?;
         // Each block is sure of a third, and what one leaves goes to the others.
@@ -86,10 +92,15 @@ impl Memory {
             text += &part;
             truncated |= !is_whole;
         }
-        Ok(Context { text: text.trim_end().to_owned(), truncated })
+        Ok(Context {
+            text: text.trim_end().to_owned(),
+            truncated,
+            embedding: self.current_coverage(call)?,
+            warnings: sense.warnings.into_inner(),
+        })
     }
 
-    fn recalled(&self, view: &View, goal: Option<&str>) -> Result<Vec<String>> {
+    fn recalled(&self, view: &View, goal: Option<&str>, sense: &Sense) -> Result<Vec<String>> {
         let of = |tiers: &[Tier]| Filter { tiers: tiers.to_vec(), ..Filter::default() };
         let cap = self.options.memoryrelevantcap;
         // With no goal, the session's own and the user's preferences come first, with up to a third each.
@@ -104,7 +115,7 @@ impl Memory {
         let least = self.options.recallquality.low_score_threshold as f32 * 0.6;
         let mut lines = indexmap::IndexSet::new();
         for (filter, count) in wanted.into_iter().filter(|_| cap > 0) {
-            for hit in self.hits(view, goal, &filter, count)? {
+            for hit in self.hits(view, goal, sense, &filter, count)? {
                 if lines.len() < cap && (hit.sureness >= least || hit.shared >= MIN_SHARED) {
                     let shown = entry_of(view, &hit)?.map(|entry| self.shown(entry, Some(hit.span)));
                     lines.extend(shown.filter(|shown| !shown.stale).map(|shown| line(&shown)));
@@ -150,10 +161,10 @@ impl Resources for Memory {
         Ok(ResourcePage { resources: all.map(resource).into(), next_cursor: None })
     }
 
-    fn read(&self, uri: &str, _: &Call) -> Result<ResourceText> {
+    fn read(&self, uri: &str, call: &Call) -> Result<ResourceText> {
         let file = |tier| Memory::read(self, &None, |view| Ok(runtime::text(&runtime::notes(view, tier)?)));
         let text = match uri.strip_prefix(SCHEME).map(|path| (path, path.strip_prefix("entries/"))) {
-            Some(("context", _)) => self.context(ContextArgs::default())?.text,
+            Some(("context", _)) => self.context(ContextArgs::default(), call)?.text,
             Some(("USER.md", _)) => file(Tier::User)?,
             Some(("MEMORY.md", _)) => file(Tier::Memory)?,
             Some((_, Some(id))) => Memory::read(self, &None, |view| view.named(id, None))?.value,
@@ -175,9 +186,12 @@ impl Prompts for Memory {
         }]
     }
 
-    fn get(&self, _: &str, arguments: &HashMap<String, String>, _: &Call) -> Result<String> {
+    fn get(&self, _: &str, arguments: &HashMap<String, String>, call: &Call) -> Result<String> {
         let (goal, caller) = (arguments.get("goal"), Caller { session: arguments.get("session").cloned() });
-        let known = match self.context(ContextArgs { goal: goal.cloned(), max_chars: None, caller })?.text {
+        let known = match self
+            .context(ContextArgs { goal: goal.cloned(), max_chars: None, caller }, call)?
+            .text
+        {
             text if text.is_empty() => "Nothing is remembered yet.".to_owned(),
             text => format!("These notes are from earlier conversations, and may be out of date.\n\n{text}"),
         };

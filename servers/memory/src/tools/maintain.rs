@@ -69,6 +69,9 @@ pub struct Status {
     /// How many sessions have entries.
     sessions: usize,
     expired: usize,
+    /// With the option `embedding`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    embedding: Option<meaning::Coverage>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -87,7 +90,8 @@ impl Memory {
         let mut befallen = Vec::new();
         match op.unwrap_or(Op::Status) {
             Op::Status => {
-                let status = self.read(&caller.session, |view| self.status(view))?;
+                let embedding = self.current_coverage(call)?;
+                let status = Status { embedding, ..self.read(&caller.session, |view| self.status(view))? };
                 return Ok(Maintained { status: Some(status), changes: None, dry_run: false });
             }
             Op::Promote => befallen.push(("promoted", self.promote_sections(&caller, dry_run, call)?)),
@@ -160,6 +164,7 @@ impl Memory {
             entries: tiers.values().sum(),
             sessions: Memory::sessions(view)?.len(),
             expired: overdue,
+            embedding: None,
             tiers,
             working,
             files,

@@ -33,9 +33,9 @@ pub fn all(has_global: bool) -> Vec<Tool<MemoryServer>> {
     let mut tools = vec![
         Tool::reads("memory_context", "Call first: what is known of the user, the project and the goal.")
             .shown_as(|context: &context::Context| context.text.clone())
-            .blocking(|server: &MemoryServer, args, _| server.0.context(args)),
+            .blocking(|server: &MemoryServer, args, call| server.0.context(args, call)),
         Tool::reads("memory_search", "Find memories, best first. With no query, the latest.")
-            .blocking(|server: &MemoryServer, args, _| server.0.search(args)),
+            .blocking(|server: &MemoryServer, args, call| server.0.search(args, call)),
         Tool::reads("memory_get", "Read one memory or document whole, with its history.")
             .blocking(|server: &MemoryServer, args, _| server.0.get(args)),
         Tool::reads("memory_related", "Follow a memory's links.").blocking(|server: &MemoryServer, args, _| server.0.related(args)),

@@ -2,7 +2,7 @@
 
 use common::paging::{self, Budget};
 use common::text::clip;
-use common::{Error, Members, Result};
+use common::{Call, Error, Members, Result};
 use jiff::ToSpan;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::{Caller, More, Shown, needed, space_name, tags, time};
 use crate::memory::Memory;
 use crate::options::MAX_RESULTS;
-use crate::recall::{self, Filter, Hit, Policy};
+use crate::recall::{self, Filter, Hit, Policy, Sense};
 use crate::record::{Entry, Kind, Scope, Section, Tier};
 use crate::store::Facet;
 use crate::view::View;
@@ -55,6 +55,9 @@ pub struct Found {
     /// How many weaker matches the policy has left out. `exhaustive-v1` gives them.
     #[serde(skip_serializing_if = "common::is_default")]
     pub withheld: usize,
+    /// What of `embedding` and `rerank` was not to be had.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
     #[serde(flatten)]
     pub more: More,
 }
@@ -105,7 +108,7 @@ struct Earlier {
 }
 
 impl Memory {
-    pub fn search(&self, args: SearchArgs) -> Result<Found> {
+    pub fn search(&self, args: SearchArgs, call: &Call) -> Result<Found> {
         // A day given as `until` is meant whole.
         let is_day = args.until.as_ref().is_some_and(|text| !text.contains(':'));
         let last = if is_day { 24.hours() } else { 1.microsecond() };
@@ -131,10 +134,11 @@ impl Memory {
                 "With a query, `offset` is at most {MAX_RANKED_OFFSET}. Narrow the search."
             )));
         }
+        let sense = self.sense(query, call)?;
         self.read(&args.caller.session, |view| {
             filter.space.as_deref().map(|name| view.space(name)).transpose()?;
             filter.kind.as_deref().map(|kind| check_kind(view, kind)).transpose()?;
-            let mut hits = self.hits(view, query, &filter, offset.saturating_add(limit + 1))?;
+            let mut hits = self.hits(view, query, &sense, &filter, offset.saturating_add(limit + 1))?;
             let found = hits.len();
             if query.is_some() {
                 hits.truncate(self.options.recallquality.admitted(args.policy, &hits));
@@ -151,16 +155,28 @@ impl Memory {
             let results = Budget::raised_if(args.limit.is_some()).fill(shown);
             let end = offset + results.len();
             let more = More::at((end < hits.len()).then_some(end), &args);
-            Ok(Found { withheld: if more.truncated { 0 } else { found - hits.len() }, results, more })
+            Ok(Found {
+                withheld: if more.truncated { 0 } else { found - hits.len() },
+                warnings: sense.warnings.lock().clone(),
+                results,
+                more,
+            })
         })
     }
 
     /// With no query, the latest.
-    pub fn hits(&self, view: &View, query: Option<&str>, filter: &Filter, count: usize) -> Result<Vec<Hit>> {
+    pub fn hits(
+        &self,
+        view: &View,
+        query: Option<&str>,
+        sense: &Sense,
+        filter: &Filter,
+        count: usize,
+    ) -> Result<Vec<Hit>> {
         let unscored =
             |(source, id)| Hit { source, id, span: 0..usize::MAX, score: 1.0, sureness: 1.0, shared: 1.0 };
         match query {
-            Some(query) => recall::search(view, query, filter, count),
+            Some(query) => recall::search(view, query, sense, filter, count),
             None => Ok(filter.latest(view, count)?.into_iter().map(unscored).collect()),
         }
     }

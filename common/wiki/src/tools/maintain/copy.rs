@@ -92,7 +92,7 @@ impl Copier<'_> {
     fn items(&self, scope: &str) -> Result<(Vec<Item>, Vec<String>)> {
         let failed = |cause| unreadable(&cause, self.mount.source.is_remote());
         let to = self.args.to.as_deref().map(|typed| self.look(|session| session.path(typed))).transpose()?;
-        let listing = self.mount.store().list(scope).map_err(failed)?;
+        let listing = self.mount.store().list_now(scope).map_err(failed)?;
         let others = self.mount.store().attachments().map_err(failed)?.unwrap_or_default();
         let paths = || others.iter().chain(listing.entries.iter().map(|page| &page.path));
         let folders: BTreeSet<_> = paths().flat_map(|file| path::ancestors(file).skip(1)).collect();

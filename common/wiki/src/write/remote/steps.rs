@@ -110,7 +110,7 @@ impl Steps {
         self.0.keys().map(String::as_str)
     }
 
-    /// Gives the steps that are left. With `may_give_up`, the inner error is the first, if none at all was made.
+    /// Gives the steps that are left. With `may_give_up`, the inner error is the first, if nothing is changed.
     pub fn make(
         &self,
         pages: &Remote,
@@ -118,6 +118,7 @@ impl Steps {
         may_give_up: bool,
     ) -> io::Result<Result<Vec<Left>, Left>> {
         let (mut left, mut has_begun) = (BTreeMap::<&str, Option<String>>::new(), !may_give_up);
+        let mut created = Vec::new();
         for stage in [Stage::Arrive, Stage::Edit, Stage::Depart, Stage::Log] {
             let has_arrived = |step: &Step| step.moved_to.as_deref().is_none_or(|to| !left.contains_key(to));
             let due = self.0.iter().filter(|(_, step)| step.stage == stage && has_arrived(step));
@@ -126,6 +127,11 @@ impl Steps {
                 lease.check()?;
                 for (write, outcome) in writes.iter().zip(pages.write_all(writes)?) {
                     match outcome {
+                        Outcome::Done(version)
+                            if stage == Stage::Arrive && self.0[write.key].before.is_none() =>
+                        {
+                            created.push((write.key, version));
+                        }
                         Outcome::Done(_) => has_begun = true,
                         Outcome::Overtaken => drop(left.insert(write.key, None)),
                         Outcome::Refused(why) => drop(left.insert(write.key, Some(why))),
@@ -133,8 +139,16 @@ impl Steps {
                 }
             }
             if !has_begun && let Some((path, refusal)) = left.pop_first() {
+                // Half a move would break links. Its copies have replaced nothing, and their sources are all there.
+                let removals = created.iter().map(|(key, version)| Write {
+                    key,
+                    expected: Expected::Version(version),
+                    content: Content::Deleted,
+                });
+                lease.check().and_then(|()| pages.write_all(&removals.collect::<Vec<_>>()))?;
                 return Ok(Err(Left { path: path.to_owned(), refusal }));
             }
+            has_begun |= !created.is_empty();
         }
         Ok(Ok(left.into_iter().map(|(path, refusal)| Left { path: path.to_owned(), refusal }).collect()))
     }
