@@ -99,6 +99,93 @@ servers:
   - name: wikilexical
     type: object
     description: "How words are matched: `(language: german, synonyms: ['k8s, kubernetes'])`."
+  - name: embedding
+    type: object
+    description: "Match by meaning too: `local`, a model's name or folder, or a service such as `(type: ollama)`."
+  - name: rerank
+    type: object
+    description: "Have a cross-encoder order the best hits: `local`, or a model's name or folder."
+  - name: vectorstore
+    type: object
+    description: "Keep the vectors in Qdrant: `(type: qdrant, url: 'http://qdrant:6333')`."
+  - name: usewikigraph
+    type: boolean
+    default: false
+    description: Keep a graph of links, tags, aliases and concepts, which adds hints to searches.
+  - name: wikigraphcommunity
+    type: string
+    default: louvain
+    description: How communities are found.
+  - name: wikigraphsearchhints
+    type: boolean
+    default: true
+    description: Add the pages that the graph leads to, after a search's own.
+  - name: wikigraphhintcap
+    type: integer
+    default: 5
+    description: The most such hints within one wiki.
+  - name: wikigraphmounts
+    type: boolean
+    default: true
+    description: Follow the graphs of mounts too.
+  - name: wikimountgraphttlms
+    type: integer
+    default: 60000
+    description: >-
+      Milliseconds after which the concepts of a mount, or in FalkorDB, are looked at
+      again.
+  - name: wikigraphcross
+    type: boolean
+    default: true
+    description: Follow links and shared keys from one wiki into another.
+  - name: wikigraphcrossjoin
+    type: array
+    default:
+    - link
+    - tag
+    - alias
+    - concept
+    description: What may join two wikis.
+  - name: wikigraphcrosscap
+    type: integer
+    default: 5
+    description: The most hints from such joins.
+  - name: wikigraphcrossdepth
+    type: integer
+    default: 1
+    description: 2 adds the neighbours of a joined page.
+  - name: wikigraphcrossmaxdf
+    type: number
+    default: 0.25
+    description: A key that a larger share of a wiki's pages has joins nothing.
+  - name: wikigraphcrossminkeylen
+    type: integer
+    default: 3
+    description: Nor does one with fewer characters.
+  - name: wikigraphfalkorhost
+    type: string
+    description: >-
+      Keep the graph in this FalkorDB, in place of `graph.json`. It implies
+      `usewikigraph`.
+  - name: wikigraphfalkorport
+    type: integer
+    default: 6379
+    description: Its port.
+  - name: wikigraphfalkorgraph
+    type: string
+    default: mini_a_wiki
+    description: The graph's name there. Each wiki needs its own.
+  - name: wikigraphfalkoruser
+    type: string
+    description: Its user.
+  - name: wikigraphfalkorpass
+    type: string
+    description: Its password.
+  - name: homedir
+    type: string
+    description: >-
+      The folder whose `.openaf-mini-a` holds models and vectors, in place of your
+      home's.
   - name: wikiretrievalconfig
     type: object
     description: Passage size, deadline, and bundles.
@@ -210,6 +297,9 @@ servers:
   - name: backlinks
     effect: reads
     description: All pages that link to a page.
+  - name: graph
+    effect: reads
+    description: "Ask the graph of links, tags and concepts: a node's neighbors, a path between two, hubs or communities."
 - name: wiki-ops
   aliases:
   - mcp-wiki-ops
@@ -306,6 +396,93 @@ servers:
   - name: wikilexical
     type: object
     description: "How words are matched: `(language: german, synonyms: ['k8s, kubernetes'])`."
+  - name: embedding
+    type: object
+    description: "Match by meaning too: `local`, a model's name or folder, or a service such as `(type: ollama)`."
+  - name: rerank
+    type: object
+    description: "Have a cross-encoder order the best hits: `local`, or a model's name or folder."
+  - name: vectorstore
+    type: object
+    description: "Keep the vectors in Qdrant: `(type: qdrant, url: 'http://qdrant:6333')`."
+  - name: usewikigraph
+    type: boolean
+    default: false
+    description: Keep a graph of links, tags, aliases and concepts, which adds hints to searches.
+  - name: wikigraphcommunity
+    type: string
+    default: louvain
+    description: How communities are found.
+  - name: wikigraphsearchhints
+    type: boolean
+    default: true
+    description: Add the pages that the graph leads to, after a search's own.
+  - name: wikigraphhintcap
+    type: integer
+    default: 5
+    description: The most such hints within one wiki.
+  - name: wikigraphmounts
+    type: boolean
+    default: true
+    description: Follow the graphs of mounts too.
+  - name: wikimountgraphttlms
+    type: integer
+    default: 60000
+    description: >-
+      Milliseconds after which the concepts of a mount, or in FalkorDB, are looked at
+      again.
+  - name: wikigraphcross
+    type: boolean
+    default: true
+    description: Follow links and shared keys from one wiki into another.
+  - name: wikigraphcrossjoin
+    type: array
+    default:
+    - link
+    - tag
+    - alias
+    - concept
+    description: What may join two wikis.
+  - name: wikigraphcrosscap
+    type: integer
+    default: 5
+    description: The most hints from such joins.
+  - name: wikigraphcrossdepth
+    type: integer
+    default: 1
+    description: 2 adds the neighbours of a joined page.
+  - name: wikigraphcrossmaxdf
+    type: number
+    default: 0.25
+    description: A key that a larger share of a wiki's pages has joins nothing.
+  - name: wikigraphcrossminkeylen
+    type: integer
+    default: 3
+    description: Nor does one with fewer characters.
+  - name: wikigraphfalkorhost
+    type: string
+    description: >-
+      Keep the graph in this FalkorDB, in place of `graph.json`. It implies
+      `usewikigraph`.
+  - name: wikigraphfalkorport
+    type: integer
+    default: 6379
+    description: Its port.
+  - name: wikigraphfalkorgraph
+    type: string
+    default: mini_a_wiki
+    description: The graph's name there. Each wiki needs its own.
+  - name: wikigraphfalkoruser
+    type: string
+    description: Its user.
+  - name: wikigraphfalkorpass
+    type: string
+    description: Its password.
+  - name: homedir
+    type: string
+    description: >-
+      The folder whose `.openaf-mini-a` holds models and vectors, in place of your
+      home's.
   - name: wikiretrievalconfig
     type: object
     description: Passage size, deadline, and bundles.
@@ -329,6 +506,23 @@ servers:
     type: integer
     default: 15000
     description: The most milliseconds that such a search, or a `grep`, takes.
+  - name: wikigraphsemantic
+    type: boolean
+    default: false
+    description: >-
+      Have `graph_build` ask `model` for each page's concepts, unless a call says
+      otherwise.
+  - name: model
+    type: string
+    description: "The model for that, such as `(type: openai, model: gpt-5-mini)`."
+  - name: wikigraphautosave
+    type: string
+    default: always
+    description: When a graph that has been saved is saved again after a change.
+  - name: wikigraphsavedebouncems
+    type: integer
+    default: 5000
+    description: The milliseconds without a change that `debounced` waits for.
   - name: wikiopsreadonly
     type: boolean
     default: false
@@ -420,6 +614,14 @@ servers:
     description: >-
       Rebuild the search index, and publish it for replicas if that is set up.
       Changes are indexed here as they happen.
+  - name: graph_build
+    effect: adds
+    description: Save the graph of links, tags and concepts, and export it.
+  - name: graph_falkor
+    effect: destroys
+    description: >-
+      Run a Cypher query on the wiki's graph in FalkorDB. With no query, bring that
+      up to date.
 - name: wiki-safe
   aliases:
   - mcp-wiki-safe
@@ -518,6 +720,93 @@ servers:
   - name: wikilexical
     type: object
     description: "How words are matched: `(language: german, synonyms: ['k8s, kubernetes'])`."
+  - name: embedding
+    type: object
+    description: "Match by meaning too: `local`, a model's name or folder, or a service such as `(type: ollama)`."
+  - name: rerank
+    type: object
+    description: "Have a cross-encoder order the best hits: `local`, or a model's name or folder."
+  - name: vectorstore
+    type: object
+    description: "Keep the vectors in Qdrant: `(type: qdrant, url: 'http://qdrant:6333')`."
+  - name: usewikigraph
+    type: boolean
+    default: false
+    description: Keep a graph of links, tags, aliases and concepts, which adds hints to searches.
+  - name: wikigraphcommunity
+    type: string
+    default: louvain
+    description: How communities are found.
+  - name: wikigraphsearchhints
+    type: boolean
+    default: true
+    description: Add the pages that the graph leads to, after a search's own.
+  - name: wikigraphhintcap
+    type: integer
+    default: 5
+    description: The most such hints within one wiki.
+  - name: wikigraphmounts
+    type: boolean
+    default: true
+    description: Follow the graphs of mounts too.
+  - name: wikimountgraphttlms
+    type: integer
+    default: 60000
+    description: >-
+      Milliseconds after which the concepts of a mount, or in FalkorDB, are looked at
+      again.
+  - name: wikigraphcross
+    type: boolean
+    default: true
+    description: Follow links and shared keys from one wiki into another.
+  - name: wikigraphcrossjoin
+    type: array
+    default:
+    - link
+    - tag
+    - alias
+    - concept
+    description: What may join two wikis.
+  - name: wikigraphcrosscap
+    type: integer
+    default: 5
+    description: The most hints from such joins.
+  - name: wikigraphcrossdepth
+    type: integer
+    default: 1
+    description: 2 adds the neighbours of a joined page.
+  - name: wikigraphcrossmaxdf
+    type: number
+    default: 0.25
+    description: A key that a larger share of a wiki's pages has joins nothing.
+  - name: wikigraphcrossminkeylen
+    type: integer
+    default: 3
+    description: Nor does one with fewer characters.
+  - name: wikigraphfalkorhost
+    type: string
+    description: >-
+      Keep the graph in this FalkorDB, in place of `graph.json`. It implies
+      `usewikigraph`.
+  - name: wikigraphfalkorport
+    type: integer
+    default: 6379
+    description: Its port.
+  - name: wikigraphfalkorgraph
+    type: string
+    default: mini_a_wiki
+    description: The graph's name there. Each wiki needs its own.
+  - name: wikigraphfalkoruser
+    type: string
+    description: Its user.
+  - name: wikigraphfalkorpass
+    type: string
+    description: Its password.
+  - name: homedir
+    type: string
+    description: >-
+      The folder whose `.openaf-mini-a` holds models and vectors, in place of your
+      home's.
   - name: wikiretrievalconfig
     type: object
     description: Passage size, deadline, and bundles.
@@ -778,6 +1067,15 @@ servers:
   - name: recallquality
     type: object
     description: Which scores a search returns.
+  - name: embedding
+    type: object
+    description: "Match by meaning too: `local`, a model's name or folder, or a service such as `(type: ollama)`."
+  - name: rerank
+    type: object
+    description: "Have a cross-encoder order the best hits: `local`, or a model's name or folder."
+  - name: vectorstore
+    type: object
+    description: "Keep the vectors in Qdrant: `(type: qdrant, url: 'http://qdrant:6333')`."
   - name: runtimememory
     type: object
     description: The sizes of the two files.

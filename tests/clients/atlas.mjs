@@ -51,10 +51,11 @@ await picture("page");
 await page.keyboard.press("Escape");
 await page.locator("#panel button").first().click();
 const community = await heading();
+const members = await page.locator("#panel").innerText();
 await picture("community");
 // The middle of a community is its hub.
 await page.locator("canvas").click();
-seen.clicks = (await page.locator("#panel p.quiet").first().textContent()).endsWith(".md") && community.length > 0;
+seen.clicks = (await page.locator("#panel").innerText()) !== members && (await heading()) === community;
 
 if (existsSync(`${folder}/graph.mmd`)) {
   const blank = await browser.newPage({ offline: true });

@@ -59,6 +59,11 @@ fn the_agents_wiki_gets_vectors_from_a_real_server() {
     let embedding = format!("embedding=(type: openai, model: small, url: 'http://127.0.0.1:{port}')");
     let look = Say::With(|sent| match sent.has("\"coverage\":1") {
         true => text(sent.last()),
+        // The agent ends a run that repeats one call five times.
+        false if sent.last().contains("coverage") => {
+            std::thread::sleep(std::time::Duration::from_secs(5));
+            call("wiki__context", json!({}))
+        }
         false => call("wiki__context", json!({})),
     });
     let options = ["goal=Look.", "usetools=true", "usewiki=true", "wikiroot=.", &embedding];

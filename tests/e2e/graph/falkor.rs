@@ -38,7 +38,7 @@ fn stored_edges(server: &Redis) -> BTreeSet<String> {
 }
 
 fn saved_edges(folder: &Folder) -> BTreeSet<String> {
-    ops(folder, &[]).call("graph_build", json!({}));
+    crate::support::run(&mut folder.command(&["wiki-ops", "wikiroot=wiki", "--", "graph_build"])).json();
     BTreeSet::from_iter(edge_names(&serde_json::from_str::<Value>(&folder.read(FILE)).unwrap()["edges"]))
 }
 

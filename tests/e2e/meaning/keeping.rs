@@ -98,7 +98,6 @@ fn the_first_format_of_vectors_is_read() {
     let (service, folder) = (Service::start(), Folder::with(PAGES));
     drop(embedded(&folder, &[&service.option()]));
     let file = vector_files(&folder, "../home").remove(0);
-    std::fs::copy(&file, project().join("tests/samples/vectors-v1.vectors")).unwrap(); // ZZ
     std::fs::copy(project().join("tests/samples/vectors-v1.vectors"), file).unwrap();
     service.take_texts("");
     assert_eq!(embedded(&folder, &[&service.option()]).find("hound"), ["pets.md"]);

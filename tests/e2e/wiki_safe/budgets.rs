@@ -78,10 +78,8 @@ fn the_originals_example_command_line_parses() {
         "wikimounts=[{name: 'team', backend: 'fs', root: './team-wiki'}]",
         "wikirestrictrefch=(type: 'redis', options: (host: 'localhost', port: 6379))",
     ]);
-    let refused = run(&mut command);
-    assert!(refused.code == 2 && refused.stderr.contains("`usewikigraph` is refused"), "{}", refused.stderr);
     // Listing tools does not connect to Redis.
-    let server = crate::support::HttpServer::spawn(command.arg("usewikigraph=false"));
+    let server = crate::support::HttpServer::spawn(&mut command);
     assert_eq!(
         each(&server.request(&[], "tools/list", json!({})).json()["result"]["tools"], "name"),
         ["wiki-search", "wiki-read"]

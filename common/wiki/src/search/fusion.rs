@@ -55,7 +55,7 @@ impl Wording {
     }
 
     pub fn is_about_identifiers(self) -> bool {
-        self.identifier_share > 0.5
+        self.identifier_share > 0.49
     }
 }
 
@@ -172,7 +172,8 @@ impl<'w> Sense<'w> {
             (passages.values().copied().reduce(f32::max).unwrap_or(page.score / lexical_top), passages)
         };
         let senses: Vec<_> = pages.iter().map(senses).collect();
-        let ceiling = ceiling(pages, &senses, wording);
+        let leader = leader(pages, wording);
+        let ceiling = leader.map(|leader| ceiling(pages, leader, &senses, wording));
 
         let blend = |words: f32, sense: f32| {
             (1.0 - weights::MEANING_SHARE) * words + weights::MEANING_SHARE * sense * lexical_top
@@ -204,18 +205,36 @@ impl<'w> Sense<'w> {
             let best = page.passages[0].1.max(f32::MIN_POSITIVE);
             page.passages.iter_mut().for_each(|(_, score)| *score = page.score * (*score / best).min(1.0));
         }
+        leader.into_iter().for_each(|leader| hold_back(pages, leader));
     }
 }
 
-/// The identifiers of the best page by words, and the most meaning that a page without them is credited with.
-/// Models hardly tell `E4021` from `E4012`.
-fn ceiling<T>(pages: &[Ranked<'_>], senses: &[(f32, T)], wording: Wording) -> Option<(u8, f32)> {
-    let all = || pages.iter().zip(senses).map(|(page, (sense, _))| (page, *sense));
-    let (best, own) =
-        all().max_by(|a, b| a.0.score.total_cmp(&b.0.score)).filter(|(best, _)| best.identifiers != 0)?;
-    let holders = all().filter(|(page, _)| page.identifiers & best.identifiers == best.identifiers);
-    let least = holders.map(|(_, sense)| sense).fold(own, f32::min);
-    Some((best.identifiers, if wording.is_about_identifiers() { least } else { own }))
+/// The page that none without its identifiers may overtake, since models hardly tell `E4021` from `E4012`. It is the
+/// best by words, or the best that has an identifier if the query is about those.
+fn leader(pages: &[Ranked<'_>], wording: Wording) -> Option<usize> {
+    (0..pages.len())
+        .filter(|at| pages[*at].identifiers != 0 || !wording.is_about_identifiers())
+        .max_by(|a, b| pages[*a].score.total_cmp(&pages[*b].score))
+        .filter(|best| pages[*best].identifiers != 0)
+}
+
+/// The leader's identifiers, and the most meaning that a page without them is credited with.
+fn ceiling<T>(pages: &[Ranked<'_>], leader: usize, senses: &[(f32, T)], wording: Wording) -> (u8, f32) {
+    let (due, own) = (pages[leader].identifiers, senses[leader].0);
+    let holders = pages.iter().zip(senses).filter(|(page, _)| page.identifiers & due == due);
+    let least = holders.map(|(_, (sense, _))| *sense).fold(own, f32::min);
+    (due, if wording.is_about_identifiers() { least } else { own })
+}
+
+/// Scales the pages that lack the leader's identifiers to just below it, in their own order.
+fn hold_back(pages: &mut [Ranked<'_>], leader: usize) {
+    let (due, most) = (pages[leader].identifiers, 0.999 * pages[leader].score);
+    let others: Vec<_> = pages.iter_mut().filter(|page| page.identifiers & due != due).collect();
+    let factor = most / others.iter().map(|page| page.score).fold(most.max(f32::MIN_POSITIVE), f32::max);
+    for page in others {
+        page.score *= factor;
+        page.passages.iter_mut().for_each(|(_, score)| *score *= factor);
+    }
 }
 
 fn pieces<'p>(page: &'p Ranked<'_>) -> &'p [Piece] {

@@ -108,7 +108,8 @@ impl Wiki {
         pages.retain(|page| page.score > 0.0 || page.name_rank > 0 || !wording.is_only_identifiers());
         sense.iter().for_each(|sense| sense.fuse(&mut pages, wording, &mut warnings));
         let best_unnamed_score = put_in_order(&mut pages);
-        if let Err(error) = rerank::rerank(text, &mut pages, wording, models, call) {
+        let logit_weight = if sense.is_some() { weights::LOGIT } else { weights::LOGIT_BESIDE_WORDS };
+        if let Err(error) = rerank::rerank(text, &mut pages, wording, logit_weight, models, call) {
             call.check()?;
             warnings.push(format!("The hits are not reranked. {error}"));
         }

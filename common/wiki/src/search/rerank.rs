@@ -3,8 +3,8 @@
 use common::{Call, Result};
 use meaning::{Meaning, Patience};
 
+use super::Ranked;
 use super::fusion::Wording;
-use super::{Ranked, weights};
 use crate::index::pieces::readable;
 
 /// `pages` are in order. One that the query names keeps its place, and so does the holder of an identifier.
@@ -12,6 +12,7 @@ pub fn rerank(
     query: &str,
     pages: &mut [Ranked<'_>],
     wording: Wording,
+    logit_weight: f32,
     (meaning, patience): (&Meaning, Patience),
     call: &Call,
 ) -> Result<()> {
@@ -32,7 +33,7 @@ pub fn rerank(
 
     let scores: Vec<_> = pages.iter().map(|page| page.score).collect();
     for (page, logit) in pages.iter_mut().zip(logits) {
-        page.score = page.score / scores[0].max(f32::MIN_POSITIVE) + weights::LOGIT * logit;
+        page.score = page.score / scores[0].max(f32::MIN_POSITIVE) + logit_weight * logit;
     }
     let own = pages[0].score;
     if start == 0 && due != 0 {

@@ -64,6 +64,8 @@ pub const LEAST_CLOSENESS: f32 = 0.2;
 pub const FULL_CLOSENESS: f32 = 0.4;
 /// What a logit of the cross-encoder adds, where the best hit has 1.
 pub const LOGIT: f32 = 0.05;
+/// The same without `embedding`, where scores lie further apart and know less.
+pub const LOGIT_BESIDE_WORDS: f32 = 0.1;
 
 /// BM25's diminishing return on frequency: 1 for one plain occurrence.
 pub fn saturated(frequency: f32) -> f32 {

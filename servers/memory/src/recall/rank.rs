@@ -142,11 +142,14 @@ impl Ranker<'_> {
         let Range { start, end } = self.closeness_range;
         let lead =
             self.closest.get(&seq).map_or(0.0, |closeness| (closeness - start).max(0.0) / (end - start));
-        let has_identifiers = self.query.identifiers().all(|term| term.strength(self.source, seq) > 0.0);
         weights::MEANING
             * self.query.expected_weight()
             * lead
-            * if has_identifiers { 1.0 } else { weights::OTHER_IDENTIFIER }
+            * if self.has_identifiers(seq) { 1.0 } else { weights::OTHER_IDENTIFIER }
+    }
+
+    fn has_identifiers(&self, seq: u32) -> bool {
+        self.query.identifiers().all(|term| term.strength(self.source, seq) > 0.0)
     }
 
     fn seeds(&self, dated: &[(u32, i64)], count: usize) -> Vec<u32> {
@@ -255,6 +258,9 @@ impl Ranker<'_> {
         rank += timeliness;
         rank *=
             if query.asks_time && place.traits.has(Traits::TELLS_TIME) { weights::TELLS_TIME } else { 1.0 };
+        let is_exact =
+            [Some(at), question].into_iter().flatten().any(|at| self.has_identifiers(places[at].seq));
+        rank *= if is_exact { 1.0 } else { weights::WITHOUT_IDENTIFIER };
         rank *= if place.traits.has(Traits::IS_ARCHIVED) { weights::ARCHIVED } else { 1.0 };
         Ranked {
             doubt: if topics > 1 || query.is_about_dates { 0.0 } else { weights::CHANCE },

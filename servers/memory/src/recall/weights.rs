@@ -59,4 +59,6 @@ pub const OTHER_IDENTIFIER: f32 = 0.2;
 pub const SUBJECT: f32 = 1.5;
 /// The query asks when, and the passage names a time.
 pub const TELLS_TIME: f32 = 1.4;
+/// The query has an identifier, and only other passages have it.
+pub const WITHOUT_IDENTIFIER: f32 = 0.5;
 pub const ARCHIVED: f32 = 0.9;

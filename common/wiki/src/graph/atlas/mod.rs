@@ -80,7 +80,7 @@ pub fn page(graph: &Graph) -> Result<String> {
 
     let ranked: Vec<_> = groups.iter().flat_map(|members| members.iter().copied().enumerate()).collect();
     let shown = |&(rank, node): &(usize, Node)| {
-        let (disc, distance) = (&discs[group_of(node)], SPACING * (rank as f64 + 0.5).sqrt());
+        let (disc, distance) = (&discs[group_of(node)], SPACING * ((rank + rank.min(1)) as f64).sqrt());
         let (sin, cos) = (rank as f64 * GOLDEN_ANGLE).sin_cos();
         Ok(Shown {
             x: (disc.x + distance * cos).round() as i32,
