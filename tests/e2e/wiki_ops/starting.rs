@@ -186,7 +186,10 @@ fn fault_15_read_only_unlists_the_writers_and_writes_nothing() {
         .collect();
     assert_eq!(
         (&each(&tools, "name")[4..], hints),
-        (&["edit", "maintain", "reindex"][..], vec![json!(true), json!(true), json!(false)])
+        (
+            &["edit", "maintain", "reindex", "graph_build"][..],
+            vec![json!(true), json!(true), json!(false), json!(false)]
+        )
     );
     assert!(tools.to_string().len() < 8000);
 }
