@@ -5,6 +5,7 @@ use inquire::{InquireError, MultiSelect, Select, Text};
 use parking_lot::Mutex;
 
 use super::style::note;
+use crate::Error;
 
 const MAX_PAGE: usize = 14;
 const MAX_HELD: usize = 500;
@@ -19,6 +20,24 @@ pub enum Left {
 }
 
 pub type Answered<T> = Result<T, Left>;
+
+/// Why a menu's action ended early.
+pub enum Stop {
+    Left(Left),
+    Failed(Error),
+}
+
+impl From<Left> for Stop {
+    fn from(left: Left) -> Stop {
+        Stop::Left(left)
+    }
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Stop {
+        Stop::Failed(error)
+    }
+}
 
 /// Lines that wait for the open prompt to close.
 static HELD: Mutex<Option<Vec<String>>> = Mutex::new(None);

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use crate::session::{Record, Session, Source};
 use crate::{TesterOptions, check, show};
 use common::console::forms::Field;
-use common::console::prompts::{Answered, Left, choose, pick, typed};
+use common::console::prompts::{Answered, Left, Stop, choose, pick, typed};
 use common::console::style::{self, Ink, say};
 
 const SCREEN_LINES: usize = 60;
@@ -36,24 +36,6 @@ enum Action {
     Reconnect,
     Switch,
     Quit,
-}
-
-/// Why an action ended early.
-enum Stop {
-    Left(Left),
-    Failed(Error),
-}
-
-impl From<Left> for Stop {
-    fn from(left: Left) -> Stop {
-        Stop::Left(left)
-    }
-}
-
-impl From<Error> for Stop {
-    fn from(error: Error) -> Stop {
-        Stop::Failed(error)
-    }
 }
 
 struct Menus<'o> {

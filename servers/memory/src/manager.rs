@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use common::console::has_terminal;
-use common::console::prompts::{Left, choose, pick, typed};
+use common::console::prompts::{Left, Stop, choose, pick, typed};
 use common::console::style::{Ink, count, say};
 use common::launch::{Program, terminal};
 use common::options::Unsupported;
@@ -58,23 +58,6 @@ enum Action {
     Prune,
     Sweep,
     Quit,
-}
-
-enum Stop {
-    Left(Left),
-    Failed(Error),
-}
-
-impl From<Left> for Stop {
-    fn from(left: Left) -> Stop {
-        Stop::Left(left)
-    }
-}
-
-impl From<Error> for Stop {
-    fn from(error: Error) -> Stop {
-        Stop::Failed(error)
-    }
 }
 
 struct Menus {

@@ -60,8 +60,8 @@ fn the_agents_wiki_gets_vectors_from_a_real_server() {
     let look = Say::With(|sent| match sent.has("\"coverage\":1") {
         true => text(sent.last()),
         // The agent ends a run that repeats one call five times.
-        false if sent.last().contains("coverage") => {
-            std::thread::sleep(std::time::Duration::from_secs(5));
+        false if sent.has("coverage") => {
+            std::thread::sleep(std::time::Duration::from_secs(20));
             call("wiki__context", json!({}))
         }
         false => call("wiki__context", json!({})),

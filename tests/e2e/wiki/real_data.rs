@@ -6,7 +6,9 @@ use crate::support::{Client, Folder, each};
 
 fn serve(archive: &str) -> (Folder, Client) {
     let folder = Folder::unpacked(archive);
-    let client = folder.serve(&[]);
+    let mut client = folder.serve(&[]);
+    // An unoptimised build indexes slowly.
+    client.patience = std::time::Duration::from_secs(300);
     (folder, client)
 }
 
