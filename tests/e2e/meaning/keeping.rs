@@ -84,7 +84,8 @@ fn vectors_of_texts_that_are_gone_are_dropped_once_they_are_many() {
     let (service, folder) = (Service::start(), Folder::with(PAGES));
     (0..1100).for_each(|n| folder.write(&format!("many/p{n}.md"), "Text.\n"));
     let mut client = embedded(&folder, &[&service.option()]);
-    std::fs::remove_dir_all(folder.path("many")).unwrap();
+    // In one step: a file that is rewritten midway through a removal rightly keeps the last few.
+    std::fs::rename(folder.path("many"), folder.path("../gone")).unwrap();
     let file = vector_files(&folder, "../home").remove(0);
     eventually("the file shrinks", || {
         wait_for_vectors(&mut client);
