@@ -8,6 +8,7 @@
 
 pub mod audit;
 mod call;
+pub mod checkup;
 pub mod child;
 pub mod coerce;
 pub mod confined;

@@ -16,6 +16,8 @@
 //! | `x-once` | This text is a list, so the option may not be given twice |
 //! | `x-private` | This argument stays out of the audit log |
 //! | `x-env` | A variable of the original that also sets this option |
+//! | `x-path` | This text is a path, which `mini-a setup` makes absolute |
+//! | `x-in-root` | A relative path here may start at the server's root |
 
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;

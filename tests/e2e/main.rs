@@ -19,6 +19,7 @@ mod outside_clients;
 mod project;
 mod proxy;
 mod schemas;
+mod setup;
 mod shell;
 mod stdio;
 mod support;

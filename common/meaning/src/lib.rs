@@ -14,6 +14,7 @@ mod supply;
 use std::sync::Arc;
 use std::time::Duration;
 
+use common::checkup::Finding;
 use common::{Call, Error, Result};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -114,6 +115,26 @@ impl Meaning {
             },
             error: failure.map(|error| error.message).or(lack),
         })
+    }
+
+    /// Tries each model and service once.
+    pub fn examine(&self, call: &Call) -> Vec<Finding> {
+        const SAMPLE: &str = "check";
+        let embedding = self.embedder.as_ref().map(|embedder| {
+            let answered = embedder.question(SAMPLE, Patience::Whole, call);
+            let advice = "Until `embedding` works, search goes by words alone.";
+            Finding::of("embedding", answered.map(|_| format!("{} answers.", embedder.name)), advice)
+        });
+        let store = self.qdrant.as_ref().map(|qdrant| {
+            let advice = "Check `url` and `key` in `vectorstore`, or drop it to keep vectors in a file.";
+            Finding::of("vectorstore", qdrant.collections().map(|_| "Qdrant answers.".to_owned()), advice)
+        });
+        let reranker = self.reranker.as_ref().map(|_| {
+            let scored = self.rerank(SAMPLE, &[SAMPLE.to_owned()], Patience::Whole, call);
+            let advice = "Until `rerank` works, hits keep their first order.";
+            Finding::of("rerank", scored.map(|_| "The model answers.".to_owned()), advice)
+        });
+        [embedding, store, reranker].into_iter().flatten().collect()
     }
 
     /// How many of the best hits [`Meaning::rerank`] should get.

@@ -81,6 +81,9 @@ Usage:
   mini-a <server> key=value ...           serve on STDIO, or on HTTP with onport=N
   mini-a <server> ... -- TOOL key=value   make one call and print its result
   mini-a <server> --help                  its options, tools and examples
+  mini-a setup <client> <server> ...      print or write the entry with which a client starts it
+  mini-a doctor [<server> key=value ...]  check options, backends, model and sandbox
+  mini-a completions bash|zsh|fish        print a shell's completion script
   mini-a catalog [out=FOLDER]             describe every server as YAML, or write that with schemas and pages
 
 Servers:
@@ -103,17 +106,17 @@ pub(super) fn server(entry: &Entry) -> String {
     format!(
         "mini-a {name}: {}\n\nOptions (key=value, or MINI_A_<KEY> in the environment):\n{}\n{}Examples:\n{examples}",
         entry.about.summary,
-        members(&entry.options()),
+        described(&entry.options()),
         if entry.is_server() { &tools } else { "" },
     )
 }
 
 pub(super) fn tool(tool: &Spec) -> String {
-    format!("{}: {}\n\nArguments (key=value):\n{}", tool.name, tool.description, members(&tool.input))
+    format!("{}: {}\n\nArguments (key=value):\n{}", tool.name, tool.description, described(&tool.input))
 }
 
-fn members(schema: &Schema) -> String {
-    let described = rows(schema).into_iter().map(|row| {
+pub fn described(schema: &Schema) -> String {
+    let rows = rows(schema).into_iter().map(|row| {
         let default = match row.default.as_str() {
             "" => String::new(),
             "required" => "; required".to_owned(),
@@ -121,7 +124,7 @@ fn members(schema: &Schema) -> String {
         };
         (row.name, format!("[{}{default}] {}", row.kind, row.description))
     });
-    columns(described.collect())
+    columns(rows.collect())
 }
 
 /// Names on the left, and their texts wrapped on the right.

@@ -1,6 +1,7 @@
 //! From a command line to a running server, a single call, help or the catalog.
 
 pub mod catalog;
+mod checkup;
 mod help;
 mod one_call;
 pub mod terminal;
@@ -17,7 +18,7 @@ use tracing::Level;
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
-pub use self::help::overview;
+pub use self::help::{described, overview};
 use crate::child::Helper;
 use crate::options::{self, Unsupported};
 use crate::schema::{self, Schema};
@@ -216,7 +217,7 @@ impl Entry {
         }
     }
 
-    fn options(&self) -> Schema {
+    pub fn options(&self) -> Schema {
         let own = (self.own_options)();
         if self.is_server() { ServeOptions::added_to(own, &self.about) } else { own }
     }
@@ -251,7 +252,7 @@ fn exit_code(error: &Error) -> ExitCode {
     ExitCode::from(if matches!(error.code, Code::INVALID_OPTION | Code::INVALID_ARGUMENT) { 2 } else { 1 })
 }
 
-fn typed<'a, T: Deserialize<'a>>(values: &'a Value) -> Result<T> {
+pub fn typed<'a, T: Deserialize<'a>>(values: &'a Value) -> Result<T> {
     T::deserialize(values).map_err(|error| Error::option(format!("Bad options: {error}.")))
 }
 
@@ -272,5 +273,6 @@ fn start_logging(level: LogLevel) {
         .with_writer(io::stderr)
         .with_target(false)
         .log_internal_errors(false);
-    tracing_subscriber::registry().with(format).with(filter).init();
+    // The doctor reads the options of several servers.
+    let _ = tracing_subscriber::registry().with(format).with(filter).try_init();
 }

@@ -11,7 +11,7 @@ use serde::Deserialize;
 /// A path in which a leading `~` is the user's home. MCP clients start servers without a shell to expand it.
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(from = "String")]
-#[schemars(description = "")]
+#[schemars(description = "", extend("x-path" = true))]
 pub struct UserPath(PathBuf);
 
 impl From<String> for UserPath {

@@ -1,5 +1,7 @@
 //! What a server declares.
 
+use std::sync::Arc;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -9,10 +11,11 @@ use super::prompts::Prompts;
 use super::relay::Relay;
 use super::resources::Resources;
 use super::tool::Tool;
+use crate::checkup::Finding;
 use crate::child::Helper;
 use crate::launch::Prepare;
 use crate::options::Unsupported;
-use crate::{Asked, Result};
+use crate::{Asked, Call, Result};
 
 pub trait Server: Sized + Send + Sync + 'static {
     const ABOUT: About;
@@ -73,6 +76,11 @@ pub trait Server: Sized + Send + Sync + 'static {
         None
     }
 
+    /// Tries what the server depends on, for `mini-a doctor`.
+    fn examine(self: Arc<Self>, _: Call) -> Asked<'static, Vec<Finding>> {
+        Box::pin(async { Ok(Vec::new()) })
+    }
+
     /// Awaited once, when serving has ended.
     fn close(&self) -> Asked<'_, ()> {
         Box::pin(async { Ok(()) })
@@ -126,10 +134,18 @@ pub enum Mode {
     },
     Stdio,
     Http,
+    /// It is only examined, and must change no data.
+    Checkup {
+        for_http: bool,
+    },
 }
 
 impl Mode {
     pub fn is_long_lived(self) -> bool {
-        !matches!(self, Mode::OneCall { .. })
+        matches!(self, Mode::Stdio | Mode::Http)
+    }
+
+    pub fn is_for_http(self) -> bool {
+        matches!(self, Mode::Http | Mode::Checkup { for_http: true })
     }
 }

@@ -19,6 +19,7 @@ use super::relay::{Members, Relay};
 use super::resources::Resources;
 use super::server::{About, Naming, Server, Trust};
 use super::tool::{self, Effect, Output, Reader, Running, Spec};
+use crate::checkup::Finding;
 use crate::coerce::{self, Input};
 use crate::text::{nearest, quoted};
 use crate::{Asked, Call, Code, Error, Result};
@@ -54,6 +55,7 @@ trait Erased: Send + Sync {
     fn prompts(&self) -> Option<&dyn Prompts>;
     fn gate(&self) -> Option<&dyn Gate>;
     fn relay(&self) -> Option<&dyn Relay>;
+    fn examine(self: Arc<Self>, call: Call) -> Asked<'static, Vec<Finding>>;
     fn close(&self) -> Asked<'_, ()>;
     fn stop(&self);
 }
@@ -77,6 +79,10 @@ impl<S: Server> Erased for S {
 
     fn relay(&self) -> Option<&dyn Relay> {
         Server::relay(self)
+    }
+
+    fn examine(self: Arc<Self>, call: Call) -> Asked<'static, Vec<Finding>> {
+        Server::examine(self, call)
     }
 
     fn close(&self) -> Asked<'_, ()> {
@@ -144,6 +150,10 @@ impl Service {
 
     pub fn relay(&self) -> Option<&dyn Relay> {
         self.server.relay()
+    }
+
+    pub async fn examine(&self, call: Call) -> Result<Vec<Finding>> {
+        self.server.clone().examine(call).await
     }
 
     pub async fn close(&self) {

@@ -27,6 +27,7 @@ pub struct LexicalOptions {
     #[serde(default)]
     pub synonyms: Vec<Vec<String>>,
     /// A file with one rule a line, and `#` comments. A relative path is tried in the wiki's root first.
+    #[schemars(extend("x-in-root" = true))]
     pub synonyms_file: Option<UserPath>,
     #[serde(flatten)]
     pub opt_ins: OptIns,

@@ -7,6 +7,7 @@
 pub mod analysis;
 mod backend;
 mod bundle;
+mod checkup;
 mod citation;
 pub mod dates;
 mod editor;

@@ -1,7 +1,9 @@
 //! The models by their roles, and the client's own where there is none.
 
 use std::sync::Arc;
+use std::time::Duration;
 
+use common::checkup::{Finding, Verdict};
 use common::options::Secret;
 use common::{Call, Code, Error, Result};
 use model::{Definition, Finish, Limits, Listener, Model, Reply, Request, Turn, Usage, tokens};
@@ -12,6 +14,8 @@ use crate::options::ModelOptions;
 
 /// Sampling has no default.
 const SAMPLED_TOKENS: u32 = 4096;
+/// A local service may have to load the model first.
+const CHECKUP_PATIENCE: Duration = Duration::from_secs(120);
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -79,6 +83,36 @@ impl Models {
             return Ok(());
         }
         Err(Error::option(format!("No model is set. {}", Definition::how_to_set())))
+    }
+
+    /// Asks each model for one word.
+    pub async fn examine(&self, call: &Call) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        if !self.has(Role::Main) {
+            let text = format!(
+                "None is set, so the agent needs a client that lends its own. {}",
+                Definition::how_to_set()
+            );
+            findings.push(Finding::new("model", Verdict::Doubtful, text));
+        }
+        let turns = [Turn::User("Reply with the word ok.".to_owned())];
+        let request = Request {
+            system: "Be brief.",
+            turns: &turns,
+            tools: &[],
+            forbids_calls: false,
+            max_tokens: None,
+        };
+        for (model, option) in self.0.iter().zip(["model", "modellc", "modelval", "memoryreflectmodel"]) {
+            let Some(model) = model else { continue };
+            let reply = tokio::time::timeout(CHECKUP_PATIENCE, model.ask(&request, &|_| (), call)).await;
+            let silent = || Error::new(Code::UNAVAILABLE, format!("No answer came in {CHECKUP_PATIENCE:?}."));
+            let answered = reply
+                .unwrap_or_else(|_| Err(silent()))
+                .map(|_| format!("{} answers.", model.definition.name()));
+            findings.push(Finding::of(option, answered, &format!("Check `{option}`.")));
+        }
+        findings
     }
 
     pub async fn ask(

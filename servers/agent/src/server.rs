@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use common::checkup::Finding;
 use common::launch::Prepare;
 use common::options::{Unsupported, UserPath};
 use common::text::quoted;
@@ -131,6 +132,14 @@ impl Server for AgentServer {
 
     fn start(ServerOptions { own, agent }: ServerOptions, mode: Mode) -> Result<Self> {
         Ok(AgentServer { agent: Agent::start(agent)?, own, has_one_client: mode != Mode::Http })
+    }
+
+    fn examine(self: Arc<Self>, call: Call) -> Asked<'static, Vec<Finding>> {
+        Box::pin(async move {
+            let (models, servers) =
+                tokio::join!(self.agent.models.examine(&call), self.agent.toolbox.hub.examine(&call));
+            Ok(models.into_iter().chain(servers?).collect())
+        })
     }
 
     fn tools() -> Vec<Tool<Self>> {

@@ -38,6 +38,12 @@ fn run() -> Result<ExitCode> {
     if let Some(server) = SERVERS.iter().find(|server| server.answers_to(first)) {
         return server.run(rest);
     }
+    match first {
+        "setup" => return setup::entry::run(SERVERS, rest),
+        "doctor" => return setup::doctor::run(SERVERS, rest),
+        "completions" => return setup::completions::run(SERVERS, rest),
+        _ => {}
+    }
     if first == child::HELPER_FLAG
         && let Some((name, words)) = rest.split_first()
         && let Some(helper) =

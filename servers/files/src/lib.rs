@@ -25,6 +25,7 @@ pub struct FilesOptions {
     #[schemars(extend("default" = ".", "x-aliases" = ["utilsroot"]))]
     root: Option<UserPath>,
     /// Serve only these files and folders. `[]` serves none.
+    #[schemars(extend("x-in-root" = true))]
     fileallow: Option<Vec<UserPath>>,
     /// Keep within the client's roots, too.
     #[schemars(extend("default" = true))]

@@ -16,8 +16,11 @@ mod tools;
 mod view;
 mod working;
 
+use std::sync::Arc;
+
+use common::checkup::Finding;
 use common::options::Unsupported;
-use common::{About, Mode, Prompts, Resources, Result, Server, Tool, Trust};
+use common::{About, Asked, Call, Mode, Prompts, Resources, Result, Server, Tool, Trust, blocking};
 
 pub use self::manager::Manager;
 use self::memory::Memory;
@@ -57,6 +60,10 @@ impl Server for MemoryServer {
             memory.warm_up();
         }
         Ok(MemoryServer(memory))
+    }
+
+    fn examine(self: Arc<Self>, call: Call) -> Asked<'static, Vec<Finding>> {
+        Box::pin(blocking(move || Ok(self.0.examine(&call))))
     }
 
     fn tools() -> Vec<Tool<Self>> {

@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use common::checkup::Finding;
 use common::text::quoted;
-use common::{Code, Error, Result, home};
+use common::{Call, Code, Error, Result, home};
 use meaning::{Home, Meaning};
 use sha2::{Digest, Sha256};
 use wiki::analysis::Analyzer;
@@ -95,6 +96,14 @@ impl Memory {
     pub fn warm_up(&self) {
         self.meaning.warm_up();
         self.stores.iter().flat_map(|store| &store.vectors.index).for_each(meaning::Index::touch);
+    }
+
+    pub fn examine(&self, call: &Call) -> Vec<Finding> {
+        let stores = self.stores.iter().map(|store| {
+            let records = store.read(|db| db.value::<u32>("SELECT count(*) FROM records", []));
+            Finding::of("store", records.map(|count| format!("Records in {}: {count}.", store.name)), "")
+        });
+        stores.chain(self.meaning.examine(call)).collect()
     }
 
     pub fn store(&self, part: Part) -> Result<&Store> {

@@ -16,10 +16,11 @@ mod watchdog;
 
 use std::sync::Arc;
 
+use common::checkup::Finding;
 use common::child::Helper;
 use common::options::Unsupported;
 use common::text::clip;
-use common::{About, Asked, Mode, Relay, Result, Server, Tool, Trust};
+use common::{About, Asked, Call, Mode, Relay, Result, Server, Tool, Trust};
 
 pub use self::bridge::{Bridge, Door};
 pub use self::dispatch::DISPATCH;
@@ -79,6 +80,10 @@ impl Server for ProxyServer {
             flat: Flat::new(hub.clone(), is_flat, toolprefix.len()),
             hub,
         })
+    }
+
+    fn examine(self: Arc<Self>, call: Call) -> Asked<'static, Vec<Finding>> {
+        Box::pin(async move { self.hub.examine(&call).await })
     }
 
     fn tools() -> Vec<Tool<Self>> {

@@ -3,6 +3,7 @@
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
+use common::checkup::Finding;
 use common::coerce::{self, Input};
 use common::schema::{self, Schema};
 use common::text::prefix_chars;
@@ -54,6 +55,14 @@ impl Hub {
             all.push(settled);
         }
         Ok(all)
+    }
+
+    pub async fn examine(&self, call: &Call) -> Result<Vec<Finding>> {
+        let finding = |Settled { id, tools, problem, .. }| {
+            let outcome = problem.map_or_else(|| Ok(format!("Tools: {}.", tools.len())), Err);
+            Finding::of(format!("connection {id}"), outcome, "`mini-a mcptest` shows what a server sends.")
+        };
+        Ok(self.settle(|_| true, call).await?.into_iter().map(finding).collect())
     }
 
     /// A name for each that every provider takes.

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use common::checkup::{Finding, Verdict};
 use common::text::clip;
-use common::{Call, Error, Result, is_default};
+use common::{Call, Code, Error, Result, is_default};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -24,7 +25,7 @@ const MAX_AT_ONCE: usize = 64;
 const BATCH_ITEM_BYTES: usize = 200;
 const ECHO_BYTES: usize = 500;
 
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("x-shorthand" = "command"))]
 pub struct ExecArgs {
@@ -97,6 +98,24 @@ pub async fn exec(server: Arc<ShellServer>, args: ExecArgs, call: Call) -> Resul
     launcher.admit(&request, question, &call).await?;
     let (result, output) = run(launcher, &request, &args, ECHO_BYTES, &call).await?;
     Ok(result.with_output(&output, launcher.output_bytes))
+}
+
+/// Runs `true` in the sandbox, whatever the policy says of it.
+pub async fn examine(launcher: &Launcher, call: &Call) -> Finding {
+    let ran = async {
+        let request = launcher.request("true".to_owned(), None, &Map::new())?;
+        let (result, output) = run(launcher, &request, &ExecArgs::default(), ECHO_BYTES, call).await?;
+        match result.with_output(&output, ECHO_BYTES) {
+            ExecResult { exitcode: 0, .. } => Ok(launcher.protection()),
+            ExecResult { exitcode, stderr, .. } => {
+                Err(Error::new(Code::UNAVAILABLE, format!("`true` exits with {exitcode}. {}", stderr.trim())))
+            }
+        }
+    };
+    match ran.await {
+        Ok(protection) if !launcher.has_sandbox() => Finding::new("sandbox", Verdict::Doubtful, protection),
+        outcome => Finding::of("sandbox", outcome, "Check `shell`, or choose another `usesandbox`."),
+    }
 }
 
 pub async fn batch(server: Arc<ShellServer>, mut args: BatchArgs, call: Call) -> Result<BatchResult> {

@@ -212,6 +212,10 @@ impl Launcher {
         self.sandbox.is_sealed()
     }
 
+    pub fn has_sandbox(&self) -> bool {
+        self.sandbox.exists()
+    }
+
     pub fn protection(&self) -> String {
         let asks = if self.asks { " The user is asked first." } else { "" };
         let prefix = if self.has_prefix {

@@ -14,9 +14,12 @@ mod sandbox;
 mod standby;
 mod supervisor;
 
+use std::sync::Arc;
+
+use common::checkup::Finding;
 use common::child::Helper;
 use common::options::Unsupported;
-use common::{About, Mode, Result, Server, Tool, Trust};
+use common::{About, Asked, Call, Mode, Result, Server, Tool, Trust};
 use jobs::Jobs;
 use launch::Launcher;
 use options::ShellOptions;
@@ -59,6 +62,10 @@ impl Server for ShellServer {
 
     fn stop(&self) {
         self.launcher.clean_up();
+    }
+
+    fn examine(self: Arc<Self>, call: Call) -> Asked<'static, Vec<Finding>> {
+        Box::pin(async move { Ok(vec![exec::examine(&self.launcher, &call).await]) })
     }
 
     fn tools() -> Vec<Tool<Self>> {

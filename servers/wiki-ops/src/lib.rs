@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use common::checkup::Finding;
 use common::options::{Treatment, Unsupported};
-use common::{About, Asked, Mode, Result, Server, Tool, Trust, blocking};
+use common::{About, Asked, Call, Mode, Result, Server, Tool, Trust, blocking};
 use wiki::tools::lint::LintResult;
 use wiki::tools::{read, search, show};
 use wiki::{Editor, EditorOptions};
@@ -38,7 +39,8 @@ impl Server for WikiOpsServer {
 
     type Options = EditorOptions;
 
-    fn start(options: EditorOptions, mode: Mode) -> Result<Self> {
+    fn start(mut options: EditorOptions, mode: Mode) -> Result<Self> {
+        options.wikiopsreadonly |= matches!(mode, Mode::Checkup { .. });
         // A mistyped root must fail a lint in someone's CI, not become a new and faultless wiki.
         let may_create_root = mode != Mode::OneCall { writes: false };
         Editor::start(options, mode.is_long_lived(), may_create_root).map(WikiOpsServer)
@@ -50,6 +52,10 @@ impl Server for WikiOpsServer {
 
     fn is_ready(&self) -> bool {
         self.0.is_ready()
+    }
+
+    fn examine(self: Arc<Self>, call: Call) -> Asked<'static, Vec<Finding>> {
+        Box::pin(blocking(move || Ok(self.0.wiki(&call).examine(&call))))
     }
 
     fn tools() -> Vec<Tool<Self>> {

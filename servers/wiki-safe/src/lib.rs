@@ -13,8 +13,9 @@ mod unrestricted;
 
 use std::sync::Arc;
 
+use common::checkup::{Finding, Verdict};
 use common::options::Unsupported;
-use common::{About, Error, Gate, Mode, Result, Server, Tool, Trust};
+use common::{About, Asked, Call, Error, Gate, Mode, Result, Server, Tool, Trust, blocking};
 use wiki::Wiki;
 use wiki::publish::{Published, Scope};
 
@@ -80,6 +81,26 @@ impl Server for WikiSafeServer {
         Ok(WikiSafeServer {
             access: Access::Restricted(Arc::new(Restricted { wiki, ledger, tenants })),
             door,
+        })
+    }
+
+    fn examine(self: Arc<Self>, call: Call) -> Asked<'static, Vec<Finding>> {
+        Box::pin(async move {
+            let ledger = match &self.access {
+                Access::Restricted(restricted) => restricted.ledger.examine().await,
+                Access::Unrestricted(_) => Some(Finding::new(
+                    "profile",
+                    Verdict::Doubtful,
+                    "With `off`, clients see paths and whole pages.",
+                )),
+            };
+            let wiki = blocking(move || {
+                Ok(match &self.access {
+                    Access::Restricted(restricted) => restricted.wiki.examine(&call),
+                    Access::Unrestricted(wiki) => wiki.examine(&call),
+                })
+            });
+            Ok(wiki.await?.into_iter().chain(ledger).collect())
         })
     }
 

@@ -130,7 +130,7 @@ impl SafeOptions {
         if self.wikirestrictprofile == Profile::Off && meters {
             tracing::warn!("the `wikirestrict` limits and the ledger have no effect with the profile `off`.");
         }
-        if self.apitokens.is_some() && mode != Mode::Http {
+        if self.apitokens.is_some() && !mode.is_for_http() {
             return Err(Error::option("`apitokens` needs `onport`: only HTTP requests carry a token."));
         }
         if self.wikirestricttotal.is_some() && self.apitokens.is_none() {
@@ -146,7 +146,7 @@ impl SafeOptions {
         let tunes_http = self.wikirestrictrate.is_some()
             || self.wikirestrictconnections.is_some()
             || self.wikirestrictsendtimeout.is_some();
-        if tunes_http && mode != Mode::Http {
+        if tunes_http && !mode.is_for_http() {
             tracing::warn!(
                 "`wikirestrictrate`, `wikirestrictconnections` and `wikirestrictsendtimeout` have no effect without `onport`."
             );

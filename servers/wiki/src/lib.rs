@@ -1,8 +1,12 @@
 //! `mini-a wiki`: a wiki, read-only.
 
+use std::sync::Arc;
+
+use common::checkup::Finding;
 use common::options::Unsupported;
 use common::{
-    About, Call, Mode, Resource, ResourcePage, ResourceText, Resources, Result, Server, Tool, Trust,
+    About, Asked, Call, Mode, Resource, ResourcePage, ResourceText, Resources, Result, Server, Tool, Trust,
+    blocking,
 };
 use wiki::tools::{read, search, show};
 use wiki::{Wiki, WikiOptions};
@@ -40,6 +44,10 @@ impl Server for WikiServer {
 
     fn is_ready(&self) -> bool {
         self.0.is_ready()
+    }
+
+    fn examine(self: Arc<Self>, call: Call) -> Asked<'static, Vec<Finding>> {
+        Box::pin(blocking(move || Ok(self.0.examine(&call))))
     }
 
     fn tools() -> Vec<Tool<Self>> {

@@ -110,8 +110,7 @@ impl Qdrant {
         }
     }
 
-    /// Deletes every other point of this owner's, of any model and from any process.
-    pub fn erase_all_but(self: &Arc<Self>, home: &Home, live: &KeySet) -> Result<()> {
+    pub fn collections(&self) -> Result<Vec<String>> {
         #[derive(Deserialize)]
         struct Listed {
             collections: Vec<Named>,
@@ -121,9 +120,14 @@ impl Qdrant {
             name: String,
         }
         let all: Reply<Listed> = self.api.call(Method::GET, "collections", &Value::Null).map_err(failed)?;
+        Ok(all.result.collections.into_iter().map(|named| named.name).collect())
+    }
+
+    /// Deletes every other point of this owner's, of any model and from any process.
+    pub fn erase_all_but(self: &Arc<Self>, home: &Home, live: &KeySet) -> Result<()> {
         let is_ours =
             |name: &String| name.starts_with(&format!("{}-", self.collection)) && is_plain_name(name);
-        for name in all.result.collections.into_iter().map(|named| named.name).filter(is_ours) {
+        for name in self.collections()?.into_iter().filter(is_ours) {
             let collection = self.collection(name, home);
             collection.list().map_err(failed).and_then(|()| collection.keep(live))?;
         }

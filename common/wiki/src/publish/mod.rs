@@ -12,6 +12,7 @@ mod withheld;
 
 use std::sync::Arc;
 
+use common::checkup::Finding;
 use common::{Call, Code, Error, Result};
 pub use excerpt::{Focus, Selection, Size};
 pub(crate) use redact::redacted;
@@ -66,6 +67,10 @@ impl Published {
             }
         });
         Ok(Published(wiki))
+    }
+
+    pub fn examine(&self, call: &Call) -> Vec<Finding> {
+        self.0.examine(call)
     }
 
     pub fn is_ready(&self) -> bool {

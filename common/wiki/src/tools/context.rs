@@ -162,7 +162,7 @@ fn analysis(View { member, snapshot }: &View<'_>) -> Option<Analysis> {
     })
 }
 
-fn add_warnings(view: &View<'_>, warnings: &mut Vec<String>) {
+pub(crate) fn add_warnings(view: &View<'_>, warnings: &mut Vec<String>) {
     let keep_failure = view.member.source.indexer().keep_failure.lock().clone();
     warnings.extend(
         keep_failure.map(|_| {

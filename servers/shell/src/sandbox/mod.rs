@@ -101,6 +101,10 @@ impl Sandbox {
             && !self.has_network
     }
 
+    pub fn exists(&self) -> bool {
+        !matches!(self.means, Means::None)
+    }
+
     pub fn describe(&self) -> String {
         let means = match self.means {
             Means::None => return "There is no sandbox: a command can change whatever the user can, and use the network.".to_owned(),

@@ -7,6 +7,7 @@ mod redis;
 use std::sync::Arc;
 use std::time::Duration;
 
+use common::checkup::Finding;
 use common::redis::RedisOptions;
 use common::{Error, Result};
 use futures_util::future::BoxFuture;
@@ -29,6 +30,11 @@ pub trait Ledger: Send + Sync {
 
     /// Spends one of the tenant's references. Of any number of callers, one gets its grant.
     fn take<'a>(&'a self, tenant: &'a Tenant, reference: &'a str) -> Outcome<'a, Option<Grant>>;
+
+    /// `None` if opening it has tried all there is.
+    fn examine(&self) -> BoxFuture<'_, Option<Finding>> {
+        Box::pin(async { None })
+    }
 }
 
 pub enum Charge {

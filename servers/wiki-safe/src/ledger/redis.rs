@@ -5,8 +5,10 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use common::Result;
+use common::checkup::{Finding, Verdict};
 use common::redis::{RedisLink, RedisOptions};
 use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use redis::{FromRedisValue, Script};
 use serde_json::json;
 use sha2::{Digest, Sha256};
@@ -62,6 +64,23 @@ impl Redis {
 }
 
 impl Ledger for Redis {
+    fn examine(&self) -> BoxFuture<'_, Option<Finding>> {
+        Box::pin(async {
+            let script = Script::new("return redis.call('EXISTS', KEYS[1])");
+            let outcome = self.link.run::<bool>(&script.key(format!("{}:window", self.prefix))).await;
+            Some(match outcome {
+                Ok(_) => Finding::new("ledger", Verdict::Fine, "Redis answers."),
+                Err(error) => Finding::new(
+                    "ledger",
+                    Verdict::Faulty,
+                    format!(
+                        "Redis fails: {error}. Check `wikirestrictrefch`, and that Redis runs. Until then, every call is refused."
+                    ),
+                ),
+            })
+        })
+    }
+
     fn charge<'a>(&'a self, tenant: &'a Arc<Tenant>, charge: Charge) -> Outcome<'a, Vec<bool>> {
         let (offers, call) = match charge {
             Charge::Search(offers) => (offers, [1, 0, 0]),
