@@ -10,6 +10,7 @@ mod agent;
 mod backends;
 mod command_line;
 mod files;
+mod generated;
 mod graph;
 mod http;
 mod mcptest;

@@ -3,7 +3,7 @@ use std::fs;
 use serde_json::json;
 
 use super::NOTHING;
-use crate::support::{Folder, Random, each, eventually};
+use crate::support::{Client, Folder, Random, each, eventually};
 
 #[test]
 fn fault_24_other_programs_changes_show_in_every_tool() {
@@ -83,4 +83,23 @@ fn after_any_changes_the_answers_are_those_of_a_fresh_start() {
     eventually("the running server agrees", || client.call("search", query.clone()) == expected);
     eventually("segments are merged", || crate::support::files_below(&folder.path("../index")).len() <= 9);
     assert_eq!(folder.serve(&["wikiindexdir=index"]).call("search", query), expected);
+}
+
+#[test]
+#[ignore = "needs user namespaces"]
+fn changes_are_found_when_the_watches_run_out() {
+    for (limit, count) in [("watches", 2), ("instances", 0)] {
+        let folder = Folder::with([("one/a.md", "alpha")]);
+        // The limit holds in the new namespace only.
+        let limited = format!(r#"echo {count} >/proc/sys/user/max_inotify_{limit} && exec "$@""#);
+        let mut command = std::process::Command::new("unshare");
+        command.args(["-r", "sh", "-c", &limited, "sh", env!("CARGO_BIN_EXE_mini-a"), "wiki"]);
+        let mut client = Client::connect(command.current_dir(folder.path(""))).checking("wiki");
+        assert_eq!(client.find("alpha"), ["one/a.md"]);
+        folder.write("two/three/b.md", "bravo");
+        eventually("a new page is found", || client.find("bravo") == ["two/three/b.md"]);
+        folder.write("two/three/b.md", "charlie");
+        eventually("its edit is found", || client.find("charlie") == ["two/three/b.md"]);
+        assert!(client.log().contains("WARN"), "{}", client.log());
+    }
 }
