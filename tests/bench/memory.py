@@ -112,16 +112,21 @@ def ours(executable: str, texts: list[str], fresh: list[str]) -> tuple[float, fl
     return search[0], write[0]
 
 
+def fill_reference(folder: Path, texts: list[str]) -> Path:
+    entities = (
+        {"type": "entity", "name": str(at), "entityType": "", "observations": [text]}
+        for at, text in enumerate(texts)
+    )
+    path = folder / "memory.jsonl"
+    path.write_text("\n".join(map(json.dumps, entities)))
+    return path
+
+
 def reference(command: str, texts: list[str], fresh: list[str]) -> tuple[float, float]:
     chance = random.Random(2)
     queries = [query(chance.choice(texts), chance) for _ in range(CALLS)]
     with tempfile.TemporaryDirectory() as folder:
-        entities = (
-            {"type": "entity", "name": str(at), "entityType": "", "observations": [t]}
-            for at, t in enumerate(texts)
-        )
-        path = Path(folder, "memory.jsonl")
-        path.write_text("\n".join(map(json.dumps, entities)))
+        path = fill_reference(Path(folder), texts)
         with Server("env", f"MEMORY_FILE_PATH={path}", command) as server:
             search = spread(server.timed("search_nodes", query=q) for q in queries)
             write = spread(

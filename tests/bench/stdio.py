@@ -58,3 +58,13 @@ class Server:
     def peak_mib(self) -> int:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         return int(status.split("VmHWM:")[1].split()[0]) // 1024
+
+    def resident_mib(self) -> float:
+        """With all processes below it, since some servers start through a wrapper."""
+        pending, kib = [str(self.process.pid)], 0
+        while pending:
+            own = Path("/proc", pending.pop())
+            kib += int((own / "status").read_text().split("VmRSS:")[1].split()[0])
+            for children in own.glob("task/*/children"):
+                pending += children.read_text().split()
+        return kib / 1024

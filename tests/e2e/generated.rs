@@ -133,7 +133,7 @@ fn call_every_tool(words: &[&str], pinned: Value) {
         let log = client.log();
         assert!(!log.contains("panicked"), "{name}: {log}");
     }
-    assert!(successes >= rounds / 10, "{words:?} refused nearly everything");
+    assert!(successes >= 4, "{words:?} refused nearly everything");
 }
 
 #[test]
