@@ -19,6 +19,7 @@ mod memory;
 mod outside_clients;
 mod project;
 mod proxy;
+mod release;
 mod schemas;
 mod setup;
 mod shell;
