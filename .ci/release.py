@@ -56,7 +56,7 @@ def build() -> Path:
 
 def licences(platform: str) -> str:
     """Each text once, after the crates that carry it. A crate that has none is named with its licence."""
-    listed = output(*["cargo", "tree", "--locked", "--edges=normal", "--prefix=none"])
+    listed = output("cargo", "tree", "--locked", "--edges=normal", "--prefix=none")
     linked = {tuple(line.split()[:2]) for line in listed.splitlines()}
     words = ["cargo", "metadata", "--locked", "--format-version=1", "--filter-platform"]
     carriers = defaultdict(list)

@@ -47,11 +47,15 @@ class Race:
     peers: Path
     scratch: Path
 
+    def command(self, *words: str) -> list[str]:
+        return ["env", f"HOME={self.scratch}", self.executable, *words]
+
     def ours(self, name: str, words: list[str], call: str, /, **fixed: Any) -> Runner:
         """`call` is the tool, and then the argument that takes the query."""
         tool, key = call.split()
-        command = ["env", f"HOME={self.scratch}", self.executable, *words]
-        return Runner(name, command, tool, lambda query: {key: query, **fixed})
+        return Runner(
+            name, self.command(*words), tool, lambda query: {key: query, **fixed}
+        )
 
     def measuring(self, script: str, *words: str | Path) -> str:
         return peers.run(self.peers / "measuring/bin/python", "-c", script, *words)
@@ -113,15 +117,17 @@ def lap(runner: Runner, queries: list[str]) -> Figures:
     return Figures(*medians, times[len(times) * 99 // 100], resident)
 
 
-def searching(race: Race, name: str, pages: Path, *more: str) -> Runner:
-    words = ["wiki", f"wikiroot={pages}", *more]
+def searching(
+    race: Race, name: str, pages: Path, *more: str, server: str = "wiki"
+) -> Runner:
+    words = [server, f"wikiroot={pages}", *more]
     return race.ours(name, words, "search query", limit=10)
 
 
 def wikis(race: Race, mdn: Path, queries: list[str]) -> list[Heat]:
     kept = f"wikiindexdir={race.scratch}/index"
     peers.run(*searching(race, "", mdn, kept).command, "--", "search", "query=a")
-    unlimited = [f"wikiroot={mdn}", "wikirestrictprofile=off"]
+    unlimited = "wikirestrictprofile=off"
     few = race.scratch / "few"
     for page in random.Random(1).sample(sorted(mdn.rglob("*.md")), FEW_PAGES):
         (few / page.relative_to(mdn)).parent.mkdir(parents=True, exist_ok=True)
@@ -133,10 +139,8 @@ def wikis(race: Race, mdn: Path, queries: list[str]) -> list[Heat]:
             queries,
             searching(race, "wiki, kept index", mdn, kept),
             searching(race, "wiki", mdn),
-            race.ours(
-                "wiki-ops", ["wiki-ops", f"wikiroot={mdn}"], "search query", limit=10
-            ),
-            race.ours("wiki-safe", ["wiki-safe", *unlimited], "search query", limit=10),
+            searching(race, "wiki-ops", mdn, server="wiki-ops"),
+            searching(race, "wiki-safe", mdn, unlimited, server="wiki-safe"),
             peers.qmd(race.peers, mdn, race.scratch / "qmd"),
         ),
         race.heat(
@@ -207,7 +211,7 @@ def unrivalled(race: Race) -> dict[str, float]:
 
     def listed_ms(*words: str) -> float:
         began = time.perf_counter()
-        with Server(*race.ours("", list(words), "no call").command) as server:
+        with Server(*race.command(*words)) as server:
             server.request("tools/list", {})
             return (time.perf_counter() - began) * 1000
 

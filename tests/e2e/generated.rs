@@ -5,7 +5,7 @@
 use serde_json::{Map, Value, json};
 
 use crate::support::model::{Model, text};
-use crate::support::{Client, Folder, Random, project};
+use crate::support::{Client, Folder, Random};
 use crate::web::site::{Reply, Site};
 
 const PAGE: &str =
@@ -110,9 +110,6 @@ fn call_every_tool(words: &[&str], pinned: Value) {
         let folder = Folder::with([("a.md", PAGE), ("sub/b.md", PAGE)]);
         let mut client = Client::connect(folder.command(words).env("HOME", folder.path("../home")));
         let (name, mut random) = (tool["name"].as_str().unwrap(), Random(11));
-        let schema =
-            std::fs::read(project().join(format!("schemas/{}/{name}.output.json", words[0]))).unwrap();
-        let output = jsonschema::validator_for(&serde_json::from_slice(&schema).unwrap()).unwrap();
         for _ in 0..rounds {
             let mut arguments = some_map(&tool["inputSchema"], &mut random);
             for (key, value) in &mut arguments {
@@ -126,6 +123,7 @@ fn call_every_tool(words: &[&str], pinned: Value) {
                 assert!(error["error"] != "internal" && error["message"].is_string(), "{call}: {said}");
             } else {
                 successes += 1;
+                let output = client.output_schema(name);
                 let valid = result.get("structuredContent").map_or(Ok(()), |value| output.validate(value));
                 valid.unwrap_or_else(|error| panic!("{call} breaks its schema: {error}"));
             }

@@ -149,13 +149,18 @@ impl Client {
             "{tool} {arguments} gave {} bytes",
             text.len()
         );
+        self.output_schema(tool)
+            .validate(&value)
+            .unwrap_or_else(|error| panic!("{tool} breaks its schema: {error}"));
+        Ok(value)
+    }
+
+    pub fn output_schema(&mut self, tool: &str) -> &jsonschema::Validator {
         let schema = project().join(format!("schemas/{}/{tool}.output.json", self.server));
-        let validator = self.validators.entry(tool.to_owned()).or_insert_with(|| {
+        self.validators.entry(tool.to_owned()).or_insert_with(|| {
             jsonschema::validator_for(&serde_json::from_slice(&std::fs::read(schema).unwrap()).unwrap())
                 .unwrap()
-        });
-        validator.validate(&value).unwrap_or_else(|error| panic!("{tool} breaks its schema: {error}"));
-        Ok(value)
+        })
     }
 
     #[track_caller]
