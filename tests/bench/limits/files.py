@@ -1,0 +1,166 @@
+"""Files, and the documents that are converted from them."""
+
+from __future__ import annotations
+
+import os
+import re
+import signal
+import time
+from pathlib import Path
+
+from .archives import archive
+from .checks import (
+    GIB,
+    INVALID,
+    MIB,
+    Reply,
+    edge,
+    fails,
+    has,
+    same,
+    takes,
+    words,
+    works,
+)
+from .harness import Run, Section
+from .wiki import prose
+
+row, documents = Section("Files"), Section("Documents")
+PNG = b"\x89PNG\r\n\x1a\n"
+
+
+def docx(t: Run, *body: bytes, others: dict[str, list[bytes]] | None = None) -> str:
+    relation = (
+        '<Relationship Id="r" Type="x/officeDocument" Target="word/document.xml"/>'
+    )
+    parts = {
+        "_rels/.rels": f"<Relationships>{relation}</Relationships>".encode(),
+        "word/document.xml": [b"<document><body>", *body, b"</body></document>"],
+    }
+    return archive(t, f"{time.monotonic_ns()}.docx", parts | (others or {}))
+
+
+def paragraph(size: int = 5) -> bytes:
+    return b"<p><r><t>" + b"x" * size + b"</t></r></p>"
+
+
+@row("A path; links in it")
+def path(t: Run) -> None:
+    t.write("0", "alpha")
+    for n in range(1, 42):
+        (t.folder / str(n)).symlink_to(str(n - 1))
+    s = t.serve("files")
+    edge(4096, INVALID, lambda n: s.ask("read-file", path="." + "0".rjust(n - 1, "/")))
+    edge(40, "forbidden", lambda n: s.ask("read-file", path=str(n)))
+
+
+@row("A file to edit; a line to search", seconds=60)
+def large(t: Run) -> None:
+    def edit(size: int) -> Reply:
+        t.write("a.txt", "alpha\n" + prose(size - 6))
+        return s.ask("edit-file", path="a.txt", oldText="alpha", newText="omega")
+
+    s = t.serve("files", "readwrite=true")
+    edge(64 * MIB, "too-large", edit)
+    for size, outcome in [(64 * MIB + 1, (0, 1)), (63 * MIB, (1, 0))]:
+        t.write("a.txt", "needle".rjust(size, "x") + "\n")
+        reply = s.call("search-content", pattern="needle")
+        same((len(reply["matches"]), reply.get("skipped", 0)), outcome)
+
+
+@row("An image")
+def image(t: Run) -> None:
+    s = t.serve("files")
+    edge(
+        5 * MIB,
+        "too-large",
+        lambda n: s.ask("read-file", path=t.write("a.png", PNG, n).name),
+    )
+
+
+@row("Folders within folders")
+def folders(t: Run) -> None:
+    t.write("d/" * 99 + "near.txt")
+    t.write("d/" * 101 + "far.txt")
+    reply = t.serve("files").call("glob", pattern="*.txt")
+    same((reply["paths"], reply.get("skipped")), (["d/" * 99 + "near.txt"], 1))
+
+
+@row("A pattern; globs in a list")
+def patterns(t: Run) -> None:
+    s = t.serve("files")
+    edge(4000, INVALID, lambda n: s.ask("search-content", pattern="é" * n))
+    edge(100, INVALID, lambda n: s.ask("glob", pattern="*", exclude=words(n)))
+    edge(4000, INVALID, lambda n: s.ask("glob", pattern="x" * n))
+
+
+@row("The client's answer about its roots", waits=10)
+def roots(t: Run) -> None:
+    s = t.serve("files", can={"roots": {}})
+    with takes(10):
+        fails(s.ask("list-directory"), "unavailable")
+
+
+@documents("A file", seconds=60)
+def document(t: Run) -> None:
+    def read(parts: int) -> Reply:
+        others = {str(n): [] for n in range(parts - 2)}
+        return s.ask("read-file", path=docx(t, paragraph(), others=others))
+
+    t.write("a.pdf", "%PDF-1.7\n", size=128 * MIB + 1)
+    s = t.serve("files")
+    fails(s.ask("read-file", path="a.pdf"), "too-large", str(128 * MIB))
+    edge(50_000, "too-large", read, "parts")
+
+
+@documents("Its parts, unpacked, without pictures; its text", seconds=60)
+def unpacked(t: Run) -> None:
+    s, blank = t.serve("files"), [b" " * MIB] * 256
+    fails(s.ask("read-file", path=docx(t, paragraph(), *blank)), "too-large", "256 MiB")
+    s.call(
+        "read-file", path=docx(t, paragraph(), others={"word/media/a.png": blank * 2})
+    )
+    fails(
+        s.ask("read-file", path=docx(t, *[paragraph(MIB)] * 64)), "too-large", "64 MiB"
+    )
+    s.call("read-file", path=docx(t, *[paragraph(MIB)] * 63))
+
+
+documents.untried(
+    "One conversion, of HTML too", "filling 3 GiB; the kernel's limit is read"
+)
+
+
+@documents("One conversion, of HTML too", waits=30)
+def conversion(t: Run) -> None:
+    s = t.serve("files")
+    s.call("read-file", path=docx(t, paragraph()))
+    [helper] = t.helpers("extract")
+    limits = Path(f"/proc/{helper}/limits").read_text()
+    same(re.findall(r"address space +(\w+)", limits), [str(3 * GIB)])
+    # A helper that is stopped stands for one that never ends.
+    os.kill(helper, signal.SIGSTOP)
+    t.write("a.html", "<p>alpha</p>")
+    with takes(30):
+        fails(s.ask("read-file", path="a.html", markdown=True), "too-large")
+    has(s.call("read-file", path="a.html", markdown=True)["content"], "alpha")
+
+
+@documents("Conversions at once", seconds=40)
+def at_once(t: Run) -> None:
+    names = [docx(t, *[paragraph(n + 1) * 1000] * 50) for n in range(8)]
+    s, stopped = t.serve("files"), set()
+    reads, until = (
+        [s.begin("read-file", path=name) for name in names],
+        time.monotonic() + 3,
+    )
+    while time.monotonic() < until:
+        for pid in set(t.helpers("extract")) - stopped:
+            os.kill(pid, signal.SIGSTOP)
+            stopped.add(pid)
+        time.sleep(0.01)
+    same(len(t.helpers("extract")), 4)
+    for pid in t.helpers("extract"):
+        os.kill(pid, signal.SIGCONT)
+    for read in reads:
+        works(read.result())
