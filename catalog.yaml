@@ -1386,15 +1386,17 @@ servers:
       Excel, PowerPoint and EPUB as Markdown.
   - name: list-directory
     effect: reads
-    description: List a folder, with sizes and times.
+    description: List a folder, with sizes and times. For a project's layout, glob is shorter.
   - name: glob
     effect: reads
-    description: Find files by a pattern such as src/**/*.rs. Ignored files are left out.
+    description: >-
+      Find files by a pattern such as src/**/*.rs. Hidden and ignored files are left
+      out.
   - name: search-content
     effect: reads
     description: >-
-      Find the lines that hold a text or match a regex. Ignored and binary files are
-      left out.
+      Find the lines that hold a text or with regex=true match it. Hidden, ignored
+      and binary files are left out.
   - name: get-file-info
     effect: reads
     description: The size, times and mode of a file or folder.
@@ -2303,7 +2305,7 @@ servers:
     description: One for each call of a tool, with its result. It is given as `auditch` is.
   - name: debugch
     type: object
-    description: One for the main model's requests and replies.
+    description: One for the requests and replies of the main and the reflecting model.
   - name: debuglcch
     type: object
     description: The same for the low-cost model.

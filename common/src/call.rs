@@ -10,6 +10,9 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{Code, Error, Result};
 
+/// How long a blocking wait may go without looking at [`Call::check`].
+pub const POLL_CANCELLATION: std::time::Duration = std::time::Duration::from_millis(50);
+
 /// One call of a tool. Long work checks it for cancellation and tells it what is going on.
 #[derive(Clone, Default)]
 pub struct Call {

@@ -7,7 +7,6 @@ use std::process::{Command, ExitCode};
 pub const HELPER_FLAG: &str = "--helper";
 
 const OWN_PREFIXES: [&str; 2] = ["MINI_A_", "OAF_"];
-const SECRET_WORDS: [&str; 6] = ["TOKEN", "SECRET", "PASSWORD", "PASSWD", "APIKEY", "_KEY"];
 
 /// `mini-a --helper <name> words...`. It is no part of the command line that users have.
 pub struct Helper {
@@ -35,9 +34,8 @@ pub fn helper(name: &str) -> io::Result<Command> {
 
 /// Whether a variable is this program's own, or is named like a credential.
 pub fn is_secret(name: &str) -> bool {
-    let name = name.to_ascii_uppercase();
-    OWN_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
-        || SECRET_WORDS.iter().any(|word| format!("{name}_").contains(&format!("{word}_")))
+    OWN_PREFIXES.iter().any(|prefix| name.to_ascii_uppercase().starts_with(prefix))
+        || crate::credentials::is_secret_name(name)
 }
 
 /// The variables that a child may inherit.

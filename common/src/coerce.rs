@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use crate::schema::{self, Schema};
 use crate::slon;
-use crate::text::{nearest, quoted};
+use crate::text::{is_near, nearest, quoted};
 use crate::{Error, Result};
 
 #[derive(Clone, Copy)]
@@ -55,7 +55,18 @@ fn members(
                 continue;
             }
             let key_name = quoted(&full_name);
-            return Err(match nearest(&key, schema::properties(schema).map(|(name, _)| name), 1).first() {
+            let names = || {
+                schema::properties(schema)
+                    .filter(|(_, own)| !own.contains_key("x-unlisted"))
+                    .map(|(name, _)| name)
+            };
+            return Err(match nearest(&key, names(), 1).first() {
+                Some(near) if noun == "argument" && !is_near(&key, near) => {
+                    format!(
+                        "Unknown {noun} {key_name}. The valid ones: {}.",
+                        names().collect::<Vec<_>>().join(", ")
+                    )
+                }
                 Some(near) => {
                     format!("Unknown {noun} {key_name}. The nearest valid one is `{parent}{near}`.")
                 }

@@ -132,7 +132,8 @@ pub fn children_of(dir: &Dir) -> io::Result<Vec<Child>> {
 
 /// Reads a file that the operator named, wherever it is, of at most `limit` bytes.
 pub fn read_file(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
-    read_limited(std::fs::File::open(path)?, 0, limit)
+    let file = std::fs::File::open(path)?;
+    read_limited(&file, file.metadata()?.len(), limit)
 }
 
 /// Reads to the end, counting the bytes, since `declared` may be out of date or a lie.

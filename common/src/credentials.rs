@@ -1,4 +1,4 @@
-//! Telling obvious credentials in free text, by known patterns.
+//! Telling obvious credentials by their names, and in free text by known patterns.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -62,6 +62,35 @@ pub fn holds_credential(text: &str) -> bool {
     spans(text).next().is_some()
 }
 
+/// Whether a variable, an option or an argument is named like a credential: `DB_PASS`, `apiToken`, `wikiaccesskey`.
+pub fn is_secret_name(name: &str) -> bool {
+    const ENDINGS: [&str; 10] = [
+        "token",
+        "secret",
+        "password",
+        "passwd",
+        "authorization",
+        "cookie",
+        "apikey",
+        "accesskey",
+        "secretkey",
+        "privatekey",
+    ];
+    // Alone, these are a map's key or a turn.
+    const LATER_WORDS: [&str; 2] = ["key", "pass"];
+    let mut spaced = String::new();
+    for (before, c) in [' '].into_iter().chain(name.chars()).zip(name.chars()) {
+        spaced.extend((before.is_lowercase() && c.is_uppercase()).then_some(' '));
+        spaced.push(c.to_ascii_lowercase());
+    }
+    spaced.split(|c: char| !c.is_alphabetic()).enumerate().any(|(at, word)| {
+        ENDINGS.iter().any(|ending| word.ends_with(ending)) || (at > 0 && LATER_WORDS.contains(&word))
+    })
+}
+
+/// Maps whose keys are another program's, which may call its secrets anything.
+pub const FREE_MAPS: [&str; 2] = ["env", "headers"];
+
 pub const REDACTED: &str = "<redacted>";
 
 pub fn redact(text: &str) -> String {
@@ -115,7 +144,22 @@ pub fn refuse<'t>(texts: impl IntoIterator<Item = &'t String>) -> Result<()> {
 
 #[cfg(test)]
 mod tests {
-    use super::{holds_credential, redact};
+    use super::{holds_credential, is_secret_name, redact};
+
+    #[test]
+    fn names_of_credentials_are_known_in_any_style() {
+        for name in
+            "GITHUB_TOKEN PGPASSWORD DB_PASS API_KEY_2 x-api-key apiToken tokenValue wikiaccesskey Cookie"
+                .split(' ')
+        {
+            assert!(is_secret_name(name), "{name}");
+        }
+        for name in
+            "PATH key MONKEY KEYMAP max_tokens TOKENIZERS_PARALLELISM COOKIECUTTER_CONFIG BYPASS".split(' ')
+        {
+            assert!(!is_secret_name(name), "{name}");
+        }
+    }
 
     #[test]
     fn credentials_are_told_from_talk_about_them() {

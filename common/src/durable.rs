@@ -1,6 +1,7 @@
 //! Writing files so that they survive a power cut.
 
 use std::fs::File;
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -28,6 +29,7 @@ pub enum Access {
     Private,
 }
 
+#[cfg_attr(not(unix), expect(unused_variables))]
 fn options(access: Access) -> std::fs::OpenOptions {
     let mut options = std::fs::OpenOptions::new();
     #[cfg(unix)]
@@ -51,12 +53,20 @@ pub fn lock_file_of(path: &Path) -> io::Result<File> {
 
 /// `path` has its old bytes or its new ones, whatever happens. A device or a pipe is only written to.
 pub fn replace(path: &Path, bytes: &[u8], access: Access) -> io::Result<()> {
+    // Threads share a process id, and so do containers.
+    let unique = RandomState::new().hash_one(());
+    replace_through(path, &format!("{unique:016x}.tmp"), bytes, access)
+}
+
+/// The same, with the ending of its draft. Under a lock one name will do, and a write clears what a crash left.
+pub fn replace_through(path: &Path, ending: &str, bytes: &[u8], access: Access) -> io::Result<()> {
     let old = path.metadata().ok();
     if old.as_ref().is_some_and(|old| !old.is_file()) {
         return std::fs::write(path, bytes);
     }
     let real = real(path)?;
-    let draft = real.with_added_extension(format!("{}.tmp", std::process::id()));
+    let draft = real.with_added_extension(ending);
+    let _ = std::fs::remove_file(&draft);
     let write = || {
         let mut file =
             options(if old.is_some() { Access::Private } else { access }).create_new(true).open(&draft)?;
@@ -66,7 +76,19 @@ pub fn replace(path: &Path, bytes: &[u8], access: Access) -> io::Result<()> {
         std::fs::rename(&draft, &real)
     };
     write().inspect_err(|_| drop(std::fs::remove_file(&draft)))?;
-    real.parent().filter(|_| cfg!(unix)).map_or(Ok(()), |folder| File::open(folder)?.sync_all())
+    real.parent().map_or(Ok(()), sync_folder_at)
+}
+
+/// Makes `folder` and its parents, open to this user alone.
+pub fn private_folder(folder: &Path) -> io::Result<()> {
+    let mut builder = std::fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder)
+}
+
+pub fn sync_folder_at(folder: &Path) -> io::Result<()> {
+    if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
 }
 
 /// Makes the names in a folder last. Windows has no such call, and needs none.
@@ -99,3 +121,21 @@ fn take_owner(file: &File, like: &Metadata) {
 
 #[cfg(not(unix))]
 fn take_owner(_: &File, _: &Metadata) {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn threads_replace_one_file_at_once() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("file");
+        std::thread::scope(|scope| {
+            for _ in 0..4 {
+                scope.spawn(|| (0..20).for_each(|_| replace(&path, b"whole", Access::Usual).unwrap()));
+            }
+        });
+        assert_eq!(std::fs::read(&path).unwrap(), b"whole");
+        assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+    }
+}

@@ -9,6 +9,18 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 pub const FILE_NAME: &str = ".gitignore";
 pub const MAX_BYTES: u64 = 1 << 20;
 
+pub const MAX_FILES: usize = 1000;
+
+/// For a store that holds all its rules at once. Compiled, they take hundreds of times their size.
+pub fn check_sizes(sizes: impl ExactSizeIterator<Item = u64>) -> std::io::Result<()> {
+    if sizes.len() > MAX_FILES || sizes.fold(0, u64::saturating_add) > MAX_BYTES {
+        return Err(std::io::Error::other(format!(
+            "it has over {MAX_FILES} .gitignore files, or over {MAX_BYTES} bytes in them"
+        )));
+    }
+    Ok(())
+}
+
 /// From the outermost folder to the innermost, which wins.
 #[derive(Clone, Default)]
 pub struct Ignores(Vec<Arc<Gitignore>>);

@@ -13,9 +13,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::confined::read_limited;
-use crate::{Call, Code, Error, Result, child};
+use crate::{Call, Code, Error, POLL_CANCELLATION, Result, child};
 
 /// Address space, of which the allocator reserves a good part unused.
+#[cfg(unix)]
 const MEMORY_BYTES: u64 = 3 << 30;
 const STACK_BYTES: usize = 64 << 20;
 const MAX_MESSAGE_BYTES: u64 = 512 << 20;
@@ -23,7 +24,6 @@ const MAX_MESSAGE_BYTES: u64 = 512 << 20;
 const REUSED_UP_TO_BYTES: usize = 4 << 20;
 const MAX_IDLE: usize = 2;
 const MAX_AT_ONCE: usize = 4;
-const POLL_CANCELLATION: Duration = Duration::from_millis(50);
 
 pub struct Isolated<Job, Outcome> {
     pub name: &'static str,

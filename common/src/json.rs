@@ -5,6 +5,11 @@ use serde_json::Value;
 /// More than a double holds.
 const MAX_DIGITS: usize = 17;
 
+/// A string as it is, and any other value as JSON.
+pub fn plain(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
 /// `text` parsed, unless that could change a number in it. The error says why not.
 pub fn parse_exactly(text: &str) -> Result<Value, String> {
     let value = serde_json::from_str(text).map_err(|error| error.to_string())?;

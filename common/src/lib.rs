@@ -45,7 +45,7 @@ pub mod redis;
 #[cfg(feature = "serve")]
 mod serve;
 
-pub use call::{Asked, Call, Client, Progress};
+pub use call::{Asked, Call, Client, POLL_CANCELLATION, Progress};
 pub use error::{Code, Error, Result};
 #[cfg(feature = "serve")]
 pub use serve::{

@@ -5,10 +5,9 @@ use std::io;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use crate::{Call, Code, Error, Result};
+use crate::{Call, Code, Error, POLL_CANCELLATION, Result};
 
 const PATIENCE: Duration = Duration::from_secs(120);
-const POLL_CANCELLATION: Duration = Duration::from_millis(50);
 
 /// `file`, locked until it is dropped.
 pub fn acquire(file: File, call: &Call) -> Result<File> {

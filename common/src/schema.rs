@@ -18,6 +18,7 @@
 //! | `x-env` | A variable of the original that also sets this option |
 //! | `x-path` | This text is a path, which `mini-a setup` makes absolute |
 //! | `x-in-root` | A relative path here may start at the server's root |
+//! | `x-brief` | Help and the reference do not list its members |
 
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;

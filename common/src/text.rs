@@ -42,6 +42,26 @@ pub fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
+/// Whether `name` has only ASCII letters, digits and `marks`.
+pub fn is_plain(name: &str, marks: &str) -> bool {
+    name.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(c))
+}
+
+/// Whether `host` is `domain` or lies below it.
+pub fn is_within(host: &str, domain: &str) -> bool {
+    host.trim_end_matches('.').strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+}
+
+/// The outer errors of an HTTP client only repeat the address, with any secret in it.
+pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error).to_string()
+}
+
+/// Whether one name may be a slip for the other.
+pub fn is_near(a: &str, b: &str) -> bool {
+    likeness(&prefix_chars(a, 100).to_lowercase(), &b.to_lowercase()) >= 0.65
+}
+
 /// Up to `count` of `names`, most like `wanted` first.
 pub fn nearest<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str>, count: usize) -> Vec<&'a str> {
     let wanted = prefix_chars(wanted, 100).to_lowercase();

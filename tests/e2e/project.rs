@@ -32,7 +32,7 @@ fn servers_do_not_import_each_other_and_libraries_do_not_know_the_protocol() {
     };
     let mut checked = BTreeSet::new();
     for package in
-        metadata["packages"].as_array().unwrap().iter().filter(|package| package["name"] != "mini-a")
+        metadata["packages"].as_array().unwrap().iter().filter(|package| package["name"] != "mini-a" && package["name"] != "mini-a-fuzz")
     {
         let name = package["name"].as_str().unwrap();
         for dependency in package["dependencies"].as_array().unwrap() {

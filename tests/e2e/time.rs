@@ -206,3 +206,32 @@ fn only_listed_ntp_servers_are_asked() {
     unlisted.set_nonblocking(true).unwrap();
     assert!(unlisted.recv(&mut [0; 48]).is_err());
 }
+
+#[test]
+fn slips_are_understood_or_named_and_no_far_zone_is_suggested() {
+    let mut client = time(&[]);
+    let converted =
+        convert(&mut client, json!({"datetime": "3pm", "sourceTimezone": "est", "targetTimezone": "UTC"}))
+            .unwrap();
+    assert!(converted["targetIso8601"].as_str().unwrap().contains("T20:00"), "{converted}");
+    assert!(converted["note"].as_str().unwrap().contains("America/New_York"));
+    for (typed, suggested) in
+        [("Seattle", vec![]), ("Beijing", vec![]), ("Europe/Lisbonn", vec!["Europe/Lisbon"])]
+    {
+        let refused = client.attempt("current-time", json!({"timezone": typed})).unwrap_err();
+        assert_eq!(each(&refused["suggestions"], ""), suggested);
+    }
+    let message = client.failure("invalid-argument", "current-time", json!({"where": "Lisbon"}));
+    assert!(message.contains("The valid ones: timezone, "), "{message}");
+}
+
+#[test]
+fn a_request_with_half_an_emoji_is_answered_under_its_id() {
+    let mut client = time(&[]);
+    client.send_line(r#"{"jsonrpc": "2.0", "id": 77, "method": "tools/call", "params": {"name": "current-time", "arguments": {"format": "'a\ud83d'"}}}"#);
+    let reply = client.receive();
+    assert_eq!(
+        (&reply["id"], &reply["result"]["structuredContent"]["formatted"]),
+        (&json!(77), &json!("a\u{fffd}"))
+    );
+}

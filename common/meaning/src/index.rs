@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use common::{Call, Code, Error, Result};
+use common::{Call, Code, Error, POLL_CANCELLATION, Result};
 use foldhash::HashMap;
 use indicatif::{ProgressBar, ProgressStyle};
 use parking_lot::{Condvar, Mutex, RwLock};
@@ -12,7 +12,7 @@ use crate::Patience;
 use crate::embedder::{Embedder, Session};
 use crate::space::{Question, Space};
 use crate::store::{Admits, Home, Key, KeySet, Local, Qdrant, VectorStore};
-use crate::supply::{POLL_CANCELLATION, pause, unless_it_panics};
+use crate::supply::{pause, unless_it_panics};
 
 const BATCH: usize = 64;
 /// Passages a second, until a batch has shown better.

@@ -4,12 +4,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use common::{Call, Code, Error, Result};
+use common::{Call, Code, Error, POLL_CANCELLATION, Result};
 use parking_lot::{Condvar, Mutex};
 
 use crate::Patience;
 
-pub const POLL_CANCELLATION: Duration = Duration::from_millis(50);
 /// How long a call waits for a model that failed the last time.
 const SECOND_CHANCE: Duration = Duration::from_millis(300);
 

@@ -171,7 +171,7 @@ impl Written {
             key.iter().cloned().chain(account.secrets().map(str::to_owned)).collect();
         let mut headers = HeaderMap::new();
         for (name, value) in &self.headers {
-            let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+            let text = common::json::plain(value);
             let pair = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(&text).ok());
             let (name, value) = pair.ok_or("A header has a character that HTTP does not allow.")?;
             secrets.extend(text.rsplit(' ').next().map(str::to_owned));

@@ -85,9 +85,7 @@ impl Failure {
             return Failure::passing(format!("was silent for {} s", silence.as_secs_f64()));
         }
         let (is_connect, error) = (error.is_connect(), error.without_url());
-        let cause =
-            std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source()).last();
-        let cause = cause.map(ToString::to_string).unwrap_or_default();
+        let cause = common::text::root_cause(&error);
         Failure::passing(format!("{}: {cause}", if is_connect { "cannot be reached" } else { "broke off" }))
     }
 }

@@ -34,7 +34,9 @@ impl JsonApi {
         let place = shown(&self.base).trim_end_matches('/');
         // A redirect would take the key along.
         let connect = || async {
-            Client::builder().user_agent("mini-a").redirect(reqwest::redirect::Policy::none()).build()
+            let client = Client::builder().user_agent("mini-a").redirect(reqwest::redirect::Policy::none());
+            // Plain HTTP must work where there are no certificates.
+            if self.base.scheme() == "http" { client.tls_certs_only([]) } else { client }.build()
         };
         let attempt = || async {
             let client = self.client.get_or_try_init(connect).await.map_err(io::Error::other)?;

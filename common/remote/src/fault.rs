@@ -46,10 +46,8 @@ pub fn too_large(place: &str, limit: u64) -> io::Error {
     io::Error::new(ErrorKind::FileTooLarge, format!("{place} is larger than {limit} bytes"))
 }
 
-/// Only the innermost cause is told. The outer ones repeat the address, with any signature in it.
 pub fn unreachable(place: &str, error: &(dyn Error + 'static)) -> io::Error {
-    let cause =
-        std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error).to_string();
+    let cause = common::text::root_cause(error);
     match cause.contains("certificate") {
         true => {
             misconfigured(format!("{place} is not trusted ({cause}); name its authority in SSL_CERT_FILE"))

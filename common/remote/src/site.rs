@@ -49,8 +49,17 @@ impl Site {
 
     async fn send(&self, method: Method, key: &str) -> io::Result<Response> {
         let connect = || async {
-            let client = Client::builder().user_agent("mini-a").referer(false);
-            client.tls_danger_accept_invalid_certs(self.options.accepts_any_certificate).build()
+            let client = || {
+                Client::builder()
+                    .user_agent("mini-a")
+                    .referer(false)
+                    .tls_danger_accept_invalid_certs(self.options.accepts_any_certificate)
+            };
+            // Plain HTTP must work where there are no certificates, though it may redirect to HTTPS.
+            client().build().or_else(|error| match self.options.base.scheme() {
+                "http" => client().tls_certs_only([]).build(),
+                _ => Err(error),
+            })
         };
         let client = self.client.get_or_try_init(connect).await.map_err(io::Error::other)?;
         let request = client.request(method, self.url(key));

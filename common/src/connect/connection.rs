@@ -181,7 +181,7 @@ impl Connection {
             count += page.len();
             pages.push(page);
             cursor = next.filter(|next| cursors.insert(next.clone()));
-            if cursor.is_none() {
+            if cursor.is_none() && count <= MAX_ITEMS {
                 return Ok(pages);
             }
             if cursors.len() >= MAX_PAGES || count >= MAX_ITEMS {

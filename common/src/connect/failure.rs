@@ -68,7 +68,7 @@ impl Failure {
             _ => Fate::Lost,
         };
         let inner = client.map_or(error, |client| client);
-        let cause = std::iter::successors(Some(inner), |error| (*error).source()).last().unwrap_or(inner);
+        let cause = crate::text::root_cause(inner);
         let message = match (status(error), http) {
             (Some(status @ (401 | 403)), _) => {
                 let message = format!("The server answered HTTP {status}. Check `auth` and `headers`.");

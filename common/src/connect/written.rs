@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use crate::json::plain as text;
 use globset::{GlobBuilder, GlobSet};
 use reqwest::header::{HeaderName, HeaderValue};
 use rmcp::model::ProtocolVersion;
@@ -289,10 +290,6 @@ fn own_line(name: &str, line: &str, second: &str) -> Fitted<String> {
         shlex::try_quote(&program.to_string_lossy()).map_err(|error| error.to_string())?.into_owned();
     let rest = line.split_once(second).map_or("", |(_, rest)| rest).trim_start_matches(['\'', '"']);
     Ok(format!("{program} {name}{rest}"))
-}
-
-fn text(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
 fn texts(map: &Map<String, Value>) -> BTreeMap<String, String> {

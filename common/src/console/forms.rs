@@ -2,6 +2,7 @@
 
 use crate::Members;
 use crate::connect::arguments::{read_as, required, resolved, types};
+use crate::json::plain;
 use crate::text::{clip, one_line};
 use serde_json::Value;
 
@@ -244,8 +245,4 @@ impl<'s> Field<'s> {
             }
         }
     }
-}
-
-fn plain(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }

@@ -19,6 +19,7 @@ use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
 pub use self::help::{described, overview};
+pub use self::one_call::INTERRUPTED;
 use crate::child::Helper;
 use crate::options::{self, Unsupported};
 use crate::schema::{self, Schema};

@@ -9,7 +9,8 @@ use crate::serve::shutdown;
 use crate::serve::tool::{Output, Reader};
 use crate::{Call, Error, Result, options};
 
-const INTERRUPTED: u8 = 130;
+/// The exit code after Ctrl-C, as a shell has it.
+pub const INTERRUPTED: u8 = 130;
 
 pub async fn run(service: &Service, words: &[String]) -> Result<ExitCode> {
     let reader = if io::stdout().is_terminal() { Reader::Person } else { Reader::Program };

@@ -9,6 +9,7 @@ pub use values::{Secret, UserPath};
 
 use crate::coerce::{self, Input};
 use crate::schema::{self, Schema};
+use crate::text::is_plain;
 use crate::{Error, Result};
 
 const ENV_PREFIX: &str = "MINI_A_";
@@ -53,8 +54,7 @@ pub struct Parsed {
 
 /// Splits `key=value` words. Messages give a word's place and not its text, which may be half of a secret.
 pub fn pairs(words: &[String]) -> Result<Vec<(&str, &str)>> {
-    let is_key =
-        |key: &str| !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
+    let is_key = |key: &str| !key.is_empty() && is_plain(key, "_-.");
     let mut pairs: Vec<(&str, &str)> = Vec::new();
     for word in words {
         let Some(pair) = word.split_once('=').filter(|(key, _)| is_key(key)) else {
@@ -105,7 +105,7 @@ pub fn parse(
         let Some(rule) = unsupported.iter().find(|rule| rule.keys.iter().any(is_key)) else {
             return Ok(false);
         };
-        let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        let value = crate::json::plain(value);
         match rule.treatment {
             _ if value.is_empty() => {}
             Treatment::Notice => {

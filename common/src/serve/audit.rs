@@ -7,20 +7,21 @@ use tracing_subscriber::fmt::format::Writer;
 use tracing_subscriber::fmt::time::{FormatTime, SystemTime};
 
 use crate::Call;
-use crate::text::clip;
+use crate::credentials::{FREE_MAPS, REDACTED, is_secret_name, redact};
+use crate::text::{clip, prefix_bytes};
 
 const MAX_TEXT_BYTES: usize = 512;
 const MAX_MEMBERS: usize = 32;
-const SECRET_WORDS: &[&str] =
-    &["token", "secret", "password", "authorization", "apikey", "api_key", "cookie"];
-const SECRET_MAPS: &[&str] = &["env", "headers"];
 
 /// A copy of `arguments` that is short and holds no credentials.
 pub fn redacted(arguments: &Map<String, Value>) -> Value {
-    let is_secret =
-        |key: &str| SECRET_MAPS.contains(&key) || SECRET_WORDS.iter().any(|word| key.contains(word));
+    let is_secret = |key: &str| {
+        FREE_MAPS.contains(&key.to_lowercase().as_str())
+            || is_secret_name(key.trim_end_matches(['s', 'S']))
+            || is_secret_name(key)
+    };
     let member = |(key, value): (&String, &Value)| {
-        let shown = if is_secret(&key.to_lowercase()) { "<redacted>".into() } else { shortened(value) };
+        let shown = if is_secret(key) { REDACTED.into() } else { shortened(value) };
         (clip(key, MAX_TEXT_BYTES).into_owned(), shown)
     };
     arguments.iter().take(MAX_MEMBERS).map(member).collect()
@@ -28,7 +29,7 @@ pub fn redacted(arguments: &Map<String, Value>) -> Value {
 
 fn shortened(value: &Value) -> Value {
     match value {
-        Value::String(text) => clip(text, MAX_TEXT_BYTES).into(),
+        Value::String(text) => clip(&redact(prefix_bytes(text, 4 * MAX_TEXT_BYTES)), MAX_TEXT_BYTES).into(),
         Value::Array(items) => items.iter().take(MAX_MEMBERS).map(shortened).collect(),
         Value::Object(members) => redacted(members),
         scalar => scalar.clone(),
@@ -65,5 +66,8 @@ mod tests {
         let expected =
             json!({"query": "q", "headers": "<redacted>", "data": [{"apiToken": "<redacted>", "n": 3}]});
         assert_eq!(redacted(arguments.as_object().unwrap()), expected);
+        let within = json!({"command": "curl -u app:swordfish", "tokens": ["1"]});
+        let expected = json!({"command": "curl -u app:<redacted>", "tokens": "<redacted>"});
+        assert_eq!(redacted(within.as_object().unwrap()), expected);
     }
 }

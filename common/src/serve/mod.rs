@@ -1,4 +1,4 @@
-//! From a [`server::Server`] to the protocol. No type of rmcp's leaves this module.
+//! From a [`server::Server`] to the protocol. No type of rmcp's reaches a server.
 
 mod asking;
 pub(crate) mod audit;

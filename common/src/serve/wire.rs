@@ -20,7 +20,9 @@ pub enum Screened {
 
 pub fn screen(bytes: &[u8]) -> Screened {
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-    let mut json: Value = match serde_json::from_slice(bytes) {
+    let parsed =
+        str::from_utf8(bytes).map_or_else(|_| serde_json::from_slice(bytes), crate::json::parse_leniently);
+    let mut json: Value = match parsed {
         Ok(json) => json,
         Err(error) => {
             return Screened::Refused(refusal(Value::Null, PARSE_ERROR, &format!("Not JSON: {error}.")));

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use common::{Call, Error, Result};
+use common::{Call, Error, POLL_CANCELLATION, Result};
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -23,7 +23,6 @@ use crate::{Wiki, WikiOptions};
 const DEFAULT_STALE_DAYS: u32 = 90;
 const DEFAULT_CHANGES: usize = 200;
 const DEFAULT_HISTORY_MIB: u64 = 256;
-const POLL_CANCELLATION: Duration = Duration::from_millis(50);
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 pub struct EditorOptions {
@@ -117,7 +116,7 @@ impl Editor {
             outlets: (file.is_some() || bucket.is_some()).then(|| Outlets {
                 file,
                 bucket,
-                max_bytes: retrieval.limits().bytes,
+                limits: retrieval.limits(),
             }),
             pending,
             wiki,

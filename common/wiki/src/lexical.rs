@@ -154,9 +154,6 @@ impl Lexical {
 }
 
 fn read_text(path: &Path) -> std::io::Result<String> {
-    let bytes = read_file(path, MAX_SYNONYMS_BYTES)?;
-    match encoding_rs::UTF_8.decode(&bytes) {
-        (text, _, false) => Ok(text.into_owned()),
-        _ => Err(std::io::Error::other("it is not UTF-8 text")),
-    }
+    common::text::decode(&read_file(path, MAX_SYNONYMS_BYTES)?)
+        .ok_or_else(|| std::io::Error::other("it is not UTF-8 text"))
 }

@@ -1,5 +1,6 @@
 //! From the `path` and `wiki` arguments to a page, a folder or a set of pages.
 
+use crate::page::LinkKind;
 use common::confined::RelativePath;
 use common::text::{nearest, prefix_chars, quoted};
 use common::{Call, Code, Error, Result};
@@ -137,7 +138,9 @@ impl Wiki {
             (outermost, anchor),
             (&reference(&place.path), ""),
         ] {
-            if let Some(at) = snapshot.names().page(&*snapshot, spelling) {
+            let as_link =
+                || crate::links::find(&*snapshot, "", &format!("/{spelling}"), LinkKind::Markdown, false);
+            if let Some(at) = snapshot.names().page(&*snapshot, spelling).or_else(as_link) {
                 let anchor = (!anchor.is_empty())
                     .then(|| format!("#{}", percent_decode_str(anchor).decode_utf8_lossy()));
                 return Ok(load(member, &snapshot.pages[at].path)?.map(|found| Found { anchor, ..found }));

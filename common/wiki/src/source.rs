@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Once, OnceLock};
 use std::time::{Duration, Instant};
 
-use common::{Call, Code, Error, Result};
+use common::{Call, Code, Error, POLL_CANCELLATION, Result};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use crate::index::{Indexer, Snapshot};
@@ -21,7 +21,6 @@ const RECHECK_AFTER: Duration = Duration::from_millis(400);
 const CATCH_UP: Duration = Duration::from_secs(2);
 /// How long a call that can do without it waits for a machine that failed the last time.
 const SECOND_CHANCE: Duration = Duration::from_millis(300);
-const POLL_CANCELLATION: Duration = Duration::from_millis(50);
 
 type Follower = Box<dyn Fn(&Arc<Snapshot>) + Send + Sync>;
 

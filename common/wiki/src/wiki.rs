@@ -27,7 +27,8 @@ pub(crate) const BRIEFLY: meaning::Patience = meaning::Patience::Brief(Duration:
 
 /// Keys that results already have.
 const RESULT_KEYS: &str = "ref path title summary score mount heading lineStart lineEnd line contextBefore contextAfter \
-    text body linesTotal chars revision truncated next description size frontmatter headings links via";
+    text body linesTotal chars revision truncated next description size frontmatter headings links via \
+    hint frontmatterTruncated headingsTruncated linksTruncated";
 
 pub struct Wiki {
     /// The main wiki, then the mounts.

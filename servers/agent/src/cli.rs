@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use common::console::style::{Ink, note};
 use common::durable::Access;
+use common::launch::INTERRUPTED;
 use common::launch::{self, Prepare, Program};
 use common::options::{Unsupported, UserPath};
 use common::{About, Call, Code, Error, Result, Trust};
@@ -24,8 +25,6 @@ use crate::plan::{PlanFormat, PlanSource, Planning};
 use crate::terminal::{Person, Terminal, TerminalOptions};
 
 const INCOMPLETE: u8 = 3;
-/// As a shell has it for Ctrl-C.
-const INTERRUPTED: u8 = 130;
 
 pub struct GoalProgram;
 

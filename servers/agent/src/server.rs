@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use common::checkup::Finding;
 use common::launch::Prepare;
 use common::options::{Unsupported, UserPath};
-use common::text::quoted;
+use common::text::{is_plain, quoted};
 use common::{
     About, Asked, Call, Client, Code, Error, Members, Mode, Naming, Progress, Result, Server, Tool, Trust,
     home,
@@ -232,8 +232,7 @@ impl AgentServer {
     fn log_named(&self, name: &str) -> Result<UserPath> {
         let path =
             self.own.runroot.as_deref().map_or_else(|| home::folder().join("runs"), Into::into).join(name);
-        let is_bare =
-            !name.starts_with('.') && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+        let is_bare = !name.starts_with('.') && is_plain(name, "-_.");
         match is_bare && !path.is_symlink() {
             true => Ok(path.to_string_lossy().into_owned().into()),
             false => Err(Error::new(

@@ -55,7 +55,7 @@ pub struct ListResult {
 #[serde(rename_all = "camelCase")]
 pub struct GlobArgs {
     /// Without a /, it matches names at any depth
-    #[schemars(length(max = 1000))]
+    #[schemars(length(max = 4000))]
     pattern: String,
     /// The folder to start in
     #[serde(skip_serializing_if = "is_default")]

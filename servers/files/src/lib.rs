@@ -96,9 +96,9 @@ impl Server for FilesServer {
                 .shown_as(read::show)
                 .with_image(|result: &mut read::ReadResult| result.image.take())
                 .running(scoped(read::read)),
-            Tool::reads("list-directory", "List a folder, with sizes and times.").running(scoped(find::list)),
-            Tool::reads("glob", "Find files by a pattern such as src/**/*.rs. Ignored files are left out.").running(scoped(find::glob)),
-            Tool::reads("search-content", "Find the lines that hold a text or match a regex. Ignored and binary files are left out.")
+            Tool::reads("list-directory", "List a folder, with sizes and times. For a project's layout, glob is shorter.").running(scoped(find::list)),
+            Tool::reads("glob", "Find files by a pattern such as src/**/*.rs. Hidden and ignored files are left out.").running(scoped(find::glob)),
+            Tool::reads("search-content", "Find the lines that hold a text or with regex=true match it. Hidden, ignored and binary files are left out.")
                 .shown_as(search::show)
                 .running(scoped(search::search)),
             Tool::reads("get-file-info", "The size, times and mode of a file or folder.").running(scoped(info::get)),

@@ -256,7 +256,7 @@ impl Place {
     pub fn check_regular(&self, metadata: &Metadata) -> Result<()> {
         let what = match metadata.file_type() {
             kind if kind.is_file() => return Ok(()),
-            kind if kind.is_dir() => "a folder",
+            kind if kind.is_dir() => "a folder. `list-directory` shows what is in it",
             _ => "not a regular file",
         };
         Err(Error::argument(format!("{} is {what}.", quoted(&self.shown))))

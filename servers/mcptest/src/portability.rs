@@ -1,5 +1,6 @@
 //! What in a tool's listing some client or model provider refuses.
 
+use common::text::is_plain;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -45,8 +46,7 @@ pub fn findings(tool: &Value) -> Vec<Finding> {
     use Severity::{Error, Warning};
     let name = tool["name"].as_str().unwrap_or_default();
     let mut walk = Walk { tool: name, found: Vec::new() };
-    let is_portable = (1..=MAX_NAME).contains(&name.len())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+    let is_portable = (1..=MAX_NAME).contains(&name.len()) && is_plain(name, "_-");
     let (input, output) = (&tool["inputSchema"], tool.get("outputSchema"));
     let is_union = ["anyOf", "oneOf", "allOf"].iter().any(|key| input.get(key).is_some());
     let is_undescribed = tool["description"].as_str().is_none_or(|text| text.trim().is_empty());

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use common::connect::arguments::check;
 use common::connect::{Definition, Failure, Fate, Listing};
+use common::launch::INTERRUPTED;
 use common::launch::{print, report};
 use common::text::{nearest, quoted};
 use common::{Code, Error, Members, Result};
@@ -16,7 +17,7 @@ use common::console::forms::Field;
 use common::console::style::{Ink, note};
 
 const UNREACHABLE: u8 = 3;
-const INTERRUPTED: u8 = 130;
+
 const INVALID_PARAMS: i64 = -32602;
 
 #[derive(Clone, Copy)]

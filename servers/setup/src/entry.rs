@@ -11,6 +11,7 @@ use common::editable::Editable;
 use common::launch::{self, Entry};
 use common::options::{self, UserPath};
 use common::schema::{self, Schema};
+use common::text::is_plain;
 use common::{Code, Error, Result, coerce};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -76,7 +77,7 @@ pub fn run(entries: &[Entry], words: &[String]) -> Result<ExitCode> {
     let (own, servers): (Vec<_>, Vec<_>) = words[2..].iter().cloned().partition(is_own);
     let options: Options = launch::typed(&options::parse(&own, &[], &schema, &[])?.values)?;
     let name = options.name.as_deref().unwrap_or(server.about.name);
-    if !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)) {
+    if !is_plain(name, "-_") {
         return Err(Error::option("`name` may have letters, digits, `-` and `_`."));
     }
     if options.clientfile.is_some() && options.scope == Scope::Project {
@@ -91,6 +92,7 @@ pub fn run(entries: &[Entry], words: &[String]) -> Result<ExitCode> {
     let has_secrets = !invocation.env.is_empty();
     if options.write {
         let outcome = write(&file, |text| merged(text, client, name, &invocation))?;
+        notes.push(format!("It replaces any earlier entry `{name}`. `name=` keeps several."));
         notes.extend(
             has_secrets.then(|| "The file now holds a secret. Do not share or commit it.".to_owned()),
         );

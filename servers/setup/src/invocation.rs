@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use common::coerce::{self, Input};
+use common::credentials::{FREE_MAPS, is_secret_name};
 use common::launch::Entry;
 use common::options::{self, UserPath};
 use common::schema::{self, Schema};
@@ -34,7 +35,10 @@ impl Invocation {
                 return Err(Error::option("The client starts the server itself, on STDIO. Drop `onport`."));
             }
             let value = own.anchored(name, option, value)?;
-            let is_secret = option.contains_key("writeOnly") && !value.is_empty() && !is_structured(&value);
+            let is_open = value.is_empty()
+                || is_structured(&value)
+                || (name == "mcp" && names_servers_plainly(&value, &schemas));
+            let is_secret = option.contains_key("writeOnly") && !is_open;
             if declared.is_some() && (is_secret || holds_secret(name, &value.as_str().into())) {
                 let variable = format!("MINI_A_{}", name.to_uppercase());
                 own.env.retain(|(earlier, _)| *earlier != variable);
@@ -127,16 +131,23 @@ fn text_of(path: &Path) -> Result<String> {
     path.to_str().map(str::to_owned).ok_or_else(unfit)
 }
 
+/// Whether `mcp` is only a list of our own servers, with no option that may be a secret.
+fn names_servers_plainly(list: &str, schemas: &[Schema]) -> bool {
+    let is_secret = |(key, value): (&str, &str)| {
+        let mut declared = schemas.iter().filter_map(|schema| coerce::declared(schema, key));
+        declared.any(|(_, option)| option.contains_key("writeOnly")) || holds_secret(key, &value.into())
+    };
+    !list.contains(['(', '{', ':', '"', '\''])
+        && !list.split([',', ' ']).filter_map(|word| word.split_once('=')).any(is_secret)
+}
+
 fn is_structured(text: &str) -> bool {
     text.trim_start().starts_with(['(', '{', '['])
 }
 
 fn holds_secret(name: &str, value: &Value) -> bool {
-    const ENDINGS: [&str; 7] = ["key", "pass", "password", "secret", "token", "authorization", "cookie"];
-    // A server is free to call its secrets anything.
-    const FREE: [&str; 4] = ["env", "headers", "cmd", "args"];
     match value {
-        _ if FREE.contains(&name) => true,
+        _ if FREE_MAPS.contains(&name) || ["cmd", "args"].contains(&name) => true,
         Value::Object(members) => members.iter().any(|(name, member)| holds_secret(name, member)),
         Value::Array(items) => items.iter().any(|item| holds_secret(name, item)),
         Value::String(text) if text.is_empty() => false,
@@ -144,6 +155,9 @@ fn holds_secret(name: &str, value: &Value) -> bool {
             slon::parse(text).is_ok_and(|own| holds_secret(name, &own))
         }
         Value::String(text) if text.contains("://") && text.contains(['@', '?']) => true,
-        _ => ENDINGS.iter().any(|ending| name.to_lowercase().ends_with(ending)),
+        // Our own options run their words together, as in `bravekey`.
+        _ => {
+            is_secret_name(name) || ["key", "pass"].iter().any(|ending| name.to_lowercase().ends_with(ending))
+        }
     }
 }

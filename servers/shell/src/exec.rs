@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use common::checkup::{Finding, Verdict};
+use common::paging::fair_share;
 use common::text::clip;
 use common::{Call, Code, Error, Result, is_default};
 use schemars::JsonSchema;
@@ -177,19 +178,6 @@ pub async fn batch(server: Arc<ShellServer>, mut args: BatchArgs, call: Call) ->
         output.iter().fold(result, |result, output| result.with_output(output, share))
     });
     Ok(BatchResult { results: results.collect() })
-}
-
-/// The most that one stream may show, if the short ones show all of theirs and the others share what is left.
-fn fair_share(mut sizes: Vec<usize>, mut room: usize) -> usize {
-    sizes.sort_unstable();
-    for (at, size) in sizes.iter().enumerate() {
-        let share = room / (sizes.len() - at);
-        if *size > share {
-            return share;
-        }
-        room -= size;
-    }
-    usize::MAX
 }
 
 /// The result is still without its output.

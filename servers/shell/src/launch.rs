@@ -74,7 +74,7 @@ fn variables(given: &Map<String, Value>) -> std::result::Result<BTreeMap<String,
     let variable = |(name, value): (&String, &Value)| {
         let is_name = name.starts_with(|c: char| !c.is_ascii_digit())
             && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        let text = common::json::plain(value);
         match is_name && !text.contains('\0') && name.len() + text.len() <= MAX_COMMAND_BYTES {
             true => Ok((name.clone(), text)),
             false => Err(format!(
@@ -113,6 +113,7 @@ fn keep_scratch(scratch: &Path) -> std::io::Result<()> {
     match scratch.symlink_metadata() {
         Ok(found) if found.is_dir() => Ok(()),
         _ => {
+            #[cfg_attr(not(unix), expect(unused_mut))]
             let mut builder = std::fs::DirBuilder::new();
             #[cfg(unix)]
             std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);

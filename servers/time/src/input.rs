@@ -86,7 +86,9 @@ fn iso(text: &str, zone: &TimeZone) -> Result<Written> {
     };
     let Ok(pieces) = Pieces::parse(text) else {
         // A bare time of day is today's.
-        let time = ["%H:%M", "%H:%M:%S"].iter().find_map(|clock| Time::strptime(clock, text).ok());
+        let time = ["%H:%M", "%H:%M:%S", "%I%p", "%I %p", "%I:%M%p", "%I:%M %p"]
+            .iter()
+            .find_map(|clock| Time::strptime(clock, text).ok());
         let time = time
             .ok_or_else(|| unreadable("is neither a valid ISO 8601 time nor an epoch of 10 or 13 digits"))?;
         return Ok(Written { local: zone.to_datetime(now()).date().to_datetime(time), zone: None });

@@ -2,7 +2,7 @@
 
 use std::sync::Once;
 
-use common::text::{nearest, quoted};
+use common::text::{is_near, nearest, quoted};
 use common::{Error, Result};
 use jiff::tz::{self, Offset, TimeZone, TimeZoneTransition};
 use jiff::{SignedDuration, ZonedDateTime};
@@ -70,13 +70,15 @@ pub fn named(typed: &str) -> Result<TimeZone> {
         |(short, _): &&(&str, &str)| short.split(' ').any(|short| short.eq_ignore_ascii_case(&name));
     let mut suggested: Vec<_> = ABBREVIATIONS.iter().filter(abbreviates).map(|(_, zone)| *zone).collect();
     if suggested.is_empty() {
-        suggested = nearest(&name, all.iter().map(String::as_str), 3);
+        let city = |zone: &'_ str| zone.rsplit('/').next().unwrap_or_default().to_owned();
+        let alike = all.iter().map(String::as_str).filter(|zone| is_near(&city(&name), &city(zone)));
+        suggested = nearest(&name, alike, 3);
     }
-    let message = format!(
-        "{} is not a time zone. Use an IANA name, such as {}.",
-        quoted(typed),
-        suggested.join(" or ")
-    );
+    let advice = match &suggested[..] {
+        [] => "Give the IANA zone that the place lies in, in the form Area/City".to_owned(),
+        some => format!("Use an IANA name, such as {}", some.join(" or ")),
+    };
+    let message = format!("{} is not a time zone. {advice}.", quoted(typed));
     Err(Error::argument(message).with("suggestions", suggested))
 }
 

@@ -102,7 +102,11 @@ impl TimeServer {
                 (Answer::Listed { timezones }, None)
             }
         };
-        let note = note.into_iter().chain(args.unused()).reduce(|first, second| format!("{first} {second}"));
+        let note = note
+            .into_iter()
+            .chain(args.unused())
+            .chain(args.without_summer())
+            .reduce(|first, second| format!("{first} {second}"));
         Ok(ZoneToolsResult { operation: args.operation, answer, note })
     }
 
@@ -170,6 +174,17 @@ impl ZoneToolsArgs {
             .filter(|(_, value, operations)| value.is_some() && !operations.contains(&self.operation));
         let names: Vec<_> = unused.map(|(name, ..)| *name).collect();
         (!names.is_empty()).then(|| format!("This operation does not use {}.", names.join(", ")))
+    }
+
+    fn without_summer(&self) -> Option<String> {
+        let given =
+            [&self.source_timezone, &self.target_timezone, &self.first_timezone, &self.second_timezone];
+        let is_given =
+            |name: &str| given.into_iter().flatten().any(|own| own.trim().eq_ignore_ascii_case(name));
+        let (name, usual) = [("EST", "America/New_York"), ("MST", "America/Denver")]
+            .into_iter()
+            .find(|(name, _)| is_given(name))?;
+        Some(format!("{name} has no summer time. {usual} has."))
     }
 
     fn moment(&self, zone: &TimeZone, locale: &Locale) -> Result<Moment> {

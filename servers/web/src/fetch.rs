@@ -283,7 +283,13 @@ impl Fetcher {
         while let Some(chunk) = response.chunk().await.map_err(|error| failure(error, &url))? {
             body.extend(chunk);
             match purpose {
-                Purpose::Robots if body.len() > crate::robots::MAX_BYTES => break,
+                Purpose::Robots if body.len() > crate::robots::MAX_BYTES => {
+                    // Half a rule would be another rule.
+                    let lines =
+                        body[..crate::robots::MAX_BYTES].iter().rposition(|byte| b"\r\n".contains(byte));
+                    body.truncate(lines.unwrap_or(0));
+                    break;
+                }
                 Purpose::Robots => {}
                 _ if body.len() > self.max_bytes => return Err(too_large()),
                 _ => {}

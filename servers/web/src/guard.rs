@@ -82,9 +82,7 @@ impl Guard {
     /// By its scheme and its name alone.
     pub fn check_name(&self, url: &Url) -> Result<()> {
         let host = host(url);
-        let covers = |domain: &String| {
-            host.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
-        };
+        let covers = |domain: &String| common::text::is_within(host, domain);
         let problem = match url.scheme() {
             "http" | "https" if self.denied.iter().any(covers) => {
                 format!("{} is in `denydomains`", quoted(host))

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use common::json::plain;
 use common::paging::Budget;
 use common::text::{clip, quoted};
 use common::{Call, Code, Error, Result, is_default};
@@ -112,10 +113,6 @@ pub async fn request(server: Arc<WebServer>, args: RequestArgs, call: Call) -> R
         truncated: next.is_some(),
         next,
     })
-}
-
-fn plain(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
 impl RequestArgs {

@@ -171,9 +171,7 @@ fn check_query(query: &str, limits: &Limits) -> Result<()> {
 }
 
 fn offer(lead: Lead, limits: &Limits) -> Result<(Found, Offer)> {
-    let mut random = [0; REFERENCE_BYTES];
-    getrandom::fill(&mut random).map_err(|error| failed("making a reference", &error))?;
-    let reference = hex::encode(random);
+    let reference = common::random::handle().map_err(|error| failed("making a reference", &error))?;
     let title = prefix_chars(&lead.title, limits.meta_chars).to_owned();
     let description = prefix_chars(&lead.description, limits.meta_chars - title.chars().count()).to_owned();
     let chars = [&title, &description, &reference].iter().map(|text| text.chars().count() as u64).sum();

@@ -8,6 +8,7 @@ use std::time::SystemTime;
 use common::coerce::{self, Input};
 use common::confined::read_file;
 use common::options::Secret;
+use common::text::is_plain;
 use common::{Error, Result, schema};
 use parking_lot::Mutex;
 use schemars::JsonSchema;
@@ -166,7 +167,7 @@ impl Loaded {
         let scope = Scope::new(("include", &listed.include), ("exclude", &listed.exclude))?;
         let tenant =
             Arc::new(Tenant { name: Some(listed.name.clone()), limits, total: defaults.total, scope });
-        if !is_plain_name(&listed.name) || self.by_name.insert(listed.name, tenant.clone()).is_some() {
+        if !is_plain(&listed.name, "-_.") || self.by_name.insert(listed.name, tenant.clone()).is_some() {
             return Err(Error::option(
                 "`name` must be unique, and hold only ASCII letters, digits, `-`, `_` and `.`.",
             ));
@@ -184,11 +185,6 @@ impl Loaded {
         }
         Ok(())
     }
-}
-
-/// Safe as part of a Redis key.
-pub fn is_plain_name(name: &str) -> bool {
-    name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
 }
 
 fn digest(token: &str) -> Result<[u8; 32]> {

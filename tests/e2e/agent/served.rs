@@ -186,3 +186,18 @@ fn a_long_goal_runs_as_a_task_that_can_ask_and_be_cancelled() {
     ask("tasks/cancel", task.clone());
     eventually("it stops", || ask("tasks/get", task.clone())["status"] == "cancelled");
 }
+
+#[test]
+fn an_option_reaches_only_the_server_that_it_is_meant_for() {
+    let folder = Folder::with([("proj/src/a.txt", "a")]);
+    let options = [
+        "useshell=true",
+        "useutils=true",
+        "usestdutils=true",
+        "timeout=900000",
+        "utilsroot=proj",
+        "fileallow=src",
+    ];
+    let sent = worked(&folder, &options, [text("done")]);
+    assert_eq!(sent.len(), 1);
+}

@@ -162,3 +162,14 @@ fn a_store_keeps_its_language() {
     write(&mut super::open(&folder, &[super::SQLITE, "memorylanguage=de"]), json!("Noch etwas"));
     assert_eq!((search(&mut client, "Haus").len(), search(&mut client, "der Bahnhof").len()), (1, 0));
 }
+
+#[test]
+fn preferences_come_with_any_goal_and_an_epoch_is_no_whole_day() {
+    let (_folder, mut client) = fresh(&[]);
+    write(&mut client, json!({"value": "The user prefers pnpm.", "kind": "preference"}));
+    let context = client.call("memory_context", json!({"goal": "deploy the app"}));
+    assert!(context["text"].as_str().unwrap().contains("pnpm"), "{context}");
+    write(&mut client, json!({"value": "The kettle broke.", "at": "2025-01-19T20:00:00Z"}));
+    assert_eq!(found(&mut client, json!({"until": "1737280800"})).len(), 0);
+    assert_eq!(found(&mut client, json!({"until": "2025-01-19"})).len(), 1);
+}

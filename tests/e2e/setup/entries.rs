@@ -139,6 +139,7 @@ fn secrets_become_variables_in_a_private_file_and_are_never_printed() {
         ("proxy", "mcp", "(url: 'https://me:hunter2@example.org/mcp')"),
         ("proxy", "mcp", "(cmd: 'server --token hunter2')"),
         ("proxy", "mcp", "(url: 'https://example.org/mcp', headers: (X-Auth: hunter2))"),
+        ("proxy", "mcp", "time,wiki wikisecret=hunter2"),
         ("shell", "env", "(PGPW: hunter2)"),
     ] {
         let (folder, option) = (home(), format!("{key}={value}"));
@@ -200,4 +201,10 @@ fn mistakes_are_named() {
         let message = refusal(&[&["setup"], words].concat());
         assert!(message.contains(named), "{message}");
     }
+}
+
+#[test]
+fn a_list_of_own_servers_is_no_secret() {
+    let printed = at_home(&home(), &["setup", "cursor", "proxy", "mcp=time,web"]).json();
+    assert_eq!(printed["mcpServers"]["proxy"]["args"], json!(["proxy", "mcp=time,web"]));
 }

@@ -212,3 +212,18 @@ fn the_main_content_of_real_articles_is_found() {
     eprintln!("F1 {f1:.3}, precision {precision:.3}, recall {recall:.3}");
     assert!(truth.len() == 40 && f1 >= 0.95);
 }
+
+#[test]
+fn a_short_page_keeps_its_table_and_a_refresh_is_named() {
+    let ports = "<nav>Menu</nav><main><p>These are the ports.</p><table><tr><th>Name</th><th>Port</th></tr><tr><td>db</td><td>5432</td></tr></table></main>";
+    let refresh = r#"<meta http-equiv="Refresh" content="0; url=/ports">"#;
+    let (site, mut client) =
+        (Site::of([("/ports", Reply::html(ports)), ("/old", Reply::html(refresh))]), serve(&[]));
+    let text = content(&mut client, &site.url("/ports"), "basic");
+    assert!(text.contains("5432") && !text.contains("Menu"), "{text}");
+    assert!(
+        client
+            .failure("unreadable", "get-url", json!({"url": site.url("/old")}))
+            .contains(&site.url("/ports"))
+    );
+}

@@ -249,3 +249,17 @@ fn results_cite_a_url() {
         ["u/a%20b/Q%26A%20%231.md", "plover u/a%20b/Q%26A%20%231.md"]
     );
 }
+
+#[test]
+fn a_path_is_read_as_a_link_would_find_it_and_an_index_has_one_rule() {
+    let folder = Folder::with([
+        ("api/fetch/index.md", "---\nslug: Web/API/Fetch\n---\n# Fetch\n"),
+        ("z/ReadMe.md", "# Z\n"),
+    ]);
+    let mut client = folder.serve(&[]);
+    assert_eq!(
+        client.call("read", json!({"path": "/en-US/docs/Web/API/Fetch"}))["path"],
+        "api/fetch/index.md"
+    );
+    assert_eq!(client.call("browse", json!({"path": "z"}))["nearest_index"]["path"], "z/ReadMe.md");
+}

@@ -218,3 +218,15 @@ fn an_edit_that_changes_nothing_writes_nothing() {
     assert_eq!(client.call("edit", json!({"path": "a.md", "content": body}))["changed"], false);
     assert_eq!((folder.read("a.md").as_str(), files_below(&folder.path("")).len()), (PAGE, 3));
 }
+
+#[test]
+fn an_edit_says_what_it_took_away() {
+    let (_folder, mut client) =
+        start([("db.md", "# Db\n\n## Backups\n\n## Other\n"), ("b.md", "[See](db.md#backups)\n")]);
+    let mut warnings = |arguments| client.call("edit", arguments)["warnings"].to_string();
+    assert_eq!(warnings(json!({"path": "db.md", "oldText": "Other", "newText": "More"})), "null");
+    assert!(
+        warnings(json!({"path": "db.md", "oldText": "Backups", "newText": "Snapshots"})).contains("`b.md`")
+    );
+    assert!(warnings(json!({"path": "db.md", "content": "# New\n"})).contains("op=undo"));
+}

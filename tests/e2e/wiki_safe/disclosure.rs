@@ -352,3 +352,16 @@ fn the_profile_off_warns_and_reads_by_path_but_keeps_private_pages() {
     let private = call(&["read", "path=p3.md"]).json();
     assert_eq!((&private["error"], &private["nearest"]), (&json!("not-found"), &json!(["p0.md", "p1.md"])));
 }
+
+#[test]
+fn a_vaults_link_by_name_to_a_private_page_loses_its_label() {
+    let folder = Folder::with([
+        (".obsidian/app.json", "{}"),
+        ("x/a.md", "# Notes\n\nKettle matters, see [Layoff one](Plan.md).\n"),
+        ("y/Plan.md", "---\nprivate: true\n---\n# Plan\n"),
+    ]);
+    let mut client = over_stdio(&folder, &[]);
+    let found = client.call("search", query("kettle matters"));
+    let shown = format!("{found} {}", client.call("read", first(&found)));
+    assert!(shown.contains("[link]") && !shown.contains("Layoff"), "{shown}");
+}

@@ -36,6 +36,7 @@ pub fn convert(html: &str, url: Option<&str>, view: View) -> Outcome<Converted> 
     let base = url.and_then(|url| Url::parse(url).ok());
     let declared = page.select_single("base[href]").attr("href");
     let base = declared.and_then(|href| Url::options().base_url(base.as_ref()).parse(&href).ok()).or(base);
+    let redirect = redirect(&page, base.as_ref());
     tidy::prepare(&page);
     let text = match view {
         View::Outline => outline(&page, base.as_ref()),
@@ -50,9 +51,16 @@ pub fn convert(html: &str, url: Option<&str>, view: View) -> Outcome<Converted> 
         }
     };
     if text.trim().is_empty() {
-        return Err(Failure::NoText("scripts may build it in a browser".into()));
+        let why =
+            redirect.map_or("scripts may build it in a browser".into(), |to| format!("it redirects to {to}"));
+        return Err(Failure::NoText(why));
     }
     Ok(Converted { text, title, warnings: Vec::new() })
+}
+
+fn redirect(page: &Document, base: Option<&Url>) -> Option<Url> {
+    let content = page.select_single("meta[http-equiv=refresh i]").attr("content")?;
+    Url::options().base_url(base).parse(content.split_once('=')?.1.trim_matches([' ', '\'', '"'])).ok()
 }
 
 pub fn whole(html: &str, base: Option<&Url>) -> Outcome<String> {
@@ -74,10 +82,11 @@ fn main_content(page: &Document, url: Option<&str>) -> Option<String> {
     let size = squeezed(&found.content_text).len();
     if size < MIN_ARTICLE_BYTES {
         page.select(UNSEEN).remove();
-        // The rest may be in a block that a script would reveal, or be all that there is.
-        if size == 0 || squeezed(&page.text()).len() > size + MIN_ARTICLE_BYTES {
-            return None;
-        }
+        // So little tells nothing of what is boilerplate, and the rest may be all that there is.
+        return page
+            .try_select("main, article")
+            .filter(|only| only.length() == 1 && squeezed(&only.text()).len() >= size.max(1))
+            .map(|only| only.html().to_string());
     }
     Some(found.content_html.unwrap_or_else(|| markup_of(page, &found.content_text)))
 }

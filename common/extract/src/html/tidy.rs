@@ -1,6 +1,6 @@
 //! Bringing a page's markup into the forms that the extractor keeps and that Markdown can say.
 
-use common::text::one_line;
+use common::text::{is_plain, one_line};
 use dom_query::{Document, NodeRef};
 
 /// A caption or a row of buttons beside a block of code.
@@ -64,9 +64,7 @@ fn plain_code(block: &NodeRef<'_>) {
             .iter()
             .find_map(|prefix| class.strip_prefix(prefix))
     });
-    let language = language
-        .filter(|name| name.chars().all(|c| c.is_ascii_alphanumeric() || "+#-".contains(c)))
-        .unwrap_or_default();
+    let language = language.filter(|name| is_plain(name, "+#-")).unwrap_or_default();
     let mut text = String::new();
     for node in block.descendants_it() {
         // Some highlighters make a block of each line, with no line end.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use common::options::UserPath;
-use common::text::quoted;
+use common::text::{is_plain, quoted};
 use common::{Code, Error, Result, durable, home};
 use indicatif::{ProgressBar, ProgressStyle};
 use reqwest::{Client, StatusCode};
@@ -35,10 +35,8 @@ pub enum Source {
 impl Source {
     pub fn named(model: &str, option: &str) -> Result<Source> {
         let path = UserPath::from(model.to_owned());
-        let is_name = |part: &str| {
-            part.starts_with(|c: char| c.is_ascii_alphanumeric())
-                && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-        };
+        let is_name =
+            |part: &str| part.starts_with(|c: char| c.is_ascii_alphanumeric()) && is_plain(part, "-_.");
         match model.split_once('/') {
             _ if path.is_dir() => Ok(Source::Folder(path.to_path_buf())),
             Some((owner, name)) if is_name(owner) && is_name(name) => Ok(Source::Hub(model.to_owned())),
@@ -65,9 +63,7 @@ impl Source {
         };
         let folder = home::folder().join("models").join(name);
         fill(name, &folder, notice).map_err(|cause| {
-            let cause =
-                std::iter::successors(Some(&cause as &dyn std::error::Error), |error| error.source()).last();
-            let cause = cause.map(ToString::to_string).unwrap_or_default();
+            let cause = common::text::root_cause(&cause);
             Error::new(Code::UNAVAILABLE, format!("The model {name} cannot be downloaded: {cause}."))
         })?;
         Ok(folder)

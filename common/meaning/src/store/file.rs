@@ -124,10 +124,7 @@ pub fn erase_all_but(folder: &Path, live: &KeySet) -> io::Result<()> {
 
 /// Much of a text can be told from its vector, so new folders are the user's alone.
 fn lock(path: &Path) -> io::Result<File> {
-    let mut builder = std::fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    path.parent().map_or(Ok(()), |folder| builder.recursive(true).create(folder))?;
+    path.parent().map_or(Ok(()), durable::private_folder)?;
     let turn = durable::lock_file_of(path)?;
     turn.lock().map(|()| turn)
 }

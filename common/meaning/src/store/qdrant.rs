@@ -7,6 +7,7 @@ use std::io::{self, ErrorKind};
 use std::sync::Arc;
 use std::time::Duration;
 
+use common::text::is_plain;
 use common::{Code, Error, Result};
 use parking_lot::RwLock;
 use remote::{JsonApi, Url};
@@ -68,10 +69,6 @@ fn failed(cause: io::Error) -> Error {
     Error::new(Code::UNAVAILABLE, format!("Qdrant cannot be used: {cause}."))
 }
 
-fn is_plain_name(name: &str) -> bool {
-    name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
-}
-
 impl Qdrant {
     /// `None` for the local store.
     pub fn new(options: StoreOptions) -> Result<Option<Qdrant>> {
@@ -81,10 +78,10 @@ impl Qdrant {
             let is_bare = url.is_none() && key.is_none() && collection.is_none() && timeout.is_none();
             return if is_bare { Ok(None) } else { bad("the type `local` has no other key") };
         }
-        let is_plain = |url: &Url| {
+        let is_usable = |url: &Url| {
             matches!(url.scheme(), "http" | "https") && url.username().is_empty() && url.password().is_none()
         };
-        let Some(url) = url.and_then(|url| Url::parse(&url).ok()).filter(is_plain) else {
+        let Some(url) = url.and_then(|url| Url::parse(&url).ok()).filter(is_usable) else {
             return bad("`url` must be like 'http://qdrant:6333', with no login");
         };
         if url.port() == Some(GRPC_PORT) {
@@ -93,7 +90,7 @@ impl Qdrant {
             );
         }
         let collection = collection.unwrap_or_else(|| DEFAULT_COLLECTION.to_owned());
-        if !is_plain_name(&collection) {
+        if !is_plain(&collection, "-_") {
             return bad("`collection` may hold only letters, digits, `-` and `_`");
         }
         let timeout = Duration::from_millis(timeout.unwrap_or(DEFAULT_STORE_TIMEOUT_MS));
@@ -126,7 +123,7 @@ impl Qdrant {
     /// Deletes every other point of this owner's, of any model and from any process.
     pub fn erase_all_but(self: &Arc<Self>, home: &Home, live: &KeySet) -> Result<()> {
         let is_ours =
-            |name: &String| name.starts_with(&format!("{}-", self.collection)) && is_plain_name(name);
+            |name: &String| name.starts_with(&format!("{}-", self.collection)) && is_plain(name, "-_");
         for name in self.collections()?.into_iter().filter(is_ours) {
             let collection = self.collection(name, home);
             collection.list().map_err(failed).and_then(|()| collection.keep(live))?;

@@ -28,7 +28,12 @@ fn give_items(schema: &mut Value) {
                 members.entry("items").or_insert_with(|| json!({}));
             }
             let is_data = |key: &str| ["default", "const", "enum", "examples"].contains(&key);
-            members.iter_mut().filter(|(key, _)| !is_data(key)).for_each(|(_, inner)| give_items(inner));
+            for (key, inner) in members.iter_mut().filter(|(key, _)| !is_data(key)) {
+                match inner {
+                    Value::Object(named) if key == "properties" => named.values_mut().for_each(give_items),
+                    inner => give_items(inner),
+                }
+            }
         }
         Value::Array(all) => all.iter_mut().for_each(give_items),
         _ => {}

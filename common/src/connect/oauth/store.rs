@@ -1,7 +1,7 @@
 //! A person's tokens for one server, kept between starts in a file that only they can read.
 
-use std::fs::{DirBuilder, File};
-use std::io::{self, Write};
+use std::fs::File;
+use std::io;
 use std::path::PathBuf;
 
 use rmcp::transport::auth::{AuthError, CredentialRefreshGuard, CredentialStore, StoredCredentials};
@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::Url;
 
+use crate::durable::{self, Access};
 use crate::text::quoted;
 use crate::{Call, Code, Error, Result, blocking, home, lock};
 
@@ -59,14 +60,8 @@ impl Store {
     }
 
     fn write(&self, kept: &Kept) -> io::Result<()> {
-        let mut builder = DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        builder.recursive(true).create(&self.folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
-        file.write_all(&serde_json::to_vec(kept)?)?;
-        file.as_file().sync_all()?;
-        file.persist(&self.path).map(drop).map_err(|failed| failed.error)
+        durable::private_folder(&self.folder)?;
+        durable::replace(&self.path, &serde_json::to_vec(kept)?, Access::Private)
     }
 }
 

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use aws::{Account, AccountOptions};
+use common::text::is_plain;
 use common::{Error, Result};
 pub use options::{BackendOptions, Kind, MountBackend};
 use options::{DEFAULT_TIMEOUT_MS, Key, SearchPlace};
@@ -79,7 +80,7 @@ impl Described<'_> {
     fn bucket(&self) -> Result<Distant> {
         let options = &self.options;
         let bucket = self.needed(options::BUCKET, options.wikibucket.clone())?;
-        if !bucket.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c)) {
+        if !is_plain(&bucket, "-._") {
             return Err(self.wrong(options::BUCKET, "must be the bare name of a bucket"));
         }
         // The original's default. As an endpoint, it would reach one region only.

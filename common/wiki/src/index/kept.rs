@@ -65,10 +65,7 @@ impl Kept {
     /// Writes a packed segment and opens it from there. It needs no sync: the checksum shows a torn file.
     pub fn save(&self, packed: &[u8]) -> tantivy::Result<Segment> {
         // The index holds the pages' text, so only its owner may look inside.
-        let mut folders = std::fs::DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
-        folders.recursive(true).create(&self.folder)?;
+        common::durable::private_folder(&self.folder)?;
 
         let mut file = tempfile::Builder::new().prefix(UNFINISHED).tempfile_in(&self.folder)?;
         file.write_all(packed)?;

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use common::text::is_plain;
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 
@@ -54,9 +55,8 @@ impl Link {
     pub fn new(target: &str, kind: LinkKind) -> Option<Link> {
         let target = target.trim();
         let place = target.split('#').next().unwrap_or_default();
-        let has_scheme = place.split_once(':').is_some_and(|(scheme, _)| {
-            !scheme.is_empty() && scheme.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c))
-        });
+        let has_scheme =
+            place.split_once(':').is_some_and(|(scheme, _)| !scheme.is_empty() && is_plain(scheme, "+-."));
         let is_external = kind == LinkKind::Markdown && (has_scheme || place.starts_with("//"));
         if is_external || target.is_empty() || target.len() > common::confined::MAX_PATH_BYTES {
             return None;

@@ -19,7 +19,7 @@ use crate::path;
 use crate::store::{Entry, Listing, OnChange, Store, list_and_read, while_waiting};
 
 /// Part of a kept index's identity. Raised whenever less is to be shown, so that pages are screened again.
-const RULES_VERSION: u32 = 1;
+const RULES_VERSION: u32 = 2;
 const JUDGED_AT_ONCE: usize = 32;
 const UNTITLED: &str = "Untitled";
 
@@ -158,9 +158,10 @@ impl Screened {
         if !self.screen.redacts {
             return Ok(bytes);
         }
-        let secrets = self.secrets.read().clone();
-        let redact =
-            |text: &str| redacted(text, &|target, kind| secrets.are_behind(&entry.path, target, kind));
+        let (secrets, is_obsidian) = (self.secrets.read().clone(), self.is_obsidian_vault());
+        let redact = |text: &str| {
+            redacted(text, &|target, kind| secrets.are_behind(&entry.path, target, kind, is_obsidian))
+        };
         let body = redact(&page.text[page.body_start..]);
         // An empty page has nothing to give, and would be found by its front matter.
         if body.trim().is_empty() {
@@ -260,6 +261,10 @@ impl Store for Screened {
 
     fn may_have_changed(&self) -> bool {
         self.inner.may_have_changed()
+    }
+
+    fn is_obsidian_vault(&self) -> bool {
+        self.inner.is_obsidian_vault()
     }
 
     fn identity(&self) -> String {

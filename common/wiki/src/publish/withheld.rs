@@ -61,15 +61,17 @@ impl Secrets {
     }
 
     /// Whether a link on the page `from` may lead to one. A link that is not relative is judged by name alone.
-    pub fn are_behind(&self, from: &str, target: &str, kind: LinkKind) -> bool {
+    /// In an Obsidian vault, any link may be meant by name.
+    pub fn are_behind(&self, from: &str, target: &str, kind: LinkKind, is_obsidian: bool) -> bool {
         let target =
             percent_decode_str(target.split(['#', '?']).next().unwrap_or_default()).decode_utf8_lossy();
         let target = target.trim().trim_end_matches(['/', '\\']).trim_end_matches(".html");
         if self.routes.is_empty() || target.is_empty() || target.contains("://") {
             return false;
         }
-        if kind == LinkKind::Wiki || target.starts_with('/') {
-            return self.names.contains(path::file_name(&key(target)));
+        let is_named = self.names.contains(path::file_name(&key(target)));
+        if kind == LinkKind::Wiki || target.starts_with('/') || (is_obsidian && is_named) {
+            return is_named;
         }
         let bases = [path::parent(from), path::route(from), ""];
         bases.iter().filter_map(|base| normalised(base, target)).any(|page| self.routes.contains(&key(&page)))

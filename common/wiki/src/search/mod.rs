@@ -101,7 +101,7 @@ impl Wiki {
                 expand::feedback(&mut query, &best, corpus, &lexical)?;
             }
             pages.extend(score(&mut query, candidates, nearest, corpus, call)?);
-            highlighters.push(Highlighter::new(&query, query.analyzer));
+            highlighters.push(Highlighter::new(&query));
             requires_phrase |= query.required_phrases > 0;
             wording = Wording::of(&query, corpus);
         }

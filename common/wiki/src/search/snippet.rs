@@ -16,7 +16,7 @@ pub struct Highlighter {
 }
 
 impl Highlighter {
-    pub(super) fn new(query: &Query, analyzer: Analyzer) -> Highlighter {
+    pub(super) fn new(query: &Query) -> Highlighter {
         let mut terms: Vec<(String, f32)> = Vec::new();
         for clause in &query.clauses {
             for (sequence, weight) in &clause.variants {
@@ -30,7 +30,7 @@ impl Highlighter {
                 }
             }
         }
-        Highlighter { analyzer, terms }
+        Highlighter { analyzer: query.analyzer, terms }
     }
 
     /// The match that a [`summary`] of `text` should show, with room left for some words around it.

@@ -16,8 +16,6 @@ use common::ignores::{self, Ignores};
 
 const MAX_UNPACKED_BYTES: u64 = 2 << 30;
 
-const MAX_RULE_FILES: usize = 1000;
-
 pub struct Archive {
     path: PathBuf,
     opened: Mutex<Option<Opened>>,
@@ -154,12 +152,14 @@ impl Opened {
                 )),
             }
         }
-        if rule_files.len() > MAX_RULE_FILES {
-            return Err(io::Error::other(format!("it has over {MAX_RULE_FILES} .gitignore files")));
+        let mut sizes = Vec::new();
+        for (_, number) in &rule_files {
+            sizes.push(zip.by_index_raw(*number)?.size());
         }
+        ignores::check_sizes(sizes.iter().copied())?;
         let mut rules = Ignores::default();
-        for (folder, number) in rule_files {
-            rules = rules.with(&folder, &read_limited(zip.by_index(number)?, 0, ignores::MAX_BYTES)?);
+        for ((folder, number), size) in rule_files.into_iter().zip(sizes) {
+            rules = rules.with(&folder, &read_limited(zip.by_index(number)?, size, size)?);
         }
         pages.retain(|page, _| !is_ignored(&rules, page));
         files.retain(|file, _| !is_ignored(&rules, file));

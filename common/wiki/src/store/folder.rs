@@ -281,6 +281,7 @@ impl Opened {
 }
 
 /// Tells a folder from a new one of the same name.
+#[cfg_attr(not(unix), expect(unused_variables))]
 fn inode(root: &Root) -> u64 {
     #[cfg(unix)]
     return root.dir().dir_metadata().map_or(0, |metadata| cap_std::fs::MetadataExt::ino(&metadata));

@@ -25,7 +25,6 @@ const INTERVALS_UNTIL_STALE: u32 = 3;
 /// More scopes than this cost more, one by one, than a whole listing.
 const MAX_SCOPES: usize = 16;
 const RULES_LAST: Duration = Duration::from_secs(60);
-const MAX_RULE_FILES: usize = 1000;
 
 pub struct Objects {
     distant: Distant,
@@ -91,9 +90,7 @@ impl Objects {
             |listed: &&Listed| self.holds_files() && path::file_name(&listed.key) == ignores::FILE_NAME;
         let files: Vec<_> =
             all.iter().filter(is_rules).filter(|file| !path::is_hidden(path::parent(&file.key))).collect();
-        if files.len() > MAX_RULE_FILES {
-            return Err(io::Error::other(format!("it has over {MAX_RULE_FILES} .gitignore files")));
-        }
+        ignores::check_sizes(files.iter().map(|file| file.size))?;
         let mut rule_files = self.known.lock().rule_files.clone();
         let current: BTreeSet<_> =
             files.iter().map(|file| (path::parent(&file.key), &file.version)).collect();
@@ -138,7 +135,7 @@ impl Objects {
             .map(|listed| listed.key.as_str())
             .filter(|key| path::file_name(key) == ignores::FILE_NAME);
         let folders = path::ancestors(scope).chain(inner).map(path::parent);
-        Ok(rules_of(&self.read_rules(folders.take(MAX_RULE_FILES).collect())?))
+        Ok(rules_of(&self.read_rules(folders.take(ignores::MAX_FILES).collect())?))
     }
 
     pub fn entry(&self, path: String, version: &str, size: u64) -> Entry {

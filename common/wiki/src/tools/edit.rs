@@ -7,7 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::page::{FrontMatter, Page, revision};
+use crate::links::{self, Atlas};
+use crate::page::{Anchors, FrontMatter, Link, Page, Role, revision};
 use crate::write::edits::{self, Place};
 use crate::write::{Change, ChangeKind, Diff, Located, Original, Session, Write, properties};
 use crate::{Editor, dates, path};
@@ -234,7 +235,37 @@ fn change_page(
             Err(error) => result.warnings.push(format!("`updated` is not set. {error}")),
         }
     }
+    if mode.whole().is_some() && args.revision.is_none() && !args.dry_run && file.bytes() != original.bytes {
+        result
+            .warnings
+            .push("The page was there, and its text is replaced. `maintain op=undo` restores it.".to_owned());
+    }
+    result.warnings.extend(broken_anchors(&original, file.bytes(), session)?);
     Ok(Write::over(original, file.into_bytes()))
+}
+
+/// Names the pages that link to a heading which the edit takes away.
+fn broken_anchors(original: &Original, new: &[u8], session: &Session<'_>) -> Result<Option<String>> {
+    const NAMED: usize = 5;
+    let (old, new) = (Page::parse("", &original.bytes), Anchors::of(&Page::parse("", new)));
+    if old.headings.iter().all(|heading| new.has(&heading.id)) {
+        return Ok(None);
+    }
+    let (old, snapshot) = (Anchors::of(&old), session.snapshot()?);
+    let (target, is_obsidian) =
+        (snapshot.position(&original.path), session.member().store().is_obsidian_vault());
+    let is_broken = |from: &str, link: &Link| {
+        link.anchor().is_some_and(|anchor| old.has(anchor) && !new.has(anchor))
+            && link.role == Role::Page
+            && links::find(&*snapshot, from, link.place(), link.kind, is_obsidian)
+                .is_some_and(|at| Some(at) == target)
+    };
+    let sources = snapshot.pages.iter().zip(snapshot.links()?).filter(|(page, links)| {
+        page.path != original.path && links.iter().any(|link| is_broken(&page.path, link))
+    });
+    let named: Vec<_> = sources.take(NAMED).map(|(page, _)| quoted(&page.path)).collect();
+    Ok((!named.is_empty())
+        .then(|| format!("A heading is gone that has links in {}. `lint` lists them all.", named.join(", "))))
 }
 
 fn create_page(path: String, mode: &Mode<'_>, args: &EditArgs, session: &Session<'_>) -> Result<Write> {

@@ -98,12 +98,11 @@ impl<'v> Folder<'v> {
     }
 
     pub fn index(&self) -> IndexPage {
-        let snapshot = &self.view.snapshot;
-        let named = ["index.", "_index.", "README.", "readme.", "Readme.", "Index.", "INDEX."];
-        let candidates = named.iter().flat_map(|start| snapshot.with_prefix(&path::join(self.path, start)));
-        let page = candidates
-            .into_iter()
-            .find(|page| path::parent(&page.path) == self.path && path::index_rank(&page.path).is_some());
+        let ranked = self.children().into_iter().filter_map(|child| match child {
+            Child::Page(page) => Some((path::index_rank(&page.path)?, page)),
+            Child::Folder(_) => None,
+        });
+        let page = ranked.min_by_key(|(rank, _)| *rank).map(|(_, page)| page);
         IndexPage {
             path: self
                 .view

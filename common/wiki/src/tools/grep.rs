@@ -34,6 +34,7 @@ pub struct GrepArgs {
     #[serde(skip_serializing_if = "is_default")]
     #[schemars(extend("default" = 1))]
     pub context_lines: Option<usize>,
+    /// Otherwise pattern is plain text
     #[serde(default, skip_serializing_if = "is_default")]
     pub regex: bool,
     #[serde(default, skip_serializing_if = "is_default")]

@@ -43,15 +43,16 @@ pub struct PublishedBundle {
 pub(crate) struct Outlets {
     pub file: Option<PathBuf>,
     pub bucket: Option<Place>,
-    pub max_bytes: u64,
+    pub limits: bundle::Limits,
 }
 
 impl Outlets {
     /// A mistyped prefix must not replace another wiki's bundle.
     fn check_owner(&self) -> Result<()> {
         let Some(place) = &self.bucket else { return Ok(()) };
-        let old = place.remote.get(place.key, self.max_bytes).ok().flatten();
-        match place.objection(old.and_then(|old| bundle::prefix_of(&old.bytes, self.max_bytes)).as_deref()) {
+        let old = place.remote.get(place.key, self.limits.bytes).ok().flatten();
+        match place.objection(old.and_then(|old| bundle::prefix_of(&old.bytes, self.limits.bytes)).as_deref())
+        {
             Some(why) => Err(Error::new(
                 Code::CONFLICT,
                 format!("The bundle {} {why}. Delete it to take its place.", place.location()),
@@ -89,10 +90,17 @@ impl Editor {
             .current_segments()
             .and_then(|segments| bundle::pack(snapshot, &segments, is_vault, prefix, concepts.as_deref()));
         let (archive, generation) = packed.map_err(Error::internal)?;
-        if archive.len() as u64 > outlets.max_bytes {
+        if archive.len() as u64 > outlets.limits.bytes {
             let message = format!(
                 "The bundle would have {} bytes. Raise `maxArtifactBytes`, for its readers too.",
                 archive.len()
+            );
+            return Err(Error::new(Code::TOO_LARGE, message));
+        }
+        let files = zip::ZipArchive::new(io::Cursor::new(&archive)).map_err(Error::internal)?.len();
+        if files > outlets.limits.files {
+            let message = format!(
+                "The bundle would have {files} files. Raise `maxArtifactFiles`, for its readers too."
             );
             return Err(Error::new(Code::TOO_LARGE, message));
         }

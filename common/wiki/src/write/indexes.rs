@@ -59,15 +59,9 @@ pub fn blank(folder: &str, session: &Session<'_>) -> String {
 }
 
 impl<'s> Indexes<'s> {
-    pub fn of(session: &'s Session<'s>, snapshot: &'s Snapshot) -> Result<Indexes<'s>> {
+    pub fn of(session: &'s Session<'s>, snapshot: &'s Snapshot) -> Indexes<'s> {
         let is_obsidian = session.member().store().is_obsidian_vault();
-        Ok(Indexes {
-            session,
-            snapshot,
-            sections: sections::of(snapshot),
-            planned: BTreeSet::new(),
-            is_obsidian,
-        })
+        Indexes { session, snapshot, sections: sections::of(snapshot), planned: BTreeSet::new(), is_obsidian }
     }
 
     pub fn existing(&self, folder: &str) -> Option<&'s str> {

@@ -36,7 +36,7 @@ pub fn plan(session: &Session<'_>) -> Result<(Change, Vec<String>)> {
                 format!("---\ntitle: Log\ncreated: {now}\n---\n\n# Log\n\nEach change, oldest first.\n")
             }
             _ if session.disk.is_empty() => indexes::blank("", session),
-            _ => match indexes::Indexes::of(session, &*session.snapshot()?)?.create("")? {
+            _ => match indexes::Indexes::of(session, &*session.snapshot()?).create("")? {
                 Ok(text) => text,
                 Err(existing) => {
                     skipped.push(existing);

@@ -178,7 +178,7 @@ impl Hook {
         if blocks && variables.iter().any(|(_, value)| value.len() > MAX_VARIABLE_BYTES) {
             return Err(io::Error::other("it is too long for the hook to see whole"));
         }
-        let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        let text = common::json::plain;
         let event = text(&json!(self.written.event));
         let own = [("HOOK_NAME", self.name.as_str()), ("HOOK_EVENT", &event)];
         let mut command = tokio::process::Command::from(child::helper(connect::HELPER.name)?);

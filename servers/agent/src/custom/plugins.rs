@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use common::connect::{self, Definition};
+use common::text::is_plain;
 use common::{Error, Members, Result, home};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -35,7 +36,8 @@ pub fn discover(options: &CustomOptions) -> Result<Vec<Plugin>> {
     let usual = options.pluginsroot.is_none().then(|| home::folder().join("plugins"));
     for folder in usual
         .into_iter()
-        .chain(existing("pluginsroot", options.pluginsroot.iter().chain(&options.pluginsroots))?)
+        .chain(existing("pluginsroot", &options.pluginsroot)?)
+        .chain(existing("pluginsroots", &options.pluginsroots)?)
     {
         for root in files::listing(&folder)?
             .iter()
@@ -53,9 +55,7 @@ pub fn discover(options: &CustomOptions) -> Result<Vec<Plugin>> {
 
 fn read(root: &Path) -> Result<Plugin> {
     let Manifest { name } = files::structured(&root.join(MANIFEST))?;
-    if !name.starts_with(|c: char| c.is_ascii_alphanumeric())
-        || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c))
-    {
+    if !name.starts_with(|c: char| c.is_ascii_alphanumeric()) || !is_plain(&name, "-._") {
         return Err(Error::option(format!(
             "In {}, the name must be of letters, digits, `-` and `.`.",
             files::shown(&root.join(MANIFEST))

@@ -158,13 +158,7 @@ fn transcript(turns: &[Turn], bytes: usize) -> String {
             }
         }
     }
-    let mut sizes: Vec<_> = lines.iter().map(String::len).collect();
-    sizes.sort_unstable();
-    let (mut left, mut share) = (bytes, bytes);
-    for (at, size) in sizes.iter().enumerate() {
-        share = left / (sizes.len() - at);
-        left -= share.min(*size);
-    }
+    let share = common::paging::fair_share(lines.iter().map(String::len).collect(), bytes);
     let text = lines.iter().map(|line| clip(line, share.max(MIN_SHARE_BYTES))).collect::<Vec<_>>().join("\n");
     common::text::suffix_bytes(&text, bytes + 4 * lines.len().min(100)).to_owned()
 }

@@ -99,10 +99,7 @@ fn layer(text: &str, folder: &Path) -> Result<Layer, String> {
             Some(Value::Array(items)) => items,
             other => Vec::from_iter(other),
         };
-        items
-            .iter()
-            .map(|item| beside(&item.as_str().map_or_else(|| item.to_string(), str::to_owned), folder))
-            .collect()
+        items.iter().map(|item| beside(&common::json::plain(item), folder)).collect()
     };
     let rules = [texts(written.rules), texts(written.constraints)].concat();
     let joined = |value| {

@@ -58,7 +58,9 @@ pub fn set_apart(layer: &mut Layer, own: &Schema) -> Result<()> {
     for child in KNOWN.iter() {
         let mut given = options::from_environment(&environment, &child.schema);
         given.retain(|key, _| is_passed(key));
-        for (key, value) in layer.0.iter().filter(|(key, _)| is_passed(key)) {
+        // `timeout` is the shell's, though `web` alone would take it too.
+        let is_for_it = |key: &str| is_passed(key) && (child.name, key) != ("web", "timeout");
+        for (key, value) in layer.0.iter().filter(|(key, _)| is_for_it(key)) {
             let declared = coerce::declared(&child.schema, key).map(|(name, _)| name);
             if declared.is_some() || (!is_own(key) && lists(&child.unsupported, key)) {
                 given.insert(declared.unwrap_or(key).to_owned(), value.as_str().into());

@@ -82,10 +82,7 @@ impl From<Written> for Task {
             Written::Text(task) => Task { task, ..Task::default() },
             Written::Full { task, status, completed, blocked_reason, dependencies } => Task {
                 status: if completed { Status::Done } else { status.unwrap_or_default() },
-                dependencies: dependencies
-                    .iter()
-                    .map(|name| name.as_str().map_or_else(|| name.to_string(), str::to_owned))
-                    .collect(),
+                dependencies: dependencies.iter().map(common::json::plain).collect(),
                 task,
                 blocked_reason,
             },

@@ -31,7 +31,7 @@ pub struct RecordOptions {
     /// One for each call of a tool, with its result. It is given as `auditch` is.
     #[schemars(extend("x-brief" = true))]
     toollog: Option<ChannelOptions>,
-    /// One for the main model's requests and replies.
+    /// One for the requests and replies of the main and the reflecting model.
     #[schemars(extend("x-brief" = true))]
     debugch: Option<ChannelOptions>,
     /// The same for the low-cost model.

@@ -1,5 +1,6 @@
 //! The JSON action protocol: `{thought, action, params, answer, state}`.
 
+use common::json::plain;
 use common::{Members, random};
 use model::{Step, ToolCall};
 use serde_json::{Value, json};
@@ -155,10 +156,6 @@ fn graph_tool(arguments: &mut Members) -> &'static str {
     };
     arguments.shift_remove("op");
     tool
-}
-
-fn plain(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
 /// A step with calls as this protocol has it, and their results.

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use common::connect::tool_globs;
+use common::text::is_within;
 use common::text::quoted;
 use common::{Code, Error, Members, Result, coerce, slon};
 use globset::GlobSet;
@@ -191,10 +192,6 @@ impl Policy {
         }
         Ok(())
     }
-}
-
-fn is_within(host: &str, domain: &str) -> bool {
-    host.trim_end_matches('.').strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
 }
 
 /// The host of a text that is an address, as a whole or by its argument's name.

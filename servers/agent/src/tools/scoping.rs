@@ -61,9 +61,10 @@ impl Scopes {
     }
 
     pub fn open(&self, run: &str, session: &str) {
-        self.open
-            .lock()
-            .insert(run.to_owned(), Scope { session: Some(session.to_owned()), ..Scope::default() });
+        let mut open = self.open.lock();
+        // Scripts belong to no run, so their count starts again with each.
+        open.values_mut().filter(|scope| scope.session.is_none()).for_each(|scope| scope.writes = 0);
+        open.insert(run.to_owned(), Scope { session: Some(session.to_owned()), ..Scope::default() });
     }
 
     pub fn close(&self, run: &str) -> Vec<ShellJob> {

@@ -53,6 +53,14 @@ pub fn servers(options: &mut AgentOptions, policy: &Policy, custom: &Custom) -> 
     {
         options.models.model.iter().for_each(|model| tools.passedon.set("wiki-ops", "model", model.expose()));
     }
+    // As `files` reads them.
+    for path in &mut options.hub.fileallow {
+        if let Some(inside) =
+            tools.utilsroot.as_ref().map(|root| root.join(&**path)).filter(|own| own.exists())
+        {
+            *path = inside.to_string_lossy().into_owned().into();
+        }
+    }
     warn_of_writable_guards(tools, policy);
     policy.narrow(&mut tools.passedon, tools.useshell)?;
 

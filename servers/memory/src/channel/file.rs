@@ -1,17 +1,17 @@
 //! A channel in one JSON file, which is replaced whole under a lock.
 
-use std::fs::{File, OpenOptions};
-use std::io::{self, ErrorKind, Write};
-use std::path::{Path, PathBuf};
+use std::fs::File;
+use std::io::ErrorKind;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use common::confined::read_file;
+use common::durable::{self, Access};
 use common::{Call, Code, Error, Result};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::{Channel, Layout, Update};
 use crate::store::db::{Changes, damaged, unusable};
-use crate::store::{private_folder, sync_folder};
 
 const MAX_BYTES: u64 = 256 << 20;
 
@@ -23,26 +23,13 @@ pub struct FileChannel {
     known: Option<(u128, Layout)>,
 }
 
-fn private() -> OpenOptions {
-    let mut options = OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.write(true);
-    options
-}
-
 impl FileChannel {
     pub fn new(path: PathBuf, name: String, as_markdown: bool) -> FileChannel {
         FileChannel { path, name, as_markdown, known: None }
     }
 
-    /// A link stays, and its target is replaced.
-    fn real(&self) -> PathBuf {
-        self.path.canonicalize().unwrap_or_else(|_| self.path.clone())
-    }
-
     fn lock_path(&self) -> PathBuf {
-        self.real().with_added_extension("lock")
+        self.path.canonicalize().unwrap_or_else(|_| self.path.clone()).with_added_extension("lock")
     }
 
     /// The first write leaves a mark in the lock, by which an emptied file is told from a new one.
@@ -59,21 +46,6 @@ impl FileChannel {
             outcome => outcome.map_err(|error| unusable(&self.name, error)),
         }
     }
-
-    fn replace(&self, bytes: &[u8]) -> io::Result<()> {
-        // Always the same name, so that what a killed writer left there is gone with the next write.
-        let (real, draft) = (self.real(), self.real().with_added_extension("tmp"));
-        let _ = std::fs::remove_file(&draft);
-        let write = || {
-            let mut file = private().create_new(true).open(&draft)?;
-            file.write_all(bytes)?;
-            real.metadata().map_or(Ok(()), |old| file.set_permissions(old.permissions()))?;
-            file.sync_all()?;
-            std::fs::rename(&draft, &real)
-        };
-        write().inspect_err(|_| drop(std::fs::remove_file(&draft)))?;
-        sync_folder(real.parent().unwrap_or(Path::new("/")))
-    }
 }
 
 impl Channel for FileChannel {
@@ -87,8 +59,8 @@ impl Channel for FileChannel {
             Layout::read(&self.bytes()?, &self.name)?;
         }
         let open = || {
-            self.path.parent().map_or(Ok(()), private_folder)?;
-            private().create(true).open(&path)
+            self.path.parent().map_or(Ok(()), durable::private_folder)?;
+            durable::lock_file_of(&self.path)
         };
         common::lock::acquire(open().map_err(|error| unusable(&self.name, error))?, call).map(Some)
     }
@@ -115,7 +87,8 @@ impl Channel for FileChannel {
                 format!("{} would pass {MAX_BYTES} bytes. Move to SQLite with a pack.", self.name),
             ));
         }
-        self.replace(&bytes).map_err(|error| unusable(&self.name, error))?;
+        durable::replace_through(&self.path, "tmp", &bytes, Access::Private)
+            .map_err(|error| unusable(&self.name, error))?;
         if !self.was_written() {
             let _ = std::fs::write(self.lock_path(), "\n");
         }

@@ -26,7 +26,7 @@ struct Own {
 }
 
 pub fn time(value: &Value) -> Option<Timestamp> {
-    wiki::dates::parse(&value.as_str().map_or_else(|| value.to_string(), str::to_owned)).ok()
+    wiki::dates::parse(&common::json::plain(value)).ok()
 }
 
 /// A field that cannot be read stays among the others.
@@ -41,7 +41,7 @@ fn typed<T: DeserializeOwned>(value: &Value) -> Option<T> {
 }
 
 fn text(value: &Value) -> Option<String> {
-    let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let text = common::json::plain(value);
     (!value.is_null() && !text.is_empty()).then_some(text)
 }
 

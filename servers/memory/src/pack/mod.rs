@@ -74,7 +74,8 @@ pub fn read(mut file: File) -> Result<Contents> {
     if is_zip {
         return Ok(Contents { format: Format::Pack, records: unpacked(file)?, refused: 0 });
     }
-    let bytes = read_limited(file, 0, MAX_TEXT_BYTES).map_err(unreadable)?;
+    let bytes = read_limited(&file, file.metadata().map_err(unreadable)?.len(), MAX_TEXT_BYTES)
+        .map_err(unreadable)?;
     match Layout::read(&bytes, "in this file") {
         Ok((layout, mut records)) if layout.has_sections() => {
             let is_secret = |record: &mut Record| match record {

@@ -1,4 +1,4 @@
-//! Every number that ranking rests on.
+//! The weights of ranking.
 
 // BM25. Memories are short, so length matters little.
 pub const SATURATION: f32 = 0.9;
@@ -41,7 +41,7 @@ pub const LONG_WORDS: f32 = 28.0;
 pub const CHANCE: f32 = 0.5;
 
 // Meaning.
-/// Closeness's share of a score. The words have the rest.
+/// The most that closeness adds to a rank, as a share of the query's weight.
 pub const MEANING: f32 = 0.3;
 /// The closeness of texts that have nothing to do with each other.
 pub const UNRELATED: f32 = 0.12;
@@ -51,7 +51,7 @@ pub const SURE: f32 = 0.8;
 pub const LOGIT: f32 = 0.03;
 /// The closest passage must lead by this much to count in full.
 pub const LEAST_LEAD: f32 = 0.2;
-/// What is left of it for a passage that lacks an identifier which another has.
+/// What is left of `MEANING` for a passage that lacks an identifier which another has.
 pub const OTHER_IDENTIFIER: f32 = 0.2;
 
 // Factors.

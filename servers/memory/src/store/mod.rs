@@ -94,16 +94,3 @@ fn outcome_of<T>(mut work: impl FnMut(&Db) -> Result<T>, run: impl FnOnce(Work) 
     run(&mut |db| work(db).map(|value| outcome = Some(value)))?;
     outcome.ok_or_else(|| Error::internal("a store did no work"))
 }
-
-/// Makes `folder` and its parents, open to this user alone.
-pub fn private_folder(folder: &std::path::Path) -> std::io::Result<()> {
-    let mut builder = std::fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(folder)
-}
-
-/// Makes the names in `folder` last.
-pub fn sync_folder(folder: &std::path::Path) -> std::io::Result<()> {
-    if cfg!(unix) { std::fs::File::open(folder)?.sync_all() } else { Ok(()) }
-}

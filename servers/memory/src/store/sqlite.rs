@@ -1,15 +1,17 @@
 //! A store in one SQLite file, in WAL mode.
 
+use std::cell::Cell;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
+use common::durable::{private_folder, sync_folder_at};
 use common::{Call, Code, Error, Result};
 use rusqlite::{Connection, OpenFlags};
 use wiki::analysis::Analyzer;
 
 use super::db::{self, Db, damaged, failed, newer, unusable};
-use super::{Backend, Work, private_folder, sync_folder};
+use super::{Backend, Work};
 use crate::record::VERSION;
 
 /// `MINA`.
@@ -54,9 +56,13 @@ impl Stamp {
 
 /// SQLite's own pauses grow to 100 ms, in which a busy writer would starve the others.
 fn wait_for_turn(tries: i32) -> bool {
-    const PATIENCE_MS: i32 = 120_000;
+    const PATIENCE: Duration = Duration::from_secs(120);
+    thread_local!(static SINCE: Cell<Instant> = Cell::new(Instant::now()));
+    if tries == 0 {
+        SINCE.set(Instant::now());
+    }
     std::thread::sleep(Duration::from_millis(1));
-    tries < PATIENCE_MS
+    SINCE.get().elapsed() < PATIENCE
 }
 
 impl Sqlite {
@@ -190,7 +196,7 @@ impl Sqlite {
         fill().map_err(|error| failed(&self.name, error))?;
         match draft.persist_noclobber(&self.path) {
             Err(failure) if failure.error.kind() != ErrorKind::AlreadyExists => Err(unusable(failure.error)),
-            _ => sync_folder(folder).map_err(unusable),
+            _ => sync_folder_at(folder).map_err(unusable),
         }
     }
 

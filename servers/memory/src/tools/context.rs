@@ -103,19 +103,25 @@ impl Memory {
     fn recalled(&self, view: &View, goal: Option<&str>, sense: &Sense) -> Result<Vec<String>> {
         let of = |tiers: &[Tier]| Filter { tiers: tiers.to_vec(), ..Filter::default() };
         let cap = self.options.memoryrelevantcap;
+        let preferences = || Filter { kind: Some(name_of(Kind::Preference)), ..of(&[]) };
         // With no goal, the session's own and the user's preferences come first, with up to a third each.
         let wanted = match goal {
             Some(_) => vec![(of(&[Tier::Durable, Tier::Working, Tier::Document]), 3 * cap)],
             None => vec![
                 (Filter { scope: Some(Scope::Session), ..of(&[]) }, cap.div_ceil(3)),
-                (Filter { kind: Some(name_of(Kind::Preference)), ..of(&[]) }, cap.div_ceil(3)),
+                (preferences(), cap.div_ceil(3)),
                 (of(&[Tier::Durable]), 3 * cap),
             ],
         };
+        // Preferences hold whatever the goal, and so fill the room that is left.
+        let wanted = wanted
+            .into_iter()
+            .map(|(filter, count)| (goal, filter, count))
+            .chain(goal.map(|_| (None, preferences(), cap.div_ceil(3))));
         let least = self.options.recallquality.low_score_threshold as f32 * 0.6;
         let mut lines = indexmap::IndexSet::new();
-        for (filter, count) in wanted.into_iter().filter(|_| cap > 0) {
-            for hit in self.hits(view, goal, sense, &filter, count)? {
+        for (query, filter, count) in wanted.filter(|_| cap > 0) {
+            for hit in self.hits(view, query, sense, &filter, count)? {
                 if lines.len() < cap && (hit.sureness >= least || hit.shared >= MIN_SHARED) {
                     let shown = entry_of(view, &hit)?.map(|entry| self.shown(entry, Some(hit.span)));
                     lines.extend(shown.filter(|shown| !shown.stale).map(|shown| line(&shown)));

@@ -125,6 +125,9 @@ impl Memory {
                     .into_iter()
                     .filter(|link| kind.as_ref().is_none_or(|kind| *kind == link.r#type))
                 {
+                    if reached.len() == MAX_REACHED {
+                        break;
+                    }
                     let (direction, other) =
                         if link.from == via { ("out", link.to) } else { ("in", link.from) };
                     let Some(entry) =

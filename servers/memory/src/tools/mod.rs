@@ -154,7 +154,8 @@ impl Memory {
 fn space_name(typed: &Option<String>) -> Result<Option<String>> {
     let name = typed.as_deref().map(|name| name.trim().to_lowercase());
     let is_plain = |name: &String| {
-        (1..=64).contains(&name.len()) && name.chars().all(|c| c.is_alphanumeric() || " -_./".contains(c))
+        (1..=64).contains(&name.chars().count())
+            && name.chars().all(|c| c.is_alphanumeric() || " -_./".contains(c))
     };
     match name {
         Some(name) if !is_plain(&name) => {

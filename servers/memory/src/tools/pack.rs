@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
 
+use common::durable::{private_folder, sync_folder_at};
 use common::options::UserPath;
 use common::text::quoted;
 use common::{Call, Code, Error, Result, is_default};
@@ -15,7 +16,7 @@ use crate::memory::Memory;
 use crate::pack::merge::{Merge, merged};
 use crate::pack::{self, Format};
 use crate::record::{Part, Record, Tier};
-use crate::store::{Facet, private_folder, sync_folder};
+use crate::store::Facet;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -216,5 +217,5 @@ fn save(path: &Path, records: &[Record]) -> std::io::Result<()> {
     let draft = tempfile::Builder::new().prefix(".pack-").tempfile_in(folder)?;
     pack::write(draft.as_file(), records)?;
     draft.persist_noclobber(path)?;
-    sync_folder(folder)
+    sync_folder_at(folder)
 }

@@ -110,7 +110,8 @@ struct Earlier {
 impl Memory {
     pub fn search(&self, args: SearchArgs, call: &Call) -> Result<Found> {
         // A day given as `until` is meant whole.
-        let is_day = args.until.as_ref().is_some_and(|text| !text.contains(':'));
+        let is_epoch = |text: &str| text.trim().parse::<u64>().is_ok_and(|number| number >= 1_000_000_000);
+        let is_day = args.until.as_ref().is_some_and(|text| !text.contains(':') && !is_epoch(text));
         let last = if is_day { 24.hours() } else { 1.microsecond() };
         let filter = Filter {
             space: space_name(&args.space)?,
@@ -155,9 +156,15 @@ impl Memory {
             let results = Budget::raised_if(args.limit.is_some()).fill(shown);
             let end = offset + results.len();
             let more = More::at((end < hits.len()).then_some(end), &args);
+            let mut warnings = sense.warnings.lock().clone();
+            if hits.is_empty() && found > 0 {
+                warnings.push(
+                    "Only weak matches were found. Try fewer words, or `policy` exhaustive-v1.".to_owned(),
+                );
+            }
             Ok(Found {
                 withheld: if more.truncated { 0 } else { found - hits.len() },
-                warnings: sense.warnings.lock().clone(),
+                warnings,
                 results,
                 more,
             })

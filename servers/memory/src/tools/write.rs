@@ -23,6 +23,7 @@ const MAX_RUNS: usize = 2;
 pub struct WriteArgs {
     #[schemars(extend("x-private" = true, "x-aliases" = ["text", "content"]))]
     value: Option<String>,
+    /// None for a decision or a fact
     kind: Option<Kind>,
     section: Option<Section>,
     /// The same key supersedes its earlier value

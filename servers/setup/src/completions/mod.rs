@@ -30,7 +30,7 @@ pub fn run(entries: &[Entry], words: &[String]) -> Result<ExitCode> {
             found.retain(|own| own.to_lowercase().starts_with(&typed.to_lowercase()));
             if found.is_empty() { Ok(ExitCode::SUCCESS) } else { launch::print(&found.join("\n")) }
         }
-        [] | ["--help" | "-h"] => launch::print(USAGE),
+        _ if words.iter().all(|word| launch::asks_for_help(word)) => launch::print(USAGE),
         _ => match SCRIPTS.iter().find(|(shell, _)| words == [*shell]) {
             Some((_, script)) => launch::print(script),
             None => Err(Error::option("Name one shell: bash, zsh or fish.")),

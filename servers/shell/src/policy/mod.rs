@@ -163,7 +163,7 @@ impl Policy {
         if findings.has_operators && !self.allows_operators {
             refuse(
                 "redirection/pipe",
-                "Pipes, redirections and several commands in one need `shellallowpipes=true`.".to_owned(),
+                "Pipes, redirections and several commands in one need `shellallowpipes=true`. Give `cwd`, or use `shell-batch`.".to_owned(),
             );
         }
         if findings.edits_in_place && self.has_builtin_bans {

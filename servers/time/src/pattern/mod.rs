@@ -39,6 +39,13 @@ impl Pattern {
         if ["%Y", "%d", "%H", "%m"].iter().any(|directive| source.contains(directive)) {
             return Err(bad("is for strftime"));
         }
+        let has = |letter: char| source.split('\'').step_by(2).any(|unquoted| unquoted.contains(letter));
+        // Nobody who writes `YYYY-MM-DD` means a week's year and a day of the year.
+        let meant = |letter| match letter {
+            'Y' if !has('w') => 'y',
+            'D' if has('M') && !has('d') => 'd',
+            other => other,
+        };
         let (mut items, mut outer) = (Vec::new(), Vec::new());
         let mut in_quotes = false;
         let mut chars = source.chars().peekable();
@@ -61,7 +68,7 @@ impl Pattern {
                             letter.to_string().repeat(count)
                         )));
                     }
-                    items.push(Item::Field { letter, count });
+                    items.push(Item::Field { letter: meant(letter), count });
                 }
                 _ => items.push(Item::Literal(c)),
             }
@@ -105,6 +112,7 @@ mod tests {
             ("EEE, MMM d ''yy 'at' h:mm a", "en", "Sun, Jan 3 '27 at 3:04 PM"),
             ("EEEE d MMMM", "pt_PT.UTF-8", "domingo 3 janeiro"),
             ("yyyy年M月d日 EEEE", "ja", "2027年1月3日 日曜日"),
+            ("YYYY-MM-DD", "en", "2027-01-03"),
             ("YYYY-'W'ww-e DDD QQQ", "en", "2026-W53-7 003 Q1"),
             ("kk KK[:ss.SSS] S", "en", "15 03:05.678 6"),
             (

@@ -2,11 +2,12 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::fs::File;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Instant, SystemTime, UNIX_EPOCH};
 
+use common::durable::{self, Access};
 use common::{Error, Result, blocking};
 use futures_util::FutureExt;
 use parking_lot::Mutex;
@@ -131,14 +132,7 @@ impl StateFile {
         let (outcome, is_changed) = change(&mut book);
         if is_changed {
             book.version = VERSION;
-            // One name will do under the lock, and a crash then leaves no more than one such file.
-            let unfinished = self.0.with_added_extension("new");
-            let mut file = File::create(&unfinished)?;
-            file.write_all(&serde_json::to_vec(&book)?)?;
-            file.sync_all()?;
-            std::fs::rename(&unfinished, &self.0)?;
-            #[cfg(unix)]
-            File::open(folder)?.sync_all()?;
+            durable::replace_through(&self.0, "new", &serde_json::to_vec(&book)?, Access::Usual)?;
         }
         *known = book;
         Ok(outcome)

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use common::checkup::Finding;
 use common::redis::RedisOptions;
+use common::text::is_plain;
 use common::{Error, Result};
 use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
@@ -16,7 +17,7 @@ use sha1::{Digest, Sha1};
 use wiki::publish::Focus;
 
 use crate::options::{ChannelType, SafeOptions};
-use crate::tenants::{Tenant, is_plain_name};
+use crate::tenants::Tenant;
 
 pub type Outcome<'a, T> = BoxFuture<'a, std::result::Result<T, Refusal>>;
 
@@ -139,7 +140,7 @@ pub fn open(options: &SafeOptions) -> Result<Box<dyn Ledger>> {
         );
         id
     });
-    if !is_plain_name(&id) {
+    if !is_plain(&id, "-_.") {
         return Err(Error::option("`wikiid` may hold only ASCII letters, digits, `-`, `_` and `.`."));
     }
     Ok(Box::new(redis::Redis::new(channel.options.as_ref().unwrap_or(&RedisOptions::default()), &id)?))

@@ -32,7 +32,7 @@ pub(super) fn init(args: &MaintainArgs, session: &Session<'_>) -> Planned {
         }
         let page = path::join(&folder, INDEX_PAGE);
         let mut change = Change::new(ChangeKind::Indexes, "New index", &page);
-        let text = Indexes::of(session, &*session.snapshot()?)?.create(&folder)?;
+        let text = Indexes::of(session, &*session.snapshot()?).create(&folder)?;
         let existing = text.map(|text| change.write(Write::new(page, text))).err();
         (change, existing.into_iter().collect())
     };
@@ -191,7 +191,7 @@ impl<'s> Drafts<'s> {
         dated: &BTreeSet<&str>,
     ) -> Result<Vec<String>> {
         let session = self.session;
-        let mut indexes = Indexes::of(session, snapshot)?;
+        let mut indexes = Indexes::of(session, snapshot);
         let wanted: Vec<_> = indexes.sections.keys().copied().filter(|folder| is_wanted(folder)).collect();
         let (mut skipped, missing) =
             (Vec::new(), wanted.iter().filter(|folder| indexes.existing(folder).is_none()));
