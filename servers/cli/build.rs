@@ -9,7 +9,8 @@ const ORDER: &str = "servers/cli/startup.ld";
 fn main() {
     println!("cargo::rerun-if-changed={ORDER}");
     let variable = |name| env::var(name).unwrap_or_default();
-    let is_native_linux = variable("CARGO_CFG_TARGET_OS") == "linux" && variable("HOST") == variable("TARGET");
+    let is_native_linux =
+        variable("CARGO_CFG_TARGET_OS") == "linux" && variable("HOST") == variable("TARGET");
     if variable("PROFILE") != "release" || !is_native_linux {
         return;
     }

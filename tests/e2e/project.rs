@@ -30,9 +30,17 @@ fn servers_do_not_import_each_other_and_libraries_do_not_know_the_protocol() {
     let is_in = |path: &Value, folder| {
         path.as_str().is_some_and(|path| std::path::Path::new(path).starts_with(project().join(folder)))
     };
+    let has_program = |package: &&Value| {
+        package["targets"].as_array().unwrap().iter().any(|target| target["kind"][0] == "bin")
+    };
+    let programs = metadata["packages"].as_array().unwrap().iter().filter(has_program).count();
+    assert_eq!(programs, 1, "`cargo install --git` would not know which to take");
     let mut checked = BTreeSet::new();
-    for package in
-        metadata["packages"].as_array().unwrap().iter().filter(|package| package["name"] != "mini-a" && package["name"] != "mini-a-fuzz")
+    for package in metadata["packages"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|package| package["name"] != "mini-a" && package["name"] != "mini-a-fuzz")
     {
         let name = package["name"].as_str().unwrap();
         for dependency in package["dependencies"].as_array().unwrap() {
