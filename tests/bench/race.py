@@ -274,7 +274,8 @@ def main(executable: str, data: Path) -> None:
     installed = Path(tools, "peers").expanduser()
     peers.install(installed)
     with tempfile.TemporaryDirectory() as scratch:
-        race = Race(os.path.abspath(executable), installed, Path(scratch))
+        # The linker leaves its output cached in large pages, which count as resident whole.
+        race = Race(shutil.copy(executable, scratch), installed, Path(scratch))
         with tarfile.open(data / "wikis/mdn.tar.xz") as archive:
             archive.extractall(scratch, filter="data")
         mdn = race.scratch / "mdn"
