@@ -514,7 +514,7 @@ servers:
       otherwise.
   - name: model
     type: string
-    description: "The model for that, such as `(type: openai, model: gpt-5-mini)`."
+    description: "The model for that, and for distilling, merging and dreams, such as `(type: openai, model: gpt-5-mini)`."
   - name: wikigraphautosave
     type: string
     default: always
@@ -543,6 +543,23 @@ servers:
     type: integer
     default: 256
     description: How many MiB they may take. The last change is kept whatever its size.
+  - name: ingestallow
+    type: array
+    description: >-
+      The folders and the starts of addresses that the tools `ingest` and `absorb`
+      may read. With none, they are left out.
+  - name: dreamwikireorg
+    type: boolean
+    default: false
+    description: Allow a dream's mode `reorg`, in which a model proposes moves.
+  - name: dreamwikiapproval
+    type: string
+    default: ask
+    description: "Whether those are made. ask: if a person at a terminal agrees. A client gets them as proposals."
+  - name: dreammaxsteps
+    type: integer
+    default: 40
+    description: The most requests to the model in one dream.
   - name: onport
     type: integer
     description: >-
@@ -622,6 +639,17 @@ servers:
     description: >-
       Run a Cypher query on the wiki's graph in FalkorDB. With no query, bring that
       up to date.
+  - name: dream
+    effect: destroys
+    description: "Tend the whole wiki in one pass that can be undone: repairs, indexes, and what a model proposes."
+  - name: ingest
+    effect: destroys
+    description: >-
+      Turn a folder, a git repository or a web page into wiki pages, or bring those
+      up to date. Edited pages stay.
+  - name: absorb
+    effect: destroys
+    description: "Take chosen pages from other wikis: plan, show the plan's diff, then apply it."
 - name: wiki-safe
   aliases:
   - mcp-wiki-safe
@@ -959,6 +987,287 @@ servers:
   - name: read
     effect: reads
     description: Read the excerpt of a search result that matched. A reference works only once.
+- name: skills
+  aliases:
+  - mcp-skills
+  summary: Find and read the right skill among thousands in a wiki.
+  trust: privileged
+  transports:
+  - stdio
+  - streamable-http
+  sessions: false
+  options:
+  - name: skillsautolimit
+    type: integer
+    default: 5
+    description: The most skills that are recommended at once.
+  - name: skillsmaxloaded
+    type: integer
+    default: 3
+    description: The most skills in one reply and, in the agent, in one run.
+  - name: skillsmaxchars
+    type: integer
+    default: 12000
+    description: The most characters of them, likewise.
+  - name: wikiroot
+    type: string
+    default: '.'
+    description: >-
+      A folder of Markdown, or a .zip or .okt archive. If only `wikimounts` is given,
+      there is no main wiki.
+  - name: wikibackend
+    type: string
+    default: fs
+    description: "Where the pages are. fs: a folder or an archive. s3: a bucket. s3fs: a bucket, copied into the folder at the start. es: an index of Elasticsearch or OpenSearch. http: a static host, read-only. https: the same as `http`."
+  - name: wikibucket
+    type: string
+    description: The bucket of `s3` and `s3fs`.
+  - name: wikiprefix
+    type: string
+    description: >-
+      The pages' folder in the bucket (default `wiki/`; `/` for none), or the index
+      (default `mini_a_wiki`).
+  - name: wikiurl
+    type: string
+    description: >-
+      The address of the cluster, of the static host's folder, or of an S3 server
+      other than AWS.
+  - name: wikiaccesskey
+    type: string
+    description: An S3 access key, in place of the standard chain, or a user name.
+  - name: wikisecret
+    type: string
+    description: >-
+      Its secret or password. Alone, an API key for `es` and a bearer token for
+      `http`. Prefer `MINI_A_WIKISECRET`.
+  - name: wikiregion
+    type: string
+    description: The bucket's region. By default the standard chain's, or else `us-east-1`.
+  - name: wikiuseversion1
+    type: boolean
+    default: false
+    description: Name the bucket in the path on AWS too. With `wikiurl`, it always is.
+  - name: wikiignorecertcheck
+    type: boolean
+    default: false
+    description: >-
+      Accept any TLS certificate from S3 or the static host. `SSL_CERT_FILE` is the
+      safe way.
+  - name: wikis3artifactprefix
+    type: string
+    description: >-
+      The bucket's folder for `mini-a-wiki-index.zip`. `reindex` publishes it there,
+      and readers serve it.
+  - name: s3artifactbundle
+    type: boolean
+    description: >-
+      Use a bundle in S3, by default beside the pages. `wikis3artifactprefix` implies
+      it.
+  - name: wikihttpindexurl
+    type: string
+    description: The bundle of `http`, if it is not `mini-a-wiki-index.zip` in `wikiurl`.
+  - name: wikihttptimeout
+    type: integer
+    default: 30000
+    description: The milliseconds that one request to a backend may take.
+  - name: wikiartifactrefreshsecs
+    type: integer
+    default: 0
+    description: "Seconds between looks for a new bundle (0: only at the start), or without one for changed pages (0: adaptive)."
+  - name: wikiessearch
+    type: string
+    default: local
+    description: "`native` searches in the cluster, and keeps no index here."
+  - name: wikimounts
+    type: array
+    description: "More wikis, whose pages appear as `@name/path.md`: `[(name: team, root: ./team)]`."
+  - name: wikiindexdir
+    type: string
+    description: >-
+      Keep the index or bundle in this folder, so that a start reads only changed
+      pages. Processes may share it.
+  - name: wikiwatch
+    type: boolean
+    default: true
+    description: >-
+      Hear of changes from the system. Set false on a network disk, to look for them
+      on each call.
+  - name: wikilexical
+    type: object
+    description: "How words are matched: `(language: german, synonyms: ['k8s, kubernetes'])`."
+  - name: embedding
+    type: object
+    description: "Match by meaning too: `local`, a model's name or folder, or a service such as `(type: ollama)`."
+  - name: rerank
+    type: object
+    description: "Have a cross-encoder order the best hits: `local`, or a model's name or folder."
+  - name: vectorstore
+    type: object
+    description: "Keep the vectors in Qdrant: `(type: qdrant, url: 'http://qdrant:6333')`."
+  - name: usewikigraph
+    type: boolean
+    default: false
+    description: Keep a graph of links, tags, aliases and concepts, which adds hints to searches.
+  - name: wikigraphcommunity
+    type: string
+    default: louvain
+    description: How communities are found.
+  - name: wikigraphsearchhints
+    type: boolean
+    default: true
+    description: Add the pages that the graph leads to, after a search's own.
+  - name: wikigraphhintcap
+    type: integer
+    default: 5
+    description: The most such hints within one wiki.
+  - name: wikigraphmounts
+    type: boolean
+    default: true
+    description: Follow the graphs of mounts too.
+  - name: wikimountgraphttlms
+    type: integer
+    default: 60000
+    description: >-
+      Milliseconds after which the concepts of a mount, or in FalkorDB, are looked at
+      again.
+  - name: wikigraphcross
+    type: boolean
+    default: true
+    description: Follow links and shared keys from one wiki into another.
+  - name: wikigraphcrossjoin
+    type: array
+    default:
+    - link
+    - tag
+    - alias
+    - concept
+    description: What may join two wikis.
+  - name: wikigraphcrosscap
+    type: integer
+    default: 5
+    description: The most hints from such joins.
+  - name: wikigraphcrossdepth
+    type: integer
+    default: 1
+    description: 2 adds the neighbours of a joined page.
+  - name: wikigraphcrossmaxdf
+    type: number
+    default: 0.25
+    description: A key that a larger share of a wiki's pages has joins nothing.
+  - name: wikigraphcrossminkeylen
+    type: integer
+    default: 3
+    description: Nor does one with fewer characters.
+  - name: wikigraphfalkorhost
+    type: string
+    description: >-
+      Keep the graph in this FalkorDB, in place of `graph.json`. It implies
+      `usewikigraph`.
+  - name: wikigraphfalkorport
+    type: integer
+    default: 6379
+    description: Its port.
+  - name: wikigraphfalkorgraph
+    type: string
+    default: mini_a_wiki
+    description: The graph's name there. Each wiki needs its own.
+  - name: wikigraphfalkoruser
+    type: string
+    description: Its user.
+  - name: wikigraphfalkorpass
+    type: string
+    description: Its password.
+  - name: homedir
+    type: string
+    description: >-
+      The folder whose `.openaf-mini-a` holds models and vectors, in place of your
+      home's.
+  - name: wikiretrievalconfig
+    type: object
+    description: Passage size, deadline, and bundles.
+  - name: wikisourceurl
+    type: string
+    description: "A template of a page's public URL, which results then cite: `https://docs.example/{{pathNoExt}}`."
+  - name: wikisourcefield
+    type: string
+    default: sourceUrl
+    description: The result key of that URL.
+  - name: wikisourceinline
+    type: boolean
+    default: false
+    description: Also put the URL at the end of each search summary.
+  - name: wikisearchscanbudget
+    type: integer
+    description: >-
+      The most pages that one `regex` or `caseSensitive` search reads. By default,
+      all.
+  - name: wikisearchscanmaxms
+    type: integer
+    default: 15000
+    description: The most milliseconds that such a search, or a `grep`, takes.
+  - name: onport
+    type: integer
+    description: >-
+      Serve Streamable HTTP at `/mcp` on this port, in place of STDIO. 0 picks a free
+      port.
+  - name: host
+    type: string
+    default: "127.0.0.1"
+    description: The address to listen on. Beyond loopback, it needs `apitoken`.
+  - name: allowedhosts
+    type: array
+    description: >-
+      Host names accepted in the Host and Origin headers, besides loopback. `*`
+      accepts any.
+  - name: apitoken
+    type: string
+    description: "The bearer token that `/mcp` requires. Prefer `MINI_A_APITOKEN`: others can see a command line."
+  - name: toolprefix
+    type: string
+    description: "Put before each tool's name: `docs-` gives `docs-search`."
+  - name: label
+    type: string
+    description: A name for this instance, shown in its title and in each tool's description.
+  - name: audit
+    type: boolean
+    default: false
+    description: "Log each call to stderr as a line of JSON: tool, arguments, outcome and time. Also each remote fetch."
+  - name: toon
+    type: boolean
+    default: false
+    description: Send results as TOON text only, which takes fewer tokens than JSON.
+  - name: outputschemas
+    type: boolean
+    default: false
+    description: List each tool's output schema too. Ruled out by `toon`.
+  - name: loglevel
+    type: string
+    default: info
+    description: How much to log to stderr.
+  tools:
+  - name: recommend
+    effect: reads
+    description: >-
+      The few skills that fit a task, each with why. Call it before work that may
+      have a known procedure.
+  - name: search
+    effect: reads
+    description: Find skills by words and tags.
+  - name: open
+    effect: reads
+    description: A skill's size, headings, files and requirements, without its text.
+  - name: read
+    effect: reads
+    description: Read a skill's instructions, one section, or one of its files.
+  - name: related
+    effect: reads
+    description: Skills that one requires, links to or resembles.
+  - name: compose
+    effect: reads
+    description: Read several skills at once, with those that they require, within the budget.
+  - name: context
+    effect: reads
+    description: How many skills there are, their commonest tags, and the budgets.
 - name: memory
   aliases: []
   summary: Keep what agents learn, and recall it for any of them.
@@ -988,6 +1297,16 @@ servers:
     type: boolean
     default: true
     description: With `false`, no tool writes and no file is touched.
+  - name: model
+    type: string
+    description: "The model of `memory_dream` and `memory_review`, such as `(type: openai, model: gpt-5-mini)`. With none, they are left out."
+  - name: dreammaxsteps
+    type: integer
+    default: 40
+    description: The most requests to the model in one dream.
+  - name: idlereview
+    type: object
+    description: The limits of `memory_review`.
   - name: memorych
     type: object
     description: "A channel in place of SQLite: the path of a JSON file, or `(type: redis, options: (host: redis))`."
@@ -1157,6 +1476,11 @@ servers:
   - name: memory_pack
     effect: destroys
     description: Export all to a ZIP, or import one or a JSONL graph.
+  - name: memory_dream
+    effect: destroys
+    description: >-
+      Have a model merge duplicates, resolve contradictions and add insights. It can
+      be undone.
   - name: memory_runtime
     effect: destroys
     description: "Edit the short notes that every conversation starts with: USER.md (the person) and MEMORY.md (project rules)."
@@ -1166,6 +1490,9 @@ servers:
   - name: memory_spaces
     effect: adds
     description: Named groups of memories. Searches cover those that are on.
+  - name: memory_review
+    effect: adds
+    description: Have a model read a conversation, and file what is worth keeping.
 - name: shell
   aliases:
   - mcp-shell
@@ -1771,6 +2098,11 @@ servers:
   - streamable-http
   sessions: true
   options:
+  - name: idlereviewms
+    type: integer
+    description: >-
+      Have the memory review a session's goals and answers after so many milliseconds
+      of quiet, such as 30000. It writes to the global scope.
   - name: servername
     type: string
     default: mini-a-agent
@@ -2087,6 +2419,33 @@ servers:
     type: boolean
     default: false
     description: Let the model change the global scope, with all of memory's tools.
+  - name: useskillswiki
+    type: boolean
+    default: false
+    description: >-
+      Start `skills`, on the wiki that `wikiroot` and the like name unless one of the
+      next three is given.
+  - name: skillwikiroot
+    type: string
+    description: The folder of a wiki of skills alone.
+  - name: skillwikibackend
+    type: string
+    description: As `wikibackend`.
+  - name: skillwikimounts
+    type: string
+    description: As `wikimounts`.
+  - name: skillsautosearch
+    type: boolean
+    default: false
+    description: Start each run with the skills that are recommended for its goal.
+  - name: skillsmaxloaded
+    type: integer
+    default: 3
+    description: The most skills that a run reads, local ones included, if it has the library.
+  - name: skillsmaxchars
+    type: integer
+    default: 12000
+    description: The most characters of them, likewise.
   - name: modellock
     type: string
     default: auto

@@ -61,6 +61,7 @@ pub struct Progress {
 #[derive(Default)]
 struct Notes {
     status: Option<String>,
+    share: Option<(usize, usize)>,
     has_asked: bool,
     audited: Map<String, Value>,
 }
@@ -155,6 +156,17 @@ impl Call {
     /// Sets the message of the progress notices, which are sent each second without further ado.
     pub fn report(&self, status: impl Into<String>) {
         self.notes.lock().status = Some(status.into());
+    }
+
+    /// The same for work that can be counted, of which a terminal shows a bar.
+    pub fn advance(&self, what: &str, done: usize, total: usize) {
+        let mut notes = self.notes.lock();
+        notes.status = Some(if total > 1 { format!("{what}: {done} of {total}") } else { what.to_owned() });
+        notes.share = Some((done, total));
+    }
+
+    pub fn share(&self) -> Option<(usize, usize)> {
+        self.notes.lock().share
     }
 
     pub fn status(&self) -> Option<String> {

@@ -26,6 +26,7 @@ pub mod lock;
 pub mod memory;
 pub mod options;
 pub mod paging;
+pub mod placeholders;
 pub mod schema;
 pub mod slon;
 pub mod text;
@@ -51,7 +52,7 @@ pub use error::{Code, Error, Result};
 pub use serve::{
     gate::{Admission, Gate, HttpLimits},
     http::serve_routes,
-    prompts::{Prompt, Prompts},
+    prompts::{Prompt, PromptPage, Prompts},
     relay::{Members, REJECTION, Relay, Relayed},
     resources::{Resource, ResourcePage, ResourceText, Resources},
     server::{About, Mode, Naming, Server, Trust},

@@ -8,8 +8,7 @@ use crate::support::model::{Model, text};
 use crate::support::{Client, Folder, Random};
 use crate::web::site::{Reply, Site};
 
-const PAGE: &str =
-    "---\ntitle: Café\ntags: [a]\n---\n# Café\n\nSee [b](sub/b.md#two) and [[b]].\n\n## Two\n\nword 語\n";
+const PAGE: &str = "---\ntitle: Café\ntype: skill\ntags: [a]\n---\n# Café\n\nSee [b](sub/b.md#two) and [[b]].\n\n## Two\n\nword 語\n";
 /// Names that exist, so that calls get past their first check.
 const PLAUSIBLE: &[&str] =
     &["a.md", "sub/b.md", "sub", "new.md", "word", "Two", "a", "time", "UTC", "2027-03-28T02:30"];
@@ -136,9 +135,10 @@ fn call_every_tool(words: &[&str], pinned: Value) {
 
 #[test]
 fn the_wikis_take_any_arguments() {
-    for server in ["wiki", "wiki-ops"] {
+    for server in ["wiki", "wiki-ops", "skills"] {
         call_every_tool(&[server, "wikiroot=wiki", "usewikigraph=true"], json!({}));
     }
+    call_every_tool(&["wiki-ops", "wikiroot=wiki", "ingestallow=."], json!({"source": "wiki/a.md"}));
     call_every_tool(&["wiki-safe", "wikiroot=wiki", "wikirestrictprofile=relaxed"], json!({}));
 }
 

@@ -9,6 +9,7 @@
 mod agent;
 mod backends;
 mod command_line;
+mod curate;
 mod files;
 mod generated;
 mod graph;
@@ -23,6 +24,7 @@ mod release;
 mod schemas;
 mod setup;
 mod shell;
+mod skills;
 mod stdio;
 mod support;
 mod time;

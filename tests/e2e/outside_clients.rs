@@ -20,6 +20,7 @@ fn calls() -> [(&'static str, &'static str, &'static str, String, &'static str);
         ("wiki-ops", "search", "query", "architecture", "architecture.md"),
         ("wiki-safe", "search", "query", "architecture", "Architecture"),
         ("wiki", "search", "query", "architecture", "architecture.md"),
+        ("skills", "recommend", "task", "greet", "Say hello"),
         ("memory", "memory_search", "query", "releases", "Thursdays"),
         ("proxy", "proxy-dispatch", "action", "list", "current-time"),
         ("agent", "run-goal", "goal", "Greet me", "Hello there"),
@@ -45,6 +46,7 @@ fn stdio_words(server: &str) -> Vec<String> {
         "wiki" | "wiki-ops" => format!("wikiroot={docs}"),
         // Several clients ask it the same thing, so pages must not cool.
         "wiki-safe" => format!("wikiroot={docs}\nwikirestrictpagecooldown=0"),
+        "skills" => format!("wikiroot={docs}/../tests/samples/skills"),
         "files" => format!("root={docs}"),
         "web" => "allowprivate=true".to_owned(),
         "memory" => format!("memorych={docs}/../tests/samples/memory-v1/channel.json"),

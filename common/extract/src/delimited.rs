@@ -1,6 +1,9 @@
 //! CSV and its kin, as spreadsheets save them.
 
 use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
 
 use crate::{Outcome, damaged, table};
 
@@ -21,8 +24,18 @@ pub fn convert(text: &str) -> Outcome<String> {
     let (delimiter, text) = declared.unwrap_or_else(|| (likeliest(), text));
     let rows = reader(text, delimiter)
         .into_records()
-        .map(|row| Ok(row.map_err(damaged)?.iter().map(str::to_owned).collect()));
+        .map(|row| Ok(row.map_err(damaged)?.iter().map(as_text).collect()));
     table::with_titles(rows.collect::<Outcome<_>>()?)
+}
+
+/// So that no part of a cell is taken for a link, a tag or an escape.
+fn as_text(cell: &str) -> String {
+    static MARKUP: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\\[[:punct:]]|\[\[|\][(\[]|<[A-Za-z/!?]").expect("a valid pattern"));
+    let escaped = |found: &Captures| {
+        found[0].replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]").replace('<', "\\<")
+    };
+    MARKUP.replace_all(cell, escaped).into_owned()
 }
 
 fn reader(text: &str, delimiter: u8) -> csv::Reader<&[u8]> {

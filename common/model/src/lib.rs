@@ -1,5 +1,6 @@
 //! Language models of any provider, behind one request and one reply.
 
+mod adviser;
 mod client;
 mod definition;
 mod draft;
@@ -12,6 +13,7 @@ mod receive;
 pub mod tokens;
 mod wire;
 
+pub use adviser::Adviser;
 pub use client::{Heard, Listener, Model};
 pub use definition::Definition;
 pub use embedding::{EmbeddingModel, Side};

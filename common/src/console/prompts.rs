@@ -116,6 +116,10 @@ pub fn pick<T>(question: &str, choices: Vec<(impl Into<String>, T)>) -> Answered
     choose(question, &names, 0).map(|at| values.swap_remove(at))
 }
 
+pub fn confirmed(question: &str) -> Answered<bool> {
+    pick(question, vec![("No", false), ("Yes", true)])
+}
+
 pub fn choose_many(question: &str, names: &[String], chosen: &[usize]) -> Answered<Vec<usize>> {
     let (question, rows) = (row(question), names.iter().map(|name| row(name)).collect());
     let all =

@@ -3,6 +3,7 @@
 pub mod catalog;
 mod checkup;
 mod help;
+pub mod job;
 mod one_call;
 pub mod terminal;
 
@@ -63,6 +64,7 @@ pub trait Program {
     /// `name=true` among the options also selects it.
     const ABOUT: About;
     const UNSUPPORTED: &'static [&'static [Unsupported]];
+    const HELPERS: &'static [Helper] = &[];
     const PREPARE: Option<Prepare> = None;
     type Options: DeserializeOwned + JsonSchema;
 
@@ -128,7 +130,7 @@ impl Entry {
     pub const fn program<P: Program>() -> Entry {
         Entry {
             about: P::ABOUT,
-            helpers: &[],
+            helpers: P::HELPERS,
             prepare: P::PREPARE,
             unsupported: P::UNSUPPORTED,
             own_options: schema::input::<P::Options>,

@@ -1,9 +1,11 @@
 //! `key=value` options, read against the schema of the struct that declares them.
 
+mod prefixed;
 mod values;
 
 use std::cell::RefCell;
 
+pub use prefixed::{Prefix, Prefixed};
 use serde_json::{Map, Value};
 pub use values::{Secret, UserPath};
 

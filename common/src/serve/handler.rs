@@ -20,7 +20,7 @@ use tokio::time::{Instant, interval_at};
 
 use super::asking::Asking;
 use super::gate::Caller;
-use super::prompts::Prompts;
+use super::prompts::PromptPage;
 use super::relay::{REJECTION, Relayed};
 use super::relaying::announce;
 use super::resources::{ResourcePage, Resources};
@@ -232,11 +232,18 @@ impl ServerHandler for Handler {
 
     async fn list_prompts(
         &self,
-        _: Option<PaginatedRequestParams>,
+        page: Option<PaginatedRequestParams>,
         context: Context,
     ) -> Answer<ListPromptsResult> {
         let (relayed, _) = self.relayed_list(Listing::Prompts, None, &context).await?;
-        let own = self.0.prompts().map(Prompts::list).unwrap_or_default().iter().map(|prompt| {
+        let (service, cursor) = (self.0.clone(), cursor(page));
+        let list = |call: Call| {
+            blocking(move || {
+                service.prompts().map_or(Ok(PromptPage::default()), |own| own.list(cursor.as_deref(), &call))
+            })
+        };
+        let page = self.attended(&context, list).await.map_err(protocol_error)?;
+        let own = page.prompts.into_iter().map(|prompt| {
             let argument =
                 |(name, about): &(&str, &str)| model::PromptArgument::new(*name).with_description(*about);
             model::Prompt::new(
@@ -245,7 +252,9 @@ impl ServerHandler for Handler {
                 Some(prompt.arguments.iter().map(argument).collect()),
             )
         });
-        Ok(ListPromptsResult::with_all_items(own.chain(relayed).collect()))
+        let mut result = ListPromptsResult::with_all_items(own.chain(relayed).collect());
+        result.next_cursor = page.next_cursor;
+        Ok(result)
     }
 
     /// Logs go to stderr and none to the client, so every level is honoured.
@@ -283,11 +292,13 @@ impl Handler {
                 "prompts/get",
                 call.clone(),
                 blocking(move || {
-                    let prompts =
-                        service.prompts().filter(|own| own.list().iter().any(|prompt| prompt.name == name));
-                    prompts
+                    service
+                        .prompts()
                         .ok_or_else(|| Error::argument(format!("There is no prompt {}.", quoted(&name))))?
                         .get(&name, &arguments, &call)
+                        .map_err(|error| {
+                            if error.code == Code::NOT_FOUND { Error::argument(error.message) } else { error }
+                        })
                 }),
             )
         };

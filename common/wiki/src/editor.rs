@@ -56,8 +56,8 @@ pub struct Editor {
     pub(crate) outlets: Option<Outlets>,
     /// Whether a wiki that is missing may be made.
     may_create: bool,
-    /// Where a writer would leave an unfinished change.
-    pending: Option<PathBuf>,
+    /// The main wiki's folder or archive.
+    pub(crate) root: Option<PathBuf>,
     pub(crate) bounds: Bounds,
     pub(crate) stale_days: u32,
     pub(crate) reports: ReportCache,
@@ -87,8 +87,8 @@ impl Editor {
             Journal::recover_at(root)?;
         }
         options.building.check(options.wiki.graph.is_on())?;
-        let (pending, retrieval) = (
-            options.wiki.main_root().map(|root| root.join(PENDING)),
+        let (named_root, retrieval) = (
+            options.wiki.main_root().map(std::path::Path::to_owned),
             options.wiki.wikiretrievalconfig.clone(),
         );
         let wiki = Wiki::start_with(
@@ -118,7 +118,7 @@ impl Editor {
                 bucket,
                 limits: retrieval.limits(),
             }),
-            pending,
+            root: named_root,
             wiki,
             target,
             may_create,
@@ -209,7 +209,7 @@ impl Editor {
 
     pub fn context(&self, args: ContextArgs, call: &Call) -> Result<ContextResult> {
         let mut context = self.wiki(call).context(args, call)?;
-        if !self.is_writable() && self.pending.as_ref().is_some_and(|pending| pending.exists()) {
+        if !self.is_writable() && self.root.as_ref().is_some_and(|root| root.join(PENDING).exists()) {
             context
                 .warnings
                 .push("A change is being made, or was cut short. A writable start rolls it back.".to_owned());

@@ -5,6 +5,7 @@
 //! [`Editor`] is a wiki that is also linted and changed.
 
 pub mod analysis;
+pub mod authoring;
 mod backend;
 mod bundle;
 mod checkup;
@@ -21,10 +22,11 @@ mod markup;
 mod member;
 mod options;
 pub mod page;
-mod path;
+pub mod path;
 pub mod publish;
 mod search;
 mod sections;
+pub mod skills;
 mod source;
 mod store;
 pub mod tools;

@@ -54,6 +54,9 @@ pub struct WikiOptions {
     /// The most milliseconds that such a search, or a `grep`, takes.
     #[schemars(range(min = 1, max = 120_000), extend("default" = DEFAULT_SCAN_MS))]
     pub wikisearchscanmaxms: Option<u64>,
+    /// For a command that may need no index.
+    #[serde(skip)]
+    pub is_indexed_on_demand: bool,
 }
 
 impl WikiOptions {

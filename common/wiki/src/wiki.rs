@@ -136,7 +136,10 @@ impl Wiki {
         let waits = |member: &&Member| {
             member.source.is_remote() && (!long_lived || (member.id == 0 && matches!(role, Role::Writer)))
         };
-        members.iter().filter(|member| !waits(member)).for_each(Member::warm_up);
+        members
+            .iter()
+            .filter(|member| !options.is_indexed_on_demand && !waits(member))
+            .for_each(Member::warm_up);
         if long_lived {
             meaning.warm_up();
         }

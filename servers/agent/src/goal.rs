@@ -132,6 +132,7 @@ async fn pursue(
     let memory = Memory::of(job, session);
     let recalled = memory.recall(&goal.text).await?;
     notes.extend(recalled.clone().into_iter().chain(offer.preloaded.clone()));
+    notes.extend(options.library.suggestions(job, &goal.text).await?);
     let planner = Planner::begin(job, &goal, &offer).await?;
     let ending = match planner {
         Some(planner) if goal.planning.stops_at_plan() => told(job, planner.into_ending(goal.format)),

@@ -20,6 +20,7 @@ use crate::events::{Event, View};
 use crate::format::Format;
 use crate::goal::{Goal, Outcome, Status};
 use crate::history::History;
+use crate::idle::IdleReview;
 use crate::memory::USUAL_SESSION;
 use crate::metrics::Metrics;
 use crate::options::{self, AgentOptions};
@@ -32,6 +33,7 @@ pub struct AgentServer {
     agent: Agent,
     own: OwnOptions,
     has_one_client: bool,
+    review: Option<Arc<IdleReview>>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -44,6 +46,9 @@ pub struct ServerOptions {
 
 #[derive(Deserialize, JsonSchema)]
 struct OwnOptions {
+    /// Have the memory review a session's goals and answers after so many milliseconds of quiet, such as 30000. It writes to the global scope.
+    #[schemars(range(max = 86_400_000))]
+    idlereviewms: Option<u64>,
     /// The name that the server gives itself.
     #[schemars(length(max = 100), extend("default" = "mini-a-agent"))]
     servername: Option<String>,
@@ -130,8 +135,19 @@ impl Server for AgentServer {
 
     type Options = ServerOptions;
 
-    fn start(ServerOptions { own, agent }: ServerOptions, mode: Mode) -> Result<Self> {
-        Ok(AgentServer { agent: Agent::start(agent)?, own, has_one_client: mode != Mode::Http })
+    fn start(ServerOptions { own, mut agent }: ServerOptions, mode: Mode) -> Result<Self> {
+        if own.idlereviewms.is_some() {
+            let model = agent.models.model.as_ref().filter(|_| agent.memory.is_on());
+            let model = model.ok_or_else(|| {
+                Error::option("`idlereviewms` needs `usememory=true`, and `model` or OAF_MODEL.")
+            })?;
+            agent.tools.passedon.set("memory", "model", model.expose());
+        }
+        let agent = Agent::start(agent)?;
+        let review = own
+            .idlereviewms
+            .map(|ms| IdleReview::new(agent.toolbox.hub.clone(), std::time::Duration::from_millis(ms)));
+        Ok(AgentServer { agent, own, has_one_client: mode != Mode::Http, review })
     }
 
     fn examine(self: Arc<Self>, call: Call) -> Asked<'static, Vec<Finding>> {
@@ -211,11 +227,17 @@ impl AgentServer {
             format,
             planning,
         };
+        let busy = self
+            .review
+            .as_ref()
+            .zip(goal.session.as_ref())
+            .map(|(review, session)| (review.begin(session), goal.text.clone()));
         let caller = Arc::new(Caller { call: call.clone(), reports: AtomicU32::new(0) });
         let outcome =
             self.agent.work(goal, &mut History::default(), &*caller, call.with_client(caller.clone())).await;
         let Outcome { ending, state, metrics } = outcome
             .map_err(|error| Error::new(error.code, self.agent.record.without_keys(&error.message)))?;
+        busy.iter().for_each(|(busy, asked)| busy.note(asked, &ending.printed));
         Ok(Answered {
             goal: shown,
             status: ending.status(),

@@ -1,5 +1,7 @@
 //! Picks a server or mode, and maps its outcome to an exit code.
 
+mod dream;
+
 use std::process::ExitCode;
 
 use common::launch::{self, Entry};
@@ -11,6 +13,7 @@ const SERVERS: &[Entry] = &[
     Entry::of::<wiki_server::WikiServer>(),
     Entry::of::<wiki_ops_server::WikiOpsServer>(),
     Entry::of::<wiki_safe_server::WikiSafeServer>(),
+    Entry::of::<skills_server::SkillsServer>(),
     Entry::of::<memory_server::MemoryServer>(),
     Entry::of::<shell_server::ShellServer>(),
     Entry::of::<files_server::FilesServer>(),
@@ -21,6 +24,10 @@ const SERVERS: &[Entry] = &[
     GOAL,
     Entry::program::<mcptest::Tester>(),
     Entry::program::<memory_server::Manager>(),
+    Entry::program::<wiki_ops_server::Ingest>(),
+    Entry::program::<wiki_ops_server::Absorb>(),
+    Entry::program::<dream::Dream>(),
+    Entry::program::<wiki_ops_server::Manager>(),
 ];
 
 #[global_allocator]

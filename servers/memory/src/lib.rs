@@ -4,6 +4,8 @@
 //! through its [`store::Db`].
 
 mod channel;
+mod dream;
+mod dreaming;
 mod gist;
 mod manager;
 mod memory;
@@ -22,6 +24,7 @@ use common::checkup::Finding;
 use common::options::Unsupported;
 use common::{About, Asked, Call, Mode, Prompts, Resources, Result, Server, Tool, Trust, blocking};
 
+pub use self::dreaming::MemoryDream;
 pub use self::manager::Manager;
 use self::memory::Memory;
 use self::options::MemoryOptions;
@@ -71,7 +74,13 @@ impl Server for MemoryServer {
     }
 
     fn own_tools(&self) -> Vec<Tool<Self>> {
-        tools::all(self.0.store(Part::Global).is_ok())
+        let (options, mut tools) = (&self.0.options, tools::all(self.0.store(Part::Global).is_ok()));
+        tools.retain(|tool| match tool.name() {
+            "memory_dream" => options.model.is_some(),
+            "memory_review" => options.model.is_some() && options.idlereview.enabled,
+            _ => true,
+        });
+        tools
     }
 
     fn writable(&self) -> bool {

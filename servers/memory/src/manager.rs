@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use common::console::has_terminal;
-use common::console::prompts::{Left, Stop, choose, pick, typed};
+use common::console::prompts::{Left, Stop, choose, confirmed, pick, typed};
 use common::console::style::{Ink, count, say};
 use common::launch::{Program, terminal};
 use common::options::Unsupported;
@@ -67,10 +67,6 @@ struct Menus {
 
 fn show(value: impl Serialize) {
     say(Ink::Plain.on(terminal::outline(&serde_json::json!(value))));
-}
-
-fn confirmed(question: &str) -> Result<bool, Stop> {
-    Ok(pick(question, vec![("No", false), ("Yes", true)])?)
 }
 
 fn row(shown: &Shown) -> (String, String) {

@@ -25,6 +25,7 @@ pub struct Memory {
     /// The caller is the user, on the command line, and may name any file.
     pub is_for_operator: bool,
     pub meaning: Meaning,
+    pub reviews: crate::dream::review::Attempts,
 }
 
 impl Memory {
@@ -89,7 +90,7 @@ impl Memory {
         );
         stores.retain(|store| !store.parts.is_empty());
         let pack_folder = absolute(&options.packdir.as_deref().map_or(folder.join("packs"), Into::into))?;
-        Ok(Memory { options, stores, pack_folder, is_for_operator, meaning })
+        Ok(Memory { options, stores, pack_folder, is_for_operator, meaning, reviews: Default::default() })
     }
 
     /// Starts to load the models and to embed.

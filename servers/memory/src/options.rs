@@ -27,6 +27,14 @@ pub struct MemoryOptions {
     pub homedir: Option<UserPath>,
     /// With `false`, no tool writes and no file is touched.
     pub writeenabled: bool,
+    /// The model of `memory_dream` and `memory_review`, such as `(type: openai, model: gpt-5-mini)`. With none, they are left out.
+    #[schemars(extend("x-env" = "OAF_MODEL"))]
+    pub model: Option<common::options::Secret>,
+    /// The most requests to the model in one dream.
+    #[schemars(range(min = 1, max = 10_000))]
+    pub dreammaxsteps: u64,
+    /// The limits of `memory_review`.
+    pub idlereview: crate::dream::review::ReviewOptions,
     /// A channel in place of SQLite: the path of a JSON file, or `(type: redis, options: (host: redis))`.
     pub memorych: Option<ChannelOptions>,
     /// A channel for the session scope alone.
@@ -92,6 +100,9 @@ impl Default for MemoryOptions {
             runtimeuserscope: UserScope::Storage,
             homedir: None,
             writeenabled: true,
+            model: None,
+            dreammaxsteps: 40,
+            idlereview: Default::default(),
             memorych: None,
             memorysessionch: None,
             memorymd: false,

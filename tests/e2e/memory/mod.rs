@@ -1,4 +1,5 @@
 mod channels;
+mod dreams;
 mod manager;
 mod packs;
 mod recall;

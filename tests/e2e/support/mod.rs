@@ -16,8 +16,8 @@ pub use http::{HttpServer, Response, send};
 use serde_json::Value;
 pub use terminal::Terminal;
 
-pub const SERVERS: [&str; 10] =
-    ["wiki", "wiki-ops", "wiki-safe", "memory", "shell", "files", "time", "web", "proxy", "agent"];
+pub const SERVERS: [&str; 11] =
+    ["wiki", "wiki-ops", "wiki-safe", "skills", "memory", "shell", "files", "time", "web", "proxy", "agent"];
 /// Only a bound on a hang. Speed is the benchmarks' business.
 pub const PATIENCE: Duration = Duration::from_secs(30);
 

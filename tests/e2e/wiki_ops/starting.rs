@@ -187,7 +187,7 @@ fn fault_15_read_only_unlists_the_writers_and_writes_nothing() {
     assert_eq!(
         (&each(&tools, "name")[4..], hints),
         (
-            &["edit", "maintain", "reindex", "graph_build"][..],
+            &["edit", "maintain", "reindex", "graph_build", "dream"][..],
             vec![json!(true), json!(true), json!(false), json!(false)]
         )
     );

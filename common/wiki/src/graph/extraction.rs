@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use common::text::{prefix_bytes, quoted};
 use common::{Call, Error, Result};
-use model::{Definition, Model, Request, Turn};
+use model::{Adviser, Definition};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::json;
@@ -56,7 +56,7 @@ pub struct Extracted {
 
 pub fn extract(definition: Definition, pages: &[&Indexed], call: &Call) -> Extracted {
     let (model, next, all) =
-        (Model::new(definition, Arc::default()), AtomicUsize::new(0), Mutex::new(Extracted::default()));
+        (Adviser::new(definition, None), AtomicUsize::new(0), Mutex::new(Extracted::default()));
     let work = || {
         while let Some(page) = pages.get(next.fetch_add(1, Ordering::Relaxed)) {
             let outcome = ask(&model, page, call);
@@ -84,15 +84,10 @@ pub fn extract(definition: Definition, pages: &[&Indexed], call: &Call) -> Extra
     all.into_inner()
 }
 
-fn ask(model: &Model, page: &Indexed, call: &Call) -> Result<Option<PageConcepts>> {
+fn ask(model: &Adviser, page: &Indexed, call: &Call) -> Result<Option<PageConcepts>> {
     let text = page.stored()?.text;
-    let turns =
-        [Turn::User(json!({"title": page.title, "text": prefix_bytes(&text, MAX_TEXT_BYTES)}).to_string())];
-    let request = Request { system: TASK, turns: &turns, ..Request::default() };
-    let reply = remote::block_on(model.ask(&request, &|_| {}, call)).map_err(Error::internal)??;
-    let said = reply.text.rsplit("</think>").next().unwrap_or_default();
-    let object = said.find('{').zip(said.rfind('}')).and_then(|(start, end)| said.get(start..=end));
-    Ok(object.and_then(|object| serde_json::from_str(object).ok()).map(|answer: Answer| {
+    let material = json!({"title": page.title, "text": prefix_bytes(&text, MAX_TEXT_BYTES)});
+    Ok(model.json(TASK, material.to_string(), call)?.map(|answer: Answer| {
         let mut concepts = PageConcepts::new(&hash_of(&text), &answer.summary);
         answer.concepts.iter().take(MAX_CONCEPTS).for_each(|name| concepts.mention(name));
         for Stated { from, r#type, to, confidence } in answer.relations.iter().take(MAX_RELATIONS) {

@@ -151,7 +151,7 @@ pub struct BuildOptions {
     /// Have `graph_build` ask `model` for each page's concepts, unless a call says otherwise.
     #[serde(default)]
     pub(crate) wikigraphsemantic: bool,
-    /// The model for that, such as `(type: openai, model: gpt-5-mini)`.
+    /// The model for that, and for distilling, merging and dreams, such as `(type: openai, model: gpt-5-mini)`.
     #[schemars(extend("x-env" = "OAF_MODEL"))]
     model: Option<Secret>,
     /// When a graph that has been saved is saved again after a change.
@@ -180,6 +180,10 @@ impl BuildOptions {
             tracing::warn!("`wikigraphautosave` has no effect without `usewikigraph`.");
         }
         if self.wikigraphsemantic { self.model().map(drop) } else { Ok(()) }
+    }
+
+    pub(crate) fn has_model(&self) -> bool {
+        self.model.is_some()
     }
 
     pub(crate) fn model(&self) -> Result<Definition> {

@@ -140,7 +140,7 @@ impl FrontMatter {
         self.list(&["aliases", "alias"], |c| c == ',')
     }
 
-    pub(super) fn tags(&self) -> Vec<String> {
+    pub fn tags(&self) -> Vec<String> {
         // Spaces separate tags only where commas do not.
         let commas = self.text("tags").is_some_and(|tags| tags.contains(','));
         let tags = self.list(&["tags", "tag"], |c| if commas { c == ',' } else { c == ',' || c == ' ' });

@@ -18,6 +18,7 @@ pub use excerpt::{Focus, Selection, Size};
 pub(crate) use redact::redacted;
 pub use scope::Scope;
 pub(crate) use screen::Screen;
+pub use withheld::is_withheld;
 
 use crate::graph::hints::Reach;
 use crate::locate::load;

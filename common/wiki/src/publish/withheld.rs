@@ -78,6 +78,11 @@ impl Secrets {
     }
 }
 
+/// Whether its text keeps it from strangers.
+pub fn is_withheld(page: &Page) -> bool {
+    has_unread_front_matter(page) || is_marked(&page.front_matter.0) || has_bare_mark(&page.text)
+}
+
 fn key(page: &str) -> String {
     path::route(page)
         .split('/')

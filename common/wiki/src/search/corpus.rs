@@ -19,13 +19,14 @@ pub struct Filter<'a> {
     pub(super) tags: Vec<Vec<String>>,
     /// Slower to test than the others, so it is only asked about the best pages.
     pub scope: Option<&'a Scope>,
+    pub(crate) only: Option<fn(&Record) -> bool>,
 }
 
 impl<'a> Filter<'a> {
     pub fn new(path: &'a str, tags: &[String]) -> Self {
         let group =
             |any: &String| any.split('|').map(|tag| comparable(tag.trim().trim_start_matches('#'))).collect();
-        Filter { path, tags: tags.iter().map(group).collect(), scope: None }
+        Filter { path, tags: tags.iter().map(group).collect(), scope: None, only: None }
     }
 
     pub fn by_path<'s>(&self, snapshot: &'s Snapshot) -> &'s [Indexed] {
@@ -49,7 +50,7 @@ impl<'a> Filter<'a> {
     }
 
     pub(super) fn is_narrow(&self) -> bool {
-        !self.path.is_empty() || !self.tags.is_empty() || self.scope.is_some()
+        !self.path.is_empty() || !self.tags.is_empty() || self.scope.is_some() || self.only.is_some()
     }
 
     /// For a page that no search has found.
@@ -68,7 +69,7 @@ impl<'a> Filter<'a> {
         let has = |wanted: &String| {
             !wanted.is_empty() && page.tags.iter().any(|tag| path::is_within(&comparable(tag), wanted))
         };
-        self.tags.iter().all(|any| any.iter().any(has))
+        self.only.is_none_or(|is_wanted| is_wanted(page)) && self.tags.iter().all(|any| any.iter().any(has))
     }
 }
 
@@ -155,7 +156,8 @@ impl<'w> Corpus<'w> {
 
     #[inline]
     pub(super) fn admits(&self, shard: &Shard<'_>, doc: DocId) -> bool {
-        (shard.paths.is_none() && self.filter.tags.is_empty()) || self.passes(shard, doc)
+        (shard.paths.is_none() && self.filter.tags.is_empty() && self.filter.only.is_none())
+            || self.passes(shard, doc)
     }
 
     pub(super) fn is_in_scope(&self, shard: &Shard<'_>, doc: DocId) -> bool {

@@ -153,7 +153,7 @@ impl Opened {
             }
         }
         let mut sizes = Vec::new();
-        for (_, number) in &rule_files {
+        for number in rule_files.values() {
             sizes.push(zip.by_index_raw(*number)?.size());
         }
         ignores::check_sizes(sizes.iter().copied())?;

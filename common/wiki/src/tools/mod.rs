@@ -32,7 +32,7 @@ const MAX_CHARS: usize = 32_000;
 const DEFAULT_CHARS: usize = 8000;
 const MAX_CONTEXT_LINES: usize = 5;
 /// Room for a pasted paragraph.
-const MAX_QUERY_CHARS: usize = 8000;
+pub(crate) const MAX_QUERY_CHARS: usize = 8000;
 
 /// A query as its reply repeats it.
 fn echo(query: &str) -> Result<String> {

@@ -15,7 +15,7 @@ use crate::bundle::{self, Place};
 use crate::index::Snapshot;
 use crate::wiki::Member;
 
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 pub struct ReindexArgs {}
 
 #[derive(Debug, Serialize, JsonSchema)]

@@ -37,6 +37,9 @@ pub enum ChangeKind {
     Repair,
     Undo,
     Copy,
+    Ingest,
+    Absorb,
+    Dream,
 }
 
 /// A page as a plan found it. The change is only made if it is still so.
@@ -110,6 +113,10 @@ impl Change {
 
     /// The part of its diff that starts at line `offset` and fits in a reply.
     pub fn diff(&self, offset: usize) -> Result<Diff> {
+        Diff::of(&self.unified(), offset)
+    }
+
+    pub fn unified(&self) -> String {
         let unified = |old: Option<&Original>, new: Option<&Write>| {
             let old = old.map(|old| (old.path.as_str(), decode(&old.bytes).0));
             let new = new.map(|new| (new.path.as_str(), decode(&new.bytes).0));
@@ -121,12 +128,12 @@ impl Change {
         let renames =
             self.renames.iter().map(|Rename { from, to }| format!("rename from {from}\nrename to {to}\n"));
         let writes = self.writes.iter().map(|write| unified(write.original.as_ref(), Some(write)));
-        Diff::of(&removals.chain(renames).chain(writes).collect::<String>(), offset)
+        removals.chain(renames).chain(writes).collect()
     }
 }
 
 impl Diff {
-    pub(crate) fn of(whole: &str, offset: usize) -> Result<Diff> {
+    pub fn of(whole: &str, offset: usize) -> Result<Diff> {
         let lines: Vec<_> = whole.lines().collect();
         let shown = |line: &&str| format!("{}\n", clip(line, DIFF_LINE_BYTES));
         let part = paging::slice(&lines, offset, usize::MAX, Budget::of(DIFF_BYTES), shown)?;

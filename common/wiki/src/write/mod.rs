@@ -112,6 +112,7 @@ impl Editor {
             let planned = plan(&session);
             disk.check()?;
             let (mut change, facts) = planned?;
+            crate::authoring::seal::renew(&mut change);
             check(&change, &disk)?;
             if is_dry_run || change.is_empty() {
                 return Ok(Done { change, id: None, facts });

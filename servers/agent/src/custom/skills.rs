@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use common::confined::{RelativePath, Root};
+use common::placeholders::filled;
 use common::text::{clip, nearest, one_line, prefix_chars, quoted};
 use common::{Code, Error, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::commands::filled;
 use super::{CustomOptions, files};
 
 const MAIN_FILES: [&str; 4] = ["SKILL.yaml", "SKILL.yml", "SKILL.json", "SKILL.md"];

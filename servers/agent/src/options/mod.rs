@@ -41,6 +41,8 @@ pub struct AgentOptions {
     #[serde(flatten)]
     pub memory: MemoryOptions,
     #[serde(flatten)]
+    pub library: crate::library::LibraryOptions,
+    #[serde(flatten)]
     pub cost: CostOptions,
     #[serde(flatten)]
     pub context: ContextOptions,

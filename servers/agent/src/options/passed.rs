@@ -13,11 +13,19 @@ use serde_json::{Value, json};
 
 use super::{FOR_ONE_GOAL, Layer, UNSUPPORTED};
 
-pub const CHILDREN: [&str; 6] = ["shell", "files", "web", "wiki", "wiki-ops", "memory"];
+pub const CHILDREN: [&str; 7] = ["shell", "files", "web", "wiki", "wiki-ops", "memory", "skills"];
 const PASSED: &str = "passedon";
 /// The agent has these too.
-const SHARED: [&str; 6] =
-    ["fileallow", "homedir", "memoryscope", "memoryuser", "memoryusersession", "wikiaccess"];
+const SHARED: [&str; 8] = [
+    "skillsmaxchars",
+    "skillsmaxloaded",
+    "fileallow",
+    "homedir",
+    "memoryscope",
+    "memoryuser",
+    "memoryusersession",
+    "wikiaccess",
+];
 const FOR_WRITER: [&str; 4] =
     ["wikiaccess", "wikigraphsemantic", "wikigraphautosave", "wikigraphsavedebouncems"];
 /// Through the agent, a client's roots do not reach a child, and `utilsroot` is the root.
@@ -109,7 +117,10 @@ impl PassedOn {
             .0
             .iter()
             .flat_map(|(server, given)| given.keys().map(move |key| (key.as_str(), server.as_str())));
-        all.filter(|(key, _)| !is_used(key)).rev().collect()
+        // What `skills` shares with `wiki` is named after `usewiki`.
+        all.filter(|(key, server)| !is_used(key) && (*server != "skills" || key.starts_with("skills")))
+            .rev()
+            .collect()
     }
 
     /// Whether one of the server's options may call for this variable, which no child inherits.
@@ -135,7 +146,7 @@ impl PassedOn {
             .find(|child| child.name == server)
             .ok_or_else(|| Error::option(launch::no_such_server(server)))?;
         // `wiki` only reads, whatever its sibling may.
-        let is_the_writers = |key: &str| server == "wiki" && FOR_WRITER.contains(&key);
+        let is_the_writers = |key: &str| ["wiki", "skills"].contains(&server) && FOR_WRITER.contains(&key);
         let given = self.0.get(server).into_iter().flatten().filter(|(key, _)| !is_the_writers(key));
         let word = |(key, value): (&String, &String)| format!("{key}={value}");
         let parsed = options::parse(

@@ -36,7 +36,7 @@ pub const UNSUPPORTED: &[Unsupported] = &[
           "usehistory", "historykeep", "historykeepperiod", "historykeepcount", "resume", "memorysessionheader"],
         OFF, "there is no console or web page",
     ),
-    rule(&["useskillswiki", "skillwikiroot"], OFF, "skills come from folders"),
+    
     rule(&["libs"], OFF, "there is no JavaScript; give tools in `mcp` or `plugins`"),
     rule(&["secpass"], OFF, "there is no store of encrypted models"),
     rule(&["mini-a-docs", "miniadocs"], OFF, "the manual is not in the executable; give its folder as `utilsroot`"),

@@ -35,7 +35,7 @@ impl Gate {
     ) -> Result<Gate> {
         let globs = |option, globs: &Vec<String>| tool_globs(option, globs).map_err(Error::option);
         Ok(Gate {
-            scopes: Scopes::new(&options.memory),
+            scopes: Scopes::new(&options.memory, &options.library),
             utils_allowed: options
                 .tools
                 .utilsallow
@@ -75,6 +75,7 @@ impl Gate {
         }
         let mut called = onward(arguments.clone()).await?;
         self.scopes.note(tool, &called.result, call.owner());
+        self.scopes.charge(tool, arguments, &called.result, call.owner())?;
         if let Some((names, params, commands)) = &hooked {
             let result = &texts(&called.result).collect::<Vec<_>>().join("\n");
             for command in commands {

@@ -3,7 +3,7 @@
 mod board;
 mod calling;
 mod gate;
-mod names;
+pub mod names;
 mod offer;
 mod own;
 mod policy;

@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use proxy_server::{Subject, texts};
 use serde_json::Value;
 
+use crate::library::{LibraryOptions, Reading};
 use crate::memory::MemoryOptions;
 
 /// The arguments of memory's tools that are not the model's to give.
@@ -28,10 +29,12 @@ struct Scope {
     session: Option<String>,
     writes: u64,
     jobs: Vec<ShellJob>,
+    reading: Reading,
 }
 
 pub struct Scopes {
     options: MemoryOptions,
+    library: LibraryOptions,
     /// By the owner of a call: a run, or the bridge for scripts.
     open: Mutex<HashMap<String, Scope>>,
 }
@@ -56,14 +59,16 @@ fn is_session_writer(tool: Subject) -> bool {
 }
 
 impl Scopes {
-    pub fn new(options: &MemoryOptions) -> Scopes {
-        Scopes { options: options.clone(), open: Mutex::default() }
+    pub fn new(options: &MemoryOptions, library: &LibraryOptions) -> Scopes {
+        Scopes { options: options.clone(), library: library.clone(), open: Mutex::default() }
     }
 
     pub fn open(&self, run: &str, session: &str) {
         let mut open = self.open.lock();
         // Scripts belong to no run, so their count starts again with each.
-        open.values_mut().filter(|scope| scope.session.is_none()).for_each(|scope| scope.writes = 0);
+        open.values_mut()
+            .filter(|scope| scope.session.is_none())
+            .for_each(|scope| (scope.writes, scope.reading) = Default::default());
         open.insert(run.to_owned(), Scope { session: Some(session.to_owned()), ..Scope::default() });
     }
 
@@ -89,6 +94,7 @@ impl Scopes {
     pub fn confine(&self, tool: Subject, arguments: &mut Members, owner: &str) -> Result<()> {
         let mut open = self.open.lock();
         let scope = open.entry(owner.to_owned()).or_default();
+        scope.reading.narrow(tool, arguments, &self.library);
         match tool.server {
             "memory" => self.in_session(tool, arguments, scope, owner),
             "shell"
@@ -142,6 +148,13 @@ impl Scopes {
             }
         }
         Ok(())
+    }
+
+    pub fn charge(&self, tool: Subject, arguments: &Members, result: &Members, owner: &str) -> Result<()> {
+        self.open
+            .lock()
+            .get_mut(owner)
+            .map_or(Ok(()), |scope| scope.reading.charge(tool, arguments, result, &self.library))
     }
 
     pub fn note(&self, tool: Subject, result: &Members, owner: &str) {

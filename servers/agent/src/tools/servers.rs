@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::{Access, Policy, ToolOptions};
 use crate::custom::Custom;
+use crate::library;
 use crate::options::{AgentOptions, CHILDREN};
 
 pub struct Servers {
@@ -25,6 +26,7 @@ pub fn servers(options: &mut AgentOptions, policy: &Policy, custom: &Custom) -> 
         ("usewiki", tools.usewiki),
         ("wikiaccess=rw", tools.usewiki && tools.wikiaccess == Access::Rw),
         ("usememory", options.memory.is_on()),
+        ("useskillswiki", options.library.useskillswiki),
     ];
     let children: Vec<_> =
         CHILDREN.into_iter().zip(switches).filter(|(_, (_, is_on))| *is_on).map(|(name, _)| name).collect();
@@ -61,6 +63,7 @@ pub fn servers(options: &mut AgentOptions, policy: &Policy, custom: &Custom) -> 
             *path = inside.to_string_lossy().into_owned().into();
         }
     }
+    options.library.pass_on(&mut tools.passedon);
     warn_of_writable_guards(tools, policy);
     policy.narrow(&mut tools.passedon, tools.useshell)?;
 
@@ -70,6 +73,10 @@ pub fn servers(options: &mut AgentOptions, policy: &Policy, custom: &Custom) -> 
         match *child {
             "wiki-ops" => entry["blacklist"] = json!(["context", "read", "search"]),
             "web" => entry["includeTools"] = json!(["get-url"]),
+            library::SERVER => entry["cmd"]
+                .as_array_mut()
+                .into_iter()
+                .for_each(|words| words.push(format!("toolprefix={}", library::PREFIX).into())),
             _ => {}
         }
         definitions.extend(connect::parse(&entry.to_string())?);

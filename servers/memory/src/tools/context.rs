@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 
 use common::text::{prefix_chars, quoted};
-use common::{Call, Code, Error, Prompt, Prompts, Resource, ResourcePage, ResourceText, Resources, Result};
+use common::{
+    Call, Code, Error, Prompt, PromptPage, Prompts, Resource, ResourcePage, ResourceText, Resources, Result,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +21,7 @@ const DEFAULT_CHARS: usize = 18_000;
 const MAX_CHARS: usize = 100_000;
 /// A goal is longer than a query, and one rare word in common is worth a line.
 const MIN_SHARED: f32 = 0.65;
+const PROMPT: &str = "memory_context";
 const SCHEME: &str = "memory://";
 const MARKDOWN: &str = "text/markdown";
 
@@ -181,18 +184,22 @@ impl Resources for Memory {
 }
 
 impl Prompts for Memory {
-    fn list(&self) -> &'static [Prompt] {
-        &[Prompt {
-            name: "memory_context",
-            description: "Start with what is remembered of you, the project and a goal.",
+    fn list(&self, _: Option<&str>, _: &Call) -> Result<PromptPage> {
+        let prompt = Prompt {
+            name: PROMPT.into(),
+            description: "Start with what is remembered of you, the project and a goal.".into(),
             arguments: &[
                 ("goal", "What you are about to do"),
                 ("session", "The session whose memories count too"),
             ],
-        }]
+        };
+        Ok(PromptPage { prompts: vec![prompt], next_cursor: None })
     }
 
-    fn get(&self, _: &str, arguments: &HashMap<String, String>, call: &Call) -> Result<String> {
+    fn get(&self, name: &str, arguments: &HashMap<String, String>, call: &Call) -> Result<String> {
+        if name != PROMPT {
+            return Err(Error::argument(format!("There is no prompt {}.", quoted(name))));
+        }
         let (goal, caller) = (arguments.get("goal"), Caller { session: arguments.get("session").cloned() });
         let known = match self
             .context(ContextArgs { goal: goal.cloned(), max_chars: None, caller }, call)?

@@ -6,7 +6,7 @@ pub mod forget;
 mod links;
 pub mod maintain;
 mod pack;
-mod runtime;
+pub mod runtime;
 pub mod search;
 mod spaces;
 pub mod write;
@@ -48,6 +48,8 @@ pub fn all(has_global: bool) -> Vec<Tool<MemoryServer>> {
             .blocking(|server: &MemoryServer, args, call| server.0.maintain(args, call)),
         Tool::destroys("memory_pack", "Export all to a ZIP, or import one or a JSONL graph.")
             .blocking(|server: &MemoryServer, args, call| server.0.pack(args, call)),
+        Tool::destroys("memory_dream", "Have a model merge duplicates, resolve contradictions and add insights. It can be undone.")
+            .blocking(|server: &MemoryServer, args, call| Ok(server.0.dream(args, call)?.bounded())),
     ];
     if has_global {
         tools.extend([
@@ -57,6 +59,8 @@ pub fn all(has_global: bool) -> Vec<Tool<MemoryServer>> {
                 .blocking(|server: &MemoryServer, args, call| server.0.document(args, call)),
             Tool::adds("memory_spaces", "Named groups of memories. Searches cover those that are on.")
                 .blocking(|server: &MemoryServer, args, call| server.0.spaces(args, call)),
+            Tool::adds("memory_review", "Have a model read a conversation, and file what is worth keeping.")
+                .blocking(|server: &MemoryServer, args, call| server.0.review(args, call)),
         ]);
     }
     tools

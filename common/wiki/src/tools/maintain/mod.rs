@@ -15,7 +15,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Editor;
-use crate::write::{Change, Diff, Session};
+use crate::write::{Change, Diff, Done, Session};
 
 /// For each list of paths in a reply.
 const LIST_BYTES: usize = 3000;
@@ -155,10 +155,24 @@ impl Editor {
         Ok(result)
     }
 
+    /// What the operation would change. It is not for `copy`.
+    pub fn whole_diff(&self, args: MaintainArgs, call: &Call) -> Result<String> {
+        Ok(self.planned(&MaintainArgs { dry_run: true, ..args }, call)?.change.unified())
+    }
+
     fn operate(&self, args: &MaintainArgs, call: &Call) -> Result<MaintainResult> {
+        if args.op == Op::Copy {
+            return self.prepare(call).and_then(|()| self.copy(args, call));
+        }
+        let done = self.planned(args, call)?;
+        let diff = args.dry_run.then(|| done.change.diff(args.offset)).transpose()?;
+        Ok(MaintainResult { id: done.id, diff, ..done.facts })
+    }
+
+    fn planned(&self, args: &MaintainArgs, call: &Call) -> Result<Done<MaintainResult>> {
         self.prepare(call)?;
         let plan: &dyn Fn(&Session<'_>) -> Planned = match args.op {
-            Op::Copy => return self.copy(args, call),
+            Op::Copy => return Err(Error::internal("a copy is several changes")),
             Op::Move => &|session| moves::plan(args, session),
             Op::Delete => &|session| delete::plan(args, session),
             Op::Init => &|session| tidy::init(args, session),
@@ -171,26 +185,27 @@ impl Editor {
             // Other writers should not wait for this process's first index.
             self.wiki.members[0].view(call)?;
         }
-        let done = self.transact(args.dry_run || args.op == Op::History, call, plan)?;
-        let diff = args.dry_run.then(|| done.change.diff(args.offset)).transpose()?;
-        Ok(MaintainResult { id: done.id, diff, ..done.facts })
+        self.transact(args.dry_run || args.op == Op::History, call, plan)
     }
 }
 
 impl MaintainArgs {
-    fn history(id: Option<u64>, path: Option<String>, offset: usize) -> MaintainArgs {
-        let (to, revision) = (None, None);
+    pub fn of(op: Op) -> MaintainArgs {
         MaintainArgs {
-            op: Op::History,
-            path,
-            to,
+            op,
+            path: None,
+            to: None,
             leave_redirect: false,
             overwrite: false,
-            revision,
-            id,
+            revision: None,
+            id: None,
             dry_run: false,
-            offset,
+            offset: 0,
         }
+    }
+
+    fn history(id: Option<u64>, path: Option<String>, offset: usize) -> MaintainArgs {
+        MaintainArgs { id, path, offset, ..MaintainArgs::of(Op::History) }
     }
 
     /// An argument that the operation has no use for shows that another operation was meant.

@@ -1,0 +1,84 @@
+//! Repositories, through the user's own git and its credentials.
+
+use std::io::{Read, Seek};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use common::text::{clip, one_line};
+use common::{Call, Code, Error, POLL_CANCELLATION, Result, child, credentials};
+use tempfile::TempDir;
+use url::Url;
+
+const PATIENCE: Duration = Duration::from_secs(600);
+
+/// The last commit of the default branch, in a temporary folder.
+pub fn clone(typed: &str, url: &Url, follows_redirects: bool, call: &Call) -> Result<TempDir> {
+    call.advance("Cloning", 0, 1);
+    let folder = tempfile::tempdir().map_err(failed)?;
+    let mut git = git();
+    // git must not read the address otherwise than it was checked. Only its short form stays as typed.
+    let address = if typed.contains("://") { url.as_str() } else { typed };
+    // By way of a variable, a password in the address is in no list of processes.
+    let redirects = if follows_redirects { "initial" } else { "false" };
+    git.env("GIT_CONFIG_COUNT", "2");
+    git.envs([("GIT_CONFIG_KEY_0", &*format!("url.{address}.insteadOf")), ("GIT_CONFIG_VALUE_0", "source:")]);
+    git.envs([("GIT_CONFIG_KEY_1", "http.followRedirects"), ("GIT_CONFIG_VALUE_1", redirects)]);
+    git.args(["clone", "--quiet", "--depth=1", "--no-tags", "--", "source:"]).arg(folder.path());
+    run(git, call).map_err(|error| {
+        let secrets = [url.password().unwrap_or_default(), url.username(), url.query().unwrap_or_default()];
+        let secrets = secrets.into_iter().filter(|secret| secret.len() > 3);
+        Error::new(
+            error.code,
+            secrets.fold(error.message, |text, secret| text.replace(secret, credentials::REDACTED)),
+        )
+    })?;
+    Ok(folder)
+}
+
+pub fn commit(folder: &Path, call: &Call) -> Option<String> {
+    let mut git = git();
+    git.arg("-C").arg(folder).args(["rev-parse", "--verify", "--quiet", "HEAD"]);
+    run(git, call).ok().filter(|commit| commit.chars().all(|c| c.is_ascii_hexdigit()))
+}
+
+fn git() -> Command {
+    let mut git = Command::new("git");
+    // In a hook, these would name another repository.
+    let is_wanted = |name: &std::ffi::OsString| {
+        !["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"].iter().any(|own| name == own)
+    };
+    git.env_clear().envs(child::environment().filter(|(name, _)| is_wanted(name))).stdin(Stdio::null());
+    git.envs([
+        ("GIT_TERMINAL_PROMPT", "0"),
+        ("GIT_ALLOW_PROTOCOL", "https:http:ssh:git:file"),
+        ("GIT_LFS_SKIP_SMUDGE", "1"),
+    ]);
+    git
+}
+
+fn failed(cause: impl std::fmt::Display) -> Error {
+    Error::new(Code::UNAVAILABLE, format!("git cannot fetch the source: {cause}"))
+}
+
+/// What it printed.
+fn run(mut git: Command, call: &Call) -> Result<String> {
+    let mut output = tempfile::tempfile().map_err(failed)?;
+    git.stdout(output.try_clone().map_err(failed)?).stderr(output.try_clone().map_err(failed)?);
+    let (mut running, began) =
+        (git.spawn().map_err(|error| failed(format!("{error}. Install git.")))?, Instant::now());
+    let status = loop {
+        if let Some(status) = running.try_wait().map_err(failed)? {
+            break status;
+        }
+        if call.check().is_err() || began.elapsed() > PATIENCE {
+            let _ = running.kill().and_then(|()| running.wait());
+            return call.check().and(Err(failed(format!("it took over {} s.", PATIENCE.as_secs()))));
+        }
+        std::thread::sleep(POLL_CANCELLATION / 5);
+    };
+    let mut printed = Vec::new();
+    output.rewind().and_then(|()| output.take(4096).read_to_end(&mut printed)).map_err(failed)?;
+    let printed = one_line(&String::from_utf8_lossy(&printed));
+    if status.success() { Ok(printed) } else { Err(failed(clip(&printed, 1000))) }
+}

@@ -1,0 +1,153 @@
+//! What the wiki holds of a source, and where new pages go. Each page says so itself, so there is no ledger to lose.
+
+use std::collections::{BTreeMap, HashMap};
+
+use common::editable::decode;
+use common::text::quoted;
+use common::{Call, Result};
+use wiki::Editor;
+use wiki::authoring::{Known, is_control_page, seal};
+use wiki::page::{FrontMatter, Page, revision};
+use wiki::path::{self, comparable};
+
+use super::convert::Format;
+use super::options::Layout;
+use super::source::{File, stem};
+use crate::pages::{sha1, slug};
+
+/// A page that an ingestion wrote.
+pub struct Held {
+    pub known: Known,
+    pub revision: String,
+    /// `None` once a person has edited it.
+    pub seal: Option<String>,
+    pub hash: String,
+    pub mode: String,
+    pub filter: Option<String>,
+    pub created: Option<String>,
+}
+
+enum Occupant {
+    /// Of this source.
+    Ours,
+    GeneratedIndex,
+    /// With its `source_id`, and its `source_hash`.
+    Other(Option<String>, Option<String>),
+}
+
+#[derive(Default)]
+pub struct Holdings {
+    /// By the file's id.
+    pub pages: BTreeMap<String, Held>,
+    /// By the comparable path, within the section.
+    occupants: HashMap<String, Occupant>,
+}
+
+pub enum Placed {
+    At(String),
+    /// The original has ingested these very bytes.
+    Current(String),
+    Taken(String),
+}
+
+impl Holdings {
+    pub fn of(editor: &Editor, source_id: &str, section: &str, call: &Call) -> Result<Holdings> {
+        let within = comparable(section);
+        let found = editor.scan(call, |page, bytes| {
+            let (text, is_in_section) = (decode(bytes).0, path::is_within(&comparable(page), &within));
+            if !is_in_section && !text.contains("source_section") {
+                return None;
+            }
+            let fields = FrontMatter::read(&text).map(|(fields, _)| fields).unwrap_or_default();
+            let is_ours = fields.text("source_id").as_deref() == Some(source_id)
+                && fields.text("source_section").as_deref() == Some(section)
+                && fields.get("superseded_by").is_none_or(|_| !Page::parse(page, bytes).is_redirect());
+            let held = fields.text("source").filter(|_| is_ours).map(|file| {
+                let held = Held {
+                    known: Known::new(page.to_owned(), &fields),
+                    revision: revision(bytes),
+                    seal: Some(seal::of(&text)).filter(|own| fields.text(seal::KEY).as_ref() == Some(own)),
+                    hash: fields.text("source_hash").unwrap_or_default(),
+                    mode: fields.text("source_mode").unwrap_or_default(),
+                    filter: fields.text("source_filter"),
+                    created: fields.text("created"),
+                };
+                (file, held)
+            });
+            let occupant = match held {
+                Some(_) => Occupant::Ours,
+                None if page.ends_with("index.md")
+                    && is_control_page(page, &Page::parse(page, bytes).tags) =>
+                {
+                    Occupant::GeneratedIndex
+                }
+                None => Occupant::Other(fields.text("source_id"), fields.text("source_hash")),
+            };
+            Some((comparable(page), occupant, held))
+        })?;
+        let mut holdings = Holdings::default();
+        for (page, occupant, held) in found {
+            holdings.occupants.insert(page, occupant);
+            // Of a page and a person's edited copy, the page goes on.
+            if let Some((file, held)) = held
+                && holdings.pages.get(&file).is_none_or(|first| first.seal.is_none() && held.seal.is_some())
+            {
+                holdings.pages.insert(file, held);
+            }
+        }
+        Ok(holdings)
+    }
+
+    /// Reserves a path for a file that has no page. `rivals` counts the files of each plain name.
+    pub fn place(&mut self, file: &File, hash: &str, names: &Names) -> Placed {
+        let plain = names.plain(file);
+        let extension = slug(path::extension(&file.name).unwrap_or_default());
+        let is_shared = names.rivals[&plain] > 1 && file.format != Format::Markdown;
+        let first = (!is_shared).then(|| format!("{plain}.md"));
+        let later = [extension, sha1(&file.id)[..8].to_owned()].map(|ending| format!("{plain}-{ending}.md"));
+        for page in first.into_iter().chain(later) {
+            let taken = |by: &str| Placed::Taken(format!("{} is there already, and {by}", quoted(&page)));
+            match self.occupants.get(&comparable(&page)) {
+                None => {
+                    self.occupants.insert(comparable(&page), Occupant::Ours);
+                    return Placed::At(page);
+                }
+                Some(Occupant::Ours | Occupant::GeneratedIndex) => {}
+                Some(Occupant::Other(None, Some(own))) if own == hash => return Placed::Current(page),
+                Some(Occupant::Other(Some(id), _)) => {
+                    return taken(&format!(
+                        "is from the source {}. If this is that source, give that as its source id.",
+                        quoted(id)
+                    ));
+                }
+                Some(Occupant::Other(..)) => {
+                    return taken("nothing shows that it is unedited. Move or delete it.");
+                }
+            }
+        }
+        Placed::Taken("Every name for its page is taken.".to_owned())
+    }
+}
+
+/// The names of new pages. They depend on all files, and not on which have pages yet, so a run that resumes picks the same.
+pub struct Names<'a> {
+    section: &'a str,
+    layout: Layout,
+    rivals: HashMap<String, usize>,
+}
+
+impl<'a> Names<'a> {
+    pub fn of(files: &[File], section: &'a str, layout: Layout) -> Names<'a> {
+        let mut names = Names { section, layout, rivals: HashMap::new() };
+        files.iter().for_each(|file| *names.rivals.entry(names.plain(file)).or_default() += 1);
+        names
+    }
+
+    fn plain(&self, file: &File) -> String {
+        let name = match self.layout {
+            Layout::Flat => slug(stem(&file.name)),
+            Layout::Source => stem(&file.name).split('/').map(slug).collect::<Vec<_>>().join("/"),
+        };
+        path::join(self.section, &name)
+    }
+}

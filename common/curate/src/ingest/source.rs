@@ -1,0 +1,258 @@
+//! Where files come from: a folder, a file, a clone of a repository, or one page of the web.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use common::confined::Root;
+use common::ignores::{Ignores, OuterRules};
+use common::{Call, Code, Error, Result};
+use url::Url;
+use wiki::path;
+
+use super::convert::Format;
+use super::options::{IngestArgs, Note, SourceType};
+use super::{fetch, git};
+use crate::allowed::{self, Allowed};
+use crate::pages::{in_link, in_source, sha1, slug};
+
+const MAX_FILES: usize = 1_000_000;
+const MAX_DEPTH: usize = 100;
+/// Their repositories are at `/owner/name`, and their files below `blob/HEAD`.
+const FORGES: [&str; 2] = ["github.com", "gitlab.com"];
+
+pub struct Source {
+    /// The same for the same place, and no path of this machine.
+    pub id: String,
+    pub name: String,
+    /// A commit, or else the name.
+    pub reference: String,
+    place: Place,
+}
+
+enum Place {
+    Folder { root: Root, address: Option<Url>, _clone: Option<tempfile::TempDir> },
+    File { root: Root, name: String },
+    Page(fetch::Fetched),
+}
+
+pub struct File {
+    /// Its path in the source, or its address.
+    pub id: String,
+    /// The path that its page is named after.
+    pub name: String,
+    pub format: Format,
+}
+
+#[derive(Default)]
+pub struct Discovery {
+    pub files: Vec<File>,
+    pub skipped: Vec<Note>,
+    /// Folders that could not be read.
+    pub errors: Vec<Note>,
+    /// Whether any file could be a source, whatever the filters say.
+    pub has_any: bool,
+}
+
+fn name_of(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+fn id_of(place: &str) -> String {
+    format!("s{}", &sha1(place)[..12])
+}
+
+impl Source {
+    pub fn open(args: &IngestArgs, allowed: &Allowed, call: &Call) -> Result<Source> {
+        let typed = args.source.trim();
+        let Some(url) = allowed::address(typed) else {
+            if args.r#type == SourceType::Url {
+                return Err(Error::argument("The source is no address, though its type is `url`."));
+            }
+            return Source::local(allowed.path(typed)?, args.r#type, allowed, call);
+        };
+        allowed.check_address(&url)?;
+        let (shown, is_web) = (fetch::shown(&url), ["http", "https"].contains(&url.scheme()));
+        let is_on_forge = FORGES.contains(&url.host_str().unwrap_or_default())
+            && url.path().trim_matches('/').matches('/').count() == 1;
+        let is_repository = match args.r#type {
+            SourceType::Auto => !is_web || is_on_forge || url.path().trim_end_matches('/').ends_with(".git"),
+            SourceType::Repo => true,
+            SourceType::Url if is_web => false,
+            _ => return Err(Error::argument("The source's address does not fit its type.")),
+        };
+        if !is_repository {
+            let page = fetch::page(url.clone(), args.max_file_kb << 10, allowed, call)?;
+            let name = url.host_str().unwrap_or_default().to_owned();
+            return Ok(Source { id: id_of(&shown), reference: name.clone(), name, place: Place::Page(page) });
+        }
+        let clone = git::clone(typed, &url, matches!(allowed, Allowed::Any), call)?;
+        let origin = shown.trim_end_matches('/').trim_end_matches(".git");
+        let address = Url::parse(&format!("{origin}/blob/HEAD/")).ok().filter(|_| is_web && is_on_forge);
+        let root = Root::open(clone.path()).map_err(Error::internal)?;
+        Ok(Source {
+            id: id_of(origin),
+            name: path::file_name(origin).to_owned(),
+            reference: git::commit(root.path(), call).unwrap_or_else(|| origin.to_owned()),
+            place: Place::Folder { root, address, _clone: Some(clone) },
+        })
+    }
+
+    fn local(real: PathBuf, kind: SourceType, allowed: &Allowed, call: &Call) -> Result<Source> {
+        let (id, name) = (id_of(&real.to_string_lossy()), name_of(&real));
+        if let Some(folder) = real.parent().filter(|_| !real.is_dir()) {
+            let root = Root::open(folder).map_err(|error| {
+                Error::new(Code::UNAVAILABLE, format!("The source cannot be read: {error}."))
+            })?;
+            return Ok(Source {
+                id,
+                name: name_of(folder),
+                reference: name_of(folder),
+                place: Place::File { root, name },
+            });
+        }
+        let is_repository = kind != SourceType::Markdown && real.join(".git").exists();
+        if kind == SourceType::Repo && !is_repository {
+            return Err(Error::argument(
+                "The source has no `.git`. Give a bare repository as `file:///path`.",
+            ));
+        }
+        let reference =
+            is_repository.then(|| git::commit(&real, call)).flatten().unwrap_or_else(|| name.clone());
+        Ok(Source {
+            id,
+            name,
+            reference,
+            place: Place::Folder { root: allowed.root(&real)?, address: None, _clone: None },
+        })
+    }
+
+    pub fn folder(&self) -> Option<&Root> {
+        if let Place::Folder { root, .. } = &self.place { Some(root) } else { None }
+    }
+
+    /// The wiki may lie within the source, and is no part of it.
+    pub fn discover(&self, args: &IngestArgs, wiki: Option<&Path>, call: &Call) -> Result<Discovery> {
+        let mut found = Discovery::default();
+        let root = match &self.place {
+            Place::Folder { root, .. } => root,
+            Place::File { name, .. } => {
+                found.consider(name.clone(), args);
+                return Ok(found);
+            }
+            Place::Page(page) => {
+                let own = percent_encoding::percent_decode_str(page.url.path()).decode_utf8_lossy();
+                let stem =
+                    Some(stem(own.trim_matches('/'))).filter(|stem| !stem.is_empty()).unwrap_or("home");
+                let (id, name) = (
+                    page.id.clone(),
+                    format!("{}.web", stem.split('/').map(slug).collect::<Vec<_>>().join("/")),
+                );
+                return Ok(Discovery {
+                    files: vec![File { id, name, format: page.format }],
+                    has_any: true,
+                    ..found
+                });
+            }
+        };
+        let mut pending: Vec<(String, Ignores)> =
+            vec![(String::new(), OuterRules::of(root.path()).for_root(root.path()))];
+        while let Some((folder, rules)) = pending.pop() {
+            call.check()?;
+            let listed = match folder.matches('/').count() < MAX_DEPTH {
+                true => root.children(&folder),
+                false => Err(io::Error::other(format!("it lies over {MAX_DEPTH} folders deep"))),
+            };
+            let (dir, children) = match listed {
+                Ok(listed) => listed,
+                Err(error) => {
+                    found.errors.push(Note::new(
+                        &format!("{folder}/"),
+                        format!("The folder cannot be read: {error}."),
+                    ));
+                    continue;
+                }
+            };
+            let rules = rules.entering(root, &folder);
+            for child in children {
+                let name = child.name.to_string_lossy();
+                let (own, is_folder) = (
+                    path::join(&folder, &name),
+                    child.is_folder.or_else(|| {
+                        let kind = dir.symlink_metadata(&child.name).ok()?.file_type();
+                        (kind.is_dir() || kind.is_file()).then_some(kind.is_dir())
+                    }),
+                );
+                let absolute = root.path().join(&own);
+                // `~$` starts the lock of an open Office file.
+                let is_unwanted = name.starts_with('.') || name.starts_with("~$") || name == "node_modules";
+                if is_unwanted || rules.hide(&absolute, is_folder == Some(true)) || Some(&*absolute) == wiki {
+                    continue;
+                }
+                match is_folder {
+                    _ if child.name.to_str().is_none() => {
+                        found.skipped.push(Note::new(&own, "Its name is not UTF-8."))
+                    }
+                    Some(true) => pending.push((own, rules.clone())),
+                    Some(false) => found.consider(own, args),
+                    None => found.skipped.push(Note::new(&own, "It is a symbolic link or a special file.")),
+                }
+            }
+            if found.files.len() > MAX_FILES {
+                return Err(Error::new(
+                    Code::TOO_LARGE,
+                    format!("The source has over {MAX_FILES} files. Take a folder of it."),
+                ));
+            }
+        }
+        found.files.sort_by(|a, b| a.id.cmp(&b.id));
+        Ok(found)
+    }
+
+    pub fn read(&self, file: &File, limit: u64) -> io::Result<Vec<u8>> {
+        match &self.place {
+            Place::Folder { root, .. } | Place::File { root, .. } => root.read(&file.id, limit),
+            Place::Page(page) => Ok(page.bytes.clone()),
+        }
+    }
+
+    /// Only if that is certain.
+    pub fn lacks(&self, file: &str) -> bool {
+        let is_absent =
+            |error: io::Error| matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory);
+        self.folder().is_some_and(|root| root.dir().symlink_metadata(file).is_err_and(is_absent))
+    }
+
+    pub fn page(&self) -> Option<&fetch::Fetched> {
+        if let Place::Page(page) = &self.place { Some(page) } else { None }
+    }
+
+    /// The path from which a file's relative links start.
+    pub fn linking_path<'s>(&'s self, file: &'s File) -> &'s str {
+        self.page().map_or(&file.id, |page| page.url.path().trim_start_matches('/'))
+    }
+
+    /// Where a link leads whose target has no page.
+    pub fn outside(&self, path: &str) -> String {
+        match &self.place {
+            Place::Folder { address: Some(base), .. } => format!("{base}{}", in_link(path)),
+            Place::Page(page) => format!("{}/{}", page.url.origin().ascii_serialization(), in_link(path)),
+            _ => in_source(path),
+        }
+    }
+}
+
+pub fn stem(name: &str) -> &str {
+    path::extension(name).map_or(name, |extension| &name[..name.len() - extension.len() - 1])
+}
+
+impl Discovery {
+    fn consider(&mut self, id: String, args: &IngestArgs) {
+        let format = Format::of_name(&id);
+        self.has_any |= format.is_some();
+        match format {
+            _ if !args.admits(&id) => {}
+            Some(format) => self.files.push(File { name: id.clone(), id, format }),
+            None => self.skipped.push(Note::new(&id, "Its kind of file is not ingested.")),
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! `mini-a absorb`.
+
+use serde_json::{Value, json};
+
+use super::{assert_no_broken_link, attempt, option_for, pages, report};
+use crate::support::model::{Model, text};
+use crate::support::{Folder, each, files_below};
+
+const SPEC: &str = "absorbspec=[(root: ops, exclude: [old]), (root: dev, tags: [keep], into: eng)]";
+
+fn wikis() -> Folder {
+    Folder::with([
+        ("home.md", "# Home\n"),
+        ("../ops/deploy.md", "# Deploy\n\nUse port 8080. See [backups](db/backup.md) and [old](old/x.md).\n"),
+        ("../ops/db/backup.md", "# Backup\n\nNightly.\n"),
+        ("../ops/old/x.md", "# X\n"),
+        ("../dev/release.md", "---\ntags: [keep]\n---\n# Deploy\n\nTag the commit first.\n"),
+        ("../dev/same.md", "---\ntags: [keep]\n---\n# Backup\n\nNightly.\n"),
+        ("../dev/other.md", "# Other\n"),
+    ])
+}
+
+#[track_caller]
+fn plan(folder: &Folder, options: &[&str]) -> (String, Value) {
+    let planned = report(folder, "absorb", &[&["wikiaccess=rw", "absorbop=plan", SPEC], options].concat());
+    (format!("absorbplan={}", planned["id"].as_str().unwrap()), planned)
+}
+
+#[track_caller]
+fn then(folder: &Folder, op: &str, id: &str) -> Value {
+    report(folder, "absorb", &["wikiaccess=rw", &format!("absorbop={op}"), id])
+}
+
+#[test]
+fn a_plan_is_shown_applied_once_and_deleted() {
+    let folder = wikis();
+    let before = pages(&folder);
+    let (id, planned) = plan(&folder, &[]);
+    assert_eq!(each(&planned["writes"], ""), ["ops/db/backup.md", "ops/deploy.md", "eng/release.md"]);
+    assert!(then(&folder, "show", &id)["diff"].as_str().unwrap().contains("+Tag the commit first."));
+    assert_eq!(attempt(&folder, "absorb", &["absorbop=apply", &id]).code, 1, "it is read-only by default");
+    assert_eq!(pages(&folder), before);
+    assert_eq!(then(&folder, "apply", &id)["changes"], json!([1]));
+    assert!(folder.read("ops/db/backup.md").contains(r#"["ops:db/backup.md","dev:same.md"]"#));
+    assert_no_broken_link(&folder);
+    assert_eq!(then(&folder, "resume", &id).get("changes"), None);
+    assert_eq!(each(&report(&folder, "absorb", &[])["plans"], "state"), ["applied"]);
+
+    folder.write("ops/deploy.md", folder.read("ops/deploy.md") + "Mine.\n");
+    for file in ["../ops/deploy.md", "../dev/release.md"] {
+        folder.write(file, folder.read(file) + "More.\n");
+    }
+    let (_, again) = plan(&folder, &[]);
+    assert_eq!(each(&again["writes"], ""), ["eng/release.md"]);
+    assert!(each(&again["notes"], "")[0].contains("edited"));
+    assert_eq!(then(&folder, "cancel", &id)["state"], "deleted");
+}
+
+#[test]
+fn a_stale_changed_or_oversized_plan_is_refused() {
+    let refused = |change: &dyn Fn(&Folder, &str), why: &str| {
+        let folder = wikis();
+        let (id, planned) = plan(&folder, &[]);
+        change(&folder, &format!(".mini-a-wiki-absorb/{}.json", planned["id"].as_str().unwrap()));
+        let (before, ran) =
+            (pages(&folder), attempt(&folder, "absorb", &["wikiaccess=rw", "absorbop=apply", &id]));
+        assert!(ran.code == 1 && ran.stderr.contains(why), "{}", ran.stderr);
+        assert_eq!(pages(&folder), before);
+    };
+    refused(&|folder, _| folder.write("../dev/same.md", "# New\n"), "stale");
+    refused(&|folder, _| folder.write("eng/release.md", "# Mine\n"), "stale");
+    refused(&|folder, file| folder.write(file, folder.read(file).replace("8080", "1")), "changed since");
+    refused(&|folder, file| folder.write(file, r#"{"version": 2}"#), "newer");
+    let folder = wikis();
+    for option in ["absorbmaxpages", "absorbmaxtokens"] {
+        assert!(
+            attempt(&folder, "absorb", &["wikiaccess=rw", "absorbop=plan", SPEC, &format!("{option}=3")])
+                .stderr
+                .contains(option)
+        );
+    }
+}
+
+#[test]
+fn a_read_only_plan_goes_elsewhere_and_reads_a_file() {
+    let folder = wikis();
+    folder.write("../specs/take.yaml", "\u{feff}sources:\r\n  - root: ../ops\r\n    query: nightly\r\n");
+    let (before, options) = (
+        files_below(&folder.path("")),
+        ["absorbop=plan", "absorbspec=specs/take.yaml", "absorboutput=plans"],
+    );
+    assert_eq!(attempt(&folder, "absorb", &options[..2]).code, 2);
+    assert_eq!(each(&report(&folder, "absorb", &options)["writes"], ""), ["ops/db/backup.md"]);
+    assert!(files_below(&folder.path("")) == before);
+}
+
+#[test]
+fn a_model_merges_pages_of_one_title_unless_it_loses_their_links() {
+    for (reply, is_taken) in
+        [("Tag the commit, then use port 8080. See [backups](db/backup.md).", true), ("Nothing.", false)]
+    {
+        let (folder, model) = (wikis(), Model::always(text(reply)));
+        let (id, planned) = plan(&folder, &[&option_for(&model)]);
+        assert_eq!(
+            (each(&planned["writes"], ""), planned.get("notes").is_none()),
+            (vec!["ops/db/backup.md", "ops/deploy.md"], is_taken)
+        );
+        then(&folder, "apply", &id);
+        let page = folder.read("ops/deploy.md");
+        assert!(
+            page.contains("Tag the commit") && page.contains("8080") && page.contains(reply) == is_taken,
+            "{page}"
+        );
+        assert_eq!(model.sent().len(), 1);
+    }
+}
+
+#[test]
+fn the_first_formats_plan_is_read() {
+    let folder = wikis();
+    let output =
+        format!("absorboutput={}", crate::support::project().join("tests/samples/absorb-1").display());
+    let listed = report(&folder, "absorb", &[&output])["plans"][0].take();
+    assert_eq!((&listed["state"], &listed["pages"]), (&json!("stale"), &json!(1)));
+}
