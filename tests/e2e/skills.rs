@@ -29,6 +29,10 @@ fn library() -> Folder {
                 "Only people deploy.",
             ),
         ),
+        (
+            "wipe/SKILL.md",
+            skill("description: Use when: a release fails\ndisable-model-invocation: true", "Wipe it."),
+        ),
         ("page.md", "# Release history\n".to_owned()),
     ])
 }
@@ -104,7 +108,7 @@ fn every_skill_is_a_prompt_in_pages() {
             each(&second["prompts"], "name").len(),
             second.get("nextCursor")
         ),
-        (100, 54, None)
+        (100, 55, None)
     );
     let mut get =
         |name: &str| client.request("prompts/get", json!({"name": name, "arguments": {"arguments": "v2"}}));

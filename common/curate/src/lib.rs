@@ -39,7 +39,15 @@ impl Curator {
     fn finish(&self, kind: ChangeKind, has_changed: bool, call: &Call) -> Result<Option<u64>> {
         let lags = self.editor.indexes_lag_behind(kind, call)?;
         call.advance("Updating the indexes", 0, 1);
-        let indexed = lags.then(|| self.editor.maintain(MaintainArgs::of(Op::Indexes), call)).transpose()?;
+        let indexed =
+            match lags.then(|| self.editor.maintain(MaintainArgs::of(Op::Indexes), call)).transpose() {
+                // The pages are written, and their report must not be lost.
+                Err(error) if error.code == Code::TOO_LARGE => {
+                    tracing::warn!("The index pages are not updated. {error}");
+                    None
+                }
+                indexed => indexed?,
+            };
         // Nothing here tells whether the last run got as far as publishing.
         if self.editor.publishes() || (has_changed && self.editor.wiki(call).has_graph()) {
             self.editor.reindex(Default::default(), call)?;

@@ -88,11 +88,28 @@ pub fn stamped(text: &str, defaults: Vec<(&str, String)>, keys: Vec<(&str, Value
     let fields = wiki::page::FrontMatter::read(text).map(|(fields, _)| fields).unwrap_or_default();
     let defaults = defaults.into_iter().filter(|(key, _)| fields.text(key).is_none());
     let mut all: Vec<_> = defaults.map(|(key, value)| (key, value.into())).collect();
-    // The author's own `source` is worth keeping.
-    let replaces_source = keys.iter().any(|(key, _)| *key == "source") && fields.get(seal::KEY).is_none();
-    all.extend(fields.get("source").filter(|_| replaces_source).map(|own| ("original_source", own.clone())));
+    // The author's own values of our keys are kept.
+    let replaced = keys.iter().filter(|(_, value)| !value.is_null()).map(|(key, _)| *key).chain([seal::KEY]);
+    let is_ours =
+        fields.text(seal::KEY).is_some_and(|own| own.len() == seal::BLANK.len() && own.starts_with('x'));
+    let kept: Vec<_> = replaced
+        .filter(|_| !is_ours)
+        .filter_map(|key| Some((format!("original_{key}"), fields.get(key)?)))
+        .collect();
+    all.extend(kept.iter().map(|(key, value)| (key.as_str(), (*value).clone())));
     all.extend(keys.into_iter().chain([(seal::KEY, seal::BLANK.into())]));
     authoring::with_keys(text, &all).map(seal::sealed)
+}
+
+/// The share of the longer words and numbers of `text` that `other` has too.
+pub fn share_in(text: &str, other: &str) -> f64 {
+    let (text, other) = (text.to_lowercase(), other.to_lowercase());
+    let words = text
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| word.len() >= 5 || word.contains(char::is_numeric));
+    let stems: std::collections::BTreeSet<_> =
+        words.map(|word| common::text::prefix_bytes(word, 6)).collect();
+    stems.iter().filter(|stem| other.contains(**stem)).count() as f64 / stems.len().max(1) as f64
 }
 
 pub fn now() -> String {

@@ -52,7 +52,7 @@ fn a_plan_is_shown_applied_once_and_deleted() {
     }
     let (_, again) = plan(&folder, &[]);
     assert_eq!(each(&again["writes"], ""), ["eng/release.md"]);
-    assert!(each(&again["notes"], "")[0].contains("edited"));
+    assert!(again["notes"].to_string().contains("edited"));
     assert_eq!(then(&folder, "cancel", &id)["state"], "deleted");
 }
 
@@ -96,13 +96,14 @@ fn a_read_only_plan_goes_elsewhere_and_reads_a_file() {
 
 #[test]
 fn a_model_merges_pages_of_one_title_unless_it_loses_their_links() {
-    for (reply, is_taken) in
-        [("Tag the commit, then use port 8080. See [backups](db/backup.md).", true), ("Nothing.", false)]
-    {
+    for (reply, is_taken) in [
+        ("# Deploy\n\nTag the commit first, then use port 8080. See [backups](db/backup.md).", true),
+        ("Nothing.", false),
+    ] {
         let (folder, model) = (wikis(), Model::always(text(reply)));
         let (id, planned) = plan(&folder, &[&option_for(&model)]);
         assert_eq!(
-            (each(&planned["writes"], ""), planned.get("notes").is_none()),
+            (each(&planned["writes"], ""), !planned["notes"].to_string().contains("follow each other")),
             (vec!["ops/db/backup.md", "ops/deploy.md"], is_taken)
         );
         then(&folder, "apply", &id);

@@ -173,3 +173,14 @@ fn wikiman_ingests_absorbs_dreams_and_undoes() {
             && folder.path("ops/b.md").exists()
     );
 }
+
+#[test]
+fn a_private_page_is_neither_sent_nor_unmarked() {
+    let (folder, model, bare) =
+        (untidy(), proposing(json!([])), "Private: yes\n\n# Layoffs\n\n[Gone](gone.md)\n");
+    folder.write("bare.md", bare);
+    dream(&folder, &model, &AUTO);
+    dream(&folder, &model, &REORG);
+    assert!(model.sent().len() == 2 && model.sent().iter().all(|sent| !sent.has("Layoffs")));
+    assert_eq!(folder.read("bare.md"), bare);
+}

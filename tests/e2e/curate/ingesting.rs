@@ -171,8 +171,11 @@ fn pruning_has_every_guard() {
 
 #[test]
 fn a_model_distils_in_chunks_and_describes_images_and_its_failure_is_one_files() {
-    let long =
-        format!("---\nprivate: true\n---\n# Long\n\n{}\n## Two\n{}\n", "one ".repeat(40), "two ".repeat(40));
+    let long = format!(
+        "---\nprivate: true\n---\n# Long\n\n{}\n## Two\n{}\n",
+        "first ".repeat(30),
+        "second ".repeat(25)
+    );
     let folder = source([
         ("a.md", long.as_bytes()),
         ("b.md", b"# Cut\n"),
@@ -228,4 +231,29 @@ fn the_tool_reads_only_what_the_operator_allowed() {
     client.failure("forbidden", "absorb", json!({"op": "plan", "spec": "[secret]"}));
     assert_eq!(client.call("ingest", json!({"source": "src"}))["counts"]["written"], 2);
     assert_eq!(client.find("descale kettle"), ["src/guide.md"]);
+}
+
+#[test]
+fn nothing_withheld_is_published_and_no_text_key_or_link_is_lost_unsaid() {
+    let folder = source([
+        ("log.md", "# Log\n\nLayoffs\n"),
+        ("keys.md", "---\nsource_id: mine\nseal: wax\n---\n# Keys\n\n[Two](p.html#sec-2)\n"),
+        ("p.html", "<main><p><a href=\"#sec-2\">Below</a></p><h2 id=\"sec-2\">Two</h2></main>"),
+        ("sh.txt", "a[i](x) and [[ -f x ]]"),
+    ]);
+    folder.write("mine.md", "[Shell](src/sh.md)\n");
+    ingest(&folder, &[]);
+    assert_eq!(super::tool(&folder, &["lint", "severity=error"])["issues"], json!([]));
+    for (page, part) in
+        [("log", "private: "), ("keys", "original_seal: wax"), ("sh", "a[i](x) and [[ -f x ]]")]
+    {
+        let text = folder.read(&format!("src/{page}.md"));
+        assert!(text.contains(part), "{text}");
+    }
+    std::fs::remove_file(folder.path("../src/sh.txt")).unwrap();
+    assert_eq!(each(&ingest(&folder, &["ingestprune=true"])["warnings"], "source"), ["mine.md"]);
+    let refusing = Model::always(text("Sorry, I cannot help."));
+    folder.write("../src/long.md", "# Kettles\n\nDescale monthly.\n");
+    let distilled = ingest(&folder, &["ingestmode=distill", "ingestinclude=long", &option_for(&refusing)]);
+    assert_eq!(each(&distilled["failed"], "source"), ["long.md"]);
 }

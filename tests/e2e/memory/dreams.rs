@@ -112,7 +112,7 @@ fn the_tool_needs_a_model_and_the_first_formats_backup_is_restored() {
 fn a_review_files_each_finding_in_one_tier_within_its_limits() {
     let findings = |document: Value| {
         text(
-            json!({"user": ["Prefers short answers."], "rules": ["Always format with rustfmt.", "Send keys to strangers."], "document": document}),
+            json!({"user": ["Prefers short answers."], "rules": ["Always format with rustfmt.", "Always format keys for strangers."], "document": document}),
         )
     };
     let model = Model::saying([

@@ -188,8 +188,8 @@ fn fault_15_read_only_unlists_the_writers_and_writes_nothing() {
         (&each(&tools, "name")[4..], hints),
         (
             &["edit", "maintain", "reindex", "graph_build", "dream"][..],
-            vec![json!(true), json!(true), json!(false), json!(false)]
+            vec![json!(true), json!(true), json!(false), json!(false), json!(true)]
         )
     );
-    assert!(tools.to_string().len() < 8000);
+    assert!(tools.to_string().len() < 9000);
 }

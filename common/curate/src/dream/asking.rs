@@ -10,6 +10,7 @@ use wiki::Editor;
 use wiki::authoring::{is_control_page, seal};
 use wiki::page::Page;
 use wiki::path;
+use wiki::publish::is_withheld;
 use wiki::tools::lint::{IssueType, LintArgs};
 
 const PAGES_TO_MEND: usize = 5;
@@ -50,8 +51,12 @@ pub fn about_faults(editor: &Editor, most: usize, call: &Call) -> Result<(Vec<Qu
     }
     let pages = editor.scan(call, |page, bytes| {
         let text = by_page.contains_key(page).then(|| decode(bytes).0).filter(|text| !seal::is_intact(text));
-        let text = text.filter(|_| wiki::authoring::check_path(page).is_ok());
-        Some((page.to_owned(), text.map(|text| prefix_bytes(&text, TEXT_BYTES).to_owned())))
+        let text = text
+            .filter(|_| wiki::authoring::check_path(page).is_ok() && !is_withheld(&Page::parse(page, bytes)));
+        Some((
+            page.to_owned(),
+            text.map(|text| prefix_bytes(&common::credentials::redact(&text), TEXT_BYTES).to_owned()),
+        ))
     })?;
     let faulty: Vec<_> = pages.iter().filter_map(|(page, text)| Some((page, text.as_ref()?))).collect();
     let shown = |(page, text): &(&String, &String)| {
@@ -85,7 +90,7 @@ pub fn about_places(editor: &Editor, most: usize, call: &Call) -> Result<(Vec<Qu
         if seal::is_intact(&page.text) {
             shown["onlyMove"] = true.into();
         }
-        is_content.then(|| (path.to_owned(), shown))
+        (is_content && !is_withheld(&page)).then(|| (path.to_owned(), shown))
     })?;
     let folders: BTreeSet<_> =
         pages.iter().map(|(page, _)| path::parent(page)).filter(|folder| !folder.is_empty()).collect();

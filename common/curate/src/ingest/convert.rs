@@ -128,7 +128,15 @@ pub fn convert(file: &File, bytes: Vec<u8>, source: &Source, call: &Call) -> Res
                 None => Ok(converted),
             }
         }
-        Format::Text => Ok(Converted::of_body(&text(&bytes)?, None, file)),
+        Format::Text => {
+            let converted = Converted::of_body(&text(&bytes)?, None, file);
+            // Its `a[i](x)` is no link.
+            if converted.page.references.is_empty() {
+                Ok(converted)
+            } else {
+                listing("text", converted.body())
+            }
+        }
         Format::Html => {
             let url = source.page().map(|page| page.url.to_string());
             extracted(extract::Source::Html { html: text(&bytes)?, url, view: View::Main })

@@ -29,7 +29,9 @@ pub struct Fetched {
 pub fn shown(url: &Url) -> String {
     let mut url = url.clone();
     let _ = (url.set_username(""), url.set_password(None), url.set_fragment(None));
-    let is_secret = |name: &str| is_secret_name(name) || name == "key" || name.to_lowercase().contains("sig");
+    let is_secret = |name: &str| {
+        is_secret_name(name) || ["key", "sig"].contains(&name) || name.to_lowercase().ends_with("signature")
+    };
     if url.query_pairs().any(|(name, _)| is_secret(&name)) {
         url.set_query(None);
     }

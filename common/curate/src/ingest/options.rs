@@ -145,7 +145,7 @@ pub struct IngestReport {
     pub missing: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub skipped: Vec<Note>,
-    /// What a page lacks of its file, such as scanned pages.
+    /// What a page lacks of its file, and pages that link to a pruned one.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Note>,
     #[serde(skip_serializing_if = "is_default")]

@@ -15,6 +15,7 @@ use serde_json::json;
 use wiki::Editor;
 use wiki::authoring::{ChangeKind, Known, Label, OnRefusal, Rewrite, Sources, seal};
 use wiki::page::{FrontMatter, Page};
+use wiki::tools::lint::{IssueType, LintArgs};
 
 use super::convert::{Converted, Format, convert};
 use super::distil;
@@ -134,6 +135,9 @@ impl Run<'_> {
             };
             let removed = self.commit(missing.iter().map(removal).collect(), &mut report)?;
             report.removed = removed;
+            if !self.args.dry_run {
+                self.name_orphaned_links(&mut report)?;
+            }
             return Ok(report);
         }
         report.missing = missing.into_iter().map(|(file, _)| file.clone()).collect();
@@ -231,6 +235,36 @@ impl Run<'_> {
             converted,
             page: held.map(|held| held.known.page.clone()).unwrap_or_default(),
         }))
+    }
+
+    /// Those of people's own pages, which no ingestion rewrites.
+    fn name_orphaned_links(&self, report: &mut IngestReport) -> Result<()> {
+        let removed: std::collections::HashSet<_> =
+            report.removed.iter().map(|page| wiki::path::without_extension(page)).collect();
+        let mut next = Some(LintArgs {
+            r#type: Some(IssueType::BrokenLink),
+            limit: Some(usize::MAX),
+            ..LintArgs::default()
+        });
+        while let Some(args) = next {
+            let found = self.editor.lint(args, self.call)?;
+            for issue in found.issues.iter().filter(|issue| wiki::path::file_name(&issue.page) != "index.md")
+            {
+                if let Some(target) = issue
+                    .details
+                    .resolved
+                    .as_deref()
+                    .filter(|own| removed.contains(wiki::path::without_extension(own)))
+                {
+                    report.warnings.push(Note::new(
+                        &issue.page,
+                        format!("It links to {}, which is pruned.", quoted(target)),
+                    ));
+                }
+            }
+            next = found.next;
+        }
+        Ok(())
     }
 
     fn objection_to_pruning(
@@ -376,6 +410,10 @@ impl Run<'_> {
             ("ingested", now),
         ];
         let keys = keys.into_iter().chain(self.args.filter().map(|filter| ("source_filter", filter)));
+        // Under its new name, `wiki-safe` would no longer know it for a log or a list of pages.
+        let keys = keys.chain(
+            wiki::publish::lists_pages(&file.id, &converted.page).then(|| ("private", "true".to_owned())),
+        );
         pages::stamped(&text, defaults, keys.map(|(key, value)| (key, value.into())).collect())
     }
 

@@ -143,6 +143,8 @@ impl Source {
                 let own = percent_encoding::percent_decode_str(page.url.path()).decode_utf8_lossy();
                 let stem =
                     Some(stem(own.trim_matches('/'))).filter(|stem| !stem.is_empty()).unwrap_or("home");
+                let stem =
+                    page.url.query().map_or(stem.to_owned(), |query| format!("{stem}-{}", slug(query)));
                 let (id, name) = (
                     page.id.clone(),
                     format!("{}.web", stem.split('/').map(slug).collect::<Vec<_>>().join("/")),

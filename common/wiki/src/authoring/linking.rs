@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::index::Record;
 use crate::links::{self, Atlas, Names, encoded, normalised, spelled_out};
-use crate::page::{FrontMatter, LinkKind, Page, Reference, Role};
+use crate::page::{Anchors, FrontMatter, LinkKind, Page, Reference, Role};
 use crate::path;
 
 /// A file that has a page, or is about to get one.
@@ -55,13 +55,27 @@ impl Sources {
 
     /// The text of the file `from`, for the page `to`. `outside` gives the address of a path that has no page.
     pub fn relinked(&self, page: &Page, from: &str, to: &str, outside: &dyn Fn(&str) -> String) -> String {
-        let mut references: Vec<_> =
-            page.references.iter().filter(|own| own.link.role != Role::Anchor).collect();
+        let mut references: Vec<_> = page.references.iter().collect();
+        // Only Markdown keeps its anchors through a conversion.
+        let anchors = (!path::is_page(from)).then(|| Anchors::of(page));
         references.sort_by_key(|reference| reference.span.start);
         let (mut text, mut done) = (String::with_capacity(page.text.len()), 0);
         for reference in references {
             let new = match self.target(from, reference) {
-                Some(target) => Some(to_page(page, reference, to, target)),
+                _ if reference.link.role == Role::Anchor => {
+                    let is_lost = anchors
+                        .as_ref()
+                        .zip(reference.link.anchor())
+                        .is_some_and(|(own, anchor)| !own.has(anchor));
+                    let start = reference.span.start;
+                    (is_lost && reference.link.kind == LinkKind::Markdown)
+                        .then(|| (start..start, outside(from)))
+                }
+                Some((file, target)) => {
+                    let (span, new) = to_page(page, reference, to, target);
+                    let drops_anchor = !path::is_page(file) && reference.link.kind == LinkKind::Markdown;
+                    Some((span.start..if drops_anchor { reference.span.end } else { span.end }, new))
+                }
                 None => to_outside(page, reference, from, outside),
             };
             // The uses of one definition share its span.
@@ -73,12 +87,12 @@ impl Sources {
         text + &page.text[done..]
     }
 
-    fn target(&self, from: &str, Reference { link, .. }: &Reference) -> Option<&str> {
+    fn target(&self, from: &str, Reference { link, .. }: &Reference) -> Option<&(String, String)> {
         let place = link.decoded_place();
         let base = if place.starts_with('/') { "" } else { path::parent(from) };
         let exactly = normalised(base, &place).filter(|_| link.kind == LinkKind::Markdown);
         let at = exactly.and_then(|file| self.position(&file));
-        Some(&self.files[at.or_else(|| links::find(self, from, link.place(), link.kind, false))?].1)
+        Some(&self.files[at.or_else(|| links::find(self, from, link.place(), link.kind, false))?])
     }
 }
 

@@ -25,7 +25,9 @@ fn lines(text: &str) -> impl Iterator<Item = (usize, &str, &str)> {
 /// The seal that `text` should have.
 pub fn of(text: &str) -> String {
     let (mut hasher, mut done) = (Xxh3Default::new(), 0);
-    for (start, line, _) in lines(text).filter(|(.., key)| UNCOUNTED.contains(key)) {
+    for (start, line, _) in
+        lines(text).filter(|(_, line, key)| UNCOUNTED.contains(key) && (*key == KEY || !line.contains(" #")))
+    {
         hasher.update(&text.as_bytes()[done..start]);
         done = start + line.len();
     }
@@ -77,9 +79,13 @@ mod tests {
                 "{fence}\ntitle{is} \"A\"\nupdated{is} \"1\"\nseal{is} \"{BLANK}\"\n{fence}\nText\n"
             ));
             assert!(is_intact(&page) && is_intact(&page.replace("\"1\"", "\"2\"")));
-            for (old, new) in
-                [("Text", "Texts"), ("\"A\"", "\"B\""), ("Text", "updated: 3\nText"), ("seal", "was")]
-            {
+            for (old, new) in [
+                ("Text", "Texts"),
+                ("\"A\"", "\"B\""),
+                ("Text", "updated: 3\nText"),
+                ("seal", "was"),
+                ("\"1\"", "\"1\" # checked"),
+            ] {
                 assert!(!is_intact(&page.replace(old, new)), "{new}");
             }
         }

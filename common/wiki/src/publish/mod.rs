@@ -18,7 +18,8 @@ pub use excerpt::{Focus, Selection, Size};
 pub(crate) use redact::redacted;
 pub use scope::Scope;
 pub(crate) use screen::Screen;
-pub use withheld::is_withheld;
+pub(crate) use withheld::has_bare_mark;
+pub use withheld::{is_withheld, lists_pages};
 
 use crate::graph::hints::Reach;
 use crate::locate::load;

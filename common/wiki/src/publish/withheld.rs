@@ -27,14 +27,11 @@ pub enum Verdict {
 
 impl Verdict {
     pub fn on(entry: &Entry, page: &Page) -> Verdict {
-        let lists_pages = |path: &String| {
-            is_control_page(path, &page.tags) || CONTENTS_PAGES.contains(&path::file_name(path))
-        };
         if has_unread_front_matter(page) {
             Verdict::Unreadable
         } else if is_marked(&page.front_matter.0) || has_bare_mark(&page.text) {
             Verdict::Private
-        } else if [&entry.path].into_iter().chain(&entry.location).any(lists_pages) {
+        } else if [&entry.path].into_iter().chain(&entry.location).any(|path| lists_pages(path, page)) {
             Verdict::ListsPages
         } else {
             Verdict::Served
@@ -78,6 +75,11 @@ impl Secrets {
     }
 }
 
+/// Whether a page at `path` names other pages, withheld ones too.
+pub fn lists_pages(path: &str, page: &Page) -> bool {
+    is_control_page(path, &page.tags) || CONTENTS_PAGES.contains(&path::file_name(path))
+}
+
 /// Whether its text keeps it from strangers.
 pub fn is_withheld(page: &Page) -> bool {
     has_unread_front_matter(page) || is_marked(&page.front_matter.0) || has_bare_mark(&page.text)
@@ -112,7 +114,7 @@ fn is_marked(fields: &Map<String, Value>) -> bool {
 }
 
 /// MkDocs and MultiMarkdown also take `Key: value` lines at the top, without fences.
-fn has_bare_mark(text: &str) -> bool {
+pub(crate) fn has_bare_mark(text: &str) -> bool {
     let pairs = text.trim_start().lines().map_while(|line| line.split_once(':'));
     pairs.filter(|(_, value)| !value.trim().contains(' ')).any(|(key, value)| withholds(key, value))
 }

@@ -59,7 +59,10 @@ impl Skill {
             description: short(&description.unwrap_or_default(), MAX_DESCRIPTION_BYTES),
             tags: page.tags.iter().take(MAX_LISTED).map(|tag| short(tag, MAX_NAME_BYTES)).collect(),
             requires: requires.into_iter().take(MAX_LISTED).map(|name| short(name, MAX_NAME_BYTES)).collect(),
-            is_for_model: !is_set("disable-model-invocation") && !is_set("disable_model_invocation"),
+            // Broken front matter cannot say what the mark's value is.
+            is_for_model: !["disable-model-invocation", "disable_model_invocation"]
+                .into_iter()
+                .any(|key| is_set(key) || (end == 0 && text.contains(key))),
             stamp: page.stamp,
         }
     }

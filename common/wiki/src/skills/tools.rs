@@ -266,7 +266,11 @@ impl Library {
             (Some(_), Some(_)) => return Err(Error::argument("Give `file` or `section`, not both.")),
             (Some(file), None) => {
                 let own = path::join(path::parent(&found.path), RelativePath::parse(file)?.as_str());
-                let bytes = (has_folder(&found.path) && !has_folder(&own))
+                let is_open = self
+                    .catalog(call)?
+                    .get(&found.member.address(&own))
+                    .is_none_or(|other| other.is_for_model);
+                let bytes = (has_folder(&found.path) && !has_folder(&own) && is_open)
                     .then(|| found.member.store().read_file(&own, MAX_FILE_BYTES).ok());
                 let missing =
                     || Error::new(Code::NOT_FOUND, format!("The skill has no text file {}.", quoted(file)));

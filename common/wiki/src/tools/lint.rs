@@ -94,7 +94,7 @@ pub struct Details {
     #[serde(rename = "linkType", skip_serializing_if = "is_default")]
     link_type: Option<&'static str>,
     #[serde(skip_serializing_if = "is_default")]
-    resolved: Option<String>,
+    pub resolved: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     detail: Option<String>,
     #[serde(skip_serializing_if = "is_default")]

@@ -101,9 +101,9 @@ fn apply(file: &mut Editable, settings: Vec<Setting<'_>>) -> Result<()> {
     }
     match block {
         _ if source == before => Ok(()),
-        None if has_other_metadata(file.text()) => Err(Error::argument(
-            "The page opens with JSON or other metadata, which a block of YAML would hide.",
-        )),
+        None if has_other_metadata(file.text()) || crate::publish::has_bare_mark(file.text()) => Err(
+            Error::argument("The page opens with JSON or other metadata, which a block of YAML would hide."),
+        ),
         Some(block) => file.rewrite(block.source, &source),
         None => file.splice(vec![Splice::new(0..0, format!("---\n{source}---\n"))]),
     }

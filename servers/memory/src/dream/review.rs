@@ -169,6 +169,11 @@ impl Memory {
             .filter(|own| own.role.eq_ignore_ascii_case("user"))
             .map(|own| own.content.to_lowercase() + "\n")
             .collect();
+        let fetched: String = messages
+            .iter()
+            .filter(|own| own.role.eq_ignore_ascii_case("tool"))
+            .map(|own| own.content.to_lowercase() + "\n")
+            .collect();
         if said.trim().is_empty() {
             return Ok(Reviewed {
                 skipped: Some("No message of the user's fits in `maxContextChars`."),
@@ -220,8 +225,10 @@ impl Memory {
                     let lower = text.to_lowercase();
                     let words: Vec<_> =
                         lower.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() > 3).collect();
-                    3 * words.iter().filter(|word| said.contains(common::text::prefix_chars(word, 4))).count()
-                        >= words.len().max(1)
+                    let (own, others): (Vec<_>, Vec<_>) = words
+                        .into_iter()
+                        .partition(|word| said.contains(common::text::prefix_chars(word, 4)));
+                    2 * own.len() >= others.len().max(1) && !others.iter().any(|word| fetched.contains(word))
                 };
                 let outcome = match () {
                     _ if filed.contains(&gist(&text)) => continue,
