@@ -12,10 +12,11 @@ from pathlib import Path
 import gguf
 import ml_dtypes  # noqa: F401 - it teaches numpy bfloat16
 import numpy as np
-from huggingface_hub import snapshot_download
+from huggingface_hub import hf_hub_download
 from safetensors.numpy import load_file
 
-FILES = ["*.json", "merges.txt", "model.safetensors"]
+# By name, since not every mirror lists a model's files.
+FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"]
 
 
 def describe(writer: gguf.GGUFWriter, config: dict, folder: Path) -> None:
@@ -53,7 +54,7 @@ def interleaved(weights: np.ndarray, head_size: int) -> np.ndarray:
 
 def main(out: Path) -> None:
     name = "HuggingFaceTB/SmolLM2-135M-Instruct"
-    folder = Path(snapshot_download(name, allow_patterns=FILES))
+    (folder,) = {Path(hf_hub_download(name, file)).parent for file in FILES}
     config = json.loads((folder / "config.json").read_text())
     draft = out.with_suffix(".part")
     writer = gguf.GGUFWriter(draft, "llama")
