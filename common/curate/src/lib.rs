@@ -18,6 +18,9 @@ use wiki::tools::maintain::{MaintainArgs, Op};
 /// Fails for a folder or file that is not there, so that no wiki is made for nothing.
 pub fn check_source(args: &ingest::IngestArgs) -> Result<()> {
     let typed = args.source.trim();
+    if typed.is_empty() {
+        return Err(Error::argument("Name a source: a folder, a file or an address."));
+    }
     allowed::address(typed).map_or_else(|| Allowed::Any.path(typed).map(drop), |_| Ok(()))
 }
 

@@ -19,21 +19,48 @@ pub fn convert(text: &str) -> Outcome<String> {
             _ => None,
         }
     });
-    let likeliest =
-        || DELIMITERS.into_iter().max_by_key(|&delimiter| regularity(text, delimiter)).unwrap_or(b',');
+    let likeliest = || match is_one_column_of_numbers(text) {
+        true => b';',
+        false => DELIMITERS.into_iter().max_by_key(|&delimiter| regularity(text, delimiter)).unwrap_or(b','),
+    };
     let (delimiter, text) = declared.unwrap_or_else(|| (likeliest(), text));
+    if let Some(line) = unclosed_quote(text, delimiter) {
+        return Err(damaged(format!("a quote in the row at line {line} is never closed")));
+    }
     let rows = reader(text, delimiter)
         .into_records()
         .map(|row| Ok(row.map_err(damaged)?.iter().map(as_text).collect()));
     table::with_titles(rows.collect::<Outcome<_>>()?)
 }
 
-/// So that no part of a cell is taken for a link, a tag or an escape.
+/// A header with no delimiter, over numbers with decimal commas.
+fn is_one_column_of_numbers(text: &str) -> bool {
+    static NUMBER: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^[-+]?[\d. ]+(,\d+)?\s*[%\p{Sc}]?$").expect("a valid pattern"));
+    let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
+    lines.next().is_some_and(|header| !header.bytes().any(|byte| DELIMITERS.contains(&byte)))
+        && lines.all(|line| NUMBER.is_match(line))
+}
+
+/// The reader would take the rest of the file for one cell, and so too a row that is added to it.
+fn unclosed_quote(text: &str, delimiter: u8) -> Option<u64> {
+    let last = reader(&format!("{text}\nend"), delimiter).into_records().last()?.ok()?;
+    (last.as_slice() != "end").then(|| last.position().map_or(1, csv::Position::line))
+}
+
+/// So that no part of a cell is taken for a link, a tag, emphasis or an escape.
 fn as_text(cell: &str) -> String {
-    static MARKUP: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\\[[:punct:]]|\[\[|\][(\[]|<[A-Za-z/!?]").expect("a valid pattern"));
+    static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\\[[:punct:]]|\[\[|\][(\[]|<[A-Za-z/!?]|\*+[^*\s][^*]*\*+|\b_+[^_\s]+_+\b")
+            .expect("a valid pattern")
+    });
     let escaped = |found: &Captures| {
-        found[0].replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]").replace('<', "\\<")
+        let is_escape = found[0].starts_with('\\');
+        let marks = if is_escape { "\\[]<" } else { "\\[]<*_" };
+        found[0]
+            .chars()
+            .flat_map(|c| marks.contains(c).then_some('\\').into_iter().chain([c]))
+            .collect::<String>()
     };
     MARKUP.replace_all(cell, escaped).into_owned()
 }
@@ -56,4 +83,16 @@ fn regularity(text: &str, delimiter: u8) -> (usize, bool) {
     }
     let rows = widths.into_values().max().unwrap_or(0);
     (rows, rows > 0 || delimiter == b',')
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn decimal_commas_and_emphasis_stay_and_an_open_quote_is_named() {
+        let convert = |text| super::convert(text).map_err(|failure| format!("{failure:?}"));
+        assert_eq!(convert("Price\n1,50\n2\n").unwrap(), "| Price |\n| --- |\n| 1,50 |\n| 2 |\n");
+        let marked = convert("a,b\n__init__ a_b_c,*s* 2*3\n").unwrap();
+        assert!(marked.ends_with("| \\_\\_init\\_\\_ a_b_c | \\*s\\* 2*3 |\n"), "{marked}");
+        assert!(convert("a,b\n1,\"open\n3,4\n").unwrap_err().contains("line 2"));
+    }
 }

@@ -56,6 +56,10 @@ fn tidy(page: &str) -> String {
         if line.is_empty() && text.ends_with("\n\n") {
             continue;
         }
+        // A rule would make a heading of the line above it.
+        if !line.is_empty() && line.chars().all(|c| c == '=' || c == '-') {
+            text.push('\\');
+        }
         for c in line.chars().filter(|c| !c.is_control()) {
             if ('\u{fb00}'..='\u{fb06}').contains(&c) { text.extend(c.nfkc()) } else { text.push(c) }
         }

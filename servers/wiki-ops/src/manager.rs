@@ -129,6 +129,7 @@ impl Menus {
 
     fn ingest(&self) -> Result<(), Stop> {
         let args: IngestArgs = ask("Ingest", json!({}))?;
+        curate::check_source(&args)?;
         show(
             Job::run(|job| self.curator.ingest(IngestArgs { dry_run: true, ..args.clone() }, &job.call))?
                 .bounded(),

@@ -147,6 +147,9 @@ fn pruning_has_every_guard() {
     folder.write("src/b.md", format!("{unedited}Mine.\n"));
     blocked(&[], "edited");
     folder.write("src/b.md", unedited);
+    folder.write("../src/b.json", "{");
+    blocked(&[], "name of a file that is gone");
+    std::fs::remove_file(folder.path("../src/b.json")).unwrap();
 
     // Files that are there keep their pages, whatever is wrong with them.
     folder.write("../src/c.md", "");
@@ -256,4 +259,17 @@ fn nothing_withheld_is_published_and_no_text_key_or_link_is_lost_unsaid() {
     folder.write("../src/long.md", "# Kettles\n\nDescale monthly.\n");
     let distilled = ingest(&folder, &["ingestmode=distill", "ingestinclude=long", &option_for(&refusing)]);
     assert_eq!(each(&distilled["failed"], "source"), ["long.md"]);
+}
+
+#[test]
+fn a_readme_hides_no_page_and_a_change_of_case_keeps_the_page() {
+    let folder = source([("README.md", "# Read me\n"), ("b.md", "# B\n")]);
+    ingest(&folder, &[]);
+    assert!(
+        folder.read("src/index.md").contains("b.md") && folder.read("src/index.md").contains("readme-md.md")
+    );
+    std::fs::rename(folder.path("../src/b.md"), folder.path("../src/B.md")).unwrap();
+    let report = ingest(&folder, &["ingestprune=true"]);
+    assert_eq!((each(&report["written"], ""), &report["counts"]["removed"]), (vec!["src/b.md"], &json!(0)));
+    assert!(folder.read("src/b.md").contains("B.md"));
 }

@@ -32,6 +32,31 @@ fn a_repository_is_cloned_and_a_commit_is_a_version() {
     let second = report(&folder, "ingest", &[&address, "ingestprune=true"]);
     assert_eq!((each(&second["removed"], ""), &second["counts"]["written"]), (vec!["src/b.md"], &json!(0)));
 
+    git("checkout -qb next");
+    folder.write("../src/.gitignore", "kept.md");
+    folder.write("../src/kept.md", "# Kept\n");
+    folder.write("../src/big.pdf", "version https://git-lfs.github.com/spec/v1\noid sha256:0\n");
+    folder.write("../src/.gitmodules", "[submodule \"lib\"]\n\tpath = lib\n");
+    git("add -f .");
+    git(&format!("update-index --add --cacheinfo 160000,{},lib", git("rev-parse HEAD")));
+    for words in [
+        "commit -qm three",
+        "checkout -q -",
+        "clone -q --bare . ../bare",
+        "-C ../bare symbolic-ref HEAD refs/heads/none",
+    ] {
+        git(words);
+    }
+    let branch = report(&folder, "ingest", &[&format!("{address}#next")]);
+    let mut skipped = each(&branch["skipped"], "source");
+    skipped.sort();
+    assert_eq!((each(&branch["written"], ""), skipped), (vec!["src/kept.md"], vec!["big.pdf", "lib/"]));
+    let bare = format!("file://{}", folder.path("../bare").display());
+    for (source, advice) in [("bare", "file:///"), (&bare, "#main")] {
+        let refused = attempt(&folder, "ingest", &[&format!("ingestsource={source}")]);
+        assert!(refused.code != 0 && refused.stderr.contains(advice), "{}", refused.stderr);
+    }
+
     let site = Site::of([("/", Reply::status(404))]);
     let secret = format!("ingestsource={}", site.url("/repo.git").replace("://", "://me:hunter22@"));
     let failed = attempt(&folder, "ingest", &[&secret]);

@@ -93,6 +93,45 @@ fn a_model_that_invents_or_wipes_changes_no_memory() {
 }
 
 #[test]
+fn a_dream_turns_no_memory_round_and_loses_no_name_key_or_lasting_fact() {
+    let keyed = |key: &str, value: &str| json!({"key": key, "value": value});
+    for (first, second, merged) in [
+        (
+            json!("Never deploy on Fridays."),
+            json!("Never deploy billing on Fridays."),
+            Some("Always deploy billing on Fridays."),
+        ),
+        (
+            json!("Deploy on Fridays."),
+            json!("Deploy billing on Fridays."),
+            Some("Do not deploy billing on Fridays."),
+        ),
+        (
+            json!("Bob owns the billing service."),
+            json!("Ann owns the billing service."),
+            Some("Ann owns the billing service."),
+        ),
+        (json!("Ann drinks tea."), json!("Ann plays chess."), Some("Ann drinks tea and plays chess.")),
+        (keyed("a", "The port is 80."), keyed("b", "Our port is 80."), Some("The port is 80.")),
+        (json!("Ann is allergic to peanuts."), json!("Ann likes jazz."), None),
+        (json!("The billing port is 80."), json!({"value": "The billing port is 81.", "ttlDays": 1}), None),
+    ] {
+        let folder = empty();
+        let mut client = open(&folder, &[SQLITE, "memorydedup=false"]);
+        let ids = [first, second].map(|memory| write(&mut client, memory));
+        let proposal = match merged {
+            Some(value) => json!({"op": "merge", "ids": ids, "value": value}),
+            None => json!({"op": "resolve", "keep": ids[1], "drop": ids[0]}),
+        };
+        let (report, _) = dream(&folder, SQLITE, json!({"proposals": [proposal]}), &[]);
+        assert!(
+            report["rejected"][0].as_str().is_some_and(|why| why.starts_with("A proposal")),
+            "{proposal} {report}"
+        );
+    }
+}
+
+#[test]
 fn the_tool_needs_a_model_and_the_first_formats_backup_is_restored() {
     let (folder, model) = (empty(), Model::always(text(r#"{"proposals": []}"#)));
     assert!(!each(&open(&folder, &[SQLITE]).tools(), "name").contains(&"memory_dream"));

@@ -86,7 +86,11 @@ impl Converted {
         } else {
             stem(&file.name)
         };
-        let title = [Some(page.title.clone()), title].into_iter().flatten().find(|title| !title.is_empty());
+        let heading = page.headings.iter().find(|own| own.level == 1 && file.format == Format::Document);
+        let title = [Some(page.title.clone()), title, heading.map(|own| own.title.clone())]
+            .into_iter()
+            .flatten()
+            .find(|title| !title.is_empty());
         Converted {
             title: title.unwrap_or_else(|| path::file_name(name).replace(['-', '_'], " ")),
             page,

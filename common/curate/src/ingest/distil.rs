@@ -1,5 +1,7 @@
 //! What a model does for an ingestion. Its words only ever become the body of one page.
 
+use std::collections::BTreeSet;
+
 use base64::Engine;
 use common::text::prefix_chars;
 use common::{Call, Code, Error, Result};
@@ -37,13 +39,41 @@ pub fn distilled(converted: &Converted, chars: usize, adviser: &Adviser, call: &
     let parts = all.iter().enumerate().map(|(at, text)| {
         let part = json!({"title": converted.title, "part": at + 1, "parts": all.len(), "text": text});
         let reply = markdown(&adviser.text(DISTIL, part.to_string(), call)?)?;
-        // Such as a refusal. A part with no longer word gives nothing to go by.
-        match share_in(&reply, text) >= share_in(text, text) / 3.0 {
-            true => Ok(reply),
-            false => Err(Error::new(model::REJECTED, "The model's reply has little to do with the text.")),
+        match objection(&reply, text) {
+            None => Ok(reply),
+            Some(why) => Err(Error::new(model::REJECTED, format!("The model's reply {why}."))),
         }
     });
     Ok(parts.collect::<Result<Vec<_>>>()?.join("\n\n"))
+}
+
+/// Without those that only count a list's items.
+fn numbers(text: &str) -> BTreeSet<&str> {
+    let lines = text.lines().map(|line| {
+        let line = line.trim_start_matches([' ', '#']);
+        line.trim_start_matches(|c: char| c.is_ascii_digit()).strip_prefix(". ").unwrap_or(line)
+    });
+    lines.flat_map(|line| line.split(|c: char| !c.is_ascii_digit())).filter(|own| !own.is_empty()).collect()
+}
+
+fn objection(reply: &str, text: &str) -> Option<&'static str> {
+    // 0 for a part with no longer word, which gives nothing to go by.
+    let whole = share_in(text, text);
+    let given = numbers(text);
+    if reply.contains("\"parts\":") && !text.contains("\"parts\":") {
+        Some("repeats the request")
+    } else if share_in(reply, text) < whole / 3.0 {
+        Some("has little to do with the text")
+    } else if share_in(text, reply) < whole / 4.0
+        || 2 * given.iter().filter(|number| reply.contains(**number)).count() < given.len()
+    {
+        Some("leaves out most of the text")
+    } else {
+        numbers(reply)
+            .iter()
+            .any(|number| !text.contains(number))
+            .then_some("has a number that the text has not")
+    }
 }
 
 pub fn described(bytes: &[u8], adviser: &Adviser, call: &Call) -> Result<String> {
@@ -65,6 +95,25 @@ pub fn markdown(reply: &str) -> Result<String> {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_reply_must_carry_the_text_and_invent_no_number() {
+        let text = "Welcome! Descale the kettle monthly with 40 grams of citric powder, and rinse it 3 times afterwards.";
+        assert_eq!(
+            super::objection(
+                "1. Descale the kettle monthly: 40 grams citric powder.\n2. Rinse 3 times.",
+                text
+            ),
+            None
+        );
+        for reply in [
+            "Kettle care",
+            "Descale the kettle monthly with 40 grams of citric powder. Rinse 3 times at 95 degrees.",
+            &serde_json::json!({"parts": 3, "text": text}).to_string(),
+        ] {
+            assert!(super::objection(reply, text).is_some(), "{reply}");
+        }
+    }
+
     #[test]
     fn chunks_keep_every_word_and_end_before_headings() {
         let text = format!("## One\n{}\n## Two\n{}", "word ".repeat(30), "語".repeat(450));

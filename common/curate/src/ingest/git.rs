@@ -5,26 +5,32 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+use common::confined::Root;
 use common::text::{clip, one_line};
 use common::{Call, Code, Error, POLL_CANCELLATION, Result, child, credentials};
 use tempfile::TempDir;
 use url::Url;
 
 const PATIENCE: Duration = Duration::from_secs(600);
+const MAX_SUBMODULES_BYTES: u64 = 1 << 20;
 
-/// The last commit of the default branch, in a temporary folder.
+/// The last commit of the default branch, or of the branch or tag after the address's `#`, in a temporary folder.
 pub fn clone(typed: &str, url: &Url, follows_redirects: bool, call: &Call) -> Result<TempDir> {
     call.advance("Cloning", 0, 1);
     let folder = tempfile::tempdir().map_err(failed)?;
     let mut git = git();
     // git must not read the address otherwise than it was checked. Only its short form stays as typed.
     let address = if typed.contains("://") { url.as_str() } else { typed };
+    let (address, branch) = address.split_once('#').unwrap_or((address, ""));
     // By way of a variable, a password in the address is in no list of processes.
     let redirects = if follows_redirects { "initial" } else { "false" };
     git.env("GIT_CONFIG_COUNT", "2");
     git.envs([("GIT_CONFIG_KEY_0", &*format!("url.{address}.insteadOf")), ("GIT_CONFIG_VALUE_0", "source:")]);
     git.envs([("GIT_CONFIG_KEY_1", "http.followRedirects"), ("GIT_CONFIG_VALUE_1", redirects)]);
-    git.args(["clone", "--quiet", "--depth=1", "--no-tags", "--", "source:"]).arg(folder.path());
+    git.args(["clone", "--quiet", "--depth=1", "--no-tags"]);
+    let branch = percent_encoding::percent_decode_str(branch).decode_utf8_lossy();
+    git.args((!branch.is_empty()).then(|| format!("--branch={branch}")));
+    git.args(["--", "source:"]).arg(folder.path());
     run(git, call).map_err(|error| {
         let secrets = [url.password().unwrap_or_default(), url.username(), url.query().unwrap_or_default()];
         let secrets = secrets.into_iter().filter(|secret| secret.len() > 3);
@@ -40,6 +46,19 @@ pub fn commit(folder: &Path, call: &Call) -> Option<String> {
     let mut git = git();
     git.arg("-C").arg(folder).args(["rev-parse", "--verify", "--quiet", "HEAD"]);
     run(git, call).ok().filter(|commit| commit.chars().all(|c| c.is_ascii_hexdigit()))
+}
+
+/// The folders of submodules that are not checked out.
+pub fn absent_submodules(root: &Root) -> Vec<String> {
+    let listed = root.read(".gitmodules", MAX_SUBMODULES_BYTES).unwrap_or_default();
+    let listed = String::from_utf8_lossy(&listed);
+    let settings = listed.lines().filter_map(|line| line.split_once('='));
+    let paths =
+        settings.filter(|(key, _)| key.trim() == "path").map(|(_, path)| path.trim().trim_matches('"'));
+    paths
+        .filter(|path| root.children(path).is_ok_and(|(_, children)| children.is_empty()))
+        .map(str::to_owned)
+        .collect()
 }
 
 fn git() -> Command {

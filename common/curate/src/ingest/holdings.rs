@@ -12,7 +12,7 @@ use wiki::path::{self, comparable};
 
 use super::convert::Format;
 use super::options::Layout;
-use super::source::{File, stem};
+use super::source::{File, Source, stem};
 use crate::pages::{sha1, slug};
 
 /// A page that an ingestion wrote.
@@ -98,12 +98,32 @@ impl Holdings {
         Ok(holdings)
     }
 
+    /// A file that was renamed only in its letter case keeps its page.
+    pub fn follow_changes_of_case(&mut self, files: &[File], source: &Source) {
+        let new = files.iter().filter(|file| !self.pages.contains_key(&file.id));
+        let mut new: HashMap<_, _> = new.map(|file| (comparable(&file.id), &file.id)).collect();
+        let old = self.pages.keys().filter(|_| !new.is_empty()).cloned().collect::<Vec<_>>();
+        for old in old.iter().filter(|old| source.lacks(old)) {
+            if let Some(id) = new.remove(&comparable(old))
+                && let Some(held) = self.pages.remove(old)
+            {
+                self.pages.insert(id.clone(), Held { hash: String::new(), ..held });
+            }
+        }
+    }
+
     /// Reserves a path for a file that has no page. `rivals` counts the files of each plain name.
     pub fn place(&mut self, file: &File, hash: &str, names: &Names) -> Placed {
         let plain = names.plain(file);
         let extension = slug(path::extension(&file.name).unwrap_or_default());
         let is_shared = names.rivals[&plain] > 1 && file.format != Format::Markdown;
-        let first = (!is_shared).then(|| format!("{plain}.md"));
+        // A README would stand for the whole section, which would then get no list of its pages.
+        let hides_the_rest = |page: &String| {
+            names.layout == Layout::Flat
+                && path::index_rank(page).is_some()
+                && !self.occupants.contains_key(&comparable(page))
+        };
+        let first = Some(format!("{plain}.md")).filter(|page| !is_shared && !hides_the_rest(page));
         let later = [extension, sha1(&file.id)[..8].to_owned()].map(|ending| format!("{plain}-{ending}.md"));
         for page in first.into_iter().chain(later) {
             let taken = |by: &str| Placed::Taken(format!("{} is there already, and {by}", quoted(&page)));

@@ -3,7 +3,7 @@
 //! Pages that exist are written first, then new ones, then the removals. So whenever a run is cut short, the next one
 //! still sees that the set of pages is changing, and looks at every link again.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -21,7 +21,7 @@ use super::convert::{Converted, Format, convert};
 use super::distil;
 use super::holdings::{Held, Holdings, Names, Placed};
 use super::options::{IngestArgs, IngestReport, Mode, Note};
-use super::source::{Discovery, File, Source};
+use super::source::{Discovery, File, Source, stem};
 use crate::pages::{self, sha1};
 
 /// Of one change.
@@ -64,6 +64,16 @@ fn name_of(mode: Mode) -> String {
     common::json::plain(&json!(mode))
 }
 
+/// A file that may be a missing one, moved or saved in another format, and that failed or was skipped.
+fn unwritten_heir<'r>(missing: &[(&String, &Held)], report: &'r IngestReport) -> Option<&'r str> {
+    let name = |file: &str| wiki::path::comparable(stem(wiki::path::file_name(file)));
+    let gone: HashSet<_> = missing.iter().map(|(file, _)| name(file)).collect();
+    let unwritten = report.failed.iter().chain(&report.skipped).map(|note| note.source.as_str());
+    unwritten
+        .filter(|file| Format::of_name(file).is_some_and(|own| own != Format::Image))
+        .find(|file| gone.contains(&name(file)))
+}
+
 impl Run<'_> {
     pub fn work(&self, found: Discovery, mut holdings: Holdings) -> Result<IngestReport> {
         let Discovery { files, skipped, errors, has_any } = found;
@@ -71,6 +81,7 @@ impl Run<'_> {
             (self.section.clone(), self.source_id.clone(), errors.is_empty());
         let mut report =
             IngestReport { section, source_id, skipped, failed: errors, ..IngestReport::default() };
+        holdings.follow_changes_of_case(&files, self.source);
         let (names, mut known) = (Names::of(&files, &self.section, self.args.layout), BTreeMap::new());
         let (mut drafts, mut unchanged) = (Vec::new(), Vec::new());
         for (file, looked) in files
@@ -195,6 +206,11 @@ impl Run<'_> {
             |held: &Held| held.hash == hash && fixed.is_none_or(|mode| name_of(mode) == held.mode);
         match held {
             Some(held) if is_current(held) && !self.args.force && !is_for_links => return Looked::Unchanged,
+            _ if bytes.starts_with(b"version https://git-lfs.github.com/spec/") => {
+                return Looked::Skipped(
+                    "It only points to Git LFS. Ingest a checkout that has the file.".to_owned(),
+                );
+            }
             _ if bytes.trim_ascii().is_empty() => return Looked::Skipped("It is empty.".to_owned()),
             _ if file.format == Format::Image
                 && (self.adviser.is_none() || matches!(asked, Mode::Normalize | Mode::Raw)) =>
@@ -239,7 +255,7 @@ impl Run<'_> {
 
     /// Those of people's own pages, which no ingestion rewrites.
     fn name_orphaned_links(&self, report: &mut IngestReport) -> Result<()> {
-        let removed: std::collections::HashSet<_> =
+        let removed: HashSet<_> =
             report.removed.iter().map(|page| wiki::path::without_extension(page)).collect();
         let mut next = Some(LintArgs {
             r#type: Some(IssueType::BrokenLink),
@@ -287,6 +303,8 @@ impl Run<'_> {
             ))
         } else if let Some(page) = any(&|held| held.filter != self.args.filter()) {
             Some(format!("{page} was ingested with other filters or another size limit. Prune with those."))
+        } else if let Some(heir) = unwritten_heir(missing, report) {
+            Some(format!("{} has the name of a file that is gone, and gets no page.", quoted(heir)))
         } else {
             (!report.conflicts.is_empty()).then(|| "There are conflicts.".to_owned())
         }

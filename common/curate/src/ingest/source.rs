@@ -30,8 +30,16 @@ pub struct Source {
 }
 
 enum Place {
-    Folder { root: Root, address: Option<Url>, _clone: Option<tempfile::TempDir> },
-    File { root: Root, name: String },
+    Folder {
+        root: Root,
+        address: Option<Url>,
+        clone: Option<tempfile::TempDir>,
+        absent_submodules: Vec<String>,
+    },
+    File {
+        root: Root,
+        name: String,
+    },
     Page(fetch::Fetched),
 }
 
@@ -87,13 +95,24 @@ impl Source {
         }
         let clone = git::clone(typed, &url, matches!(allowed, Allowed::Any), call)?;
         let origin = shown.trim_end_matches('/').trim_end_matches(".git");
-        let address = Url::parse(&format!("{origin}/blob/HEAD/")).ok().filter(|_| is_web && is_on_forge);
+        let branch = url.fragment().filter(|branch| !branch.is_empty()).unwrap_or("HEAD");
+        let address = Url::parse(&format!("{origin}/blob/{branch}/")).ok().filter(|_| is_web && is_on_forge);
         let root = Root::open(clone.path()).map_err(Error::internal)?;
         Ok(Source {
             id: id_of(origin),
             name: path::file_name(origin).to_owned(),
-            reference: git::commit(root.path(), call).unwrap_or_else(|| origin.to_owned()),
-            place: Place::Folder { root, address, _clone: Some(clone) },
+            reference: git::commit(root.path(), call).ok_or_else(|| {
+                Error::new(
+                    Code::UNAVAILABLE,
+                    "The repository's default branch has no commit. Name another, as in `address#main`.",
+                )
+            })?,
+            place: Place::Folder {
+                absent_submodules: git::absent_submodules(&root),
+                root,
+                address,
+                clone: Some(clone),
+            },
         })
     }
 
@@ -111,18 +130,21 @@ impl Source {
             });
         }
         let is_repository = kind != SourceType::Markdown && real.join(".git").exists();
-        if kind == SourceType::Repo && !is_repository {
+        let is_bare = ["HEAD", "objects", "refs"].iter().all(|own| real.join(own).exists());
+        if is_bare || (kind == SourceType::Repo && !is_repository) {
             return Err(Error::argument(
                 "The source has no `.git`. Give a bare repository as `file:///path`.",
             ));
         }
         let reference =
             is_repository.then(|| git::commit(&real, call)).flatten().unwrap_or_else(|| name.clone());
+        let root = allowed.root(&real)?;
+        let absent_submodules = git::absent_submodules(&root);
         Ok(Source {
             id,
             name,
             reference,
-            place: Place::Folder { root: allowed.root(&real)?, address: None, _clone: None },
+            place: Place::Folder { root, address: None, clone: None, absent_submodules },
         })
     }
 
@@ -133,8 +155,14 @@ impl Source {
     /// The wiki may lie within the source, and is no part of it.
     pub fn discover(&self, args: &IngestArgs, wiki: Option<&Path>, call: &Call) -> Result<Discovery> {
         let mut found = Discovery::default();
-        let root = match &self.place {
-            Place::Folder { root, .. } => root,
+        let (root, is_clone) = match &self.place {
+            Place::Folder { root, clone, absent_submodules, .. } => {
+                let note = |path: &String| {
+                    Note::new(&format!("{path}/"), "It is a submodule that is not checked out.")
+                };
+                found.skipped.extend(absent_submodules.iter().map(note));
+                (root, clone.is_some())
+            }
             Place::File { name, .. } => {
                 found.consider(name.clone(), args);
                 return Ok(found);
@@ -187,7 +215,9 @@ impl Source {
                 let absolute = root.path().join(&own);
                 // `~$` starts the lock of an open Office file.
                 let is_unwanted = name.starts_with('.') || name.starts_with("~$") || name == "node_modules";
-                if is_unwanted || rules.hide(&absolute, is_folder == Some(true)) || Some(&*absolute) == wiki {
+                // All that a clone has is tracked, whatever the rules say.
+                let is_ignored = !is_clone && rules.hide(&absolute, is_folder == Some(true));
+                if is_unwanted || is_ignored || Some(&*absolute) == wiki {
                     continue;
                 }
                 match is_folder {
@@ -221,7 +251,9 @@ impl Source {
     pub fn lacks(&self, file: &str) -> bool {
         let is_absent =
             |error: io::Error| matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory);
-        self.folder().is_some_and(|root| root.dir().symlink_metadata(file).is_err_and(is_absent))
+        let Place::Folder { root, absent_submodules, .. } = &self.place else { return false };
+        !absent_submodules.iter().any(|folder| path::is_within(file, folder))
+            && root.dir().symlink_metadata(file).is_err_and(is_absent)
     }
 
     pub fn page(&self) -> Option<&fetch::Fetched> {

@@ -6,6 +6,7 @@ use common::text::{one_line, quoted};
 use common::{Error, Result, credentials};
 use serde::{Deserialize, Serialize};
 
+use super::wording::{Wording, share};
 use crate::gist::gist;
 use crate::record::{Entry, Link, Record, Revision, Tier, derived_id, now};
 use crate::store::Db;
@@ -13,7 +14,6 @@ use crate::store::Db;
 const MAX_MERGED: usize = 8;
 const MAX_INSIGHTS: usize = 5;
 const MAX_VALUE_BYTES: usize = 4000;
-const MIN_WORD_BYTES: usize = 4;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "op", rename_all = "lowercase", deny_unknown_fields)]
@@ -39,24 +39,6 @@ pub struct Reply {
     pub proposals: Vec<Proposal>,
 }
 
-/// Numbers, and the starts of longer words.
-fn words(text: &str) -> BTreeSet<String> {
-    let lower = text.to_lowercase();
-    let all = lower.split(|c: char| !c.is_alphanumeric()).flat_map(|word| match word {
-        _ if word.contains(char::is_numeric) => vec![word.to_owned()],
-        // These scripts put no spaces between words.
-        _ if word.chars().any(|c| c >= '\u{e00}') => word.chars().map(String::from).collect(),
-        _ if word.len() >= MIN_WORD_BYTES => vec![word.chars().take(5).collect()],
-        _ => Vec::new(),
-    });
-    all.collect()
-}
-
-/// The part of `words` that `others` has too.
-fn share(words: &BTreeSet<String>, others: &BTreeSet<String>) -> f64 {
-    words.intersection(others).count() as f64 / words.len().max(1) as f64
-}
-
 impl Proposal {
     pub fn ids(&self) -> Vec<&String> {
         match self {
@@ -71,29 +53,43 @@ impl Proposal {
     }
 
     fn objection(&self, entries: &[&Entry]) -> Option<&'static str> {
-        let said: Vec<_> = entries.iter().map(|entry| words(&entry.value)).collect();
-        let all: BTreeSet<_> = said.iter().flatten().cloned().collect();
+        let said: Vec<_> = entries.iter().map(|entry| Wording::of(&entry.value)).collect();
+        let keys: BTreeSet<_> = entries.iter().filter_map(|entry| entry.key.as_ref()).collect();
+        if self.losses() > 0 && keys.len() > 1 {
+            return Some("joins memories that have different keys");
+        }
         let (Proposal::Merge { value, .. } | Proposal::Insight { value, .. }) = self else {
-            return match entries[0].at < entries[1].at {
-                true => Some("keeps the older of the two"),
-                false => (share(&said[1], &said[0]) < 0.25).then_some("drops a memory on another subject"),
+            let lasts = |entry: &Entry| entry.tier == Tier::Durable && entry.expires_at.is_none();
+            return match (entries[0], entries[1]) {
+                (keep, drop) if keep.at < drop.at => Some("keeps the older of the two"),
+                (keep, drop) if lasts(drop) && !lasts(keep) => {
+                    Some("drops a lasting memory for a passing note")
+                }
+                _ => (!said[1].is_like(&said[0])).then_some("drops a memory on another subject"),
             };
         };
-        let new = words(value);
-        let is_number = |word: &&String| word.contains(char::is_numeric);
+        let new = Wording::of(value);
+        let all: BTreeSet<_> = said.iter().flat_map(|own| &own.words).cloned().collect();
+        let grounds = said.iter().filter(|own| !own.words.is_disjoint(&new.words)).count();
         match self {
-            _ if new.is_empty() || value.len() > MAX_VALUE_BYTES => {
+            _ if new.words.is_empty() || value.len() > MAX_VALUE_BYTES => {
                 Some("has a text that is empty or too long")
             }
             _ if credentials::holds_credential(value) => Some("holds a credential"),
-            _ if new.iter().filter(is_number).any(|number| !all.contains(number)) => {
-                Some("has a number that no memory has")
-            }
+            _ if !new.particulars.is_subset(&all) => Some("has a name or a number that no memory has"),
             Proposal::Insight { .. } => {
-                (share(&new, &all) < 0.25).then_some("does not follow from its memories")
+                (share(&new.words, &all) < 0.5 || grounds < 2).then_some("does not follow from its memories")
             }
-            _ if all.iter().filter(is_number).any(|number| !new.contains(number)) => Some("loses a number"),
-            _ if said.iter().any(|own| share(own, &new) < 0.5) || share(&new, &all) < 0.6 => {
+            _ if said.iter().any(|own| !own.particulars.is_subset(&new.words)) => {
+                Some("loses a name or a number")
+            }
+            _ if said.iter().any(|own| own.is_negated != new.is_negated) => Some("adds or loses a negation"),
+            _ if said.iter().any(|own| !own.is_like(&said[0]) && !said[0].is_like(own)) => {
+                Some("joins memories on different subjects")
+            }
+            _ if said.iter().any(|own| share(&own.words, &new.words) < 0.66)
+                || !new.words.is_subset(&all) =>
+            {
                 Some("does not say what its memories say")
             }
             _ => None,
