@@ -225,7 +225,7 @@ servers:
       accepts any.
   - name: apitoken
     type: string
-    description: "The bearer token that `/mcp` requires. Prefer `MINI_A_APITOKEN`: others can see a command line."
+    description: "The bearer token that clients must send. Prefer `MINI_A_APITOKEN`: others can see a command line."
   - name: allowanonymous
     type: boolean
     default: false
@@ -576,7 +576,7 @@ servers:
       accepts any.
   - name: apitoken
     type: string
-    description: "The bearer token that `/mcp` requires. Prefer `MINI_A_APITOKEN`: others can see a command line."
+    description: "The bearer token that clients must send. Prefer `MINI_A_APITOKEN`: others can see a command line."
   - name: toolprefix
     type: string
     description: "Put before each tool's name: `docs-` gives `docs-search`."
@@ -955,7 +955,7 @@ servers:
       accepts any.
   - name: apitoken
     type: string
-    description: "The bearer token that `/mcp` requires. Prefer `MINI_A_APITOKEN`: others can see a command line."
+    description: "The bearer token that clients must send. Prefer `MINI_A_APITOKEN`: others can see a command line."
   - name: toolprefix
     type: string
     description: "Put before each tool's name: `docs-` gives `docs-search`."
@@ -1221,7 +1221,7 @@ servers:
       accepts any.
   - name: apitoken
     type: string
-    description: "The bearer token that `/mcp` requires. Prefer `MINI_A_APITOKEN`: others can see a command line."
+    description: "The bearer token that clients must send. Prefer `MINI_A_APITOKEN`: others can see a command line."
   - name: toolprefix
     type: string
     description: "Put before each tool's name: `docs-` gives `docs-search`."
@@ -1423,7 +1423,7 @@ servers:
       accepts any.
   - name: apitoken
     type: string
-    description: "The bearer token that `/mcp` requires. Prefer `MINI_A_APITOKEN`: others can see a command line."
+    description: "The bearer token that clients must send. Prefer `MINI_A_APITOKEN`: others can see a command line."
   - name: toolprefix
     type: string
     description: "Put before each tool's name: `docs-` gives `docs-search`."
@@ -1587,7 +1587,7 @@ servers:
       accepts any.
   - name: apitoken
     type: string
-    description: "The bearer token that `/mcp` requires. Prefer `MINI_A_APITOKEN`: others can see a command line."
+    description: "The bearer token that clients must send. Prefer `MINI_A_APITOKEN`: others can see a command line."
   - name: stateless
     type: boolean
     default: false
@@ -1682,7 +1682,7 @@ servers:
       accepts any.
   - name: apitoken
     type: string
-    description: "The bearer token that `/mcp` requires. Prefer `MINI_A_APITOKEN`: others can see a command line."
+    description: "The bearer token that clients must send. Prefer `MINI_A_APITOKEN`: others can see a command line."
   - name: toolprefix
     type: string
     description: "Put before each tool's name: `docs-` gives `docs-search`."
@@ -1773,7 +1773,7 @@ servers:
       accepts any.
   - name: apitoken
     type: string
-    description: "The bearer token that `/mcp` requires. Prefer `MINI_A_APITOKEN`: others can see a command line."
+    description: "The bearer token that clients must send. Prefer `MINI_A_APITOKEN`: others can see a command line."
   - name: allowanonymous
     type: boolean
     default: false
@@ -1893,7 +1893,7 @@ servers:
       accepts any.
   - name: apitoken
     type: string
-    description: "The bearer token that `/mcp` requires. Prefer `MINI_A_APITOKEN`: others can see a command line."
+    description: "The bearer token that clients must send. Prefer `MINI_A_APITOKEN`: others can see a command line."
   - name: toolprefix
     type: string
     description: "Put before each tool's name: `docs-` gives `docs-search`."
@@ -2060,7 +2060,7 @@ servers:
       accepts any.
   - name: apitoken
     type: string
-    description: "The bearer token that `/mcp` requires. Prefer `MINI_A_APITOKEN`: others can see a command line."
+    description: "The bearer token that clients must send. Prefer `MINI_A_APITOKEN`: others can see a command line."
   - name: stateless
     type: boolean
     default: false
@@ -2088,16 +2088,96 @@ servers:
   - name: proxy-dispatch
     effect: destroys
     description: "Use the tools of other servers. `search` finds tools for a task, with their schemas; `call` runs one; `list` and `status` show what there is. A large result comes as a `resultFile`: explore it with `readresult`."
+- name: a2a
+  aliases:
+  - mcp-a2a
+  summary: Use any A2A agent as a tool.
+  trust: privileged
+  transports:
+  - stdio
+  - streamable-http
+  sessions: false
+  options:
+  - name: agents
+    type: array
+    description: The agents' base URLs.
+  - name: agenttoken
+    type: string
+    description: >-
+      The bearer token that they are sent. By default, `apitoken`, unless that guards
+      this server's own port.
+  - name: apitoken
+    type: string
+    description: "The bearer token that clients must send. Prefer `MINI_A_APITOKEN`: others can see a command line."
+  - name: pollinterval
+    type: integer
+    default: 1000
+    description: The most milliseconds between two looks at a task.
+  - name: timeout
+    type: integer
+    default: 120
+    description: Seconds for which a call waits for its task.
+  - name: serverdesc
+    type: string
+    description: Added to the description of `a2a-task`.
+  - name: onport
+    type: integer
+    description: >-
+      Serve Streamable HTTP at `/mcp` on this port, in place of STDIO. 0 picks a free
+      port.
+  - name: host
+    type: string
+    default: "127.0.0.1"
+    description: The address to listen on. Beyond loopback, it needs `apitoken`.
+  - name: allowedhosts
+    type: array
+    description: >-
+      Host names accepted in the Host and Origin headers, besides loopback. `*`
+      accepts any.
+  - name: toolprefix
+    type: string
+    description: "Put before each tool's name: `docs-` gives `docs-search`."
+  - name: label
+    type: string
+    description: A name for this instance, shown in its title and in each tool's description.
+  - name: audit
+    type: boolean
+    default: false
+    description: "Log each call to stderr as a line of JSON: tool, arguments, outcome and time. Also each remote fetch."
+  - name: toon
+    type: boolean
+    default: false
+    description: Send results as TOON text only, which takes fewer tokens than JSON.
+  - name: outputschemas
+    type: boolean
+    default: false
+    description: List each tool's output schema too. Ruled out by `toon`.
+  - name: loglevel
+    type: string
+    default: info
+    description: How much to log to stderr.
+  tools:
+  - name: a2a-agents
+    effect: reads
+    description: List the agents and their skills.
+  - name: a2a-task
+    effect: destroys
+    description: >-
+      Give an agent a task, and wait for its answer. It sees none of your
+      conversation.
 - name: agent
   aliases:
   - mcp-mini-a
-  summary: "Offer an agent as a tool: a goal in, an answer out."
+  summary: Offer agents as a tool, and over HTTP also as models, A2A agents and workers.
   trust: privileged
   transports:
   - stdio
   - streamable-http
   sessions: true
   options:
+  - name: config
+    type: string
+    description: "Agents in AURA's TOML: a file, or a folder of them."
   - name: idlereviewms
     type: integer
     description: >-
@@ -2116,6 +2196,77 @@ servers:
   - name: runroot
     type: string
     description: The folder of callers' plan logs. By default, `runs` under the home.
+  - name: serverurl
+    type: string
+    description: The URL at which others reach this server, for its A2A card and `workerregurl`.
+  - name: callerheaders
+    type: array
+    description: >-
+      More headers that tell callers apart, besides Authorization and those that are
+      forwarded.
+  - name: customevents
+    type: boolean
+    default: false
+    description: Add `aura.*` events for steps and tools to streamed chat completions.
+  - name: apiallow
+    type: array
+    description: The only addresses and networks that are served, such as `10.0.0.0/8`.
+  - name: defaulttimeout
+    type: integer
+    default: 300000
+    description: Milliseconds that a task may take, unless it asks for another limit.
+  - name: maxtimeout
+    type: integer
+    description: >-
+      The most that it can ask for. By default 600,000, or `defaulttimeout` if that
+      is more.
+  - name: taskretention
+    type: integer
+    description: "Seconds for which an ended task is kept: by default 3,600, or 86,400 in Redis. 0 is for ever."
+  - name: workerregurl
+    type: array
+    description: The `workerreg` ports of parents, at which it registers itself as a worker.
+  - name: workerreginterval
+    type: integer
+    default: 30000
+    description: Milliseconds between two registrations.
+  - name: workermode
+    type: boolean
+    default: false
+    description: >-
+      Also serve the routes by which a parent's `workers` hand over subtasks.
+      `onport` is then 8080 by default.
+  - name: shellworker
+    type: boolean
+    default: false
+    description: Turn `useshell` on, and name the skill `shell`.
+  - name: workerskills
+    type: array
+    description: Ids of skills that its card names. A parent picks workers by them.
+  - name: workerspecialties
+    type: array
+    description: What it is good at, for the description of its skill `run-goal`.
+  - name: workertags
+    type: array
+    description: Tags of that skill.
+  - name: sessionstore
+    type: string
+    default: memory
+    description: "Where tasks, their events and parked approvals are kept. memory: this process. redis: Redis or Valkey, which replicas share."
+  - name: sessionstoreurl
+    type: string
+    description: With `redis`, a `redis://` or `rediss://` URL.
+  - name: sessionstoreprefix
+    type: string
+    default: aura
+    description: What its keys start with.
+  - name: sessionstoretimeout
+    type: integer
+    default: 5
+    description: Seconds in which it must connect and answer.
+  - name: defaultagent
+    type: string
+    description: Of several agents in `config`, the one for a goal or request that names none.
   - name: model
     type: string
     description: "The model, such as `(type: openai, model: gpt-5-mini, key: '...')`. By default, that of the first usual key variable that is set."
@@ -2124,12 +2275,15 @@ servers:
     description: A low-cost model, which takes the steps until they go badly.
   - name: modelval
     type: string
-    description: The model that criticises plans. By default, the main one.
+    description: The model that criticises plans and judges answers. By default, the main one.
   - name: memoryreflectmodel
     type: string
     description: >-
       The model that draws memories from a run. By default the low-cost one, or else
       the main one.
+  - name: modeldec
+    type: string
+    description: "A quick model for closed questions: which tools bear on a goal, and how hard it is."
   - name: maxtokens
     type: integer
     description: The most tokens of one reply.
@@ -2275,6 +2429,24 @@ servers:
   - name: policyfile
     type: array
     description: The same from files. All apply.
+  - name: adaptiverouting
+    type: boolean
+    default: false
+    description: >-
+      Apply the `router...` options, and send a call that only reads to another
+      server with the same tool when its own is down.
+  - name: routerorder
+    type: array
+    description: The kinds of route to prefer, the best first.
+  - name: routerallow
+    type: array
+    description: The only kinds to take.
+  - name: routerdeny
+    type: array
+    description: The kinds never to take.
+  - name: routerproxythreshold
+    type: integer
+    description: "A server's result of more bytes takes the proxy's path: it is kept, and read in parts."
   - name: passedon
     type: object
     description: ""
@@ -2483,7 +2655,21 @@ servers:
   - name: modelstrategy
     type: string
     default: default
-    description: With `advisor`, the low-cost model keeps the steps, and consults the main one.
+    description: "How the two models share the work. default: the low-cost one takes the steps until they go badly. advisor: it keeps them, and consults the main one. delegate: it keeps them, unless it fails or `lcbudget` is spent. supervised: the main one writes a contract, which the low-cost one must fulfil. auto: one of those, by the goal."
+  - name: orchestration
+    type: string
+    default: manual
+    description: >-
+      With `auto`, the goal decides on those of `useplanning`, `modelstrategy` and
+      `evidencegate` that are not given.
+  - name: usedecide
+    type: boolean
+    description: "`false` leaves the decision model unused. `true` also lets it settle checks, and offers `decide` with `useutils`."
+  - name: llmcomplexity
+    type: boolean
+    description: >-
+      Whether a model grades a goal of unclear complexity. By default, the decision
+      model does.
   - name: advisorenable
     type: boolean
     default: true
@@ -2564,6 +2750,30 @@ servers:
     type: integer
     default: 1000
     description: So is one of more characters.
+  - name: historyvm
+    type: boolean
+    default: false
+    description: >-
+      Replace old, large messages with references, which the model can read back
+      exactly.
+  - name: historyvmmode
+    type: string
+    default: safe
+    description: "Its one policy. safe: the user's messages and the latest turns are never replaced."
+  - name: historyvmshadow
+    type: boolean
+    default: false
+    description: Only count what that would save, as `archivedTokens`.
+  - name: contextvirtualization
+    type: boolean
+    default: false
+    description: >-
+      With `historyvm`, replace all old turns with an outline, so that the prompt
+      stops growing.
+  - name: contextvirtualizationshadow
+    type: boolean
+    default: false
+    description: Only count what that would save.
   - name: useplanning
     type: boolean
     default: false
@@ -2671,6 +2881,9 @@ servers:
   - name: debugvalch
     type: object
     description: The same for the validating model.
+  - name: debugdecch
+    type: object
+    description: The same for the decision model.
   - name: metricsch
     type: object
     description: One for a run's counts, as it goes and at its end.
@@ -2681,6 +2894,133 @@ servers:
   - name: debugfile
     type: string
     description: The same to a file.
+  - name: requireapproval
+    type: array
+    description: Globs of the tools whose every call waits for an approval.
+  - name: approvalurl
+    type: string
+    description: "A webhook that decides. Without one, the caller is asked: on its stream, at the terminal, or by elicitation."
+  - name: approvaltimeout
+    type: integer
+    description: >-
+      Seconds after which an undecided call is denied. By default 60, or 300 with
+      `approvalurl`.
+  - name: usedelegation
+    type: boolean
+    default: false
+    description: Let the model hand subtasks to other agents, with `delegate-subtask`.
+  - name: maxconcurrent
+    type: integer
+    description: "Subtasks of one run at once: by default 4, or 16 under a coordinator. With `workermode`, also its tasks at once."
+  - name: delegationmaxdepth
+    type: integer
+    default: 3
+    description: How many agents deep subtasks may go.
+  - name: delegationtimeout
+    type: integer
+    default: 300000
+    description: Milliseconds for which `delegate-subtask` waits. The subtask goes on after that.
+  - name: delegationstalltimeout
+    type: integer
+    description: >-
+      Milliseconds without a sign of life, after which a subtask is ended. By
+      default, `delegationtimeout`.
+  - name: delegationhardtimeout
+    type: integer
+    description: Milliseconds after which it is ended in any case.
+  - name: delegationmaxretries
+    type: integer
+    default: 2
+    description: Attempts at a subtask that is known to have failed, the first included.
+  - name: forkstatemaxbytes
+    type: integer
+    default: 65536
+    description: Bytes of this run's record that a subtask gets with `fork`.
+  - name: subtasks
+    type: string
+    description: Goals of subtasks that run before the first step, separated by `|`.
+  - name: subtasksfile
+    type: string
+    description: The same from a JSON or YAML list, whose items are goals or maps with `goal`.
+  - name: subtaskssequential
+    type: boolean
+    default: false
+    description: Run those one after another, each with the answers of the earlier ones.
+  - name: autodelegation
+    type: boolean
+    default: false
+    description: Have a subtask summarise a large result, which is kept whole too.
+  - name: autodelegationthreshold
+    type: integer
+    default: 8192
+    description: The bytes from which a result is large.
+  - name: autodelegationmaxperstep
+    type: integer
+    default: 2
+    description: The most summaries of one step.
+  - name: noisytools
+    type: array
+    description: Globs of tools whose results are summarised at any size.
+  - name: agentcomms
+    type: object
+    description: What this agent, and at most its subtasks, may tell each other.
+  - name: workers
+    type: array
+    description: URLs of workers that take the subtasks.
+  - name: workertoken
+    type: string
+    description: The bearer token that they are sent. For one goal, `apitoken` means the same.
+  - name: usea2a
+    type: boolean
+    default: false
+    description: Talk to them in A2A, so that any A2A agent can be one.
+  - name: workerreg
+    type: integer
+    description: A port at which workers register themselves.
+  - name: workerreghost
+    type: string
+    default: "127.0.0.1"
+    description: Its address. Beyond loopback, it needs `workerregtoken`.
+  - name: workerregtoken
+    type: string
+    description: The bearer token of that port, on both sides.
+  - name: workerevictionttl
+    type: integer
+    default: 60000
+    description: Milliseconds after which a worker that has not registered again is dropped.
+  - name: deepresearch
+    type: boolean
+    default: false
+    description: Have the answer reviewed, and work the goal again until it passes.
+  - name: validationgoal
+    type: string
+    description: "What it is reviewed by: a text, or a file. Giving it turns `deepresearch` on."
+  - name: maxcycles
+    type: integer
+    default: 3
+    description: The most attempts.
+  - name: validationthreshold
+    type: string
+    default: PASS
+    description: "`PASS` for the reviewer's verdict, or the least score, as in `score>=0.8`."
+  - name: persistlearnings
+    type: boolean
+    default: true
+    description: Tell each attempt what was wrong with the earlier ones.
+  - name: contractfile
+    type: string
+    description: With `modelstrategy=supervised`, a CONTRACT.md to work by.
+  - name: contractargs
+    type: string
+    description: Words for its `{{arg1}}` and the like.
+  - name: savecontract
+    type: boolean
+    default: false
+    description: Keep a contract whose work was accepted, in `contracts` under the home.
+  - name: reusecontract
+    type: boolean
+    default: false
+    description: Use the latest kept contract for the same goal and workspace.
   - name: onport
     type: integer
     description: >-
@@ -2697,7 +3037,7 @@ servers:
       accepts any.
   - name: apitoken
     type: string
-    description: "The bearer token that `/mcp` requires. Prefer `MINI_A_APITOKEN`: others can see a command line."
+    description: "The bearer token that clients must send. Prefer `MINI_A_APITOKEN`: others can see a command line."
   - name: stateless
     type: boolean
     default: false

@@ -19,8 +19,26 @@ pub struct Call {
     cancel: CancellationToken,
     caller: Option<String>,
     owner: Option<Arc<str>>,
+    headers: Headers,
     client: Option<Arc<dyn Client>>,
     notes: Arc<Mutex<Notes>>,
+}
+
+/// Those of an HTTP request, with their names in lower case. They hold credentials.
+#[derive(Clone, Default)]
+pub struct Headers(Arc<[(String, String)]>);
+
+impl Headers {
+    /// One that is no text is left out.
+    pub fn of<'h>(given: impl Iterator<Item = (&'h str, &'h [u8])>) -> Headers {
+        let as_text =
+            |(name, value): (&str, _)| Some((name.to_owned(), str::from_utf8(value).ok()?.to_owned()));
+        Headers(given.filter_map(as_text).collect())
+    }
+
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.iter().find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
+    }
 }
 
 pub type Asked<'a, T> = Pin<Box<dyn Future<Output = Result<T>> + Send + 'a>>;
@@ -68,7 +86,7 @@ struct Notes {
 
 impl Call {
     pub fn new(cancel: CancellationToken, caller: Option<String>) -> Self {
-        Call { cancel, caller, owner: None, client: None, notes: Arc::default() }
+        Call { cancel, caller, ..Call::default() }
     }
 
     pub fn with_client(self, client: Arc<dyn Client>) -> Self {
@@ -77,6 +95,20 @@ impl Call {
 
     pub fn cancelled_by(self, cancel: CancellationToken) -> Self {
         Call { cancel, ..self }
+    }
+
+    /// A call that ends with this one, and what ends it alone.
+    pub fn branch(&self) -> (Call, CancellationToken) {
+        let cancel = self.cancel.child_token();
+        (self.clone().cancelled_by(cancel.clone()), cancel)
+    }
+
+    pub fn with_headers(self, headers: Headers) -> Self {
+        Call { headers, ..self }
+    }
+
+    pub fn headers(&self) -> &Headers {
+        &self.headers
     }
 
     pub fn owned_by(self, owner: &str) -> Self {

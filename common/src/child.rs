@@ -3,10 +3,13 @@
 use std::ffi::OsString;
 use std::io;
 use std::process::{Command, ExitCode};
+use std::sync::OnceLock;
 
 pub const HELPER_FLAG: &str = "--helper";
 
-const OWN_PREFIXES: [&str; 2] = ["MINI_A_", "OAF_"];
+const OWN_PREFIXES: [&str; 3] = ["MINI_A_", "OAF_", "AURA_SESSION_STORE"];
+
+static WITHHELD: OnceLock<&str> = OnceLock::new();
 
 /// `mini-a --helper <name> words...`. It is no part of the command line that users have.
 pub struct Helper {
@@ -38,9 +41,16 @@ pub fn is_secret(name: &str) -> bool {
         || crate::credentials::is_secret_name(name)
 }
 
+/// Keeps one more variable from children, which this process has taken as meant for itself.
+pub fn withhold(name: &'static str) {
+    let _ = WITHHELD.set(name);
+}
+
 /// The variables that a child may inherit.
 pub fn environment() -> impl Iterator<Item = (OsString, OsString)> {
-    std::env::vars_os().filter(|(name, _)| !is_secret(&name.to_string_lossy()))
+    std::env::vars_os().filter(|(name, _)| {
+        !is_secret(&name.to_string_lossy()) && WITHHELD.get().is_none_or(|own| name != own)
+    })
 }
 
 /// Returns once nobody reads this process's stdout, which is how a helper learns that it is not wanted.

@@ -46,12 +46,12 @@ pub mod redis;
 #[cfg(feature = "serve")]
 mod serve;
 
-pub use call::{Asked, Call, Client, POLL_CANCELLATION, Progress};
+pub use call::{Asked, Call, Client, Headers, POLL_CANCELLATION, Progress};
 pub use error::{Code, Error, Result};
 #[cfg(feature = "serve")]
 pub use serve::{
     gate::{Admission, Gate, HttpLimits},
-    http::serve_routes,
+    http::{Routes, serve_routes},
     prompts::{Prompt, PromptPage, Prompts},
     relay::{Members, REJECTION, Relay, Relayed},
     resources::{Resource, ResourcePage, ResourceText, Resources},

@@ -11,13 +11,21 @@ static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
 static WORD: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#""([^"]*)"(?:\s|$)|'([^']*)'(?:\s|$)|(\S+)"#).expect("a valid pattern"));
 
+pub fn are_in(template: &str) -> bool {
+    PLACEHOLDER.is_match(template)
+}
+
+pub fn words(arguments: &str) -> Vec<String> {
+    let word = |found: Captures| found.iter().skip(1).flatten().map(|text| text.as_str()).collect::<String>();
+    WORD.captures_iter(arguments).map(word).collect()
+}
+
 /// With no placeholder in it, the arguments are appended.
 pub fn filled(template: &str, arguments: &str) -> String {
-    if !PLACEHOLDER.is_match(template) {
+    if !are_in(template) {
         return format!("{}\n\n{arguments}", template.trim()).trim_end().to_owned();
     }
-    let word = |found: Captures| found.iter().skip(1).flatten().map(|text| text.as_str()).collect::<String>();
-    let words: Vec<_> = WORD.captures_iter(arguments).map(word).collect();
+    let words = words(arguments);
     let value = |found: &Captures| match found.get(1).map_or("args", |name| name.as_str()) {
         "args" => arguments.to_owned(),
         "argv" => serde_json::json!(words).to_string(),

@@ -174,6 +174,10 @@ impl RedisLink {
 }
 
 impl RedisOptions {
+    pub fn at(url: Secret) -> RedisOptions {
+        RedisOptions { url: vec![url], ..RedisOptions::default() }
+    }
+
     pub fn is_given(&self) -> bool {
         let RedisOptions { host, port, url, username, password, db, tls, cafile, cluster } = self;
         [

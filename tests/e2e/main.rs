@@ -27,6 +27,7 @@ mod shell;
 mod skills;
 mod stdio;
 mod support;
+mod team;
 mod time;
 mod web;
 mod wiki;

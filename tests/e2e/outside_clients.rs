@@ -23,6 +23,7 @@ fn calls() -> [(&'static str, &'static str, &'static str, String, &'static str);
         ("skills", "recommend", "task", "greet", "Say hello"),
         ("memory", "memory_search", "query", "releases", "Thursdays"),
         ("proxy", "proxy-dispatch", "action", "list", "current-time"),
+        ("a2a", "a2a-agents", "refresh", "true", "count"),
         ("agent", "run-goal", "goal", "Greet me", "Hello there"),
         ("time", "current-time", "timezone", "Asia/Tokyo", "+09:00"),
     ]

@@ -66,8 +66,8 @@ fn faults_3_to_8_schemas_are_portable() {
 
 #[test]
 fn fault_15_read_only_tools_say_so_and_no_other_can_be_called() {
-    // These two can do whatever their servers can.
-    for server in SERVERS.into_iter().filter(|server| !["proxy", "agent"].contains(server)) {
+    // These can do whatever their servers can.
+    for server in SERVERS.into_iter().filter(|server| !["proxy", "a2a", "agent"].contains(server)) {
         let option = match server {
             "wiki-ops" => "wikiopsreadonly=true",
             "memory" => "writeenabled=false",

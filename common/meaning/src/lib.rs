@@ -64,7 +64,7 @@ impl Meaning {
         }
         let reranker = |options: options::RerankOptions| {
             let source = options.source()?;
-            Ok((Supply::new(move |notice| CrossEncoder::load(&source, notice)), options.top))
+            Ok::<_, Error>((Supply::new(move |notice| CrossEncoder::load(&source, notice)), options.top))
         };
         let reranker = options.rerank.filter(|rerank| rerank.is_on()).map(reranker).transpose()?;
         Ok(Meaning { embedder, qdrant, reranker })

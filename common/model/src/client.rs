@@ -148,7 +148,7 @@ impl Model {
 
     async fn post(&self, body: &str) -> Result<reqwest::RequestBuilder> {
         let (definition, (client, url)) =
-            (&self.definition, self.http.get_or_try_init(|| self.connect()).await?);
+            (&self.definition, self.http.get_or_try_init(|| Box::pin(self.connect())).await?);
         let mut post =
             client.post(url.clone()).header(CONTENT_TYPE, "application/json").body(body.to_owned());
         post = definition.facts.wire.authorised(post, definition.key.as_deref());

@@ -1,4 +1,4 @@
-//! A conversation, in no provider's terms.
+//! A conversation, in no provider's terms. A durable run's journal stores these types, so their names are a format.
 
 use std::ops::AddAssign;
 
@@ -6,21 +6,21 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Turn {
     User(String),
     Model(Step),
 }
 
 /// What a model said. Each call holds its result, so no history can have one without the other.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Step {
     pub text: String,
     pub calls: Vec<(ToolCall, ToolResult)>,
     pub opaque: Option<Opaque>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct ToolCall {
     pub id: String,
     pub name: String,
@@ -29,7 +29,7 @@ pub struct ToolCall {
     pub fault: Option<String>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct ToolResult {
     pub text: String,
     pub images: Vec<Image>,
@@ -68,7 +68,7 @@ pub struct Request<'a> {
     pub max_tokens: Option<u32>,
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Reply {
     pub text: String,
     pub thinking: String,
@@ -78,7 +78,7 @@ pub struct Reply {
     pub usage: Usage,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub enum Finish {
     #[default]
     Done,
@@ -87,7 +87,7 @@ pub enum Finish {
 }
 
 /// As the provider counts, or else estimated.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Usage {
     /// The whole prompt, cached or not.

@@ -8,6 +8,7 @@ mod bucket;
 mod cluster;
 mod fault;
 mod patience;
+mod peer;
 mod site;
 
 use std::io;
@@ -22,6 +23,7 @@ pub use cluster::{ClusterOptions, Holding};
 use common::options::Secret;
 pub use fault::{is_about_one_object, is_outage};
 use patience::Patience;
+pub use peer::{Miss, Peer};
 pub use site::SiteOptions;
 use tokio::runtime::Runtime;
 pub use url::Url;

@@ -68,6 +68,19 @@ impl Definition {
         self.blacklist.is_match(tool) || self.whitelist.as_ref().is_some_and(|only| !only.is_match(tool))
     }
 
+    /// The same connection with these headers, which replace any of their names.
+    pub fn with_headers<'h>(&self, headers: impl Iterator<Item = (&'h str, &'h str)>) -> Definition {
+        let mut own = self.clone();
+        if let Target::Remote(remote) = &mut own.target {
+            for (name, value) in headers {
+                remote.headers.retain(|own, _| !own.eq_ignore_ascii_case(name));
+                remote.headers.insert(name.to_owned(), value.to_owned());
+            }
+        }
+        own.add_secrets([]);
+        own
+    }
+
     pub fn secrets(&self) -> &[String] {
         &self.secrets
     }

@@ -42,6 +42,7 @@ pub struct Entry {
     unsupported: &'static [&'static [Unsupported]],
     own_options: fn() -> Schema,
     prepare: Option<Prepare>,
+    uses_apitoken: bool,
     tools: fn() -> Vec<Spec>,
     start: Start,
 }
@@ -118,6 +119,7 @@ impl Entry {
             about: S::ABOUT,
             helpers: S::HELPERS,
             prepare: S::PREPARE,
+            uses_apitoken: S::USES_APITOKEN,
             unsupported: S::UNSUPPORTED,
             own_options: schema::input::<S::Options>,
             tools: || S::tools().into_iter().map(|tool| tool.spec).collect(),
@@ -132,6 +134,7 @@ impl Entry {
             about: P::ABOUT,
             helpers: P::HELPERS,
             prepare: P::PREPARE,
+            uses_apitoken: false,
             unsupported: P::UNSUPPORTED,
             own_options: schema::input::<P::Options>,
             tools: Vec::new,
@@ -203,7 +206,8 @@ impl Entry {
         let parsed = options::parse(&words, &options::environment(), &schema, &self.unsupported(&schema))?;
         let shared: ServeOptions = typed(&parsed.values)?;
         start_logging(shared.loglevel);
-        let idle = shared.idle().map(|key| format!("`{key}` has no effect without `onport`."));
+        let idle = shared.idle().filter(|key| !(self.uses_apitoken && *key == "apitoken"));
+        let idle = idle.map(|key| format!("`{key}` has no effect without `onport`."));
         notices.into_iter().chain(parsed.notices).chain(idle).for_each(|notice| tracing::warn!("{notice}"));
         Ok((parsed.values, shared))
     }

@@ -352,7 +352,9 @@ pub fn new_call(context: &Context) -> Call {
     let request = context.extensions.get::<axum::http::request::Parts>();
     let caller = request.and_then(|request| request.extensions.get::<Caller>());
     let session = request.and_then(|request| request.headers.get("mcp-session-id")?.to_str().ok());
-    let call = Call::new(context.ct.clone(), caller.map(|caller| caller.0.clone()));
+    let headers = request.iter().flat_map(|request| &request.headers);
+    let call = Call::new(context.ct.clone(), caller.map(|caller| caller.0.clone()))
+        .with_headers(crate::Headers::of(headers.map(|(name, value)| (name.as_str(), value.as_bytes()))));
     match session {
         Some(session) => call.owned_by(&format!("session {session}")),
         None => call,

@@ -18,7 +18,7 @@ pub struct ServeOptions {
     /// Host names accepted in the Host and Origin headers, besides loopback. `*` accepts any.
     #[serde(default)]
     pub allowedhosts: Vec<String>,
-    /// The bearer token that `/mcp` requires. Prefer `MINI_A_APITOKEN`: others can see a command line.
+    /// The bearer token that clients must send. Prefer `MINI_A_APITOKEN`: others can see a command line.
     pub apitoken: Option<Secret>,
     /// Serve beyond loopback without a token.
     #[serde(default)]

@@ -1,5 +1,6 @@
 //! What a server declares.
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -7,6 +8,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::gate::Gate;
+use super::http::Routes;
 use super::prompts::Prompts;
 use super::relay::Relay;
 use super::resources::Resources;
@@ -31,6 +33,9 @@ pub trait Server: Sized + Send + Sync + 'static {
 
     /// Its calls must not begin twice, so they wait while the client answers a question, and may run as tasks.
     const HAS_LASTING_CALLS: bool = false;
+
+    /// It has a use for `apitoken` without `onport`.
+    const USES_APITOKEN: bool = false;
 
     /// The server's own options. Doc comments on its fields are the help text.
     type Options: DeserializeOwned + JsonSchema;
@@ -74,6 +79,11 @@ pub trait Server: Sized + Send + Sync + 'static {
 
     fn relay(&self) -> Option<&dyn Relay> {
         None
+    }
+
+    /// What it serves beside `/mcp`. Asked once, when it listens at that address.
+    fn routes(self: Arc<Self>, _: SocketAddr) -> Asked<'static, Routes> {
+        Box::pin(async { Ok(Routes::default()) })
     }
 
     /// Tries what the server depends on, for `mini-a doctor`.

@@ -1,5 +1,6 @@
 //! A started server. Every call passes through here, whatever carried it.
 
+use std::net::SocketAddr;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Instant;
@@ -12,6 +13,7 @@ use tokio::sync::Semaphore;
 use super::audit;
 use super::conduit::Waiting;
 use super::gate::Gate;
+use super::http::Routes;
 use super::metrics::Metrics;
 use super::options::ServeOptions;
 use super::prompts::Prompts;
@@ -55,6 +57,7 @@ trait Erased: Send + Sync {
     fn prompts(&self) -> Option<&dyn Prompts>;
     fn gate(&self) -> Option<&dyn Gate>;
     fn relay(&self) -> Option<&dyn Relay>;
+    fn routes(self: Arc<Self>, address: SocketAddr) -> Asked<'static, Routes>;
     fn examine(self: Arc<Self>, call: Call) -> Asked<'static, Vec<Finding>>;
     fn close(&self) -> Asked<'_, ()>;
     fn stop(&self);
@@ -79,6 +82,10 @@ impl<S: Server> Erased for S {
 
     fn relay(&self) -> Option<&dyn Relay> {
         Server::relay(self)
+    }
+
+    fn routes(self: Arc<Self>, address: SocketAddr) -> Asked<'static, Routes> {
+        Server::routes(self, address)
     }
 
     fn examine(self: Arc<Self>, call: Call) -> Asked<'static, Vec<Finding>> {
@@ -150,6 +157,10 @@ impl Service {
 
     pub fn relay(&self) -> Option<&dyn Relay> {
         self.server.relay()
+    }
+
+    pub async fn routes(&self, address: SocketAddr) -> Result<Routes> {
+        self.server.clone().routes(address).await
     }
 
     pub async fn examine(&self, call: Call) -> Result<Vec<Finding>> {

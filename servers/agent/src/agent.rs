@@ -2,42 +2,98 @@
 
 use std::sync::Arc;
 
-use common::Result;
+use common::{Error, Result};
+use model::Limits;
 
+use crate::aura::Extras;
+use crate::crew::Workers;
 use crate::custom::Custom;
 use crate::models::{Models, Role};
 use crate::options::AgentOptions;
 use crate::prompt::Persona;
 use crate::record::Record;
-use crate::tools::{Policy, Toolbox};
+use crate::seat::Post;
+use crate::team::Team;
+use crate::tools::{Globs, Policy, Toolbox};
 
 pub struct Agent {
     pub options: AgentOptions,
+    pub card: Card,
     pub models: Models,
     pub persona: Persona,
     pub custom: Custom,
+    pub post: Arc<Post>,
+    pub team: Option<Team>,
+    pub workers: Arc<Workers>,
+    /// Which of a caller's own tools the model may ask for.
+    pub client_tools: Option<Globs>,
     pub toolbox: Toolbox,
     pub record: Arc<Record>,
 }
 
+/// How callers know it.
+pub struct Card {
+    /// What they select it by.
+    pub id: String,
+    pub name: String,
+    pub description: String,
+    pub owner: String,
+    /// In milliseconds since 1970.
+    pub created: u64,
+    pub is_hidden: bool,
+}
+
 impl Agent {
     /// Checks everything, and then starts the servers without waiting for them. It needs a runtime.
-    pub fn start(mut options: AgentOptions) -> Result<Agent> {
-        let models = Models::new(&options.models)?;
+    pub fn start(mut options: AgentOptions, extras: Extras, limits: &Arc<Limits>) -> Result<Agent> {
+        let Extras { card, post, team, servers: more, client_tools, secrets } = extras;
+        let models = Models::new(&options.models, limits)?;
         options.cost.check(models.has(Role::LowCost))?;
+        options.check(&models)?;
         let policy = Policy::read(&options.tools)?;
+        if policy.denies_delegation() && team.is_some() {
+            return Err(Error::option("The policy denies `delegation`, which orchestration needs."));
+        }
         let (persona, custom) = (Persona::read(&options.prompt)?, Custom::discover(&options.custom)?);
-        let servers = crate::tools::servers(&mut options, &policy, &custom)?;
+        let servers = crate::tools::servers(&mut options, &policy, &custom, more)?;
+        let definitions =
+            servers.definitions.iter().chain(servers.forwarding.iter().map(|own| &own.definition));
         let record = Record::open(
             &options.record,
-            models.secrets(),
-            servers.definitions.iter().flat_map(|own| own.secrets()),
+            models.secrets().chain(&secrets),
+            definitions.flat_map(|own| own.secrets()),
         )?;
+        let workers = Workers::start(&options.crew)?;
         let toolbox = Toolbox::start(servers, &options, policy, custom.hooks.clone(), record.clone())?;
-        Ok(Agent { options, models, persona, custom, toolbox, record })
+        let card = card.unwrap_or_else(|| {
+            let name = options.custom.agentname.clone().unwrap_or_else(|| "mini-a".to_owned());
+            let description = options.custom.agentdescription.clone().unwrap_or_default();
+            Card {
+                id: name.clone(),
+                name,
+                description,
+                owner: "mini-a".to_owned(),
+                created: crate::now(),
+                is_hidden: false,
+            }
+        });
+        Ok(Agent {
+            options,
+            card,
+            models,
+            persona,
+            custom,
+            post: post.into(),
+            team,
+            workers,
+            client_tools,
+            toolbox,
+            record,
+        })
     }
 
     pub async fn close(&self) {
+        self.workers.close();
         tokio::join!(self.toolbox.close(), self.record.close());
     }
 }

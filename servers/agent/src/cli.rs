@@ -17,11 +17,16 @@ use tokio_util::sync::CancellationToken;
 
 use crate::agent::Agent;
 use crate::custom::files;
-use crate::goal::Goal;
+use crate::cycles::{Cycles, Outer, OuterOptions};
+use crate::durable::DurableOptions;
+use crate::events::{Event, View};
+use crate::goal::{Ending, Goal};
 use crate::history::{Conversation, History};
 use crate::memory::USUAL_SESSION;
-use crate::options::{self, AgentOptions};
+use crate::options;
 use crate::plan::{PlanFormat, PlanSource, Planning};
+use crate::roster::RosterOptions;
+use crate::seat::Origin;
 use crate::terminal::{Person, Terminal, TerminalOptions};
 
 const INCOMPLETE: u8 = 3;
@@ -33,7 +38,7 @@ pub struct GoalOptions {
     #[serde(flatten)]
     task: Task,
     #[serde(flatten)]
-    agent: AgentOptions,
+    roster: RosterOptions,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -47,6 +52,14 @@ struct Task {
     /// A file that gets the answer too.
     #[schemars(extend("x-aliases" = ["outputfile"]))]
     outfile: Option<UserPath>,
+    /// A file that gets every cycle's answer and review, with `deepresearch` or `outerloop`.
+    outfileall: Option<UserPath>,
+    /// An agent in AURA's TOML: a file, or a folder of them.
+    config: Option<UserPath>,
+    #[serde(flatten)]
+    durable: DurableOptions,
+    #[serde(flatten)]
+    outer: OuterOptions,
     #[serde(flatten)]
     plan: PlanSource,
     #[serde(flatten)]
@@ -57,9 +70,19 @@ impl GoalProgram {
     /// Whether a command line that names no server asks for a goal.
     pub fn is_meant_by(words: &[String]) -> bool {
         let selects = |key: &str| {
-            ["goal", "exec", "agent", "agentfile", "planfile", "plancontent"]
-                .iter()
-                .any(|own| own.eq_ignore_ascii_case(key))
+            [
+                "goal",
+                "exec",
+                "agent",
+                "agentfile",
+                "planfile",
+                "plancontent",
+                "resumerun",
+                "runstatus",
+                "outerloop",
+            ]
+            .iter()
+            .any(|own| own.eq_ignore_ascii_case(key))
         };
         let keys: Vec<_> = words.iter().map(|word| word.split_once('=').map(|(key, _)| key)).collect();
         keys.iter().flatten().any(|key| selects(key))
@@ -93,32 +116,43 @@ impl Program for GoalProgram {
 
     type Options = GoalOptions;
 
-    fn run(GoalOptions { task, agent }: GoalOptions, call: Option<&[String]>) -> Result<ExitCode> {
+    fn run(GoalOptions { task, roster }: GoalOptions, call: Option<&[String]>) -> Result<ExitCode> {
         if call.is_some() {
             return Err(Error::option("A goal takes no `--`. Give it as goal=\"...\"."));
         }
-        let runtime =
-            tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::internal)?;
-        let outcome = runtime.block_on(async {
-            let (cancel, signal) = (CancellationToken::new(), launch::signal().map_err(Error::internal)?);
-            let call = Call::new(cancel.clone(), None).with_client(Arc::new(Person(cancel.clone())));
-            tokio::spawn(async move {
-                signal.await;
-                cancel.cancel();
-            });
-            let agent = Agent::start(agent)?;
+        if let Some(status) = task.durable.status()? {
+            return launch::print(&format!("{status:#}"));
+        }
+        at_the_terminal(async |call| {
+            let agent = roster.start_one(task.config.as_deref())?;
             let outcome = work(&agent, task, call).await;
             agent.close().await;
             outcome.map_err(|error| Error::new(error.code, agent.record.without_keys(&error.message)))
+        })
+    }
+}
+
+/// A signal cancels the call that `work` is given, and questions go to whoever is at the terminal.
+pub fn at_the_terminal(work: impl AsyncFnOnce(Call) -> Result<ExitCode>) -> Result<ExitCode> {
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::internal)?;
+    let outcome = runtime.block_on(async {
+        let (cancel, signal) = (CancellationToken::new(), launch::signal().map_err(Error::internal)?);
+        let call = Call::new(cancel.clone(), None).with_client(Arc::new(Person(cancel.clone())));
+        tokio::spawn(async move {
+            signal.await;
+            cancel.cancel();
         });
-        runtime.shutdown_background();
-        match outcome {
-            Err(error) if error.code == Code::CANCELLED => {
-                note(Ink::Yellow.on("Stopped."));
-                Ok(INTERRUPTED.into())
-            }
-            outcome => outcome,
+        (work(call).await, crate::traces::flush().await).0
+    });
+    runtime.shutdown_background();
+    common::console::restore();
+    match outcome {
+        Err(error) if error.code == Code::CANCELLED => {
+            note(Ink::Yellow.on("Stopped."));
+            Ok(INTERRUPTED.into())
         }
+        outcome => outcome,
     }
 }
 
@@ -129,19 +163,36 @@ async fn work(agent: &Agent, task: Task, call: Call) -> Result<ExitCode> {
     }
     let planning = Planning::new(plan, task.plan)?;
     planning.check(task.goal.is_some() || task.exec.is_some(), options.steps.chatbotmode)?;
-    let text = match (task.goal, task.exec) {
+    let mut text = match (task.goal, task.exec) {
         (Some(_), Some(_)) => return Err(Error::option("Give `goal` or `exec`, and not both.")),
         (_, Some(line)) => Some(agent.custom.expanded(&line)?),
         (goal, None) => goal.or_else(ambient_goal).or_else(|| planning.goal()),
     };
-    let text = text
-        .filter(|text| !text.trim().is_empty())
-        .ok_or_else(|| Error::option("There is no goal. Give one as goal=\"...\"."))?;
-    task.outfile.iter().chain(&task.conversation).try_for_each(|path| files::check_writable(path))?;
-    let own = [("outfile", &task.outfile), ("conversation", &task.conversation)];
-    check_apart(
-        own.into_iter().filter_map(|(key, path)| Some((key, path.as_deref()?))).chain(planning.files()),
-    )?;
+    let own =
+        [("outfile", &task.outfile), ("outfileall", &task.outfileall), ("conversation", &task.conversation)];
+    let own = own.into_iter().filter_map(|(key, path)| Some((key, path.as_deref()?)));
+    own.clone().try_for_each(|(_, path)| files::check_writable(path))?;
+    check_apart(own.chain(planning.files()))?;
+    // Both change as the run goes, so a resumed one would not start from the same place.
+    if task.durable.is_on() && (task.outer.outerloop || planning.has_file()) {
+        return Err(Error::option("`outerloop` and `planfile` resume by themselves. Drop `durable`."));
+    }
+    let (mut run, outer) = (task.durable.take()?, Outer::open(task.outer, text.as_deref())?);
+    if let Some(run) = &run {
+        text = run.goal(text)?;
+    }
+    let text = outer.as_ref().map(Outer::goal).or(text).filter(|text| !text.trim().is_empty());
+    let text = text.ok_or_else(|| Error::option("There is no goal. Give one as goal=\"...\"."))?;
+    let terminal = Terminal::new(task.terminal, agent.record.clone());
+    if let Some(ending) = run.as_ref().and_then(|run| run.ending()) {
+        terminal.show(&Event::Answer {
+            status: ending.status(),
+            answer: &ending.printed,
+            reason: ending.reason.as_deref(),
+        });
+        return deliver(&ending, task.outfile.as_deref(), terminal);
+    }
+
     let (mut conversation, mut history) = match &task.conversation {
         Some(path) => {
             Conversation::open(path).map(|(conversation, history)| (Some(conversation), history))?
@@ -153,37 +204,51 @@ async fn work(agent: &Agent, task: Task, call: Call) -> Result<ExitCode> {
         .as_deref()
         .and_then(|path| std::path::absolute(path).ok())
         .map(|path| path.display().to_string());
-    let goal = Goal {
-        text: text.clone(),
-        format: options.steps.format,
-        is_raw: options.steps.raw,
-        is_chat: options.steps.chatbotmode,
-        session: Some(
-            options.memory.memorysessionid.clone().or(of_file).unwrap_or_else(|| USUAL_SESSION.to_owned()),
-        ),
-        planning,
-    };
-    let heading: Vec<_> = [&options.custom.agentname, &options.custom.agentdescription]
+    let heading = [&options.custom.agentname, &options.custom.agentdescription]
         .into_iter()
         .flatten()
         .cloned()
-        .collect();
-    if !heading.is_empty() {
-        note(Ink::Dim.on(heading.join(": ")));
+        .collect::<Vec<_>>()
+        .join(": ");
+    let resumption = run
+        .iter()
+        .map(|run| format!("resumerun={}", run.id()))
+        .chain(outer.iter().map(|outer| format!("outerloopsessionid={}", outer.id())));
+    let lines = [heading].into_iter().chain(resumption.map(|option| format!("To resume it: {option}")));
+    lines.filter(|line| !line.is_empty()).for_each(|line| note(Ink::Dim.on(line)));
+    let origin = Origin {
+        id: run.as_ref().map_or_else(common::random::handle, |run| Ok(run.id().to_owned()))?,
+        session: of_file.clone(),
+        journal: run.as_mut().map(|run| run.begin(agent, &text)).transpose()?,
+        ..Origin::default()
+    };
+    let mut goal = Goal { planning, ..Goal::new(agent, text.clone(), origin)? };
+    goal.session = goal.session.or(of_file).or_else(|| Some(USUAL_SESSION.to_owned()));
+    goal.cycles =
+        outer.map(|outer| Cycles::of_outer_loop(&options.research, outer)).transpose()?.or(goal.cycles);
+    match (&mut goal.cycles, task.outfileall) {
+        (Some(cycles), path) => cycles.report = path.map(|path| path.to_path_buf()),
+        (None, Some(_)) => return Err(Error::option("`outfileall` needs `deepresearch` or `outerloop`.")),
+        (None, None) => {}
     }
 
-    let terminal = Terminal::new(task.terminal, agent.record.clone());
-    let ending = agent.work(goal, &mut history, &terminal, call).await.map(|outcome| outcome.ending);
-    let answer =
-        ending.as_ref().ok().filter(|ending| ending.has_answer()).map(|ending| ending.printed.as_str());
-    let saved = conversation.as_mut().map(|conversation| conversation.save(&mut history, &text, answer));
-    let written = task
-        .outfile
-        .zip(answer)
-        .map(|(path, answer)| files::write(&path, &format!("{}\n", answer.trim_end()), Access::Usual));
-    let is_complete = ending?.reason.is_none();
-    saved.into_iter().chain(written).chain(terminal.failure.into_inner().map(Err)).collect::<Result<()>>()?;
-    Ok(if is_complete { ExitCode::SUCCESS } else { INCOMPLETE.into() })
+    let outcome = agent.work(goal, &mut history, &terminal, call).await;
+    let ending = outcome.as_ref().ok().map(|outcome| &outcome.ending);
+    let answer = ending.filter(|ending| ending.has_answer()).map(|ending| ending.printed.as_str());
+    // A run that will be resumed says it all again.
+    let conversation = conversation.as_mut().filter(|_| run.is_none() || outcome.is_ok());
+    let saved = conversation.map(|conversation| conversation.save(&mut history, &text, answer));
+    let ended = run.as_mut().map(|run| run.end(agent, outcome.as_ref()));
+    let delivered = deliver(&outcome?.ending, task.outfile.as_deref(), terminal);
+    saved.into_iter().chain(ended).collect::<Result<()>>().and(delivered)
+}
+
+fn deliver(ending: &Ending, outfile: Option<&Path>, terminal: Terminal) -> Result<ExitCode> {
+    if let Some(path) = outfile.filter(|_| ending.has_answer()) {
+        files::write(path, &format!("{}\n", ending.printed.trim_end()), Access::Usual)?;
+    }
+    let code = if ending.reason.is_none() { ExitCode::SUCCESS } else { INCOMPLETE.into() };
+    terminal.failure.into_inner().map_or(Ok(code), Err)
 }
 
 fn check_apart<'p>(files: impl Iterator<Item = (&'static str, &'p Path)>) -> Result<()> {

@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use crate::goal::Status;
 use crate::metrics::Metrics;
+use crate::shared::Stage;
 
 #[derive(Serialize)]
 #[serde(tag = "event", rename_all = "kebab-case")]
@@ -47,6 +48,19 @@ pub enum Event<'a> {
     Notice {
         message: &'a str,
     },
+    /// One has begun or ended.
+    Subtask {
+        id: &'a str,
+        worker: &'a str,
+        status: Stage,
+        /// Its goal, or what went wrong.
+        message: &'a str,
+    },
+    /// An event of a subtask. It is only shown, since the subtask records its own.
+    Within {
+        subtask: &'a str,
+        inner: &'a Event<'a>,
+    },
     Answer {
         status: Status,
         answer: &'a str,
@@ -60,6 +74,12 @@ pub enum Event<'a> {
     End {
         metrics: &'a Metrics,
     },
+}
+
+impl Event<'_> {
+    pub fn is_closing(&self) -> bool {
+        matches!(self, Event::Answer { .. } | Event::Failed { .. } | Event::End { .. })
+    }
 }
 
 pub trait View: Sync {

@@ -1,16 +1,18 @@
 //! A goal from start to end: hooks, memory and a plan around the loop.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use common::text::clip;
-use common::{Call, Code, Error, Members, Result};
-use model::tokens;
+use common::{Asked, Call, Code, Error, Members, Result};
+use model::{ToolCall, tokens};
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::agent::Agent;
 use crate::custom::hooks::Moment;
+use crate::cycles::Cycles;
 use crate::events::{Event, View};
 use crate::format::Format;
 use crate::history::{History, NO_ANSWER};
@@ -18,9 +20,13 @@ use crate::job::Job;
 use crate::memory::Memory;
 use crate::metrics::Metrics;
 use crate::models::Role;
-use crate::plan::{Planner, Planning};
+use crate::plan::{PlanSource, Planner, Planning};
 use crate::run::Run;
+use crate::seat::{Origin, Part, Seat};
+use crate::supervised::Supervisor;
 use crate::tools::{Board, Offer};
+use crate::traces::Span;
+use crate::{cost, crew};
 
 pub const MAX_GOAL_BYTES: usize = 4 << 20;
 
@@ -35,9 +41,13 @@ pub struct Goal {
     /// Whose memories it sees and adds to.
     pub session: Option<String>,
     pub planning: Planning,
+    pub cycles: Option<Cycles>,
+    /// Shown to the model beside the goal.
+    pub notes: Vec<String>,
+    pub seat: Seat,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
     Completed,
@@ -56,7 +66,28 @@ pub struct Ending {
 pub struct Outcome {
     pub ending: Ending,
     pub state: Members,
+    /// Calls of the caller's own tools, whose results the run needs to go on.
+    pub handover: Vec<ToolCall>,
     pub metrics: Metrics,
+}
+
+impl Goal {
+    /// As the agent's options have it.
+    pub fn new(agent: &Agent, text: String, origin: Origin) -> Result<Goal> {
+        let options = &agent.options;
+        let comms = options.crew.agentcomms.as_ref().map(crew::Member::root).transpose()?;
+        Ok(Goal {
+            planning: Planning::new(options.plan.clone(), PlanSource::default())?,
+            cycles: Cycles::of_research(&options.research)?,
+            is_chat: options.steps.chatbotmode,
+            is_raw: options.steps.raw,
+            format: options.steps.format,
+            session: options.memory.memorysessionid.clone(),
+            seat: Seat { origin: Arc::new(origin), post: agent.post.clone(), comms, ..Seat::default() },
+            notes: Vec::new(),
+            text,
+        })
+    }
 }
 
 impl Ending {
@@ -74,34 +105,42 @@ impl Ending {
 }
 
 impl Agent {
-    /// However it ends, `history` holds what was said.
-    pub async fn work(
-        &self,
-        goal: Goal,
-        history: &mut History,
-        view: &dyn View,
+    /// However it ends, `history` holds what was said. It is boxed because subtasks lead back here.
+    pub fn work<'a>(
+        &'a self,
+        mut goal: Goal,
+        history: &'a mut History,
+        view: &'a dyn View,
         call: Call,
-    ) -> Result<Outcome> {
-        if goal.text.len() > MAX_GOAL_BYTES {
-            return Err(Error::new(
-                Code::TOO_LARGE,
-                format!("A goal has at most {MAX_GOAL_BYTES} bytes. Put the rest in a file."),
-            ));
-        }
-        let job = Job::new(self, view, call)?;
-        job.tell(Event::Goal { goal: &goal.text });
-        let session = goal.session.clone().unwrap_or_else(|| job.id().to_owned());
-        let visit = self.toolbox.enter(job.id(), &session);
-        let board = Board::new(self.options.steps.state.clone().unwrap_or_default());
-        let ending = pursue(&job, goal, &session, &board, history).await;
-        visit.leave().await;
-        if let Err(error) = &ending {
-            job.tell(Event::Failed { error: error.code.0, message: &error.message });
-        }
-        let metrics = job.used();
-        job.tell(Event::End { metrics: &metrics });
-        self.record.measure(job.id(), &metrics, true);
-        Ok(Outcome { ending: ending?, state: board.into_state(), metrics })
+    ) -> Asked<'a, Outcome> {
+        Box::pin(async move {
+            if goal.text.len() > MAX_GOAL_BYTES {
+                let message = format!("A goal has at most {MAX_GOAL_BYTES} bytes. Put the rest in a file.");
+                return Err(Error::new(Code::TOO_LARGE, message));
+            }
+            let name =
+                if matches!(goal.seat.part, Part::Worker(_)) { &goal.seat.post.name } else { &self.card.id };
+            let span = Span::of_agent(&goal.seat.trace, name, call.headers());
+            goal.seat.trace = span.context();
+            let job = Job::new(self, goal.seat.clone(), view, call)?;
+            job.tell(Event::Goal { goal: &goal.text });
+            let session = goal.session.get_or_insert_with(|| job.id().to_owned()).clone();
+            let visit = self.toolbox.enter(job.id(), &session, job.seat.clone());
+            let board = Board::new(self.options.steps.state.clone().unwrap_or_default(), &goal.text);
+            let ending = crew::alongside(&job, &session, pursue(&job, goal, &session, &board, history)).await;
+            visit.leave().await;
+            if let Err(error) = &ending {
+                job.tell(Event::Failed { error: error.code.0, message: &error.message });
+            }
+            let metrics = job.used();
+            job.tell(Event::End { metrics: &metrics });
+            self.record.measure(job.id(), &metrics, true);
+            span.end(ending.as_ref().map(|_| Some(metrics.tokens)).map_err(|error| error.code.0));
+            let ending =
+                ending.map_err(|error| Error::new(error.code, self.record.without_keys(&error.message)))?;
+            let (state, handover) = board.into_parts();
+            Ok(Outcome { ending, state, handover, metrics })
+        })
     }
 }
 
@@ -117,42 +156,72 @@ async fn pursue(
         return Ok(told(job, converted));
     }
     models.check(&job.call)?;
+    if !job.leads() {
+        let offer = Offer::gather(job, &goal).await?;
+        return attempt(job, &goal, offer, Vec::new(), board, history)
+            .await
+            .map(|(ending, _)| told(job, ending));
+    }
     let asked = goal.text.clone();
-    let mut notes = custom.hooks.run(Moment::BeforeGoal { goal: &asked }, &job.call).await?;
-    goal.text = options
-        .prompt
-        .goalprefix
-        .iter()
-        .cloned()
-        .chain([shortened(job, goal.text).await?])
-        .collect::<Vec<_>>()
-        .join("\n");
+    let mut notes =
+        job.once("before-goal", custom.hooks.run(Moment::BeforeGoal { goal: &asked }, &job.call)).await?;
+    let own = shortened(job, goal.text).await?;
+    goal.text = options.prompt.goalprefix.iter().cloned().chain([own]).collect::<Vec<_>>().join("\n");
+    cost::choose(job, &mut goal).await?;
 
     let offer = Offer::gather(job, &goal).await?;
     let memory = Memory::of(job, session);
-    let recalled = memory.recall(&goal.text).await?;
+    let recalled = job.once("recall", Box::pin(memory.recall(&goal.text))).await?;
     notes.extend(recalled.clone().into_iter().chain(offer.preloaded.clone()));
-    notes.extend(options.library.suggestions(job, &goal.text).await?);
-    let planner = Planner::begin(job, &goal, &offer).await?;
-    let ending = match planner {
-        Some(planner) if goal.planning.stops_at_plan() => told(job, planner.into_ending(goal.format)),
-        planner => {
-            notes.extend(planner.as_ref().map(Planner::briefing));
-            board.set_planner(planner);
-            notes.extend(board.briefing());
-            history.begin(&goal.text, &notes);
-            let ending = Run::new(job, &goal, offer, board, history).finish().await;
-            let saved = board.close_plan(ending.as_ref().ok());
-            let ending = told(job, ending?);
-            saved?;
-            memory.reflect(history, recalled.as_deref(), &ending).await;
-            ending
-        }
+    notes.extend(Box::pin(options.library.suggestions(job, &goal.text)).await?);
+    notes.extend(crew::scout(job).await?);
+    if let Some(team) = job.team() {
+        notes.extend(team.earlier_runs(job).await?);
+    }
+    let (ending, saved) = match &goal.cycles {
+        Some(cycles) => (cycles.repeat(job, &goal, &offer, &notes, board, history).await?, Ok(())),
+        None => attempt(job, &goal, offer, notes, board, history).await?,
     };
-    let after =
-        custom.hooks.run(Moment::AfterGoal { goal: &asked, result: &ending.printed }, &job.call).await?;
-    after.into_iter().for_each(|output| job.notice(output));
+    if board.is_handing_over() {
+        return Ok(ending);
+    }
+    let ending = told(job, ending);
+    saved?;
+    if let Some(team) = job.team() {
+        job.optional("Keeping the run's artifacts", team.keep(job, board, &asked, &ending).await)?;
+    }
+    if !goal.planning.stops_at_plan() {
+        Box::pin(memory.reflect(history, recalled.as_deref(), &ending)).await;
+    }
+    let after = custom.hooks.run(Moment::AfterGoal { goal: &asked, result: &ending.printed }, &job.call);
+    job.once("after-goal", after).await?.into_iter().for_each(|output| job.notice(output));
     Ok(ending)
+}
+
+/// One run of the loop, and whether its plan could be saved.
+pub async fn attempt(
+    job: &Job<'_>,
+    goal: &Goal,
+    offer: Offer,
+    mut notes: Vec<String>,
+    board: &Board,
+    history: &mut History,
+) -> Result<(Ending, Result<()>)> {
+    let planner = match Planner::begin(job, goal, &offer).await? {
+        Some(planner) if goal.planning.stops_at_plan() => {
+            return Ok((planner.into_ending(goal.format), Ok(())));
+        }
+        planner => planner,
+    };
+    let supervisor = Supervisor::begin(job, goal, &offer).await?;
+    notes.extend(goal.notes.iter().cloned().chain(planner.as_ref().map(Planner::briefing)));
+    board.set_planner(planner);
+    notes.extend(board.briefing().into_iter().chain(supervisor.as_ref().map(Supervisor::briefing)));
+    history.open_archive(&job.agent.options.context.vm);
+    history.begin(&goal.text, &notes);
+    let ending = Box::pin(Run::new(job, goal, offer, board, history, supervisor).finish()).await;
+    let saved = board.close_plan(ending.as_ref().ok());
+    Ok((ending?, saved))
 }
 
 fn told(job: &Job, mut ending: Ending) -> Ending {

@@ -1,38 +1,87 @@
 //! One goal's hold on the agent: its caller, its counts, and the one way in which it asks a model.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use common::{Call, Result, random};
-use model::{Heard, Reply, Request, Turn};
+use common::{Call, Code, Error, Result, random};
+use model::{Heard, Model, Reply, Request, Turn};
 use parking_lot::Mutex;
+use proxy_server::Hub;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::agent::Agent;
+use crate::cost::Choice;
+use crate::crew::Crew;
+use crate::durable::Entry;
 use crate::events::{Event, View};
 use crate::metrics::Metrics;
-use crate::models::Role;
+use crate::models::{self, Role};
 use crate::reply::{self, Showing};
+use crate::seat::{Part, Seat};
+use crate::team::Team;
+use crate::traces::Span;
 
 pub struct Job<'a> {
     pub agent: &'a Agent,
+    pub seat: Seat,
     /// Its owner is the run's id.
     pub call: Call,
+    pub hub: Arc<Hub>,
+    pub crew: Crew,
     pub metrics: Mutex<Metrics>,
-    view: &'a dyn View,
+    pub view: &'a dyn View,
+    pub chosen: OnceLock<Choice>,
+    /// It is going over what an earlier process did and told.
+    is_replaying: AtomicBool,
     started: Instant,
 }
 
 impl<'a> Job<'a> {
-    pub fn new(agent: &'a Agent, view: &'a dyn View, call: Call) -> Result<Job<'a>> {
+    pub fn new(agent: &'a Agent, seat: Seat, view: &'a dyn View, call: Call) -> Result<Job<'a>> {
         let call = call.owned_by(&random::handle()?[..16]);
-        Ok(Job { agent, call, view, metrics: Mutex::default(), started: Instant::now() })
+        Ok(Job {
+            hub: seat.origin.hub.get_or_init(|| agent.toolbox.hub_for(call.headers())).clone(),
+            crew: Crew::default(),
+            metrics: Mutex::default(),
+            chosen: OnceLock::new(),
+            is_replaying: AtomicBool::new(false),
+            started: Instant::now(),
+            agent,
+            seat,
+            call,
+            view,
+        })
     }
 
     pub fn id(&self) -> &str {
         self.call.owner()
     }
 
+    pub fn leads(&self) -> bool {
+        self.seat.part == Part::Lead
+    }
+
+    /// The team that it coordinates.
+    pub fn team(&self) -> Option<&'a Team> {
+        self.agent.team.as_ref().filter(|_| self.leads())
+    }
+
+    pub fn choice(&self) -> Choice {
+        self.chosen.get().copied().unwrap_or_else(|| self.agent.options.cost.as_given(self.leads()))
+    }
+
     pub fn tell(&self, event: Event) {
+        if self.is_replaying.load(Ordering::Relaxed) && !event.is_closing() {
+            return;
+        }
         self.agent.record.event(self.id(), &event);
+        self.seat
+            .origin
+            .journal
+            .iter()
+            .for_each(|journal| journal.trace(&self.agent.record, &self.seat.path, &event));
         if let Event::Step { .. } = event {
             self.agent.record.measure(self.id(), &self.used(), false);
         }
@@ -47,11 +96,66 @@ impl<'a> Job<'a> {
         Metrics { elapsed_ms: self.started.elapsed().as_millis() as u64, ..self.metrics.lock().clone() }
     }
 
+    /// The next place of this kind in a durable run's journal.
+    pub fn entry(&self, kind: &str) -> Option<Entry<'_>> {
+        let entry = self.seat.origin.journal.as_ref()?.next(&self.seat.path, kind);
+        self.is_replaying.store(entry.is_done(), Ordering::Relaxed);
+        Some(entry)
+    }
+
+    /// What `work` gives, or what it gave before the run was resumed.
+    pub async fn once<T: Serialize + DeserializeOwned + Send + Sync>(
+        &self,
+        kind: &str,
+        work: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        let Some(entry) = self.entry(kind) else { return work.await };
+        if let Some(earlier) = entry.outcome()? {
+            return Ok(earlier);
+        }
+        let outcome = work.await.inspect_err(|_| entry.give_back())?;
+        entry.keep(&outcome).await.map(|()| outcome)
+    }
+
+    /// `None` is the client's.
+    fn model(&self, role: Role) -> Option<&Model> {
+        self.seat.post.model.as_ref().filter(|_| role == Role::Main).or(self.agent.models.get(role))
+    }
+
+    pub fn model_name(&self, role: Role) -> String {
+        self.model(role).map_or_else(|| "the client's model".to_owned(), |model| model.definition.name())
+    }
+
     /// `showing` picks what a person sees of the reply as it arrives.
-    pub async fn ask(&self, role: Role, mut request: Request<'_>, showing: Option<Showing>) -> Result<Reply> {
-        let Agent { models, record, options, .. } = self.agent;
-        let (role, fresh) = (models.standing_in(role), showing.filter(|_| self.view.streams()));
-        request.max_tokens = options.models.maxtokens.map(u32::from);
+    pub async fn ask(&self, role: Role, request: Request<'_>, showing: Option<Showing>) -> Result<Reply> {
+        self.ask_as(if request.forbids_calls { "last" } else { "step" }, role, request, showing).await
+    }
+
+    async fn ask_as(
+        &self,
+        kind: &str,
+        role: Role,
+        request: Request<'_>,
+        showing: Option<Showing>,
+    ) -> Result<Reply> {
+        let role = self.agent.models.standing_in(role);
+        // Boxed, or every caller's future would hold its tens of kilobytes.
+        let reply = self.once(kind, Box::pin(self.request(role, request, showing))).await?;
+        self.metrics.lock().count(role, &self.model_name(role), reply.usage);
+        Ok(reply)
+    }
+
+    async fn request(&self, role: Role, mut request: Request<'_>, showing: Option<Showing>) -> Result<Reply> {
+        let Agent { record, options, .. } = self.agent;
+        let fresh = showing.filter(|_| self.view.streams());
+        request.max_tokens = options
+            .models
+            .maxtokens
+            .map(u32::from)
+            .into_iter()
+            .chain(self.seat.max_tokens)
+            .chain(self.seat.post.max_tokens)
+            .min();
         let shown = Mutex::new(fresh.clone());
         let listener = |heard: Heard| match heard {
             Heard::Sent(body) => record.request(self.id(), role, body),
@@ -68,9 +172,19 @@ impl<'a> Job<'a> {
             }
             Heard::Throttled => self.notice("Waiting, to keep within `rpm` or `tpm`."),
         };
-        let outcome = models.ask(role, &request, &listener, &self.call).await;
+        let span = Span::of_model(&self.seat.trace, &self.model_name(role));
+        let asked = models::ask(self.model(role), &request, &listener, &self.call);
+        let outcome = match self.seat.post.patience {
+            None => asked.await,
+            Some(patience) => tokio::time::timeout(patience, asked).await.unwrap_or_else(|_| {
+                let message =
+                    format!("The model took more than {} s (`per_call_timeout_secs`).", patience.as_secs());
+                Err(Error::new(Code::TIMEOUT, message))
+            }),
+        };
+        span.end(outcome.as_ref().map(|reply| Some(reply.usage)).map_err(|error| error.code.0));
         record.reply(self.id(), role, &outcome);
-        outcome.inspect(|reply| self.metrics.lock().count(role, reply.usage))
+        outcome
     }
 
     /// One question beside the conversation.
@@ -81,7 +195,9 @@ impl<'a> Job<'a> {
         question: String,
     ) -> Result<(String, model::Usage)> {
         let turns = [Turn::User(question)];
-        let reply = self.ask(role, Request { system, turns: &turns, ..Request::default() }, None).await?;
+        let request = Request { system, turns: &turns, ..Request::default() };
+        let reply =
+            self.ask_as(&format!("consult-{}", &crate::digest([system])[..8]), role, request, None).await?;
         Ok((reply::without_thinking(&reply.text).1.to_owned(), reply.usage))
     }
 

@@ -1,11 +1,19 @@
-//! The agent: `mini-a goal=...` works one goal, and `mini-a agent` offers that as the tool `run-goal`.
+//! The agent: `mini-a goal=...` works one goal, and `mini-a agent` offers that as the tool `run-goal`, and over HTTP
+//! also as a model, an A2A agent and a worker.
 //!
 //! [`run`] is the loop. Each other module is one concern around it.
 
 mod agent;
+mod approval;
+mod assertion;
+mod aura;
 mod cli;
 mod cost;
+mod crew;
 mod custom;
+mod cycles;
+mod durable;
+mod eval;
 mod events;
 mod format;
 mod goal;
@@ -21,12 +29,39 @@ mod plan;
 mod prompt;
 mod record;
 mod reply;
+mod review;
+mod roster;
 mod run;
+mod seat;
 mod server;
+mod service;
+mod shared;
+mod supervised;
+mod team;
 mod terminal;
 mod tools;
+mod traces;
+mod vectors;
 mod watch;
+mod wishes;
 
 pub use cli::GoalProgram;
 pub use custom::starter;
+pub use eval::Evaluation;
 pub use server::AgentServer;
+
+/// In milliseconds since 1970.
+fn now() -> u64 {
+    jiff::Timestamp::now().as_millisecond().unsigned_abs()
+}
+
+/// A name for `parts` that is safe in a key or a path, and gives none of them away.
+fn digest<'p>(parts: impl IntoIterator<Item = &'p str>) -> String {
+    use sha2::Digest;
+    let mut hasher = sha2::Sha256::new();
+    for part in parts {
+        hasher.update((part.len() as u64).to_le_bytes());
+        hasher.update(part);
+    }
+    hex::encode(&hasher.finalize()[..16])
+}

@@ -132,7 +132,8 @@ impl<'a> Memory<'a> {
     }
 
     async fn recalled(&self, goal: &str) -> Result<String> {
-        let shares = self.job.agent.options.context.budget().map(|tokens| tokens / 4);
+        let shares =
+            self.job.seat.post.window.or(self.job.agent.options.context.budget()).map(|tokens| tokens / 4);
         let room =
             (self.options.memorybudget.min(shares.unwrap_or(u64::MAX)).max(1) * CHARS_A_TOKEN) as usize;
         if let Injection::Summary = self.options.memoryinject {

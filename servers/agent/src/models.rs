@@ -24,13 +24,13 @@ pub enum Role {
     LowCost,
     Validator,
     Reflector,
+    Decider,
 }
 
-pub struct Models([Option<Model>; 4]);
+pub struct Models([Option<Model>; 5]);
 
 impl Models {
-    pub fn new(options: &ModelOptions) -> Result<Models> {
-        let limits = Arc::new(Limits::new(options.rpm, options.tpm));
+    pub fn new(options: &ModelOptions, limits: &Arc<Limits>) -> Result<Models> {
         let parsed = |text: &Option<Secret>, option| {
             text.as_ref().map(|text| Definition::parse(text.expose(), option)).transpose()
         };
@@ -46,6 +46,7 @@ impl Models {
             parsed(&options.modellc, "modellc")?,
             parsed(&options.modelval, "modelval")?,
             parsed(&options.memoryreflectmodel, "memoryreflectmodel")?,
+            parsed(&options.modeldec, "modeldec")?,
         ];
         all.iter()
             .flatten()
@@ -67,10 +68,8 @@ impl Models {
         }
     }
 
-    pub fn name(&self, role: Role) -> String {
-        self.0[role as usize]
-            .as_ref()
-            .map_or_else(|| "the client's model".to_owned(), |model| model.definition.name())
+    pub fn get(&self, role: Role) -> Option<&Model> {
+        self.0[role as usize].as_ref()
     }
 
     pub fn secrets(&self) -> impl Iterator<Item = &String> {
@@ -103,7 +102,9 @@ impl Models {
             forbids_calls: false,
             max_tokens: None,
         };
-        for (model, option) in self.0.iter().zip(["model", "modellc", "modelval", "memoryreflectmodel"]) {
+        for (model, option) in
+            self.0.iter().zip(["model", "modellc", "modelval", "memoryreflectmodel", "modeldec"])
+        {
             let Some(model) = model else { continue };
             let reply = tokio::time::timeout(CHECKUP_PATIENCE, model.ask(&request, &|_| (), call)).await;
             let silent = || Error::new(Code::UNAVAILABLE, format!("No answer came in {CHECKUP_PATIENCE:?}."));
@@ -114,18 +115,18 @@ impl Models {
         }
         findings
     }
+}
 
-    pub async fn ask(
-        &self,
-        role: Role,
-        request: &Request<'_>,
-        listener: Listener<'_>,
-        call: &Call,
-    ) -> Result<Reply> {
-        match &self.0[role as usize] {
-            Some(model) => model.ask(request, listener, call).await,
-            None => sample(request, call).await,
-        }
+/// With no `model`, it asks the client's.
+pub async fn ask(
+    model: Option<&Model>,
+    request: &Request<'_>,
+    listener: Listener<'_>,
+    call: &Call,
+) -> Result<Reply> {
+    match model {
+        Some(model) => model.ask(request, listener, call).await,
+        None => sample(request, call).await,
     }
 }
 

@@ -157,6 +157,7 @@ impl Prompt {
     fn compose(&mut self, job: &Job, goal: &Goal, offer: &Offer, protocol: Protocol, profile: Profile) {
         let (persona, options) = (&job.agent.persona, &job.agent.options);
         let who = match goal.is_chat {
+            _ if let Some(own) = &job.seat.post.persona => own,
             true => persona.chat.as_deref().or(persona.agent.as_deref()).unwrap_or(CHAT),
             false => persona.agent.as_deref().unwrap_or(AGENT),
         };
@@ -181,6 +182,7 @@ impl Prompt {
             sections.push(format!("# Tools\n{}", lines.collect::<Vec<_>>().join("\n")));
         }
         sections.extend(offer.instructions.iter().filter(|_| explains).cloned());
+        sections.extend(offer.briefing.clone());
         sections.extend(offer.skills.clone().into_iter().chain(persona.grounds()));
         sections.push(goal.format.instruction(goal.is_raw).to_owned());
         self.system = sections.join("\n\n");

@@ -4,13 +4,15 @@ use common::{Code, Result};
 use model::{OVERFLOW, REJECTED, Reply, Request, Step, ToolCall};
 
 use crate::cost::{Advisor, Evidence, Tiers};
+use crate::crew;
 use crate::events::Event;
 use crate::goal::{Ending, Goal};
 use crate::history::{History, Room};
 use crate::job::Job;
 use crate::prompt::{self, Prompt};
 use crate::reply::{self, Intent, Protocol, Read, Showing};
-use crate::tools::{Board, Offer};
+use crate::supervised::{Supervisor, Verdict};
+use crate::tools::{Board, Offer, Order};
 use crate::watch::{Standing, Watch};
 
 /// How often one answer is sent back to be mended, or continued.
@@ -29,6 +31,7 @@ pub struct Run<'a> {
     tiers: Tiers<'a>,
     advisor: Advisor<'a>,
     evidence: Evidence,
+    supervisor: Option<Supervisor>,
     objections: u32,
     /// The start of an answer that ran into the limit on tokens.
     unfinished: String,
@@ -43,15 +46,17 @@ impl<'a> Run<'a> {
         offer: Offer,
         board: &'a Board,
         history: &'a mut History,
+        supervisor: Option<Supervisor>,
     ) -> Run<'a> {
         let options = &job.agent.options;
         Run {
             prompt: Prompt::default(),
-            room: Room::new(&options.context),
-            watch: Watch::new(&options.steps),
+            room: Room::new(job.seat.post.window.or(options.context.budget())),
+            watch: Watch::new(job, supervisor.as_ref().map(|_| Supervisor::MAX_STEPS)),
             tiers: Tiers::new(job),
             advisor: Advisor::new(job),
-            evidence: Evidence::new(&options.cost, &job.agent.persona, history, offer.has_upstream()),
+            evidence: Evidence::new(job, history, offer.has_upstream()),
+            supervisor,
             objections: 0,
             unfinished: String::new(),
             prose: None,
@@ -68,6 +73,12 @@ impl<'a> Run<'a> {
             if let Some(reason) = self.watch.limit() {
                 return self.best_answer(reason).await;
             }
+            self.job
+                .seat
+                .comms
+                .iter()
+                .filter_map(|member| member.inbox())
+                .for_each(|news| self.history.say(&news));
             self.tiers.choose(self.room.last_size());
             self.job.metrics.lock().steps += 1;
             self.job.tell(Event::Step { step: self.watch.steps() + 1, model: &self.tiers.name() });
@@ -75,7 +86,12 @@ impl<'a> Run<'a> {
             let Read { step, intent, .. } = self.next_move().await?;
             let (was_prose, mut outcomes) = (self.prose.take().is_some(), Vec::new());
             match intent {
-                Intent::Calls(calls) => outcomes = self.act(step, calls).await?,
+                Intent::Calls(calls) => {
+                    outcomes = self.act(step, calls).await?;
+                    if let Some(conclusion) = self.board.conclusion() {
+                        return Ok(self.ending(&conclusion, None));
+                    }
+                }
                 Intent::Think => self.history.reply(step, prompt::GO_ON),
                 Intent::Unreadable(why) => {
                     self.history.reply(step, &prompt::unreadable(&why, self.protocol()))
@@ -96,7 +112,7 @@ impl<'a> Run<'a> {
                     }
                 }
                 Intent::Answer(text) | Intent::Prose(text) => {
-                    if let Some(ending) = self.judge(step, text) {
+                    if let Some(ending) = self.judge(step, text).await? {
                         return Ok(ending);
                     }
                 }
@@ -128,12 +144,13 @@ impl<'a> Run<'a> {
             let (system, tools) =
                 (self.prompt.system(), capture.as_ref().map_or(self.prompt.tools(), std::slice::from_ref));
             let frame = Request { system, tools, forbids_calls: is_last, ..Request::default() };
+            self.job.metrics.lock().archived_tokens = self.history.page_out();
             if self.room.fit(self.job, self.history, &frame).await? && self.offer.add_reader() {
                 continue;
             }
             let turns = self.history.sent(protocol);
             let request = Request { turns: &turns, ..frame };
-            let error = match self.job.ask(self.tiers.role(), request, Some(Showing::new(protocol))).await {
+            let error = match self.job.ask(self.tiers.role(), request, self.showing(protocol)).await {
                 Ok(reply) => {
                     self.room.learn(&request, reply.usage);
                     return Ok(reply);
@@ -150,6 +167,17 @@ impl<'a> Run<'a> {
                 _ => return Err(error),
             }
         }
+    }
+
+    /// An answer that may yet be turned down is not shown as it arrives.
+    fn showing(&self, protocol: Protocol) -> Option<Showing> {
+        let is_judged =
+            self.supervisor.is_some() || self.goal.cycles.is_some() || self.missing_plan().is_some();
+        (!is_judged).then(|| Showing::new(protocol))
+    }
+
+    fn missing_plan(&self) -> Option<String> {
+        self.job.team().filter(|_| !self.goal.is_chat)?.objection(self.board)
     }
 
     fn protocol(&self) -> Protocol {
@@ -176,8 +204,16 @@ impl<'a> Run<'a> {
         let mut orders = self.offer.resolve(self.job, calls).await;
         self.evidence.review(&mut orders);
         let warning = self.advisor.review(self.history, &mut orders, self.watch.steps()).await?;
-        let done = self.offer.dispatch(self.job, self.board, orders).await;
+        if orders.iter().any(Order::forks) {
+            self.job.crew.offer_fork(self.job, self.history);
+        }
+        self.board.lend_archive(self.history.archive());
+        let mut done = self.offer.dispatch(self.job, self.board, orders).await;
         self.evidence.note(&done);
+        self.supervisor.iter_mut().for_each(|supervisor| supervisor.note(&done));
+        if crew::condense(self.job, &self.goal.text, &mut done).await {
+            self.offer.add_reader();
+        }
         step.calls = done.iter().map(|done| (done.call.clone(), done.result.clone())).collect();
         self.history.step(step);
         warning.into_iter().for_each(|warning| self.history.say(&warning));
@@ -187,11 +223,11 @@ impl<'a> Run<'a> {
 
     /// What a step means for the next one.
     async fn take_stock(&mut self, standing: Standing) -> Result<()> {
-        self.tiers.note(&standing);
+        self.tiers.note(&standing, self.history).await?;
         let advice = self.advisor.advise(self.history, &standing, self.watch.steps()).await?;
         let news =
             self.board.after_step(self.job, self.history, &self.offer, standing.has_progressed).await?;
-        [standing.nudge().map(str::to_owned), advice]
+        [standing.nudge().map(str::to_owned), advice, self.watch.warning()]
             .into_iter()
             .flatten()
             .chain(news)
@@ -200,19 +236,32 @@ impl<'a> Run<'a> {
     }
 
     /// The ending, unless the answer goes back to the model.
-    fn judge(&mut self, mut step: Step, text: String) -> Option<Ending> {
+    async fn judge(&mut self, mut step: Step, text: String) -> Result<Option<Ending>> {
         let text = std::mem::take(&mut self.unfinished) + &text;
         let fault = match self.shaped(&text) {
             Err(fault) => Some(format!("{fault} {}", self.goal.format.instruction(false))),
             Ok(_) => self.evidence.doubt(&text),
         };
-        let objection = fault.clone().or_else(|| self.board.open_steps());
+        let mut fault = fault.or_else(|| self.missing_plan());
+        let objection =
+            fault.clone().or_else(|| self.board.open_steps()).or_else(|| self.job.crew.reminder());
         if objection.is_some_and(|objection| self.object(step.clone(), &objection)) {
-            return None;
+            return Ok(None);
+        }
+        if let Some(supervisor) = self.supervisor.as_mut().filter(|_| fault.is_none()) {
+            match supervisor.review(self.job, &self.goal.text, &text, self.history).await? {
+                Verdict::Accepted => {}
+                Verdict::Stopped(reason) => fault = Some(reason),
+                Verdict::Returned(objection) => {
+                    self.job.notice(format!("The answer goes back to the model: {objection}"));
+                    self.history.reply(step, &objection);
+                    return Ok(None);
+                }
+            }
         }
         step.text.clone_from(&text);
         self.history.step(step);
-        Some(self.ending(&text, fault.or_else(|| self.board.plan_shortfall())))
+        Ok(Some(self.ending(&text, fault.or_else(|| self.board.plan_shortfall()))))
     }
 
     /// False once that has been done often enough.

@@ -1,39 +1,45 @@
 //! `mini-a agent`: the agent as the tool `run-goal`.
 
+use std::collections::HashMap;
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
 
 use common::checkup::Finding;
 use common::launch::Prepare;
 use common::options::{Unsupported, UserPath};
-use common::text::{is_plain, quoted};
+use common::text::quoted;
 use common::{
-    About, Asked, Call, Client, Code, Error, Members, Mode, Naming, Progress, Result, Server, Tool, Trust,
+    About, Asked, Call, Client, Error, Members, Mode, Naming, Progress, Result, Routes, Server, Tool, Trust,
     home,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::agent::Agent;
 use crate::events::{Event, View};
 use crate::format::Format;
-use crate::goal::{Goal, Outcome, Status};
+use crate::goal::{Outcome, Status};
 use crate::history::History;
 use crate::idle::IdleReview;
 use crate::memory::USUAL_SESSION;
 use crate::metrics::Metrics;
 use crate::options::{self, AgentOptions};
-use crate::plan::{Cadence, PlanFormat, PlanSource, Planning};
+use crate::roster::RosterOptions;
+use crate::seat::Origin;
+use crate::service::{Service, ServiceOptions};
+use crate::wishes::Wishes;
 
 const DESCRIPTION: &str = "Have an agent work a goal with its own tools, and return its answer. It sees none of your \
     conversation, so put all that it needs in the goal.";
 
 pub struct AgentServer {
-    agent: Agent,
+    service: Arc<Service>,
     own: OwnOptions,
     has_one_client: bool,
-    review: Option<Arc<IdleReview>>,
+    /// By agent.
+    reviews: HashMap<String, Arc<IdleReview>>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -41,11 +47,16 @@ pub struct ServerOptions {
     #[serde(flatten)]
     own: OwnOptions,
     #[serde(flatten)]
-    agent: AgentOptions,
+    service: ServiceOptions,
+    #[serde(flatten)]
+    roster: RosterOptions,
 }
 
 #[derive(Deserialize, JsonSchema)]
 struct OwnOptions {
+    /// Agents in AURA's TOML: a file, or a folder of them.
+    #[schemars(extend("x-env" = "CONFIG_PATH"))]
+    config: Option<UserPath>,
     /// Have the memory review a session's goals and answers after so many milliseconds of quiet, such as 30000. It writes to the global scope.
     #[schemars(range(max = 86_400_000))]
     idlereviewms: Option<u64>,
@@ -66,29 +77,10 @@ struct OwnOptions {
 struct RunArgs {
     #[schemars(extend("x-private" = true))]
     goal: String,
-    format: Option<Format>,
-    /// Leave the answer unchecked
-    raw: Option<bool>,
-    /// Answer without tools
-    #[serde(default)]
-    chatbotmode: bool,
-    /// Make a plan first
-    useplanning: Option<bool>,
-    /// Only make the plan
-    #[serde(default)]
-    planmode: bool,
-    planformat: Option<PlanFormat>,
-    /// Convert the plan that is given as the goal
-    #[serde(default)]
-    convertplan: bool,
-    /// A bare file name for the plan's log
-    #[schemars(length(max = 100))]
-    planlog: Option<String>,
-    #[schemars(description = "When that is written")]
-    updatefreq: Option<Cadence>,
-    #[schemars(range(min = 1))]
-    updateinterval: Option<u64>,
-    forceupdates: Option<bool>,
+    /// Which, of several
+    agent: Option<String>,
+    #[serde(flatten)]
+    wishes: Wishes,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -119,11 +111,12 @@ impl Server for AgentServer {
     const ABOUT: About = About {
         name: "agent",
         aliases: &["mcp-mini-a"],
-        summary: "Offer an agent as a tool: a goal in, an answer out.",
+        summary: "Offer agents as a tool, and over HTTP also as models, A2A agents and workers.",
         instructions: "`run-goal` hands a whole task to another agent. Its `status` says whether the answer is complete.",
         examples: &[
             "usewiki=true wikiroot=docs tooldesc=\"Answers questions about our runbooks\"",
             "agent=reviewer.agent.md onport=8080",
+            "config=agents onport=8080",
             "mcp=time -- run-goal goal=\"What time is it in Tokyo?\"",
         ],
         trust: Trust::Privileged,
@@ -135,26 +128,51 @@ impl Server for AgentServer {
 
     type Options = ServerOptions;
 
-    fn start(ServerOptions { own, mut agent }: ServerOptions, mode: Mode) -> Result<Self> {
-        if own.idlereviewms.is_some() {
-            let model = agent.models.model.as_ref().filter(|_| agent.memory.is_on());
-            let model = model.ok_or_else(|| {
-                Error::option("`idlereviewms` needs `usememory=true`, and `model` or OAF_MODEL.")
-            })?;
-            agent.tools.passedon.set("memory", "model", model.expose());
-        }
-        let agent = Agent::start(agent)?;
-        let review = own
-            .idlereviewms
-            .map(|ms| IdleReview::new(agent.toolbox.hub.clone(), std::time::Duration::from_millis(ms)));
-        Ok(AgentServer { agent, own, has_one_client: mode != Mode::Http, review })
+    fn start(ServerOptions { own, service, roster }: ServerOptions, mode: Mode) -> Result<Self> {
+        // An agent among its servers would read it too, and start the same servers again.
+        common::child::withhold("CONFIG_PATH");
+        let lend_model = |agent: &mut AgentOptions| {
+            if own.idlereviewms.is_some() {
+                let model = agent.models.model.as_ref().filter(|_| agent.memory.is_on());
+                let model = model.ok_or_else(|| {
+                    Error::option("`idlereviewms` needs `usememory=true`, and `model` or OAF_MODEL.")
+                })?;
+                agent.tools.passedon.set("memory", "model", model.expose());
+            }
+            Ok(())
+        };
+        let roster = roster.start_all(own.config.as_deref(), lend_model)?;
+        let reviews = roster.agents.iter().filter_map(|agent| {
+            Some((
+                agent.card.id.clone(),
+                IdleReview::new(agent.toolbox.hub.clone(), Duration::from_millis(own.idlereviewms?)),
+            ))
+        });
+        let (reviews, logs) = (
+            reviews.collect(),
+            own.runroot.as_deref().map_or_else(|| home::folder().join("runs"), Into::into),
+        );
+        Ok(AgentServer {
+            service: Service::new(roster, service, logs)?,
+            has_one_client: mode != Mode::Http,
+            own,
+            reviews,
+        })
+    }
+
+    fn routes(self: Arc<Self>, address: SocketAddr) -> Asked<'static, Routes> {
+        Box::pin(self.service.clone().routes(address))
     }
 
     fn examine(self: Arc<Self>, call: Call) -> Asked<'static, Vec<Finding>> {
         Box::pin(async move {
-            let (models, servers) =
-                tokio::join!(self.agent.models.examine(&call), self.agent.toolbox.hub.examine(&call));
-            Ok(models.into_iter().chain(servers?).collect())
+            let mut findings = Vec::from_iter(self.service.examine().await);
+            for agent in &self.service.roster.agents {
+                let hub = agent.toolbox.hub_for(call.headers());
+                let (models, servers) = tokio::join!(agent.models.examine(&call), hub.examine(&call));
+                findings.extend(models.into_iter().chain(servers?));
+            }
+            Ok(findings)
         })
     }
 
@@ -166,18 +184,20 @@ impl Server for AgentServer {
     }
 
     fn own_tools(&self) -> Vec<Tool<Self>> {
-        let description = self.own.tooldesc.as_ref().or(self.agent.options.custom.agentdescription.as_ref());
-        Self::tools()
-            .into_iter()
-            .map(|tool| tool.described_as(description.map_or(DESCRIPTION, String::as_str)))
-            .collect()
+        let roster = &self.service.roster;
+        let of_file = roster.only().and_then(|agent| agent.options.custom.agentdescription.as_ref());
+        let mut description =
+            self.own.tooldesc.as_ref().or(of_file).map_or(DESCRIPTION, String::as_str).to_owned();
+        for agent in roster.listed().filter(|_| roster.only().is_none()) {
+            description +=
+                format!("\nagent={} {}", quoted(&agent.card.id), agent.card.description).trim_end();
+        }
+        Self::tools().into_iter().map(|tool| tool.described_as(&description)).collect()
     }
 
     fn naming(&self) -> Naming {
-        Naming {
-            name: self.own.servername.clone(),
-            title: self.own.servertitle.clone().or(self.agent.options.custom.agentname.clone()),
-        }
+        let of_file = || self.service.roster.only()?.options.custom.agentname.clone();
+        Naming { name: self.own.servername.clone(), title: self.own.servertitle.clone().or_else(of_file) }
     }
 
     fn writable(&self) -> bool {
@@ -186,7 +206,7 @@ impl Server for AgentServer {
 
     fn close(&self) -> Asked<'_, ()> {
         Box::pin(async {
-            self.agent.close().await;
+            self.service.close().await;
             Ok(())
         })
     }
@@ -197,74 +217,35 @@ impl AgentServer {
         if args.goal.trim().is_empty() {
             return Err(Error::argument("`goal` is empty."));
         }
-        let (options, mut plan) = (&self.agent.options, self.agent.options.plan.clone());
-        // A caller may take tools away, and never get them where the operator gave none.
-        (plan.planmode, plan.convertplan) =
-            (plan.planmode || args.planmode, plan.convertplan || args.convertplan);
-        (plan.useplanning, plan.planformat) =
-            (args.useplanning.unwrap_or(plan.useplanning), args.planformat.or(plan.planformat));
-        plan.updatefreq = args.updatefreq.unwrap_or(plan.updatefreq);
-        (plan.updateinterval, plan.forceupdates) = (
-            args.updateinterval.unwrap_or(plan.updateinterval),
-            args.forceupdates.unwrap_or(plan.forceupdates),
-        );
-        plan.callers_log = args.planlog.as_deref().map(|name| self.log_named(name)).transpose()?;
-        let (plan_mode, format) = (plan.planmode, args.format.unwrap_or(options.steps.format));
-        let planning = Planning::new(plan, PlanSource::default())?;
-        let of_client = if self.has_one_client { USUAL_SESSION } else { call.owner() };
-        let (shown, planned) =
-            (common::text::prefix_chars(&args.goal, 1000).to_owned(), Planned { enabled: planning.is_on() });
-        let goal = Goal {
-            text: args.goal,
-            is_raw: args.raw.unwrap_or(options.steps.raw),
-            is_chat: args.chatbotmode || options.steps.chatbotmode,
-            // A session's id is a credential, and a memory's session is not kept secret.
-            session: options.memory.memorysessionid.clone().or_else(|| match of_client {
-                "" => None,
-                USUAL_SESSION => Some(USUAL_SESSION.to_owned()),
-                owner => Some(format!("client-{:016x}", xxhash_rust::xxh3::xxh3_64(owner.as_bytes()))),
-            }),
-            format,
-            planning,
+        let agent = self.service.roster.select(args.agent.as_deref(), "`agent`")?;
+        // A session's id is a credential, and a memory's session is not kept secret.
+        let session = match if self.has_one_client { USUAL_SESSION } else { call.owner() } {
+            "" => None,
+            USUAL_SESSION => Some(USUAL_SESSION.to_owned()),
+            owner => Some(format!("client-{:016x}", xxhash_rust::xxh3::xxh3_64(owner.as_bytes()))),
         };
-        let busy = self
-            .review
-            .as_ref()
-            .zip(goal.session.as_ref())
-            .map(|(review, session)| (review.begin(session), goal.text.clone()));
+        let shown = common::text::prefix_chars(&args.goal, 1000).to_owned();
+        let origin = Origin { id: common::random::handle()?, session: session.clone(), ..Origin::default() };
+        let mut goal = args.wishes.goal(agent, args.goal, origin, &self.service.logs)?;
+        goal.session = goal.session.or(session);
+        let (format, planning) = (goal.format, Planned { enabled: goal.planning.is_on() });
+        let review = self.reviews.get(&agent.card.id).zip(goal.session.as_ref());
+        let busy = review.map(|(review, session)| (review.begin(session), goal.text.clone()));
         let caller = Arc::new(Caller { call: call.clone(), reports: AtomicU32::new(0) });
-        let outcome =
-            self.agent.work(goal, &mut History::default(), &*caller, call.with_client(caller.clone())).await;
-        let Outcome { ending, state, metrics } = outcome
-            .map_err(|error| Error::new(error.code, self.agent.record.without_keys(&error.message)))?;
+        let Outcome { ending, state, metrics, .. } =
+            agent.work(goal, &mut History::default(), &*caller, call.with_client(caller.clone())).await?;
         busy.iter().for_each(|(busy, asked)| busy.note(asked, &ending.printed));
         Ok(Answered {
             goal: shown,
             status: ending.status(),
             answer: ending.answer,
             reason: ending.reason,
-            planning: planned,
+            plan_mode: args.wishes.planmode || agent.options.plan.planmode,
+            planning,
             format,
             metrics,
             state,
-            plan_mode,
         })
-    }
-
-    fn log_named(&self, name: &str) -> Result<UserPath> {
-        let path =
-            self.own.runroot.as_deref().map_or_else(|| home::folder().join("runs"), Into::into).join(name);
-        let is_bare = !name.starts_with('.') && is_plain(name, "-_.");
-        match is_bare && !path.is_symlink() {
-            true => Ok(path.to_string_lossy().into_owned().into()),
-            false => Err(Error::new(
-                Code::FORBIDDEN,
-                format!(
-                    "`planlog` is a bare name of letters, digits, `-`, `_` and `.`, and {} is not.",
-                    quoted(name)
-                ),
-            )),
-        }
     }
 }
 
@@ -286,6 +267,9 @@ impl View for Caller {
         match event {
             Event::Step { step, .. } => self.report(Some(format!("Step {step}"))),
             Event::Call { tool, .. } => self.report(Some(format!("Calling {}", quoted(tool)))),
+            Event::Within { inner: inner @ (Event::Call { .. } | Event::Within { .. }), .. } => {
+                self.show(inner)
+            }
             Event::Notice { message } => tracing::info!("{}", common::credentials::redact(message)),
             _ => {}
         }

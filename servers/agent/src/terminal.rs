@@ -33,6 +33,9 @@ pub struct TerminalOptions {
     /// Show each step's model, and each call's result.
     #[serde(default)]
     verbose: bool,
+    /// Show the calls of subtasks too.
+    #[serde(default)]
+    showdelegate: bool,
     /// Do not cut long lines.
     #[serde(default)]
     nologtrunc: bool,
@@ -80,6 +83,23 @@ impl View for Terminal {
     }
 
     fn show(&self, event: &Event) {
+        if let Event::Within { subtask, inner } = event {
+            match inner {
+                Event::Within { .. } => self.show(inner),
+                Event::Call { tool, .. } if self.options.showdelegate => {
+                    note(Ink::Dim.on(format!("[{subtask}] → {tool}")))
+                }
+                Event::Notice { message }
+                | Event::Thought { text: message }
+                | Event::Subtask { message, .. }
+                    if self.options.showdelegate =>
+                {
+                    note(Ink::Dim.on(format!("[{subtask}] {}", self.brief(message))))
+                }
+                _ => {}
+            }
+            return;
+        }
         if let Event::Text { text } = event {
             self.streamed.lock().push_str(text);
             let _ = write!(std::io::stderr(), "{}", harmless(&self.record.without_keys(text)));
@@ -113,6 +133,9 @@ impl View for Terminal {
             Event::Result { tool, ms, text, .. } => {
                 let shown = if verbose { self.brief(text) } else { size(text.len()) };
                 note(Ink::Dim.on(format!("✓ {tool}, {}: {shown}", time(Duration::from_millis(ms)))));
+            }
+            Event::Subtask { id, worker, status, message } => {
+                note(Ink::Dim.on(format!("[{id}] {worker}, {}: {}", status.name(), self.brief(message))))
             }
             Event::Plan { text } => note(Ink::Dim.on(self.record.redacted(text))),
             Event::Notice { message } => note(Ink::Yellow.on(self.record.redacted(message))),
@@ -153,10 +176,12 @@ impl Client for Person {
             if !has_terminal() {
                 return Ok(None);
             }
-            let _turn = TURN.lock().await;
-            let answer = tokio::task::spawn_blocking(move || questions::ask("Question:", &params))
-                .await
-                .map_err(Error::internal)?;
+            // The menu outlives a question that times out, and must not take the keys meant for the next one.
+            let turn = TURN.lock().await;
+            let answer =
+                tokio::task::spawn_blocking(move || (questions::ask("Question:", &params), drop(turn)).0)
+                    .await
+                    .map_err(Error::internal)?;
             if matches!(answer, Err(Left::Quit)) {
                 self.0.cancel();
             }

@@ -7,6 +7,7 @@ use common::text::quoted;
 use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::job::Job;
 use crate::options::StepOptions;
 use crate::tools::Done;
 
@@ -15,10 +16,34 @@ const SAME_RESULT: u32 = 20;
 const NEW_RESULT: u32 = 10;
 const AFTER_WAITING: u32 = 1;
 const WAITING: Duration = Duration::from_secs(1);
-const ENOUGH: u32 = 80;
+
+/// How many equal calls earn a warning, and how many end the run.
+#[derive(Clone, Copy)]
+pub struct Repeats {
+    pub nudge: u32,
+    pub block: u32,
+}
+
+impl Default for Repeats {
+    fn default() -> Repeats {
+        Repeats { nudge: 2, block: 5 }
+    }
+}
+
+/// `turn_depth`.
+#[derive(Clone, Copy)]
+pub struct Turns {
+    pub depth: u64,
+    /// With so many left, the model is told to wrap up.
+    pub warned: u64,
+}
 
 pub struct Watch<'a> {
     options: &'a StepOptions,
+    turns: Option<Turns>,
+    bounds: Repeats,
+    /// The fewest steps that anything allows, and what that is.
+    cap: Option<(u64, &'static str)>,
     steps: u64,
     idle: u64,
     failed: u64,
@@ -53,8 +78,18 @@ impl Standing {
 }
 
 impl<'a> Watch<'a> {
-    pub fn new(options: &'a StepOptions) -> Watch<'a> {
+    pub fn new(job: &Job<'a>, of_contract: Option<u64>) -> Watch<'a> {
+        let (options, post) = (&job.agent.options.steps, &job.seat.post);
+        let caps = [
+            (Some(options.maxtotalsteps).filter(|steps| *steps > 0), "`maxtotalsteps`"),
+            (post.turns.map(|turns| turns.depth), "`turn_depth`"),
+            (job.seat.max_steps, "the caller's `maxsteps`"),
+            (of_contract, "supervised work"),
+        ];
         Watch {
+            cap: caps.into_iter().filter_map(|(steps, name)| Some((steps?, name))).min(),
+            turns: post.turns,
+            bounds: post.repeats,
             options,
             steps: 0,
             idle: 0,
@@ -71,6 +106,7 @@ impl<'a> Watch<'a> {
 
     pub fn note(&mut self, done: &[Done]) -> Standing {
         let (mut has_progressed, mut is_repeating, mut in_step) = (false, false, HashSet::new());
+        let [warned, enough] = [self.bounds.nudge, self.bounds.block].map(|calls| (calls - 1) * SAME_RESULT);
         for done in done {
             let mut arguments = Value::from(done.call.arguments.clone());
             arguments.sort_all_objects();
@@ -91,9 +127,9 @@ impl<'a> Watch<'a> {
             let count = self.repeats.entry(call).or_default();
             *count += weight;
             has_progressed |= !done.result.is_error
-                && *count < SAME_RESULT.max(if weight == AFTER_WAITING { ENOUGH } else { 0 });
-            is_repeating |= weight > AFTER_WAITING && *count >= SAME_RESULT;
-            if *count >= ENOUGH {
+                && *count < SAME_RESULT.max(if weight == AFTER_WAITING { enough } else { 0 });
+            is_repeating |= weight > AFTER_WAITING && *count >= warned;
+            if *count >= enough {
                 self.stuck_on = Some(done.call.name.clone());
             }
         }
@@ -113,18 +149,27 @@ impl<'a> Watch<'a> {
         }
     }
 
+    pub fn warning(&self) -> Option<String> {
+        let (turns, (cap, _)) = self.turns.zip(self.cap)?;
+        match cap.saturating_sub(self.steps) {
+            left if left == 0 || left > turns.warned => None,
+            1 => Some("This is your last turn with tools. Wrap up, and give your result.".to_owned()),
+            left => Some(format!("You have {left} turns with tools left. Begin to wrap up.")),
+        }
+    }
+
     /// Why the run must end, if it must.
     pub fn limit(&self) -> Option<String> {
-        let StepOptions { maxsteps, maxtotalsteps, .. } = *self.options;
+        let maxsteps = self.options.maxsteps;
         match &self.stuck_on {
             Some(tool) => Some(format!("The model kept repeating the same call of {}.", quoted(tool))),
             None if self.idle >= maxsteps => {
                 Some(format!("{maxsteps} steps in a row achieved nothing (`maxsteps`)."))
             }
-            None if maxtotalsteps > 0 && self.steps >= maxtotalsteps => {
-                Some(format!("The limit of {maxtotalsteps} steps is reached (`maxtotalsteps`)."))
+            None => {
+                let (steps, name) = self.cap.filter(|(steps, _)| self.steps >= *steps)?;
+                Some(format!("The limit of {steps} steps is reached ({name})."))
             }
-            None => None,
         }
     }
 }

@@ -8,6 +8,7 @@ use common::launch::{self, Entry};
 use common::text::quoted;
 use common::{Error, Result, child};
 
+const AGENT: Entry = Entry::of::<agent::AgentServer>();
 const GOAL: Entry = Entry::program::<agent::GoalProgram>();
 const SERVERS: &[Entry] = &[
     Entry::of::<wiki_server::WikiServer>(),
@@ -20,8 +21,10 @@ const SERVERS: &[Entry] = &[
     Entry::of::<time_server::TimeServer>(),
     Entry::of::<web_server::WebServer>(),
     Entry::of::<proxy_server::ProxyServer>(),
-    Entry::of::<agent::AgentServer>(),
+    Entry::of::<a2a_server::A2aServer>(),
+    AGENT,
     GOAL,
+    Entry::program::<agent::Evaluation>(),
     Entry::program::<mcptest::Tester>(),
     Entry::program::<memory_server::Manager>(),
     Entry::program::<wiki_ops_server::Ingest>(),
@@ -64,6 +67,9 @@ fn run() -> Result<ExitCode> {
         if let Some(at) = words.iter().take_while(|word| *word != "--").position(selects) {
             return mode.run(&[&words[..at], &words[at + 1..]].concat());
         }
+    }
+    if words.iter().any(|word| word.eq_ignore_ascii_case("workermode=true")) {
+        return AGENT.run(&words);
     }
     if let Some(example) = agent::starter(first) {
         return launch::print(example);

@@ -61,7 +61,7 @@ impl Memory {
         let in_channel = |channel: &ChannelOptions, option, parts| {
             let (name, mirror) = channel.open(option, options.memorymd, language)?;
             let vectors = mirror.is_lasting().then(|| Home::folder_in(&folder, &name));
-            Ok(Store::new(home(name, vectors), parts, Box::new(mirror), &meaning))
+            Ok::<_, Error>(Store::new(home(name, vectors), parts, Box::new(mirror), &meaning))
         };
         let in_folder = |folder: &Path, parts| {
             let name = format!("`{}`", folder.join(FILE).display());

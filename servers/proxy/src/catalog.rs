@@ -132,6 +132,7 @@ impl Patterns {
     }
 }
 
+#[derive(Clone)]
 pub struct Filter {
     pub allow: Option<Patterns>,
     pub deny: Patterns,

@@ -37,14 +37,14 @@ const MAX_NAMED: usize = 5;
 
 pub struct Hub {
     pub(crate) upstreams: Vec<Arc<Upstream>>,
-    pub(crate) results: Results,
+    pub(crate) results: Arc<Results>,
     pub(crate) changes: broadcast::Sender<Change>,
     pub(crate) threshold: usize,
     pub(crate) readable: Vec<PathBuf>,
     pub(crate) allow: Vec<String>,
     pub(crate) deny: Vec<String>,
     pub(crate) is_lazy: bool,
-    guard: Option<Arc<dyn Guard>>,
+    filter: Filter,
     checks: bool,
     repairs: bool,
     cache_ttl: Duration,
@@ -104,11 +104,8 @@ impl Hub {
             options.mcpproxyallow.as_ref().map(|allow| Patterns::new("mcpproxyallow", allow)).transpose()?;
         let (deny, changes) =
             (Patterns::new("mcpproxydeny", &options.mcpproxydeny)?, broadcast::Sender::new(64));
-        let upstream = |(at, definition): (usize, Definition)| {
-            let filter = Filter { allow: allow.clone(), deny: deny.clone(), guard: guard.clone() };
-            Arc::new(Upstream::new(format!("c{}", at + 1), definition, filter, changes.clone()))
-        };
-        let upstreams: Vec<_> = definitions.into_iter().enumerate().map(upstream).collect();
+        let filter = Filter { allow, deny, guard };
+        let upstreams = upstreams(definitions, 0, &filter, &changes);
         for rule in options.mcpproxyallow.iter().flatten().chain(&options.mcpproxydeny) {
             let Some((connection, _)) = rule.split_once('/') else { continue };
             let names = common::connect::tool_globs("", [&connection.to_owned()]).unwrap_or_default();
@@ -123,13 +120,9 @@ impl Hub {
         };
         let readable = options.fileallow.iter().map(real).collect::<Result<_>>()?;
         let (stop, is_lazy) = (CancellationToken::new(), options.mcplazy || !is_long_lived);
-        let tasks = upstreams
-            .iter()
-            .map(|upstream| tokio::spawn(upstream.clone().keep(is_lazy, stop.clone())))
-            .collect();
-        upstreams.iter().filter(|_| !is_lazy).for_each(|upstream| upstream.wake(false));
+        let tasks = keep(&upstreams, is_lazy, &stop);
         Ok(Arc::new(Hub {
-            results: Results::new(options),
+            results: Results::new(options).into(),
             threshold: options.mcpproxythreshold,
             allow: options.mcpproxyallow.clone().unwrap_or_default(),
             deny: options.mcpproxydeny.clone(),
@@ -142,10 +135,28 @@ impl Hub {
             upstreams,
             changes,
             readable,
-            guard,
+            filter,
             is_long_lived,
             stop,
         }))
+    }
+
+    /// These servers and `more`, which belong to the new hub alone and end with it.
+    pub fn joined(&self, more: Vec<Definition>) -> Arc<Hub> {
+        let (own, stop) =
+            (upstreams(more, self.upstreams.len(), &self.filter, &self.changes), self.stop.child_token());
+        Arc::new(Hub {
+            tasks: Mutex::new(keep(&own, true, &stop)),
+            upstreams: self.upstreams.iter().cloned().chain(own).collect(),
+            results: self.results.clone(),
+            changes: self.changes.clone(),
+            readable: self.readable.clone(),
+            allow: self.allow.clone(),
+            deny: self.deny.clone(),
+            filter: self.filter.clone(),
+            stop,
+            ..*self
+        })
     }
 
     /// Ends all servers at once, and waits for them.
@@ -279,7 +290,7 @@ impl Hub {
         let repairs =
             if self.repairs { arguments::repair(&mut given, found.tool.schema()) } else { Vec::new() };
         let onward: Onward = Box::new(|given| Box::pin(self.send(found, given, meta, call)));
-        let called = match &self.guard {
+        let called = match &self.filter.guard {
             Some(guard) => guard.around(found.subject(), given, call, onward).await,
             None => onward(given).await,
         };
@@ -324,6 +335,32 @@ impl Hub {
         }
         Ok(Called { arguments: given, ..Called::of(result) })
     }
+}
+
+impl Drop for Hub {
+    fn drop(&mut self) {
+        self.stop.cancel();
+    }
+}
+
+/// Their aliases count on from `earlier`.
+fn upstreams(
+    definitions: Vec<Definition>,
+    earlier: usize,
+    filter: &Filter,
+    changes: &broadcast::Sender<Change>,
+) -> Vec<Arc<Upstream>> {
+    let upstream = |(at, definition)| {
+        Upstream::new(format!("c{at}"), definition, filter.clone(), changes.clone()).into()
+    };
+    (earlier + 1..).zip(definitions).map(upstream).collect()
+}
+
+fn keep(upstreams: &[Arc<Upstream>], is_lazy: bool, stop: &CancellationToken) -> Vec<JoinHandle<()>> {
+    let tasks =
+        upstreams.iter().map(|upstream| tokio::spawn(upstream.clone().keep(is_lazy, stop.clone()))).collect();
+    upstreams.iter().filter(|_| !is_lazy).for_each(|upstream| upstream.wake(false));
+    tasks
 }
 
 pub fn is_error(result: &Members) -> bool {

@@ -95,8 +95,12 @@ impl Hub {
         coerce::object(given, &ARGUMENTS, Input::Arguments)
     }
 
-    /// The result of `proxy-dispatch` as a client would get it, and whether it stands for one that is kept.
-    pub async fn dispatched(self: &Arc<Self>, arguments: Members, call: &Call) -> Result<(Members, bool)> {
+    /// The result of `proxy-dispatch` as a client would get it, and the handle if it stands for one that is kept.
+    pub async fn dispatched(
+        self: &Arc<Self>,
+        arguments: Members,
+        call: &Call,
+    ) -> Result<(Members, Option<String>)> {
         let args = serde_json::from_value(arguments.into())
             .map_err(|error| Error::argument(format!("Bad arguments: {error}.")))?;
         let mut reply = self.dispatch(args, call).await?;
@@ -104,7 +108,7 @@ impl Hub {
         if result.get("content").and_then(Value::as_array).is_none_or(Vec::is_empty) {
             result.insert("content".into(), json!([{"type": "text", "text": json!(reply).to_string()}]));
         }
-        Ok((result, reply.is_spilled()))
+        Ok((result, reply.handle()))
     }
 
     /// Keeps `text` as a result of the caller's, and gives its handle and a preview.
@@ -112,6 +116,23 @@ impl Hub {
         let mut result =
             Members::from_iter([("content".to_owned(), json!([{"type": "text", "text": text}]))]);
         Ok(json!(self.results.spill(&mut result, None, call).await?))
+    }
+
+    /// The whole text of a kept result.
+    pub async fn kept(&self, handle: &str, call: &Call) -> Result<String> {
+        let stored = self.results.get(handle, call)?;
+        common::blocking(move || stored.source()).await
+    }
+
+    /// Keeps `text` again, under the handle that it had in an earlier process.
+    pub async fn restore(&self, handle: &str, text: &str, call: &Call) -> Result<()> {
+        let made = self.set_aside(text, call).await?;
+        self.results.rename(made["resultFile"].as_str().unwrap_or_default(), handle);
+        Ok(())
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = &str> {
+        self.upstreams.iter().map(|upstream| upstream.id())
     }
 
     /// The embedding program's own call of one of our servers. It is not a model's, and so passes no guard.

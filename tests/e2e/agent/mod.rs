@@ -15,12 +15,12 @@ use std::process::Command;
 use crate::support::model::{Model, Say, Sent};
 use crate::support::{Folder, Ran, mock, run};
 
-fn empty() -> Folder {
+pub fn empty() -> Folder {
     Folder::with([("unused", "")])
 }
 
 /// It works in the folder's `wiki/`, and its home is `home/.openaf-mini-a` there.
-fn command(folder: &Folder, model: &Model, words: &[&str]) -> Command {
+pub fn command(folder: &Folder, model: &Model, words: &[&str]) -> Command {
     let mut command = folder.command(words);
     command.current_dir(folder.path("")).env("HOME", folder.path("home")).env("PATH", "/usr/bin:/bin");
     command.env("OAF_MODEL", model.definition(""));
@@ -28,7 +28,7 @@ fn command(folder: &Folder, model: &Model, words: &[&str]) -> Command {
 }
 
 /// One goal with native tool calls, unless `options` say otherwise.
-fn work(folder: &Folder, options: &[&str], script: impl IntoIterator<Item = Say>) -> (Ran, Vec<Sent>) {
+pub fn work(folder: &Folder, options: &[&str], script: impl IntoIterator<Item = Say>) -> (Ran, Vec<Sent>) {
     let model = Model::saying(script);
     let ran = run(&mut command(folder, &model, &[&["goal=Do the job", "usetools=true"], options].concat()));
     (ran, model.sent())
@@ -36,17 +36,17 @@ fn work(folder: &Folder, options: &[&str], script: impl IntoIterator<Item = Say>
 
 /// The same, for a run that must end well.
 #[track_caller]
-fn worked(folder: &Folder, options: &[&str], script: impl IntoIterator<Item = Say>) -> Vec<Sent> {
+pub fn worked(folder: &Folder, options: &[&str], script: impl IntoIterator<Item = Say>) -> Vec<Sent> {
     let (ran, sent) = work(folder, options, script);
     assert_eq!(ran.code, 0, "{}", ran.stderr);
     sent
 }
 
-fn with_mock(switches: &[&str]) -> String {
+pub fn with_mock(switches: &[&str]) -> String {
     format!("mcp={}", mock("mock", switches))
 }
 
 #[track_caller]
-fn assert_has(text: &str, parts: &[&str]) {
+pub fn assert_has(text: &str, parts: &[&str]) {
     parts.iter().for_each(|part| assert!(text.contains(part), "{part:?} is not in: {text}"));
 }

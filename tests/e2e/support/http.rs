@@ -71,6 +71,31 @@ impl HttpServer {
         send(method, &self.url(path), headers, body)
     }
 
+    /// The name and the data of each event of a streamed reply, as it comes.
+    pub fn events(
+        &self,
+        path: &str,
+        headers: &[(&str, &str)],
+        body: &Value,
+    ) -> impl Iterator<Item = (String, Value)> + use<> {
+        let (parts, body) = open("POST", &self.url(path), headers, &body.to_string()).into_parts();
+        assert_eq!(parts.headers["content-type"], "text/event-stream", "{}", parts.status);
+        let mut lines = BufReader::new(body.into_reader()).lines().map_while(Result::ok);
+        std::iter::from_fn(move || {
+            let event: Vec<_> = lines
+                .by_ref()
+                .skip_while(|line| line.is_empty() || line.starts_with(':'))
+                .take_while(|line| !line.is_empty())
+                .collect();
+            let field = |name| event.iter().find_map(|line| line.strip_prefix(name));
+            let data = field("data: ")?;
+            Some((
+                field("event: ").unwrap_or_default().to_owned(),
+                serde_json::from_str(data).unwrap_or_else(|_| data.into()),
+            ))
+        })
+    }
+
     pub fn request(&self, headers: &[(&str, &str)], method: &str, params: Value) -> Response {
         self.send(
             "POST",
@@ -88,7 +113,7 @@ impl Drop for HttpServer {
     }
 }
 
-pub fn send(method: &str, url: &str, headers: &[(&str, &str)], body: &str) -> Response {
+fn open(method: &str, url: &str, headers: &[(&str, &str)], body: &str) -> ureq::http::Response<ureq::Body> {
     let config =
         ureq::Agent::config_builder().http_status_as_error(false).proxy(None).timeout_global(Some(PATIENCE));
     let mut request =
@@ -102,6 +127,10 @@ pub fn send(method: &str, url: &str, headers: &[(&str, &str)], body: &str) -> Re
     } else {
         agent.run(request.body(body).unwrap())
     };
-    let (parts, mut body) = response.unwrap().into_parts();
+    response.unwrap()
+}
+
+pub fn send(method: &str, url: &str, headers: &[(&str, &str)], body: &str) -> Response {
+    let (parts, mut body) = open(method, url, headers, body).into_parts();
     Response { status: parts.status.as_u16(), headers: parts.headers, body: body.read_to_string().unwrap() }
 }

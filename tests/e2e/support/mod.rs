@@ -1,6 +1,7 @@
 //! Starting the executable, and talking to it as a client would.
 
 mod client;
+pub mod endpoint;
 mod http;
 pub mod model;
 pub mod redis;
@@ -16,8 +17,20 @@ pub use http::{HttpServer, Response, send};
 use serde_json::Value;
 pub use terminal::Terminal;
 
-pub const SERVERS: [&str; 11] =
-    ["wiki", "wiki-ops", "wiki-safe", "skills", "memory", "shell", "files", "time", "web", "proxy", "agent"];
+pub const SERVERS: [&str; 12] = [
+    "wiki",
+    "wiki-ops",
+    "wiki-safe",
+    "skills",
+    "memory",
+    "shell",
+    "files",
+    "time",
+    "web",
+    "proxy",
+    "a2a",
+    "agent",
+];
 /// Only a bound on a hang. Speed is the benchmarks' business.
 pub const PATIENCE: Duration = Duration::from_secs(30);
 

@@ -105,16 +105,20 @@ impl Model {
     /// Past the script's end, it refuses.
     pub fn saying(script: impl IntoIterator<Item = Say>) -> Model {
         let script: Vec<_> = script.into_iter().collect();
-        Model::serving(move |number| {
+        Model::serving(move |number, _| {
             script.get(number).cloned().unwrap_or(Say::Status(400, "", "The script has ended."))
         })
     }
 
     pub fn always(say: Say) -> Model {
-        Model::serving(move |_| say.clone())
+        Model::serving(move |_, _| say.clone())
     }
 
-    fn serving(script: impl Fn(usize) -> Say + Send + Sync + 'static) -> Model {
+    pub fn choosing(choose: impl Fn(&Sent) -> Say + Send + Sync + 'static) -> Model {
+        Model::serving(move |_, sent| choose(sent))
+    }
+
+    fn serving(script: impl Fn(usize, &Sent) -> Say + Send + Sync + 'static) -> Model {
         let (listener, script) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(script));
         let model = Model { url: format!("http://{}", listener.local_addr().unwrap()), sent: Arc::default() };
         let all = model.sent.clone();
@@ -128,7 +132,7 @@ impl Model {
                         all.push(sent.clone());
                         all.len() - 1
                     };
-                    answer(&stream, script(number), &sent, number).ok()
+                    answer(&stream, script(number, &sent), &sent, number).ok()
                 });
             }
         });

@@ -3,7 +3,7 @@
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 
-use axum::body::{Body, HttpBody, to_bytes};
+use axum::body::{Body, Bytes, HttpBody, to_bytes};
 use axum::extract::{Request, State};
 use axum::http::header::{
     ACCEPT, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HOST, ORIGIN, RETRY_AFTER, WWW_AUTHENTICATE,
@@ -118,22 +118,28 @@ fn unauthorized() -> Response {
     ([(WWW_AUTHENTICATE, "Bearer")], refusal).into_response()
 }
 
+pub async fn within(limits: HttpLimits, body: Body) -> Result<Bytes, Box<Response>> {
+    let too_large = || {
+        refuse(StatusCode::PAYLOAD_TOO_LARGE, &format!("A request has at most {} bytes.", limits.body_bytes))
+    };
+    if body.size_hint().lower() > limits.body_bytes as u64 {
+        return Err(too_large().into());
+    }
+    match tokio::time::timeout(limits.body_time, to_bytes(body, limits.body_bytes)).await {
+        Ok(read) => read.map_err(|_| too_large().into()),
+        Err(_) => Err(refuse(StatusCode::REQUEST_TIMEOUT, "The body came too slowly.").into()),
+    }
+}
+
 /// Reads the body within its limits, and answers a malformed one as STDIO does.
 pub async fn screen_body(State(limits): State<HttpLimits>, request: Request, next: Next) -> Response {
     if request.method() != Method::POST {
         return next.run(request).await;
     }
     let (mut parts, body) = request.into_parts();
-    let too_large = || {
-        refuse(StatusCode::PAYLOAD_TOO_LARGE, &format!("A request has at most {} bytes.", limits.body_bytes))
-    };
-    if body.size_hint().lower() > limits.body_bytes as u64 {
-        return too_large();
-    }
-    let bytes = match tokio::time::timeout(limits.body_time, to_bytes(body, limits.body_bytes)).await {
-        Ok(Ok(bytes)) => bytes,
-        Ok(Err(_)) => return too_large(),
-        Err(_) => return refuse(StatusCode::REQUEST_TIMEOUT, "The body came too slowly."),
+    let bytes = match within(limits, body).await {
+        Ok(bytes) => bytes,
+        Err(refusal) => return *refusal,
     };
     let json = match wire::screen(&bytes) {
         Screened::Message(_, json) => json,
@@ -148,7 +154,7 @@ pub async fn screen_body(State(limits): State<HttpLimits>, request: Request, nex
     next.run(Request::from_parts(parts, Body::from(json.to_string()))).await
 }
 
-fn refuse(status: StatusCode, message: &str) -> Response {
+pub fn refuse(status: StatusCode, message: &str) -> Response {
     reply(status, &wire::refusal(Value::Null, INVALID_REQUEST, message))
 }
 

@@ -2,6 +2,7 @@
 
 mod connections;
 mod guard;
+mod own;
 
 use std::io;
 use std::net::SocketAddr;
@@ -20,6 +21,7 @@ use tokio::net::{TcpListener, lookup_host};
 use tokio_util::sync::CancellationToken;
 
 use self::guard::Guard;
+pub use self::own::Routes;
 use super::gate::{Gate, HttpLimits};
 use super::handler::Handler;
 use super::server::Trust;
@@ -36,6 +38,7 @@ pub struct Endpoint {
     pub address: SocketAddr,
     listener: TcpListener,
     service: Arc<Service>,
+    own: Routes,
 }
 
 impl Endpoint {
@@ -67,7 +70,8 @@ impl Endpoint {
             )
         };
         let listener = TcpListener::bind(address).await.map_err(unavailable)?;
-        Ok(Endpoint { address: listener.local_addr().map_err(unavailable)?, listener, service })
+        let address = listener.local_addr().map_err(unavailable)?;
+        Ok(Endpoint { own: service.routes(address).await?, address, listener, service })
     }
 
     pub async fn serve(self) -> io::Result<()> {
@@ -81,7 +85,7 @@ impl Endpoint {
         let streams = CancellationToken::new();
         let _end_streams = streams.clone().drop_guard();
         let limits = self.service.gate().map(Gate::limits).unwrap_or_default();
-        let routes = routes(self.service.clone(), self.address, limits, streams);
+        let routes = routes(self.service.clone(), self.own, self.address, limits, streams);
         connections::serve(self.listener, routes, limits, stop, calls_ended(&self.service)).await;
     }
 }
@@ -101,6 +105,7 @@ async fn calls_ended(service: &Service) {
 
 fn routes(
     service: Arc<Service>,
+    own: Routes,
     address: SocketAddr,
     limits: HttpLimits,
     streams: CancellationToken,
@@ -124,7 +129,9 @@ fn routes(
     let mcp = mcp
         .layer(from_fn_with_state(limits, guard::screen_body))
         .layer(from_fn_with_state(guard.clone(), guard::check_token))
-        .layer(from_fn_with_state(service.clone(), guard::pass_gate));
+        .layer(from_fn_with_state(service.clone(), guard::pass_gate))
+        .layer(from_fn_with_state(own.admits.clone(), own::check_peer));
+    let own = own.into_router(&service, &guard, limits);
     let asked = service.clone();
     let readiness = move || async move {
         let (status, body) = match asked.is_ready() {
@@ -136,8 +143,7 @@ fn routes(
     let metrics = move || async move {
         ([(CONTENT_TYPE, metrics::CONTENT_TYPE)], service.metrics.render(service.calls_running()))
     };
-    Router::new()
-        .route("/mcp", mcp)
+    own.route("/mcp", mcp)
         .route("/healthz", get(async || ([(CONTENT_TYPE, "application/json")], r#"{"status":"ok"}"#)))
         .route("/readyz", get(readiness))
         .route("/metrics", get(metrics))

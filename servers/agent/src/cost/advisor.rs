@@ -38,7 +38,7 @@ pub struct Advisor<'a> {
 impl<'a> Advisor<'a> {
     pub fn new(job: &'a Job<'a>) -> Advisor<'a> {
         let options = &job.agent.options.cost;
-        let is_on = options.modelstrategy == Strategy::Advisor
+        let is_on = job.choice().strategy == Strategy::Advisor
             && options.advisorenable
             && job.agent.models.has(Role::LowCost);
         Advisor { job, options, is_on, uses: 0, tokens: 0, last_step: None }

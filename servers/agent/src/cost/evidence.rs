@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{CostOptions, Strictness};
+use super::Strictness;
 use crate::history::History;
-use crate::prompt::Persona;
+use crate::job::Job;
 use crate::tools::{Done, Order};
 
 const MAX_NAMED: usize = 5;
@@ -30,8 +30,8 @@ fn particulars(text: &str) -> impl Iterator<Item = String> {
 }
 
 impl Evidence {
-    pub fn new(options: &CostOptions, persona: &Persona, history: &History, has_tools: bool) -> Evidence {
-        let strictness = options.evidencegate.then_some(options.evidencegatestrictness);
+    pub fn new(job: &Job, history: &History, has_tools: bool) -> Evidence {
+        let strictness = job.choice().has_gate.then_some(job.agent.options.cost.evidencegatestrictness);
         let mut evidence = Evidence {
             strictness,
             seen: HashSet::new(),
@@ -39,7 +39,8 @@ impl Evidence {
             has_held_a_change: false,
             has_doubted: false,
         };
-        persona
+        job.agent
+            .persona
             .grounds()
             .iter()
             .map(String::as_str)

@@ -1,6 +1,8 @@
 //! Spending the main model where it counts, and checking the cheap one's work.
 
 mod advisor;
+mod choice;
+pub mod decisions;
 mod evidence;
 mod tiers;
 
@@ -10,6 +12,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::advisor::Advisor;
+pub use self::choice::{Choice, choose};
 pub use self::evidence::Evidence;
 pub use self::tiers::Tiers;
 
@@ -38,9 +41,16 @@ pub struct CostOptions {
     /// In those tries, have it give its action as a call of the tool `submit_reply`.
     #[serde(default)]
     lcreplytool: bool,
-    /// With `advisor`, the low-cost model keeps the steps, and consults the main one.
+    /// How the two models share the work.
+    #[schemars(extend("default" = "default"))]
+    pub modelstrategy: Option<Strategy>,
+    /// With `auto`, the goal decides on those of `useplanning`, `modelstrategy` and `evidencegate` that are not given.
     #[serde(default)]
-    modelstrategy: Strategy,
+    orchestration: Orchestration,
+    /// `false` leaves the decision model unused. `true` also lets it settle checks, and offers `decide` with `useutils`.
+    pub usedecide: Option<bool>,
+    /// Whether a model grades a goal of unclear complexity. By default, the decision model does.
+    llmcomplexity: Option<bool>,
     /// With `false`, it consults nobody.
     #[serde(default = "yes")]
     advisorenable: bool,
@@ -71,8 +81,8 @@ pub struct CostOptions {
     #[serde(default)]
     harddecision: HardDecision,
     /// Send back a change that no reading came before, and an answer that no result supports.
-    #[serde(default)]
-    evidencegate: bool,
+    #[schemars(extend("default" = false))]
+    evidencegate: Option<bool>,
     /// How much that asks for.
     #[serde(default)]
     evidencegatestrictness: Strictness,
@@ -91,12 +101,28 @@ enum Lock {
     Lc,
 }
 
-#[derive(Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Default, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-enum Strategy {
+pub enum Strategy {
+    /// the low-cost one takes the steps until they go badly.
     #[default]
     Default,
+    /// it keeps them, and consults the main one.
     Advisor,
+    /// it keeps them, unless it fails or `lcbudget` is spent.
+    Delegate,
+    /// the main one writes a contract, which the low-cost one must fulfil.
+    Supervised,
+    /// one of those, by the goal.
+    Auto,
+}
+
+#[derive(Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Orchestration {
+    #[default]
+    Manual,
+    Auto,
 }
 
 #[derive(Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -128,6 +154,10 @@ impl CostOptions {
         if self.modellock == Lock::Lc && !has_low_cost {
             return Err(Error::option("`modellock=lc` needs `modellc`."));
         }
+        if self.modelstrategy == Some(Strategy::Supervised) && !(has_low_cost && self.modellock == Lock::Auto)
+        {
+            return Err(Error::option("`modelstrategy=supervised` needs `modellc`, and no `modellock`."));
+        }
         if self.harddecision == HardDecision::Require
             && !(self.advisorenable && self.advisoronharddecision && self.advisormaxuses > 0)
         {
@@ -136,7 +166,9 @@ impl CostOptions {
             ));
         }
         if !has_low_cost
-            && (self.modelstrategy == Strategy::Advisor || self.lcbudget > 0 || self.lccontextlimit > 0)
+            && (self.modelstrategy.is_some_and(|own| own != Strategy::Default)
+                || self.lcbudget > 0
+                || self.lccontextlimit > 0)
         {
             tracing::warn!(
                 "`modelstrategy`, `lcbudget` and `lccontextlimit` have no effect without `modellc`."

@@ -1,10 +1,11 @@
 //! Which model takes a step, and in which protocol.
 
-use common::Error;
+use common::{Error, Result};
 use model::ToolSpec;
 use serde_json::json;
 
-use super::{CostOptions, Lock, Strategy};
+use super::{CostOptions, Lock, Strategy, decisions};
+use crate::history::History;
 use crate::job::Job;
 use crate::models::Role;
 use crate::reply::{CAPTURE, Protocol};
@@ -12,6 +13,7 @@ use crate::watch::Standing;
 
 /// Steps in a row whose calls all failed.
 const TOO_MANY_FAILURES: u64 = 2;
+const TRANSCRIPT_BYTES: usize = 8000;
 
 #[derive(PartialEq)]
 enum Tier {
@@ -37,7 +39,10 @@ pub struct Tiers<'a> {
 impl<'a> Tiers<'a> {
     pub fn new(job: &'a Job<'a>) -> Tiers<'a> {
         let options = &job.agent.options.cost;
-        let tier = if job.agent.models.has(Role::LowCost) && options.modellock != Lock::Main {
+        let tier = if job.agent.models.has(Role::LowCost)
+            && options.modellock != Lock::Main
+            && job.seat.post.model.is_none()
+        {
             Tier::LowCost
         } else {
             Tier::MainForGood
@@ -54,7 +59,7 @@ impl<'a> Tiers<'a> {
     }
 
     pub fn name(&self) -> String {
-        self.job.agent.models.name(self.role())
+        self.job.model_name(self.role())
     }
 
     fn escalate(&mut self, tier: Tier, why: &str) {
@@ -86,14 +91,19 @@ impl<'a> Tiers<'a> {
         }
     }
 
-    pub fn note(&mut self, standing: &Standing) {
+    pub async fn note(&mut self, standing: &Standing, history: &History) -> Result<()> {
         self.stalls = if standing.has_progressed { 0 } else { self.stalls + u64::from(standing.is_stalled) };
-        // An advisor gets the chance to help first.
-        let is_troubled = match self.options.modelstrategy == Strategy::Advisor && self.options.advisorenable
-        {
-            true => self.stalls > 1,
-            false => self.stalls > 0 || standing.is_repeating || standing.failed >= TOO_MANY_FAILURES,
+        let is_troubled = match self.job.choice().strategy {
+            Strategy::Delegate | Strategy::Supervised => false,
+            // An advisor gets the chance to help first.
+            Strategy::Advisor if self.options.advisorenable => self.stalls > 1,
+            _ => self.stalls > 0 || standing.is_repeating || standing.failed >= TOO_MANY_FAILURES,
         };
+        if is_troubled && self.tier == Tier::LowCost && self.has_credit && decisions::are_gates(self.job) {
+            let question = "Is the agent getting closer to its goal, despite its last steps?";
+            self.has_credit =
+                decisions::clears(self.job, &history.transcript(TRANSCRIPT_BYTES), question).await?;
+        }
         match &mut self.tier {
             Tier::Escalated(good) => *good = if standing.has_progressed { *good + 1 } else { 0 },
             Tier::LowCost if standing.has_progressed => self.has_credit = self.options.lcescalatedefer,
@@ -106,6 +116,7 @@ impl<'a> Tiers<'a> {
             }
             _ => {}
         }
+        Ok(())
     }
 
     /// Whether the step is tried again at once.

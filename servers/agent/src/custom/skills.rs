@@ -20,6 +20,7 @@ const MAX_NAMED_FILES: usize = 30;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct SkillArgs {
+    #[schemars(extend("x-aliases" = ["skill"]))]
     name: Option<String>,
     /// A path that the skill refers to
     #[schemars(extend("x-aliases" = ["path"]))]
@@ -147,7 +148,7 @@ impl Skill {
         bytes.ok().and_then(|bytes| common::text::decode(&bytes)).ok_or_else(missing)
     }
 
-    fn whereabouts(&self) -> String {
+    fn whereabouts(&self, reader: &str) -> String {
         let on_disk = self.folder.iter().flat_map(|folder| files::listing(folder).unwrap_or_default());
         let names = on_disk
             .filter_map(|path| Some(path.file_name()?.to_str()?.to_owned()))
@@ -155,7 +156,7 @@ impl Skill {
         let names: Vec<_> = self.embedded.keys().cloned().chain(names).take(MAX_NAMED_FILES).collect();
         match &self.folder {
             Some(folder) if !names.is_empty() => format!(
-                "\n\n(The skill is in {}, with: {}. `file` reads them.)",
+                "\n\n(The skill is in {}, with: {}. `{reader}` reads them.)",
                 files::shown(folder),
                 names.join(", ")
             ),
@@ -204,7 +205,8 @@ impl Skills {
         self.offered().map(|skill| format!("- {}: {}\n", skill.name, skill.description))
     }
 
-    pub fn manifest(&self) -> String {
+    /// `tool` is the one that loads them.
+    pub fn manifest(&self, tool: &str) -> String {
         let mut room = self.manifest_chars;
         let (listed, others): (Vec<_>, Vec<_>) = self
             .lines()
@@ -212,10 +214,10 @@ impl Skills {
         let more = if others.is_empty() {
             String::new()
         } else {
-            format!("There are {} more, which `skill` lists.", others.len())
+            format!("There are {} more, which `{tool}` lists.", others.len())
         };
         format!(
-            "# Skills\nBefore work that one of these covers, load it with the tool `skill`.\n{}{more}",
+            "# Skills\nBefore work that one of these covers, load it with the tool `{tool}`.\n{}{more}",
             listed.concat()
         )
         .trim_end()
@@ -229,7 +231,11 @@ impl Skills {
             .filter_map(|word| word.strip_prefix(['$', '/']))
             .map(|name| name.trim_end_matches(|c: char| c.is_ascii_punctuation()));
         let load = |name: &str| {
-            self.load(SkillArgs { name: Some(name.to_owned()), file: None, args: None, offset: None }).ok()
+            self.load(
+                SkillArgs { name: Some(name.to_owned()), file: None, args: None, offset: None },
+                "skill",
+            )
+            .ok()
         };
         marked
             .filter_map(|name| Some(format!("The skill {name}:\n{}", load(name)?)))
@@ -237,9 +243,9 @@ impl Skills {
             .collect()
     }
 
-    pub fn load(&self, SkillArgs { name, file, args, offset }: SkillArgs) -> Result<String> {
+    pub fn load(&self, SkillArgs { name, file, args, offset }: SkillArgs, tool: &str) -> Result<String> {
         let Some(name) = name else {
-            return Ok(page(&self.lines().collect::<String>(), offset, self.page_chars));
+            return Ok(page(&self.lines().collect::<String>(), offset, self.page_chars, tool));
         };
         let skill = self.offered().find(|skill| skill.name.eq_ignore_ascii_case(&name)).ok_or_else(|| {
             let near = nearest(&name, self.offered().map(|skill| skill.name.as_str()), 5).join(", ");
@@ -247,14 +253,17 @@ impl Skills {
         })?;
         let text = match file {
             Some(path) => skill.file(&path)?,
-            None => filled(&skill.body, args.as_deref().unwrap_or_default()) + &skill.whereabouts(),
+            None => {
+                filled(&skill.body, args.as_deref().unwrap_or_default())
+                    + &skill.whereabouts(if tool == "skill" { "file" } else { "read_skill_file" })
+            }
         };
-        Ok(page(&text, offset, skill.page_chars.unwrap_or(self.page_chars).max(1)))
+        Ok(page(&text, offset, skill.page_chars.unwrap_or(self.page_chars).max(1), tool))
     }
 }
 
 /// It ends before a heading where it can.
-fn page(text: &str, offset: Option<usize>, chars: usize) -> String {
+fn page(text: &str, offset: Option<usize>, chars: usize, tool: &str) -> String {
     let start = text.floor_char_boundary(offset.unwrap_or(0));
     let window = prefix_chars(&text[start..], chars);
     if start + window.len() == text.len() {
@@ -264,5 +273,5 @@ fn page(text: &str, offset: Option<usize>, chars: usize) -> String {
         .iter()
         .find_map(|mark| window.rfind(mark).filter(|at| *at > window.len() / 4))
         .unwrap_or(window.len());
-    format!("{}\n\n(It goes on. Call `skill` again with offset={}.)", &window[..end], start + end)
+    format!("{}\n\n(It goes on. Call `{tool}` again with offset={}.)", &window[..end], start + end)
 }

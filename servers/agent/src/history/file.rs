@@ -40,10 +40,10 @@ struct Compacted {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-struct Message {
-    role: String,
+pub struct Message {
+    pub role: String,
     #[serde(default, alias = "parts")]
-    content: Value,
+    pub content: Value,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     tool_calls: Option<Vec<Value>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -89,12 +89,13 @@ impl Conversation {
         let stored = Stored::deserialize(if whole.is_array() { json!({"c": whole}) } else { whole })
             .map_err(damaged)?;
         let mut turns =
-            turns(stored.c.iter().map(Message::deserialize).collect::<Result<_, _>>().map_err(damaged)?);
+            turns_of(stored.c.iter().map(Message::deserialize).collect::<Result<_, _>>().map_err(damaged)?);
         let compacted = stored.compacted.as_ref().filter(|compacted| compacted.turns <= turns.len());
         let folded = compacted.map_or(0, |compacted| compacted.turns);
         let summary = compacted.map(|compacted| compacted.summary.clone());
         let history = History {
             turns: turns.split_off(folded),
+            shelved: turns,
             summary,
             folded,
             journal: Some(Vec::new()),
@@ -150,7 +151,7 @@ fn messages(turn: Turn) -> Vec<Message> {
 }
 
 /// A call whose result is missing gets an error, and a result without its call becomes the user's text.
-fn turns(messages: Vec<Message>) -> Vec<Turn> {
+pub fn turns_of(messages: Vec<Message>) -> Vec<Turn> {
     let missing = ToolResult { text: "The result was lost.".to_owned(), images: Vec::new(), is_error: true };
     let mut turns = Vec::new();
     for message in messages {
@@ -193,7 +194,7 @@ fn turns(messages: Vec<Message>) -> Vec<Turn> {
 }
 
 /// Blocks other than text, as other providers' clients keep them, stay as their JSON.
-fn text_of(content: &Value) -> String {
+pub fn text_of(content: &Value) -> String {
     match content {
         Value::Null => String::new(),
         Value::String(text) => text.clone(),

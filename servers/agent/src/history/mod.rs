@@ -1,6 +1,9 @@
 //! What has been said, and how it is kept within a model's context.
 
+mod archive;
 mod file;
+mod lookup;
+mod outline;
 mod room;
 
 use std::borrow::Cow;
@@ -9,16 +12,20 @@ use common::text::clip;
 use model::{Step, Turn};
 use serde_json::{Value, json};
 
-pub use self::file::Conversation;
+pub use self::archive::Archive;
+pub use self::file::{Conversation, Message, text_of, turns_of};
+pub use self::lookup::Lookup;
 pub use self::room::{ContextOptions, Room};
 use crate::reply::{self, Protocol};
 
 pub const NO_ANSWER: &str = "No answer was reached.";
+/// It tells a goal from the agent's own notes to the model.
+const CONTEXT: &str = "\n\n<context>\n";
 const FINDINGS_BYTES: usize = 2000;
 /// Of one text in a transcript, however many there are.
 const MIN_SHARE_BYTES: usize = 200;
 
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub struct History {
     /// What stands for the turns that were folded away.
     summary: Option<String>,
@@ -28,18 +35,35 @@ pub struct History {
     goal: (String, usize),
     /// Every turn as it was, if they are to be saved.
     journal: Option<Vec<Turn>>,
+    /// The turns that were folded away before this process, until an archive takes them.
+    shelved: Vec<Turn>,
+    /// What was done for the goal before the caller ran its own tools.
+    carried: Vec<Turn>,
+    vm: Option<archive::Vm>,
 }
 
 impl History {
+    /// `carried` follows the goal.
+    pub fn of(earlier: Vec<Turn>, carried: Vec<Turn>) -> History {
+        History { turns: earlier, carried, journal: Some(Vec::new()), ..History::default() }
+    }
+
+    /// All that has followed the goal, as it was said.
+    pub fn into_work(self) -> Vec<Turn> {
+        self.journal.into_iter().flatten().skip(1).collect()
+    }
+
     pub fn begin(&mut self, goal: &str, notes: &[String]) {
         let today = format!("Today is {}.", jiff::ZonedDateTime::now().strftime("%A, %Y-%m-%d"));
         let context = [today].into_iter().chain(notes.iter().cloned()).collect::<Vec<_>>().join("\n\n");
-        self.goal = (format!("{goal}\n\n<context>\n{context}\n</context>"), self.folded + self.turns.len());
+        self.goal = (format!("{goal}{CONTEXT}{context}\n</context>"), self.folded + self.turns.len());
         self.push(Turn::User(self.goal.0.clone()));
+        std::mem::take(&mut self.carried).into_iter().for_each(|turn| self.push(turn));
     }
 
     fn push(&mut self, turn: Turn) {
         self.journal.iter_mut().for_each(|journal| journal.push(turn.clone()));
+        self.vm.iter().for_each(|vm| vm.archive.add(turn.clone()));
         self.turns.push(turn);
     }
 

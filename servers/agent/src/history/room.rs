@@ -10,6 +10,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::archive::VmOptions;
 use super::{History, transcript};
 use crate::job::Job;
 use crate::models::Role;
@@ -59,6 +60,8 @@ pub struct ContextOptions {
     /// So is one of more characters.
     #[serde(default = "number::<1000>")]
     pub compressgoalchars: u64,
+    #[serde(flatten)]
+    pub vm: VmOptions,
 }
 
 impl ContextOptions {
@@ -89,8 +92,8 @@ pub struct Room {
 }
 
 impl Room {
-    pub fn new(options: &ContextOptions) -> Room {
-        Room { budget: options.budget(), learnt: None, scale: 1.0, last_size: 0, refusal: None }
+    pub fn new(budget: Option<u64>) -> Room {
+        Room { budget, learnt: None, scale: 1.0, last_size: 0, refusal: None }
     }
 
     pub fn last_size(&self) -> u64 {

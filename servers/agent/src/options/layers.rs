@@ -10,6 +10,8 @@ use serde_json::Value;
 
 use super::{agent_file, modes, passed};
 
+const SET_BY_CONFIG: [&str; 3] = ["model", "youare", "agent"];
+
 /// Options as texts, by their names in lower case.
 #[derive(Default, Clone)]
 pub struct Layer(pub IndexMap<String, String>);
@@ -73,6 +75,12 @@ pub fn prepare(words: &[String], schema: &Schema) -> Result<Prepared> {
             return Err(Error::option(format!("`{key}` is given twice. Give it once, as a list.")));
         }
     }
+    // Where there is no port to guard, the original sends `apitoken` to its workers.
+    if coerce::declared(schema, "apitoken").is_none()
+        && let Some(token) = typed.0.shift_remove("apitoken")
+    {
+        typed.0.entry("workertoken".to_owned()).or_insert(token);
+    }
     let ambient = options::from_environment(&options::environment(), schema);
     let given = |layer: &Layer, key: &str| {
         let value = layer.0.get(key).map(String::as_str).or_else(|| ambient.get(key)?.as_str());
@@ -82,6 +90,13 @@ pub fn prepare(words: &[String], schema: &Schema) -> Result<Prepared> {
         .into_iter()
         .for_each(|folder| home::move_to(UserPath::from(folder).to_path_buf()));
 
+    if let Some(key) =
+        SET_BY_CONFIG.iter().find(|key| typed.get(key).is_some() && given(&typed, "config").is_some())
+    {
+        return Err(Error::option(format!(
+            "`config` or CONFIG_PATH says what `{key}` would. Drop one of them."
+        )));
+    }
     let mut notices = Vec::new();
 
     let mut own = given(&typed, "agent")
@@ -103,8 +118,17 @@ pub fn prepare(words: &[String], schema: &Schema) -> Result<Prepared> {
 
     let is_on =
         |key: &str| given(&all, key).is_some_and(|value| coerce::boolean(&value.into()) == Some(true));
-    if is_on("contextguard") && given(&all, "readresultmaxmatches").is_none() {
-        all.set("readresultmaxmatches", &20.into());
+    let implied = [
+        ("contextguard", "readresultmaxmatches", Value::from(20)),
+        ("workermode", "onport", 8080.into()),
+        ("shellworker", "useshell", true.into()),
+    ];
+    for (_, key, value) in implied
+        .into_iter()
+        .filter(|(switch, key, _)| is_on(switch) && given(&all, key).is_none())
+        .collect::<Vec<_>>()
+    {
+        all.set(key, &value);
     }
     passed::set_apart(&mut all, schema)?;
     Ok(Prepared { words: all.0.into_iter().map(|(key, value)| format!("{key}={value}")).collect(), notices })

@@ -8,8 +8,8 @@ mod unsupported;
 
 use std::num::NonZeroU32;
 
-use common::Members;
 use common::options::{Secret, number, yes};
+use common::{Error, Members, Result};
 use proxy_server::HubOptions;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -17,13 +17,19 @@ use serde::{Deserialize, Serialize};
 pub use self::layers::{Layer, prepare};
 pub use self::passed::{CHILDREN, PassedOn};
 pub use self::unsupported::{FOR_ONE_GOAL, UNSUPPORTED};
-use crate::cost::CostOptions;
+use crate::approval::ApprovalOptions;
+use crate::cost::{CostOptions, Strategy};
+use crate::crew::CrewOptions;
 use crate::custom::CustomOptions;
+use crate::cycles::{Cycles, ResearchOptions};
 use crate::format::Format;
+use crate::goal::Goal;
 use crate::history::ContextOptions;
 use crate::memory::MemoryOptions;
+use crate::models::{Models, Role};
 use crate::plan::PlanOptions;
 use crate::record::RecordOptions;
+use crate::supervised::ContractOptions;
 use crate::tools::ToolOptions;
 
 #[derive(Deserialize, JsonSchema)]
@@ -52,6 +58,40 @@ pub struct AgentOptions {
     pub custom: CustomOptions,
     #[serde(flatten)]
     pub record: RecordOptions,
+    #[serde(flatten)]
+    pub approval: ApprovalOptions,
+    #[serde(flatten)]
+    pub crew: CrewOptions,
+    #[serde(flatten)]
+    pub research: ResearchOptions,
+    #[serde(flatten)]
+    pub contract: ContractOptions,
+}
+
+impl AgentOptions {
+    /// What no one group of options can tell.
+    pub fn check(&self, models: &Models) -> Result<()> {
+        self.context.vm.check()?;
+        self.contract.of_file()?;
+        Cycles::of_research(&self.research)?;
+        let strategy = self.cost.modelstrategy.unwrap_or_default();
+        if self.contract.is_given()
+            && !(matches!(strategy, Strategy::Supervised | Strategy::Auto) && models.has(Role::LowCost))
+        {
+            return Err(Error::option(
+                "The options for contracts need `modelstrategy=supervised` or `auto`, and `modellc`.",
+            ));
+        }
+        if self.cost.usedecide == Some(true) && !models.has(Role::Decider) {
+            return Err(Error::option("`usedecide=true` needs `modeldec` or OAF_DECIDE_MODEL."));
+        }
+        Ok(())
+    }
+
+    /// A contract is judged by one run's own results.
+    pub fn suits_a_contract(&self, goal: &Goal) -> bool {
+        !(goal.is_chat || goal.cycles.is_some() || goal.planning.stops_at_plan() || self.crew.is_on())
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -63,12 +103,15 @@ pub struct ModelOptions {
     /// A low-cost model, which takes the steps until they go badly.
     #[schemars(extend("x-env" = "OAF_LC_MODEL"))]
     pub modellc: Option<Secret>,
-    /// The model that criticises plans. By default, the main one.
+    /// The model that criticises plans and judges answers. By default, the main one.
     #[schemars(extend("x-env" = "OAF_VAL_MODEL", "x-aliases" = ["vmodel"]))]
     pub modelval: Option<Secret>,
     /// The model that draws memories from a run. By default the low-cost one, or else the main one.
     #[schemars(extend("x-env" = "OAF_REFLECT_MODEL"))]
     pub memoryreflectmodel: Option<Secret>,
+    /// A quick model for closed questions: which tools bear on a goal, and how hard it is.
+    #[schemars(extend("x-env" = "OAF_DECIDE_MODEL"))]
+    pub modeldec: Option<Secret>,
     /// The most tokens of one reply.
     pub maxtokens: Option<NonZeroU32>,
     /// Requests a minute, for all models and goals together.

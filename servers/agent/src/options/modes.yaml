@@ -24,10 +24,11 @@ modes:
   poweruser:
     description: Commands, files and skills, with an advisor
     include: [shellrw]
-    params: {useskills: true, usestream: true, mcpproxy: true, modelstrategy: advisor, usestdutils: true}
+    params: {useskills: true, usestream: true, mcpproxy: true, modelstrategy: advisor, usestdutils: true, usedelegation: true}
   webini:
     description: Standard tools in a guarded context
-    params: {usetools: true, mcpproxy: true, usestream: true, usestdutils: true, contextguard: true}
+    params: {usetools: true, mcpproxy: true, usestream: true, usestdutils: true, contextguard: true, historyvm: true,
+      contextvirtualization: true, usedelegation: true, orchestration: auto}
   web:
     description: That, and the web
     include: [webini]

@@ -20,8 +20,8 @@ use crate::goal::Ending;
 #[derive(Clone, Deserialize, JsonSchema)]
 pub struct PlanOptions {
     /// Make a plan first, and work through it.
-    #[serde(default)]
-    pub useplanning: bool,
+    #[schemars(extend("default" = false))]
+    pub useplanning: Option<bool>,
     /// The same.
     #[serde(default)]
     forceplanning: bool,
@@ -161,6 +161,27 @@ impl Planning {
         })
     }
 
+    /// For a subtask.
+    pub fn none(options: &PlanOptions) -> Planning {
+        let options = PlanOptions {
+            useplanning: Some(false),
+            forceplanning: false,
+            planmode: false,
+            convertplan: false,
+            ..options.clone()
+        };
+        Planning { options, path: None, given: None, validates: false, retries_blocked: false }
+    }
+
+    /// Turns it on, unless an option has turned it off.
+    pub fn suggest(&mut self) {
+        self.options.useplanning.get_or_insert(true);
+    }
+
+    pub fn has_file(&self) -> bool {
+        self.path.is_some()
+    }
+
     pub fn files(&self) -> impl Iterator<Item = (&'static str, &Path)> {
         let log = self.options.planlog.as_deref().map(|path| ("planlog", path));
         self.path.as_deref().map(|path| ("planfile", path)).into_iter().chain(log)
@@ -182,7 +203,7 @@ impl Planning {
     }
 
     pub fn is_on(&self) -> bool {
-        self.options.useplanning
+        self.options.useplanning == Some(true)
             || self.options.forceplanning
             || self.stops_at_plan()
             || self.path.is_some()

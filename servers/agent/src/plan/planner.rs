@@ -93,8 +93,17 @@ async fn drafted(job: &Job<'_>, shape: &str, mut question: String) -> Result<Pla
 }
 
 async fn criticised(job: &Job<'_>, plan: &Plan, setting: &str) -> Result<Vec<String>> {
-    let (reply, _) =
-        job.consult(Role::Validator, CRITICISE, format!("{setting}\n\n{}", markdown::write(plan))).await?;
+    let shown = format!("{setting}\n\n{}", markdown::write(plan));
+    if crate::cost::decisions::clears(
+        job,
+        &shown,
+        "Can this plan be carried out as it is, and would it reach the goal?",
+    )
+    .await?
+    {
+        return Ok(Vec::new());
+    }
+    let (reply, _) = job.consult(Role::Validator, CRITICISE, shown).await?;
     match json::typed::<Critique>(&reply) {
         Some(critique) if critique.verdict.eq_ignore_ascii_case("pass") => Ok(Vec::new()),
         Some(Critique { issues, verdict }) => {

@@ -40,6 +40,9 @@ pub struct RecordOptions {
     /// The same for the validating model.
     #[schemars(extend("x-brief" = true))]
     debugvalch: Option<ChannelOptions>,
+    /// The same for the decision model.
+    #[schemars(extend("x-brief" = true))]
+    debugdecch: Option<ChannelOptions>,
     /// One for a run's counts, as it goes and at its end.
     metricsch: Option<MetricsChannel>,
     /// Write events and all models' traffic to stderr, as lines of JSON.
@@ -83,8 +86,8 @@ struct Meter {
 pub struct Record {
     audit: Option<Channel>,
     tools: Option<Channel>,
-    /// Of the main, the low-cost and the validating model.
-    traffic: [Option<Channel>; 3],
+    /// Of the main, the low-cost, the validating and the decision model.
+    traffic: [Option<Channel>; 4],
     debug: Option<Channel>,
     meter: Option<Meter>,
     redaction: Redaction,
@@ -124,6 +127,7 @@ impl Record {
                 open(&options.debugch, "debugch")?,
                 open(&options.debuglcch, "debuglcch")?,
                 open(&options.debugvalch, "debugvalch")?,
+                open(&options.debugdecch, "debugdecch")?,
             ],
             debug: options
                 .is_debugging()
@@ -171,6 +175,15 @@ impl Record {
         self.send([self.audit.as_ref(), self.debug.as_ref()], run, || json!(event));
     }
 
+    /// What came of asking for an approval.
+    pub fn approval(&self, run: &str, outcome: &impl serde::Serialize) {
+        self.send(
+            [self.audit.as_ref(), self.debug.as_ref()],
+            run,
+            || json!({"event": "approval", "approval": outcome}),
+        );
+    }
+
     pub fn tool(
         &self,
         run: &str,
@@ -190,7 +203,13 @@ impl Record {
     }
 
     fn of_role(&self, role: Role) -> [Option<&Channel>; 2] {
-        [self.traffic.get(role as usize).unwrap_or(&self.traffic[0]).as_ref(), self.debug.as_ref()]
+        let at = match role {
+            Role::Main | Role::Reflector => 0,
+            Role::LowCost => 1,
+            Role::Validator => 2,
+            Role::Decider => 3,
+        };
+        [self.traffic[at].as_ref(), self.debug.as_ref()]
     }
 
     pub fn request(&self, run: &str, role: Role, body: &Value) {

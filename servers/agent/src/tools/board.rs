@@ -1,27 +1,67 @@
-//! What a run keeps beside its history: its state, and its plan.
+//! What a run keeps beside its history: its state, its plan, and what its own tools leave for the loop.
 
 use common::{Error, Members, Result};
+use model::ToolCall;
 use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::Offer;
 use crate::goal::Ending;
-use crate::history::History;
+use crate::history::{Archive, History};
 use crate::job::Job;
 use crate::plan::{Planner, StepUpdate};
+use crate::team::Ledger;
 
 pub struct Board {
     state: Mutex<Members>,
     planner: Mutex<Option<Planner>>,
+    pub ledger: Ledger,
+    archive: Mutex<Option<Archive>>,
+    /// The answer, where a tool has given it.
+    conclusion: Mutex<Option<String>>,
+    handover: Mutex<Vec<ToolCall>>,
 }
 
 impl Board {
-    pub fn new(state: Members) -> Board {
-        Board { state: Mutex::new(state), planner: Mutex::default() }
+    pub fn new(state: Members, goal: &str) -> Board {
+        Board {
+            state: Mutex::new(state),
+            planner: Mutex::default(),
+            ledger: Ledger::new(goal),
+            archive: Mutex::default(),
+            conclusion: Mutex::default(),
+            handover: Mutex::default(),
+        }
     }
 
-    pub fn into_state(self) -> Members {
-        self.state.into_inner()
+    /// The state, and the calls for the caller to make.
+    pub fn into_parts(self) -> (Members, Vec<ToolCall>) {
+        (self.state.into_inner(), self.handover.into_inner())
+    }
+
+    pub fn lend_archive(&self, archive: Option<Archive>) {
+        *self.archive.lock() = archive;
+    }
+
+    pub fn archive(&self) -> Option<Archive> {
+        self.archive.lock().clone()
+    }
+
+    pub fn conclude(&self, answer: String) {
+        *self.conclusion.lock() = Some(answer);
+    }
+
+    pub fn hand_over(&self, call: ToolCall) {
+        self.handover.lock().push(call);
+    }
+
+    pub fn is_handing_over(&self) -> bool {
+        !self.handover.lock().is_empty()
+    }
+
+    /// What the run ends with, if this step has ended it.
+    pub fn conclusion(&self) -> Option<String> {
+        self.conclusion.lock().take().or_else(|| self.is_handing_over().then(String::new))
     }
 
     pub fn set_planner(&self, planner: Option<Planner>) {

@@ -6,24 +6,26 @@ use common::paging::DEFAULT_REPLY_BYTES;
 use common::text::{nearest, quoted};
 use common::{Code, Error, Members, Result};
 use futures_util::future::join_all;
-use model::{Image, ToolCall, ToolResult};
-use proxy_server::{Called, DISPATCH, Found, Guard, Hub, Onward, is_error};
+use model::{ToolCall, ToolResult};
+use proxy_server::{Called, DISPATCH, Found, Guard, Hub, Onward};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
-use super::offer::{READER, subject};
-use super::own::Own;
-use super::{Board, Offer};
+use super::offer::READER;
+use super::own::{Own, subject};
+use super::results::{KEPT, for_model};
+use super::{Board, Offer, Scratchpad};
+use crate::crew;
+use crate::durable::Entry;
 use crate::events::Event;
 use crate::job::Job;
+use crate::traces::Span;
 
-pub const KEPT: &str =
-    "The result is large, and is kept whole. `readresult` reads parts of this `resultFile`.";
 const MAX_CALLS: usize = 100;
 const AT_ONCE: usize = 16;
-const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
-/// In Base64. Providers refuse more.
-const MAX_IMAGE_BYTES: usize = 5 << 20;
+const INTERRUPTED: &str = "The run was interrupted during this call, so it may have had its effect. It was not repeated. \
+    Check whether it did before you make it again.";
 
 /// A call, and where it leads.
 pub struct Order {
@@ -33,8 +35,18 @@ pub struct Order {
 
 enum Route {
     Own(Own, Members),
-    /// The arguments of `proxy-dispatch`, and the tool that they call.
-    Hub(Members, Option<Found>),
+    /// The arguments of `proxy-dispatch`, and the tool that they call, followed by those that may stand in for it.
+    Hub(Members, Vec<Found>),
+}
+
+/// What came of a call, as a durable run's journal has it.
+#[derive(Serialize, Deserialize)]
+struct Made {
+    result: ToolResult,
+    ms: u64,
+    handle: Option<String>,
+    /// What the handle stands for. Only a journal needs it.
+    kept: Option<String>,
 }
 
 pub struct Done {
@@ -43,12 +55,42 @@ pub struct Done {
     pub elapsed: Duration,
     /// A server's tool has answered.
     pub is_evidence: bool,
+    /// The server's name for the tool, and the arguments that it got.
+    pub made: (String, Members),
+    /// That of a result that is kept in a file.
+    pub handle: Option<String>,
 }
 
 impl Order {
+    fn found(&self) -> Option<&Found> {
+        let Ok(Route::Hub(_, found)) = &self.route else { return None };
+        found.first()
+    }
+
     fn hint(&self, name: &str) -> Option<bool> {
-        let Ok(Route::Hub(_, Some(found))) = &self.route else { return None };
-        found.tool.listed["annotations"][name].as_bool()
+        self.found()?.tool.listed["annotations"][name].as_bool()
+    }
+
+    /// Its server does not say that it only reads.
+    fn may_change(&self) -> bool {
+        self.found().is_some_and(|found| !found.subject().only_reads())
+    }
+
+    pub fn forks(&self) -> bool {
+        matches!(self.route, Ok(Route::Own(Own::Crew(crew::Tool::Delegate), _)))
+    }
+
+    /// The tool and its arguments, without `proxy-dispatch` around them.
+    fn meant(&self) -> (&str, &Members) {
+        match (&self.route, self.found()) {
+            (Ok(Route::Hub(given, _)), Some(found)) => {
+                (&found.tool.name, given.get("arguments").and_then(Value::as_object).unwrap_or(given))
+            }
+            (Ok(Route::Own(_, arguments)), _) if self.call.name.ends_with(DISPATCH) => {
+                (self.call.arguments.get("tool").and_then(Value::as_str).unwrap_or_default(), arguments)
+            }
+            _ => (self.call.name.trim_start_matches("functions."), &self.call.arguments),
+        }
     }
 
     /// Its server says that it changes things.
@@ -66,7 +108,7 @@ impl Order {
 
     /// A person answers one question at a time.
     fn runs_alone(&self) -> bool {
-        self.writes() || matches!(self.route, Ok(Route::Own(Own::Question, _)))
+        self.writes() || matches!(self.route, Ok(Route::Own(Own::Question | Own::RequestApproval, _)))
     }
 }
 
@@ -91,10 +133,15 @@ impl Offer {
     async fn route(&self, job: &Job<'_>, call: &ToolCall) -> Result<Route> {
         let (toolbox, name) = (&job.agent.toolbox, call.name.trim_start_matches("functions."));
         let mut given = call.arguments.clone();
-        let op = name.strip_prefix("result_").filter(|_| !self.upstream.contains_key(name));
+        if let Some(reading) = job.seat.post.scratchpad.as_ref().and_then(|own| own.reading(name, &given)) {
+            return Ok(Route::Hub(Hub::dispatch_arguments(reading)?, Vec::new()));
+        }
+        let op = name
+            .strip_prefix("result_")
+            .filter(|_| !self.upstream.contains_key(name) && !self.own.contains_key(name));
         let mut given = match name {
-            DISPATCH if self.has_servers => Hub::dispatch_arguments(given)?,
-            _ if self.has_servers && (name == READER || op.is_some()) => {
+            DISPATCH if self.has_dispatch => Hub::dispatch_arguments(given)?,
+            _ if name == READER || op.is_some() => {
                 given.extend(
                     op.map(|op| ("op".to_owned(), op.into()))
                         .into_iter()
@@ -108,16 +155,7 @@ impl Offer {
                 ("arguments".into(), given.into()),
             ]),
         };
-        // A model may ask for less than the operator allows in the context, and not for more.
-        let mut cap = |key: &str, usual: usize| {
-            let asked = given
-                .get(key)
-                .and_then(Value::as_u64)
-                .filter(|bytes| *bytes > 0)
-                .map_or(usual, |bytes| bytes as usize);
-            given.insert(key.to_owned(), asked.min(toolbox.inline_bytes).into());
-        };
-        cap("resultSizeThreshold", usize::MAX);
+
         if name != DISPATCH && name != READER && op.is_none() {
             return self.called(job, given).await;
         }
@@ -128,14 +166,14 @@ impl Offer {
             }
             _ => {}
         }
-        Ok(Route::Hub(given, None))
+        Ok(Route::Hub(given, Vec::new()))
     }
 
     async fn called(&self, job: &Job<'_>, mut given: Members) -> Result<Route> {
         let text = |key| given.get(key).and_then(Value::as_str);
         let (connection, name) =
             (text("connection"), text("tool").ok_or_else(|| Error::argument("`call` needs `tool`."))?);
-        if let Some(own) = self.own.iter().find(|own| own.name() == name && connection.is_none()) {
+        if let Some(own) = self.own.get(name).filter(|_| connection.is_none()) {
             return Ok(Route::Own(
                 *own,
                 given.get("arguments").and_then(Value::as_object).cloned().unwrap_or_default(),
@@ -152,14 +190,17 @@ impl Offer {
         };
         let found = match self.upstream.get(name).filter(|_| connection.is_none()) {
             Some(found) => found.clone(),
-            None if self.has_servers => job.agent.toolbox.hub.find(connection, name, &job.call).await?,
+            None if self.has_servers => Box::pin(job.hub.find(connection, name, &job.call)).await?,
             None => return Err(unknown()),
         };
-        given.extend([
-            ("connection".to_owned(), found.upstream.id().into()),
-            ("tool".to_owned(), found.tool.name.as_str().into()),
-        ]);
-        Ok(Route::Hub(given, Some(found)))
+        // A model may ask for less than the operator allows in the context, and not for more.
+        let (router, scratchpad) = (&job.agent.options.tools.router, job.seat.post.scratchpad.as_ref());
+        let allowed = scratchpad.map_or(job.agent.toolbox.inline_bytes, |own| own.threshold(found.subject()));
+        let asked = given.get("resultSizeThreshold").and_then(Value::as_u64).filter(|bytes| *bytes > 0);
+        let lower = asked.map(|bytes| bytes as usize).into_iter().chain(router.threshold());
+        given.insert("resultSizeThreshold".to_owned(), lower.fold(allowed, usize::min).into());
+        let twins = router.twins(&found, self.upstream.values());
+        Ok(Route::Hub(given, [found].into_iter().chain(twins).collect()))
     }
 
     /// A call that writes runs alone, in its turn. Those between such calls run at once.
@@ -176,84 +217,163 @@ impl Offer {
     }
 }
 
-async fn run(job: &Job<'_>, board: &Board, Order { call, route }: &Order, slots: &Semaphore) -> Done {
-    let (_slot, toolbox) = (slots.acquire().await, &job.agent.toolbox);
-    let (started, id) = (Instant::now(), &call.id);
-    let (tool, arguments) = match route {
-        Ok(Route::Hub(given, Some(found))) => {
-            (&found.tool.name, given.get("arguments").and_then(Value::as_object).unwrap_or(given))
-        }
-        _ => (&call.name, &call.arguments),
+async fn run(job: &Job<'_>, board: &Board, order: &Order, slots: &Semaphore) -> Done {
+    let (id, (tool, arguments)) = (&order.call.id, order.meant());
+    // By what it is and not by its place, so that no change of course can make a resumed run repeat it.
+    let entry = match &order.route {
+        Ok(Route::Own(own, _)) if !own.is_journalled() => None,
+        _ if job.seat.origin.journal.is_none() => None,
+        _ => job.entry(&format!(
+            "call-{}",
+            crate::digest([&order.call.name, &*json!(order.call.arguments).to_string()])
+        )),
     };
+    // Subtasks have a limit of their own.
+    let _slot = if order.forks() { None } else { slots.acquire().await.ok() };
     job.tell(Event::Call { id, tool, arguments });
-    let outcome = match job.call.check().and(route.as_ref().map_err(Clone::clone)) {
+    let made = match &entry {
+        Some(entry) => {
+            journalled(job, board, order, entry).await.unwrap_or_else(|error| Made::failed(&error))
+        }
+        None => make(job, board, order).await,
+    };
+    let Made { result, ms, handle, .. } = made;
+    {
+        let mut metrics = job.metrics.lock();
+        metrics.count_call(result.is_error);
+        metrics.changes += u64::from(order.may_change());
+    }
+    job.tell(Event::Result { id, tool, ok: !result.is_error, ms, text: &result.text });
+    Done {
+        is_evidence: !result.is_error
+            && (order.found().is_some()
+                || matches!(
+                    order.route,
+                    Ok(Route::Own(Own::Crew(_) | Own::Team(_) | Own::VectorSearch(_), _))
+                )),
+        made: (tool.to_owned(), arguments.clone()),
+        call: order.call.clone(),
+        elapsed: Duration::from_millis(ms),
+        result,
+        handle,
+    }
+}
+
+impl Made {
+    fn failed(error: &Error) -> Made {
+        let result = ToolResult { text: error.to_json().to_string(), images: Vec::new(), is_error: true };
+        Made { result, ms: 0, handle: None, kept: None }
+    }
+}
+
+async fn journalled(job: &Job<'_>, board: &Board, order: &Order, entry: &Entry<'_>) -> Result<Made> {
+    if let Some(made) = entry.outcome::<Made>()? {
+        if let Some((handle, text)) = made.handle.as_ref().zip(made.kept.as_ref()) {
+            job.hub.restore(handle, text, &job.call).await?;
+        }
+        return Ok(made);
+    }
+    job.call.check()?;
+    let is_risky = order.may_change() && order.hint("idempotentHint") != Some(true);
+    let mut made = if is_risky && entry.has_begun() {
+        Made::failed(&Error::new(Code::CONFLICT, INTERRUPTED))
+    } else {
+        if is_risky {
+            entry.begin().await?;
+        }
+        make(job, board, order).await
+    };
+    // A call that was cut short has no outcome.
+    if made.result.is_error {
+        job.call.check()?;
+    }
+    if let Some(handle) = &made.handle {
+        made.kept = job
+            .hub
+            .kept(handle, &job.call)
+            .await
+            .ok()
+            .map(|text| job.agent.record.without_keys(&text).into_owned());
+    }
+    entry.keep(&made).await.map(|()| made)
+}
+
+async fn make(job: &Job<'_>, board: &Board, order: &Order) -> Made {
+    let (started, (tool, arguments)) = (Instant::now(), order.meant());
+    let span = Span::of_tool(&job.seat.trace, tool, &order.call.id);
+    let outcome = match job.call.check().and(order.route.as_ref().map_err(Clone::clone)) {
         Err(error) => {
             job.agent.record.tool(job.id(), "", tool, arguments, Err(&error), Duration::ZERO);
             Err(error)
         }
-        Ok(Route::Hub(given, _)) => toolbox.hub.dispatched(given.clone(), &job.call).await,
+        Ok(Route::Hub(given, found)) => Box::pin(routed(job, given, found)).await,
         Ok(Route::Own(own, arguments)) => {
             let onward: Onward = Box::new(|arguments| {
                 Box::pin(async {
-                    let text = own.run(job, board, arguments).await?;
+                    let text = own.run(job, board, &order.call.id, tool, arguments).await?;
                     Ok(Called::of(Members::from_iter([(
                         "content".to_owned(),
                         json!([{"type": "text", "text": text}]),
                     )])))
                 })
             });
-            toolbox
-                .gate
-                .around(subject(*own), arguments.clone(), &job.call, onward)
-                .await
-                .map(|called| (called.result, false))
+            let called =
+                job.agent.toolbox.gate.around(subject(tool), arguments.clone(), &job.call, onward).await;
+            called.map(|called| (called.result, None))
         }
     };
-    let mut result = match outcome {
-        Ok((result, is_kept)) => for_model(&result, is_kept),
-        Err(error) => ToolResult { text: error.to_json().to_string(), images: Vec::new(), is_error: true },
-    };
-    result.text = job.agent.record.without_keys(&result.text).into_owned();
-    let elapsed = started.elapsed();
-    job.metrics.lock().count_call(result.is_error);
-    job.tell(Event::Result {
-        id,
-        tool,
-        ok: !result.is_error,
-        ms: elapsed.as_millis() as u64,
-        text: &result.text,
+    span.end(match &outcome {
+        Ok((result, _)) if proxy_server::is_error(result) => Err("tool-error"),
+        outcome => outcome.as_ref().map(|_| None).map_err(|error| error.code.0),
     });
-    Done {
-        is_evidence: !result.is_error && matches!(route, Ok(Route::Hub(_, Some(_)))),
-        call: call.clone(),
-        result,
-        elapsed,
-    }
+    let mut made = outcome.map_or_else(
+        |error| Made::failed(&error),
+        |(result, handle)| {
+            let has_scratchpad = job.seat.post.scratchpad.is_some();
+            let lead = handle
+                .as_deref()
+                .map(|handle| if has_scratchpad { Scratchpad::pointer(handle) } else { KEPT.to_owned() });
+            Made { result: for_model(&result, lead), ms: 0, handle, kept: None }
+        },
+    );
+    made.result.text = job.agent.record.without_keys(&made.result.text).into_owned();
+    Made { ms: started.elapsed().as_millis() as u64, ..made }
 }
 
-/// However many blocks it has, it is one result.
-fn for_model(result: &Members, is_kept: bool) -> ToolResult {
-    let (mut texts, mut images) = (Vec::from_iter(is_kept.then(|| KEPT.to_owned())), Vec::new());
-    for block in result.get("content").and_then(Value::as_array).into_iter().flatten() {
-        let inner = block.get("resource").unwrap_or(block);
-        let (mime_type, data) = (
-            inner["mimeType"].as_str().unwrap_or_default(),
-            inner["data"].as_str().or(inner["blob"].as_str()),
+/// The first of `found` that is up takes the call.
+async fn routed(job: &Job<'_>, given: &Members, found: &[Found]) -> Result<(Members, Option<String>)> {
+    let (mut trail, mut given) = (Vec::new(), given.clone());
+    let mut found: Vec<_> = found.iter().collect();
+    if found.iter().any(|found| found.upstream.ready().is_some()) {
+        trail.extend(
+            found.extract_if(..1, |first| first.upstream.ready().is_none()).map(|first| first.upstream.id()),
         );
-        match (inner["text"].as_str(), data) {
-            (Some(text), _) => texts
-                .push(inner["uri"].as_str().map_or_else(|| text.to_owned(), |uri| format!("{uri}\n{text}"))),
-            (_, Some(data)) if IMAGE_TYPES.contains(&mime_type) && data.len() <= MAX_IMAGE_BYTES => {
-                images.push(Image { mime_type: mime_type.to_owned(), data: data.to_owned() });
+    }
+    for (at, tool) in found.iter().enumerate() {
+        given.extend([
+            ("connection".to_owned(), tool.upstream.id().into()),
+            ("tool".to_owned(), tool.tool.name.as_str().into()),
+        ]);
+        match job.hub.dispatched(given.clone(), &job.call).await {
+            Err(error) if at + 1 < found.len() && matches!(error.code, Code::UNAVAILABLE | Code::TIMEOUT) => {
+                trail.push(tool.upstream.id())
             }
-            (_, Some(data)) => texts.push(format!(
-                "({} bytes of {}, which you cannot be shown.)",
-                data.len() / 4 * 3,
-                quoted(mime_type)
-            )),
-            _ => texts.push(block.to_string()),
+            Ok((mut result, handle)) if !trail.is_empty() => {
+                let note = format!(
+                    "[ROUTE] `{}` answered, since `{}` is down.",
+                    tool.upstream.id(),
+                    trail.join("`, `")
+                );
+                job.notice(&note);
+                result
+                    .get_mut("content")
+                    .and_then(Value::as_array_mut)
+                    .into_iter()
+                    .for_each(|blocks| blocks.push(json!({"type": "text", "text": note})));
+                return Ok((result, handle));
+            }
+            outcome => return outcome,
         }
     }
-    let text = Some(texts.join("\n")).filter(|text| !text.trim().is_empty());
-    ToolResult { text: text.unwrap_or_else(|| "(No text.)".to_owned()), images, is_error: is_error(result) }
+    job.hub.dispatched(given, &job.call).await
 }

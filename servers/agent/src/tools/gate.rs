@@ -9,15 +9,20 @@ use globset::GlobSet;
 use proxy_server::{Called, Guard, Onward, Subject, texts};
 use serde_json::{Value, json};
 
+use super::routing::RouterOptions;
 use super::scoping::{Scopes, normalised};
 use super::{Policy, names};
+use crate::approval::Approvals;
 use crate::custom::hooks::{Hooks, Moment};
 use crate::options::AgentOptions;
 use crate::record::Record;
+use crate::seat::Seat;
 
 pub struct Gate {
     pub scopes: Scopes,
-    policy: Policy,
+    pub policy: Policy,
+    pub approvals: Approvals,
+    router: RouterOptions,
     children: Vec<&'static str>,
     utils_allowed: Option<GlobSet>,
     utils_denied: GlobSet,
@@ -44,10 +49,17 @@ impl Gate {
                 .transpose()?,
             utils_denied: globs("utilsdeny", &options.tools.utilsdeny)?,
             children: children.to_vec(),
+            approvals: Approvals::new(&options.approval, record.clone())?,
+            router: options.tools.router.clone(),
             policy,
             hooks,
             record,
         })
+    }
+
+    pub fn offers_to(&self, tool: Subject, seat: Option<&Seat>) -> bool {
+        self.offers(tool)
+            && seat.is_none_or(|seat| seat.rights.allows(tool, self.children.contains(&tool.connection)))
     }
 
     async fn pass(
@@ -57,11 +69,13 @@ impl Gate {
         call: &Call,
         onward: Onward<'_>,
     ) -> Result<Called> {
-        if !self.offers(tool) {
+        let seat = self.scopes.seat(call.owner());
+        if !self.offers_to(tool, seat.as_deref()) {
             return Err(Error::new(Code::FORBIDDEN, format!("The policy denies the tool `{}`.", tool.name)));
         }
         *arguments = normalised(tool, arguments.clone())?;
         self.policy.check(arguments)?;
+        seat.iter().try_for_each(|seat| seat.rights.check(arguments))?;
         self.scopes.confine(tool, arguments, call.owner())?;
         let mut added = Vec::new();
         let hooked = (!self.hooks.is_empty()).then(|| {
@@ -73,6 +87,8 @@ impl Gate {
                 added.extend(self.hooks.run(Moment::BeforeShell { command }, call).await?);
             }
         }
+        // Last, so that what is approved is what is sent.
+        self.approvals.clear(tool, arguments, seat.as_deref(), call).await?;
         let mut called = onward(arguments.clone()).await?;
         self.scopes.note(tool, &called.result, call.owner());
         self.scopes.charge(tool, arguments, &called.result, call.owner())?;
@@ -113,12 +129,17 @@ impl Guard for Gate {
         let is_child = self.children.contains(&tool.connection);
         let is_util = match tool.connection {
             "files" | "web" => is_child,
-            connection => connection == names::OWN && ["question", "todowrite"].contains(&tool.name),
+            connection => {
+                connection == names::OWN && ["question", "todowrite", "decide"].contains(&tool.name)
+            }
         };
         let is_in = |globs: &GlobSet| names::all(tool).iter().any(|name| globs.is_match(name));
         let is_hidden =
             is_util && (is_in(&self.utils_denied) || !self.utils_allowed.as_ref().is_none_or(is_in));
-        !is_hidden && self.scopes.offers(tool) && self.policy.allows(tool, is_child)
+        !is_hidden
+            && self.scopes.offers(tool)
+            && self.policy.allows(tool, is_child)
+            && self.router.allows(tool, is_child)
     }
 
     fn around<'a>(

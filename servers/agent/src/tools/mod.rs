@@ -7,13 +7,18 @@ pub mod names;
 mod offer;
 mod own;
 mod policy;
+mod results;
+mod rights;
+mod routing;
 mod scoping;
+mod scratchpad;
 mod servers;
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use common::options::{UserPath, number};
-use common::{Call, Result};
+use common::{Call, Headers, Result};
 use proxy_server::{Bridge, Door, Hub};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -23,11 +28,17 @@ pub use self::board::Board;
 pub use self::calling::{Done, Order};
 use self::gate::Gate;
 pub use self::offer::Offer;
+pub use self::own::{spec, typed};
 pub use self::policy::Policy;
-pub use self::servers::{Servers, servers};
+pub use self::rights::{Globs, Limits, Rights};
+use self::routing::RouterOptions;
+pub use self::scratchpad::Scratchpad;
+pub use self::servers::{Forwarding, Servers, servers};
+use crate::approval::Approvals;
 use crate::custom::hooks::Hooks;
 use crate::options::{AgentOptions, PassedOn};
 use crate::record::Record;
+use crate::seat::Seat;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct ToolOptions {
@@ -72,6 +83,8 @@ pub struct ToolOptions {
     /// The same from files. All apply.
     #[serde(default)]
     policyfile: Vec<UserPath>,
+    #[serde(flatten)]
+    router: RouterOptions,
     #[serde(default)]
     #[schemars(with = "common::Members", extend("x-unlisted" = true))]
     pub passedon: PassedOn,
@@ -86,6 +99,11 @@ enum Access {
 }
 
 impl ToolOptions {
+    pub fn workspace(&self) -> PathBuf {
+        let folder = self.utilsroot.as_deref().unwrap_or(Path::new("."));
+        folder.canonicalize().unwrap_or_else(|_| folder.to_owned())
+    }
+
     pub fn has_standard_names(&self) -> bool {
         self.useutils && self.usestdutils
     }
@@ -96,6 +114,7 @@ pub struct Toolbox {
     gate: Arc<Gate>,
     /// The ids of the servers that the `use...` options have started.
     children: Vec<&'static str>,
+    forwarding: Vec<Forwarding>,
     inline_bytes: usize,
     bridge: Option<Bridge>,
 }
@@ -114,12 +133,12 @@ impl Toolbox {
         hooks: Arc<Hooks>,
         record: Arc<Record>,
     ) -> Result<Toolbox> {
-        let Servers { mut definitions, children } = servers;
+        let Servers { mut definitions, forwarding, children } = servers;
         let gate = Arc::new(Gate::new(options, &children, policy, hooks, record)?);
         let door = Door::open(&options.hub.bridge, &mut definitions)?;
         let hub = Hub::start(definitions, &options.hub, true, Some(gate.clone()))?;
         let bridge = door.map(|door| door.serve(hub.clone(), &options.hub.bridge)).transpose()?;
-        Ok(Toolbox { inline_bytes: options.hub.mcpproxythreshold, hub, gate, children, bridge })
+        Ok(Toolbox { inline_bytes: options.hub.mcpproxythreshold, hub, gate, children, forwarding, bridge })
     }
 
     pub async fn close(&self) {
@@ -127,14 +146,48 @@ impl Toolbox {
         self.hub.close().await;
     }
 
-    pub fn enter(&self, run: &str, session: &str) -> Visit<'_> {
-        self.gate.scopes.open(run, session);
+    /// A server that is sent a caller's headers gets a connection for each request, so that no session is shared.
+    pub fn hub_for(&self, headers: &Headers) -> Arc<Hub> {
+        match &self.forwarding[..] {
+            [] => self.hub.clone(),
+            servers => self.hub.joined(servers.iter().map(|server| server.with(headers)).collect()),
+        }
+    }
+
+    pub fn server_ids(&self) -> Vec<String> {
+        self.hub
+            .ids()
+            .map(str::to_owned)
+            .chain(self.forwarding.iter().map(|server| server.definition.id.clone()))
+            .collect()
+    }
+
+    pub fn forwarded_headers(&self) -> impl Iterator<Item = &String> {
+        self.forwarding.iter().flat_map(|server| server.headers.values())
+    }
+
+    pub fn approvals(&self) -> &Approvals {
+        &self.gate.approvals
+    }
+
+    pub fn policy(&self) -> &Policy {
+        &self.gate.policy
+    }
+
+    /// Whether a run in `seat` may start subtasks.
+    pub fn delegates(&self, seat: &Seat) -> bool {
+        let subject = own::subject(own::DELEGATE);
+        self.gate.offers_to(subject, Some(seat))
+    }
+
+    pub fn enter(&self, run: &str, session: &str, seat: Seat) -> Visit<'_> {
+        self.gate.scopes.open(run, session, seat);
         Visit { toolbox: self, run: run.to_owned() }
     }
 
     /// Keeps `text` in the store of results, and gives what stands for it.
     pub async fn set_aside(&self, text: &str, call: &Call) -> Result<String> {
-        Ok(format!("{}\n{}", calling::KEPT, self.hub.set_aside(text, call).await?))
+        Ok(format!("{}\n{}", results::KEPT, self.hub.set_aside(text, call).await?))
     }
 }
 

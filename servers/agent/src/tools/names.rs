@@ -31,3 +31,13 @@ pub fn all(tool: Subject) -> Vec<String> {
         .chain([format!("{connection}/{name}"), format!("{connection}__{name}")])
         .collect()
 }
+
+/// It is one of the agent's own tools, whatever a server may call itself.
+pub fn is_own(tool: Subject) -> bool {
+    tool.listed.is_null()
+}
+
+/// It hands work to another agent.
+pub fn delegates(tool: Subject) -> bool {
+    ["run-goal", "a2a-task", super::own::DELEGATE].iter().any(|name| tool.name.ends_with(name))
+}

@@ -9,7 +9,7 @@ use common::{Code, Error, Members, Result, coerce, slon};
 use globset::GlobSet;
 use proxy_server::Subject;
 use regex::Regex;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::Url;
 
@@ -17,9 +17,9 @@ use super::{ToolOptions, names};
 use crate::custom::files;
 use crate::options::PassedOn;
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Clone, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-struct Rules {
+pub struct Rules {
     shell: Verdict,
     delegation: Verdict,
     mcp: Verdict,
@@ -29,7 +29,7 @@ struct Rules {
     network: Network,
 }
 
-#[derive(Default, Clone, Copy, PartialEq, Deserialize)]
+#[derive(Default, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Verdict {
     #[default]
@@ -37,13 +37,13 @@ enum Verdict {
     Deny,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Clone, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Writing {
     write: Verdict,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Clone, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 struct Network {
     allow_domains: Option<Vec<String>>,
@@ -51,7 +51,7 @@ struct Network {
 
 /// A call must pass each of its sets of rules.
 pub struct Policy {
-    sets: Vec<Rules>,
+    pub(super) sets: Vec<Rules>,
     denied: GlobSet,
 }
 
@@ -73,6 +73,14 @@ impl Policy {
             let empty = || Error::option(format!("The policy {} is empty.", files::shown(path)));
             sets.push(files::structured::<Option<Rules>>(path)?.ok_or_else(empty)?);
         }
+        Policy::of(sets)
+    }
+
+    pub fn without_shell() -> Policy {
+        Policy { sets: vec![Rules { shell: Verdict::Deny, ..Rules::default() }], denied: GlobSet::empty() }
+    }
+
+    pub(super) fn of(mut sets: Vec<Rules>) -> Result<Policy> {
         for domain in sets.iter_mut().flat_map(|rules| &mut rules.network.allow_domains).flatten() {
             let host = url::Host::parse(domain.trim().trim_start_matches("*.").trim_matches('.'));
             *domain = host
@@ -90,6 +98,10 @@ impl Policy {
 
     pub fn denies_mcp(&self) -> bool {
         self.denies(|rules| rules.mcp)
+    }
+
+    pub fn denies_delegation(&self) -> bool {
+        self.denies(|rules| rules.delegation)
     }
 
     pub fn denies_writes(&self) -> bool {
@@ -155,7 +167,7 @@ impl Policy {
             // It hides which server a call goes to.
             server == "proxy" && goes_by_server(),
             server == "shell" && self.denies(|rules| rules.shell),
-            tool.name.ends_with("run-goal") && self.denies(|rules| rules.delegation),
+            names::delegates(tool) && self.denies_delegation(),
             server == "wiki-ops" && writes && self.denies(|rules| rules.wiki.write),
             touches_files && writes && self.denies_writes(),
             (server == "shell" || (server == "web" && is_child))

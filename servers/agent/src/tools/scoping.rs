@@ -1,6 +1,7 @@
 //! Goals share their servers. This keeps each to its own memory session and its own jobs in the shell.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::LazyLock;
 
 use common::coerce::{self, Input};
@@ -12,6 +13,7 @@ use serde_json::Value;
 
 use crate::library::{LibraryOptions, Reading};
 use crate::memory::MemoryOptions;
+use crate::seat::Seat;
 
 /// The arguments of memory's tools that are not the model's to give.
 const SET_FOR_THE_MODEL: [&str; 2] = ["session", "run"];
@@ -27,6 +29,7 @@ pub struct ShellJob {
 #[derive(Default)]
 struct Scope {
     session: Option<String>,
+    seat: Option<Arc<Seat>>,
     writes: u64,
     jobs: Vec<ShellJob>,
     reading: Reading,
@@ -63,13 +66,21 @@ impl Scopes {
         Scopes { options: options.clone(), library: library.clone(), open: Mutex::default() }
     }
 
-    pub fn open(&self, run: &str, session: &str) {
+    pub fn open(&self, run: &str, session: &str, seat: Seat) {
         let mut open = self.open.lock();
         // Scripts belong to no run, so their count starts again with each.
         open.values_mut()
             .filter(|scope| scope.session.is_none())
             .for_each(|scope| (scope.writes, scope.reading) = Default::default());
-        open.insert(run.to_owned(), Scope { session: Some(session.to_owned()), ..Scope::default() });
+        open.insert(
+            run.to_owned(),
+            Scope { session: Some(session.to_owned()), seat: Some(seat.into()), ..Scope::default() },
+        );
+    }
+
+    /// A script has none.
+    pub fn seat(&self, run: &str) -> Option<Arc<Seat>> {
+        self.open.lock().get(run)?.seat.clone()
     }
 
     pub fn close(&self, run: &str) -> Vec<ShellJob> {

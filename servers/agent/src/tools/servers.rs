@@ -2,7 +2,8 @@
 
 use common::connect::{self, Definition};
 use common::options::UserPath;
-use common::{Error, Result, coerce, home};
+use common::{Error, Headers, Result, coerce, home};
+use indexmap::IndexMap;
 use serde_json::json;
 
 use super::{Access, Policy, ToolOptions};
@@ -12,10 +13,30 @@ use crate::options::{AgentOptions, CHILDREN};
 
 pub struct Servers {
     pub definitions: Vec<Definition>,
+    pub forwarding: Vec<Forwarding>,
     pub children: Vec<&'static str>,
 }
 
-pub fn servers(options: &mut AgentOptions, policy: &Policy, custom: &Custom) -> Result<Servers> {
+/// A server, and the headers that it is sent of a caller's: by its name for each, the caller's.
+pub struct Forwarding {
+    pub definition: Definition,
+    pub headers: IndexMap<String, String>,
+}
+
+impl Forwarding {
+    pub fn with(&self, given: &Headers) -> Definition {
+        let pairs = self.headers.iter().filter_map(|(sent, taken)| Some((sent.as_str(), given.get(taken)?)));
+        self.definition.with_headers(pairs)
+    }
+}
+
+pub fn servers(
+    options: &mut AgentOptions,
+    policy: &Policy,
+    custom: &Custom,
+    more: Vec<Forwarding>,
+) -> Result<Servers> {
+    options.tools.mcpproxy = options.tools.router.uses_proxy(options.tools.mcpproxy)?;
     options.hub.mcpproxythreshold = options.context.inline_bytes(options.hub.mcpproxythreshold);
     let tools = &mut options.tools;
     // In the order of `CHILDREN`.
@@ -81,18 +102,21 @@ pub fn servers(options: &mut AgentOptions, policy: &Policy, custom: &Custom) -> 
         }
         definitions.extend(connect::parse(&entry.to_string())?);
     }
-    let others: Vec<_> =
-        options.hub.connect.definitions()?.into_iter().chain(custom.servers.iter().cloned()).collect();
-    match policy.denies_mcp() {
-        true if !others.is_empty() => {
-            tracing::warn!("The policy denies `mcp`, so no server of `mcp` or of a plugin is started.")
-        }
-        _ => definitions.extend(others),
+    let (plain, mut forwarding): (Vec<_>, Vec<_>) =
+        more.into_iter().partition(|server| server.headers.is_empty());
+    let mut others = options.hub.connect.definitions()?;
+    others.extend(custom.servers.iter().cloned().chain(plain.into_iter().map(|server| server.definition)));
+    if policy.denies_mcp() && !(others.is_empty() && forwarding.is_empty()) {
+        tracing::warn!("The policy denies `mcp`, so no server of `mcp` or of a plugin is started.");
+        (others, forwarding) = Default::default();
     }
+    definitions.extend(others.into_iter().chain(forwarding.iter().map(|server| server.definition.clone())));
     connect::name_apart(&mut definitions);
+    let named = definitions.split_off(definitions.len() - forwarding.len());
+    forwarding.iter_mut().zip(named).for_each(|(server, named)| server.definition = named);
     match definitions.is_empty() && options.hub.bridge.mcpprogcall {
         true => Err(Error::option("`mcpprogcall` needs servers to call.")),
-        false => Ok(Servers { definitions, children }),
+        false => Ok(Servers { definitions, forwarding, children }),
     }
 }
 

@@ -71,7 +71,9 @@ impl Filter {
     fn mask(&self, source: &Source, session: &str, off: &[Facet]) -> Result<Mask> {
         let db = source.db;
         let seqs = |facet: Facet| {
-            Ok(db.postings(&facet.term())?.into_iter().map(|posting| posting.seq).collect::<Vec<_>>())
+            Ok::<_, common::Error>(
+                db.postings(&facet.term())?.into_iter().map(|posting| posting.seq).collect::<Vec<_>>(),
+            )
         };
         let last: Option<u32> = db.value("SELECT max(seq) FROM passages", [])?;
         let mut mask = Mask(vec![true; last.unwrap_or(0) as usize + 1]);

@@ -75,7 +75,10 @@ impl Memory {
         let sense = self.sense(goal, call)?;
         let [user, rules, recalled] = self.read(&args.caller.session, |view| {
             let file = |tier, name| {
-                Ok(Block(name, runtime::notes(view, tier)?.iter().map(|note| bullet(&note.value)).collect()))
+                Ok::<_, common::Error>(Block(
+                    name,
+                    runtime::notes(view, tier)?.iter().map(|note| bullet(&note.value)).collect(),
+                ))
             };
             let heading = if goal.is_some() { "Memories that bear on the goal" } else { "Latest memories" };
             Ok([

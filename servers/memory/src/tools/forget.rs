@@ -117,7 +117,9 @@ impl Memory {
         let (cutoff, mut ids) = (args.older_than_days.map(|days| days_from_now(-days)), Vec::new());
         for (source, id) in filter.latest(view, usize::MAX)? {
             let is_old = |cutoff| {
-                Ok(view.sources[source].db.entry(&id)?.is_some_and(|entry| entry.confirmed_at < cutoff))
+                Ok::<_, Error>(
+                    view.sources[source].db.entry(&id)?.is_some_and(|entry| entry.confirmed_at < cutoff),
+                )
             };
             if cutoff.map_or(Ok(true), is_old)? {
                 ids.push(id);

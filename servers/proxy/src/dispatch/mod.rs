@@ -99,8 +99,10 @@ enum Outcome {
 }
 
 impl Reply {
-    pub fn is_spilled(&self) -> bool {
-        matches!(&self.outcome, Outcome::Call(called) if called.spilled.is_some())
+    /// That of a result that is kept.
+    pub fn handle(&self) -> Option<String> {
+        let Outcome::Call(called) = &self.outcome else { return None };
+        called.spilled.as_ref().map(|spilled| spilled.result_file.clone())
     }
 }
 

@@ -36,7 +36,7 @@ const PREVIEW_CHARS: usize = 300;
 #[serde(rename_all = "camelCase")]
 pub struct Spilled {
     /// A handle for `readresult` and `argumentsFile`. It is no path.
-    result_file: String,
+    pub result_file: String,
     auto_spilled: bool,
     byte_size: u64,
     line_count: usize,
@@ -143,6 +143,14 @@ impl Results {
         shelf.insert(handle.clone(), kept);
         tokio::spawn(expire(self.shelf.clone(), handle.clone()));
         Ok(handle)
+    }
+
+    pub fn rename(&self, handle: &str, wanted: &str) {
+        let mut shelf = self.shelf.lock();
+        if let Some(kept) = shelf.shift_remove(handle) {
+            shelf.insert(wanted.to_owned(), kept);
+            tokio::spawn(expire(self.shelf.clone(), wanted.to_owned()));
+        }
     }
 
     /// Another owner's handle is as good as none.

@@ -1,0 +1,142 @@
+//! `a2a-task`.
+
+use std::time::Duration;
+
+use a2a::{Client, Sent, State, Task};
+use common::text::{clip, prefix_bytes, quoted};
+use common::{Call, Code, Error, Result, random};
+use remote::Miss;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tokio::time::{Instant, sleep, timeout_at};
+
+use crate::A2aServer;
+
+const FIRST_PAUSE: Duration = Duration::from_millis(20);
+const MAX_OUTPUT_BYTES: usize = 100_000;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TaskArgs {
+    /// Its name or baseUrl
+    agent: String,
+    /// What to do. Leave out to wait for `taskId`
+    #[schemars(length(max = 1_000_000), extend("x-private" = true))]
+    input: Option<String>,
+    /// The id of one of its skills
+    skill: Option<String>,
+    /// In seconds
+    #[schemars(range(min = 1, max = 86_400))]
+    timeout: Option<u64>,
+    /// To carry on a conversation
+    context_id: Option<String>,
+    /// A task that still runs, or waits for `input`
+    task_id: Option<String>,
+    offset: Option<usize>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Outcome {
+    agent: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    skill: Option<String>,
+    task_id: String,
+    context_id: String,
+    /// `completed`, or `input-required` or `auth-required` if the agent waits for a reply.
+    state: &'static str,
+    output: String,
+    /// How many there are.
+    artifacts: usize,
+    /// With `taskId`, the `offset` of the rest of the output.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    next_offset: Option<usize>,
+}
+
+impl A2aServer {
+    pub(crate) async fn task(&self, args: TaskArgs, call: &Call) -> Result<Outcome> {
+        let (client, patience) =
+            (self.agents.named(&args.agent).await?, args.timeout.unwrap_or(self.timeout));
+        let (skills, deadline) = (&client.card.skills, Instant::now() + Duration::from_secs(patience));
+        if let Some(skill) =
+            args.skill.as_ref().filter(|wanted| skills.iter().all(|skill| skill.id != **wanted))
+        {
+            let known = skills.iter().map(|skill| quoted(&skill.id)).collect::<Vec<_>>().join(", ");
+            return Err(Error::argument(format!(
+                "The agent has no skill {}. It has: {known}.",
+                quoted(skill)
+            )));
+        }
+        let mut task = match (&args.input, &args.task_id) {
+            (None, None) => {
+                return Err(Error::argument("Give `input`, or the `taskId` of a task to wait for."));
+            }
+            (None, Some(id)) => client.get(id).await?,
+            (Some(text), task) => {
+                let sent = Sent {
+                    id: &random::handle()?,
+                    context: args.context_id.as_deref(),
+                    task: task.as_deref(),
+                    metadata: args
+                        .skill
+                        .iter()
+                        .map(|skill| ("skillId".to_owned(), skill.as_str().into()))
+                        .collect(),
+                    text,
+                };
+                client.send(sent, Duration::from_secs(patience)).await.map_err(unrepeated)?
+            }
+        };
+        let id = task.id.clone();
+        task = tokio::select! {
+            settled = timeout_at(deadline, self.settled(&client, task)) => settled.map_err(|_| {
+                let message = format!("The task is not done after {patience} s. Do not send it again: wait with its `taskId`.");
+                Error::new(Code::TIMEOUT, message).with("taskId", id.as_str())
+            })??,
+            cancelled = call.cancelled() => return Err(client.cancel(&id).await.map_or(cancelled.clone(), |()| cancelled)),
+        };
+        let (state, output) = (task.status.state, task.output());
+        if state.is_over() && state != State::Completed {
+            let message = format!("The task is {}. {}", state.name(), clip(&output, 2000));
+            return Err(Error::new(Code::UPSTREAM, message.trim_end()).with("taskId", id));
+        }
+        let start = output.floor_char_boundary(args.offset.unwrap_or(0));
+        let part = prefix_bytes(&output[start..], MAX_OUTPUT_BYTES);
+        Ok(Outcome {
+            agent: client.card.name.clone(),
+            skill: args.skill,
+            task_id: id,
+            context_id: task.context_id,
+            state: state.name(),
+            next_offset: Some(start + part.len()).filter(|end| *end < output.len()),
+            output: part.to_owned(),
+            artifacts: task.artifacts.len(),
+        })
+    }
+
+    async fn settled(&self, client: &Client, mut task: Task) -> Result<Task> {
+        let mut pause = FIRST_PAUSE;
+        while !task.status.state.is_over() && !task.status.state.waits_for_caller() {
+            pause = (pause * 2).min(self.pause);
+            sleep(pause).await;
+            match client.get(&task.id).await {
+                Ok(now) => task = now,
+                Err(refusal @ Miss::Refused(..429, _)) => {
+                    return Err(Error::from(refusal).with("taskId", task.id));
+                }
+                // Looking is safe to repeat.
+                Err(_) => {}
+            }
+        }
+        Ok(task)
+    }
+}
+
+fn unrepeated(miss: Miss) -> Error {
+    match miss {
+        Miss::Unknown(why) => {
+            Miss::Unknown(format!("{why} The agent may have the task, so it was not sent again.")).into()
+        }
+        other => other.into(),
+    }
+}

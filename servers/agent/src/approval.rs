@@ -1,0 +1,340 @@
+//! Calls that wait for a person. Anything but a clear yes, in time, is a no.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use common::options::Secret;
+use common::text::clip;
+use common::{Call, Code, Error, Members, Result, random};
+use model::ToolSpec;
+use proxy_server::{DISPATCH, Hub, Subject};
+use remote::Peer;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::job::Job;
+use crate::record::Record;
+use crate::seat::{Part, Seat};
+use crate::shared::Kind;
+use crate::tools::{Globs, names};
+
+const OWN_TOOL: &str = "request_approval";
+const ATTENDED_SECONDS: u64 = 60;
+const WEBHOOK_SECONDS: u64 = 300;
+/// A person cannot be expected to read more in a dialogue.
+const MAX_SHOWN_BYTES: usize = 64 << 10;
+const MAX_REASON_BYTES: usize = 2000;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct ApprovalOptions {
+    /// Globs of the tools whose every call waits for an approval.
+    requireapproval: Option<Vec<String>>,
+    /// A webhook that decides. Without one, the caller is asked: on its stream, at the terminal, or by elicitation.
+    approvalurl: Option<Secret>,
+    /// Seconds after which an undecided call is denied. By default 60, or 300 with `approvalurl`.
+    #[schemars(range(min = 1, max = 86_400))]
+    approvaltimeout: Option<u64>,
+}
+
+pub struct Approvals {
+    pub guarded: Option<Globs>,
+    webhook: Option<Peer>,
+    patience: Duration,
+    record: Arc<Record>,
+}
+
+/// What is to be approved.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Request {
+    pub tool_name: String,
+    pub arguments: Members,
+    pub origin: Cause,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Cause {
+    ConfigGate { matched_pattern: String },
+    AgentRequested { reason: String },
+}
+
+/// A request that waits for `POST /v1/approvals/{decision_id}`.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Pending {
+    pub decision_id: String,
+    #[serde(flatten)]
+    pub request: Request,
+    scope: Value,
+    expires_at: String,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Decision {
+    pub approved: bool,
+    pub reason: Option<String>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Outcome {
+    Approved,
+    Denied { reason: Option<String> },
+    TimedOut,
+    Cancelled,
+    Errored { message: String },
+}
+
+impl From<Decision> for Outcome {
+    fn from(Decision { approved, reason }: Decision) -> Outcome {
+        let reason = reason.map(|reason| clip(&reason, MAX_REASON_BYTES).into_owned());
+        if approved { Outcome::Approved } else { Outcome::Denied { reason } }
+    }
+}
+
+impl Outcome {
+    /// For the model.
+    pub fn into_result(self) -> Result<()> {
+        let (code, why) = match self {
+            Outcome::Approved => return Ok(()),
+            Outcome::Denied { reason: None } => (Code::FORBIDDEN, "A person has denied it".to_owned()),
+            Outcome::Denied { reason: Some(reason) } => {
+                (Code::FORBIDDEN, format!("A person has denied it: {reason}"))
+            }
+            Outcome::TimedOut => (Code::TIMEOUT, "Nobody approved it in time".to_owned()),
+            Outcome::Cancelled => (Code::CANCELLED, "It was cancelled".to_owned()),
+            Outcome::Errored { message } => (Code::FORBIDDEN, format!("No approval could be had: {message}")),
+        };
+        Err(Error::new(
+            code,
+            format!("The call did not run. {}. Do not try to do it another way.", why.trim_end_matches('.')),
+        ))
+    }
+}
+
+/// While it lives, nobody in the seat's run counts as stalled.
+pub struct Waiting<'s>(Option<&'s AtomicUsize>);
+
+impl Waiting<'_> {
+    pub fn in_seat(seat: Option<&Seat>) -> Waiting<'_> {
+        Waiting(
+            seat.map(|seat| &seat.origin.waiting).inspect(|count| _ = count.fetch_add(1, Ordering::Relaxed)),
+        )
+    }
+}
+
+impl Drop for Waiting<'_> {
+    fn drop(&mut self) {
+        self.0.iter().for_each(|count| _ = count.fetch_sub(1, Ordering::Relaxed));
+    }
+}
+
+impl Approvals {
+    pub fn new(options: &ApprovalOptions, record: Arc<Record>) -> Result<Approvals> {
+        let bad = || Error::option("`approvalurl` must start with http:// or https://.");
+        let webhook =
+            options.approvalurl.as_ref().map(|url| Peer::at(url.expose()).ok_or_else(bad)).transpose()?;
+        let usual = if webhook.is_some() { WEBHOOK_SECONDS } else { ATTENDED_SECONDS };
+        Ok(Approvals {
+            guarded: options
+                .requireapproval
+                .as_ref()
+                .map(|globs| Globs::new("requireapproval", globs))
+                .transpose()?,
+            patience: Duration::from_secs(options.approvaltimeout.unwrap_or(usual)),
+            webhook,
+            record,
+        })
+    }
+
+    pub fn is_on(&self) -> bool {
+        self.guarded.is_some()
+    }
+
+    /// Whether the caller is the one to ask.
+    pub fn are_attended(&self) -> bool {
+        self.is_on() && self.webhook.is_none()
+    }
+
+    /// Returns once this call may run.
+    pub async fn clear(
+        &self,
+        tool: Subject<'_>,
+        arguments: &Members,
+        seat: Option<&Seat>,
+        call: &Call,
+    ) -> Result<()> {
+        let of_parent = seat.and_then(|seat| seat.rights.asks_parent.as_ref());
+        if (self.guarded.is_none() && of_parent.is_none()) || (names::is_own(tool) && tool.name == OWN_TOOL) {
+            return Ok(());
+        }
+        let (own, parents) =
+            (pattern(self.guarded.as_ref(), tool, arguments), pattern(of_parent, tool, arguments));
+        let request = |pattern: &str| Request {
+            tool_name: tool.name.to_owned(),
+            arguments: arguments.clone(),
+            origin: Cause::ConfigGate { matched_pattern: pattern.to_owned() },
+        };
+        if let Some(pattern) = parents {
+            self.ask_by(None, Duration::MAX, request(pattern), seat, call).await.into_result()?;
+        }
+        // Without a webhook, the parent is whom this would ask too.
+        match own.filter(|_| parents.is_none() || self.webhook.is_some()) {
+            Some(pattern) => self.ask(request(pattern), seat, call).await.into_result(),
+            None => Ok(()),
+        }
+    }
+
+    pub async fn ask(&self, request: Request, seat: Option<&Seat>, call: &Call) -> Outcome {
+        self.ask_by(self.webhook.as_ref(), self.patience, request, seat, call).await
+    }
+
+    async fn ask_by(
+        &self,
+        webhook: Option<&Peer>,
+        patience: Duration,
+        request: Request,
+        seat: Option<&Seat>,
+        call: &Call,
+    ) -> Outcome {
+        let (_waiting, started) = (Waiting::in_seat(seat), Instant::now());
+        let (desk, patience) =
+            (seat.and_then(|seat| seat.origin.desk.as_ref()), patience.min(Duration::from_secs(86_400)));
+        let Ok(decision_id) = random::handle() else {
+            return Outcome::Errored { message: "It got no id".to_owned() };
+        };
+        let expires_at = crate::shared::iso(crate::now() + patience.as_millis() as u64);
+        let pending = Pending { decision_id, request, scope: scope(seat), expires_at };
+        let Pending { decision_id, request, scope, .. } = &pending;
+        let mut news = json!({"decision_id": decision_id, "tool_name": request.tool_name, "origin": request.origin, "scope": scope});
+        desk.iter().for_each(|desk| desk.announce(Kind::ApprovalRequested, &request.tool_name, news.clone()));
+        let decided = match (webhook, desk) {
+            (None, Some(desk)) => desk.park(&pending, patience, call).await,
+            (Some(webhook), _) => in_time(patience, call, posted(webhook, &pending, seat, patience)).await,
+            (None, None) => in_time(patience, call, elicited(request, call)).await,
+        };
+        let outcome = match decided {
+            Ok(decision) => decision.into(),
+            Err(error) if error.code == Code::TIMEOUT => Outcome::TimedOut,
+            Err(error) if error.code == Code::CANCELLED => Outcome::Cancelled,
+            Err(error) => Outcome::Errored { message: error.message },
+        };
+        (news["outcome"], news["duration_ms"]) =
+            (json!(outcome), json!(started.elapsed().as_millis() as u64));
+        self.record.approval(call.owner(), &news);
+        desk.iter().for_each(|desk| desk.announce(Kind::ApprovalCompleted, &request.tool_name, news.clone()));
+        outcome
+    }
+}
+
+/// Another proxy's `proxy-dispatch` counts as the tool that it calls.
+fn pattern<'g>(globs: Option<&'g Globs>, tool: Subject, arguments: &Members) -> Option<&'g str> {
+    let (globs, mut names) = (globs?, names::all(tool));
+    if tool.name.ends_with(DISPATCH) {
+        let read = Hub::dispatch_arguments(arguments.clone());
+        let inner = read.as_ref().map(|read| read.get("tool").and_then(Value::as_str).unwrap_or_default());
+        let Some(inner) = inner.ok().filter(|inner| !inner.ends_with(DISPATCH)) else {
+            return Some(DISPATCH);
+        };
+        let starts = ["__", "/"]
+            .into_iter()
+            .flat_map(|mark| inner.match_indices(mark))
+            .map(|(at, mark)| at + mark.len());
+        names.extend(
+            [0].into_iter()
+                .chain(starts)
+                .map(|start| inner[start..].to_owned())
+                .filter(|name| !name.is_empty()),
+        );
+    }
+    globs.matching(&names)
+}
+
+fn scope(seat: Option<&Seat>) -> Value {
+    match seat {
+        Some(Seat { part: Part::Worker(task), origin, post, .. }) => {
+            json!({"kind": "worker", "run_id": origin.id, "task_id": task, "worker": post.name, "session_id": origin.session})
+        }
+        _ => json!({"kind": "single", "session_id": seat.and_then(|seat| seat.origin.session.as_ref())}),
+    }
+}
+
+async fn in_time(
+    patience: Duration,
+    call: &Call,
+    asked: impl Future<Output = Result<Decision>>,
+) -> Result<Decision> {
+    tokio::select! {
+        biased;
+        cancelled = call.cancelled() => Err(cancelled),
+        () = tokio::time::sleep(patience) => Err(Error::new(Code::TIMEOUT, "")),
+        decision = asked => decision,
+    }
+}
+
+async fn posted(
+    webhook: &Peer,
+    pending: &Pending,
+    seat: Option<&Seat>,
+    patience: Duration,
+) -> Result<Decision> {
+    let Pending { decision_id, request, scope, .. } = pending;
+    let body = json!({
+        "version": 1,
+        "decision_id": decision_id,
+        "request_id": seat.map(|seat| &seat.origin.id),
+        "scope": scope,
+        "origin": request.origin,
+        "items": [{"tool_name": request.tool_name, "arguments": request.arguments}],
+    });
+    let reply = webhook.post(webhook.base.clone(), &body, patience * 2).await?;
+    Decision::deserialize(&reply)
+        .ok()
+        .filter(|_| reply.is_object())
+        .ok_or_else(|| Error::new(Code::UPSTREAM, "The webhook's answer has no `approved` of true or false."))
+}
+
+async fn elicited(request: &Request, call: &Call) -> Result<Decision> {
+    let question = match &request.origin {
+        Cause::AgentRequested { reason } => format!("The agent asks for your approval: {reason}"),
+        Cause::ConfigGate { .. } => {
+            format!("Allow this call? {} {}", request.tool_name, json!(request.arguments))
+        }
+    };
+    if question.len() > MAX_SHOWN_BYTES {
+        return Err(Error::new(
+            Code::TOO_LARGE,
+            format!("A person is shown at most {MAX_SHOWN_BYTES} bytes."),
+        ));
+    }
+    let approved = call
+        .confirm(&question)
+        .await?
+        .ok_or_else(|| Error::new(Code::UNAVAILABLE, "There is nobody to ask."))?;
+    Ok(Decision { approved, reason: None })
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct AskArgs {
+    /// What you mean to do, and why
+    #[schemars(length(max = 4000), extend("x-aliases" = ["action", "message"]))]
+    reason: String,
+}
+
+pub fn spec() -> ToolSpec {
+    crate::tools::spec::<AskArgs>(
+        OWN_TOOL,
+        "Ask a person before a risky step. Tools that need an approval ask by themselves.",
+    )
+}
+
+pub async fn tool(job: &Job<'_>, AskArgs { reason }: AskArgs) -> Result<String> {
+    let request = Request {
+        tool_name: OWN_TOOL.to_owned(),
+        arguments: Members::new(),
+        origin: Cause::AgentRequested { reason },
+    };
+    job.agent.toolbox.approvals().ask(request, Some(&job.seat), &job.call).await.into_result()?;
+    Ok("A person has approved it.".to_owned())
+}

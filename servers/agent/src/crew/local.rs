@@ -1,0 +1,160 @@
+//! A subtask in this process.
+
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use common::{Call, Code};
+use parking_lot::Mutex;
+use tokio::time::{Instant, sleep_until};
+
+use super::{Assignment, Progress};
+use crate::events::{Event, View};
+use crate::format::Format;
+use crate::goal::Goal;
+use crate::history::History;
+use crate::job::Job;
+use crate::plan::Planning;
+use crate::seat::Part;
+use crate::shared::Stage;
+
+/// One of a worker's calls.
+#[derive(Clone, Default)]
+pub struct Trace {
+    pub tool: String,
+    /// What the worker said before it.
+    pub thought: String,
+    /// Its result, if that is to be an artifact.
+    pub output: Option<String>,
+}
+
+/// Tells when a subtask has taken too long.
+pub struct Clock {
+    active: Mutex<Instant>,
+    deadline: Option<Instant>,
+    stall: Duration,
+}
+
+impl Clock {
+    pub fn new(job: &Job, assignment: &Assignment) -> Clock {
+        let (now, stall) = (Instant::now(), job.agent.options.crew.stall());
+        Clock { active: Mutex::new(now), deadline: assignment.deadline.map(|time| now + time), stall }
+    }
+
+    pub fn touch(&self) {
+        *self.active.lock() = Instant::now();
+    }
+
+    /// Resolves to the reason.
+    pub async fn runs_out(&self, job: &Job<'_>) -> String {
+        loop {
+            let stalls = *self.active.lock() + self.stall;
+            if self.deadline.is_some_and(|deadline| deadline <= Instant::now()) {
+                return "It ran past its time limit.".to_owned();
+            } else if stalls > Instant::now() {
+                sleep_until(self.deadline.map_or(stalls, |deadline| deadline.min(stalls))).await;
+            } else if job.seat.origin.waiting.load(Ordering::Relaxed) > 0 {
+                self.touch();
+            } else {
+                return format!(
+                    "It gave no sign of life for {} ms (`delegationstalltimeout`).",
+                    self.stall.as_millis()
+                );
+            }
+        }
+    }
+}
+
+struct Watcher<'w> {
+    job: &'w Job<'w>,
+    id: &'w str,
+    clock: Clock,
+    keeps_trail: bool,
+    seen: Mutex<Seen>,
+}
+
+#[derive(Default)]
+struct Seen {
+    thought: String,
+    trail: Vec<Trace>,
+    has_changed: bool,
+}
+
+impl View for Watcher<'_> {
+    fn show(&self, event: &Event) {
+        self.clock.touch();
+        match *event {
+            Event::Thought { text } if self.keeps_trail => self.seen.lock().thought = text.to_owned(),
+            Event::Result { tool, ms, text, .. }
+                if let Some(team) = self.job.team().filter(|_| self.keeps_trail) =>
+            {
+                let (mut seen, output) = (self.seen.lock(), team.promotes(text, ms).then(|| text.to_owned()));
+                let thought = std::mem::take(&mut seen.thought);
+                seen.trail.push(Trace { tool: tool.to_owned(), thought, output });
+            }
+            Event::End { metrics } => {
+                self.job.metrics.lock().absorb(metrics);
+                self.seen.lock().has_changed = metrics.changes > 0;
+            }
+            _ => {}
+        }
+        self.job.view.show(&Event::Within { subtask: self.id, inner: event });
+    }
+
+    /// A reply that is arriving is a sign of life.
+    fn streams(&self) -> bool {
+        true
+    }
+}
+
+/// And whether it may be tried again, which it may not once it could have changed something.
+pub async fn attempt(
+    job: &Job<'_>,
+    session: &str,
+    assignment: &Assignment,
+    id: &str,
+    call: &Call,
+) -> (Progress, bool) {
+    let goal = Goal {
+        text: assignment.goal.clone(),
+        format: Format::Md,
+        is_raw: false,
+        is_chat: assignment.is_chat,
+        session: Some(session.to_owned()),
+        planning: Planning::none(&job.agent.options.plan),
+        cycles: None,
+        notes: assignment.notes.clone(),
+        seat: assignment.seat.clone(),
+    };
+    let keeps_trail = matches!(goal.seat.part, Part::Worker(_));
+    let watcher =
+        Watcher { job, id, clock: Clock::new(job, assignment), keeps_trail, seen: Mutex::default() };
+    let ((call, cancel), mut history) = (call.branch(), History::default());
+    let (outcome, late) = {
+        let mut work = job.agent.work(goal, &mut history, &watcher, call);
+        tokio::select! {
+            outcome = &mut work => (outcome, None),
+            why = watcher.clock.runs_out(job) => {
+                cancel.cancel();
+                (work.await, Some(why))
+            }
+        }
+    };
+    let (progress, seen) = (
+        match (outcome.map(|outcome| outcome.ending), late) {
+            (Ok(ending), _) if ending.has_answer() => Progress {
+                status: Stage::Completed,
+                answer: Some(ending.printed),
+                error: ending.reason,
+                ..Progress::default()
+            },
+            (_, Some(why)) => Progress::ended(Stage::Timeout, why),
+            (Ok(ending), None) => Progress::ended(Stage::Failed, ending.reason.unwrap_or_default()),
+            (Err(error), None) if error.code == Code::CANCELLED => {
+                Progress::ended(Stage::Cancelled, error.message)
+            }
+            (Err(error), None) => Progress::ended(Stage::Failed, error.message),
+        },
+        watcher.seen.into_inner(),
+    );
+    (Progress { trail: seen.trail, ..progress }, !seen.has_changed)
+}

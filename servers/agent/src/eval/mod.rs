@@ -1,0 +1,234 @@
+//! `mini-a eval`: goals with assertions, limits and a baseline.
+
+mod report;
+mod suite;
+
+use std::process::ExitCode;
+
+use common::durable::Access;
+use common::launch::terminal::harmless;
+use common::launch::{self, Prepare, Prepared, Program};
+use common::options::{Unsupported, UserPath};
+use common::schema::{self, Schema};
+use common::{About, Call, Error, Members, Result, Trust};
+use parking_lot::Mutex;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+
+use self::report::{Finding, Report, Spent};
+use self::suite::{Judge, Scenario};
+use crate::agent::Agent;
+use crate::custom::files;
+use crate::events::{Event, View};
+use crate::goal::Goal;
+use crate::history::History;
+use crate::job::Job;
+use crate::options;
+use crate::review::{self, Case, RECORD_BYTES};
+use crate::roster::RosterOptions;
+use crate::seat::{Origin, Seat};
+
+const UNSUPPORTED: &[&[Unsupported]] = &[options::UNSUPPORTED, options::FOR_ONE_GOAL];
+
+pub struct Evaluation;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct EvalOptions {
+    /// The suite: a YAML or JSON file, or a folder of them.
+    evalfile: UserPath,
+    /// A file that gets the report as JSON.
+    evalout: Option<UserPath>,
+    /// An earlier report to compare with.
+    evalbaseline: Option<UserPath>,
+    /// A file that gets the report if every scenario passes.
+    evalwritebaseline: Option<UserPath>,
+    /// An agent in AURA's TOML: a file, or a folder of them.
+    config: Option<UserPath>,
+    /// The command line, which each scenario's `args` are laid over.
+    #[serde(default)]
+    #[schemars(extend("x-unlisted" = true))]
+    typedwords: Members,
+    #[serde(flatten)]
+    roster: RosterOptions,
+}
+
+fn prepare(words: &[String], schema: &Schema) -> Result<Prepared> {
+    let mut prepared = options::prepare(words, schema)?;
+    prepared.words.push(format!("typedwords={}", json!({"all": words})));
+    Ok(prepared)
+}
+
+impl Program for Evaluation {
+    const ABOUT: About = About {
+        name: "eval",
+        aliases: &[],
+        summary: "Run a suite of goals, and check their answers, their cost and a baseline. It takes the options of `goal`.",
+        instructions: "",
+        examples: &[
+            "evalfile=evals useutils=true evalwritebaseline=baseline.json",
+            "evalfile=evals useutils=true evalbaseline=baseline.json",
+        ],
+        trust: Trust::Privileged,
+        sessions: false,
+    };
+    const UNSUPPORTED: &'static [&'static [Unsupported]] = UNSUPPORTED;
+    const PREPARE: Option<Prepare> = Some(prepare);
+
+    type Options = EvalOptions;
+
+    fn run(options: EvalOptions, call: Option<&[String]>) -> Result<ExitCode> {
+        if call.is_some() {
+            return Err(Error::option("An evaluation takes no `--`."));
+        }
+        let baseline = options.evalbaseline.as_deref().map(Report::read).transpose()?;
+        options
+            .evalout
+            .iter()
+            .chain(&options.evalwritebaseline)
+            .try_for_each(|path| files::check_writable(path))?;
+        let with_options = |scenario: Scenario| match options.for_scenario(&scenario) {
+            Ok(own) => Ok((scenario, own)),
+            Err(error) => Err(Error::option(format!("In the scenario `{}`: {error}", scenario.name))),
+        };
+        let cases =
+            suite::read(&options.evalfile)?.into_iter().map(with_options).collect::<Result<Vec<_>>>()?;
+        crate::cli::at_the_terminal(async |call| {
+            let mut scenarios = Vec::new();
+            for (scenario, own) in cases {
+                let agent = own.roster.start_one(own.config.as_deref())?;
+                let finding = examine(&agent, &scenario, &call).await;
+                agent.close().await;
+                call.check()?;
+                let mut finding = finding
+                    .unwrap_or_else(|error| Finding { failures: vec![error.message], ..Finding::default() });
+                let earlier = baseline
+                    .iter()
+                    .flat_map(|report| &report.scenarios)
+                    .find(|earlier| earlier.name == scenario.name);
+                earlier.into_iter().for_each(|earlier| finding.compare(earlier, scenario.regression));
+                (finding.name, finding.passed) =
+                    (scenario.name, finding.failures.is_empty() && finding.regressions.is_empty());
+                launch::print(&shown(&finding))?;
+                scenarios.push(finding);
+            }
+            let passed = scenarios.iter().filter(|finding| finding.passed).count();
+            let failed = scenarios.len() - passed;
+            let report = Report {
+                version: report::VERSION,
+                created_at: crate::shared::iso(crate::now()),
+                passed,
+                failed,
+                scenarios,
+            };
+            let mut paths =
+                options.evalout.iter().chain(options.evalwritebaseline.iter().filter(|_| failed == 0));
+            paths
+                .try_for_each(|path| files::write(path, &format!("{:#}\n", json!(report)), Access::Usual))?;
+            let unwritten = if failed > 0 && options.evalwritebaseline.is_some() {
+                " No baseline is written."
+            } else {
+                ""
+            };
+            launch::print(&format!("{passed} passed, {failed} failed.{unwritten}"))?;
+            Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+        })
+    }
+}
+
+impl EvalOptions {
+    fn for_scenario(&self, scenario: &Scenario) -> Result<EvalOptions> {
+        let mut args = scenario.args.clone();
+        args.extend(scenario.setup.state.clone().map(|state| ("state".to_owned(), state.into())));
+        let is_replaced = |word: &String| {
+            args.keys().any(|key| word.split('=').next().is_some_and(|own| own.eq_ignore_ascii_case(key)))
+        };
+        let typed = self
+            .typedwords
+            .get("all")
+            .and_then(|all| Vec::<String>::deserialize(all).ok())
+            .unwrap_or_default();
+        let own = args.iter().map(|(key, value)| format!("{key}={}", common::json::plain(value)));
+        let (words, schema) = (
+            typed.into_iter().filter(|word| !is_replaced(word)).chain(own).collect::<Vec<_>>(),
+            schema::input::<EvalOptions>(),
+        );
+        let words = options::prepare(&words, &schema)?.words;
+        launch::typed(
+            &common::options::parse(&words, &common::options::environment(), &schema, &UNSUPPORTED.concat())?
+                .values,
+        )
+    }
+}
+
+/// The tools that a run and its subtasks call.
+#[derive(Default)]
+struct Calls(Mutex<Vec<String>>);
+
+impl View for Calls {
+    fn show(&self, event: &Event) {
+        match event {
+            Event::Call { tool, .. } => self.0.lock().push((*tool).to_owned()),
+            Event::Within { inner, .. } => self.show(inner),
+            _ => {}
+        }
+    }
+}
+
+async fn examine(agent: &Agent, scenario: &Scenario, call: &Call) -> Result<Finding> {
+    let (calls, mut history) = (Calls::default(), History::default());
+    let goal = Goal {
+        notes: Vec::from_iter(scenario.setup.context.clone()),
+        ..Goal::new(agent, scenario.goal.clone(), Origin::default())?
+    };
+    let crate::goal::Outcome { ending, state, metrics, .. } =
+        agent.work(goal, &mut history, &calls, call.clone()).await?;
+    let (tools, spent) = (calls.0.lock().clone(), Spent::of(&metrics, &scenario.pricing));
+    let seen = json!({"answer": ending.answer, "status": ending.status(), "state": state, "metrics": metrics, "tools": tools});
+    let mut failures: Vec<_> =
+        scenario.assertions.iter().filter_map(|assertion| assertion.fault(&seen, "answer")).collect();
+    let expects_status =
+        scenario.assertions.iter().any(|assertion| assertion.path.as_deref() == Some("status"));
+    failures.extend(
+        ending.reason.clone().filter(|_| !expects_status).into_iter().chain(spent.beyond(scenario.limits)),
+    );
+    let mut score = None;
+    if let Some(judge) = &scenario.llm_judge {
+        let (criteria, least) = match judge {
+            Judge::Plain(criteria) => (criteria, None),
+            Judge::Scored { criteria, threshold } => (criteria, *threshold),
+        };
+        let case = Case {
+            goal: &scenario.goal,
+            criteria,
+            answer: &ending.printed,
+            record: history.transcript(RECORD_BYTES),
+        };
+        let review =
+            review::judge(&Job::new(agent, Seat::default(), &calls, call.clone())?, case, least).await?;
+        failures.extend(
+            (!review.passed)
+                .then(|| format!("The judge gives {:.2}. {}", review.score, review.issues.join(" "))),
+        );
+        score = Some(review.score);
+    }
+    Ok(Finding { failures, answer: ending.answer, tools, spent, metrics, score, ..Finding::default() })
+}
+
+fn shown(finding: &Finding) -> String {
+    let (Finding { name, metrics, spent, .. }, verdict) =
+        (finding, if finding.passed { "pass" } else { "FAIL" });
+    let cost = spent.cost.map(|cost| format!(", cost {cost:.4}")).unwrap_or_default();
+    let line = format!(
+        "{verdict}  {name}  ({} steps, {} tokens, {} ms{cost})",
+        metrics.steps,
+        metrics.tokens.total(),
+        metrics.elapsed_ms
+    );
+    let faults = finding
+        .failures
+        .iter()
+        .cloned()
+        .chain(finding.regressions.iter().map(|why| format!("Regression: {why}")));
+    harmless(&faults.fold(line, |text, fault| format!("{text}\n      {fault}"))).to_string()
+}

@@ -1,0 +1,260 @@
+//! `/v1/models` and `/v1/chat/completions`: an agent as a model. This reads a request, and `completion` answers it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::Bytes;
+use axum::extract::{Path, State};
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::Response;
+use common::text::{is_plain, quoted};
+use common::{Call, Code, Error, Headers, Members, Result, random};
+use model::{ToolCall, ToolSpec, Turn};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::Service;
+use super::completion::{Completion, Finished, failure};
+use super::web::{self, body, reply};
+use crate::agent::Agent;
+use crate::format::Format;
+use crate::goal::Goal;
+use crate::history::{History, Message, text_of, turns_of};
+use crate::seat::Origin;
+use crate::shared::{Desk, Feed, Store};
+
+const SESSION_HEADERS: [&str; 2] = ["x-chat-session-id", "x-openwebui-chat-id"];
+const MAX_CLIENT_TOOLS: usize = 128;
+/// For which a run waits for the results of a caller's tools.
+const HANDOVER_LIFE: Duration = Duration::from_secs(3600);
+
+/// Sampling is the operator's, so `temperature` and the like are not read.
+#[derive(Deserialize)]
+struct Asked {
+    model: Option<String>,
+    messages: Vec<Message>,
+    stream: Option<bool>,
+    #[serde(default)]
+    stream_options: Value,
+    max_tokens: Option<u32>,
+    max_completion_tokens: Option<u32>,
+    n: Option<u64>,
+    tools: Option<Vec<Value>>,
+    #[serde(default)]
+    tool_choice: Value,
+    #[serde(default)]
+    response_format: Value,
+    metadata: Option<Members>,
+}
+
+/// A run that waits for a caller's tools. The caller never sees the agent's own calls, so they are kept here.
+#[derive(Serialize, Deserialize)]
+struct Handover {
+    turns: Vec<Turn>,
+    /// Of each call, the id that the caller got and the model's own.
+    ids: Vec<(String, String)>,
+}
+
+fn listed(agent: &Agent) -> Value {
+    json!({"id": agent.card.id, "object": "model", "created": agent.card.created / 1000, "owned_by": agent.card.owner})
+}
+
+pub async fn models(State(service): State<Arc<Service>>) -> Response {
+    reply(
+        StatusCode::OK,
+        &json!({"object": "list", "data": Vec::from_iter(service.roster.listed().map(|agent| listed(agent)))}),
+    )
+}
+
+pub async fn model(State(service): State<Arc<Service>>, Path(id): Path<String>) -> Response {
+    service
+        .roster
+        .select(Some(&id), "the path")
+        .map_or_else(|error| failure(&error), |agent| reply(StatusCode::OK, &listed(agent)))
+}
+
+pub async fn complete(State(service): State<Arc<Service>>, headers: HeaderMap, sent: Bytes) -> Response {
+    match begin(&service, web::headers(&headers), sent).await {
+        Ok(completion) => completion.respond().await,
+        Err(error) => failure(&error),
+    }
+}
+
+impl Asked {
+    fn check(&self, agent: &Agent) -> Result<()> {
+        let parts = self.messages.iter().filter_map(|message| message.content.as_array()).flatten();
+        let refusals = [
+            (self.n.is_some_and(|n| n != 1), "`n` must be 1."),
+            (
+                parts.into_iter().any(|part| !part["text"].is_string() && !part.is_string()),
+                "A message has text, and no image, audio or file.",
+            ),
+            (
+                self.tools.as_ref().is_some_and(|tools| tools.len() > MAX_CLIENT_TOOLS),
+                "A request has at most 128 tools.",
+            ),
+            (
+                self.stream != Some(true) && agent.toolbox.approvals().are_attended(),
+                "This agent asks for approvals on the stream, so it needs `stream: true`.",
+            ),
+        ];
+        refusals
+            .into_iter()
+            .find(|(applies, _)| *applies)
+            .map_or(Ok(()), |(_, why)| Err(Error::argument(why)))
+    }
+
+    /// Chat programs send their tools to any model, so those that the agent may not use are left out.
+    fn client_tools(&self, agent: &Agent) -> Result<Vec<ToolSpec>> {
+        let Some(allowed) = agent.client_tools.as_ref().filter(|_| self.tool_choice != "none") else {
+            return Ok(Vec::new());
+        };
+        let spec = |tool: &Value| {
+            let (function, text) =
+                (&tool["function"], |value: &Value| value.as_str().unwrap_or_default().to_owned());
+            let name = text(&function["name"]);
+            if !(1..=64).contains(&name.len()) || !is_plain(&name, "-_") {
+                return Err(Error::argument(format!(
+                    "A tool is a `function` whose name has 1 to 64 letters, digits, `-` and `_`, unlike {}.",
+                    quoted(&name)
+                )));
+            }
+            let schema = Some(&function["parameters"]).filter(|own| own.is_object()).cloned();
+            Ok(ToolSpec {
+                name,
+                description: text(&function["description"]),
+                schema: schema.unwrap_or(json!({"type": "object", "properties": {}})),
+            })
+        };
+        let all = self.tools.iter().flatten().map(spec).collect::<Result<Vec<_>>>()?;
+        Ok(all.into_iter().filter(|spec| allowed.matching(&[&spec.name]).is_some()).collect())
+    }
+
+    fn notes(&self) -> Vec<String> {
+        let system =
+            self.messages.iter().filter(|message| ["system", "developer"].contains(&message.role.as_str()));
+        let schema = self.response_format["json_schema"]
+            .get("schema")
+            .map(|schema| format!("The answer must fit this JSON Schema: {schema}"));
+        system
+            .map(|message| format!("The caller adds: {}", text_of(&message.content)))
+            .chain(schema)
+            .collect()
+    }
+}
+
+async fn begin(service: &Service, headers: Headers, sent: Bytes) -> Result<Completion> {
+    let mut asked: Asked = body(&sent)?;
+    let agent = service.roster.select(asked.model.as_deref(), "`model`")?.clone();
+    asked.check(&agent)?;
+    let place = service
+        .chats
+        .clone()
+        .try_acquire_owned()
+        .map_err(|_| Error::new(Code::BUSY, "Too many chats are running. Retry shortly."))?;
+    let (store, caller, notes) = (service.tasks.store.clone(), service.caller(&headers), asked.notes());
+
+    let last = asked.messages.iter().rposition(|message| message.role == "user");
+    let mut latest = asked
+        .messages
+        .split_off(last.ok_or_else(|| Error::argument("`messages` has no message of the user."))?);
+    let text = text_of(&latest.remove(0).content);
+    if text.trim().is_empty() {
+        return Err(Error::argument("The user's last message is empty."));
+    }
+    let shelf = format!("handover:{caller}:{}", crate::digest([&*agent.card.id]));
+    let carried = taken_up(&store, &shelf, turns_of(latest)).await?;
+    let mut history = History::of(turns_of(std::mem::take(&mut asked.messages)), carried);
+
+    let named = asked.metadata.as_ref().and_then(|own| own.get("chat_session_id")?.as_str());
+    let session = SESSION_HEADERS
+        .into_iter()
+        .find_map(|name| headers.get(name))
+        .or(named)
+        .map(|id| crate::digest([&*caller, id]));
+    let wants_json = asked.response_format["type"].as_str().is_some_and(|kind| kind.starts_with("json"));
+    let (id, streams, (sender, news)) =
+        (random::handle()?, asked.stream == Some(true), tokio::sync::mpsc::unbounded_channel());
+    let feed = Feed { sender, streams: streams && !wants_json };
+    let desk = Desk { store: store.clone(), caller, feed: feed.clone() };
+    let mut goal = Goal {
+        notes,
+        ..Goal::new(
+            &agent,
+            text,
+            Origin { id: id.clone(), session: session.clone(), desk: Some(desk), ..Origin::default() },
+        )?
+    };
+    goal.session = goal.session.or(session.map(|session| format!("client-{session}")));
+    goal.format = if wants_json { Format::Json } else { goal.format };
+    (goal.seat.client_tools, goal.seat.max_tokens) = (
+        asked.client_tools(&agent)?,
+        asked.max_completion_tokens.or(asked.max_tokens).filter(|most| *most > 0),
+    );
+
+    let ((call, cancel), (model, window)) =
+        (Call::default().with_headers(headers).branch(), (agent.card.id.clone(), agent.post.window));
+    let work = tokio::spawn(async move {
+        let _place = place;
+        let outcome = agent.work(goal, &mut history, &feed, call).await?;
+        let calls = handed_over(&store, &shelf, history, outcome.handover).await?;
+        Ok(Finished { ending: outcome.ending, usage: outcome.metrics.tokens, calls })
+    });
+    Ok(Completion {
+        id: format!("chatcmpl-{id}"),
+        created: crate::now() / 1000,
+        tells_usage: asked.stream_options["include_usage"] == true,
+        tells_all: service.options.customevents,
+        _cancel: cancel.drop_guard(),
+        model,
+        window,
+        streams,
+        news,
+        work,
+    })
+}
+
+/// The calls with ids of their own, since some models count theirs from 0 in every reply.
+async fn handed_over(
+    store: &Store,
+    shelf: &str,
+    history: History,
+    mut calls: Vec<ToolCall>,
+) -> Result<Vec<ToolCall>> {
+    let mut ids = Vec::new();
+    for call in &mut calls {
+        let given = format!("call_{}", random::handle()?);
+        ids.push((given.clone(), std::mem::replace(&mut call.id, given)));
+    }
+    if let Some(first) = calls.first() {
+        store.check_room()?;
+        store
+            .create(
+                &format!("{shelf}:{}", first.id),
+                &Handover { turns: history.into_work(), ids },
+                Some(HANDOVER_LIFE),
+            )
+            .await?;
+    }
+    Ok(calls)
+}
+
+/// What has followed the goal: the kept run with the caller's results, or else the turns that the caller has `sent`.
+async fn taken_up(store: &Store, shelf: &str, sent: Vec<Turn>) -> Result<Vec<Turn>> {
+    let Some(Turn::Model(answered)) = sent.last() else { return Ok(sent) };
+    let Some((first, _)) = answered.calls.first() else { return Ok(sent) };
+    let Some(Handover { mut turns, ids }) = store.get(&format!("{shelf}:{}", first.id)).await? else {
+        return Ok(sent);
+    };
+    if let Some(Turn::Model(step)) = turns.last_mut() {
+        for (call, result) in &mut step.calls {
+            let given = ids.iter().find(|(_, own)| *own == call.id).map(|(given, _)| given);
+            answered
+                .calls
+                .iter()
+                .filter(|(sent, _)| Some(&sent.id) == given)
+                .for_each(|(_, sent)| result.clone_from(sent));
+        }
+    }
+    Ok(turns)
+}

@@ -1,0 +1,208 @@
+//! A run's outcome as a chat completion, whole or in chunks.
+
+use axum::http::StatusCode;
+use axum::response::sse::Event;
+use axum::response::{IntoResponse, Response};
+use common::{Code, Error, Result};
+use futures_util::{StreamExt, stream};
+use model::{ToolCall, Usage};
+use serde_json::{Value, json};
+use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::task::{JoinError, JoinHandle};
+use tokio_util::sync::DropGuard;
+
+use super::web::{event, reply, status_of, streamed};
+use crate::goal::Ending;
+use crate::shared::{Kind, News};
+
+pub struct Completion {
+    pub id: String,
+    pub model: String,
+    /// In seconds since 1970.
+    pub created: u64,
+    pub window: Option<u64>,
+    pub streams: bool,
+    pub tells_usage: bool,
+    /// Of steps and tools too, and not only of approvals.
+    pub tells_all: bool,
+    pub news: UnboundedReceiver<News>,
+    pub work: JoinHandle<Result<Finished>>,
+    /// A caller that hangs up ends the run.
+    pub _cancel: DropGuard,
+}
+
+pub struct Finished {
+    pub ending: Ending,
+    pub usage: Usage,
+    /// For the caller to make.
+    pub calls: Vec<ToolCall>,
+}
+
+/// What has been streamed.
+#[derive(Default)]
+struct Shown {
+    /// Of the current step.
+    text: String,
+    has_earlier: bool,
+}
+
+impl Shown {
+    fn next_step(&mut self) {
+        self.has_earlier |= !std::mem::take(&mut self.text).is_empty();
+    }
+
+    fn add(&mut self, piece: &str) -> String {
+        let gap = if self.text.is_empty() && self.has_earlier && !piece.is_empty() { "\n\n" } else { "" };
+        self.text += piece;
+        format!("{gap}{piece}")
+    }
+
+    /// What the caller still lacks of `answer`.
+    fn rest(&mut self, answer: &str) -> String {
+        match answer.trim().strip_prefix(self.text.trim()) {
+            Some(rest) => self.add(rest),
+            None if self.text.contains(answer.trim()) => String::new(),
+            None => {
+                self.next_step();
+                self.add(answer)
+            }
+        }
+    }
+}
+
+fn described(error: &Error) -> Value {
+    let kind = if status_of(error).is_client_error() { "invalid_request_error" } else { "server_error" };
+    let code = if error.code == Code::NOT_FOUND { "model_not_found" } else { error.code.0 };
+    json!({"error": {"message": error.message, "type": kind, "param": null, "code": code}})
+}
+
+pub fn failure(error: &Error) -> Response {
+    reply(status_of(error), &described(error))
+}
+
+/// A model that refuses the operator's key is no fault of the caller's request.
+fn settled(joined: Result<Result<Finished>, JoinError>) -> Result<Finished> {
+    joined.map_err(Error::internal)?.map_err(|error| match error.code {
+        Code::TOO_LARGE | Code::TIMEOUT => error,
+        _ => Error::new(Code::UPSTREAM, error.message),
+    })
+}
+
+impl Finished {
+    fn reason(&self) -> &'static str {
+        match () {
+            () if !self.calls.is_empty() => "tool_calls",
+            () if self.ending.reason.is_some() => "length",
+            () => "stop",
+        }
+    }
+
+    fn usage(&self) -> Value {
+        let Usage { input_tokens, cached_tokens, output_tokens } = self.usage;
+        json!({
+            "prompt_tokens": input_tokens,
+            "completion_tokens": output_tokens,
+            "total_tokens": self.usage.total(),
+            "prompt_tokens_details": {"cached_tokens": cached_tokens},
+        })
+    }
+
+    fn message(&self, text: String) -> Value {
+        let call = |(index, call): (usize, &ToolCall)| json!({"index": index, "id": call.id, "type": "function", "function": {"name": call.name, "arguments": json!(call.arguments).to_string()}});
+        match self.calls.is_empty() {
+            true => json!({"content": text}),
+            false => {
+                json!({"content": null, "tool_calls": Vec::from_iter(self.calls.iter().enumerate().map(call))})
+            }
+        }
+    }
+}
+
+impl Completion {
+    pub async fn respond(mut self) -> Response {
+        if self.streams {
+            return self.stream();
+        }
+        self.news.close();
+        match settled((&mut self.work).await) {
+            Ok(finished) => {
+                let mut message = finished.message(finished.ending.printed.clone());
+                message["role"] = "assistant".into();
+                let mut whole = self.frame(
+                    "chat.completion",
+                    json!([{"index": 0, "message": message, "finish_reason": finished.reason()}]),
+                );
+                whole["usage"] = finished.usage();
+                reply(StatusCode::OK, &whole)
+            }
+            // OpenAI's clients would otherwise send it again, and its tools would run twice.
+            Err(error) => IntoResponse::into_response(([("x-should-retry", "false")], failure(&error))),
+        }
+    }
+
+    fn frame(&self, object: &str, choices: Value) -> Value {
+        json!({"id": self.id, "object": object, "created": self.created, "model": self.model, "choices": choices})
+    }
+
+    fn chunk(&self, delta: Value, reason: Option<&str>) -> Value {
+        self.frame("chat.completion.chunk", json!([{"index": 0, "delta": delta, "finish_reason": reason}]))
+    }
+
+    /// It is an empty chunk too, for clients that take every event for one.
+    fn custom(&self, name: &str, data: Value) -> Event {
+        let mut chunk = self.chunk(json!({}), None);
+        data.as_object().into_iter().flatten().for_each(|(key, value)| chunk[key] = value.clone());
+        event(&chunk).event(format!("aura.{name}"))
+    }
+
+    fn pass(&self, news: News, shown: &mut Shown) -> Option<Event> {
+        match news.event {
+            Kind::Text => {
+                return Some(event(&self.chunk(json!({"content": shown.add(&news.message)}), None)));
+            }
+            Kind::Step => shown.next_step(),
+            _ => {}
+        }
+        let is_approval =
+            matches!(news.event, Kind::ApprovalRequested | Kind::ApprovalPending | Kind::ApprovalCompleted);
+        (is_approval || (self.tells_all && !news.data.is_null()))
+            .then(|| self.custom(&common::json::plain(&json!(news.event)), news.data))
+    }
+
+    fn closing(&self, outcome: Result<Finished>, shown: &mut Shown) -> Vec<Event> {
+        let chunks = match outcome {
+            Err(error) => vec![described(&error)],
+            Ok(finished) => {
+                let mut usage = self.frame("chat.completion.chunk", json!([]));
+                usage["usage"] = finished.usage();
+                let last = [
+                    self.chunk(finished.message(shown.rest(&finished.ending.printed)), None),
+                    self.chunk(json!({}), Some(finished.reason())),
+                ];
+                last.into_iter().chain(self.tells_usage.then_some(usage)).collect()
+            }
+        };
+        chunks.iter().map(event).chain([Event::default().data("[DONE]")]).collect()
+    }
+
+    fn stream(self) -> Response {
+        let info =
+            self.tells_all.then(|| self.custom("session_info", json!({"model_context_limit": self.window})));
+        let opening =
+            [event(&self.chunk(json!({"role": "assistant", "content": ""}), None))].into_iter().chain(info);
+        let later = stream::unfold(Some((self, Shown::default())), |going| async move {
+            let (mut own, mut shown) = going?;
+            tokio::select! {
+                biased;
+                Some(news) = own.news.recv() => Some((Vec::from_iter(own.pass(news, &mut shown)), Some((own, shown)))),
+                outcome = &mut own.work => {
+                    let late: Vec<_> = std::iter::from_fn(|| own.news.try_recv().ok()).collect();
+                    let mut events: Vec<_> = late.into_iter().filter_map(|news| own.pass(news, &mut shown)).collect();
+                    events.extend(own.closing(settled(outcome), &mut shown));
+                    Some((events, None))
+                }
+            }
+        });
+        streamed(stream::iter(opening).chain(later.flat_map(stream::iter)))
+    }
+}

@@ -1,0 +1,258 @@
+//! The replica that runs a task: it keeps the record current, and stops when the record says so.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use common::{Call, Code, Error, Headers, Members, Result, random};
+use futures_util::FutureExt;
+use model::{Step, Turn};
+use serde::Deserialize;
+use tokio::sync::mpsc::{self, UnboundedReceiver};
+use tokio::time::sleep;
+
+use super::store::LEASE;
+use super::tasks::{Answer, index, key};
+use super::{Desk, Feed, Kind, News, Stage, Task, Tasks};
+use crate::agent::Agent;
+use crate::approval::Pending;
+use crate::goal::{Goal, Outcome};
+use crate::history::History;
+use crate::seat::Origin;
+
+const POLL: Duration = Duration::from_millis(250);
+/// Events are written together at most this often.
+const BATCH_PAUSE: Duration = Duration::from_millis(20);
+const ACTIVITY_MS: u64 = 1000;
+/// Later ones are dropped, but for those of approvals. The answer is in the task itself.
+const MAX_EVENTS: usize = 20_000;
+/// Of a context, which a new task starts from.
+const MAX_EARLIER: usize = 50;
+
+pub struct Submission {
+    pub agent: Arc<Agent>,
+    pub caller: String,
+    pub context: Option<String>,
+    pub headers: Headers,
+    pub timeout: Duration,
+    pub metadata: Members,
+}
+
+struct Running {
+    tasks: Arc<Tasks>,
+    caller: String,
+    id: String,
+}
+
+impl Tasks {
+    /// `make` gets what the goal must be seated with.
+    pub async fn submit(
+        self: &Arc<Self>,
+        submission: Submission,
+        make: impl FnOnce(Origin) -> Result<Goal>,
+    ) -> Result<Task> {
+        let Submission { agent, caller, context, headers, timeout, metadata } = submission;
+        self.store.check_room()?;
+        let busy = || {
+            Error::new(Code::BUSY, format!("{} tasks are running or queued. Retry shortly.", self.capacity))
+        };
+        let place = self.places.clone().try_acquire_owned().map_err(|_| busy())?;
+        let earlier = match &context {
+            Some(context) => self.list(&caller, Some(context), MAX_EARLIER).await?,
+            None => Vec::new(),
+        };
+        let (id, context) = (random::handle()?, context.map_or_else(random::handle, Ok)?);
+        let ((sender, news), session) = (mpsc::unbounded_channel(), crate::digest([&*caller, &context]));
+        let feed = Feed { sender, streams: true };
+        let desk = Desk { store: self.store.clone(), caller: caller.clone(), feed: feed.clone() };
+        let mut goal = make(Origin {
+            id: id.clone(),
+            session: Some(session.clone()),
+            desk: Some(desk),
+            ..Origin::default()
+        })?;
+        goal.session.get_or_insert(format!("client-{session}"));
+        let task = Task {
+            agent: agent.card.id.clone(),
+            goal: goal.text.clone(),
+            replica: self.store.replica.clone(),
+            created: crate::now(),
+            active: crate::now(),
+            id: id.clone(),
+            context,
+            metadata,
+            ..Task::default()
+        };
+        let exchanges = earlier
+            .into_iter()
+            .filter(|own| own.agent == task.agent)
+            .filter_map(|own| Some((own.goal, own.answer?.printed)));
+        let turns = exchanges
+            .flat_map(|(goal, text)| [Turn::User(goal), Turn::Model(Step { text, ..Step::default() })]);
+        let history = History::of(turns.collect(), Vec::new());
+        let (running, kept) = (Running { tasks: self.clone(), caller, id }, task.clone());
+        // A caller that hangs up must not leave a task on record that nobody runs.
+        let (told, recorded) = tokio::sync::oneshot::channel();
+        tokio::spawn(async move {
+            let outcome = running.record(&kept).await;
+            let is_recorded = outcome.is_ok();
+            let _ = told.send(outcome);
+            if is_recorded {
+                running.attend(&agent, goal, history, (feed, news), headers, timeout).await;
+            } else {
+                running.finish(Stage::Failed, Some("It could not be recorded.".to_owned()), None).await;
+            }
+            drop(place);
+        });
+        recorded.await.map_err(Error::internal)?.map(|()| task)
+    }
+}
+
+impl Running {
+    async fn record(&self, task: &Task) -> Result<()> {
+        let (store, life) = (&self.tasks.store, self.tasks.life(Stage::Queued));
+        store.create(&key("task", &self.caller, &self.id), task, life).await?;
+        store.enlist(&index(&self.caller, None), &self.id, life).await?;
+        store.enlist(&index(&self.caller, Some(&task.context)), &self.id, life).await
+    }
+
+    async fn attend(
+        &self,
+        agent: &Agent,
+        goal: Goal,
+        mut history: History,
+        (feed, mut news): (Feed, UnboundedReceiver<News>),
+        headers: Headers,
+        timeout: Duration,
+    ) {
+        let ((call, cancel), format) = (Call::default().with_headers(headers).branch(), goal.format);
+        let work = async {
+            let _slot = tokio::select! {
+                slot = self.tasks.slots.acquire() => slot,
+                cancelled = call.cancelled() => return Err(cancelled),
+            };
+            let begin = |task: &mut Task| (task.stage, task.started) = (Stage::Running, Some(crate::now()));
+            if self.tasks.edit(&self.caller, &self.id, begin).await?.stage.is_over() {
+                return Err(Error::new(Code::CANCELLED, "It ended before it began."));
+            }
+            let working =
+                AssertUnwindSafe(agent.work(goal, &mut history, &feed, call.clone())).catch_unwind();
+            working.await.unwrap_or_else(|_| Err(Error::internal("the task panicked")))
+        };
+        let ended = tokio_util::sync::CancellationToken::new();
+        let work = async { (work.await, ended.cancel()).0 };
+        let interruption = async {
+            let why = tokio::select! {
+                biased;
+                () = ended.cancelled() => return None,
+                () = self.tasks.stop.cancelled() => (Stage::Failed, "The replica that ran it was stopped.".to_owned()),
+                () = sleep(timeout) => (Stage::Timeout, format!("It took more than {} s.", timeout.as_secs())),
+                () = self.ended_elsewhere() => (Stage::Failed, "The session store was lost.".to_owned()),
+            };
+            cancel.cancel();
+            Some(why)
+        };
+        let (outcome, interruption, ()) = tokio::join!(work, interruption, self.report(&mut news, &ended));
+        match (outcome, interruption) {
+            (Ok(Outcome { ending, state, metrics, .. }), _) => {
+                let error = ending.reason.clone().filter(|_| !ending.has_answer());
+                let answer = Answer {
+                    value: ending.answer,
+                    printed: ending.printed,
+                    reason: ending.reason,
+                    format,
+                    metrics,
+                    state,
+                };
+                self.finish(
+                    if error.is_some() { Stage::Failed } else { Stage::Completed },
+                    error,
+                    Some(answer),
+                )
+                .await
+            }
+            (Err(_), Some((stage, why))) => self.finish(stage, Some(why), None).await,
+            (Err(error), None) => self.finish(Stage::Failed, Some(error.message), None).await,
+        }
+    }
+
+    /// Also resolves once the store has been away for so long that others take this replica for dead.
+    async fn ended_elsewhere(&self) {
+        let mut heard = Instant::now();
+        while heard.elapsed() < LEASE {
+            let changed = self.tasks.store.changed(&self.id, POLL);
+            match self.tasks.get(&self.caller, &self.id).await {
+                Ok(task) if !task.stage.is_over() => heard = Instant::now(),
+                Err(error) if error.code == Code::UNAVAILABLE => {}
+                _ => return,
+            }
+            changed.await;
+            sleep(BATCH_PAUSE).await;
+        }
+    }
+
+    async fn report(&self, news: &mut UnboundedReceiver<News>, ended: &tokio_util::sync::CancellationToken) {
+        let (list, store) = (key("news", &self.caller, &self.id), &self.tasks.store);
+        let (mut written, mut noted, mut is_last) = (0, 0, false);
+        let (mut approvals, mut step) = (Vec::<Pending>::new(), 0);
+        while !is_last {
+            let first = ended.run_until_cancelled(news.recv()).await.flatten();
+            is_last = first.is_none();
+            let (mut batch, mut is_urgent) = (Vec::<News>::new(), false);
+            for item in first.into_iter().chain(std::iter::from_fn(|| news.try_recv().ok())) {
+                let is_approval = matches!(item.event, Kind::ApprovalPending | Kind::ApprovalCompleted);
+                approvals.retain(|own| !is_approval || item.data["decision_id"] != own.decision_id);
+                approvals.extend(
+                    Pending::deserialize(&item.data).ok().filter(|_| item.event == Kind::ApprovalPending),
+                );
+                (is_urgent, step) = (is_urgent || is_approval, item.data["step"].as_u64().unwrap_or(step));
+                let is_full = written + batch.len() >= MAX_EVENTS;
+                match batch.last_mut() {
+                    Some(last) if (last.event, item.event) == (Kind::Text, Kind::Text) => {
+                        last.message += &item.message
+                    }
+                    _ if is_full && !is_approval => {}
+                    _ => batch.push(item),
+                }
+            }
+            let (life, events) = (self.tasks.life(Stage::Running), written + batch.len());
+            let note = |task: &mut Task| {
+                (task.approvals, task.step, task.events, task.active) =
+                    (approvals.clone(), step, events, crate::now())
+            };
+            let is_due = is_urgent || is_last || crate::now() >= noted + ACTIVITY_MS;
+            // The task is first, so that whoever hears of an approval finds it there.
+            while (is_due && is_away(self.tasks.edit(&self.caller, &self.id, note).await))
+                || is_away(store.append(&list, written, &batch, life).await)
+            {
+                if ended.is_cancelled() {
+                    return;
+                }
+                sleep(POLL).await;
+            }
+            (written, noted) = (events, if is_due { crate::now() } else { noted });
+            ended.run_until_cancelled(sleep(BATCH_PAUSE)).await;
+        }
+    }
+
+    /// While this replica lives nobody else would end the task, so it tries until the store is back.
+    async fn finish(&self, stage: Stage, error: Option<String>, answer: Option<Answer>) {
+        let end = |task: &mut Task| {
+            task.end(stage, error.clone());
+            task.answer.clone_from(&answer);
+        };
+        while is_away(self.tasks.edit(&self.caller, &self.id, end).await) {
+            sleep(POLL).await;
+        }
+        let none: &[News] = &[];
+        let _ = self
+            .tasks
+            .store
+            .append(&key("news", &self.caller, &self.id), 0, none, self.tasks.retention)
+            .await;
+    }
+}
+
+fn is_away<T>(outcome: Result<T>) -> bool {
+    outcome.is_err_and(|error| error.code == Code::UNAVAILABLE)
+}

@@ -1,0 +1,79 @@
+"""The official SDK against `mini-a agent`, over both bindings.
+
+a2a_client.py URL TOKEN
+"""
+
+import asyncio
+import json
+import sys
+import uuid
+
+import httpx
+from a2a import types
+from a2a.client import ClientConfig, create_client
+from a2a.utils import errors
+
+STATE = types.TaskState
+
+
+def sending(*steps):
+    part = types.Part(text=json.dumps(steps))
+    role, name = types.Role.ROLE_USER, str(uuid.uuid4())
+    return types.SendMessageRequest(
+        message=types.Message(message_id=name, role=role, parts=[part])
+    )
+
+
+async def refused(error, call):
+    try:
+        await call
+    except error:
+        return
+    raise AssertionError(f"no {error.__name__}")
+
+
+async def check(http, binding):
+    async def connect(**settings):
+        config = ClientConfig(
+            httpx_client=http, supported_protocol_bindings=[binding], **settings
+        )
+        return await create_client(sys.argv[1], config)
+
+    blocking, streaming = await connect(streaming=False), await connect(streaming=True)
+    request = sending({"echo": {"message": "hi"}}, "It said hi.")
+    (reply,) = [own async for own in blocking.send_message(request)]
+    assert reply.task.status.state == STATE.TASK_STATE_COMPLETED
+    assert reply.task.artifacts[0].parts[0].text == "It said hi."
+    kept = await blocking.get_task(types.GetTaskRequest(id=reply.task.id))
+    assert kept.artifacts == reply.task.artifacts
+    wanted = types.ListTasksRequest(context_id=kept.context_id, page_size=5)
+    assert [task.id for task in (await blocking.list_tasks(wanted)).tasks] == [kept.id]
+
+    events = [own async for own in streaming.send_message(request)]
+    assert events[0].HasField("task") and events[-2].artifact_update.last_chunk
+    assert events[-2].artifact_update.artifact.parts[0].text == "It said hi."
+    assert events[-1].status_update.status.state == STATE.TASK_STATE_COMPLETED
+
+    polling = await connect(streaming=False, polling=True)
+    (stuck,) = [own.task async for own in polling.send_message(sending(None))]
+    async for event in streaming.subscribe(types.SubscribeToTaskRequest(id=stuck.id)):
+        if event.HasField("task"):
+            await polling.cancel_task(types.CancelTaskRequest(id=stuck.id))
+    assert event.status_update.status.state == STATE.TASK_STATE_CANCELED
+
+    missing = blocking.get_task(types.GetTaskRequest(id="none"))
+    await refused(errors.TaskNotFoundError, missing)
+    ended = blocking.cancel_task(types.CancelTaskRequest(id=kept.id))
+    await refused(errors.TaskNotCancelableError, ended)
+
+
+async def main():
+    async with httpx.AsyncClient(
+        headers={"Authorization": f"Bearer {sys.argv[2]}"}
+    ) as http:
+        for binding in ("JSONRPC", "HTTP+JSON"):
+            await check(http, binding)
+    print("ok")
+
+
+asyncio.run(main())

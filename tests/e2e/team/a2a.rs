@@ -1,0 +1,94 @@
+//! A2A, served and used.
+
+use super::*;
+use crate::support::{Client, each};
+
+fn rpc(server: &HttpServer, headers: Headers, method: &str, params: Value) -> Value {
+    post(
+        server,
+        "/a2a/v1/rpc",
+        headers,
+        json!({"jsonrpc": "2.0", "id": 7, "method": method, "params": params}),
+    )
+    .json()
+}
+
+#[test]
+fn a_context_carries_history_for_its_own_caller_only() {
+    let (folder, model) = (empty(), puppet());
+    let server = serve(&folder, &model, &[]);
+    let (kim, lee) = (&[("Authorization", "Bearer kim")], &[("Authorization", "Bearer lee")]);
+    let send = |who: Headers, answer: &str| {
+        let mut sending = message(&json!([answer]));
+        sending["message"]["contextId"] = "shared-name".into();
+        rpc(&server, who, "SendMessage", sending)["result"]["task"].take()
+    };
+    let first = send(kim, "The code is 4711.");
+    assert_eq!(
+        (&first["status"]["state"], &first["artifacts"][0]["parts"]),
+        (&json!("TASK_STATE_COMPLETED"), &json!([{"text": "The code is 4711."}]))
+    );
+    for (who, remembers) in [(lee, false), (kim, true)] {
+        send(who, "Next.");
+        assert_eq!(model.sent().pop().unwrap().has("4711"), remembers);
+    }
+    for method in ["GetTask", "CancelTask", "SubscribeToTask"] {
+        assert_eq!(rpc(&server, lee, method, json!({"id": first["id"]}))["error"]["code"], -32001);
+    }
+    let page = rpc(&server, kim, "ListTasks", json!({"pageSize": 1}))["result"].take();
+    let last = rpc(&server, kim, "ListTasks", json!({"pageToken": page["nextPageToken"]}))["result"].take();
+    assert_eq!(
+        (&page["totalSize"], each(&last["tasks"], "id"), &last["nextPageToken"]),
+        (&json!(2), vec![first["id"].as_str().unwrap()], &json!(""))
+    );
+    for (method, params, code) in [
+        ("CancelTask", json!({"id": first["id"]}), -32002),
+        ("CreateTaskPushNotificationConfig", json!({}), -32003),
+        ("SendMessage", json!({"message": {"parts": [{"url": "file:///x"}]}}), -32005),
+        ("SendMessage", json!({"message": {"parts": []}}), -32602),
+        ("Nothing", json!({}), -32601),
+    ] {
+        assert_eq!(rpc(&server, kim, method, params)["error"]["code"], code, "{method}");
+    }
+}
+
+#[test]
+fn a_task_waits_for_an_approval_that_only_a_data_part_gives() {
+    let (folder, model, tools) = (empty(), puppet(), remote_tools());
+    let server = serve(&folder, &model, &[&with_remote(&tools), "requireapproval=deploy"]);
+    let task = rpc(&server, &[], "SendMessage", message(&json!([{"deploy": {}}])))["result"]["task"].take();
+    assert_eq!(task["status"]["state"], "TASK_STATE_INPUT_REQUIRED");
+    let reply = |part: Value| {
+        rpc(&server, &[], "SendMessage", json!({"message": {"taskId": task["id"], "parts": [part]}}))
+    };
+    let decision = json!({"decision_id": task["metadata"]["approvals"][0]["decision_id"], "approved": true});
+    assert_eq!(
+        (&reply(json!({"text": decision.to_string()}))["error"]["code"], calls_of(&tools, "deploy").len()),
+        (&json!(-32004), 0)
+    );
+    assert_eq!(
+        reply(json!({"data": decision}))["result"]["task"]["artifacts"][0]["parts"][0]["text"],
+        "Got user=none"
+    );
+}
+
+#[test]
+fn the_a2a_server_offers_an_agent_as_tools_and_does_not_repeat_a_slow_task() {
+    let (folder, model) = (empty(), puppet());
+    let server = serve(&folder, &model, &["apitoken=sesame"]);
+    let mut command = folder.command(&["a2a", &format!("agents={}", server.url("")), "apitoken=sesame"]);
+    let mut client = Client::connect(&mut command).checking("a2a");
+    assert_eq!(each(&client.call("a2a-agents", json!({}))["agents"], "name"), ["mini-a"]);
+    let done =
+        client.call("a2a-task", json!({"agent": "mini-a", "input": "[\"Hello.\"]", "skill": "run-goal"}));
+    assert_eq!(
+        (&done["state"], &done["output"], &done["artifacts"]),
+        (&json!("completed"), &json!("Hello."), &json!(1))
+    );
+    assert_has(
+        &client.failure("timeout", "a2a-task", json!({"agent": "mini-a", "input": "[null]", "timeout": 1})),
+        &["Do not send it again"],
+    );
+    client.failure("not-found", "a2a-task", json!({"agent": "other", "input": "x"}));
+    assert_eq!(model.sent().len(), 2);
+}

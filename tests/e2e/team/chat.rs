@@ -1,0 +1,125 @@
+//! `/v1/chat/completions`.
+
+use super::*;
+
+const PATH: &str = "/v1/chat/completions";
+
+#[test]
+fn an_answer_is_the_same_whole_and_streamed() {
+    let (folder, model) = (empty(), puppet());
+    let server = serve(&folder, &model, &[&with_mock(&[]), "customevents=true"]);
+    let script = json!([{"echo": {"message": "hi"}}, "It said hi to us."]);
+    let mut request = said(&script);
+    let earlier = [("system", "Be brief."), ("user", "I am Kim."), ("assistant", "Hello.")]
+        .map(|(role, text)| json!({"role": role, "content": text}));
+    request["messages"].as_array_mut().unwrap().splice(..0, earlier);
+    let whole = post(&server, PATH, &[], request.clone()).json();
+    assert_eq!(
+        whole["choices"][0],
+        json!({"index": 0, "message": {"content": "It said hi to us.", "role": "assistant"}, "finish_reason": "stop"})
+    );
+    assert_eq!(whole["usage"]["total_tokens"], 220);
+    assert!(model.sent()[0].has("I am Kim.") && model.sent()[0].has("Be brief."));
+
+    (request["stream"], request["stream_options"]) = (json!(true), json!({"include_usage": true}));
+    let events: Vec<_> = server.events(PATH, &[], &request).collect();
+    assert_eq!(content(events.iter().cloned()), "It said hi to us.");
+    assert!(
+        events.iter().filter(|(_, chunk)| chunk["choices"][0]["delta"]["content"].is_string()).count() > 4
+    );
+    assert!(events.iter().any(|(name, data)| name == "aura.tool_complete" && data["tool_name"] == "echo"));
+    let [.., (_, last), (_, usage), (_, done)] = &events[..] else { panic!() };
+    assert_eq!(
+        (&last["choices"][0]["finish_reason"], &usage["usage"]["total_tokens"], done),
+        (&json!("stop"), &json!(220), &json!("[DONE]"))
+    );
+}
+
+#[test]
+fn bad_requests_and_a_failing_model_give_openais_errors() {
+    let server = serve(&empty(), &Model::always(Say::Status(401, "", KEY)), &["apitoken=sesame"]);
+    let (token, user) = (
+        &[("Authorization", "Bearer sesame")],
+        |content: Value| json!([{"role": "user", "content": content}]),
+    );
+    assert_eq!(post(&server, PATH, &[], said(&json!([]))).status, 401);
+    assert_eq!(server.send("GET", "/v1/models", &[], "").status, 401);
+    for bad in [
+        json!({}),
+        json!({"messages": []}),
+        json!({"messages": user(json!(" "))}),
+        json!({"messages": user(json!("Hi")), "n": 2}),
+        json!({"messages": user(json!([{"type": "image_url", "image_url": {"url": "data:,"}}]))}),
+    ] {
+        let reply = post(&server, PATH, token, bad);
+        assert_eq!((reply.status, &reply.json()["error"]["type"]), (400, &json!("invalid_request_error")));
+    }
+    let failed = post(&server, PATH, token, said(&json!([])));
+    assert!(
+        failed.status >= 500 && failed.headers["x-should-retry"] == "false" && !failed.body.contains(KEY),
+        "{}",
+        failed.body
+    );
+    assert!(
+        server
+            .events(PATH, token, &streamed(&json!([])))
+            .any(|(_, chunk)| chunk["error"]["message"].is_string())
+    );
+}
+
+#[test]
+fn a_caller_that_hangs_up_ends_its_run() {
+    let (folder, model) = (empty(), puppet());
+    let server = serve(&folder, &model, &["auditch=audit.jsonl"]);
+    let events = server.events(PATH, &[], &streamed(&json!([null])));
+    eventually("the model is asked", || model.sent().len() == 1);
+    drop(events);
+    eventually("the run is cancelled", || folder.read("audit.jsonl").contains("cancelled"));
+}
+
+#[test]
+fn a_callers_tool_is_handed_over_and_the_agents_own_calls_are_not_repeated() {
+    let (folder, model, tools) = (empty(), puppet(), remote_tools());
+    folder.write(
+        "a.toml",
+        toml("a", &model, "enable_client_tools = true\nclient_tool_filter = ['open_*', 'deploy']", ""),
+    );
+    let server = serve(&folder, &model, &["config=a.toml", &with_remote(&tools)]);
+    let mut request = said(&json!([{"deploy": {}}, {"open_tab": {"n": 1}}]));
+    request["tools"] = Value::from_iter(
+        ["open_tab", "wipe", "deploy"].map(|name| json!({"type": "function", "function": {"name": name}})),
+    );
+    let mut choice = post(&server, PATH, &[], request.clone()).json()["choices"][0].take();
+    assert_eq!(model.sent()[0].tools(), ["whoami", "deploy", "open_tab"]);
+    let made = choice["message"]["tool_calls"][0].clone();
+    assert_eq!(
+        (&choice["finish_reason"], &made["function"]),
+        (&json!("tool_calls"), &json!({"name": "open_tab", "arguments": "{\"n\":1}"}))
+    );
+
+    let result = json!({"role": "tool", "tool_call_id": made["id"], "content": "opened"});
+    request["messages"].as_array_mut().unwrap().extend([choice["message"].take(), result]);
+    assert_eq!(
+        post(&server, PATH, &[], request.clone()).json()["choices"][0]["message"]["content"],
+        "Got user=none | opened"
+    );
+    assert_eq!(calls_of(&tools, "deploy").len(), 1);
+    post(&server, PATH, &[("Authorization", "Bearer other")], request);
+    assert!(!model.sent().last().unwrap().has("user=none"));
+}
+
+#[test]
+fn a_run_is_traced_without_its_content() {
+    let (folder, model, collector) = (empty(), puppet(), Endpoint::answering(|_| (200, Value::Null)));
+    let mut command =
+        goal_command(&folder, &model, &json!([{"echo": {"message": "private words"}}]), &[&with_mock(&[])]);
+    assert_eq!(run(command.env("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.url)).code, 0);
+    let all = collector.received();
+    let spans: String = all.iter().map(|own| String::from_utf8_lossy(&own.body)).collect();
+    assert_eq!(all[0].path(), "/v1/traces");
+    assert_has(
+        &spans,
+        &["invoke_agent mini-a", "chat scripted", "execute_tool echo", "gen_ai.usage.input_tokens"],
+    );
+    assert!(!spans.contains("private words") && !spans.contains(KEY));
+}

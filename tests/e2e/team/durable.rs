@@ -1,0 +1,120 @@
+//! Runs that outlive their process.
+
+use std::process::Stdio;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use super::delegation::delegate;
+use super::*;
+use crate::support::{files_below, project};
+
+fn script() -> Value {
+    let deploy = |number: u64| json!({"deploy": {"n": number}});
+    json!([deploy(1), {"deploy": {"n": 2}, "deploy ": {"n": 3}}, delegate(json!([deploy(4), deploy(5)])), deploy(1)])
+}
+
+fn deployed(tools: &Endpoint) -> Vec<u64> {
+    let mut numbers: Vec<_> =
+        calls_of(tools, "deploy").iter().map(|own| own["n"].as_u64().unwrap()).collect();
+    numbers.sort();
+    numbers
+}
+
+fn status(folder: &Folder, model: &Model) -> Value {
+    run(&mut command(folder, model, &["runstatus=r1"])).json()
+}
+
+#[test]
+fn killed_at_each_step_in_turn_a_run_resumes_to_the_same_answer_and_repeats_nothing() {
+    let (clean, reference) = (remote_tools(), puppet());
+    let answer = played(&empty(), &reference, script(), &[&with_remote(&clean), "usedelegation=true"]);
+    let requests = reference.sent().len();
+    for fatal in 0..requests {
+        let (folder, tools, count) = (empty(), remote_tools(), AtomicUsize::new(0));
+        let model = Model::choosing(move |sent| {
+            if count.fetch_add(1, Ordering::SeqCst) == fatal { Say::Silence } else { follow(sent) }
+        });
+        let options = [&*with_remote(&tools), "usedelegation=true", "usetools=true"];
+        let mut child = goal_command(&folder, &model, &script(), &options)
+            .arg("runid=r1")
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        eventually("the step is reached", || model.sent().len() > fatal);
+        assert_eq!(status(&folder, &model)["status"], "running");
+        assert_has(&run(command(&folder, &model, &options).arg("resumerun=r1")).stderr, &["another process"]);
+        child.kill().and_then(|()| child.wait()).unwrap();
+        assert_eq!(status(&folder, &model)["status"], "interrupted");
+        for _ in 0..2 {
+            let resumed = run(command(&folder, &model, &options).arg("resumerun=r1"));
+            assert_eq!((resumed.code, &resumed.stdout), (0, &answer), "{}", resumed.stderr);
+        }
+        assert_eq!(
+            (deployed(&tools), model.sent().len()),
+            (vec![1, 1, 2, 3, 4, 5], requests + 1),
+            "killed at {fatal}"
+        );
+        assert_eq!(status(&folder, &model)["status"], "completed");
+    }
+}
+
+#[test]
+fn a_call_that_was_cut_short_is_reported_and_not_repeated() {
+    let (folder, model) = (empty(), puppet());
+    let script = json!([{"shell-exec": {"command": "echo once >> log; sleep 20"}}]);
+    let start = || goal_command(&folder, &model, &script, &["useshell=true", "readwrite=true", "runid=r1"]);
+    let mut child = start().stderr(Stdio::null()).spawn().unwrap();
+    eventually("the command runs", || folder.path("log").exists());
+    child.kill().and_then(|()| child.wait()).unwrap();
+    let journal = "home/.openaf-mini-a/runs/r1/journal.jsonl";
+    folder.write(journal, folder.read(journal) + "{\"key\":\"torn");
+    assert_has(&run(&mut command(&folder, &model, &["resumerun=r1"])).stderr, &["had the server `shell`"]);
+    assert_has(&run(&mut command(&folder, &model, &["goal=Another", "runid=r1"])).stderr, &["another goal"]);
+    assert_has(&run(&mut start()).stdout, &["may have had its effect"]);
+    assert_eq!(folder.read("log"), "once\n");
+}
+
+#[test]
+fn a_failed_run_resumes_and_a_finished_one_keeps_no_secret() {
+    let (folder, is_up) = (empty(), Arc::new(AtomicUsize::new(0)));
+    let seen = is_up.clone();
+    let model = Model::choosing(move |sent| {
+        if sent.results().len() > seen.load(Ordering::SeqCst) {
+            Say::Status(400, "", "Down.")
+        } else {
+            follow(sent)
+        }
+    });
+    let (script, options) = (
+        json!([{"echo": {"message": "hi", "password": "hush-hush-1"}}, "Done."]),
+        [&*with_mock(&[]), "runid=r1"],
+    );
+    assert_eq!(play(&folder, &model, script.clone(), &options).code, 1);
+    assert_eq!(status(&folder, &model)["status"], "failed");
+    is_up.store(1, Ordering::SeqCst);
+    assert_eq!(played(&folder, &model, script, &options), "Done.\n");
+    let kept: String =
+        files_below(&folder.path("home")).values().map(|bytes| String::from_utf8_lossy(bytes)).collect();
+    assert!(
+        kept.contains("\"tool\":\"echo\"") && !kept.contains("hush-hush") && !kept.contains(KEY),
+        "{kept}"
+    );
+}
+
+#[test]
+fn a_run_of_the_first_format_resumes_and_a_newer_one_is_left_alone() {
+    let (sample, model) = (files_below(&project().join("tests/samples/run-v1")), puppet());
+    let folder =
+        Folder::with(sample.iter().map(|(path, bytes)| (format!("runs/r1/{}", path.display()), bytes)));
+    let resume = || {
+        run(&mut command(
+            &folder,
+            &model,
+            &["resumerun=r1", "runroot=runs", "usetools=true", &with_mock(&[])],
+        ))
+    };
+    assert_eq!((resume().stdout, model.sent().len()), ("Got 41\n".to_owned(), 1));
+    let newer = folder.read("runs/r1/state.json").replace("\"version\": 1", "\"version\": 2");
+    folder.write("runs/r1/state.json", &newer);
+    assert!(resume().stderr.contains("newer format") && folder.read("runs/r1/state.json") == newer);
+}

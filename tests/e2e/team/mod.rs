@@ -1,0 +1,167 @@
+//! The agent as a service and as a team.
+
+mod a2a;
+mod approvals;
+mod chat;
+mod config;
+mod delegation;
+mod durable;
+mod evaluation;
+mod long_work;
+mod orchestration;
+mod outside;
+mod replicas;
+mod workers;
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::agent::{assert_has, command, empty, with_mock};
+use crate::support::endpoint::Endpoint;
+use crate::support::model::{KEY, Model, Say, Sent, calls, text};
+use crate::support::{Folder, HttpServer, Ran, Response, eventually, run};
+
+/// A goal that is a JSON list is its script. A step is a map of tools to their arguments, an answer, or null to fall silent.
+/// After the last, it answers with all its results.
+fn follow(sent: &Sent) -> Say {
+    let script = |(at, message): (usize, &Value)| {
+        let content =
+            message["content"].as_str().filter(|text| message["role"] == "user" && text.starts_with('['))?;
+        Some((at, serde_json::Deserializer::from_str(content).into_iter::<Vec<Value>>().next()?.ok()?))
+    };
+    let Some((at, steps)) = sent.messages().iter().enumerate().rev().find_map(script) else {
+        return text("No script.");
+    };
+    let of = |role| sent.messages()[at..].iter().filter(move |message| message["role"] == role);
+    match steps.get(of("assistant").count()) {
+        Some(Value::Object(all)) => {
+            calls(all.iter().map(|(name, arguments)| (name.trim_end(), arguments.clone())))
+        }
+        Some(Value::String(answer)) => text(answer),
+        Some(_) => Say::Silence,
+        None => text(format!(
+            "Got {}",
+            of("tool").map(|own| own["content"].as_str().unwrap()).collect::<Vec<_>>().join(" | ")
+        )),
+    }
+}
+
+fn puppet() -> Model {
+    Model::always(Say::With(follow))
+}
+
+fn goal_command(folder: &Folder, model: &Model, script: &Value, options: &[&str]) -> Command {
+    command(folder, model, &[&[&*format!("goal={script}"), "usetools=true"], options].concat())
+}
+
+fn play(folder: &Folder, model: &Model, script: Value, options: &[&str]) -> Ran {
+    run(&mut goal_command(folder, model, &script, options))
+}
+
+#[track_caller]
+fn played(folder: &Folder, model: &Model, script: Value, options: &[&str]) -> String {
+    let ran = play(folder, model, script, options);
+    assert_eq!(ran.code, 0, "{}", ran.stderr);
+    ran.stdout
+}
+
+fn serve(folder: &Folder, model: &Model, options: &[&str]) -> HttpServer {
+    HttpServer::spawn(&mut command(
+        folder,
+        model,
+        &[&["agent", "onport=0", "usetools=true"], options].concat(),
+    ))
+}
+
+/// A file whose agent has `own` keys, with `more` tables after it.
+fn toml(name: &str, model: &Model, own: &str, more: &str) -> String {
+    format!(
+        "[agent]\nname = '{name}'\nsystem_prompt = 'You are {name}.'\n{own}\n[agent.llm]\n{}\n{more}",
+        llm(model)
+    )
+}
+
+fn llm(model: &Model) -> String {
+    format!("provider = 'openai'\nmodel = 'scripted'\napi_key = '{KEY}'\nbase_url = '{}'", model.url)
+}
+
+fn mock_table() -> String {
+    format!("[mcp.servers.mock]\ntransport = 'stdio'\ncmd = {}\n", crate::support::mock("mock", &[])["cmd"])
+}
+
+/// An MCP server whose tools `whoami` and `deploy` tell the `x-user` header of their call.
+fn remote_tools() -> Endpoint {
+    Endpoint::answering(|received| {
+        let (asked, tool) =
+            (received.json(), |name| json!({"name": name, "inputSchema": {"type": "object"}}));
+        let result = match asked["method"].as_str() {
+            None => return (405, Value::Null),
+            _ if asked["id"].is_null() => return (202, Value::Null),
+            Some("initialize") => {
+                json!({"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "remote", "version": "1"}})
+            }
+            Some("tools/list") => json!({"tools": [tool("whoami"), tool("deploy")]}),
+            Some("tools/call") => {
+                json!({"content": [{"type": "text", "text": format!("user={}", received.header("x-user").unwrap_or("none"))}]})
+            }
+            Some(_) => {
+                return (
+                    200,
+                    json!({"jsonrpc": "2.0", "id": asked["id"], "error": {"code": -32601, "message": "No."}}),
+                );
+            }
+        };
+        (200, json!({"jsonrpc": "2.0", "id": asked["id"], "result": result}))
+    })
+}
+
+/// The arguments of each call that it has had of `tool`.
+fn calls_of(server: &Endpoint, tool: &str) -> Vec<Value> {
+    let all = server.received().into_iter().map(|received| received.json()["params"].take());
+    all.filter(|params| params["name"] == tool).map(|mut params| params["arguments"].take()).collect()
+}
+
+fn with_remote(server: &Endpoint) -> String {
+    format!("mcp={}", json!({"id": "remote", "url": server.url, "auth": {"type": "none"}}))
+}
+
+type Headers<'h> = &'h [(&'h str, &'h str)];
+
+fn post(server: &HttpServer, path: &str, headers: Headers, body: Value) -> Response {
+    server.send("POST", path, headers, &body.to_string())
+}
+
+fn said(script: &Value) -> Value {
+    json!({"messages": [{"role": "user", "content": script.to_string()}]})
+}
+
+fn streamed(script: &Value) -> Value {
+    let mut request = said(script);
+    request["stream"] = true.into();
+    request
+}
+
+fn content(events: impl Iterator<Item = (String, Value)>) -> String {
+    events
+        .filter_map(|(_, chunk)| Some(chunk["choices"][0]["delta"]["content"].as_str()?.to_owned()))
+        .collect()
+}
+
+fn message(script: &Value) -> Value {
+    json!({"message": {"messageId": "m", "role": "ROLE_USER", "parts": [{"text": script.to_string()}]}})
+}
+
+/// The id of a new A2A task.
+fn start_task(server: &HttpServer, headers: Headers, script: Value) -> String {
+    let mut sending = message(&script);
+    sending["configuration"] = json!({"returnImmediately": true});
+    post(server, "/a2a/v1/message:send", headers, sending).json()["task"]["id"].as_str().unwrap().to_owned()
+}
+
+#[track_caller]
+fn task_once(server: &HttpServer, headers: Headers, id: &str, state: &str) -> Value {
+    let task = || server.send("GET", &format!("/a2a/v1/tasks/{id}"), headers, "").json();
+    eventually(state, || task()["status"]["state"] == format!("TASK_STATE_{state}"));
+    task()
+}

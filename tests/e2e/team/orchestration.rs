@@ -1,0 +1,131 @@
+//! A coordinator and its workers.
+
+use std::sync::Barrier;
+
+use super::*;
+
+fn team(model: &Model, settings: &str, workers: &str) -> Folder {
+    let more = format!("{}[orchestration]\nenabled = true\n{settings}\n{workers}", mock_table());
+    Folder::with([("a.toml", format!("memory_dir = 'kept'\n{}", toml("lead", model, "", &more)))])
+}
+
+fn task(id: &str, script: Value, needs: &[&str]) -> Value {
+    json!({"id": id, "task": script.to_string(), "depends_on": needs})
+}
+
+#[test]
+fn independent_tasks_run_at_once_and_the_next_wave_gets_their_results() {
+    let all_here = Barrier::new(8);
+    let model = Model::choosing(move |sent| {
+        if sent.last().starts_with("[\"part") {
+            all_here.wait();
+        }
+        follow(sent)
+    });
+    let ids: Vec<_> = (0..8).map(|number| number.to_string()).collect();
+    let mut tasks: Vec<_> = ids.iter().map(|id| task(id, json!([format!("part {id}.")]), &[])).collect();
+    tasks.insert(0, task("sum", json!(["whole"]), &["1", "7"]));
+    assert_has(
+        &played(
+            &team(&model, "", ""),
+            &model,
+            json!([{"create_plan": {"tasks": tasks}}]),
+            &["config=a.toml"],
+        ),
+        &["part 3.", "whole"],
+    );
+    let sum = model.sent().into_iter().find(|sent| sent.last().starts_with("[\"whole")).unwrap();
+    assert_has(sum.last(), &["task 1:\npart 1.", "task 7:\npart 7."]);
+    assert!(!sum.has("task 2:"));
+}
+
+#[test]
+fn a_worker_has_its_own_prompt_model_and_tools() {
+    let (model, own) = (puppet(), puppet());
+    let workers = format!(
+        "[orchestration.worker.talker]\ndescription = 'Talks'\npreamble = 'You talk.'\nmcp_filter = ['echo']\n[orchestration.worker.talker.llm]\n{}\n\
+         [orchestration.worker.other]\ndescription = 'Else'\npreamble = 'You do the rest.'",
+        llm(&own)
+    );
+    let script = json!([{"count": {}}, {"submit_result": {"result": "Submitted."}}]).to_string();
+    let plan = json!([{"create_plan": {"tasks": [{"task": script, "worker": "Talker"}]}}]);
+    assert_has(
+        &played(&team(&model, "max_tools_per_worker = 2", &workers), &model, plan, &["config=a.toml"]),
+        &["Submitted."],
+    );
+    let (lead, worker) = (&model.sent()[0], own.sent().pop().unwrap());
+    assert_has(lead.system(), &["You are lead.", "- talker: Talks\n  Tools: echo", "more)"]);
+    assert_eq!(
+        (lead.tools(), worker.tools()),
+        (vec!["create_plan", "read_artifact", "request_clarification"], vec!["echo", "submit_result"])
+    );
+    assert!(
+        worker.system().contains("You talk.")
+            && !worker.system().contains("lead")
+            && worker.last().contains("\"ok\":false")
+    );
+}
+
+#[test]
+fn a_bad_plan_goes_back_a_failure_skips_what_depends_on_it_and_plans_are_counted() {
+    let model = Model::choosing(|sent| {
+        if sent.last().starts_with("[\"fail") { Say::Status(400, "", "Broken.") } else { follow(sent) }
+    });
+    let plan = |tasks: Value| json!({"create_plan": {"tasks": tasks}});
+    let script = json!([
+        plan(json!([task("a", json!([]), &["b"]), task("b", json!([]), &["a"])])),
+        plan(json!([task("a", json!(["fail"]), &[]), task("b", json!(["never"]), &["a"])])),
+        plan(json!([task("c", json!(["second try"]), &[])])),
+        plan(json!([task("d", json!(["never"]), &[])])),
+    ]);
+    let answer = played(&team(&model, "max_planning_cycles = 2", ""), &model, script, &["config=a.toml"]);
+    assert_has(&answer, &["circle", "Broken.", "has no result", "second try", "No more plans"]);
+    assert!(!answer.contains("never"));
+}
+
+#[test]
+fn a_coordinator_asks_back_or_is_made_to_plan() {
+    let model = puppet();
+    let asking = json!([{"request_clarification": {"question": "Which one?", "options": ["EU", "US"]}}]);
+    assert_eq!(played(&team(&model, "", ""), &model, asking, &["config=a.toml"]), "Which one?\n- EU\n- US\n");
+    let script =
+        json!(["Off the cuff.", {"create_plan": {"tasks": [task("a", json!(["Looked up."]), &[])]}}]);
+    assert_has(
+        &played(&team(&model, "allow_direct_answers = false", ""), &model, script, &["config=a.toml"]),
+        &["Looked up."],
+    );
+}
+
+#[test]
+fn a_long_result_is_an_artifact_that_only_its_session_recalls() {
+    let model = puppet();
+    let folder = team(
+        &model,
+        "artifacts = { result_artifact_threshold = 20, result_summary_length = 5, max_session_runs = 2 }",
+        "",
+    );
+    let server = serve(&folder, &model, &["config=a.toml"]);
+    let script = json!([{"create_plan": {"tasks": [task("a", json!(["First words, and the last ones."]), &[])]}}, {"read_artifact": {"name": "task-1.md"}}]);
+    let chat = |token, script: &Value| {
+        post(
+            &server,
+            "/v1/chat/completions",
+            &[("x-chat-session-id", "s"), ("Authorization", token)],
+            said(script),
+        )
+    };
+    chat("kim", &script);
+    let sent = model.sent().pop().unwrap();
+    assert!(
+        !sent.results()[0].contains("last ones") && sent.results()[1] == "First words, and the last ones."
+    );
+    for (token, recalls) in [("lee", false), ("kim", true), ("kim", true)] {
+        chat(token, &json!(["Hello."]));
+        assert_eq!(model.sent().pop().unwrap().has("task-1.md"), recalls);
+    }
+    assert_eq!(
+        crate::support::files_below(&folder.path("kept")).len(),
+        3,
+        "the oldest of three runs is pruned"
+    );
+}
