@@ -2220,6 +2220,10 @@ servers:
     description: >-
       The most that it can ask for. By default 600,000, or `defaulttimeout` if that
       is more.
+  - name: draintimeout
+    type: integer
+    default: 0
+    description: Seconds that running chats and tasks get to finish when the server is stopped.
   - name: taskretention
     type: integer
     description: "Seconds for which an ended task is kept: by default 3,600, or 86,400 in Redis. 0 is for ever."

@@ -39,6 +39,8 @@ pub struct Sent<'s> {
     /// Unique to this message.
     pub id: &'s str,
     pub text: &'s str,
+    /// In place of the text, for 1.0.
+    pub data: Option<Value>,
     pub context: Option<&'s str>,
     /// A task that waits for this.
     pub task: Option<&'s str>,
@@ -79,11 +81,11 @@ impl Client {
 
     /// An agent that answers without making a task gives one that is complete and has no id.
     pub async fn send(&self, sent: Sent<'_>, patience: Duration) -> Result<Task, Miss> {
-        let Sent { id, text, context, task, metadata } = sent;
+        let Sent { id, text, data, context, task, metadata } = sent;
         let (role, part) = match self.dialect {
             Dialect::OlderRpc => ("user", json!({"kind": "text", "text": text})),
             Dialect::Draft => ("user", json!({"type": "text", "text": text})),
-            _ => ("ROLE_USER", json!({"text": text})),
+            _ => ("ROLE_USER", data.map_or_else(|| json!({"text": text}), |data| json!({"data": data}))),
         };
         let mut params =
             json!({"message": {"messageId": id, "role": role, "parts": [part]}, "metadata": metadata});

@@ -8,11 +8,13 @@ use common::{Call, Code, Error, Result, random};
 use remote::Miss;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::A2aServer;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(20);
+const APPROVAL: &str = "A call of the agent needs a person's approval. Call again with `taskId` and no `input`, and your user is asked.";
 const MAX_OUTPUT_BYTES: usize = 100_000;
 
 #[derive(Deserialize, JsonSchema)]
@@ -71,7 +73,9 @@ impl A2aServer {
             (None, None) => {
                 return Err(Error::argument("Give `input`, or the `taskId` of a task to wait for."));
             }
-            (None, Some(id)) => client.get(id).await?,
+            (None, Some(id)) => {
+                decided(&client, client.get(id).await?, call, Duration::from_secs(patience)).await?
+            }
             (Some(text), task) => {
                 let sent = Sent {
                     id: &random::handle()?,
@@ -82,6 +86,7 @@ impl A2aServer {
                         .iter()
                         .map(|skill| ("skillId".to_owned(), skill.as_str().into()))
                         .collect(),
+                    data: None,
                     text,
                 };
                 client.send(sent, Duration::from_secs(patience)).await.map_err(unrepeated)?
@@ -95,7 +100,8 @@ impl A2aServer {
             })??,
             cancelled = call.cancelled() => return Err(client.cancel(&id).await.map_or(cancelled.clone(), |()| cancelled)),
         };
-        let (state, output) = (task.status.state, task.output());
+        let (state, output) =
+            (task.status.state, approval(&task).map_or_else(|| task.output(), |_| APPROVAL.to_owned()));
         if state.is_over() && state != State::Completed {
             let message = format!("The task is {}. {}", state.name(), clip(&output, 2000));
             return Err(Error::new(Code::UPSTREAM, message.trim_end()).with("taskId", id));
@@ -139,4 +145,28 @@ fn unrepeated(miss: Miss) -> Error {
         }
         other => other.into(),
     }
+}
+
+/// What a task of another mini-a waits for.
+fn approval(task: &Task) -> Option<&Value> {
+    task.metadata.get("approvals")?.get(0).filter(|_| task.status.state.waits_for_caller())
+}
+
+/// Only a person decides. A model's `input` is sent as text, which decides nothing.
+async fn decided(client: &Client, task: Task, call: &Call, patience: Duration) -> Result<Task> {
+    let Some(pending) = approval(&task) else { return Ok(task) };
+    let [id, tool, arguments] = ["decision_id", "tool_name", "arguments"].map(|key| &pending[key]);
+    let question = format!(
+        "Allow this call of {}? {tool} {arguments} {} (approval {id})",
+        quoted(&client.card.name),
+        pending["origin"]
+    );
+    let nobody = || {
+        Error::new(Code::UNAVAILABLE, "The task waits for an approval, and this client cannot ask its user.")
+    };
+    let approved = call.confirm(&question).await?.ok_or_else(nobody)?;
+    let data = Some(json!({"decision_id": id, "approved": approved}));
+    Ok(client
+        .send(Sent { id: &random::handle()?, task: Some(&task.id), data, ..Sent::default() }, patience)
+        .await?)
 }

@@ -46,7 +46,8 @@ pub struct Card {
 impl Agent {
     /// Checks everything, and then starts the servers without waiting for them. It needs a runtime.
     pub fn start(mut options: AgentOptions, extras: Extras, limits: &Arc<Limits>) -> Result<Agent> {
-        let Extras { card, post, team, servers: more, client_tools, secrets } = extras;
+        let Extras { card, post, team, servers: more, client_tools, mut secrets } = extras;
+        secrets.extend(options.crew.tokens());
         let models = Models::new(&options.models, limits)?;
         options.cost.check(models.has(Role::LowCost))?;
         options.check(&models)?;

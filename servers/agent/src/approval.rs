@@ -1,11 +1,11 @@
 //! Calls that wait for a person. Anything but a clear yes, in time, is a no.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Once};
 use std::time::{Duration, Instant};
 
 use common::options::Secret;
-use common::text::clip;
+use common::text::{clip, quoted};
 use common::{Call, Code, Error, Members, Result, random};
 use model::ToolSpec;
 use proxy_server::{DISPATCH, Hub, Subject};
@@ -43,6 +43,7 @@ pub struct Approvals {
     webhook: Option<Peer>,
     patience: Duration,
     record: Arc<Record>,
+    checked: Once,
 }
 
 /// What is to be approved.
@@ -74,6 +75,19 @@ pub struct Pending {
 pub struct Decision {
     pub approved: bool,
     pub reason: Option<String>,
+    #[serde(default, rename = "arguments", skip_serializing, deserialize_with = "refuse_arguments")]
+    _arguments: (),
+}
+
+impl Decision {
+    pub fn new(approved: bool, reason: Option<String>) -> Decision {
+        Decision { approved, reason, _arguments: () }
+    }
+}
+
+/// Whoever sends them would think that the call runs with those.
+fn refuse_arguments<'d, D: serde::Deserializer<'d>>(_: D) -> Result<(), D::Error> {
+    Err(serde::de::Error::custom("a decision cannot change the `arguments`"))
 }
 
 #[derive(Serialize)]
@@ -87,7 +101,7 @@ pub enum Outcome {
 }
 
 impl From<Decision> for Outcome {
-    fn from(Decision { approved, reason }: Decision) -> Outcome {
+    fn from(Decision { approved, reason, .. }: Decision) -> Outcome {
         let reason = reason.map(|reason| clip(&reason, MAX_REASON_BYTES).into_owned());
         if approved { Outcome::Approved } else { Outcome::Denied { reason } }
     }
@@ -143,6 +157,7 @@ impl Approvals {
                 .map(|globs| Globs::new("requireapproval", globs))
                 .transpose()?,
             patience: Duration::from_secs(options.approvaltimeout.unwrap_or(usual)),
+            checked: Once::new(),
             webhook,
             record,
         })
@@ -150,6 +165,20 @@ impl Approvals {
 
     pub fn is_on(&self) -> bool {
         self.guarded.is_some()
+    }
+
+    /// A glob with a slip in it would guard nothing. `names` are those of all tools.
+    pub fn warn_of_idle_globs(&self, names: impl FnOnce() -> Vec<String>) {
+        let Some(globs) = &self.guarded else { return };
+        self.checked.call_once(|| {
+            globs.unmatched(&names()).into_iter().for_each(|glob| {
+                tracing::warn!("No tool matches {}, which is to need an approval.", quoted(glob))
+            })
+        });
+    }
+
+    pub fn patience(&self) -> Option<Duration> {
+        self.is_on().then_some(self.patience)
     }
 
     /// Whether the caller is the one to ask.
@@ -252,12 +281,15 @@ fn pattern<'g>(globs: Option<&'g Globs>, tool: Subject, arguments: &Members) -> 
 }
 
 fn scope(seat: Option<&Seat>) -> Value {
-    match seat {
-        Some(Seat { part: Part::Worker(task), origin, post, .. }) => {
-            json!({"kind": "worker", "run_id": origin.id, "task_id": task, "worker": post.name, "session_id": origin.session})
-        }
-        _ => json!({"kind": "single", "session_id": seat.and_then(|seat| seat.origin.session.as_ref())}),
+    let Some(Seat { part, origin, post, .. }) = seat else { return json!({"kind": "single"}) };
+    let caller = origin.desk.as_ref().map(|desk| &desk.labels);
+    let mut scope =
+        json!({"kind": "single", "session_id": origin.session, "agent": origin.agent, "caller": caller});
+    if let Part::Worker(task) = part {
+        (scope["kind"], scope["run_id"]) = ("worker".into(), origin.id.as_str().into());
+        (scope["task_id"], scope["worker"]) = ((*task).into(), post.name.as_str().into());
     }
+    scope
 }
 
 async fn in_time(
@@ -312,7 +344,7 @@ async fn elicited(request: &Request, call: &Call) -> Result<Decision> {
         .confirm(&question)
         .await?
         .ok_or_else(|| Error::new(Code::UNAVAILABLE, "There is nobody to ask."))?;
-    Ok(Decision { approved, reason: None })
+    Ok(Decision::new(approved, None))
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -44,9 +44,16 @@ fn as_data(value: &Value) -> Value {
 fn is_same(found: &Value, wanted: &Value) -> bool {
     match (wanted, as_data(found)) {
         (Value::String(text), _) => plain(found).trim() == text.trim(),
+        // YAML reads a bare `no` as false.
+        (Value::Bool(wanted), found) => common::coerce::boolean(&found) == Some(*wanted),
         (Value::Number(number), found) => found.as_f64() == number.as_f64(),
         (_, found) => found == *wanted,
     }
+}
+
+/// Each item of a list counts by itself.
+fn parts(all: &Value) -> &[Value] {
+    all.as_array().map_or(std::slice::from_ref(all), Vec::as_slice)
 }
 
 fn holds(found: &Value, part: &Value) -> bool {
@@ -103,10 +110,13 @@ impl Assertion {
                 .as_ref()
                 .filter(|wanted| !is_same(&found, wanted))
                 .map(|wanted| format!("be {wanted}")),
-            self.contains.as_ref().filter(|part| !holds(&found, part)).map(|part| format!("contain {part}")),
+            self.contains
+                .as_ref()
+                .and_then(|all| parts(all).iter().find(|part| !holds(&found, part)))
+                .map(|part| format!("contain {part}")),
             self.not_contains
                 .as_ref()
-                .filter(|part| holds(&found, part))
+                .and_then(|all| parts(all).iter().find(|part| holds(&found, part)))
                 .map(|part| format!("not contain {part}")),
             self.matches
                 .as_ref()
@@ -141,7 +151,7 @@ mod tests {
             ),
             (json!({"path": "answer.none", "equals": null}), json!({"path": "answer.items", "equals": null})),
             (json!({"path": "tools", "contains": "glob"}), json!({"path": "tools", "contains": "glo"})),
-            (json!({"notContains": "x"}), json!({"notContains": "items"})),
+            (json!({"notContains": "x"}), json!({"notContains": ["x", "items"]})),
             (json!({"matches": "^\\{"}), json!({"matches": "^items"})),
             (
                 json!({"path": "answer.items.0.n", "min": 2, "max": 2}),

@@ -1,6 +1,5 @@
 //! `mini-a goal="..."`.
 
-use std::collections::HashMap;
 use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -172,7 +171,7 @@ async fn work(agent: &Agent, task: Task, call: Call) -> Result<ExitCode> {
         [("outfile", &task.outfile), ("outfileall", &task.outfileall), ("conversation", &task.conversation)];
     let own = own.into_iter().filter_map(|(key, path)| Some((key, path.as_deref()?)));
     own.clone().try_for_each(|(_, path)| files::check_writable(path))?;
-    check_apart(own.chain(planning.files()))?;
+    files::check_apart(own.chain(planning.files()))?;
     // Both change as the run goes, so a resumed one would not start from the same place.
     if task.durable.is_on() && (task.outer.outerloop || planning.has_file()) {
         return Err(Error::option("`outerloop` and `planfile` resume by themselves. Drop `durable`."));
@@ -226,6 +225,7 @@ async fn work(agent: &Agent, task: Task, call: Call) -> Result<ExitCode> {
     goal.session = goal.session.or(of_file).or_else(|| Some(USUAL_SESSION.to_owned()));
     goal.cycles =
         outer.map(|outer| Cycles::of_outer_loop(&options.research, outer)).transpose()?.or(goal.cycles);
+    options.research.warn_if_idle(goal.cycles.is_some());
     match (&mut goal.cycles, task.outfileall) {
         (Some(cycles), path) => cycles.report = path.map(|path| path.to_path_buf()),
         (None, Some(_)) => return Err(Error::option("`outfileall` needs `deepresearch` or `outerloop`.")),
@@ -249,20 +249,4 @@ fn deliver(ending: &Ending, outfile: Option<&Path>, terminal: Terminal) -> Resul
     }
     let code = if ending.reason.is_none() { ExitCode::SUCCESS } else { INCOMPLETE.into() };
     terminal.failure.into_inner().map_or(Ok(code), Err)
-}
-
-fn check_apart<'p>(files: impl Iterator<Item = (&'static str, &'p Path)>) -> Result<()> {
-    let mut seen = HashMap::new();
-    for (key, path) in files {
-        let in_folder =
-            || Some(std::path::absolute(path).ok()?.parent()?.canonicalize().ok()?.join(path.file_name()?));
-        if let Some(other) =
-            path.canonicalize().ok().or_else(in_folder).and_then(|real| seen.insert(real, key))
-        {
-            return Err(Error::option(format!(
-                "`{other}` and `{key}` are the same file, so one would replace the other."
-            )));
-        }
-    }
-    Ok(())
 }

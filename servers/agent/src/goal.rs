@@ -83,7 +83,12 @@ impl Goal {
             is_raw: options.steps.raw,
             format: options.steps.format,
             session: options.memory.memorysessionid.clone(),
-            seat: Seat { origin: Arc::new(origin), post: agent.post.clone(), comms, ..Seat::default() },
+            seat: Seat {
+                origin: Arc::new(Origin { agent: agent.card.id.clone(), ..origin }),
+                post: agent.post.clone(),
+                comms,
+                ..Seat::default()
+            },
             notes: Vec::new(),
             text,
         })

@@ -1,7 +1,8 @@
 //! A second model's verdict on an answer.
 
-use common::Result;
 use common::text::clip;
+use common::{Error, Result};
+use model::MODEL_ERROR;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -47,18 +48,21 @@ impl Review {
     }
 }
 
-/// With `least`, the score decides and not the verdict. A reply that cannot be read passes nothing.
+/// With `least`, the score decides and not the verdict.
 pub async fn judge(job: &Job<'_>, case: Case<'_>, least: Option<f64>) -> Result<Review> {
     let case = json!(Case { answer: &clip(case.answer, ANSWER_BYTES), ..case }).to_string();
     if least.is_none() && decisions::clears(job, &case, "Does the answer meet all of the criteria?").await? {
         return Ok(Review { passed: true, score: 1.0, issues: Vec::new() });
     }
-    let (reply, _) = job.consult(Role::Validator, JUDGE, case).await?;
-    let Some(Said { verdict, score, issues }) =
-        json::typed(&reply).filter(|said: &Said| said.score.is_none_or(|own| (0.0..=1.0).contains(&own)))
-    else {
-        return Ok(Review::failed("The validating model gave no verdict that can be read."));
+    let ask = || async {
+        let (reply, _) = job.consult(Role::Validator, JUDGE, case.clone()).await?;
+        Ok::<_, Error>(
+            json::typed(&reply).filter(|said: &Said| said.score.is_none_or(|own| (0.0..=1.0).contains(&own))),
+        )
     };
+    let said = if let Some(said) = ask().await? { Some(said) } else { ask().await? };
+    let unreadable = || Error::new(MODEL_ERROR, "The validating model gave no verdict that can be read.");
+    let Said { verdict, score, issues } = said.ok_or_else(unreadable)?;
     let is_passed = verdict.trim().eq_ignore_ascii_case("pass");
     let score = score.unwrap_or(f64::from(u8::from(is_passed)));
     let issues = issues

@@ -14,6 +14,7 @@ use serde_json::Value;
 use crate::agent::Agent;
 use crate::aura::{self, Extras};
 use crate::options::{AgentOptions, ModelOptions};
+use crate::tools::ToolOptions;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct RosterOptions {
@@ -55,10 +56,16 @@ impl RosterOptions {
         if all.len() > 1 && all[0].0.crew.workerreg.is_some() {
             return Err(Error::option("`workerreg` is for one agent. With several, list the `workers`."));
         }
+        check_reach(&all, config)?;
         let start = |(mut options, extras)| {
             adjust(&mut options).and_then(|()| Agent::start(options, extras, &limits)).map(Arc::new)
         };
-        Ok(Roster { agents: all.into_iter().map(start).collect::<Result<_>>()?, usual: self.defaultagent })
+        let roster =
+            Roster { agents: all.into_iter().map(start).collect::<Result<_>>()?, usual: self.defaultagent };
+        if let Some(Err(error)) = roster.usual.as_ref().map(|_| roster.select(None, "")) {
+            tracing::warn!("In `defaultagent`: {error}");
+        }
+        Ok(roster)
     }
 
     pub fn start_one(self, config: Option<&Path>) -> Result<Agent> {
@@ -69,6 +76,30 @@ impl RosterOptions {
         let (options, extras) = all.swap_remove(at);
         Agent::start(options, extras, &limits)
     }
+}
+
+/// Whatever `files` reaches, any caller can have read out.
+fn check_reach(all: &[Written], config: Option<&Path>) -> Result<()> {
+    let tools = all.iter().map(|(options, _)| &options.tools);
+    let roots: Vec<_> = tools.filter(|own| own.useutils).map(ToolOptions::workspace).collect();
+    let is_reached = |path: &Path| {
+        let whole = std::path::absolute(path).unwrap_or_default();
+        whole
+            .ancestors()
+            .find_map(|own| own.canonicalize().ok())
+            .is_some_and(|real| roots.iter().any(|root| real.starts_with(root)))
+    };
+    if all.iter().filter_map(|(_, extras)| extras.team.as_ref()?.keeping.folder.as_deref()).any(is_reached) {
+        return Err(Error::option(
+            "`memory_dir` has every caller's results, and an agent's file tools reach it. Move it, or set `utilsroot`.",
+        ));
+    }
+    if config.is_some_and(is_reached) {
+        tracing::warn!(
+            "An agent's file tools reach `config`, so callers can read it. Move it, or set `utilsroot`."
+        );
+    }
+    Ok(())
 }
 
 /// A lone agent answers to any name.

@@ -43,6 +43,7 @@ pub struct Post {
 pub struct Origin {
     /// The request's or the task's.
     pub id: String,
+    pub agent: String,
     /// Names the conversation, for this caller alone.
     pub session: Option<String>,
     pub desk: Option<Desk>,

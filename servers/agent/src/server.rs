@@ -200,6 +200,10 @@ impl Server for AgentServer {
         Naming { name: self.own.servername.clone(), title: self.own.servertitle.clone().or_else(of_file) }
     }
 
+    fn is_ready(&self) -> bool {
+        self.service.is_ready()
+    }
+
     fn writable(&self) -> bool {
         true
     }

@@ -25,6 +25,7 @@ use common::{About, Asked, Call, Mode, Relay, Result, Server, Tool, Trust};
 pub use self::bridge::{Bridge, Door};
 pub use self::dispatch::DISPATCH;
 use self::flat::Flat;
+pub use self::flat::names::portable;
 pub use self::guard::{Guard, Onward, Subject};
 pub use self::hub::{Called, Found, Hub, is_error};
 pub use self::library::Settled;

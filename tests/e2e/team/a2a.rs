@@ -92,3 +92,28 @@ fn the_a2a_server_offers_an_agent_as_tools_and_does_not_repeat_a_slow_task() {
     client.failure("not-found", "a2a-task", json!({"agent": "other", "input": "x"}));
     assert_eq!(model.sent().len(), 2);
 }
+
+#[test]
+fn the_a2a_server_puts_an_approval_to_its_user() {
+    let (folder, tools) = (empty(), remote_tools());
+    let server = serve(&folder, &puppet(), &[&with_remote(&tools), "requireapproval=deploy"]);
+    let mut client = Client::connect_able(
+        &mut folder.command(&["a2a", &format!("agents={}", server.url(""))]),
+        json!({"elicitation": {}}),
+    );
+    let waiting = client.call(
+        "a2a-task",
+        json!({"agent": "mini-a", "input": json!([{"deploy": {"to": "prod"}}]).to_string()}),
+    );
+    client.send(
+        "tools/call",
+        json!({"name": "a2a-task", "arguments": {"agent": "mini-a", "taskId": waiting["taskId"]}}),
+    );
+    let question = client.receive();
+    assert_has(question["params"]["message"].as_str().unwrap(), &["deploy", "prod"]);
+    client.send_line(
+        &json!({"jsonrpc": "2.0", "id": question["id"], "result": {"action": "accept", "content": {}}})
+            .to_string(),
+    );
+    assert_eq!(client.receive()["result"]["structuredContent"]["output"], "Got user=none");
+}

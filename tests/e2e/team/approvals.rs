@@ -24,6 +24,10 @@ fn an_approval_on_the_stream_is_for_that_call_once_and_for_its_caller_alone() {
             (&pending["tool_name"], &pending["arguments"], calls_of(&tools, "deploy").len()),
             (&json!("deploy"), &json!({"to": "a"}), before)
         );
+        assert_eq!(
+            (&pending["scope"]["agent"], &pending["scope"]["caller"]),
+            (&json!("a"), &json!({"x-who": "kim"}))
+        );
         let decide = |who: Headers, body| {
             post(&server, &format!("/v1/approvals/{}", pending["decision_id"].as_str().unwrap()), who, body)
                 .status
@@ -32,7 +36,7 @@ fn an_approval_on_the_stream_is_for_that_call_once_and_for_its_caller_alone() {
             [
                 decide(lee, json!({"approved": true})),
                 decide(kim, json!({"approved": "yes"})),
-                decide(kim, json!({}))
+                decide(kim, json!({"approved": true, "arguments": {}}))
             ],
             [404, 400, 400]
         );
@@ -143,5 +147,22 @@ fn a_person_is_asked_at_the_terminal_and_by_elicitation() {
     assert_eq!(
         (&client.receive()["result"]["structuredContent"]["answer"], calls_of(&tools, "deploy").len()),
         (&json!("All done."), 1)
+    );
+}
+
+#[test]
+fn a_glob_guards_the_name_that_a_model_sees_and_one_that_guards_nothing_is_named() {
+    let ran = play(
+        &empty(),
+        &puppet(),
+        json!([{"odd_name": {}}]),
+        &[&with_mock(&["odd"]), "requireapproval=odd_name,ecko"],
+    );
+    assert!(
+        ran.stdout.contains("nobody to ask")
+            && ran.stderr.matches("No tool matches").count() == 1
+            && ran.stderr.contains("ecko"),
+        "{}",
+        ran.stderr
     );
 }

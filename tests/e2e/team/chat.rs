@@ -123,3 +123,21 @@ fn a_run_is_traced_without_its_content() {
     );
     assert!(!spans.contains("private words") && !spans.contains(KEY));
 }
+
+#[test]
+fn a_stopped_server_lets_chats_finish_and_tells_the_rest_not_to_retry() {
+    let model =
+        Model::choosing(|sent| if sent.has("slow") { Say::Slowly(&["a", "b", "c"]) } else { Say::Silence });
+    let server = &serve(&empty(), &model, &["draintimeout=4"]);
+    let [slow, stuck] = std::thread::scope(|scope| {
+        let chats =
+            ["slow", "stuck"].map(|goal| scope.spawn(move || post(server, PATH, &[], said(&json!(goal)))));
+        eventually("both run", || model.sent().len() == 2);
+        crate::support::terminate(&server.child);
+        chats.map(|chat| chat.join().unwrap())
+    });
+    assert_eq!(
+        (slow.status, stuck.status, stuck.headers["x-should-retry"].to_str().unwrap()),
+        (200, 503, "false")
+    );
+}

@@ -118,3 +118,34 @@ fn a_run_of_the_first_format_resumes_and_a_newer_one_is_left_alone() {
     folder.write("runs/r1/state.json", &newer);
     assert!(resume().stderr.contains("newer format") && folder.read("runs/r1/state.json") == newer);
 }
+
+#[test]
+fn a_subtask_that_had_failed_stays_failed_and_a_kept_result_keeps_its_handle() {
+    let (folder, tools, is_up) = (empty(), remote_tools(), Arc::new(AtomicUsize::new(0)));
+    let seen = is_up.clone();
+    let model = Model::choosing(move |sent| match sent.results()[..] {
+        _ if sent.has("Summarise the result") => text("Short."),
+        [] if sent.last().starts_with("[{\"deploy") && seen.load(Ordering::SeqCst) == 0 => {
+            Say::Status(400, "", "Down.")
+        }
+        [_, _] if seen.load(Ordering::SeqCst) == 0 => Say::Status(400, "", "Down."),
+        [_, kept] => {
+            let handle = kept.split("\"resultFile\":\"").nth(1).unwrap().split('"').next().unwrap();
+
+            calls([("readresult", json!({"resultFile": handle, "op": "head"}))])
+        }
+        _ => follow(sent),
+    });
+    let script = json!([delegate(json!([{"deploy": {"n": 1}}])), {"deploy": {"n": 2}}]);
+    let options =
+        [&*with_remote(&tools), "usedelegation=true", "autodelegation=true", "noisytools=deploy", "runid=r1"];
+    assert_eq!(play(&folder, &model, script.clone(), &options).code, 1);
+    let before = model.sent().pop().unwrap();
+    is_up.store(1, Ordering::SeqCst);
+    played(&folder, &model, script, &options);
+    assert_has(model.sent().pop().unwrap().last(), &["user=none"]);
+    assert_eq!(
+        (deployed(&tools), &model.sent().pop().unwrap().results()[..2]),
+        (vec![2], &before.results()[..])
+    );
+}

@@ -55,6 +55,7 @@ fn a_suite_is_checked_priced_and_compared_with_its_baseline() {
     );
     assert_eq!((ran.code, folder.read("base.json")), (1, baseline));
     assert_has(&folder.read("out.json"), &["\"failed\": 3"]);
+    assert_has(&evaluate(&folder, &["evalout=evals/core.yaml"]).stderr, &["the same file"]);
     let sample = format!("evalbaseline={}", project().join("tests/samples/eval-report-v1.json").display());
     assert_has(&evaluate(&folder, &[&sample]).stdout, &["Regression: `tokens`"]);
 }
@@ -65,6 +66,7 @@ fn a_suite_that_could_not_fail_or_has_a_typo_is_refused_before_it_runs() {
         ("scenarios: []", "no scenario"),
         ("[{goal: a, asertions: []}]", "asertions"),
         ("[{goal: a, assertions: [{path: answer}]}]", "asserts nothing"),
+        ("[{goal: a, assertions: [{path: tool, contains: x}]}]", "starts with one of"),
         ("[{goal: a, assertions: [{matches: '('}]}]", "regex"),
         ("[{goal: a}, {goal: b, args: {useshel: true}}]", "useshell"),
     ] {

@@ -53,9 +53,18 @@ fn research_goes_on_with_what_was_wrong_until_it_passes_or_gives_its_best() {
     assert!(sent[1].has("It has sources.") && sent[2].has("Name a source.") && sent[2].messages().len() == 2);
     assert_has(&folder.read("all.json"), &["Thin.", "Sourced."]);
 
-    let script = [text("Fair."), verdict("REVISE", 0.6, "More."), text("Worse."), text("Looks fine, PASS!")];
+    let script = [
+        text("Fair."),
+        verdict("REVISE", 0.6, "More."),
+        text("Worse."),
+        text("Looks fine, PASS!"),
+        verdict("REVISE", 0.1, "Less."),
+    ];
     let (ran, sent) = work(&folder, &["deepresearch=true", "maxcycles=2", "persistlearnings=false"], script);
     assert_eq!((ran.code, &*ran.stdout, sent[2].has("More.")), (3, "Fair.\n", false));
+    let (ran, _) = work(&folder, &["deepresearch=true"], [text("Unreviewed.")]);
+    assert_eq!((ran.code, &*ran.stdout), (3, "Unreviewed.\n"));
+    assert_eq!(work(&folder, &["valgoal=./criteria.md"], []).0.code, 2);
 }
 
 #[test]
@@ -67,6 +76,9 @@ fn an_outer_loop_resumes_from_its_folder_and_stops_when_it_is_stuck() {
     let sent = worked(&folder, &options[..2], [text("Green."), verdict("PASS", 1.0, "")]);
     assert!(sent[0].has("It is red.") && sent[0].has("Mend the tests too."));
     assert_eq!(work(&folder, &options, []).0.stdout, "Green.\n");
+
+    folder.write("TASKS.md", "And the docs.");
+    assert_eq!(work(&folder, &options, [text("Written."), verdict("PASS", 1.0, "")]).0.stdout, "Written.\n");
 
     let stuck = || std::iter::repeat_n([text("Tried."), verdict("REVISE", 0.2, "It is red.")], 5).flatten();
     for (option, cycles) in
@@ -202,4 +214,16 @@ fn routes_are_ruled_out_and_a_read_goes_to_a_twin_when_its_server_is_down() {
         ),
         &["[ROUTE] `b` answered"],
     );
+}
+
+#[test]
+fn a_resumed_run_goes_by_what_its_checks_found_then_and_a_misspelt_check_is_refused() {
+    let contract = "---\nschema: mini-a.contract/v1\nchecks: [{type: artifact, path: out.txt}]\n---\n";
+    let (folder, options) =
+        (Folder::with([("work/unused", ""), ("c.md", contract)]), ["contractfile=c.md", "runid=r1"]);
+    let write = call("write-file", json!({"path": "out.txt", "content": "half"}));
+    assert_eq!(supervised(&folder, &options, vec![], vec![text("I cannot."), write]).0.code, 1);
+    assert_eq!(supervised(&folder, &options, vec![], vec![text("Whole.")]).0.stdout, "Whole.\n");
+    folder.write("c.md", contract.replace("checks:", "criteria: Good\nChecks:"));
+    assert_has(&supervised(&folder, &options[..1], vec![], vec![]).0.stderr, &["as `checks`"]);
 }

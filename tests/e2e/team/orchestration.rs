@@ -129,3 +129,19 @@ fn a_long_result_is_an_artifact_that_only_its_session_recalls() {
         "the oldest of three runs is pruned"
     );
 }
+
+#[test]
+fn the_task_that_replaces_bad_plans_has_only_the_workers_tools() {
+    let model = puppet();
+    let folder = team(
+        &model,
+        "max_plan_parse_retries = 0",
+        "worker.talker = { description = 'Talks', preamble = 'You talk.', mcp_filter = ['echo'] }",
+    );
+    played(&folder, &model, json!([{"create_plan": {"tasks": []}}]), &["config=a.toml"]);
+    assert_eq!(model.sent()[1].tools(), ["echo", "submit_result"]);
+    assert_has(
+        &run(&mut command(&folder, &model, &["agent", "config=a.toml", "useutils=true"])).stderr,
+        &["`memory_dir` has every caller's"],
+    );
+}

@@ -64,8 +64,7 @@ fn the_official_clients_of_openai_and_a2a_talk_to_the_agent() {
 fn an_agent_on_the_official_sdk_is_a_tool_and_a_worker() {
     for binding in ["JSONRPC", "HTTP+JSON"] {
         let (_agent, url) = listening(python("servers/a2a_agent.py").arg(binding));
-        let mut client =
-            Client::connect(&mut empty().command(&["a2a", &format!("agents={url}")]).current_dir("/"));
+        let mut client = Client::connect(&mut crate::support::mini_a(&["a2a", &format!("agents={url}")]));
         assert_eq!(client.call("a2a-agents", json!({}))["agents"][0]["skills"][0]["id"], "shout");
         let mut ask = |mut arguments: Value| {
             arguments["agent"] = "Shouter".into();

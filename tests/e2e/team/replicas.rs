@@ -1,5 +1,7 @@
 //! Two replicas on a real Redis or Valkey.
 
+use std::sync::{Arc, Barrier};
+
 use super::*;
 use crate::support::redis::{PASSWORD, Redis, free_port};
 use crate::support::terminate;
@@ -114,4 +116,24 @@ fn the_tasks_of_a_replica_that_is_stopped_or_killed_fail() {
     redis.restart();
     eventually("the approval counts", || approve(&left, KIM, &decisions[2]) == 200);
     task_once(&left, KIM, &ids[2], "COMPLETED");
+}
+
+#[test]
+#[ignore = "needs Redis"]
+fn no_call_that_writes_begins_after_another_replica_has_cancelled() {
+    let (redis, tools, turns) = (Redis::start("redis", &[]), remote_tools(), Arc::new(Barrier::new(2)));
+    let held = turns.clone();
+    let model = Model::choosing(move |sent| {
+        (0..2).filter(|_| sent.results().is_empty()).for_each(|_| _ = held.wait());
+        follow(sent)
+    });
+    let folder = guarded(&model, &tools);
+    let [one, other] =
+        [(); 2].map(|()| HttpServer::spawn(replica(&folder, &model, &redis.port).arg("auditch=audit.jsonl")));
+    let id = start_task(&one, KIM, json!([{"whoami": {}}, null]));
+    turns.wait();
+    assert_eq!(post(&other, &format!("/a2a/v1/tasks/{id}:cancel"), KIM, json!({})).status, 200);
+    turns.wait();
+    eventually("the run ends", || folder.read("audit.jsonl").contains("\"event\":\"end\""));
+    assert!(calls_of(&tools, "whoami").is_empty());
 }

@@ -138,8 +138,16 @@ fn a_worker_keeps_to_its_parents_policy_and_one_that_cannot_gets_nothing() {
         format!("workers={}", worker.url("")),
         json!([delegate(json!([{"shell-exec": {"command": "touch made"}}]))]),
     );
-    played(&folder, &model, script.clone(), &[&workers, "policy=(shell: deny)"]);
-    assert!(!folder.path("made").exists());
+    for narrowing in [
+        "policy=(shell: deny)",
+        "readwrite=false",
+        "checkall=true",
+        "shellban=touch",
+        "routerdeny=shell_execution",
+    ] {
+        played(&folder, &model, script.clone(), &[&workers, "adaptiverouting=true", narrowing]);
+        assert!(!folder.path("made").exists(), "{narrowing}");
+    }
     played(&folder, &model, script.clone(), &[&workers]);
     assert!(folder.path("made").exists());
     let older = Endpoint::answering(|_| (200, json!({"name": "w"})));
@@ -148,4 +156,23 @@ fn a_worker_keeps_to_its_parents_policy_and_one_that_cannot_gets_nothing() {
         &["cannot keep to"],
     );
     assert!(older.received().iter().all(|asked| asked.path() == "/info"));
+}
+
+#[test]
+fn a_task_that_failed_after_a_change_is_not_sent_again() {
+    let (folder, tools) = (empty(), remote_tools());
+    let failing =
+        Model::choosing(
+            |sent| if sent.results().is_empty() { follow(sent) } else { Say::Status(400, "", "Down.") },
+        );
+    let worker = serve(&folder, &failing, &["workermode=true", &with_remote(&tools)]);
+    for (count, transport) in [(1, "usea2a=false"), (2, "usea2a=true")] {
+        let answer = played(
+            &folder,
+            &puppet(),
+            json!([delegate(json!([{"deploy": {}}]))]),
+            &[&format!("workers={}", worker.url("")), transport],
+        );
+        assert!(answer.contains("Down.") && calls_of(&tools, "deploy").len() == count, "{answer}");
+    }
 }

@@ -14,6 +14,7 @@ use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::middleware::from_fn_with_state;
 use axum::routing::{any_service, get};
+use futures_util::future::{FutureExt, OptionFuture};
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
@@ -81,12 +82,14 @@ impl Endpoint {
         Ok(())
     }
 
-    pub async fn serve_until(self, stop: impl Future<Output = ()>) {
+    pub async fn serve_until(mut self, stop: impl Future<Output = ()>) {
         let streams = CancellationToken::new();
         let _end_streams = streams.clone().drop_guard();
         let limits = self.service.gate().map(Gate::limits).unwrap_or_default();
+        let drain = OptionFuture::from(self.own.drain.take());
         let routes = routes(self.service.clone(), self.own, self.address, limits, streams);
-        connections::serve(self.listener, routes, limits, stop, calls_ended(&self.service)).await;
+        connections::serve(self.listener, routes, limits, stop, drain.then(|_| calls_ended(&self.service)))
+            .await;
     }
 }
 

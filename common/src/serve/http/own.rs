@@ -1,6 +1,7 @@
 //! A server's own routes, under the same guards and records as `/mcp`.
 
 use std::net::{IpAddr, SocketAddr};
+use std::pin::Pin;
 use std::sync::Arc;
 
 use axum::Router;
@@ -23,6 +24,8 @@ pub struct Routes {
     pub guarded: Vec<(&'static str, MethodRouter)>,
     /// Who may reach `/mcp` and the guarded routes.
     pub admits: Admits,
+    /// Awaited once no connection is accepted any more, before the open ones are ended.
+    pub drain: Option<Pin<Box<dyn Future<Output = ()> + Send>>>,
 }
 
 impl Routes {

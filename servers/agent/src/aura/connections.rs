@@ -13,6 +13,7 @@ use super::written::{Llm, Provider, Server, Store, StoreKind, Transport};
 use crate::tools::Forwarding;
 use crate::vectors::{Source, VectorStore};
 
+const EFFORTS: [&str; 6] = ["none", "minimal", "low", "medium", "high", "xhigh"];
 const QDRANT_GRPC: u16 = 6334;
 const QDRANT_REST: u16 = 6333;
 
@@ -76,6 +77,9 @@ impl Llm {
         if self.temperature.is_some_and(|own| !(0.0..=2.0).contains(&own)) {
             return Err(fault("temperature", "Expected a number from 0 to 2."));
         }
+        if self.reasoning_effort.as_ref().is_some_and(|own| !EFFORTS.contains(&own.as_str())) {
+            return Err(fault("reasoning_effort", "Expected none, minimal, low, medium, high or xhigh."));
+        }
         if self.model.trim().is_empty() {
             return Err(fault("model", "It is empty."));
         }
@@ -130,7 +134,7 @@ impl Server {
         }
         let mut entry = match self.transport {
             Transport::Stdio => {
-                json!({"cmd": document.required(table, "cmd", &self.cmd)?, "args": self.args, "env": self.env})
+                json!({"cmd": document.required(table, "cmd", &self.cmd.clone().filter(|words| !words.is_empty()))?, "args": self.args, "env": self.env})
             }
             transport => {
                 let url = document.required(table, "url", &self.url)?;

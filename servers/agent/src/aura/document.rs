@@ -112,6 +112,8 @@ fn without_value(message: &str) -> String {
             format!("There is no such key. Expected {known}.")
         }
         (Some((_, "u64" | "u32" | "usize")), _) => "Expected a whole number, not below 0.".to_owned(),
+        (Some((_, "a nonzero u64" | "a nonzero u32")), _) => "Expected a whole number above 0.".to_owned(),
+        (Some((_, "a sequence")), _) => "Expected a list, as in [\"a\", \"b\"].".to_owned(),
         (Some((_, "f64")), _) => "Expected a number.".to_owned(),
         (Some((_, kind)), _) if kind.starts_with("struct ") => "Expected a table.".to_owned(),
         (Some((_, kind)), _) => format!("Expected {kind}."),

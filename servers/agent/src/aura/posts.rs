@@ -153,7 +153,15 @@ impl Staffing<'_> {
                 "A worker needs a name of its own, whatever the letter case.",
             ));
         }
+        // A task that names no worker gets no tool that all workers lack.
+        let (filters, is_open) =
+            (written.worker.values().map(|own| &own.mcp_filter), |filter: &Vec<String>| filter.is_empty());
         let general = Worker {
+            mcp_filter: if filters.clone().any(is_open) {
+                Vec::new()
+            } else {
+                filters.flatten().cloned().collect()
+            },
             description: "Any task".to_owned(),
             preamble: written.worker_system_prompt.as_deref().unwrap_or(GENERAL).to_owned(),
             ..Worker::default()
@@ -161,6 +169,9 @@ impl Staffing<'_> {
         let kept = &written.artifacts;
         let folder =
             [&self.file.memory_dir, &kept.memory_dir, &written.memory_dir].into_iter().flatten().next();
+        if folder.is_some_and(|folder| folder.exists() && !folder.is_dir()) {
+            return Err(self.document.fault("memory_dir", "It is no folder."));
+        }
         let team = Team {
             workers: written
                 .worker

@@ -1,9 +1,9 @@
 //! A subtask in this process.
 
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicIsize, Ordering};
 use std::time::Duration;
 
-use common::{Call, Code};
+use common::{Call, Code, Error};
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep_until};
 
@@ -32,12 +32,19 @@ pub struct Clock {
     active: Mutex<Instant>,
     deadline: Option<Instant>,
     stall: Duration,
+    /// Calls under way, which have time limits of their own.
+    calls: AtomicIsize,
 }
 
 impl Clock {
     pub fn new(job: &Job, assignment: &Assignment) -> Clock {
         let (now, stall) = (Instant::now(), job.agent.options.crew.stall());
-        Clock { active: Mutex::new(now), deadline: assignment.deadline.map(|time| now + time), stall }
+        Clock {
+            active: Mutex::new(now),
+            deadline: assignment.deadline.map(|time| now + time),
+            calls: 0.into(),
+            stall,
+        }
     }
 
     pub fn touch(&self) {
@@ -52,7 +59,9 @@ impl Clock {
                 return "It ran past its time limit.".to_owned();
             } else if stalls > Instant::now() {
                 sleep_until(self.deadline.map_or(stalls, |deadline| deadline.min(stalls))).await;
-            } else if job.seat.origin.waiting.load(Ordering::Relaxed) > 0 {
+            } else if job.seat.origin.waiting.load(Ordering::Relaxed) > 0
+                || self.calls.load(Ordering::Relaxed) > 0
+            {
                 self.touch();
             } else {
                 return format!(
@@ -82,6 +91,9 @@ struct Seen {
 impl View for Watcher<'_> {
     fn show(&self, event: &Event) {
         self.clock.touch();
+        let begun = isize::from(matches!(event, Event::Call { .. }))
+            - isize::from(matches!(event, Event::Result { .. }));
+        self.clock.calls.fetch_add(begun, Ordering::Relaxed);
         match *event {
             Event::Thought { text } if self.keeps_trail => self.seen.lock().thought = text.to_owned(),
             Event::Result { tool, ms, text, .. }
@@ -106,14 +118,33 @@ impl View for Watcher<'_> {
     }
 }
 
-/// And whether it may be tried again, which it may not once it could have changed something.
+/// A resumed run goes over a subtask that completed or was under way. One that had ended otherwise must not go on.
 pub async fn attempt(
     job: &Job<'_>,
     session: &str,
     assignment: &Assignment,
     id: &str,
     call: &Call,
-) -> (Progress, bool) {
+) -> Progress {
+    let Some(entry) =
+        job.seat.origin.journal.as_ref().map(|journal| journal.next(&assignment.seat.path, "ended"))
+    else {
+        return work(job, session, assignment, id, call).await;
+    };
+    let journalled = async {
+        if let Some(earlier) = entry.outcome()? {
+            return Ok(earlier);
+        }
+        let progress = work(job, session, assignment, id, call).await;
+        if progress.status != Stage::Completed && job.call.check().is_ok() {
+            entry.keep(&progress).await?;
+        }
+        Ok(progress)
+    };
+    journalled.await.unwrap_or_else(|error: Error| Progress::ended(Stage::Unknown, error.message))
+}
+
+async fn work(job: &Job<'_>, session: &str, assignment: &Assignment, id: &str, call: &Call) -> Progress {
     let goal = Goal {
         text: assignment.goal.clone(),
         format: Format::Md,
@@ -156,5 +187,5 @@ pub async fn attempt(
         },
         watcher.seen.into_inner(),
     );
-    (Progress { trail: seen.trail, ..progress }, !seen.has_changed)
+    Progress { trail: seen.trail, has_changed: seen.has_changed, ..progress }
 }

@@ -117,6 +117,10 @@ impl CrewOptions {
         self.usedelegation || !self.workers.is_empty() || self.workerreg.is_some()
     }
 
+    pub fn tokens(&self) -> impl Iterator<Item = String> {
+        self.workertoken.iter().chain(&self.workerregtoken).map(|token| token.expose().to_owned())
+    }
+
     fn stall(&self) -> Duration {
         Duration::from_millis(self.delegationstalltimeout.unwrap_or(self.delegationtimeout))
     }
@@ -141,6 +145,8 @@ pub struct Progress {
     /// Why it failed, or why its answer is incomplete.
     pub error: Option<String>,
     pub attempt: u64,
+    /// It made a call that may have had an effect, and so is not tried again.
+    pub has_changed: bool,
     #[serde(skip)]
     pub trail: Vec<Trace>,
 }
@@ -293,12 +299,14 @@ async fn attend(
     for attempt in (1..=options.delegationmaxretries.max(1)).take_while(|_| call.check().is_ok()) {
         subtask.progress.send_replace(Progress { status: Stage::Running, attempt, ..Progress::default() });
         tell(Stage::Running, &assignment.goal);
-        let (outcome, may_retry) = match assignment.needs.as_ref().filter(|_| job.agent.workers.are_used()) {
+        let outcome = match assignment.needs.as_ref().filter(|_| job.agent.workers.are_used()) {
             Some(needs) => Box::pin(remote::attempt(job, &assignment, needs, &subtask.id, &call)).await,
             None => local::attempt(job, session, &assignment, &subtask.id, &call).await,
         };
         progress = Progress { attempt, ..outcome };
-        if !(may_retry && progress.status == Stage::Failed) {
+        // Each attempt has places of its own in a journal.
+        assignment.seat.path += "+";
+        if progress.has_changed || progress.status != Stage::Failed {
             break;
         }
         assignment

@@ -59,6 +59,7 @@ struct Finding {
     error: Value,
     reason: Option<String>,
     metrics: Value,
+    changes: u64,
 }
 
 fn unknown(why: impl std::fmt::Display) -> Progress {
@@ -71,15 +72,14 @@ pub async fn attempt(
     needs: &Needs,
     subtask: &str,
     call: &Call,
-) -> (Progress, bool) {
+) -> Progress {
     let work = async {
         let progress = submit(job, assignment, needs, subtask, call).await?;
-        call.check().map(|()| progress)
+        job.call.check().map(|()| progress)
     };
-    let progress = job.once(&format!("remote-{subtask}"), work).await.unwrap_or_else(|error| {
+    job.once(&format!("remote-{subtask}"), work).await.unwrap_or_else(|error| {
         Progress::ended(if call.check().is_err() { Stage::Cancelled } else { Stage::Unknown }, error.message)
-    });
-    (progress, true)
+    })
 }
 
 async fn submit(
@@ -100,7 +100,7 @@ async fn submit(
             return Ok(unknown("The run was interrupted while it was being sent."));
         }
     }
-    let limits = seat.rights.limits(toolbox.policy(), toolbox.approvals().guarded.as_ref(), seat.depth);
+    let limits = toolbox.limits(seat, &job.agent.options.tools);
     let ranked = match workers.ranked(needs, &assignment.goal, !limits.are_none()).await {
         Ok(ranked) => ranked,
         Err(error) => return Ok(Progress::ended(Stage::Failed, error.message)),
@@ -127,13 +127,19 @@ async fn submit(
 }
 
 fn concluded(job: &Job, report: Report) -> Progress {
-    let Finding { answer, error, reason, metrics } = report.result.unwrap_or_default();
+    let Finding { answer, error, reason, metrics, changes } = report.result.unwrap_or_default();
     Metrics::deserialize(metrics).iter().for_each(|metrics| job.metrics.lock().absorb(metrics));
     let text = |value: Value| (!value.is_null()).then(|| json::plain(&value));
     let error = text(error)
         .or(reason)
         .or_else(|| (report.status != Stage::Completed).then(|| "The worker gave no reason.".to_owned()));
-    Progress { status: report.status, answer: text(answer), error, ..Progress::default() }
+    Progress {
+        status: report.status,
+        answer: text(answer),
+        error,
+        has_changed: changes > 0,
+        ..Progress::default()
+    }
 }
 
 impl From<a2a::Task> for Report {
@@ -155,7 +161,13 @@ impl From<a2a::Task> for Report {
         let reason = waits
             .then(|| "The worker needs more to go on.".to_owned())
             .or(member("reason").as_str().map(str::to_owned));
-        let result = Some(Finding { answer, error, reason, metrics: member("metrics") });
+        let result = Some(Finding {
+            answer,
+            error,
+            reason,
+            metrics: member("metrics"),
+            changes: member("changes").as_u64().unwrap_or(0),
+        });
         Report { status, last_activity_at: json!(task.status.timestamp), approvals, result }
     }
 }
@@ -202,7 +214,7 @@ impl Link {
 
     async fn ask(&self, route: &str) -> Result<Report, Miss> {
         let reply =
-            self.worker.peer.post(self.worker.peer.url(route), &json!({"taskId": self.id}), PATIENCE).await?;
+            self.worker.peer.post(self.worker.peer.url(route), &json!({"taskId": self.id, "reason": (route == "cancel").then_some("The run that gave it has stopped it.")}), PATIENCE).await?;
         Report::deserialize(reply).map_err(|_| Miss::Unknown("The worker's report is malformed.".to_owned()))
     }
 
@@ -234,7 +246,7 @@ impl Link {
             .await
             .into_result()
             .err();
-        let decision = Decision { approved: refusal.is_none(), reason: refusal.map(|error| error.message) };
+        let decision = Decision::new(refusal.is_none(), refusal.map(|error| error.message));
         let (peer, id) = (
             &self.worker.peer,
             pending.decision_id.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', ""),

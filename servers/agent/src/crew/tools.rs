@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::workers::Needs;
-use super::{Assignment, Member, Progress, Subtask};
+use super::{Assignment, CrewOptions, Member, Progress, Subtask};
 use crate::custom::files;
 use crate::job::Job;
 use crate::seat::Part;
@@ -165,40 +165,41 @@ async fn reported(job: &Job<'_>, subtask: &Subtask, waits: bool, offset: usize) 
     report.to_string()
 }
 
-#[derive(Deserialize)]
-#[serde(untagged)]
-enum Scout {
-    Goal(String),
-    Described(Described),
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Described {
+#[derive(Deserialize, JsonSchema)]
+struct Scout {
     goal: String,
+    #[schemars(range(min = 1))]
     maxsteps: Option<u64>,
+    #[schemars(range(min = 1))]
     timeout: Option<u32>,
 }
 
-/// Notes for the model: which workers there are, and what the operator's subtasks have found.
-pub async fn scout(job: &Job<'_>) -> Result<Vec<String>> {
-    let options = &job.agent.options.crew;
+fn scouts(options: &CrewOptions) -> Result<Vec<Scout>> {
     let inline = options
         .subtasks
         .iter()
         .flat_map(|goals| goals.split('|'))
         .map(str::trim)
         .filter(|goal| !goal.is_empty());
-    let mut scouts: Vec<_> = inline.map(|goal| Scout::Goal(goal.to_owned())).collect();
-    scouts.extend(
-        options
-            .subtasksfile
-            .as_deref()
-            .map(files::structured::<Vec<Scout>>)
-            .transpose()?
-            .into_iter()
-            .flatten(),
-    );
+    let of_file = options.subtasksfile.as_deref().map(files::structured::<Vec<Value>>).transpose()?;
+    let read = |(number, item): (usize, Value)| {
+        let members =
+            item.as_object().cloned().unwrap_or_else(|| Members::from_iter([("goal".to_owned(), item)]));
+        let advice = "An item is a map with `goal`, or a text, which needs quotes if it holds `: `.";
+        let scout = typed::<Scout>(members).map_err(|error| error.message);
+        let scout =
+            scout.and_then(
+                |own| if own.goal.trim().is_empty() { Err("It is empty.".to_owned()) } else { Ok(own) },
+            );
+        scout.map_err(|why| Error::option(format!("In `subtasksfile`, item {number}: {why} {advice}")))
+    };
+    let inline = inline.map(|goal| Ok(Scout { goal: goal.to_owned(), maxsteps: None, timeout: None }));
+    inline.chain((1..).zip(of_file.into_iter().flatten()).map(read)).collect()
+}
+
+/// Notes for the model: which workers there are, and what the operator's subtasks have found.
+pub async fn scout(job: &Job<'_>) -> Result<Vec<String>> {
+    let options = &job.agent.options.crew;
     let (mut found, mut running) = (Vec::new(), Vec::new());
     let finding = |goal: &str, progress: Progress| {
         let said = progress.answer.or(progress.error).unwrap_or_default();
@@ -208,11 +209,7 @@ pub async fn scout(job: &Job<'_>) -> Result<Vec<String>> {
             clip(&said, MAX_ANSWER_BYTES)
         )
     };
-    for scout in scouts {
-        let Described { goal, maxsteps, timeout } = match scout {
-            Scout::Goal(goal) => Described { goal, maxsteps: None, timeout: None },
-            Scout::Described(described) => described,
-        };
+    for Scout { goal, maxsteps, timeout } in scouts(options)? {
         let mut assignment = Assignment::new(job, goal.clone(), Part::Delegate, job.seat.post.clone());
         (assignment.seat.max_steps, assignment.deadline) =
             (maxsteps, timeout.map(|seconds| Duration::from_secs(seconds.into())));
@@ -259,7 +256,7 @@ pub async fn condense(job: &Job<'_>, goal: &str, done: &mut [Done]) -> bool {
 async fn summarise(job: &Job<'_>, goal: &str, done: &mut Done) -> Result<()> {
     let (whole, kept) = match &done.handle {
         Some(handle) => (job.hub.kept(handle, &job.call).await?, done.result.text.clone()),
-        None => (done.result.text.clone(), job.agent.toolbox.set_aside(&done.result.text, &job.call).await?),
+        None => (done.result.text.clone(), crate::tools::set_aside(job, &done.result.text).await?),
     };
     let order = format!(
         "An agent called {} {} on its way to this goal: {}\n\nSummarise the result below for it. Keep the exact names, numbers and \

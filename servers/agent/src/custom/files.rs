@@ -1,5 +1,6 @@
 //! The operator's files.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use common::confined::read_file;
@@ -121,4 +122,21 @@ pub fn write(path: &Path, text: &str, access: Access) -> Result<()> {
     durable::replace(path, text.as_bytes(), access).map_err(|error| {
         Error::new(Code::UNAVAILABLE, format!("{} cannot be written: {error}.", shown(path)))
     })
+}
+
+/// Each is an option and its file.
+pub fn check_apart<'p>(files: impl Iterator<Item = (&'static str, &'p Path)>) -> Result<()> {
+    let mut seen = HashMap::new();
+    for (key, path) in files {
+        let in_folder =
+            || Some(std::path::absolute(path).ok()?.parent()?.canonicalize().ok()?.join(path.file_name()?));
+        if let Some(other) =
+            path.canonicalize().ok().or_else(in_folder).and_then(|real| seen.insert(real, key))
+        {
+            return Err(Error::option(format!(
+                "`{other}` and `{key}` are the same file, so one would replace the other."
+            )));
+        }
+    }
+    Ok(())
 }

@@ -5,7 +5,7 @@ mod outer;
 use std::path::{Path, PathBuf};
 
 use common::durable::Access;
-use common::options::{UserPath, number, yes};
+use common::options::{UserPath, yes};
 use common::text::clip;
 use common::{Error, Result};
 use parking_lot::Mutex;
@@ -34,9 +34,8 @@ pub struct ResearchOptions {
     #[schemars(extend("x-aliases" = ["valgoal"]))]
     validationgoal: Option<String>,
     /// The most attempts.
-    #[serde(default = "number::<3>")]
-    #[schemars(range(min = 1, max = 1000))]
-    maxcycles: u64,
+    #[schemars(range(min = 1, max = 1000), extend("default" = 3))]
+    maxcycles: Option<u64>,
     /// `PASS` for the reviewer's verdict, or the least score, as in `score>=0.8`.
     #[schemars(extend("default" = "PASS"))]
     validationthreshold: Option<String>,
@@ -64,14 +63,38 @@ struct Cycle {
     changes: u64,
 }
 
+impl ResearchOptions {
+    pub fn warn_if_idle(&self, has_cycles: bool) {
+        if !has_cycles
+            && (self.maxcycles.is_some() || self.validationthreshold.is_some() || !self.persistlearnings)
+        {
+            tracing::warn!(
+                "`maxcycles`, `validationthreshold` and `persistlearnings` have no effect without `deepresearch`."
+            );
+        }
+    }
+}
+
 impl Cycles {
     pub fn of_research(options: &ResearchOptions) -> Result<Option<Cycles>> {
         Cycles::new(options)
             .map(|cycles| Some(cycles).filter(|_| options.deepresearch || options.validationgoal.is_some()))
     }
 
-    pub fn of_outer_loop(options: &ResearchOptions, outer: Outer) -> Result<Cycles> {
-        Ok(Cycles { most: outer.max_cycles(), outer: Some(outer.into()), ..Cycles::new(options)? })
+    pub fn of_outer_loop(options: &ResearchOptions, mut outer: Outer) -> Result<Cycles> {
+        if options.maxcycles.is_some() {
+            return Err(Error::option(
+                "With `outerloop`, give `outerloopmaxcycles` in place of `maxcycles`.",
+            ));
+        }
+        let given = Cycles::new(options)?;
+        let criteria = outer.settle(options.validationgoal.is_some().then(|| given.criteria.clone()))?;
+        Ok(Cycles {
+            most: outer.max_cycles(),
+            criteria: criteria.unwrap_or(given.criteria.clone()),
+            outer: Some(outer.into()),
+            ..given
+        })
     }
 
     fn new(options: &ResearchOptions) -> Result<Cycles> {
@@ -93,11 +116,14 @@ impl Cycles {
             });
         let criteria = options.validationgoal.as_deref().unwrap_or(USUAL_CRITERIA);
         let file = UserPath::from(criteria.to_owned());
-        let criteria = if file.is_file() { files::text(&file)? } else { files::inline(criteria)? };
+        let is_path = !criteria.contains(char::is_whitespace)
+            && !criteria.starts_with('@')
+            && (criteria.contains('/') || files::has_ending(&file, &["md", "txt"]));
+        let criteria = if is_path || file.is_file() { files::text(&file)? } else { files::inline(criteria)? };
         Ok(Cycles {
             criteria,
             least: least.transpose()?,
-            most: options.maxcycles,
+            most: options.maxcycles.unwrap_or(3),
             learns: options.persistlearnings,
             outer: None,
             report: None,
@@ -162,7 +188,12 @@ impl Cycles {
             };
             let review = match &ending.reason {
                 Some(reason) if !ending.has_answer() => Review::failed(reason),
-                _ => review::judge(job, case, self.least).await?,
+                _ => match job.optional("The review", review::judge(job, case, self.least).await)? {
+                    Some(review) => review,
+                    None => {
+                        return Ok(Ending { reason: Some("It could not be reviewed.".to_owned()), ..ending });
+                    }
+                },
             };
             let verdict = if review.passed { "It passes" } else { "It does not pass" };
             job.notice(

@@ -14,7 +14,7 @@ use crate::durable::Folder;
 
 const FOLLOW: &str = "Carry out the standing instructions.";
 
-#[derive(Clone, Deserialize, JsonSchema)]
+#[derive(PartialEq, Deserialize, JsonSchema)]
 pub struct OuterOptions {
     /// Work the goal in cycles that are kept, each from a fresh context, until a review passes.
     #[serde(default)]
@@ -39,10 +39,13 @@ pub struct OuterOptions {
     outerloopmaxnochange: u64,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 struct State {
     goal: String,
     instructions: Option<PathBuf>,
+    criteria: Option<String>,
+    /// A digest of those three as they were at the last review.
+    reviewed: Option<String>,
     cycles: Vec<Cycle>,
 }
 
@@ -59,7 +62,8 @@ impl Outer {
     /// `goal` replaces that of a resumed loop.
     pub fn open(options: OuterOptions, goal: Option<&str>) -> Result<Option<Outer>> {
         if !options.outerloop {
-            let is_meant = options.outerloopinstructions.is_some() || options.outerloopsessionid.is_some();
+            let is_meant =
+                OuterOptions::deserialize(serde_json::json!({})).is_ok_and(|usual| usual != options);
             return if is_meant {
                 Err(Error::option("The `outerloop...` options need `outerloop=true`."))
             } else {
@@ -84,19 +88,29 @@ impl Outer {
             ));
         }
         folder.take()?;
-        let mut state = folder.state()?.unwrap_or_else(|| State {
-            goal: FOLLOW.to_owned(),
-            instructions: None,
-            cycles: Vec::new(),
-        });
-        if let Some(goal) = goal.filter(|goal| *goal != state.goal) {
-            // A pass was for the earlier goal.
-            state.cycles.iter_mut().for_each(|cycle| cycle.review.passed = false);
-            state.goal = goal.to_owned();
-        }
+        let mut state =
+            folder.state()?.unwrap_or_else(|| State { goal: FOLLOW.to_owned(), ..State::default() });
+        goal.into_iter().for_each(|goal| state.goal = goal.to_owned());
         state.instructions = instructions.or(state.instructions);
-        folder.save(&state)?;
-        Ok(Some(Outer { resumed_at: state.cycles.len(), started: Instant::now(), options, folder, state }))
+        Ok(Some(Outer { resumed_at: 0, started: Instant::now(), options, folder, state }))
+    }
+
+    /// Gives the criteria, which are the earlier ones unless they are `given`. A pass holds only for what was asked then.
+    pub(super) fn settle(&mut self, given: Option<String>) -> Result<Option<String>> {
+        self.state.criteria = given.or(self.state.criteria.take());
+        if self.state.cycles.last().is_some_and(|last| last.review.passed)
+            && self.state.reviewed != Some(self.digest()?)
+        {
+            self.state.cycles.clear();
+        }
+        self.resumed_at = self.state.cycles.len();
+        self.folder.save(&self.state).map(|()| self.state.criteria.clone())
+    }
+
+    fn digest(&self) -> Result<String> {
+        let (instructions, criteria) =
+            (self.instructions()?.unwrap_or_default(), self.state.criteria.as_deref());
+        Ok(crate::digest([&*self.state.goal, &instructions, criteria.unwrap_or_default()]))
     }
 
     pub fn id(&self) -> &str {
@@ -120,7 +134,7 @@ impl Outer {
     }
 
     pub(super) fn save(&mut self, done: &[Cycle]) -> Result<()> {
-        self.state.cycles = done.to_vec();
+        (self.state.cycles, self.state.reviewed) = (done.to_vec(), Some(self.digest()?));
         self.folder.save(&self.state)
     }
 

@@ -28,7 +28,7 @@ pub struct DurableOptions {
     /// Keep a journal, from which the run can be resumed.
     #[serde(default)]
     durable: bool,
-    /// The durable run's id. The same command again resumes it.
+    /// The run's id, which makes it durable. The same command again resumes it.
     runid: Option<String>,
     /// Resume the run of this id. Give its other options again, but not its goal.
     resumerun: Option<String>,

@@ -87,18 +87,26 @@ impl Program for Evaluation {
             .iter()
             .chain(&options.evalwritebaseline)
             .try_for_each(|path| files::check_writable(path))?;
+        let (sources, out) = (suite::files(&options.evalfile)?, ("evalout", &options.evalout));
+        // The baseline that is read may be the one that is written.
+        for baseline in
+            [("evalbaseline", &options.evalbaseline), ("evalwritebaseline", &options.evalwritebaseline)]
+        {
+            let reports = [out, baseline].into_iter().filter_map(|(key, path)| Some((key, path.as_deref()?)));
+            files::check_apart(sources.iter().map(|path| ("evalfile", &**path)).chain(reports))?;
+        }
         let with_options = |scenario: Scenario| match options.for_scenario(&scenario) {
             Ok(own) => Ok((scenario, own)),
             Err(error) => Err(Error::option(format!("In the scenario `{}`: {error}", scenario.name))),
         };
-        let cases =
-            suite::read(&options.evalfile)?.into_iter().map(with_options).collect::<Result<Vec<_>>>()?;
+        let cases = suite::read(&sources)?.into_iter().map(with_options).collect::<Result<Vec<_>>>()?;
         crate::cli::at_the_terminal(async |call| {
             let mut scenarios = Vec::new();
             for (scenario, own) in cases {
-                let agent = own.roster.start_one(own.config.as_deref())?;
-                let finding = examine(&agent, &scenario, &call).await;
-                agent.close().await;
+                let finding = match own.roster.start_one(own.config.as_deref()) {
+                    Ok(agent) => (examine(&agent, &scenario, &call).await, agent.close().await).0,
+                    Err(error) => Err(error),
+                };
                 call.check()?;
                 let mut finding = finding
                     .unwrap_or_else(|error| Finding { failures: vec![error.message], ..Finding::default() });
@@ -109,7 +117,10 @@ impl Program for Evaluation {
                 earlier.into_iter().for_each(|earlier| finding.compare(earlier, scenario.regression));
                 (finding.name, finding.passed) =
                     (scenario.name, finding.failures.is_empty() && finding.regressions.is_empty());
-                launch::print(&shown(&finding))?;
+                let is_new = baseline.is_some() && earlier.is_none();
+                launch::print(
+                    &(shown(&finding) + if is_new { "\n      It is not in the baseline." } else { "" }),
+                )?;
                 scenarios.push(finding);
             }
             let passed = scenarios.iter().filter(|finding| finding.passed).count();

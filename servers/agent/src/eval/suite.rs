@@ -1,7 +1,7 @@
 //! A suite of scenarios, as it is written.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use common::text::quoted;
 use common::{Error, Members, Result};
@@ -14,6 +14,7 @@ use crate::assertion::Assertion;
 use crate::custom::files;
 
 const MAX_CASES: usize = 10_000;
+const SUBJECTS: [&str; 5] = ["answer", "status", "state", "metrics", "tools"];
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -23,7 +24,7 @@ struct Suite {
     _description: Option<String>,
     args: Members,
     pricing: IndexMap<String, Price>,
-    scenarios: Vec<Scenario>,
+    scenarios: Vec<Value>,
 }
 
 /// For a million tokens.
@@ -73,12 +74,16 @@ pub enum Judge {
     Scored { criteria: String, threshold: Option<f64> },
 }
 
-/// Each variant is a scenario of its own.
-pub fn read(path: &Path) -> Result<Vec<Scenario>> {
+pub fn files(path: &Path) -> Result<Vec<PathBuf>> {
     let mut paths = if path.is_dir() { files::listing(path)? } else { vec![path.to_owned()] };
     paths.retain(|own| own == path || files::has_ending(own, &["yaml", "yml", "json"]));
+    Ok(paths)
+}
+
+/// Each variant is a scenario of its own.
+pub fn read(paths: &[PathBuf]) -> Result<Vec<Scenario>> {
     let (mut all, mut names) = (Vec::new(), HashSet::new());
-    for path in &paths {
+    for path in paths {
         let bad = |why: &dyn std::fmt::Display| Error::option(format!("In {}: {why}.", files::shown(path)));
         let written = match files::structured(path)? {
             list @ Value::Array(_) => serde_json::json!({"scenarios": list}),
@@ -86,7 +91,9 @@ pub fn read(path: &Path) -> Result<Vec<Scenario>> {
             suite => suite,
         };
         let suite = Suite::deserialize(written).map_err(|error| bad(&error))?;
-        for (at, mut scenario) in suite.scenarios.into_iter().enumerate() {
+        for (at, written) in suite.scenarios.into_iter().enumerate() {
+            let mut scenario = Scenario::deserialize(written)
+                .map_err(|error| bad(&format!("Scenario {}: {error}", at + 1)))?;
             let own = Some(scenario.name).filter(|name| !name.is_empty());
             let own = own
                 .unwrap_or_else(|| format!("{} {}", path.file_stem().unwrap_or_default().display(), at + 1));
@@ -110,9 +117,7 @@ pub fn read(path: &Path) -> Result<Vec<Scenario>> {
             }
         }
     }
-    Some(all)
-        .filter(|all| !all.is_empty())
-        .ok_or_else(|| Error::option(format!("{} has no scenario.", files::shown(path))))
+    Some(all).filter(|all| !all.is_empty()).ok_or_else(|| Error::option("`evalfile` has no scenario."))
 }
 
 impl Scenario {
@@ -129,6 +134,20 @@ impl Scenario {
             return Err("It has no `goal`".to_owned());
         } else if self.assertions.iter().any(Assertion::is_empty) {
             return Err("An assertion asserts nothing".to_owned());
+        } else if matches!(self.llm_judge, Some(Judge::Scored { threshold: Some(least), .. }) if !(0.0..=1.0).contains(&least))
+        {
+            return Err("The judge's `threshold` is from 0 to 1".to_owned());
+        }
+        let starts = self
+            .assertions
+            .iter()
+            .filter_map(|own| own.path.as_ref()?.split(['$', '.', '[']).find(|key| !key.is_empty()));
+        if let Some(start) = starts.into_iter().find(|start| !SUBJECTS.contains(start)) {
+            return Err(format!(
+                "A `path` starts with one of {}, and not with {}",
+                SUBJECTS.join(", "),
+                quoted(start)
+            ));
         }
         self.assertions.iter().try_for_each(Assertion::check)
     }

@@ -227,7 +227,7 @@ async fn shrink(job: &Job<'_>, history: &mut History, is_over: impl Fn(&History)
             history.drop_images();
             break;
         };
-        let notice = job.agent.toolbox.set_aside(&largest.text, &job.call).await?;
+        let notice = crate::tools::set_aside(job, &largest.text).await?;
         largest.text = clip(&notice, SMALL_BYTES - 4).into();
         has_spilled = true;
     }

@@ -79,6 +79,15 @@ pub fn set_apart(layer: &mut Layer, own: &Schema) -> Result<()> {
         passed[child.name] = given.into();
     }
     if let Some(key) = layer.0.keys().find(|key| !is_own(key) && !taken.contains(key)) {
+        let is_served =
+            launch::options_of("agent").is_some_and(|(schema, _)| coerce::declared(&schema, key).is_some());
+        if let Some(mode) = is_served
+            .then_some("agent")
+            .or(key.starts_with("eval").then_some("eval"))
+            .filter(|_| !own["properties"]["evalfile"].is_object())
+        {
+            return Err(Error::option(format!("{} is for `mini-a {mode}`.", quoted(key))));
+        }
         let schemas = [own].into_iter().chain(KNOWN.iter().map(|child| &child.schema));
         let names = schemas.flat_map(schema::properties).map(|(name, _)| name);
         let near = nearest(key, names.filter(|name| *name != PASSED && !WITHHELD.contains(name)), 1).concat();

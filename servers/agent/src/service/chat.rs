@@ -176,7 +176,13 @@ async fn begin(service: &Service, headers: Headers, sent: Bytes) -> Result<Compl
     let (id, streams, (sender, news)) =
         (random::handle()?, asked.stream == Some(true), tokio::sync::mpsc::unbounded_channel());
     let feed = Feed { sender, streams: streams && !wants_json };
-    let desk = Desk { store: store.clone(), caller, feed: feed.clone() };
+    let desk = Desk {
+        store: store.clone(),
+        caller,
+        labels: service.labels(&headers),
+        task: None,
+        feed: feed.clone(),
+    };
     let mut goal = Goal {
         notes,
         ..Goal::new(
@@ -192,8 +198,8 @@ async fn begin(service: &Service, headers: Headers, sent: Bytes) -> Result<Compl
         asked.max_completion_tokens.or(asked.max_tokens).filter(|most| *most > 0),
     );
 
-    let ((call, cancel), (model, window)) =
-        (Call::default().with_headers(headers).branch(), (agent.card.id.clone(), agent.post.window));
+    let (call, cancel) = Call::new(service.stop.clone(), None).with_headers(headers).branch();
+    let (model, window) = (agent.card.id.clone(), agent.post.window);
     let work = tokio::spawn(async move {
         let _place = place;
         let outcome = agent.work(goal, &mut history, &feed, call).await?;

@@ -41,26 +41,30 @@ pub struct Finished {
 /// What has been streamed.
 #[derive(Default)]
 struct Shown {
-    /// Of the current step.
+    /// Of the last step that had any.
     text: String,
-    has_earlier: bool,
+    /// That step is over.
+    is_closed: bool,
 }
 
 impl Shown {
     fn next_step(&mut self) {
-        self.has_earlier |= !std::mem::take(&mut self.text).is_empty();
+        self.is_closed = !self.text.is_empty();
     }
 
     fn add(&mut self, piece: &str) -> String {
-        let gap = if self.text.is_empty() && self.has_earlier && !piece.is_empty() { "\n\n" } else { "" };
+        let is_new = !piece.is_empty() && std::mem::take(&mut self.is_closed);
+        if is_new {
+            self.text.clear();
+        }
         self.text += piece;
-        format!("{gap}{piece}")
+        format!("{}{piece}", if is_new { "\n\n" } else { "" })
     }
 
     /// What the caller still lacks of `answer`.
     fn rest(&mut self, answer: &str) -> String {
         match answer.trim().strip_prefix(self.text.trim()) {
-            Some(rest) => self.add(rest),
+            Some(rest) => rest.to_owned(),
             None if self.text.contains(answer.trim()) => String::new(),
             None => {
                 self.next_step();
@@ -82,10 +86,19 @@ pub fn failure(error: &Error) -> Response {
 
 /// A model that refuses the operator's key is no fault of the caller's request.
 fn settled(joined: Result<Result<Finished>, JoinError>) -> Result<Finished> {
-    joined.map_err(Error::internal)?.map_err(|error| match error.code {
-        Code::TOO_LARGE | Code::TIMEOUT => error,
-        _ => Error::new(Code::UPSTREAM, error.message),
-    })
+    joined
+        .map_err(Error::internal)?
+        .map_err(|error| match error.code {
+            Code::TOO_LARGE | Code::TIMEOUT => error,
+            Code::CANCELLED => Error::new(
+                Code::UNAVAILABLE,
+                "The server is stopping. What the run has done so far stays done.",
+            ),
+            _ => Error::new(Code::UPSTREAM, error.message),
+        })
+        .inspect_err(|error| {
+            tracing::warn!("A chat has failed: {}", common::credentials::redact(&error.message))
+        })
 }
 
 impl Finished {
@@ -165,7 +178,7 @@ impl Completion {
         }
         let is_approval =
             matches!(news.event, Kind::ApprovalRequested | Kind::ApprovalPending | Kind::ApprovalCompleted);
-        (is_approval || (self.tells_all && !news.data.is_null()))
+        (is_approval || (self.tells_all && !news.message.is_empty()))
             .then(|| self.custom(&common::json::plain(&json!(news.event)), news.data))
     }
 

@@ -19,14 +19,14 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
 use axum::routing::{MethodRouter, get, post};
 use common::options::{Secret, number};
-use common::{Error, Headers, Result, Routes};
+use common::{Error, Headers, Members, Result, Routes};
 use ipnet::IpNet;
 use parking_lot::Mutex;
 use remote::Peer;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use tokio::sync::Semaphore;
+use tokio::sync::{OnceCell, Semaphore};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
@@ -63,6 +63,10 @@ pub struct ServiceOptions {
     /// The most that it can ask for. By default 600,000, or `defaulttimeout` if that is more.
     #[schemars(range(min = 1, max = 604_800_000))]
     maxtimeout: Option<u64>,
+    /// Seconds that running chats and tasks get to finish when the server is stopped.
+    #[serde(default)]
+    #[schemars(range(max = 86_400))]
+    draintimeout: u64,
     /// Seconds for which an ended task is kept: by default 3,600, or 86,400 in Redis. 0 is for ever.
     #[schemars(range(max = 31_536_000), extend("x-env" = "AURA_SESSION_STORE_TASK_TTL_SECS"))]
     taskretention: Option<u64>,
@@ -91,7 +95,10 @@ pub struct Service {
     chats: Arc<Semaphore>,
     caller_headers: Vec<String>,
     allowed: Option<Vec<IpNet>>,
+    /// It ends the chats.
     stop: CancellationToken,
+    leave: CancellationToken,
+    drained: OnceCell<()>,
     registrations: Mutex<Vec<JoinHandle<()>>>,
 }
 
@@ -120,6 +127,10 @@ impl Service {
             .chain(&options.callerheaders);
         let names: std::collections::BTreeSet<_> =
             forwarded.map(|name| name.to_lowercase()).chain(["authorization".to_owned()]).collect();
+        let mut waits = roster.agents.iter().filter_map(|agent| agent.toolbox.approvals().patience());
+        if waits.any(|wait| wait > Duration::from_millis(options.defaulttimeout)) {
+            tracing::warn!("A task ends at `defaulttimeout`, before an approval would time out.");
+        }
         let store = Store::new(&options.store)?;
         let retention = Duration::from_secs(options.taskretention.unwrap_or(if store.is_shared() {
             86_400
@@ -136,6 +147,8 @@ impl Service {
             chats: Semaphore::new(MAX_CHATS).into(),
             caller_headers: names.into_iter().collect(),
             stop: CancellationToken::new(),
+            leave: CancellationToken::new(),
+            drained: OnceCell::new(),
             registrations: Mutex::default(),
             at_once,
             roster,
@@ -162,7 +175,15 @@ impl Service {
         let stated = |table: Table| {
             table.into_iter().map(|(path, route)| (path, route.with_state(self.clone()))).collect()
         };
-        let mut routes = Routes { open: stated(open), guarded: stated(guarded), admits: None };
+        let mut routes = Routes {
+            open: stated(open),
+            guarded: stated(guarded),
+            admits: None,
+            drain: Some(Box::pin({
+                let own = self.clone();
+                async move { own.drain().await }
+            })),
+        };
         if let Some(allowed) = self.allowed.clone() {
             routes.admits = Some(Arc::new(move |peer| allowed.iter().any(|network| network.contains(&peer))));
         }
@@ -189,7 +210,7 @@ impl Service {
                 parent,
                 own,
                 interval,
-                self.stop.clone(),
+                self.leave.clone(),
             )));
         }
         Ok(())
@@ -204,10 +225,27 @@ impl Service {
         ))
     }
 
+    /// A chat that is cut off is told so, or its client would send it again.
+    async fn drain(&self) {
+        let drain = || async {
+            self.leave.cancel();
+            let idle =
+                async { tokio::join!(self.chats.acquire_many(MAX_CHATS as u32), self.tasks.until_idle()) };
+            drop(tokio::time::timeout(Duration::from_secs(self.options.draintimeout), idle).await);
+            self.stop.cancel();
+            self.tasks.close().await;
+        };
+        self.drained.get_or_init(drain).await;
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.tasks.store.is_up()
+    }
+
     pub async fn close(&self) {
-        self.stop.cancel();
-        let leaving = futures_util::future::join_all(std::mem::take(&mut *self.registrations.lock()));
-        tokio::join!(leaving, self.tasks.close());
+        self.drain().await;
+        let leaving = std::mem::take(&mut *self.registrations.lock());
+        futures_util::future::join_all(leaving).await;
         tokio::join!(self.roster.close(), crate::traces::flush());
     }
 
@@ -215,6 +253,21 @@ impl Service {
     fn caller(&self, headers: &Headers) -> String {
         let given = self.caller_headers.iter().filter_map(|name| Some([name.as_str(), headers.get(name)?]));
         crate::digest(given.flatten())
+    }
+
+    fn labels(&self, headers: &Headers) -> Members {
+        let forwarded = || self.roster.agents.iter().flat_map(|agent| agent.toolbox.forwarded_headers());
+        let is_open = |name: &&String| {
+            !common::child::is_secret(&name.replace('-', "_").to_uppercase())
+                && !name.eq_ignore_ascii_case("authorization")
+                && !forwarded().any(|own| own.eq_ignore_ascii_case(name))
+        };
+        self.options
+            .callerheaders
+            .iter()
+            .filter(is_open)
+            .filter_map(|name| Some((name.clone(), headers.get(name)?.into())))
+            .collect()
     }
 
     fn url(&self, headers: &HeaderMap) -> String {

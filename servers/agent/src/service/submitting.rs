@@ -71,6 +71,7 @@ impl Service {
         let submission = Submission {
             agent: agent.clone(),
             caller: self.caller(headers),
+            labels: self.labels(headers),
             context: context.filter(|id| !id.is_empty()),
             headers: headers.clone(),
             timeout: Duration::from_millis(asked.min(self.max_timeout())),

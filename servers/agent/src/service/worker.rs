@@ -266,7 +266,7 @@ impl Route {
                 let result = json!({
                     "goal": task.goal, "answer": answer.map(|own| &own.value), "format": answer.map(|own| own.format),
                     "metrics": answer.map(|own| &own.metrics), "state": answer.map(|own| &own.state),
-                    "reason": answer.and_then(|own| own.reason.as_ref()), "error": task.error,
+                    "reason": answer.and_then(|own| own.reason.as_ref()), "error": task.error, "changes": task.changes,
                 });
                 json!({"taskId": id, "status": stage, "result": result, "completedAt": ended, "duration": took})
             }

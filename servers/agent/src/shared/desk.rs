@@ -3,20 +3,24 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use common::{Call, Code, Error, Result, random};
+use common::{Call, Code, Error, Members, Result, random};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Feed, Kind, Store};
+use super::{Feed, Kind, Store, Task};
 use crate::approval::{Decision, Pending};
 
-const POLL: Duration = Duration::from_millis(100);
+const POLL: Duration = Duration::from_millis(400);
 /// A second decision is told for so long that it is one.
 const AFTERLIFE: Duration = Duration::from_secs(600);
 
 pub struct Desk {
     pub store: Arc<Store>,
     pub caller: String,
+    /// Of the caller's headers, those that name it and are no credentials.
+    pub labels: Members,
+    /// The run's id, if it is a task.
+    pub task: Option<String>,
     pub feed: Feed,
 }
 
@@ -46,6 +50,15 @@ async fn close(store: &Store, key: &str, name: &str, decision: Option<&Decision>
 impl Desk {
     pub fn announce(&self, kind: Kind, tool: &str, data: Value) {
         self.feed.send(kind, tool, data);
+    }
+
+    /// Fails once its task has been ended elsewhere, which its replica may not have seen yet.
+    pub async fn check_task(&self) -> Result<()> {
+        let Some(id) = &self.task else { return Ok(()) };
+        match self.store.get::<Task>(&super::tasks::key("task", &self.caller, id)).await? {
+            Some(task) if !task.stage.is_over() => Ok(()),
+            _ => Err(Error::new(Code::CANCELLED, "The task has ended.")),
+        }
     }
 
     pub async fn park(&self, pending: &Pending, patience: Duration, call: &Call) -> Result<Decision> {

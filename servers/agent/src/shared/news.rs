@@ -63,6 +63,7 @@ impl Feed {
             }
             _ if subtask.is_some() => {}
             Event::Step { step, .. } => self.send(Kind::Step, &format!("Step {step}"), json!({"step": step})),
+            Event::End { metrics } => self.send(Kind::Step, "", json!({"changes": metrics.changes})),
             Event::Text { text } => self.send(Kind::Text, text, Value::Null),
             Event::Notice { message } => {
                 tracing::info!("{}", common::credentials::redact(message));

@@ -20,7 +20,7 @@ use crate::goal::{Goal, Outcome};
 use crate::history::History;
 use crate::seat::Origin;
 
-const POLL: Duration = Duration::from_millis(250);
+const POLL: Duration = Duration::from_millis(400);
 /// Events are written together at most this often.
 const BATCH_PAUSE: Duration = Duration::from_millis(20);
 const ACTIVITY_MS: u64 = 1000;
@@ -32,6 +32,7 @@ const MAX_EARLIER: usize = 50;
 pub struct Submission {
     pub agent: Arc<Agent>,
     pub caller: String,
+    pub labels: Members,
     pub context: Option<String>,
     pub headers: Headers,
     pub timeout: Duration,
@@ -51,7 +52,7 @@ impl Tasks {
         submission: Submission,
         make: impl FnOnce(Origin) -> Result<Goal>,
     ) -> Result<Task> {
-        let Submission { agent, caller, context, headers, timeout, metadata } = submission;
+        let Submission { agent, caller, labels, context, headers, timeout, metadata } = submission;
         self.store.check_room()?;
         let busy = || {
             Error::new(Code::BUSY, format!("{} tasks are running or queued. Retry shortly.", self.capacity))
@@ -64,7 +65,13 @@ impl Tasks {
         let (id, context) = (random::handle()?, context.map_or_else(random::handle, Ok)?);
         let ((sender, news), session) = (mpsc::unbounded_channel(), crate::digest([&*caller, &context]));
         let feed = Feed { sender, streams: true };
-        let desk = Desk { store: self.store.clone(), caller: caller.clone(), feed: feed.clone() };
+        let desk = Desk {
+            store: self.store.clone(),
+            caller: caller.clone(),
+            labels,
+            task: Some(id.clone()),
+            feed: feed.clone(),
+        };
         let mut goal = make(Origin {
             id: id.clone(),
             session: Some(session.clone()),
@@ -146,8 +153,8 @@ impl Running {
                 biased;
                 () = ended.cancelled() => return None,
                 () = self.tasks.stop.cancelled() => (Stage::Failed, "The replica that ran it was stopped.".to_owned()),
-                () = sleep(timeout) => (Stage::Timeout, format!("It took more than {} s.", timeout.as_secs())),
-                () = self.ended_elsewhere() => (Stage::Failed, "The session store was lost.".to_owned()),
+                () = sleep(timeout) => (Stage::Timeout, format!("It took more than {} s (`defaulttimeout`, or its own limit).", timeout.as_secs_f64())),
+                why = self.ended_elsewhere() => why,
             };
             cancel.cancel();
             Some(why)
@@ -177,24 +184,25 @@ impl Running {
     }
 
     /// Also resolves once the store has been away for so long that others take this replica for dead.
-    async fn ended_elsewhere(&self) {
+    async fn ended_elsewhere(&self) -> (Stage, String) {
         let mut heard = Instant::now();
         while heard.elapsed() < LEASE {
             let changed = self.tasks.store.changed(&self.id, POLL);
             match self.tasks.get(&self.caller, &self.id).await {
                 Ok(task) if !task.stage.is_over() => heard = Instant::now(),
                 Err(error) if error.code == Code::UNAVAILABLE => {}
-                _ => return,
+                _ => return (Stage::Cancelled, "It was ended elsewhere.".to_owned()),
             }
             changed.await;
             sleep(BATCH_PAUSE).await;
         }
+        (Stage::Failed, "The session store was lost.".to_owned())
     }
 
     async fn report(&self, news: &mut UnboundedReceiver<News>, ended: &tokio_util::sync::CancellationToken) {
         let (list, store) = (key("news", &self.caller, &self.id), &self.tasks.store);
         let (mut written, mut noted, mut is_last) = (0, 0, false);
-        let (mut approvals, mut step) = (Vec::<Pending>::new(), 0);
+        let (mut approvals, mut step, mut changes) = (Vec::<Pending>::new(), 0, 0);
         while !is_last {
             let first = ended.run_until_cancelled(news.recv()).await.flatten();
             is_last = first.is_none();
@@ -206,6 +214,7 @@ impl Running {
                     Pending::deserialize(&item.data).ok().filter(|_| item.event == Kind::ApprovalPending),
                 );
                 (is_urgent, step) = (is_urgent || is_approval, item.data["step"].as_u64().unwrap_or(step));
+                changes = item.data["changes"].as_u64().unwrap_or(changes);
                 let is_full = written + batch.len() >= MAX_EVENTS;
                 match batch.last_mut() {
                     Some(last) if (last.event, item.event) == (Kind::Text, Kind::Text) => {
@@ -217,6 +226,7 @@ impl Running {
             }
             let (life, events) = (self.tasks.life(Stage::Running), written + batch.len());
             let note = |task: &mut Task| {
+                task.changes = changes;
                 (task.approvals, task.step, task.events, task.active) =
                     (approvals.clone(), step, events, crate::now())
             };
@@ -237,6 +247,10 @@ impl Running {
 
     /// While this replica lives nobody else would end the task, so it tries until the store is back.
     async fn finish(&self, stage: Stage, error: Option<String>, answer: Option<Answer>) {
+        let why = error.iter().filter(|_| stage != Stage::Cancelled);
+        why.for_each(|why| {
+            tracing::warn!("A task has ended as {}: {}", stage.name(), common::credentials::redact(why))
+        });
         let end = |task: &mut Task| {
             task.end(stage, error.clone());
             task.answer.clone_from(&answer);

@@ -1,6 +1,7 @@
 //! Texts and lists that expire, in this process or in Redis. Every operation bears being sent twice.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
@@ -61,6 +62,7 @@ pub struct Store {
     prefix: String,
     redis: Option<RedisLink>,
     memory: Mutex<Memory>,
+    is_up: AtomicBool,
     /// They ring for this process's own changes, by the last part of a key.
     bells: [Notify; BELLS],
 }
@@ -124,6 +126,7 @@ impl Store {
             replica: random::handle()?,
             prefix: format!("{}:{FORMAT}:", options.sessionstoreprefix.as_deref().unwrap_or("aura")),
             memory: Mutex::default(),
+            is_up: true.into(),
             bells: std::array::from_fn(|_| Notify::new()),
             redis,
         }))
@@ -137,10 +140,20 @@ impl Store {
             loop {
                 tokio::time::sleep(if store.is_shared() { BEAT } else { SWEEP }).await;
                 store.memory.lock().sweep();
-                let _ = store.beat().await;
+                let beat = store.beat().await;
+                match (store.is_up.swap(beat.is_ok(), Ordering::Relaxed), beat) {
+                    (true, Err(error)) => tracing::warn!("{error}"),
+                    (false, Ok(())) => tracing::info!("The session store answers again."),
+                    _ => {}
+                }
             }
         });
         Ok(())
+    }
+
+    /// At the last beat.
+    pub fn is_up(&self) -> bool {
+        self.is_up.load(Ordering::Relaxed)
     }
 
     pub fn is_shared(&self) -> bool {

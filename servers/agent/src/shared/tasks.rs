@@ -47,6 +47,8 @@ pub struct Task {
     pub active: u64,
     pub ended: Option<u64>,
     pub step: u64,
+    /// Once it has ended, its calls that may have had an effect.
+    pub changes: u64,
     /// How many events it has.
     pub events: usize,
     pub approvals: Vec<Pending>,
@@ -162,11 +164,14 @@ impl Tasks {
         Follower { tasks: self.clone(), caller: caller.to_owned(), task: task.clone(), seen: 0 }
     }
 
+    pub async fn until_idle(&self) {
+        let _ = self.places.acquire_many(self.capacity as u32).await;
+    }
+
     /// Ends this replica's tasks, and waits until that is on record.
     pub async fn close(&self) {
         self.stop.cancel();
-        let _ = tokio::time::timeout(Duration::from_secs(5), self.places.acquire_many(self.capacity as u32))
-            .await;
+        let _ = tokio::time::timeout(Duration::from_secs(5), self.until_idle()).await;
     }
 }
 

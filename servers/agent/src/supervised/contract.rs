@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use common::text::{is_near, prefix_chars, quoted};
 use common::{Error, Members, Result, placeholders};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -11,6 +12,8 @@ use crate::custom::files;
 
 pub const SCHEMA: &str = "mini-a.contract/v1";
 const MAX_CHECKS: usize = 100;
+/// One of these that is misspelt would be taken for prose, and not enforced.
+const BINDING: [&str; 6] = ["checks", "criteria", "preconditions", "capabilities", "inputs", "escalation"];
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -67,7 +70,14 @@ fn fill(value: &mut Value, arguments: &str) {
 impl Contract {
     pub fn of(written: Value) -> Result<Contract, String> {
         let contract = Contract::deserialize(written).map_err(|error| error.to_string())?;
-        if contract.checks.len() + contract.preconditions.len() > MAX_CHECKS {
+        let meant = |key: &String| {
+            BINDING.into_iter().find(|own| {
+                own != key && is_near(key, own) && own.starts_with(&prefix_chars(key, 3).to_lowercase())
+            })
+        };
+        if let Some((key, meant)) = contract.rest.keys().find_map(|key| Some((key, meant(key)?))) {
+            return Err(format!("Write {} as `{meant}`", quoted(key)));
+        } else if contract.checks.len() + contract.preconditions.len() > MAX_CHECKS {
             return Err(format!("A contract has at most {MAX_CHECKS} checks"));
         } else if contract.preconditions.iter().any(|check| !check.reads_a_file()) {
             return Err("A precondition is a check of the type `artifact`".to_owned());
@@ -88,10 +98,16 @@ impl Contract {
         let mut written = Value::from(fields);
         arguments.into_iter().for_each(|arguments| fill(&mut written, arguments));
         let contract = Contract::of(written).map_err(bad)?;
-        let needed = contract.inputs.iter().filter(|input| input["required"] != false).count();
+        let (needed, most) = (
+            contract.inputs.iter().filter(|input| input["required"] != false).count(),
+            contract.inputs.len(),
+        );
         match placeholders::words(arguments.unwrap_or_default()).len() {
-            given if given < needed => {
-                Err(bad(format!("It has {needed} inputs, and `contractargs` gives {given}")))
+            given if given < needed || (most > 0 && given > most) => Err(bad(format!(
+                "It has {most} inputs, and `contractargs` gives {given}. Quote one that has spaces"
+            ))),
+            0 if most == 0 && contract.scope.workspace.is_none() && placeholders::are_in(&text) => {
+                Err(bad("It has a placeholder, and needs `contractargs`".to_owned()))
             }
             _ => Ok(contract),
         }

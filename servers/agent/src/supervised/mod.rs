@@ -119,10 +119,12 @@ async fn drafted(job: &Job<'_>, goal: &Goal, offer: &Offer, workspace: &Path) ->
             {
                 "This run has no files, so it takes no `artifact` check".to_owned()
             }
-            Ok(contract) => match misfit(&contract, offer, workspace) {
-                Some(fault) => fault,
-                None => return Ok(contract),
-            },
+            Ok(contract) => {
+                match job.once("misfit", async { Ok(misfit(&contract, offer, workspace)) }).await? {
+                    Some(fault) => fault,
+                    None => return Ok(contract),
+                }
+            }
             Err(fault) => fault,
         };
         asked["faultOfYourLastContract"] = fault.into();
@@ -156,15 +158,19 @@ impl Supervisor {
                 .and_then(|own| misfit(&own, offer, &workspace).map_or(Ok(own), Err));
             fit.inspect_err(|why| job.notice(format!("The kept contract is not used. {why}"))).ok()
         };
-        let (contract, is_kept) = match options.contract.of_file()? {
-            Some(contract) => match misfit(&contract, offer, &workspace) {
-                Some(why) => return Err(Error::option(format!("`contractfile` cannot be used. {why}"))),
-                None => (contract, false),
-            },
-            None => match kept() {
-                Some(contract) => (contract, true),
-                None => (drafted(job, goal, offer, &workspace).await?, false),
-            },
+        let given = async {
+            let Some(contract) = options.contract.of_file()? else {
+                return Ok(kept().map(|own| (own, true)));
+            };
+            match misfit(&contract, offer, &workspace) {
+                Some(why) => Err(Error::option(format!("`contractfile` cannot be used. {why}"))),
+                None => Ok(Some((contract, false))),
+            }
+        };
+        // The work changes the files that checks look at, so a resumed run goes by what they found then.
+        let (contract, is_kept) = match job.once("contract", given).await? {
+            Some(given) => given,
+            None => (drafted(job, goal, offer, &workspace).await?, false),
         };
         job.tell(Event::Plan { text: &contract.yaml() });
         let shelf = (options.contract.savecontract && !is_kept).then_some(shelf);
@@ -194,10 +200,14 @@ impl Supervisor {
     ) -> Result<Verdict> {
         let (checks, evidence) =
             (&self.contract.checks, Evidence { workspace: &self.workspace, answer, results: &self.results });
-        let mut faults: Vec<_> = checks.iter().filter_map(|check| check.fault(&evidence)).collect();
+        let mut faults: Vec<_> = job
+            .once("checks", async { Ok(checks.iter().filter_map(|check| check.fault(&evidence)).collect()) })
+            .await?;
         let mut criteria: Vec<_> = checks.iter().filter_map(Check::criteria).map(str::to_owned).collect();
+        criteria.extend(
+            self.contract.rest.get("criteria").filter(|own| **own != json!([])).map(common::json::plain),
+        );
         if faults.is_empty() && (checks.is_empty() || !criteria.is_empty()) {
-            criteria.extend(self.contract.rest.get("criteria").map(common::json::plain));
             let case = Case {
                 goal,
                 criteria: &criteria.join("\n"),

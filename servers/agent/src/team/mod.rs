@@ -23,6 +23,9 @@ const COORDINATE: &str = "You coordinate workers, and they have the tools. Split
     results that it depends on. Then answer from the results, or plan what is still missing.";
 const PLAN_FIRST: &str = "Do not answer by yourself. Have the workers do it, with `create_plan`.";
 
+/// In a run's state, it says that the answer is a question.
+pub const ASKS_BACK: &str = "asksBack";
+
 pub struct Team {
     pub workers: Vec<Arc<Post>>,
     /// For a task that names none.
@@ -118,6 +121,7 @@ impl Tool {
             }
             (Tool::Clarify, _) => {
                 let ClarifyArgs { question, options } = typed(arguments)?;
+                board.merge_state(Members::from_iter([(ASKS_BACK.to_owned(), true.into())]));
                 options.iter().fold(question, |text, option| format!("{text}\n- {option}"))
             }
             _ => {

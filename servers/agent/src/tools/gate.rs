@@ -89,6 +89,11 @@ impl Gate {
         }
         // Last, so that what is approved is what is sent.
         self.approvals.clear(tool, arguments, seat.as_deref(), call).await?;
+        if let Some(desk) =
+            seat.as_ref().and_then(|seat| seat.origin.desk.as_ref()).filter(|_| !tool.only_reads())
+        {
+            desk.check_task().await?;
+        }
         let mut called = onward(arguments.clone()).await?;
         self.scopes.note(tool, &called.result, call.owner());
         self.scopes.charge(tool, arguments, &called.result, call.owner())?;

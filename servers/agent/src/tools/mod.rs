@@ -30,6 +30,7 @@ use self::gate::Gate;
 pub use self::offer::Offer;
 pub use self::own::{spec, typed};
 pub use self::policy::Policy;
+pub use self::results::set_aside;
 pub use self::rights::{Globs, Limits, Rights};
 use self::routing::RouterOptions;
 pub use self::scratchpad::Scratchpad;
@@ -174,6 +175,11 @@ impl Toolbox {
         &self.gate.policy
     }
 
+    /// What a worker on another machine must keep to.
+    pub fn limits(&self, seat: &Seat, options: &ToolOptions) -> Limits {
+        seat.rights.limits(self.policy().for_a_worker(options), self.approvals().guarded.as_ref(), seat.depth)
+    }
+
     /// Whether a run in `seat` may start subtasks.
     pub fn delegates(&self, seat: &Seat) -> bool {
         let subject = own::subject(own::DELEGATE);
@@ -183,11 +189,6 @@ impl Toolbox {
     pub fn enter(&self, run: &str, session: &str, seat: Seat) -> Visit<'_> {
         self.gate.scopes.open(run, session, seat);
         Visit { toolbox: self, run: run.to_owned() }
-    }
-
-    /// Keeps `text` in the store of results, and gives what stands for it.
-    pub async fn set_aside(&self, text: &str, call: &Call) -> Result<String> {
-        Ok(format!("{}\n{}", results::KEPT, self.hub.set_aside(text, call).await?))
     }
 }
 

@@ -26,9 +26,12 @@ pub fn all(tool: Subject) -> Vec<String> {
         _ => None,
     };
     let plain = [name, connection].into_iter().chain(standard.map(|(alias, ..)| *alias)).chain(legacy);
+    // As a model is shown them.
+    let shown = [name.to_owned(), format!("{connection}__{name}")].map(|own| proxy_server::portable(&own));
     plain
         .map(str::to_owned)
         .chain([format!("{connection}/{name}"), format!("{connection}__{name}")])
+        .chain(shown)
         .collect()
 }
 

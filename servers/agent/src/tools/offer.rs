@@ -74,6 +74,15 @@ impl Offer {
         let waited_for =
             |id: &str| !options.mcpproxy || job.team().is_some() || toolbox.children.contains(&id);
         let mut servers = job.hub.settle(waited_for, &job.call).await?;
+        if !options.mcpproxy
+            && !agent.workers.are_used()
+            && servers.iter().all(|server| server.problem.is_none())
+        {
+            let of_servers =
+                servers.iter().flat_map(|server| &server.tools).flat_map(|found| names::all(found.subject()));
+            let own = own_specs.iter().chain(&job.seat.client_tools).map(|spec| spec.name.clone());
+            toolbox.approvals().warn_of_idle_globs(|| of_servers.chain(own).collect());
+        }
         for server in &mut servers {
             server.tools.retain(|found| is_offered(found.subject()));
             match server.problem.take() {

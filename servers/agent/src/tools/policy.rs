@@ -13,11 +13,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::Url;
 
+use super::routing::Kind;
 use super::{ToolOptions, names};
 use crate::custom::files;
-use crate::options::PassedOn;
+use crate::options::{CHILDREN, PassedOn};
 
-#[derive(Default, Clone, Serialize, Deserialize)]
+#[derive(Default, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Rules {
     shell: Verdict,
@@ -37,13 +38,13 @@ enum Verdict {
     Deny,
 }
 
-#[derive(Default, Clone, Serialize, Deserialize)]
+#[derive(Default, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Writing {
     write: Verdict,
 }
 
-#[derive(Default, Clone, Serialize, Deserialize)]
+#[derive(Default, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 struct Network {
     allow_domains: Option<Vec<String>>,
@@ -74,6 +75,25 @@ impl Policy {
             sets.push(files::structured::<Option<Rules>>(path)?.ok_or_else(empty)?);
         }
         Policy::of(sets)
+    }
+
+    /// Its rules, and one for what the options forbid. A worker's shell cannot be given a list of commands, so it is withheld.
+    pub fn for_a_worker(&self, options: &ToolOptions) -> Vec<Rules> {
+        let denied_if = |applies: bool| if applies { Verdict::Deny } else { Verdict::Allow };
+        let (given, router) = (|key| options.passedon.get("shell", key), &options.router);
+        let switch = |key| given(key).and_then(|value| coerce::boolean(&value.into()));
+        let is_guarded = switch("checkall") == Some(true)
+            || ["shellban", "shellbanextra"].into_iter().any(|key| given(key).is_some());
+        let suite =
+            CHILDREN.into_iter().filter(|name| *name != "shell" && !router.takes(Kind::UtilityWrapper));
+        let implied = Rules {
+            shell: denied_if(is_guarded || !router.takes(Kind::ShellExecution)),
+            mcp: denied_if(!router.takes(Kind::McpDirectCall) && !router.takes_proxy()),
+            filesystem: Writing { write: denied_if(switch("readwrite") == Some(false)) },
+            denied_tools: suite.map(str::to_owned).collect(),
+            ..Rules::default()
+        };
+        self.sets.iter().cloned().chain(Some(implied).filter(|rules| *rules != Rules::default())).collect()
     }
 
     pub fn without_shell() -> Policy {

@@ -1,10 +1,12 @@
 //! A tool's result as a model gets it.
 
-use common::Members;
 use common::text::quoted;
+use common::{Members, Result};
 use model::{Image, ToolResult};
 use proxy_server::is_error;
 use serde_json::Value;
+
+use crate::job::Job;
 
 pub const KEPT: &str =
     "The result is large, and is kept whole. `readresult` reads parts of this `resultFile`.";
@@ -37,4 +39,18 @@ pub fn for_model(result: &Members, lead: Option<String>) -> ToolResult {
     }
     let text = Some(texts.join("\n")).filter(|text| !text.trim().is_empty());
     ToolResult { text: text.unwrap_or_else(|| "(No text.)".to_owned()), images, is_error: is_error(result) }
+}
+
+/// Keeps `text` in the store of results, and gives what stands for it. A resumed run gets the same handle.
+pub async fn set_aside(job: &Job<'_>, text: &str) -> Result<String> {
+    let mut is_new = false;
+    let keep = async {
+        is_new = true;
+        job.hub.set_aside(text, &job.call).await
+    };
+    let kept = job.once(&format!("kept-{}", crate::digest([text])), keep).await?;
+    if !is_new {
+        job.hub.restore(kept["resultFile"].as_str().unwrap_or_default(), text, &job.call).await?;
+    }
+    Ok(format!("{KEPT}\n{kept}"))
 }

@@ -25,6 +25,17 @@ impl Globs {
         Ok(Globs { set: tool_globs(option, written).map_err(Error::option)?, written: written.to_vec() })
     }
 
+    pub fn unmatched(&self, names: &[String]) -> Vec<&str> {
+        let matched: std::collections::HashSet<_> =
+            names.iter().flat_map(|name| self.set.matches(name)).collect();
+        self.written
+            .iter()
+            .enumerate()
+            .filter(|(at, _)| !matched.contains(at))
+            .map(|(_, glob)| glob.as_str())
+            .collect()
+    }
+
     /// The first that matches any of `names`.
     pub fn matching<N: AsRef<str>>(&self, names: &[N]) -> Option<&str> {
         let first = names.iter().flat_map(|name| self.set.matches(name.as_ref())).min()?;
@@ -94,12 +105,11 @@ impl Rights {
         self.policies.iter().try_for_each(|policy| policy.check(arguments))
     }
 
-    /// These, and the agent's own `policy` and `guarded` tools.
-    pub fn limits(&self, policy: &Policy, guarded: Option<&Globs>, depth: u64) -> Limits {
-        let policies = self.policies.iter().map(Arc::as_ref).chain([policy]);
+    /// These, and the agent's `own` rules and `guarded` tools.
+    pub fn limits(&self, own: Vec<Rules>, guarded: Option<&Globs>, depth: u64) -> Limits {
         Limits {
             only: self.only.iter().map(|globs| globs.written.clone()).collect(),
-            policies: policies.flat_map(|policy| policy.sets.clone()).collect(),
+            policies: self.policies.iter().flat_map(|policy| policy.sets.clone()).chain(own).collect(),
             require_approval: self
                 .asks_parent
                 .iter()

@@ -37,7 +37,7 @@ pub enum Kind {
 }
 
 impl RouterOptions {
-    fn takes(&self, kind: Kind) -> bool {
+    pub fn takes(&self, kind: Kind) -> bool {
         let is_allowed = self.routerallow.as_ref().is_none_or(|allowed| allowed.contains(&kind));
         !self.adaptiverouting || (is_allowed && !self.routerdeny.contains(&kind))
     }

@@ -34,7 +34,7 @@ pub fn assign(offered: &[(&str, &str)], reserved: &[&str], room: usize) -> Vec<S
     offered.iter().map(name).collect()
 }
 
-fn portable(name: &str) -> String {
+pub fn portable(name: &str) -> String {
     name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '-', "_")
 }
 

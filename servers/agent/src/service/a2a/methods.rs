@@ -169,17 +169,17 @@ async fn list(service: &Service, caller: &str, asked: Listing) -> Result<Value> 
         .map_err(|_| Error::argument("`statusTimestampAfter` is a time such as 2026-01-31T12:00:00Z."))?;
     let state =
         asked.status.map(|name| State::deserialize(Value::from(name))).transpose().map_err(bad_body)?;
+    let state = state.filter(|state| *state != State::Unspecified);
     let mut all = service.tasks.list(caller, asked.context_id.as_deref(), usize::MAX).await?;
     all.reverse();
-    let start = asked
-        .page_token
-        .map(|token| all.iter().position(|task| task.id == token).map_or(all.len(), |at| at + 1));
+    let start = asked.page_token.map(|token| all.iter().position(|task| task.id == token).map(|at| at + 1));
+    let start =
+        start.unwrap_or(Some(0)).ok_or_else(|| Error::argument("`pageToken` is unknown, or has expired."))?;
     let is_wanted = |task: &&Task| {
         after.is_none_or(|time| task.active as i64 >= time.as_millisecond())
             && state.is_none_or(|state| state == super::shape::state(task))
     };
-    let (size, mut rest) =
-        (asked.page_size.unwrap_or(USUAL_PAGE), all[start.unwrap_or(0)..].iter().filter(is_wanted));
+    let (size, mut rest) = (asked.page_size.unwrap_or(USUAL_PAGE), all[start..].iter().filter(is_wanted));
     let mut page: Vec<_> = rest.by_ref().take(size).map(shown).collect();
     for task in &mut page {
         task.artifacts.retain(|_| asked.include_artifacts);

@@ -58,6 +58,8 @@ pub fn shown(task: &Task) -> a2a::Task {
     let own = [
         ("status", json!(task.stage)),
         ("agent", json!(task.agent)),
+        ("changes", json!(task.changes)),
+        ("asksBack", json!(answer.and_then(|own| own.state.get(crate::team::ASKS_BACK)))),
         ("approvals", json!(Some(&task.approvals).filter(|open| !open.is_empty()))),
         ("reason", json!(answer.and_then(|own| own.reason.as_ref()))),
         ("metrics", json!(answer.map(|own| &own.metrics))),
