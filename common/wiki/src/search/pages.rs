@@ -84,19 +84,6 @@ pub fn best(
         }
     };
     let has_phrases = |tally: &Tally| usize::from(tally.phrases) >= query.required_phrases;
-    let (mut candidates, mut by_meaning) = (Vec::new(), Vec::new());
-    for (place, shard) in
-        corpus.shards.iter().enumerate().filter(|(_, shard)| shard.analyzer == query.analyzer)
-    {
-        let numbers = shard.base..shard.base + shard.part.searchable.len();
-        for (doc, tally) in (0..).zip(&tallies[numbers.clone()]) {
-            if tally.is_match && has_phrases(tally) && corpus.admits(shard, doc) {
-                candidates.push(candidate(place, doc, tally));
-            }
-        }
-        let own = nearest.iter().filter(|page| numbers.contains(page) && has_phrases(&tallies[**page]));
-        by_meaning.extend(own.map(|page| candidate(place, (page - shard.base) as DocId, &tallies[*page])));
-    }
     let place_of = |page: &Candidate| {
         let shard = &corpus.shards[page.shard];
         (shard.member, &shard.part.segment.records[page.doc as usize])
@@ -106,6 +93,28 @@ pub fn best(
         let address = |page| (place_of(page).0.id, &place_of(page).1.path);
         b.name_rank.cmp(&a.name_rank).then(by_score).then_with(|| address(a).cmp(&address(b)))
     };
+    let (mut candidates, mut by_meaning) = (Vec::new(), Vec::new());
+    // No page below this is among the best, which spares most pages the ordering.
+    let mut floor = (0, f32::MIN);
+    let standing = |page: &Candidate| (page.name_rank, page.score + page.title_bonus);
+    for (place, shard) in
+        corpus.shards.iter().enumerate().filter(|(_, shard)| shard.analyzer == query.analyzer)
+    {
+        let numbers = shard.base..shard.base + shard.part.searchable.len();
+        for (doc, tally) in (0..).zip(&tallies[numbers.clone()]) {
+            let is_behind = tally.title_importance == 0.0 && (tally.name_rank, tally.score) < floor;
+            if is_behind || !tally.is_match || !has_phrases(tally) || !corpus.admits(shard, doc) {
+                continue;
+            }
+            candidates.extend(Some(candidate(place, doc, tally)).filter(|page| standing(page) >= floor));
+            if candidates.len() > count.saturating_mul(3) && corpus.filter.scope.is_none() {
+                floor = standing(candidates.select_nth_unstable_by(count, by_rank).1);
+                candidates.truncate(count);
+            }
+        }
+        let own = nearest.iter().filter(|page| numbers.contains(page) && has_phrases(&tallies[**page]));
+        by_meaning.extend(own.map(|page| candidate(place, (page - shard.base) as DocId, &tallies[*page])));
+    }
     if corpus.filter.scope.is_some() {
         candidates.sort_unstable_by(by_rank);
         let in_scope = |page: &Candidate| corpus.is_in_scope(&corpus.shards[page.shard], page.doc);

@@ -1,11 +1,12 @@
 //! Finding the stretch of a text that best shows why it matched.
 
+use std::cell::RefCell;
 use std::ops::Range;
 
 use common::text::one_line;
 
 use super::query::{Query, Role};
-use crate::analysis::{Analyzer, split};
+use crate::analysis::{Analyzer, Kind, split};
 
 const SUMMARY_BYTES: usize = 280;
 
@@ -13,6 +14,8 @@ pub struct Highlighter {
     pub(super) analyzer: Analyzer,
     /// Each term of the query, and what it is worth.
     terms: Vec<(String, f32)>,
+    /// Which of them each piece was, since the hits repeat their words and stemming is slow.
+    known: RefCell<foldhash::HashMap<String, Option<usize>>>,
 }
 
 impl Highlighter {
@@ -30,7 +33,7 @@ impl Highlighter {
                 }
             }
         }
-        Highlighter { analyzer: query.analyzer, terms }
+        Highlighter { analyzer: query.analyzer, terms, known: RefCell::default() }
     }
 
     /// The match that a [`summary`] of `text` should show, with room left for some words around it.
@@ -41,13 +44,19 @@ impl Highlighter {
     /// The span of at most `width` bytes whose distinct terms are worth most. Empty if nothing matches.
     pub fn densest(&self, text: &str, width: usize) -> Range<usize> {
         let mut found: Vec<(Range<usize>, usize)> = Vec::new();
+        let mut known = self.known.borrow_mut();
         split(text, |kind, span| {
             let piece = &text[span.clone()];
-            if self.may_match(piece) {
-                let term = self.analyzer.term(kind, piece);
-                found
-                    .extend(self.terms.iter().position(|(known, _)| *known == term).map(|term| (span, term)));
+            if !self.may_match(piece) {
+                return;
             }
+            let term = known.get(piece).copied().filter(|_| kind == Kind::Word).unwrap_or_else(|| {
+                let term = self.analyzer.term(kind, piece);
+                let place = self.terms.iter().position(|(own, _)| *own == term);
+                known.extend((kind == Kind::Word).then(|| (piece.to_owned(), place)));
+                place
+            });
+            found.extend(term.map(|term| (span, term)));
         });
         found.sort_by_key(|(span, _)| span.start);
 
