@@ -24,7 +24,9 @@ llm = {{ provider = "openai", model = "m", base_url = "{url}" }}
 
 def opened(port: int, path: str, body: object) -> http.client.HTTPResponse:
     link = http.client.HTTPConnection("127.0.0.1", port)
-    link.request("GET" if body is None else "POST", path, body and compact(body))
+    link.request(
+        "GET" if body is None else "POST", path, body and compact(body).encode()
+    )
     return link.getresponse()
 
 
