@@ -64,6 +64,11 @@ impl Peer {
         self.base.origin().ascii_serialization()
     }
 
+    /// With its path, which tells two services of one host apart.
+    pub fn address(&self) -> String {
+        self.name() + self.base.path().trim_end_matches('/')
+    }
+
     /// `path` below the base.
     pub fn url(&self, path: &str) -> Url {
         let mut url = self.base.clone();

@@ -60,8 +60,7 @@ struct Listed {
 impl Agents {
     pub fn new(addresses: &[Secret], token: Option<Secret>) -> Result<Agents> {
         let known = |address: &Secret| {
-            let peer = peer_at(address)?;
-            let shown = peer.name() + peer.base.path().trim_end_matches('/');
+            let shown = peer_at(address)?.address();
             Ok(Known { address: address.clone(), shown, client: Mutex::default() })
         };
         Ok(Agents { all: addresses.iter().map(known).collect::<Result<_>>()?, token })

@@ -12,7 +12,6 @@ use common::options::{Unsupported, UserPath};
 use common::text::quoted;
 use common::{
     About, Asked, Call, Client, Error, Members, Mode, Naming, Progress, Result, Routes, Server, Tool, Trust,
-    home,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -148,10 +147,7 @@ impl Server for AgentServer {
                 IdleReview::new(agent.toolbox.hub.clone(), Duration::from_millis(own.idlereviewms?)),
             ))
         });
-        let (reviews, logs) = (
-            reviews.collect(),
-            own.runroot.as_deref().map_or_else(|| home::folder().join("runs"), Into::into),
-        );
+        let (reviews, logs) = (reviews.collect(), crate::durable::runs_folder(own.runroot.as_deref()));
         Ok(AgentServer {
             service: Service::new(roster, service, logs)?,
             has_one_client: mode != Mode::Http,

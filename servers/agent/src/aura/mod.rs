@@ -39,8 +39,7 @@ pub struct Extras {
 
 /// The agents of a file or a folder. Each has the `given` options too.
 pub fn read(path: &Path, given: &Members, limits: &Arc<Limits>) -> Result<Vec<(AgentOptions, Extras)>> {
-    let mut paths = if path.is_dir() { files::listing(path)? } else { vec![path.to_owned()] };
-    paths.retain(|own| own == path || files::has_ending(own, &["toml"]));
+    let paths = files::file_or_folder(path, &["toml"])?;
     if !(1..=MAX_AGENTS).contains(&paths.len()) {
         return Err(Error::option(format!(
             "{} must hold 1 to {MAX_AGENTS} .toml files.",

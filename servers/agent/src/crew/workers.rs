@@ -126,7 +126,7 @@ impl Workers {
     pub(super) fn add(&self, address: &str, seen: Option<Instant>) -> Result<bool> {
         let (peer, count) = (self.peer(address)?, self.live().len());
         let mut all = self.all.lock();
-        if let Some(known) = all.get(&address_of(&peer)) {
+        if let Some(known) = all.get(&peer.address()) {
             let mut last = known.seen.lock();
             *last = last.and(seen);
             return Ok(false);
@@ -135,7 +135,7 @@ impl Workers {
             return Err(Error::new(Code::BUSY, format!("There are {MAX_WORKERS} workers already.")));
         }
         all.insert(
-            address_of(&peer),
+            peer.address(),
             Worker { peer, seen: seen.into(), profile: None.into(), load: 0.into() }.into(),
         );
         Ok(true)
@@ -143,7 +143,7 @@ impl Workers {
 
     /// Whether it had registered.
     pub(super) fn remove(&self, address: &str) -> Result<bool> {
-        let (address, mut all) = (address_of(&self.peer(address)?), self.all.lock());
+        let (address, mut all) = (self.peer(address)?.address(), self.all.lock());
         Ok(all.get(&address).is_some_and(|known| known.seen.lock().is_some())
             && all.shift_remove(&address).is_some())
     }
@@ -245,12 +245,8 @@ impl Workers {
     }
 }
 
-fn address_of(peer: &Peer) -> String {
-    peer.name() + peer.base.path().trim_end_matches('/')
-}
-
 impl Worker {
     pub fn address(&self) -> String {
-        address_of(&self.peer)
+        self.peer.address()
     }
 }

@@ -103,6 +103,14 @@ pub fn listing(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
+/// `path` itself, or of a folder the files with one of `endings`.
+pub fn file_or_folder(path: &Path, endings: &[&str]) -> Result<Vec<PathBuf>> {
+    if !path.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    Ok(listing(path)?.into_iter().filter(|own| has_ending(own, endings)).collect())
+}
+
 pub fn has_ending(path: &Path, endings: &[&str]) -> bool {
     path.extension().is_some_and(|own| endings.iter().any(|ending| own.eq_ignore_ascii_case(ending)))
 }

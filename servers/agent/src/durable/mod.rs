@@ -4,6 +4,7 @@ mod folder;
 mod journal;
 
 use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
 
 use common::options::UserPath;
 use common::text::{clip, quoted};
@@ -69,14 +70,13 @@ pub struct DurableRun {
     state: Option<State>,
 }
 
+pub fn runs_folder(runroot: Option<&Path>) -> PathBuf {
+    runroot.map_or_else(|| home::folder().join("runs"), Into::into)
+}
+
 impl DurableOptions {
     fn folder(&self, id: Option<String>, option: &str) -> Result<Folder> {
-        Folder::of(
-            &self.runroot.as_deref().map_or_else(|| home::folder().join("runs"), Into::into),
-            id,
-            "run",
-            option,
-        )
+        Folder::of(&runs_folder(self.runroot.as_deref()), id, "run", option)
     }
 
     fn existing(&self, id: &str, option: &str) -> Result<(Folder, State)> {

@@ -75,9 +75,7 @@ pub enum Judge {
 }
 
 pub fn files(path: &Path) -> Result<Vec<PathBuf>> {
-    let mut paths = if path.is_dir() { files::listing(path)? } else { vec![path.to_owned()] };
-    paths.retain(|own| own == path || files::has_ending(own, &["yaml", "yml", "json"]));
-    Ok(paths)
+    files::file_or_folder(path, &["yaml", "yml", "json"])
 }
 
 /// Each variant is a scenario of its own.
