@@ -2273,7 +2273,7 @@ servers:
     description: Of several agents in `config`, the one for a goal or request that names none.
   - name: model
     type: string
-    description: "The model, such as `(type: openai, model: gpt-5-mini, key: '...')`. By default, that of the first usual key variable that is set."
+    description: "The model, such as `(type: openai, model: gpt-5-mini, key: '...')`, or the name of one that `modelman` keeps. By default the one chosen there, or else that of the first usual key variable that is set."
   - name: modellc
     type: string
     description: A low-cost model, which takes the steps until they go badly.
@@ -2288,6 +2288,11 @@ servers:
   - name: modeldec
     type: string
     description: "A quick model for closed questions: which tools bear on a goal, and how hard it is."
+  - name: secpass
+    type: string
+    description: >-
+      The password of the models that `modelman` keeps, if they have one. Prefer
+      `MINI_A_SECPASS`.
   - name: maxtokens
     type: integer
     description: The most tokens of one reply.
@@ -2380,6 +2385,36 @@ servers:
     type: boolean
     default: false
     description: Ask the model to reason before each step.
+  - name: useascii
+    type: boolean
+    default: false
+    description: Have the model sketch with text characters.
+  - name: usediagrams
+    type: boolean
+    default: false
+    description: >-
+      Have it write Mermaid diagrams. The web UI draws these, and those of the next
+      four.
+  - name: usecharts
+    type: boolean
+    default: false
+    description: Chart.js charts.
+  - name: usemaps
+    type: boolean
+    default: false
+    description: Leaflet maps.
+  - name: usemath
+    type: boolean
+    default: false
+    description: LaTeX formulas.
+  - name: usesvg
+    type: boolean
+    default: false
+    description: SVG pictures.
+  - name: usevectors
+    type: boolean
+    default: false
+    description: Both `usesvg` and `usediagrams`.
   - name: useshell
     type: boolean
     default: false

@@ -1,8 +1,8 @@
 import js from "@eslint/js";
-
-const names = "document devicePixelRatio requestAnimationFrame ResizeObserver DOMParser WheelEvent performance console process";
+import globals from "globals";
 
 export default [
   js.configs.recommended,
-  { languageOptions: { globals: Object.fromEntries(names.split(" ").map((name) => [name, "readonly"])) } },
+  { languageOptions: { globals: globals.browser } },
+  { files: ["**/*.mjs"], languageOptions: { globals: globals.node } },
 ];

@@ -4,11 +4,8 @@ use std::sync::Arc;
 
 use common::{Call, Error, Result};
 use serde::de::DeserializeOwned;
-use serde_json::json;
 
-use crate::{
-    Definition, Finish, Image, Model, REJECTED, Request, Step, ToolCall, ToolResult, ToolSpec, Turn,
-};
+use crate::{Definition, Finish, Image, Model, REJECTED, Request, Turn};
 
 pub struct Adviser {
     model: Model,
@@ -33,19 +30,9 @@ impl Adviser {
         Ok(object.and_then(|object| serde_json::from_str(object).ok()))
     }
 
-    /// The image goes as a tool's result, which is the one place where a conversation holds images.
     pub fn look(&self, task: &str, image: Image, call: &Call) -> Result<String> {
-        let name = "show_image".to_owned();
-        let schema = json!({"type": "object", "properties": {}});
-        let tools = [ToolSpec { name: name.clone(), description: "Shows the image.".into(), schema }];
-        let shown = ToolResult { text: "Here it is.".into(), images: vec![image], is_error: false };
-        let calls = vec![(ToolCall { id: "showimage".into(), name, ..ToolCall::default() }, shown)];
-        let turns =
-            [Turn::User("Do this for the image.".into()), Turn::Model(Step { calls, ..Step::default() })];
-        self.ask(
-            Request { system: task, turns: &turns, tools: &tools, forbids_calls: true, max_tokens: None },
-            call,
-        )
+        let turns = [Turn::User("Do this for the image.".into()), Turn::Shown(vec![image])];
+        self.ask(Request { system: task, turns: &turns, ..Request::default() }, call)
     }
 
     fn ask(&self, request: Request<'_>, call: &Call) -> Result<String> {

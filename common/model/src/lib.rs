@@ -20,3 +20,4 @@ pub use embedding::{EmbeddingModel, Side};
 pub use failure::{MODEL_ERROR, OVERFLOW, REJECTED};
 pub use limits::Limits;
 pub use message::{Finish, Image, Opaque, Reply, Request, Step, ToolCall, ToolResult, ToolSpec, Turn, Usage};
+pub use provider::{ALL as PROVIDERS, Facts, Provider};

@@ -9,6 +9,8 @@ use serde_json::{Map, Value};
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Turn {
     User(String),
+    /// Images from the user, which go with the text before them.
+    Shown(Vec<Image>),
     Model(Step),
 }
 

@@ -24,6 +24,7 @@ pub fn of_call(call: &ToolCall) -> u64 {
 pub fn of_turn(turn: &Turn) -> u64 {
     match turn {
         Turn::User(text) => A_MESSAGE + of_text(text),
+        Turn::Shown(images) => AN_IMAGE * images.len() as u64,
         Turn::Model(step) => {
             let calls = step.calls.iter().map(|(call, result)| {
                 of_call(call) + A_MESSAGE + of_text(&result.text) + AN_IMAGE * result.images.len() as u64

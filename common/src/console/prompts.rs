@@ -1,7 +1,7 @@
 //! Asking the person at the terminal.
 
 use inquire::validator::Validation;
-use inquire::{InquireError, MultiSelect, Select, Text};
+use inquire::{InquireError, MultiSelect, Password, PasswordDisplayMode, Select, Text};
 use parking_lot::Mutex;
 
 use super::style::note;
@@ -141,4 +141,13 @@ pub fn typed<T>(
     let mut prompt = Text::new(&question).with_initial_value(initial).with_validator(check);
     prompt.help_message = Some(&*help).filter(|help| !help.is_empty());
     read(&open(|| prompt.prompt())?).map_err(|_| Left::Back)
+}
+
+/// What is typed is not shown.
+pub fn secret(question: &str, help: &str) -> Answered<String> {
+    let (question, help) = (row(question), row(help));
+    let mut prompt =
+        Password::new(&question).without_confirmation().with_display_mode(PasswordDisplayMode::Masked);
+    prompt.help_message = Some(&*help).filter(|help| !help.is_empty());
+    open(|| prompt.prompt())
 }

@@ -8,10 +8,16 @@ use crate::launch::terminal::harmless;
 use serde_json::Value;
 
 static HAS_COLOUR: LazyLock<bool> = LazyLock::new(|| {
-    io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+    io::stdout().is_terminal()
+        && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+        && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
 });
 
-#[derive(Clone, Copy)]
+pub fn has_colour() -> bool {
+    *HAS_COLOUR
+}
+
+#[derive(Clone, Copy, PartialEq)]
 pub enum Ink {
     Plain = 0,
     Bold = 1,
@@ -19,6 +25,7 @@ pub enum Ink {
     Red = 31,
     Green = 32,
     Yellow = 33,
+    Blue = 34,
     Magenta = 35,
     Cyan = 36,
 }

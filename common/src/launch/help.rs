@@ -76,6 +76,8 @@ pub fn overview(entries: &[Entry]) -> String {
         "mini-a {}: a suite of MCP servers
 
 Usage:
+  mini-a key=value ...                    talk to the agent; `mini-a console --help` lists the options
+  mini-a onport=8888 key=value ...        the same in a browser; `mini-a webui --help`
   mini-a goal=\"...\" key=value ...         work one goal; `mini-a goal --help` lists the options
   mini-a --agent|--skill|--command|--hook print an example of such a file
   mini-a <server> key=value ...           serve on STDIO, or on HTTP with onport=N

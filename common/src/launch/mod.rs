@@ -3,7 +3,9 @@
 pub mod catalog;
 mod checkup;
 mod help;
+mod invocation;
 pub mod job;
+mod logging;
 mod one_call;
 pub mod terminal;
 
@@ -15,16 +17,15 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tracing::Level;
-use tracing_subscriber::filter::{LevelFilter, Targets};
-use tracing_subscriber::prelude::*;
 
 pub use self::help::{described, overview};
+pub use self::invocation::Invocation;
+pub use self::logging::Log;
 pub use self::one_call::INTERRUPTED;
 use crate::child::Helper;
-use crate::options::{self, Unsupported};
+use crate::options::{self, Parsed, Unsupported};
 use crate::schema::{self, Schema};
-use crate::serve::options::{LogLevel, ServeOptions, UNSUPPORTED};
+use crate::serve::options::{ServeOptions, UNSUPPORTED};
 use crate::serve::service::Service;
 pub use crate::serve::shutdown::signal;
 use crate::serve::tool::{Effect, Spec};
@@ -42,6 +43,7 @@ pub struct Entry {
     unsupported: &'static [&'static [Unsupported]],
     own_options: fn() -> Schema,
     prepare: Option<Prepare>,
+    log: Option<Log>,
     uses_apitoken: bool,
     tools: fn() -> Vec<Spec>,
     start: Start,
@@ -67,6 +69,8 @@ pub trait Program {
     const UNSUPPORTED: &'static [&'static [Unsupported]];
     const HELPERS: &'static [Helper] = &[];
     const PREPARE: Option<Prepare> = None;
+    /// In place of stderr.
+    const LOG: Option<Log> = None;
     type Options: DeserializeOwned + JsonSchema;
 
     /// `call` is the words after `--`.
@@ -80,17 +84,21 @@ pub fn register(entries: &'static [Entry]) {
     let _ = ENTRIES.set(entries);
 }
 
+fn entries() -> impl Iterator<Item = &'static Entry> {
+    ENTRIES.get().copied().unwrap_or_default().iter()
+}
+
 fn servers() -> impl Iterator<Item = &'static Entry> {
-    ENTRIES.get().copied().unwrap_or_default().iter().filter(|entry| entry.is_server())
+    entries().filter(|entry| entry.is_server())
 }
 
 pub fn server_named(name: &str) -> Option<&'static str> {
     servers().find(|entry| entry.answers_to(name)).map(|entry| entry.about.name)
 }
 
-/// A server's own options, without those that every server has, and those of the original that it lacks.
+/// A server's or mode's own options, without those that every server has, and those of the original that it lacks.
 pub fn options_of(name: &str) -> Option<(Schema, Vec<Unsupported>)> {
-    servers()
+    entries()
         .find(|entry| entry.answers_to(name))
         .map(|entry| ((entry.own_options)(), entry.unsupported.concat()))
 }
@@ -119,6 +127,7 @@ impl Entry {
             about: S::ABOUT,
             helpers: S::HELPERS,
             prepare: S::PREPARE,
+            log: None,
             uses_apitoken: S::USES_APITOKEN,
             unsupported: S::UNSUPPORTED,
             own_options: schema::input::<S::Options>,
@@ -134,6 +143,7 @@ impl Entry {
             about: P::ABOUT,
             helpers: P::HELPERS,
             prepare: P::PREPARE,
+            log: P::LOG,
             uses_apitoken: false,
             unsupported: P::UNSUPPORTED,
             own_options: schema::input::<P::Options>,
@@ -162,7 +172,10 @@ impl Entry {
         let (values, shared) = self.parsed(options)?;
         let start = match self.start {
             Start::Server(start) => start,
-            Start::Program(run) => return run(&values, call),
+            Start::Program(run) => {
+                Invocation::note(self.about.name, options);
+                return run(&values, call);
+            }
         };
         let (port, mode) = (shared.onport, self.mode(&shared, call));
 
@@ -197,19 +210,25 @@ impl Entry {
         outcome
     }
 
-    fn parsed(&self, words: &[String]) -> Result<(Value, ServeOptions)> {
+    fn read(&self, words: &[String]) -> Result<Parsed> {
         let schema = self.options();
         let Prepared { words, notices } = self.prepare.map_or_else(
             || Ok(Prepared { words: words.to_vec(), notices: Vec::new() }),
             |prepare| prepare(words, &schema),
         )?;
         let parsed = options::parse(&words, &options::environment(), &schema, &self.unsupported(&schema))?;
-        let shared: ServeOptions = typed(&parsed.values)?;
-        start_logging(shared.loglevel);
-        let idle = shared.idle().filter(|key| !(self.uses_apitoken && *key == "apitoken"));
+        Ok(Parsed { notices: [notices, parsed.notices].concat(), ..parsed })
+    }
+
+    fn parsed(&self, words: &[String]) -> Result<(Value, ServeOptions)> {
+        let Parsed { values, notices } = self.read(words)?;
+        let shared: ServeOptions = typed(&values)?;
+        logging::start(shared.loglevel, self.log);
+        let idle =
+            shared.idle().filter(|key| self.is_server() && !(self.uses_apitoken && *key == "apitoken"));
         let idle = idle.map(|key| format!("`{key}` has no effect without `onport`."));
-        notices.into_iter().chain(parsed.notices).chain(idle).for_each(|notice| tracing::warn!("{notice}"));
-        Ok((parsed.values, shared))
+        notices.into_iter().chain(idle).for_each(|notice| tracing::warn!("{notice}"));
+        Ok((values, shared))
     }
 
     fn mode(&self, shared: &ServeOptions, call: Option<&[String]>) -> Mode {
@@ -261,25 +280,4 @@ fn exit_code(error: &Error) -> ExitCode {
 
 pub fn typed<'a, T: Deserialize<'a>>(values: &'a Value) -> Result<T> {
     T::deserialize(values).map_err(|error| Error::option(format!("Bad options: {error}.")))
-}
-
-fn start_logging(level: LogLevel) {
-    let level = match level {
-        LogLevel::Error => Level::ERROR,
-        LogLevel::Warn => Level::WARN,
-        LogLevel::Info => Level::INFO,
-        LogLevel::Debug => Level::DEBUG,
-        LogLevel::Trace => Level::TRACE,
-    };
-    // Other crates log whole messages, secrets included, at their lower levels, and rmcp logs addresses at any.
-    let filter = Targets::new()
-        .with_default(Level::ERROR)
-        .with_target("rmcp", LevelFilter::OFF)
-        .with_target("mini_a", level);
-    let format = tracing_subscriber::fmt::layer()
-        .with_writer(io::stderr)
-        .with_target(false)
-        .log_internal_errors(false);
-    // The doctor reads the options of several servers.
-    let _ = tracing_subscriber::registry().with(format).with(filter).try_init();
 }

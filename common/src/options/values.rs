@@ -41,6 +41,12 @@ impl Secret {
     pub fn expose(&self) -> &str {
         &self.0
     }
+
+    /// In a time that does not tell how much of `given` is right.
+    #[cfg(feature = "serve")]
+    pub fn matches(&self, given: &str) -> bool {
+        subtle::ConstantTimeEq::ct_eq(given.as_bytes(), self.0.as_bytes()).into()
+    }
 }
 
 impl From<String> for Secret {

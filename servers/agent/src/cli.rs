@@ -20,7 +20,7 @@ use crate::cycles::{Cycles, Outer, OuterOptions};
 use crate::durable::DurableOptions;
 use crate::events::{Event, View};
 use crate::goal::{Ending, Goal};
-use crate::history::{Conversation, History};
+use crate::history::Conversation;
 use crate::memory::USUAL_SESSION;
 use crate::options;
 use crate::plan::{PlanFormat, PlanSource, Planning};
@@ -110,7 +110,7 @@ impl Program for GoalProgram {
         trust: Trust::Privileged,
         sessions: false,
     };
-    const UNSUPPORTED: &'static [&'static [Unsupported]] = &[options::UNSUPPORTED];
+    const UNSUPPORTED: &'static [&'static [Unsupported]] = &[options::UNSUPPORTED, options::FOR_VIEWS];
     const PREPARE: Option<Prepare> = Some(options::prepare);
 
     type Options = GoalOptions;
@@ -192,12 +192,8 @@ async fn work(agent: &Agent, task: Task, call: Call) -> Result<ExitCode> {
         return deliver(&ending, task.outfile.as_deref(), terminal);
     }
 
-    let (mut conversation, mut history) = match &task.conversation {
-        Some(path) => {
-            Conversation::open(path).map(|(conversation, history)| (Some(conversation), history))?
-        }
-        None => (None, History::default()),
-    };
+    let mut conversation = task.conversation.as_deref().map(Conversation::open).transpose()?;
+    let mut history = conversation.as_ref().map(Conversation::history).unwrap_or_default();
     let of_file = task
         .conversation
         .as_deref()

@@ -89,4 +89,19 @@ pub trait View: Sync {
     fn streams(&self) -> bool {
         false
     }
+
+    /// A plan is being made, or no longer.
+    fn planning(&self, _is_on: bool) {}
+
+    /// All that the run has used so far.
+    fn spent(&self, _tokens: model::Usage) {}
+
+    /// Whether it can [`draw`](View::draw), and draws the charts in an answer.
+    fn draws_charts(&self) -> bool {
+        false
+    }
+
+    fn draw(&self, _chart: &Members) -> common::Result<()> {
+        Ok(())
+    }
 }

@@ -44,6 +44,7 @@ pub struct Goal {
     pub cycles: Option<Cycles>,
     /// Shown to the model beside the goal.
     pub notes: Vec<String>,
+    pub state: Option<Members>,
     pub seat: Seat,
 }
 
@@ -90,6 +91,7 @@ impl Goal {
                 ..Seat::default()
             },
             notes: Vec::new(),
+            state: options.steps.state.clone(),
             text,
         })
     }
@@ -131,7 +133,7 @@ impl Agent {
             job.tell(Event::Goal { goal: &goal.text });
             let session = goal.session.get_or_insert_with(|| job.id().to_owned()).clone();
             let visit = self.toolbox.enter(job.id(), &session, job.seat.clone());
-            let board = Board::new(self.options.steps.state.clone().unwrap_or_default(), &goal.text);
+            let board = Board::new(goal.state.take().unwrap_or_default(), &goal.text);
             let ending = crew::alongside(&job, &session, pursue(&job, goal, &session, &board, history)).await;
             visit.leave().await;
             if let Err(error) = &ending {
@@ -174,7 +176,12 @@ async fn pursue(
     goal.text = options.prompt.goalprefix.iter().cloned().chain([own]).collect::<Vec<_>>().join("\n");
     cost::choose(job, &mut goal).await?;
 
-    let offer = Offer::gather(job, &goal).await?;
+    let mut offer = Offer::gather(job, &goal).await?;
+    let last_run =
+        job.seat.origin.last_run.as_ref().map(|run| std::mem::replace(&mut *run.lock(), job.id().to_owned()));
+    if last_run.is_some_and(|run| job.hub.hand_over(&run, &job.call)) && !goal.is_chat {
+        offer.add_reader();
+    }
     let memory = Memory::of(job, session);
     let recalled = job.once("recall", Box::pin(memory.recall(&goal.text))).await?;
     notes.extend(recalled.clone().into_iter().chain(offer.preloaded.clone()));

@@ -142,6 +142,7 @@ impl<'a> Job<'a> {
         // Boxed, or every caller's future would hold its tens of kilobytes.
         let reply = self.once(kind, Box::pin(self.request(role, request, showing))).await?;
         self.metrics.lock().count(role, &self.model_name(role), reply.usage);
+        self.view.spent(self.used().tokens);
         Ok(reply)
     }
 

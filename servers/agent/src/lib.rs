@@ -1,7 +1,7 @@
 //! The agent: `mini-a goal=...` works one goal, and `mini-a agent` offers that as the tool `run-goal`, and over HTTP
 //! also as a model, an A2A agent and a worker.
 //!
-//! [`run`] is the loop. Each other module is one concern around it.
+//! [`run`] is the loop. Each other module is one concern around it. The console and the web UI are built on [`session`].
 
 mod agent;
 mod approval;
@@ -35,13 +35,16 @@ mod run;
 mod seat;
 mod server;
 mod service;
+pub mod session;
 mod shared;
 mod supervised;
 mod team;
 mod terminal;
 mod tools;
 mod traces;
+pub mod vault;
 mod vectors;
+mod visuals;
 mod watch;
 mod wishes;
 

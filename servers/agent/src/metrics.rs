@@ -60,6 +60,17 @@ impl Metrics {
         }
     }
 
+    /// Adds a later run of the same conversation.
+    pub fn add(&mut self, run: &Metrics) {
+        self.absorb(run);
+        self.steps += run.steps;
+        self.escalations += run.escalations;
+        self.consultations += run.consultations;
+        self.compactions += run.compactions;
+        self.elapsed_ms += run.elapsed_ms;
+        self.archived_tokens = run.archived_tokens;
+    }
+
     pub fn count_call(&mut self, is_error: bool) {
         self.tool_calls += 1;
         self.tool_errors += u64::from(is_error);

@@ -135,6 +135,7 @@ async fn sample(request: &Request<'_>, call: &Call) -> Result<Reply> {
     let message = |turn: &Turn| {
         let (role, text) = match turn {
             Turn::User(text) => ("user", text),
+            Turn::Shown(_) => ("user", &crate::history::UNSEEN.to_owned()),
             Turn::Model(step) => ("assistant", &step.text),
         };
         json!({"role": role, "content": {"type": "text", "text": text}})

@@ -184,6 +184,7 @@ impl Prompt {
         sections.extend(offer.instructions.iter().filter(|_| explains).cloned());
         sections.extend(offer.briefing.clone());
         sections.extend(offer.skills.clone().into_iter().chain(persona.grounds()));
+        sections.extend(options.prompt.visuals.guidance(job.view.draws_charts()).filter(|_| job.leads()));
         sections.push(goal.format.instruction(goal.is_raw).to_owned());
         self.system = sections.join("\n\n");
     }

@@ -52,6 +52,8 @@ pub struct Origin {
     pub hub: OnceLock<Arc<Hub>>,
     /// Questions that a person has yet to answer. Nobody counts as stalled meanwhile.
     pub waiting: AtomicUsize,
+    /// In a conversation, the run whose kept results the next one takes over.
+    pub last_run: Option<Arc<parking_lot::Mutex<String>>>,
 }
 
 #[derive(Clone, Default, PartialEq)]

@@ -121,7 +121,8 @@ impl Server for AgentServer {
         trust: Trust::Privileged,
         sessions: true,
     };
-    const UNSUPPORTED: &'static [&'static [Unsupported]] = &[options::UNSUPPORTED, options::FOR_ONE_GOAL];
+    const UNSUPPORTED: &'static [&'static [Unsupported]] =
+        &[options::UNSUPPORTED, options::FOR_ONE_GOAL, options::FOR_A_SERVER, options::FOR_VIEWS];
     const PREPARE: Option<Prepare> = Some(options::prepare);
     const HAS_LASTING_CALLS: bool = true;
 

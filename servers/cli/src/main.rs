@@ -5,11 +5,12 @@ mod dream;
 use std::process::ExitCode;
 
 use common::launch::{self, Entry};
-use common::text::quoted;
-use common::{Error, Result, child};
+use common::{Error, Result, child, options};
 
 const AGENT: Entry = Entry::of::<agent::AgentServer>();
 const GOAL: Entry = Entry::program::<agent::GoalProgram>();
+const CONSOLE: Entry = Entry::program::<console::Console>();
+const WEB_UI: Entry = Entry::program::<webui::WebUi>();
 const SERVERS: &[Entry] = &[
     Entry::of::<wiki_server::WikiServer>(),
     Entry::of::<wiki_ops_server::WikiOpsServer>(),
@@ -23,7 +24,10 @@ const SERVERS: &[Entry] = &[
     Entry::of::<proxy_server::ProxyServer>(),
     Entry::of::<a2a_server::A2aServer>(),
     AGENT,
+    CONSOLE,
+    WEB_UI,
     GOAL,
+    Entry::program::<console::ModelManager>(),
     Entry::program::<agent::Evaluation>(),
     Entry::program::<mcptest::Tester>(),
     Entry::program::<memory_server::Manager>(),
@@ -44,7 +48,8 @@ fn run() -> Result<ExitCode> {
     let words: Result<Vec<_>, _> = std::env::args_os().skip(1).map(|word| word.into_string()).collect();
     let words = words.map_err(|_| Error::option("The command line must be UTF-8."))?;
     launch::register(SERVERS);
-    let (first, rest) = words.split_first().map_or(("help", &[][..]), |(first, rest)| (first, rest));
+    let Some((first, rest)) = words.split_first() else { return converse(&words) };
+    let first = first.as_str();
     if let Some(server) = SERVERS.iter().find(|server| server.answers_to(first)) {
         return server.run(rest);
     }
@@ -74,8 +79,14 @@ fn run() -> Result<ExitCode> {
     if let Some(example) = agent::starter(first) {
         return launch::print(example);
     }
-    if agent::GoalProgram::is_meant_by(&words) {
-        return GOAL.run(&words);
+    // No server's name has a space, so this is a goal without its key.
+    if first.trim().contains(' ') && options::pairs(&words[..1]).is_err() {
+        return GOAL.run(&[&[format!("goal={first}")], rest].concat());
+    }
+    if first.contains('=')
+        && (!words.iter().any(|word| launch::asks_for_help(word)) || agent::GoalProgram::is_meant_by(&words))
+    {
+        return converse(&words);
     }
     match first {
         _ if first == "help" || words.iter().any(|word| launch::asks_for_help(word)) => {
@@ -83,17 +94,26 @@ fn run() -> Result<ExitCode> {
         }
         "--version" | "-V" => launch::print(concat!("mini-a ", env!("CARGO_PKG_VERSION"))),
         "catalog" => launch::catalog::run(SERVERS, rest),
-        _ => Err(unknown_server(first)),
+        _ => Err(Error::option(launch::no_such_server(first))),
     }
 }
 
-fn unknown_server(word: &str) -> Error {
-    Error::option(match word.split_once('=') {
-        Some((key, _)) => format!(
-            "{} selects no mode of this program; give goal=\"...\", or name a server first. The servers: {}.",
-            quoted(key),
-            launch::server_names().join(", ")
-        ),
-        None => launch::no_such_server(word),
-    })
+/// Options alone are for the agent: in a browser, on one goal, or in the console.
+fn converse(words: &[String]) -> Result<ExitCode> {
+    let is_switch = |word: &String| word.eq_ignore_ascii_case("web=true");
+    let has = |key: &str| {
+        words
+            .iter()
+            .filter_map(|word| word.split_once('='))
+            .any(|(own, value)| own.eq_ignore_ascii_case(key) && !value.is_empty())
+    };
+    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    let is_for_a_goal = agent::GoalProgram::is_meant_by(words);
+    match () {
+        () if has("onport") || words.iter().any(is_switch) || (is_set("MINI_A_PORT") && !is_for_a_goal) => {
+            WEB_UI.run(&words.iter().filter(|word| !is_switch(word)).cloned().collect::<Vec<_>>())
+        }
+        () if is_for_a_goal => GOAL.run(words),
+        () => CONSOLE.run(words),
+    }
 }

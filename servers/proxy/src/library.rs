@@ -1,5 +1,6 @@
 //! What a program that embeds the hub needs, to put its tools before a model.
 
+use common::connect::{Connection, Definition};
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
@@ -16,6 +17,7 @@ use crate::flat::names::{MAX_NAME, assign};
 use crate::hub::{Found, Hub, is_error};
 use crate::results::{ReadArgs, texts};
 use crate::search;
+use crate::upstream::Upstream;
 
 /// From a server's start. A first `npx` has a download to do.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -135,13 +137,42 @@ impl Hub {
         self.upstreams.iter().map(|upstream| upstream.id())
     }
 
+    fn upstream(&self, connection: &str) -> Result<&Arc<Upstream>> {
+        self.chosen(Some(connection))?.first().ok_or_else(|| Error::internal("no connection"))
+    }
+
+    /// Restarts the server with that id, if there is one. The others run on.
+    pub fn redefine(&self, definition: Definition) {
+        let found = self.upstreams.iter().find(|upstream| upstream.id() == definition.id);
+        found.into_iter().for_each(|upstream| upstream.redefine(definition.clone()));
+    }
+
+    /// Makes the results that `owner` has kept the caller's. Whether there were any.
+    pub fn hand_over(&self, owner: &str, call: &Call) -> bool {
+        self.results.hand_over(owner, call)
+    }
+
+    /// Started if need be. What goes by it passes no guard.
+    pub async fn connection(&self, connection: &str, call: &Call) -> Result<Arc<Connection>> {
+        self.upstream(connection)?.connection(call).await
+    }
+
+    /// It passes no guard.
+    pub async fn request(
+        &self,
+        connection: &str,
+        method: &str,
+        params: Members,
+        call: &Call,
+    ) -> Result<Members> {
+        self.upstream(connection)?.request(method, params, call).await
+    }
+
     /// The embedding program's own call of one of our servers. It is not a model's, and so passes no guard.
     pub async fn ask(&self, connection: &str, tool: &str, arguments: Value, call: &Call) -> Result<Value> {
         let params =
             Members::from_iter([("name".to_owned(), tool.into()), ("arguments".to_owned(), arguments)]);
-        let upstream =
-            self.chosen(Some(connection))?.first().ok_or_else(|| Error::internal("no connection"))?;
-        let result = upstream.request("tools/call", params, call).await?;
+        let result = self.request(connection, "tools/call", params, call).await?;
         let value: Value =
             serde_json::from_str(texts(&result).next().unwrap_or_default()).unwrap_or_default();
         match is_error(&result) {

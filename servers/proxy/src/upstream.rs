@@ -77,6 +77,8 @@ pub struct Upstream {
     pub alias: String,
     pub definition: Arc<Definition>,
     pub cache: Cache,
+    /// What it is started by in place of that, under the same id.
+    successor: watch::Sender<Option<Arc<Definition>>>,
     filter: Filter,
     state: watch::Sender<State>,
     changes: broadcast::Sender<Change>,
@@ -130,6 +132,7 @@ impl Upstream {
         Upstream {
             definition: Arc::new(definition),
             cache: Cache::default(),
+            successor: watch::Sender::default(),
             state: watch::Sender::new(state),
             is_stale: AtomicBool::new(false),
             outdated: Notify::new(),
@@ -182,6 +185,15 @@ impl Upstream {
                 _ => false,
             };
             is_due.then(|| state.enter(Phase::Starting)).is_some()
+        });
+    }
+
+    /// Ends it, and starts it anew by `definition`. Calls wait for that.
+    pub fn redefine(&self, definition: Definition) {
+        self.successor.send_replace(Some(Arc::new(definition)));
+        self.state.send_modify(|state| {
+            (state.starts, state.failures, state.last_error) = (0, 0, None);
+            state.enter(Phase::Starting);
         });
     }
 
@@ -325,7 +337,17 @@ impl Upstream {
                     _ = states.wait_for(|state| matches!(state.phase, Phase::Starting)) => {}
                     () = sleep(pause), if retries => self.state.send_modify(|state| state.enter(Phase::Starting)),
                 }
-                let error = self.live(&mut current).await;
+                let mut successor = self.successor.subscribe();
+                let error = tokio::select! {
+                    biased;
+                    _ = successor.changed() => {
+                        if let Some(connection) = current.take() {
+                            connection.close().await;
+                        }
+                        continue;
+                    }
+                    error = self.live(&mut current) => error,
+                };
                 current = None;
                 // Nobody wants a browser to open again and again.
                 retries = !is_lazy && !matches!(error.code, Code::SIGN_IN | Code::INVALID_OPTION);
@@ -350,7 +372,8 @@ impl Upstream {
 
     /// Connects, and resolves to the reason why that failed or ended.
     async fn live(self: &Arc<Self>, current: &mut Option<Arc<Connection>>) -> Error {
-        let connection = match Connection::open(self.definition.clone(), self.clone()).await {
+        let definition = self.successor.borrow().clone().unwrap_or_else(|| self.definition.clone());
+        let connection = match Connection::open(definition, self.clone()).await {
             Ok(connection) => current.insert(Arc::new(connection)).clone(),
             Err(error) => return error,
         };

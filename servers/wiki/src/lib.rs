@@ -12,6 +12,8 @@ use wiki::tools::{read, search, show};
 use wiki::{Wiki, WikiOptions};
 
 const MARKDOWN: &str = "text/markdown";
+/// It is not listed, since it is for people.
+const ATLAS: &str = "wiki-graph:atlas";
 
 pub struct WikiServer(Wiki);
 
@@ -111,6 +113,9 @@ impl Resources for WikiServer {
     }
 
     fn read(&self, uri: &str, call: &Call) -> Result<ResourceText> {
+        if uri == ATLAS {
+            return Ok(ResourceText { text: self.0.atlas(call)?, mime_type: "text/html" });
+        }
         Ok(ResourceText { text: self.0.document(uri, call)?, mime_type: MARKDOWN })
     }
 }

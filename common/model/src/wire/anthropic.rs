@@ -37,6 +37,7 @@ impl Wire for Anthropic {
         for turn in request.turns {
             match turn {
                 Turn::User(said) => messages.push("user", [text_block(filled(said))]),
+                Turn::Shown(images) => messages.push("user", images.iter().map(image_block)),
                 Turn::Model(step) => {
                     let is_call = |block: &Value| block["type"] == "tool_use";
                     messages.push(
@@ -137,13 +138,16 @@ fn text_block(text: &str) -> Value {
     json!({"type": "text", "text": text})
 }
 
+fn image_block(image: &Image) -> Value {
+    json!({"type": "image", "source": {"type": "base64", "media_type": image.mime_type, "data": image.data}})
+}
+
 fn call_block(call: &ToolCall) -> Value {
     json!({"type": "tool_use", "id": portable(&call.id), "name": portable(&call.name), "input": call.arguments})
 }
 
 fn result_block((call, result): &(ToolCall, ToolResult)) -> Value {
-    let image = |image: &Image| json!({"type": "image", "source": {"type": "base64", "media_type": image.mime_type, "data": image.data}});
     let content: Value =
-        [text_block(result_text(result))].into_iter().chain(result.images.iter().map(image)).collect();
+        [text_block(result_text(result))].into_iter().chain(result.images.iter().map(image_block)).collect();
     json!({"type": "tool_result", "tool_use_id": portable(&call.id), "content": content, "is_error": result.is_error})
 }

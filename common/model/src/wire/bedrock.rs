@@ -45,6 +45,7 @@ impl Wire for Bedrock {
         for turn in request.turns {
             match turn {
                 Turn::User(said) => messages.push("user", [text_block(filled(said))]),
+                Turn::Shown(images) => messages.push("user", images.iter().map(image_block)),
                 Turn::Model(step) => {
                     let is_call = |block: &Value| block["toolUse"].is_object();
                     messages.push(
@@ -152,14 +153,17 @@ fn text_block(text: &str) -> Value {
     json!({"text": text})
 }
 
+fn image_block(image: &Image) -> Value {
+    json!({"image": {"format": image.mime_type.trim_start_matches("image/"), "source": {"bytes": image.data}}})
+}
+
 fn call_block(call: &ToolCall) -> Value {
     json!({"toolUse": {"toolUseId": portable(&call.id), "name": portable(&call.name), "input": call.arguments}})
 }
 
 /// Only some models take `status`, and an error's text says what it is.
 fn result_block((call, result): &(ToolCall, ToolResult)) -> Value {
-    let image = |image: &Image| json!({"image": {"format": image.mime_type.trim_start_matches("image/"), "source": {"bytes": image.data}}});
     let content: Value =
-        [text_block(result_text(result))].into_iter().chain(result.images.iter().map(image)).collect();
+        [text_block(result_text(result))].into_iter().chain(result.images.iter().map(image_block)).collect();
     json!({"toolResult": {"toolUseId": portable(&call.id), "content": content}})
 }

@@ -42,6 +42,9 @@ impl Wire for Gemini {
         for turn in request.turns {
             match turn {
                 Turn::User(said) => contents.push("user", [json!({"text": filled(said)})]),
+                Turn::Shown(images) => {
+                    contents.push("user", images.iter().map(|image| json!({"inlineData": image})))
+                }
                 Turn::Model(step) => push_step(&mut contents, step, own_parts(definition, step)),
             }
         }

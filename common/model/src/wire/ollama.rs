@@ -31,6 +31,11 @@ impl Wire for Ollama {
         for turn in request.turns {
             match turn {
                 Turn::User(said) => openai::push_user(&mut messages, said),
+                Turn::Shown(images) => {
+                    openai::push_user(&mut messages, "");
+                    let data: Value = images.iter().map(|image| image.data.as_str()).collect();
+                    messages.last_mut().into_iter().for_each(|last| last["images"] = data.clone());
+                }
                 Turn::Model(step) => {
                     push_step(&mut messages, step, own_parts(definition, step).and_then(<[_]>::first))
                 }

@@ -1,5 +1,6 @@
 //! OpenAI's Chat Completions, which OpenRouter, GitHub Models and most other servers speak too.
 
+use crate::Image;
 use serde_json::{Value, json};
 use url::Url;
 
@@ -43,6 +44,11 @@ impl Wire for OpenAi {
         for turn in request.turns {
             match turn {
                 Turn::User(said) => push_user(&mut messages, said),
+                Turn::Shown(images) => {
+                    let said = messages.pop_if(|last| last["role"] == "user" && last["content"].is_string());
+                    let text = said.as_ref().and_then(|said| said["content"].as_str());
+                    push_images(&mut messages, text.unwrap_or("These images:"), images.iter());
+                }
                 Turn::Model(step) => {
                     push_step(&mut messages, step, own_parts(definition, step).and_then(<[_]>::first))
                 }
@@ -138,11 +144,18 @@ fn push_step(messages: &mut Vec<Value>, step: &Step, extras: Option<&Value>) {
         |(call, result)| json!({"role": "tool", "tool_call_id": call.id, "content": result_text(result)}),
     ));
     // A tool's message can hold only text.
-    let images = step.calls.iter().flat_map(|(_, result)| &result.images).map(|image| {
+    push_images(
+        messages,
+        "The images of those results:",
+        step.calls.iter().flat_map(|(_, result)| &result.images),
+    );
+}
+
+fn push_images<'i>(messages: &mut Vec<Value>, text: &str, images: impl Iterator<Item = &'i Image>) {
+    let images = images.map(|image| {
         json!({"type": "image_url", "image_url": {"url": format!("data:{};base64,{}", image.mime_type, image.data)}})
     });
-    let parts: Vec<_> =
-        [json!({"type": "text", "text": "The images of those results:"})].into_iter().chain(images).collect();
+    let parts: Vec<_> = [json!({"type": "text", "text": text})].into_iter().chain(images).collect();
     if parts.len() > 1 {
         messages.push(json!({"role": "user", "content": parts}));
     }

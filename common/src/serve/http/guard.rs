@@ -8,12 +8,12 @@ use axum::extract::{Request, State};
 use axum::http::header::{
     ACCEPT, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HOST, ORIGIN, RETRY_AFTER, WWW_AUTHENTICATE,
 };
-use axum::http::{HeaderValue, Method, StatusCode, Uri};
+use axum::http::{HeaderValue, Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use serde_json::Value;
-use subtle::ConstantTimeEq;
 
+use super::Site;
 use crate::options::Secret;
 use crate::serve::gate::{Admission, Caller, HttpLimits};
 use crate::serve::options::ServeOptions;
@@ -21,62 +21,28 @@ use crate::serve::service::Service;
 use crate::serve::wire::{self, INVALID_REQUEST, Screened};
 
 pub struct Guard {
-    names: Vec<String>,
-    any_name: bool,
-    on_loopback: bool,
+    site: Site,
     token: Option<Secret>,
 }
 
 impl Guard {
     pub fn new(options: &ServeOptions, bound: IpAddr) -> Guard {
-        let listed = options.allowedhosts.iter().chain(&options.host).filter_map(|name| host_of(name));
-        Guard {
-            names: listed.chain(["localhost".to_owned()]).collect(),
-            any_name: options.allowedhosts.iter().any(|name| name == "*"),
-            on_loopback: bound.is_loopback(),
-            token: options.apitoken.clone(),
-        }
-    }
-
-    fn knows(&self, host: &str) -> bool {
-        self.any_name
-            || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
-            || self.names.iter().any(|name| name == host)
-    }
-
-    /// DNS rebinding needs a name, so on an open port a bare address is safe. Probes and scrapers use one.
-    fn accepts_host(&self, header: &str) -> bool {
-        host_of(header)
-            .is_some_and(|host| self.knows(&host) || (!self.on_loopback && host.parse::<IpAddr>().is_ok()))
-    }
-
-    fn accepts_origin(&self, header: &str) -> bool {
-        header.contains("://") && host_of(header).is_some_and(|host| self.knows(&host))
+        let site = Site::new(options.allowedhosts.iter().chain(&options.host), bound);
+        Guard { site, token: options.apitoken.clone() }
     }
 
     fn accepts_token(&self, given: Option<&str>) -> bool {
-        let is_right = |token: &Secret| {
-            given.is_some_and(|given| given.as_bytes().ct_eq(token.expose().as_bytes()).into())
-        };
+        let is_right = |token: &Secret| given.is_some_and(|given| token.matches(given));
         self.token.as_ref().is_none_or(is_right)
     }
-}
-
-/// The bare host of `name`, `name:port` or a URL.
-fn host_of(text: &str) -> Option<String> {
-    if text.parse::<IpAddr>().is_ok() {
-        return Some(text.to_owned());
-    }
-    let uri: Uri = text.parse().ok().filter(|_| !text.contains('@'))?;
-    Some(uri.host()?.trim_matches(['[', ']']).to_ascii_lowercase())
 }
 
 pub async fn check_site(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
     let headers = request.headers();
     let header = move |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
-    let refused = if !header(HOST).is_some_and(|host| guard.accepts_host(host)) {
+    let refused = if !header(HOST).is_some_and(|host| guard.site.accepts_host(host)) {
         "Host"
-    } else if header(ORIGIN).is_some_and(|origin| !guard.accepts_origin(origin)) {
+    } else if header(ORIGIN).is_some_and(|origin| !guard.site.accepts_origin(origin)) {
         "Origin"
     } else {
         return next.run(request).await;
@@ -160,34 +126,4 @@ pub fn refuse(status: StatusCode, message: &str) -> Response {
 
 fn reply(status: StatusCode, json: &Value) -> Response {
     (status, [(CONTENT_TYPE, "application/json")], json.to_string()).into_response()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn guard(bound: &str, allowed: &[&str]) -> Guard {
-        let allowedhosts = allowed.iter().map(|name| name.to_string()).collect();
-        Guard::new(&ServeOptions { allowedhosts, ..ServeOptions::default() }, bound.parse().unwrap())
-    }
-
-    #[test]
-    fn names_must_be_listed() {
-        let guard = guard("127.0.0.1", &["Wiki.example"]);
-        for host in ["localhost:80", "127.0.0.1:1", "[::1]:2", "wiki.EXAMPLE:443"] {
-            assert!(guard.accepts_host(host) && guard.accepts_origin(&format!("https://{host}")), "{host}");
-        }
-        for host in ["other.example", "localhost.other.example", "other.example@localhost", "192.0.2.1", ""] {
-            assert!(!guard.accepts_host(host) && !guard.accepts_origin(&format!("https://{host}")), "{host}");
-        }
-        assert!(!guard.accepts_origin("null"));
-    }
-
-    #[test]
-    fn an_open_port_accepts_an_address_as_host_but_not_as_origin() {
-        let open = guard("0.0.0.0", &[]);
-        assert!(open.accepts_host("192.0.2.1:8888"));
-        assert!(!open.accepts_origin("http://192.0.2.1") && !open.accepts_host("other.example"));
-        assert!(guard("0.0.0.0", &["*"]).accepts_host("other.example"));
-    }
 }

@@ -3,6 +3,7 @@
 mod connections;
 mod guard;
 mod own;
+mod site;
 
 use std::io;
 use std::net::SocketAddr;
@@ -18,18 +19,19 @@ use futures_util::future::{FutureExt, OptionFuture};
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
-use tokio::net::{TcpListener, lookup_host};
+use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 use self::guard::Guard;
 pub use self::own::Routes;
+pub use self::site::Site;
 use super::gate::{Gate, HttpLimits};
 use super::handler::Handler;
 use super::server::Trust;
 use super::service::Service;
 use super::wire::MAX_MESSAGE_BYTES;
 use super::{metrics, shutdown};
-use crate::{Code, Error, Result};
+use crate::{Error, Result};
 
 /// Within the 30 s that Kubernetes grants by default.
 const DRAIN_CALLS_FOR: Duration = Duration::from_secs(20);
@@ -45,11 +47,7 @@ pub struct Endpoint {
 impl Endpoint {
     pub async fn bind(service: Arc<Service>, port: u16) -> Result<Endpoint> {
         let options = &service.options;
-        let host = options.host.as_deref().unwrap_or("127.0.0.1").trim_matches(['[', ']']);
-        let resolved =
-            lookup_host((host, port)).await.ok().and_then(|found| found.min_by_key(SocketAddr::is_ipv6));
-        let address =
-            resolved.ok_or_else(|| Error::option("`host` must be an address or a name of this machine."))?;
+        let address = Site::address(options.host.as_deref(), port).await?;
         let gate = service.gate();
         let gate_has_tokens = gate.is_some_and(Gate::has_tokens);
         if gate_has_tokens && options.apitoken.is_some() {
@@ -58,20 +56,14 @@ impl Endpoint {
         let is_guarded =
             options.apitoken.is_some() || gate_has_tokens || gate.is_some_and(Gate::suits_strangers);
         if !address.ip().is_loopback() && !is_guarded && !options.allowanonymous {
+            let host = options.host.as_deref().unwrap_or_default();
             let or_else =
                 if service.about.trust == Trust::ReadOnly { ", or `allowanonymous=true`" } else { "" };
             return Err(Error::option(format!(
                 "`host={host}` is open to other machines. Set `apitoken`{or_else}."
             )));
         }
-        let unavailable = |error: io::Error| {
-            Error::new(
-                Code::UNAVAILABLE,
-                format!("Cannot listen on {address}: {error}. Check `onport` and `host`."),
-            )
-        };
-        let listener = TcpListener::bind(address).await.map_err(unavailable)?;
-        let address = listener.local_addr().map_err(unavailable)?;
+        let (listener, address) = Site::listen(address).await?;
         Ok(Endpoint { own: service.routes(address).await?, address, listener, service })
     }
 

@@ -1,5 +1,6 @@
 //! `graph`: neighbours, paths, hubs and communities.
 
+use crate::graph::export::Format;
 use common::paging::{self, Budget};
 use common::text::quoted;
 use common::{Call, Code, Error, Result, is_default};
@@ -95,6 +96,20 @@ fn page_part(typed: &str) -> &str {
 }
 
 impl Wiki {
+    /// The main wiki's, as a page of HTML.
+    pub fn atlas(&self, call: &Call) -> Result<String> {
+        let args = GraphArgs {
+            op: Op::Stats,
+            path: None,
+            to: None,
+            limit: None,
+            wiki: None,
+            offset: Default::default(),
+        };
+        let view = self.graph_member(&args, &[])?.view(call)?;
+        Ok(Format::Html.of(&*self.graph_of(&view, &mut Vec::new())?)?.0)
+    }
+
     pub fn graph(&self, args: GraphArgs, call: &Call) -> Result<GraphResult> {
         let is_idle = (args.to.is_some() && args.op != Op::Path)
             || (args.path.is_some() && matches!(args.op, Op::Hubs | Op::Stats));

@@ -146,6 +146,7 @@ pub async fn attempt(
 
 async fn work(job: &Job<'_>, session: &str, assignment: &Assignment, id: &str, call: &Call) -> Progress {
     let goal = Goal {
+        state: job.agent.options.steps.state.clone(),
         text: assignment.goal.clone(),
         format: Format::Md,
         is_raw: false,

@@ -27,7 +27,7 @@ pub use self::comms::{Declaration, Member};
 pub use self::local::Trace;
 pub use self::registry::register;
 pub use self::tools::{Tool, condense, scout};
-pub use self::workers::{NARROWING, Workers};
+pub use self::workers::{NARROWING, Needs, Workers};
 use crate::events::Event;
 use crate::history::History;
 use crate::job::Job;

@@ -17,7 +17,6 @@ use common::{Code, Error, Result};
 use remote::Peer;
 use serde::Deserialize;
 use serde_json::json;
-use subtle::ConstantTimeEq;
 use tokio_util::sync::CancellationToken;
 
 use super::{CrewOptions, Workers};
@@ -61,10 +60,11 @@ pub fn serve(workers: &Arc<Workers>, port: u16, options: &CrewOptions) -> Result
 }
 
 async fn guard(State(token): State<Option<Secret>>, request: Request, next: Next) -> Response {
-    let given =
-        request.headers().get(AUTHORIZATION).and_then(|value| value.as_bytes().strip_prefix(b"Bearer "));
-    let is_right =
-        token.is_none_or(|token| given.is_some_and(|given| given.ct_eq(token.expose().as_bytes()).into()));
+    let given = request
+        .headers()
+        .get(AUTHORIZATION)
+        .and_then(|value| str::from_utf8(value.as_bytes()).ok()?.strip_prefix("Bearer "));
+    let is_right = token.is_none_or(|token| given.is_some_and(|given| token.matches(given)));
     match (is_right, request.headers().contains_key(ORIGIN)) {
         (true, false) => next.run(request).await,
         (true, true) => reply(StatusCode::FORBIDDEN, &json!({"error": "A web page is no worker."})),

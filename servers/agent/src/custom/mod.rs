@@ -15,6 +15,7 @@ use common::{Error, Result, home};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+pub use self::commands::with_mentions;
 use self::hooks::Hooks;
 use self::skills::Skills;
 

@@ -49,7 +49,7 @@ struct Written {
 pub struct Skill {
     pub name: String,
     pub body: String,
-    description: String,
+    pub description: String,
     is_for_model: bool,
     page_chars: Option<usize>,
     folder: Option<PathBuf>,

@@ -29,7 +29,8 @@ use crate::review::{self, Case, RECORD_BYTES};
 use crate::roster::RosterOptions;
 use crate::seat::{Origin, Seat};
 
-const UNSUPPORTED: &[&[Unsupported]] = &[options::UNSUPPORTED, options::FOR_ONE_GOAL];
+const UNSUPPORTED: &[&[Unsupported]] =
+    &[options::UNSUPPORTED, options::FOR_ONE_GOAL, options::FOR_A_SERVER, options::FOR_VIEWS];
 
 pub struct Evaluation;
 

@@ -140,6 +140,11 @@ impl History {
         }
     }
 
+    /// The turns in the archive, how many of them are references by now, and the tokens that this saves.
+    pub fn vm_figures(&self) -> Option<(usize, usize, u64)> {
+        self.vm.as_ref().map(|vm| (vm.archive.turns().len(), vm.reached, vm.saved))
+    }
+
     pub fn archive(&self) -> Option<Archive> {
         self.vm.as_ref().map(|vm| vm.archive.clone())
     }

@@ -57,57 +57,110 @@ pub struct Message {
 }
 
 /// It is this process's alone until it is dropped.
+#[derive(Default)]
 pub struct Conversation {
-    path: PathBuf,
+    /// With its lock. Without one, the conversation is only in memory.
+    file: Option<(PathBuf, File)>,
     stored: Stored,
-    _lock: File,
+}
+
+fn unusable(path: &Path, code: Code, why: impl std::fmt::Display) -> Error {
+    Error::new(code, format!("The conversation {} {why}.", files::shown(path)))
 }
 
 impl Conversation {
-    pub fn open(path: &Path) -> Result<(Conversation, History)> {
-        let unusable = |code, why: &dyn std::fmt::Display| {
-            Error::new(code, format!("The conversation {} {why}.", files::shown(path)))
-        };
+    pub fn lock(path: &Path) -> Result<File> {
         let lock = durable::lock_file_of(path)
-            .map_err(|error| unusable(Code::INVALID_OPTION, &format!("cannot be written: {error}")))?;
+            .map_err(|error| unusable(path, Code::INVALID_OPTION, format!("cannot be written: {error}")))?;
         lock.try_lock().map_err(|error| match error {
-            TryLockError::WouldBlock => unusable(Code::BUSY, &"is in use by another run"),
-            TryLockError::Error(error) => unusable(Code::UNAVAILABLE, &format!("cannot be locked: {error}")),
+            TryLockError::WouldBlock => unusable(path, Code::BUSY, "is in use by another run"),
+            TryLockError::Error(error) => {
+                unusable(path, Code::UNAVAILABLE, format!("cannot be locked: {error}"))
+            }
         })?;
+        Ok(lock)
+    }
+
+    pub fn open(path: &Path) -> Result<Conversation> {
+        let lock = Conversation::lock(path)?;
+        Ok(Conversation { file: Some((path.to_owned(), lock)), ..Conversation::read(path)? })
+    }
+
+    /// A copy in memory.
+    pub fn read(path: &Path) -> Result<Conversation> {
         let text = if path.exists() { files::text_within(path, MAX_BYTES)? } else { String::new() };
+        Conversation::parse(&text, path)
+    }
+
+    /// `path` is for messages.
+    pub fn parse(text: &str, path: &Path) -> Result<Conversation> {
         let damaged = |error: serde_json::Error| {
-            unusable(Code::UNREADABLE, &format!("is damaged, and is left as it is: {error}"))
+            unusable(path, Code::UNREADABLE, format!("is damaged, and is left as it is: {error}"))
         };
         let whole = if text.trim().is_empty() {
             json!([])
         } else {
-            common::json::parse_leniently(&text).map_err(damaged)?
+            common::json::parse_leniently(text).map_err(damaged)?
         };
         if whole["version"].as_u64() > Some(VERSION.into()) {
-            return Err(unusable(Code::UNREADABLE, &"is of a newer format, and is left as it is"));
+            return Err(unusable(path, Code::UNREADABLE, "is of a newer format, and is left as it is"));
         }
         let stored = Stored::deserialize(if whole.is_array() { json!({"c": whole}) } else { whole })
             .map_err(damaged)?;
-        let mut turns =
-            turns_of(stored.c.iter().map(Message::deserialize).collect::<Result<_, _>>().map_err(damaged)?);
-        let compacted = stored.compacted.as_ref().filter(|compacted| compacted.turns <= turns.len());
+        stored.c.iter().try_for_each(|message| Message::deserialize(message).map(drop)).map_err(damaged)?;
+        Ok(Conversation { file: None, stored })
+    }
+
+    /// To carry on from.
+    pub fn history(&self) -> History {
+        let mut turns = self.turns();
+        let compacted = self.stored.compacted.as_ref().filter(|compacted| compacted.turns <= turns.len());
         let folded = compacted.map_or(0, |compacted| compacted.turns);
-        let summary = compacted.map(|compacted| compacted.summary.clone());
-        let history = History {
+        History {
             turns: turns.split_off(folded),
             shelved: turns,
-            summary,
+            summary: compacted.map(|compacted| compacted.summary.clone()),
             folded,
             journal: Some(Vec::new()),
             ..History::default()
-        };
-        Ok((Conversation { path: path.to_owned(), stored, _lock: lock }, history))
+        }
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        self.file.as_ref().map(|(path, _)| &**path)
+    }
+
+    pub fn keep_at(&mut self, path: PathBuf) -> Result<()> {
+        let lock = Conversation::lock(&path)?;
+        self.file = Some((path, lock));
+        Ok(())
+    }
+
+    /// In place of its own.
+    pub fn replace(&mut self, turns: Vec<Turn>) {
+        let c = turns.into_iter().flat_map(messages).map(|message| json!(message)).collect();
+        self.stored = Stored { version: VERSION, c, ..Stored::default() };
+    }
+
+    /// Every turn, also those that are folded away.
+    pub fn turns(&self) -> Vec<Turn> {
+        turns_of(self.stored.c.iter().filter_map(|message| Message::deserialize(message).ok()).collect())
+    }
+
+    pub fn starts_with(&self, earlier: &Conversation) -> bool {
+        self.stored.c.starts_with(&earlier.stored.c)
+    }
+
+    pub fn changed(&self) -> Option<std::time::SystemTime> {
+        self.stored.updated_at.as_ref()?.as_str()?.parse::<jiff::Timestamp>().ok()?.try_into().ok()
     }
 
     /// Adds the turns since the last save.
     pub fn save(&mut self, history: &mut History, goal: &str, answer: Option<&str>) -> Result<()> {
         let new = history.journal.as_mut().map(std::mem::take).unwrap_or_default();
-        if new.is_empty() {
+        let is_folded =
+            self.stored.compacted.as_ref().map_or(0, |compacted| compacted.turns) == history.folded;
+        if new.is_empty() && is_folded {
             return Ok(());
         }
         let (stored, now) = (&mut self.stored, Value::from(format!("{:.3}", jiff::Timestamp::now())));
@@ -120,11 +173,13 @@ impl Conversation {
             .or(stored.last.take());
         stored.compacted =
             history.summary.clone().map(|summary| Compacted { summary, turns: history.folded });
-        files::write(
-            &self.path,
-            &serde_json::to_string_pretty(stored).map_err(Error::internal)?,
-            durable::Access::Private,
-        )
+        self.write()
+    }
+
+    pub fn write(&self) -> Result<()> {
+        let Some(path) = self.path() else { return Ok(()) };
+        let text = serde_json::to_string_pretty(&self.stored).map_err(Error::internal)?;
+        files::write(path, &text, durable::Access::Private)
     }
 }
 
@@ -136,6 +191,7 @@ fn messages(turn: Turn) -> Vec<Message> {
     };
     let step = match turn {
         Turn::User(text) => return vec![said("user", text)],
+        Turn::Shown(images) => return vec![Message { images, ..said("user", String::new()) }],
         Turn::Model(step) => step,
     };
     let (calls, results): (Vec<_>, Vec<_>) = step.calls.into_iter().map(|(call, result)| {
@@ -187,6 +243,7 @@ pub fn turns_of(messages: Vec<Message>) -> Vec<Turn> {
                     .collect();
                 turns.push(Turn::Model(Step { text, calls, opaque: message.opaque }));
             }
+            _ if text.is_empty() && !message.images.is_empty() => turns.push(Turn::Shown(message.images)),
             _ => turns.push(Turn::User(text)),
         }
     }

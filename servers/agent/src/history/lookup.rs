@@ -138,6 +138,7 @@ fn values(turn: &Turn) -> HashSet<&str> {
 fn texts(turn: &Turn) -> Vec<Cow<'_, str>> {
     match turn {
         Turn::User(text) => vec![text.into()],
+        Turn::Shown(_) => vec![super::UNSEEN.into()],
         Turn::Model(step) => {
             let calls = step
                 .calls

@@ -1,6 +1,7 @@
 //! What has been said, and how it is kept within a model's context.
 
 mod archive;
+mod exchanges;
 mod file;
 mod lookup;
 mod outline;
@@ -13,12 +14,14 @@ use model::{Step, Turn};
 use serde_json::{Value, json};
 
 pub use self::archive::Archive;
+pub use self::exchanges::{Exchange, Fate};
 pub use self::file::{Conversation, Message, text_of, turns_of};
 pub use self::lookup::Lookup;
 pub use self::room::{ContextOptions, Room};
 use crate::reply::{self, Protocol};
 
 pub const NO_ANSWER: &str = "No answer was reached.";
+pub const UNSEEN: &str = "(The user attached an image, which you cannot be shown.)";
 /// It tells a goal from the agent's own notes to the model.
 const CONTEXT: &str = "\n\n<context>\n";
 const FINDINGS_BYTES: usize = 2000;
@@ -80,10 +83,15 @@ impl History {
         self.say(note);
     }
 
+    fn fold_away(&mut self, turns: usize, summary: String) {
+        self.turns.drain(..turns);
+        (self.summary, self.folded) = (Some(summary), self.folded + turns);
+    }
+
     /// What stands before the kept turns. The goal is never folded away.
     fn opening(&self) -> Option<Turn> {
         let summary = format!("<summary of the conversation so far>\n{}\n</summary>", self.summary.as_ref()?);
-        Some(Turn::User(if self.goal.1 < self.folded {
+        Some(Turn::User(if self.goal.1 < self.folded && !self.goal.0.is_empty() {
             format!("{}\n\n{summary}", self.goal.0)
         } else {
             summary
@@ -130,7 +138,9 @@ impl History {
             result.images.clear();
             result.text += "\n(An image came with it, which you cannot be shown.)";
         });
-        dropped.count() > 0
+        let of_results = dropped.count();
+        let shown = self.turns.iter_mut().filter(|turn| matches!(turn, Turn::Shown(_)));
+        of_results + shown.map(|turn| *turn = Turn::User(UNSEEN.to_owned())).count() > 0
     }
 
     /// The best answer when the model gives none.
@@ -169,6 +179,7 @@ fn transcript(turns: &[Turn], bytes: usize) -> String {
     for turn in turns {
         match turn {
             Turn::User(text) => lines.push(format!("User: {text}")),
+            Turn::Shown(_) => lines.push(format!("User: {UNSEEN}")),
             Turn::Model(step) => {
                 lines.extend((!step.text.is_empty()).then(|| format!("Agent: {}", step.text)));
                 for (call, result) in &step.calls {

@@ -8,7 +8,8 @@ use common::{Error, Result, coerce, home};
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::{agent_file, modes, passed};
+use super::{FOR_VIEWS, agent_file, modes, passed};
+use crate::vault;
 
 const SET_BY_CONFIG: [&str; 3] = ["model", "youare", "agent"];
 
@@ -113,7 +114,11 @@ pub fn prepare(words: &[String], schema: &Schema) -> Result<Prepared> {
     for key in ["policy", "policyfile"] {
         ambient.get(key).into_iter().for_each(|value| all.set(key, value));
     }
-    all.cover_with(modes.unwrap_or_default().in_terms_of(schema))?;
+    let mut modes = modes.unwrap_or_default().in_terms_of(schema);
+    // A preset serves every mode of the program.
+    let is_of_a_view = |key: &str| FOR_VIEWS.iter().any(|rule| rule.keys.contains(&key));
+    modes.0.retain(|key, _| !is_of_a_view(key) || coerce::declared(schema, key).is_some());
+    all.cover_with(modes)?;
     all.cover_with(own)?;
 
     let is_on =
@@ -129,6 +134,9 @@ pub fn prepare(words: &[String], schema: &Schema) -> Result<Prepared> {
         .collect::<Vec<_>>()
     {
         all.set(key, &value);
+    }
+    for (key, definition) in vault::fill_in(|key| given(&all, key), &mut notices)? {
+        all.set(key, &definition.into());
     }
     passed::set_apart(&mut all, schema)?;
     Ok(Prepared { words: all.0.into_iter().map(|(key, value)| format!("{key}={value}")).collect(), notices })

@@ -15,8 +15,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::layers::{Layer, prepare};
-pub use self::passed::{CHILDREN, PassedOn};
-pub use self::unsupported::{FOR_ONE_GOAL, UNSUPPORTED};
+pub use self::passed::{CHILDREN, PassedOn, schemas_of_children};
+pub use self::unsupported::{FOR_A_SERVER, FOR_ONE_GOAL, FOR_VIEWS, UNSUPPORTED};
 use crate::approval::ApprovalOptions;
 use crate::cost::{CostOptions, Strategy};
 use crate::crew::CrewOptions;
@@ -96,8 +96,8 @@ impl AgentOptions {
 
 #[derive(Deserialize, JsonSchema)]
 pub struct ModelOptions {
-    /// The model, such as `(type: openai, model: gpt-5-mini, key: '...')`. By default, that of the first usual key
-    /// variable that is set.
+    /// The model, such as `(type: openai, model: gpt-5-mini, key: '...')`, or the name of one that `modelman` keeps. By
+    /// default the one chosen there, or else that of the first usual key variable that is set.
     #[schemars(extend("x-env" = "OAF_MODEL"))]
     pub model: Option<Secret>,
     /// A low-cost model, which takes the steps until they go badly.
@@ -112,6 +112,9 @@ pub struct ModelOptions {
     /// A quick model for closed questions: which tools bear on a goal, and how hard it is.
     #[schemars(extend("x-env" = "OAF_DECIDE_MODEL"))]
     pub modeldec: Option<Secret>,
+    /// The password of the models that `modelman` keeps, if they have one. Prefer `MINI_A_SECPASS`.
+    #[serde(rename = "secpass")]
+    _secpass: Option<Secret>,
     /// The most tokens of one reply.
     pub maxtokens: Option<NonZeroU32>,
     /// Requests a minute, for all models and goals together.
@@ -183,6 +186,8 @@ pub struct PromptOptions {
     /// Ask the model to reason before each step.
     #[serde(default)]
     pub usethinking: bool,
+    #[serde(flatten)]
+    pub visuals: crate::visuals::Visuals,
 }
 
 #[derive(Clone, Copy, PartialEq, PartialOrd, Serialize, Deserialize, JsonSchema)]

@@ -24,16 +24,18 @@ modes:
   poweruser:
     description: Commands, files and skills, with an advisor
     include: [shellrw]
-    params: {useskills: true, usestream: true, mcpproxy: true, modelstrategy: advisor, usestdutils: true, usedelegation: true}
+    params: {useskills: true, usestream: true, mcpproxy: true, modelstrategy: advisor, usestdutils: true, usedelegation: true,
+      historykeep: true}
   webini:
-    description: Standard tools in a guarded context
+    description: Standard tools in a guarded context, and figures in answers
     params: {usetools: true, mcpproxy: true, usestream: true, usestdutils: true, contextguard: true, historyvm: true,
-      contextvirtualization: true, usedelegation: true, orchestration: auto}
+      contextvirtualization: true, usedelegation: true, orchestration: auto, useattach: true, usediagrams: true, usecharts: true,
+      usemaps: true, usemath: true, usesvg: true}
   web:
     description: That, and the web
     include: [webini]
-    params: {mcp: [web, weather, time, net]}
+    params: {usehistory: true, mcp: [web, weather, time, net]}
   webfull:
     description: That, and more sources
     include: [web]
-    params: {mcp: [rss, fin, oaf, oafp]}
+    params: {historykeep: true, mcp: [rss, fin, oaf, oafp]}

@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{FOR_ONE_GOAL, Layer, UNSUPPORTED};
+use super::{FOR_A_SERVER, FOR_ONE_GOAL, FOR_VIEWS, Layer, UNSUPPORTED};
 
 pub const CHILDREN: [&str; 7] = ["shell", "files", "web", "wiki", "wiki-ops", "memory", "skills"];
 const PASSED: &str = "passedon";
@@ -47,6 +47,10 @@ fn lists(rules: &[Unsupported], key: &str) -> bool {
     rules.iter().any(|rule| rule.keys.contains(&key))
 }
 
+pub fn schemas_of_children() -> impl Iterator<Item = &'static Schema> {
+    KNOWN.iter().map(|child| &child.schema)
+}
+
 pub fn is_list(key: &str) -> bool {
     KNOWN
         .iter()
@@ -58,8 +62,9 @@ pub fn is_list(key: &str) -> bool {
 pub fn set_apart(layer: &mut Layer, own: &Schema) -> Result<()> {
     let (environment, mut passed) = (options::environment(), json!({}));
     let is_own = |key: &str| {
-        key != PASSED
-            && (coerce::declared(own, key).is_some() || lists(UNSUPPORTED, key) || lists(FOR_ONE_GOAL, key))
+        let is_listed =
+            [UNSUPPORTED, FOR_ONE_GOAL, FOR_A_SERVER, FOR_VIEWS].iter().any(|rules| lists(rules, key));
+        key != PASSED && (coerce::declared(own, key).is_some() || is_listed)
     };
     let is_passed = |key: &str| !WITHHELD.contains(&key) && (SHARED.contains(&key) || !is_own(key));
     let mut taken = Vec::new();
@@ -79,11 +84,12 @@ pub fn set_apart(layer: &mut Layer, own: &Schema) -> Result<()> {
         passed[child.name] = given.into();
     }
     if let Some(key) = layer.0.keys().find(|key| !is_own(key) && !taken.contains(key)) {
-        let is_served =
-            launch::options_of("agent").is_some_and(|(schema, _)| coerce::declared(&schema, key).is_some());
-        if let Some(mode) = is_served
-            .then_some("agent")
-            .or(key.starts_with("eval").then_some("eval"))
+        let has_it = |mode: &&str| {
+            launch::options_of(mode).is_some_and(|(schema, _)| coerce::declared(&schema, key).is_some())
+        };
+        if let Some(mode) = ["agent", "webui", "console", "eval"]
+            .into_iter()
+            .find(has_it)
             .filter(|_| !own["properties"]["evalfile"].is_object())
         {
             return Err(Error::option(format!("{} is for `mini-a {mode}`.", quoted(key))));
@@ -102,7 +108,7 @@ pub fn set_apart(layer: &mut Layer, own: &Schema) -> Result<()> {
 }
 
 /// By server, and then by option.
-#[derive(Default, Deserialize, JsonSchema)]
+#[derive(Default, Clone, Deserialize, JsonSchema)]
 pub struct PassedOn(BTreeMap<String, BTreeMap<String, String>>);
 
 impl PassedOn {
@@ -116,6 +122,10 @@ impl PassedOn {
             value if value.is_empty() => given.remove(key),
             value => given.insert(key.to_owned(), value),
         };
+    }
+
+    pub fn of(&self, server: &str) -> impl Iterator<Item = (&String, &String)> {
+        self.0.get(server).into_iter().flatten()
     }
 
     /// Options that none of the `started` servers gets, each with a server that it is for.

@@ -155,7 +155,14 @@ impl Planner {
         if !planning.is_on() || (goal.is_chat && !planning.stops_at_plan()) {
             return Ok(None);
         }
-        let setting = setting(job, offer, &goal.text);
+        job.view.planning(true);
+        let planner = Box::pin(Planner::prepare(job, goal, offer)).await;
+        job.view.planning(false);
+        planner
+    }
+
+    async fn prepare(job: &Job<'_>, goal: &Goal, offer: &Offer) -> Result<Option<Planner>> {
+        let (planning, setting) = (&goal.planning, setting(job, offer, &goal.text));
         let document = match &planning.given {
             Some(document) => document.clone(),
             None if planning.stops_at_plan() || planning.path.is_some() => made(job, goal, &setting).await?,

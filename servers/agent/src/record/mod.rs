@@ -153,6 +153,10 @@ impl Record {
     }
 
     /// For a log.
+    pub fn begun_key(&self, text: &str) -> usize {
+        self.redaction.begun_key(text)
+    }
+
     pub fn redacted(&self, text: &str) -> String {
         self.redaction.text(text)
     }

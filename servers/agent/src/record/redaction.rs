@@ -64,6 +64,14 @@ impl Redaction {
         without(&self.keys, text)
     }
 
+    /// How many of the last bytes of `text` may be the start of a key.
+    pub fn begun_key(&self, text: &str) -> usize {
+        let begun = |key: &String| {
+            (1..key.len()).rev().find(|end| key.get(..*end).is_some_and(|start| text.ends_with(start)))
+        };
+        self.keys.iter().filter_map(begun).max().unwrap_or(0)
+    }
+
     pub fn text(&self, text: &str) -> String {
         // The escapes of JSON hide quotes and line ends from the patterns.
         let escapes = text.len() <= MAX_TEXT_BYTES && text.starts_with(['{', '[']) && text.contains('\\');

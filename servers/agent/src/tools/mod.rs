@@ -114,7 +114,7 @@ pub struct Toolbox {
     pub hub: Arc<Hub>,
     gate: Arc<Gate>,
     /// The ids of the servers that the `use...` options have started.
-    children: Vec<&'static str>,
+    pub children: Vec<&'static str>,
     forwarding: Vec<Forwarding>,
     inline_bytes: usize,
     bridge: Option<Bridge>,

@@ -30,6 +30,7 @@ pub enum Own {
     UpdatePlan,
     UpdateState,
     Decide,
+    PrintChart,
     RequestApproval,
     Lookup(Lookup),
     Crew(crew::Tool),
@@ -102,6 +103,12 @@ struct StateArgs {
     data: Members,
 }
 
+#[derive(Deserialize, JsonSchema)]
+struct ChartArgs {
+    /// The whole map of an oafPrintChart block, with its type
+    data: Members,
+}
+
 /// As the gate sees it.
 pub fn subject(name: &str) -> Subject<'_> {
     Subject { connection: names::OWN, server: "", name, listed: &Value::Null }
@@ -151,6 +158,9 @@ impl Own {
             spec::<StateArgs>("update_state", "Change the state.")
         });
         add(utils && cost::decisions::are_gates(job), Own::Decide, &cost::decisions::spec);
+        add(job.view.draws_charts(), Own::PrintChart, &|| {
+            spec::<ChartArgs>("printChart", "Show the user a chart now, before the answer.")
+        });
         add(job.agent.toolbox.approvals().is_on(), Own::RequestApproval, &approval::spec);
         all.extend(
             Lookup::offered(&options.context.vm).into_iter().map(|(tool, spec)| (Own::Lookup(tool), spec)),
@@ -210,6 +220,9 @@ impl Own {
                 Ok(format!("The list is now:\n{text}"))
             }
             Own::Skill => job.agent.custom.skills.load(typed(arguments)?, name),
+            Own::PrintChart => {
+                job.view.draw(&typed::<ChartArgs>(arguments)?.data).map(|()| "It is shown.".to_owned())
+            }
             Own::UpdatePlan => board.update_plan(typed(arguments)?),
             Own::UpdateState => {
                 board.merge_state(typed::<StateArgs>(arguments)?.data);

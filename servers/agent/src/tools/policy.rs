@@ -120,6 +120,10 @@ impl Policy {
         self.denies(|rules| rules.mcp)
     }
 
+    pub fn denies_wiki_writes(&self) -> bool {
+        self.denies(|rules| rules.wiki.write)
+    }
+
     pub fn denies_delegation(&self) -> bool {
         self.denies(|rules| rules.delegation)
     }
@@ -188,7 +192,7 @@ impl Policy {
             server == "proxy" && goes_by_server(),
             server == "shell" && self.denies(|rules| rules.shell),
             names::delegates(tool) && self.denies_delegation(),
-            server == "wiki-ops" && writes && self.denies(|rules| rules.wiki.write),
+            server == "wiki-ops" && writes && self.denies_wiki_writes(),
             touches_files && writes && self.denies_writes(),
             (server == "shell" || (server == "web" && is_child))
                 && self.domain_lists().next().is_some()

@@ -154,6 +154,12 @@ impl Results {
     }
 
     /// Another owner's handle is as good as none.
+    pub fn hand_over(&self, owner: &str, call: &Call) -> bool {
+        let mut shelf = self.shelf.lock();
+        let own = shelf.values_mut().filter(|kept| kept.owner == owner);
+        own.map(|kept| kept.owner = call.owner().to_owned()).count() > 0
+    }
+
     pub fn get(&self, handle: &str, call: &Call) -> Result<Arc<Stored>> {
         let mut shelf = self.shelf.lock();
         let last = shelf.len().saturating_sub(1);

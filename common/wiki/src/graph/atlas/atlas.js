@@ -13,7 +13,8 @@ const MAX_BRIDGES = 120;
 /** With more in view, single edges would only be fog. */
 const MAX_DRAWN_EDGES = 1500;
 const MAX_SCALE = 12;
-const BACKGROUND = "#0f131a";
+const IS_DARK = matchMedia("(prefers-color-scheme: dark)").matches;
+const [BACKGROUND, EDGE, LABEL] = IS_DARK ? ["#16181a", "#aab6cc", "#f2f4f8"] : ["#ffffff", "#4a5568", "#1d2124"];
 
 /** @param {string} id */
 const element = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
@@ -41,7 +42,7 @@ const bridges = [...crossings].sort((a, b) => b[1] - a[1]).slice(0, MAX_BRIDGES)
 const degrees = nodes.map((_, at) => outward[at].length + inward[at].length);
 const sizes = degrees.map((degree) => Math.min(8, 2.5 + 0.55 * Math.sqrt(degree)));
 const byDegree = nodes.map((_, at) => at).sort((a, b) => degrees[b] - degrees[a]);
-const colours = groups.map(({ label }, at) => (label === null ? "#7d8799" : `hsl(${(205 + at * 137.5) % 360} 68% 64%)`));
+const colours = groups.map(({ label }, at) => (label === null ? "#7d8799" : `hsl(${(205 + at * 137.5) % 360} 68% ${IS_DARK ? 64 : 46}%)`));
 /** @param {string} text */
 const folded = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
 const names = nodes.map(({ title, path }) => folded(`${title} ${path}`));
@@ -86,7 +87,7 @@ function draw() {
       line(xs[ends[at]], ys[ends[at]], xs[ends[at + 1]], ys[ends[at + 1]]);
     }
   };
-  pen.strokeStyle = "#aab6cc";
+  pen.strokeStyle = EDGE;
   const near = [];
   for (let at = 0; at < edges.length && near.length <= 2 * MAX_DRAWN_EDGES; at += 2) {
     if (isInView(edges[at]) && isInView(edges[at + 1])) near.push(edges[at], edges[at + 1]);
@@ -146,14 +147,14 @@ function drawLabels(isInView, width) {
     taken.push({ x, y, half });
     pen.fillStyle = `${BACKGROUND}d9`;
     pen.fillRect(x - half, y - 9, 2 * half, 18);
-    pen.fillStyle = "#f2f4f8";
+    pen.fillStyle = LABEL;
     pen.fillText(text, x, y + 1);
   };
   [pen.font, pen.textAlign, pen.textBaseline] = ["12px system-ui, sans-serif", "center", "middle"];
   /** @param {number} at */
   const name = (at) => label(nodes[at].title, left(nodes[at]), top(nodes[at]) + radius(at) + 12);
   for (const at of [hovered, selected].filter((at) => at >= 0)) {
-    [pen.strokeStyle, pen.lineWidth] = ["#fff", 2];
+    [pen.strokeStyle, pen.lineWidth] = [LABEL, 2];
     pen.beginPath();
     pen.arc(left(nodes[at]), top(nodes[at]), radius(at) + 3, 0, 2 * Math.PI);
     pen.stroke();

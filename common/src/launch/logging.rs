@@ -1,0 +1,48 @@
+//! The program's log.
+
+use std::io;
+
+use tracing::Level;
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
+
+use crate::serve::options::LogLevel;
+
+/// Takes each message, bare, in a mode that draws on the terminal.
+pub type Log = fn(&str);
+
+struct Diverted(Log);
+
+impl io::Write for Diverted {
+    // A message comes in one piece.
+    fn write(&mut self, message: &[u8]) -> io::Result<usize> {
+        self.0(String::from_utf8_lossy(message).trim());
+        Ok(message.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+pub fn start(level: LogLevel, log: Option<Log>) {
+    let level = match level {
+        LogLevel::Error => Level::ERROR,
+        LogLevel::Warn => Level::WARN,
+        LogLevel::Info => Level::INFO,
+        LogLevel::Debug => Level::DEBUG,
+        LogLevel::Trace => Level::TRACE,
+    };
+    // Other crates log whole messages, secrets included, at their lower levels, and rmcp logs addresses at any.
+    let filter = Targets::new()
+        .with_default(Level::ERROR)
+        .with_target("rmcp", LevelFilter::OFF)
+        .with_target("mini_a", level);
+    let format = tracing_subscriber::fmt::layer().with_target(false).log_internal_errors(false);
+    let format = match log {
+        Some(log) => format.without_time().with_level(false).with_writer(move || Diverted(log)).boxed(),
+        None => format.with_writer(io::stderr).boxed(),
+    };
+    // The doctor reads the options of several servers.
+    let _ = tracing_subscriber::registry().with(format).with(filter).try_init();
+}
