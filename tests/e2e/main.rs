@@ -9,6 +9,8 @@
 mod agent;
 mod backends;
 mod command_line;
+mod compatibility;
+mod console;
 mod curate;
 mod files;
 mod generated;
@@ -30,6 +32,7 @@ mod support;
 mod team;
 mod time;
 mod web;
+mod webui;
 mod wiki;
 mod wiki_ops;
 mod wiki_safe;

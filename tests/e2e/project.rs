@@ -45,7 +45,9 @@ fn servers_do_not_import_each_other_and_libraries_do_not_know_the_protocol() {
         let name = package["name"].as_str().unwrap();
         for dependency in package["dependencies"].as_array().unwrap() {
             let allowed = [("agent", "proxy-server"), ("console", "agent"), ("webui", "agent")];
-            let is_excepted = allowed.iter().any(|(user, used)| name == format!("mini-a-{user}") && dependency["name"] == format!("mini-a-{used}"));
+            let is_excepted = allowed.iter().any(|(user, used)| {
+                name == format!("mini-a-{user}") && dependency["name"] == format!("mini-a-{used}")
+            });
             assert!(
                 is_excepted || !is_in(&dependency["path"], "servers"),
                 "{name} imports {}",

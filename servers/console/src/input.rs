@@ -57,7 +57,7 @@ fn whole(text: &str) -> String {
     if let Some(inner) = text.strip_prefix(BLOCK).and_then(|rest| rest.strip_suffix(BLOCK)) {
         return inner.trim_matches('\n').to_owned();
     }
-    let is_typed_on = text.lines().rev().skip(1).all(is_continued);
+    let is_typed_on = text.lines().next().is_some_and(is_continued) && !Session::is_command(text);
     if is_typed_on {
         text.lines()
             .map(|line| line.strip_suffix('\\').filter(|_| is_continued(line)).unwrap_or(line).trim_end())

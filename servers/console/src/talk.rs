@@ -6,7 +6,7 @@ use std::sync::Arc;
 use agent::session::{Fate, Host, Message, Reply, Seen, Session, Settings, Watcher};
 use common::console::prompts::{Left, Stop};
 use common::console::style::{Ink, count};
-use common::launch::INTERRUPTED;
+use common::launch::{INTERRUPTED, Invocation};
 use common::{Call, Code, Error, Result, blocking};
 use model::Definition;
 use tokio_util::sync::CancellationToken;
@@ -121,6 +121,15 @@ impl Talk {
         if self.session.host().model().is_none() && tty::is_attended() {
             let changes = self.manage(Manager::first_run).await?;
             self.session.set(changes).await?;
+        }
+        if self.session.host().model().is_none()
+            && !tty::is_attended()
+            && Invocation::current()?.words.is_empty()
+        {
+            let advice = Definition::how_to_set();
+            return Err(Error::option(format!(
+                "No model is set. {advice}\n`mini-a --help` lists the servers and the other modes."
+            )));
         }
         self.greet();
         self.keeping.prune();

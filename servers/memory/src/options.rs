@@ -196,6 +196,26 @@ impl MemoryOptions {
 
 pub const UNSUPPORTED: &[Unsupported] = &[
     Unsupported {
+        keys: &["embedding.enabled"],
+        treatment: Treatment::RefuseUnless(&["true"]),
+        reason: "giving `embedding` turns it on, and leaving it out turns it off",
+    },
+    Unsupported {
+        keys: &["idlereview.provider", "idlereview.fallback", "idlereview.agentTeams", "taskagentmodel"],
+        treatment: Treatment::RefuseUnless(&[]),
+        reason: "a review or a dream is requests to `model`, with no child agent",
+    },
+    Unsupported {
+        keys: &["lifecycleenabled", "recallmode", "writebackmode", "routingguidance", "memorytopology"],
+        treatment: Treatment::RefuseUnless(&[]),
+        reason: "the client decides when to recall and write; the agent has `memoryinject` and `memoryreflect`",
+    },
+    Unsupported {
+        keys: &["displaymode", "tabenabled", "remoteaccess"],
+        treatment: Treatment::RefuseUnless(&[]),
+        reason: "it concerns mnemon's page in its host; the web UI has a memory page, behind `webtoken`",
+    },
+    Unsupported {
         keys: &["memorycompactevery", "memorypersistevery"],
         treatment: Treatment::Notice,
         reason: "every write is stored at once, and keeps within the caps",

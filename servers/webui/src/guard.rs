@@ -1,11 +1,10 @@
 //! What a request must show, and what every reply tells a browser.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
-use axum::http::header::{
-    CACHE_CONTROL, CONTENT_SECURITY_POLICY, HOST, ORIGIN, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS,
-};
+use axum::http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS};
 use axum::http::{HeaderValue, StatusCode, Uri};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
@@ -28,21 +27,19 @@ pub fn parameter(uri: &Uri, name: &str) -> Option<String> {
     pairs.find(|(key, _)| key == name).map(|(_, value)| value.into_owned())
 }
 
-pub async fn check_site(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
-    let headers = request.headers();
-    let header = move |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
-    let host = header(HOST).unwrap_or_default();
-    let refused = match header(ORIGIN) {
-        _ if !guard.site.accepts_host(host) => Some("Host"),
-        origin => origin.filter(|origin| !guard.site.has_served(origin, host)).map(|_| "Origin"),
-    };
-    let mut response = match refused {
-        None => next.run(request).await,
-        Some(name) => {
-            let error = format!("This {name} is not allowed. The operator can add it to `allowedhosts`.");
-            (StatusCode::FORBIDDEN, reply(&json!({"error": error}))).into_response()
-        }
-    };
+fn header<'r>(request: &'r Request, name: &str) -> Option<Cow<'r, str>> {
+    request.headers().get(name).map(|value| String::from_utf8_lossy(value.as_bytes()))
+}
+
+fn refusal(name: &str) -> Response {
+    let error = format!("This {name} is not allowed. The operator can add it to `allowedhosts`.");
+    (StatusCode::FORBIDDEN, reply(&json!({"error": error}))).into_response()
+}
+
+/// For every request.
+pub async fn check_host(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
+    let is_known = guard.site.accepts_host(&header(&request, "host").unwrap_or_default());
+    let mut response = if is_known { next.run(request).await } else { refusal("Host") };
     let usual = [
         (CONTENT_SECURITY_POLICY, POLICY),
         (X_CONTENT_TYPE_OPTIONS, "nosniff"),
@@ -55,15 +52,15 @@ pub async fn check_site(State(guard): State<Arc<Guard>>, request: Request, next:
     response
 }
 
-pub async fn check_token(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
-    let of_header = request
-        .headers()
-        .get("x-mini-a-token")
-        .map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned());
-    match of_header
-        .or_else(|| parameter(request.uri(), "token"))
-        .is_some_and(|given| guard.token.matches(&given))
-    {
+/// For all but the page's files, which a frame without an origin needs too.
+pub async fn check_caller(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
+    let host = header(&request, "host").unwrap_or_default();
+    if header(&request, "origin").is_some_and(|origin| !guard.site.has_served(&origin, &host)) {
+        return refusal("Origin");
+    }
+    let given =
+        header(&request, "x-mini-a-token").map(Cow::into_owned).or_else(|| parameter(request.uri(), "token"));
+    match given.is_some_and(|given| guard.token.matches(&given)) {
         true => next.run(request).await,
         false => reply(&json!({"error": "unauthorized"})),
     }

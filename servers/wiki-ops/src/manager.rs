@@ -46,7 +46,14 @@ impl Program for Manager {
         trust: Trust::Privileged,
         sessions: false,
     };
-    const UNSUPPORTED: &'static [&'static [Unsupported]] = &[wiki::UNSUPPORTED];
+    const UNSUPPORTED: &'static [&'static [Unsupported]] = &[
+        wiki::UNSUPPORTED,
+        &[Unsupported {
+            keys: &["wikitarget"],
+            treatment: common::options::Treatment::RefuseUnless(&["primary"]),
+            reason: "only the main wiki is written; give the one that you mean as `wikiroot`",
+        }],
+    ];
     const HELPERS: &'static [Helper] = &[curate::HELPER];
 
     type Options = ManagerOptions;

@@ -4,7 +4,7 @@ mod bundles;
 mod contract;
 mod copying;
 mod front;
-mod homes;
+pub mod homes;
 mod native;
 mod outages;
 mod refusals;

@@ -43,7 +43,14 @@ impl HttpServer {
         std::thread::spawn(move || lines.count());
         HttpServer {
             child,
-            port: line.trim_end_matches("mcp").trim_end_matches('/').rsplit(':').next().unwrap().parse().unwrap(),
+            port: line
+                .trim_end_matches("mcp")
+                .trim_end_matches('/')
+                .rsplit(':')
+                .next()
+                .unwrap()
+                .parse()
+                .unwrap(),
             log,
         }
     }

@@ -24,9 +24,13 @@ pub struct Terminal {
 impl Terminal {
     /// Runs `command` in a session of its own, which this terminal controls.
     pub fn run(command: &Command) -> Terminal {
+        Terminal::sized(command, COLUMNS)
+    }
+
+    pub fn sized(command: &Command, columns: u16) -> Terminal {
         let near = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
         grantpt(&near).and_then(|()| unlockpt(&near)).unwrap();
-        tcsetwinsize(&near, Winsize { ws_row: ROWS, ws_col: COLUMNS, ws_xpixel: 0, ws_ypixel: 0 }).unwrap();
+        tcsetwinsize(&near, Winsize { ws_row: ROWS, ws_col: columns, ws_xpixel: 0, ws_ypixel: 0 }).unwrap();
         let far = || {
             File::options()
                 .read(true)
@@ -37,12 +41,13 @@ impl Terminal {
         let mut session = Command::new("setsid");
         session.arg("--ctty").arg(command.get_program()).args(command.get_args()).env_clear();
         session.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        command.get_current_dir().inspect(|folder| _ = session.current_dir(folder));
         let child = session.stdin(far()).stdout(far()).stderr(far()).spawn().unwrap();
         let (keys, screen) = (
             File::from(near),
             Arc::new(Mutex::new(vt100::Parser::new(
                 ROWS.try_into().unwrap(),
-                COLUMNS.try_into().unwrap(),
+                columns.try_into().unwrap(),
                 0,
             ))),
         );
@@ -85,6 +90,27 @@ impl Terminal {
 
     pub fn press(&mut self, keys: &str) {
         self.keys.write_all(keys.as_bytes()).unwrap();
+    }
+
+    /// Waits until the cursor's line is `prompt` alone, and types `keys`.
+    #[track_caller]
+    pub fn reply(&mut self, prompt: &str, keys: &str) {
+        let row = |screen: &vt100::Screen| screen.cursor_position().0;
+        self.wait(prompt, |screen| {
+            screen.rows(0, COLUMNS).nth(row(screen).into()).unwrap().trim_end() == prompt
+        });
+        let before = row(self.screen.lock().unwrap().screen());
+        self.press(keys);
+        self.wait(keys, |screen| row(screen) != before);
+    }
+
+    /// A line for the console. Ctrl-C and Ctrl-D need no Enter.
+    #[track_caller]
+    pub fn enter(&mut self, line: &str) {
+        self.reply(
+            "›",
+            &if line.ends_with(['\x03', '\x04']) { line.to_owned() } else { format!("{line}\r") },
+        );
     }
 
     /// Waits until the open prompt starts with `question`, types `keys`, and waits for it to close if they end it.

@@ -109,10 +109,10 @@ pub fn all(app: Arc<App>, guard: Guard) -> Router {
             "/api/memory-pack",
             post(async |State(app), request| servers::memory_pack(app, request).await.map_err(failure)),
         )
-        .route_layer(from_fn_with_state(guard.clone(), guard::check_token))
+        .route_layer(from_fn_with_state(guard.clone(), guard::check_caller))
         .route("/atlas/{ticket}", get(servers::atlas))
         .route("/healthz", get(async || reply(&json!({"status": "ok"}))))
         .fallback(get(assets::serve))
-        .layer(from_fn_with_state(guard, guard::check_site))
+        .layer(from_fn_with_state(guard, guard::check_host))
         .with_state(app)
 }

@@ -1,0 +1,184 @@
+//! The console on a pseudo-terminal.
+
+use serde_json::json;
+
+use super::console;
+use crate::agent::{assert_has, empty};
+use crate::support::model::{KEY, Model, Say, call, text};
+use crate::support::{Folder, Terminal, eventually, exit_of, terminate};
+
+const LONG: &[&str] = &[
+    "Once upon ",
+    "a time",
+    ".",
+    ".",
+    ".",
+    ".",
+    ".",
+    ".",
+    ".",
+    ".",
+    ".",
+    ".",
+    ".",
+    ".",
+    ".",
+    ".",
+    ".",
+    ".",
+    ".",
+    ".",
+    " the end",
+];
+
+#[test]
+fn a_conversation_is_held_interrupted_and_resumed_in_a_new_process() {
+    let answer = "# Noted\n\n| Name | Age |\n|---|--:|\n| Ada | 36 |\n\n```rust\nfn greet() {}\n```";
+    let script = [
+        call("current-time", json!({"timezone": "UTC"})),
+        text(answer),
+        Say::Slowly(LONG),
+        call("current-time", json!({})),
+        text("Still here"),
+        text("You are Ada"),
+    ];
+    let (folder, model) = (empty(), Model::saying(script));
+    let mut terminal = Terminal::run(&console(&folder, &model, &["mcp=time"]));
+    terminal.enter("I am Ada");
+    terminal.sees("200 tokens in");
+    assert_has(
+        &terminal.text(),
+        &[
+            "mini-a · openai/scripted · time",
+            "✓ current-time timezone=UTC",
+            "110 tokens",
+            "\nNoted\n",
+            "Name  Age\n────  ───\nAda    36",
+        ],
+    );
+    assert!(terminal.has_colour("fn greet") && !terminal.text().contains("```"));
+
+    terminal.enter("Tell a story");
+    terminal.sees("Once upon a time");
+    terminal.press("\x03");
+    terminal.sees("Stopped.");
+    terminal.enter("Are you there?");
+    terminal.sees("Still here");
+    assert!(
+        !terminal.text().contains("the end") && model.sent()[4].results()[1].contains("UTC"),
+        "the servers outlive Ctrl-C"
+    );
+    terminal.enter("half a line\x03");
+    terminal.enter("\x04");
+    assert!(exit_of(&mut terminal.child).success());
+
+    let mut terminal = Terminal::run(&console(&folder, &model, &["resume=true"]));
+    terminal.sees("Going on after 3 exchanges");
+    terminal.enter("Who am I?");
+    terminal.sees("You are Ada");
+    assert_has(&terminal.text(), &["› Tell a story\nOnce upon a time", "Stopped."]);
+    let last = model.sent().pop().unwrap();
+    assert!(last.has("I am Ada") && last.has("stopped this turn") && !last.has("half a line"));
+    terminal.enter("\x1b[A\x1b[A");
+    eventually("the earlier process's line is sent again", || {
+        model.sent().pop().unwrap().last().starts_with("Are you there?")
+    });
+}
+
+#[test]
+fn tab_completes_commands_options_and_files_and_lines_are_joined() {
+    let (folder, model) =
+        (Folder::with([("docs/release notes.txt", "Version 7")]), Model::always(text("Fine")));
+    let mut terminal = Terminal::run(&console(&folder, &model, &[]));
+    terminal.enter("/togg\tusethi\t");
+    terminal.sees("usethinking is true");
+    terminal.enter("Read @do\trel\t");
+    terminal.sees("+ docs/release notes.txt");
+    terminal.enter("one \\\rtwo\x1b\rthree");
+    terminal.enter("\x1b[200~pasted\n\tlines\x1b[201~");
+    terminal.enter(&format!("/set model (type: openai, model: other, key: '{KEY}', url: '{}')", model.url));
+    terminal.sees("model is openai/other");
+    terminal.enter("/exit");
+    assert!(exit_of(&mut terminal.child).success());
+    let sent = model.sent();
+    assert_has(sent[0].last(), &["```attachment docs/release notes.txt\nVersion 7\n```"]);
+    assert!(
+        sent[1].last().starts_with("one\ntwo\nthree\n") && sent[2].last().starts_with("pasted\n\tlines\n"),
+        "{}",
+        sent[1].last()
+    );
+    let lines = folder.read("../home/.openaf-mini-a/console-lines");
+    assert!(lines.contains("/toggle usethinking") && !lines.contains(KEY), "{lines}");
+}
+
+#[test]
+fn only_a_yes_typed_after_the_question_approves() {
+    let model = Model::choosing(|sent| match sent.last() {
+        last if last.starts_with("Go") => {
+            (std::thread::sleep(std::time::Duration::from_millis(300)), call("current-time", json!({}))).1
+        }
+        last => text(if last.contains("denied") { "Refused" } else { "Allowed" }),
+    });
+    let folder = empty();
+    let mut terminal =
+        Terminal::run(&console(&folder, &model, &["mcp=time", "requireapproval=current-time"]));
+    terminal.enter("Go");
+    eventually("the turn runs", || model.sent().len() == 1);
+    terminal.press("y\r");
+    terminal.reply("Approve? [y/N]", "\r");
+    terminal.sees("Refused");
+    terminal.enter("Go again");
+    terminal.reply("Approve? [y/N]", "y\r");
+    terminal.sees("Allowed");
+    terminal.enter("Go once more");
+    terminal.reply("Approve? [y/N]", "\x03");
+    terminal.sees("Stopped.");
+    terminal.enter("/stats tools");
+    terminal.sees("Calls  Failed");
+}
+
+#[test]
+fn a_narrow_terminal_without_colour_gets_plain_lines_and_no_commands_from_a_model() {
+    let chart = r#"{"type": "bars", "data": {"pears": 2, "figs": 4}}"#;
+    let answer =
+        format!("Some words that will not fit one line \x1b]0;title\x07\n\n```oafPrintChart\n{chart}\n```");
+    let model = Model::saying([
+        call("printChart", json!({"data": {"type": "sparkline", "data": [1, 8]}})),
+        text(answer),
+    ]);
+    let folder = empty();
+    let mut terminal =
+        Terminal::sized(console(&folder, &model, &["useasciiviz=true"]).env("NO_COLOR", "1"), 30);
+    terminal.enter("Draw");
+    terminal.sees("tokens in");
+    assert_has(
+        &terminal.text(),
+        &[
+            "▁█ 1 to 8",
+            "Some words that will not fit\none line \\u{1b}]0;title\\u{7}",
+            "pears ███████████ 2",
+            "figs  █████████████████████ 4",
+        ],
+    );
+    assert!(!terminal.has_colour("pears") && !terminal.has_colour("█") && !terminal.has_colour("› Draw"));
+    assert!(model.sent()[0].system().contains("oafPrintChart"));
+}
+
+#[test]
+fn a_signal_to_end_saves_the_turn_and_kept_conversations_can_be_picked() {
+    let (folder, model) = (empty(), Model::saying([text("Apples"), Say::Silence, text("More apples")]));
+    let mut terminal = Terminal::run(&console(&folder, &model, &["historykeep=true"]));
+    terminal.enter("About fruit");
+    terminal.enter("/clear");
+    terminal.enter("About trains");
+    eventually("the model is asked", || model.sent().len() == 2);
+    terminate(&terminal.child);
+    assert_eq!(exit_of(&mut terminal.child).code(), Some(130));
+
+    let mut terminal = Terminal::run(&console(&folder, &model, &["historykeep=true", "resume=true"]));
+    terminal.sees("About trains");
+    terminal.answer("Go on with", "fruit\r");
+    terminal.enter("More");
+    terminal.sees("More apples");
+    assert!(model.sent()[2].has("About fruit") && !model.sent()[2].has("trains"));
+}

@@ -1,0 +1,105 @@
+//! What the wiki, memory and tools pages may do.
+
+use serde_json::{Value, json};
+
+use super::Web;
+use crate::agent::{assert_has, empty};
+use crate::support::model::{Model, text};
+use crate::support::{Folder, each, files_below};
+
+fn call(server: &str, name: &str, arguments: Value) -> Value {
+    json!({"server": server, "name": name, "arguments": arguments})
+}
+
+#[test]
+fn a_page_keeps_to_the_policy_and_cannot_write_a_read_only_wiki() {
+    let folder = Folder::with([("a.md", "# A\n[b](b.md)")]);
+    let before = files_below(&folder.path(""));
+    let web = Web::start(
+        &folder,
+        &Model::always(text("")),
+        &["usewiki=true", "mcp=time", "policy=(deniedTools: [current-time])"],
+    );
+    assert_eq!(
+        web.post("/api/servers", json!({})),
+        json!({"servers": ["wiki", "time"], "guests": ["wiki-ops"]})
+    );
+    assert!(
+        !each(&web.post("/api/server", json!({"server": "time"}))["tools"], "name").contains(&"current-time")
+    );
+    assert!(web.post("/api/call", call("time", "current-time", json!({})))["error"].is_string());
+    assert_eq!(
+        web.post("/api/call", call("wiki-ops", "lint", json!({})))["result"]["structuredContent"]["summary"]
+            ["errors"],
+        1
+    );
+    assert!(
+        web.post("/api/call", call("wiki-ops", "edit", json!({"path": "b.md", "content": "B"})))["error"]
+            .is_string()
+    );
+    assert_has(
+        web.post("/api/connect", json!({"mcp": "shell"}))["error"].as_str().unwrap(),
+        &["webadvanced"],
+    );
+
+    let address = format!("/{}", web.post("/api/atlas", json!({}))["url"].as_str().unwrap());
+    let atlas = web.server.send("GET", &address, &[], "");
+    assert!(
+        atlas.body.contains("\"a.md\"")
+            && atlas.headers["content-security-policy"].to_str().unwrap().contains("sandbox")
+    );
+    assert_eq!(web.server.send("GET", &address, &[], "").status, 404, "its address works once");
+    assert_eq!(files_below(&folder.path("")), before);
+}
+
+#[test]
+fn a_header_keeps_peoples_memories_apart() {
+    let (folder, model) = (empty(), Model::always(text("Fine")));
+    let web =
+        Web::start(&folder, &model, &["usememory=true", "memorysessionheader=X-User", "memoryreflect=false"]);
+    let note = json!({"value": "The parrot is called Polly", "scope": "session", "SESSION": "bob"});
+    web.post_with(&[("x-user", "ada")], "/api/call", call("memory", "memory_write", note));
+    for (user, knows) in [("ada", true), ("bob", false), ("", false)] {
+        let found = web.post_with(
+            &[("x-user", user)],
+            "/api/call",
+            call("memory", "memory_search", json!({"session": "ada"})),
+        );
+        web.post_with(
+            &[("x-user", user)],
+            "/prompt",
+            json!({"uuid": format!("of-{user}"), "prompt": "What is the parrot called?"}),
+        );
+        web.finished(&format!("of-{user}"));
+        assert_eq!(
+            (found.to_string().contains("Polly"), model.sent().pop().unwrap().has("Polly")),
+            (knows, knows),
+            "{user}"
+        );
+    }
+    assert_eq!(web.post("/api/memory-pack", json!({}))["code"], "forbidden");
+}
+
+#[test]
+fn advanced_commands_change_one_conversation_and_last() {
+    let (folder, model) = (Folder::with([("notes.txt", "on the server")]), Model::always(text("Fine")));
+    let web = Web::start(&folder, &model, &["webadvanced=true"]);
+    assert_has(&web.ask("a", "/set rules Speak softly"), &["Speak softly"]);
+    web.ask("a", "/set workertoken hush-0123456789");
+    assert_has(&web.ask("a", "/set webtoken x"), &["only on the command line"]);
+    web.ask("a", "Read @notes.txt");
+    web.ask("b", "Hello");
+    assert!(!web.finished("a").to_string().contains("hush"));
+    assert_eq!(web.post("/api/connect", json!({"mcp": "time"}))["added"], json!(["time"]));
+    assert_eq!(web.post("/api/call", call("time", "current-time", json!({})))["result"]["isError"], false);
+    web.stop();
+
+    let stored = files_below(&folder.path("../home"));
+    assert!(stored.values().all(|bytes| !String::from_utf8_lossy(bytes).contains("hush")));
+    Web::start(&folder, &model, &["webadvanced=true"]).ask("a", "Again");
+    let heard = |text| model.sent().iter().map(|sent| sent.has(text)).collect::<Vec<_>>();
+    assert_eq!(
+        (heard("Speak softly"), heard("on the server")),
+        (vec![true, false, true], vec![true, false, true])
+    );
+}
