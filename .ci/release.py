@@ -71,6 +71,8 @@ def licences(platform: str) -> str:
             ]
             for text in texts or [f"Licence: {crate['license']}\n"]:
                 carriers[text].append(f"{crate['name']} {crate['version']}")
+    for file in sorted((ROOT / "servers/webui/vendor").glob("*/LICENSE*")):
+        carriers[file.read_text("utf-8")].append(f"{file.parent.name} (npm)")
     return "\n".join(f"=== {', '.join(by)}\n\n{text}" for text, by in carriers.items())
 
 

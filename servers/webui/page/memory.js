@@ -129,7 +129,7 @@ export async function show({ main, params, signal }) {
 
   async function refresh() {
     const tiers = Object.hasOwn(GROUPS, chosen) ? GROUPS[chosen].tiers : [undefined];
-    const searches = tiers.map((tier) => ({ query, tier, limit: 25, ...(query && { policy: "balanced-v1" }) }));
+    const searches = tiers.map((tier) => ({ query, tier, limit: 25 }));
     const [status] = await Promise.all([memory("maintain", { op: "status" }), add(searches, true)]);
     fill(cards, ...Object.keys(GROUPS).map((name) => card(status, name, params)));
     heading.textContent = `Memory, with ${count(status.entries, "entry", "entries")}`;
