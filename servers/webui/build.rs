@@ -2,6 +2,7 @@
 
 use std::error::Error;
 use std::fmt::Write as _;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::Write as _;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -33,7 +34,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         encoder.write_all(&bytes)?;
         encoder.finish()?;
         let path = file.strip_prefix("page").unwrap_or(&file).to_string_lossy().replace('\\', "/");
-        let tag = xxhash_rust::xxh3::xxh3_64(&bytes);
+        let tag = BuildHasherDefault::<DefaultHasher>::new().hash_one(&bytes);
         writeln!(list, "Asset {{ path: {path:?}, tag: {tag}, place: {start}..{} }},", packed.len())?;
     }
     fs::write(out.join("assets.bin"), packed)?;

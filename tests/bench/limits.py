@@ -17,7 +17,7 @@ from pathlib import Path
 from limits.harness import TRIALS, UNTRIED, Outcome, Row, attempt
 
 DOCUMENT = Path(__file__).resolve().parents[2] / "docs/limits.md"
-TOPICS = "serving wiki meaning wiki_ops curate backends wiki_safe memory shell files web proxy agent service"
+TOPICS = "serving wiki meaning wiki_ops curate backends wiki_safe memory shell files web proxy agent service views"
 
 
 def documented() -> list[Row]:

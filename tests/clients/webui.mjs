@@ -133,7 +133,7 @@ async function figures() {
   await page.locator(".thread").evaluate((own) => own.scrollTo(0, 0));
   await inspect("figures");
   assert.deepEqual(seen.outside, []);
-  await map.getByRole("button", { name: "Load the map" }).click();
+  await map.getByRole("button", { name: "Load from OpenStreetMap" }).click();
   await map.locator(".leaflet-tile-loaded").first().waitFor();
   assert(seen.outside.every((url) => url.startsWith("https://tile.openstreetmap.org/")));
   await role("button", "Open full screen").click();

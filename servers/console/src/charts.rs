@@ -381,5 +381,7 @@ mod tests {
             }
             assert!(draw(&json!({"type": shape, "data": ["x"]}), 80).is_err());
         }
+        let of_size = |size| draw(&json!({"type": "line", "data": vec![1; size]}), 80).is_ok();
+        assert!(of_size(MAX_VALUES) && !of_size(MAX_VALUES + 1));
     }
 }

@@ -235,10 +235,12 @@ impl Writer {
             }
             TagEnd::Strikethrough if !has_colour() => self.text(self.style(), "~~"),
             // Where a link leads is always shown, since its text may say otherwise.
-            TagEnd::Link | TagEnd::Image if let Some((target, start)) = self.state.links.pop() => {
-                if self.state.inline.text_from(start) != target && !target.starts_with("data:") {
-                    self.text(Ink::Dim.into(), &format!(" ({target})"));
-                }
+            TagEnd::Link | TagEnd::Image
+                if let Some((target, start)) = self.state.links.pop()
+                    && self.state.inline.text_from(start) != target
+                    && !target.starts_with("data:") =>
+            {
+                self.text(Ink::Dim.into(), &format!(" ({target})"));
             }
             _ => {}
         }

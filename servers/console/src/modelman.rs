@@ -135,7 +135,7 @@ impl Manager {
             }
             match Vault::open(self.password.as_deref()) {
                 Err(error) if asks => note(Ink::Red.on(error.message)),
-                outcome => return Ok(self.vault = outcome?),
+                outcome => return outcome.map(|vault| self.vault = vault).map_err(Into::into),
             }
         }
     }
@@ -298,6 +298,7 @@ impl Manager {
         } else {
             "There is none now."
         }));
-        Ok(self.password = new)
+        self.password = new;
+        Ok(())
     }
 }

@@ -190,7 +190,7 @@ impl Turn {
         own.frames += 1;
         if own.is_paused
             || !tty::is_live()
-            || own.frames % (1 + (own.streamed.len() - own.finished) / BYTES_A_FRAME) != 0
+            || !own.frames.is_multiple_of(1 + (own.streamed.len() - own.finished) / BYTES_A_FRAME)
         {
             return;
         }

@@ -92,12 +92,18 @@ export const empty = (title, ...children) => h("div", { class: "empty" }, h("h2"
 /** @param {string} text */
 export const code = (text) => h("code", {}, text);
 
+/**
+ * A message, with what it has in backticks as code.
+ * @param {string} text
+ */
+export const ticked = (text) => text.split(/`([^`\n]+)`/).map((part, at) => (at % 2 ? code(part) : part));
+
 /** @param {unknown} error */
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
 
 /** @param {string} text */
 export function toast(text, isFault = false) {
-  const shown = h("p", { class: isFault ? "toast fault" : "toast" }, text);
+  const shown = h("p", { class: isFault ? "toast fault" : "toast" }, text.replaceAll("`", ""));
   one("#toasts").append(shown);
   setTimeout(() => shown.remove(), isFault ? 8000 : 2500);
 }

@@ -1,7 +1,7 @@
 // The tester: each server's tools, resources and prompts, with a form for each and its result.
 
 import { address, ofServers, request } from "./api.js";
-import { button, code, copy, count, dialog, duration, empty, fill, form, h, icon, iconButton, messageOf } from "./dom.js";
+import { button, code, copy, count, dialog, duration, empty, fill, form, h, icon, iconButton, messageOf, ticked } from "./dom.js";
 import { fieldsOf } from "./forms.js";
 
 /** @typedef {{kind: string, name: string, about: string, schema: any, listed: any}} Item */
@@ -80,7 +80,7 @@ function bench(server, { kind, name, about, schema, listed }, signal) {
   const hints = Object.entries(HINTS).filter(([key]) => listed.annotations?.[key] === true).map(([, label]) => h("span", { class: "tag" }, label));
   const sheet = form("fields", run, fields.element, raw, h("div", { class: "tags" }, runner, stopper, kind !== "resource" && switcher));
   const listing = h("details", {}, h("summary", {}, "As it is listed"), block(listed));
-  return [h("div", { class: "tags" }, h("h1", {}, name), ...hints), h("p", { class: "verbatim" }, about), sheet, outcome, listing];
+  return [h("div", { class: "tags" }, h("h2", { class: "title" }, name), ...hints), h("p", { class: "verbatim" }, ...ticked(about)), h("div", { class: "halves" }, sheet, outcome), listing];
 }
 
 function connect() {
@@ -101,10 +101,10 @@ function overview({ identity, tools, problems }) {
   const { serverInfo, protocolVersion, transport, instructions } = identity;
   const facts = [serverInfo.version && `version ${serverInfo.version}`, transport, `protocol ${protocolVersion}`, count(tools.length, "tool")];
   return [
-    h("h1", {}, String(serverInfo.title ?? serverInfo.name)),
+    h("h2", { class: "title" }, String(serverInfo.title ?? serverInfo.name)),
     h("p", { class: "quiet" }, facts.filter(Boolean).join(" · ")),
     ...problems.map((/** @type {string} */ own) => h("p", { class: "banner" }, own)),
-    instructions && h("p", { class: "verbatim" }, instructions),
+    instructions && h("p", { class: "verbatim" }, ...ticked(instructions)),
     h("p", { class: "quiet" }, "Pick a tool to call it. Calls are real, and the agent's policy and approvals apply."),
   ];
 }
@@ -112,12 +112,12 @@ function overview({ identity, tools, problems }) {
 /** @param {import("./api.js").Visit} visit */
 export async function show({ main, params, signal, info }) {
   const { servers, guests } = await ofServers("servers", {}, signal);
-  const all = [...servers, ...guests];
+  const [all, heading] = [[...servers, ...guests], h("h1", { class: "unseen" }, "Tools")];
   const connecter = info.webadvanced && h("button", { onclick: connect }, icon("add"), "Try a server");
   if (!all.length) {
     const advice = empty("No server is connected", "Start mini-a with ", code("mcp=time"), ", ", code("useutils=true"), " or the like to try their tools here.");
     advice.append(connecter || "");
-    return void fill(main, h("h1", { class: "unseen" }, "Tools"), advice);
+    return void fill(main, heading, advice);
   }
   const server = all.find((own) => own === params.get("server")) ?? all[0];
   /** @type {HTMLSelectElement} */
@@ -129,11 +129,11 @@ export async function show({ main, params, signal, info }) {
   const filter = h("input", { type: "search", placeholder: "Filter", "aria-label": "Filter the tools" });
   const side = h("aside", { class: "side", "aria-label": "Servers and their tools" }, h("div", { class: "side-content" }, picker, connecter, leaver, filter, items));
   const split = h("div", { class: "split tester" }, side, h("div", { class: "scroller" }, sheet));
-  fill(main, split);
+  fill(main, heading, split);
   if (params.has("server")) picker.focus();
 
   const described = await ofServers("server", { server }, signal).catch((error) => {
-    fill(sheet, h("h1", {}, server), h("p", { class: "banner" }, messageOf(error)));
+    fill(sheet, h("h2", { class: "title" }, server), h("p", { class: "banner" }, messageOf(error)));
     fill(items, h("li", { class: "banner narrow" }, messageOf(error)));
   });
   if (!described) return;

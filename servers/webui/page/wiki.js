@@ -1,7 +1,7 @@
 // The wiki: browse, search, read, lint, and the atlas of its graph.
 
 import { address, call, ofServers } from "./api.js";
-import { button, code, count, empty, fill, form, h, icon, messageOf } from "./dom.js";
+import { button, code, count, empty, fill, form, h, icon, messageOf, ticked } from "./dom.js";
 import { rendered } from "./markup.js";
 
 /** @typedef {import("./dom.js").Child} Child */
@@ -77,14 +77,15 @@ async function folder(path, signal) {
 }
 
 /**
- * The passage without its marks, and with the query's words marked.
- * @param {string} text
+ * The passage without its marks and its heading, and with the query's words marked.
+ * @param {{summary?: string, heading?: string}} hit
  * @param {string} query
  */
-function excerpt(text, query) {
+function excerpt({ summary = "", heading = "" }, query) {
   const words = query.match(/[\p{L}\p{N}]{3,}/gu) ?? [];
-  const plain = text.replace(/!?\[([^\]]*)\]\([^)]*\)/g, "$1").replace(/(^|\s)#{1,6}\s|\*\*|`+|\[\[|\]\]/g, "$1");
-  const parts = words.length ? plain.split(new RegExp(`(${words.join("|")})`, "iu")) : [plain];
+  const unlinked = summary.replace(/!?\[([^\]]*)\]\([^)]*\)|\[\[(?:[^\]|]*\|)?([^\]]*)\]\]/g, "$1$2");
+  const plain = unlinked.replace(`# ${heading} `, "# ").replace(/(^|\s)#{1,6}\s|\*\*|`+/g, "$1");
+  const parts = words.length ? plain.split(new RegExp(`((?:${words.join("|")})\\p{Ll}*)`, "iu")) : [plain];
   return h("p", {}, ...parts.map((part, at) => (at % 2 ? h("mark", {}, part) : part)));
 }
 
@@ -93,7 +94,7 @@ function excerpt(text, query) {
  * @param {AbortSignal} signal
  */
 async function search(query, signal) {
-  const row = (/** @type {any} */ hit) => Object.assign(pageRow(hit, excerpt(hit.summary ?? "", query)), { href: to({ page: hit.path, at: hit.heading ?? "" }) });
+  const row = (/** @type {any} */ hit) => Object.assign(pageRow(hit, excerpt(hit, query)), { href: to({ page: hit.path, at: hit.heading ?? "" }) });
   const { shown, isEmpty, first } = await paged("wiki", "search", { query }, ({ results }) => results.map(row), signal);
   if (isEmpty) return [...warningsOf(first), empty("No page matches", "Try fewer or other words.")];
   return [first.nearMatches && h("p", { class: "quiet" }, "No page has those words. These have similar ones."), shown];
@@ -146,9 +147,8 @@ async function page(wanted, signal) {
  */
 async function lint(severity, signal) {
   const row = (/** @type {any} */ issue) => {
-    const fix = String(issue.fix ?? "").split("`").map((part, at) => (at % 2 ? code(part) : part));
     const place = h("small", {}, [issue.page, issue.line].filter(Boolean).join(":"));
-    const text = h("span", {}, h("strong", { class: "sentence" }, issue.type.replaceAll("_", " ")), place, h("p", {}, ...fix));
+    const text = h("span", {}, h("strong", { class: "sentence" }, issue.type.replaceAll("_", " ")), place, h("p", {}, ...ticked(issue.fix ?? "")));
     return h("a", { href: to(issue.type === "missing_index" ? { folder: String(issue.page).replace(/[^/]*$/, "") } : { page: issue.page }) }, h("span", { class: `tag ${issue.severity}` }, issue.severity), text);
   };
   const { shown, isEmpty, first } = await paged("wiki-ops", "lint", { severity }, ({ issues }) => issues.map(row), signal);
@@ -165,7 +165,7 @@ async function atlas(signal) {
   const { url } = await ofServers("atlas", {}, signal);
   // It takes its colours when it loads.
   addEventListener("theme", () => dispatchEvent(new Event("hashchange")), { signal });
-  return [h("iframe", { class: "atlas", title: "The atlas of the wiki", sandbox: "allow-scripts", src: url })];
+  return [h("iframe", { class: "atlas", title: "The atlas of the wiki", sandbox: "allow-scripts", src: `${url}#${document.documentElement.dataset.theme}` })];
 }
 
 /** @param {import("./api.js").Visit} visit */

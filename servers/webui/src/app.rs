@@ -162,7 +162,7 @@ impl App {
 
     async fn tend_files(self: &Arc<Self>) {
         let app = self.clone();
-        let _ = blocking(move || Ok(app.keeping.tend())).await;
+        let _ = tokio::task::spawn_blocking(move || app.keeping.tend()).await;
     }
 
     /// Closes idle conversations, and looks after the files, until the stop.

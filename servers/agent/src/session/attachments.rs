@@ -72,6 +72,9 @@ impl Attachment {
                 Code::UNREADABLE,
                 format!("{} is no text, image, PDF or Office file.", quoted(name)),
             )),
+            () if own.image.is_none() && own.text.trim().is_empty() => {
+                Ok(Attachment { warnings: vec!["The file is empty.".to_owned()], ..own })
+            }
             () if own.text.chars().count() > MAX_CHARS => Err(too_long(&format!("{} has", quoted(name)))),
             () => Ok(own),
         }

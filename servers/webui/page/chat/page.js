@@ -22,7 +22,7 @@ let pinger;
 /** @param {import("../api.js").Info} info */
 function welcome({ model, useattach, webadvanced }) {
   if (!model) return empty("No model is set", "Run ", code("mini-a modelman"), " or set ", code("OAF_MODEL"), ", and start the server again.");
-  const tips = [useattach && "Drop a file here to attach it.", webadvanced && "Type / for the commands."];
+  const tips = [useattach && matchMedia("(hover: hover)").matches && "Drop a file here to attach it.", webadvanced && "Type / for the commands."];
   return empty("What shall we work on?", ["Ask a question, or give a goal.", ...tips].filter(Boolean).join(" "));
 }
 

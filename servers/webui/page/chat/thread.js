@@ -1,6 +1,6 @@
 // The exchanges of a conversation. Each is changed in place, so that what is open or selected stays so.
 
-import { copy, count, duration, fill, h, icon, iconButton } from "../dom.js";
+import { copy, count, duration, fill, h, icon, iconButton, ticked } from "../dom.js";
 import { showHtml } from "../markup.js";
 import { ask } from "../questions.js";
 
@@ -95,7 +95,7 @@ class Exchange {
   drawFoot({ state, planning, tokens, remark, answer }) {
     fill(
       this.foot,
-      !!remark && h("p", { class: state === "failed" ? "banner" : "banner mild" }, remark),
+      !!remark && h("p", { class: state === "failed" ? "banner" : "banner mild" }, ...ticked(remark)),
       state === "running" && h("span", { class: "working" }, planning ? "Planning…" : "Working…"),
       state === "stopped" && h("span", {}, "Stopped"),
       !!answer && iconButton("copy", "Copy the answer", () => copy(answer)),

@@ -33,7 +33,7 @@ function markerOf(given) {
   const fillColor = Object.hasOwn(PINS, given.icon) ? PINS[given.icon] : PINS.blue;
   const marker = L.circleMarker(pointOf(given), { radius: 8, weight: 2, color: "#fff", fillColor, fillOpacity: 1 });
   const text = given.popup ?? given.title;
-  return text ? marker.bindPopup(labelled("span", text)).bindTooltip(labelled("span", text)) : marker;
+  return text ? marker.bindPopup(labelled("span", text)) : marker;
 }
 
 /** @param {any} given */
@@ -43,7 +43,7 @@ function showMap({ center, zoom, markers = [], layers = [] }) {
   const all = L.featureGroup([...layers.map(shapeOf), ...markers.map(markerOf)]).addTo(map);
   if (!center && all.getLayers().length) map.fitBounds(all.getBounds(), { padding: [40, 40], maxZoom: 14, animate: false });
   L.control.scale().addTo(map);
-  const offer = document.body.appendChild(labelled("button", "Load the map from openstreetmap.org"));
+  const offer = document.body.appendChild(labelled("button", "Load from OpenStreetMap"));
   offer.onclick = () => {
     const attribution = '© <a href="https://www.openstreetmap.org/copyright" target="_blank" rel="noopener">OpenStreetMap</a> contributors';
     L.tileLayer("https://tile.openstreetmap.org/{z}/{x}/{y}.png", { maxZoom: 19, attribution }).addTo(map);

@@ -13,7 +13,9 @@ const MAX_BRIDGES = 120;
 /** With more in view, single edges would only be fog. */
 const MAX_DRAWN_EDGES = 1500;
 const MAX_SCALE = 12;
-const IS_DARK = matchMedia("(prefers-color-scheme: dark)").matches;
+/** A page that embeds the atlas names its theme after a `#`. */
+const IS_DARK = location.hash === "#dark" || (location.hash !== "#light" && matchMedia("(prefers-color-scheme: dark)").matches);
+document.documentElement.style.colorScheme = IS_DARK ? "dark" : "light";
 const [BACKGROUND, EDGE, LABEL] = IS_DARK ? ["#16181a", "#aab6cc", "#f2f4f8"] : ["#ffffff", "#4a5568", "#1d2124"];
 
 /** @param {string} id */
