@@ -34,6 +34,8 @@ async function say(text) {
 
 /** Checks the screen that is shown at both widths and in both themes. */
 async function inspect(name) {
+  await page.locator(".toast").first().waitFor({ state: "detached" });
+  await page.mouse.move(0, 0);
   await page.evaluate(readFileSync(`${modules}/axe-core/axe.min.js`, "utf8"));
   for (const theme of ["dark", "light"]) {
     await page.evaluate(() => document.querySelector(".top > button").click());

@@ -2,6 +2,7 @@
 //!
 //! The key comes from `secpass` or, without one, from a file of random bytes beside it.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
@@ -11,6 +12,7 @@ use common::durable::{self, Access};
 use common::text::{is_plain, quoted};
 use common::{Code, Error, Result, home, random};
 use indexmap::IndexMap;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use crate::custom::files;
@@ -27,6 +29,16 @@ pub const SLOTS: [(&str, &str); 5] = [
 const VERSION: u32 = 1;
 /// Of PBKDF2 with SHA-256, for a password. Random bytes need one.
 const ROUNDS: NonZeroU32 = NonZeroU32::new(600_000).expect("not zero");
+
+/// What this process has learnt.
+static LEARNT: Mutex<Learnt> = Mutex::new(Learnt { ask: None, password: None, used: BTreeMap::new() });
+
+struct Learnt {
+    ask: Option<fn() -> Option<String>>,
+    password: Option<String>,
+    /// By name. A model that is in use stays so when it is renamed or deleted.
+    used: BTreeMap<String, String>,
+}
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -75,6 +87,28 @@ fn sealed() -> Result<Option<Sealed>> {
 
 pub fn has_password() -> bool {
     matches!(sealed(), Ok(Some(Sealed { has_password: true, .. })))
+}
+
+/// `ask` gives the password that a person has typed, if they do. It is called once at most.
+pub fn ask_with(ask: fn() -> Option<String>) {
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    ONCE.call_once(|| LEARNT.lock().ask = Some(ask));
+}
+
+/// One that a person has typed or set in this process.
+pub fn typed_password() -> Option<String> {
+    LEARNT.lock().password.clone()
+}
+
+pub fn remember(password: Option<String>) {
+    LEARNT.lock().password = password;
+}
+
+fn password(given: Option<String>) -> Option<String> {
+    typed_password().or(given).or_else(|| {
+        let ask = LEARNT.lock().ask.take_if(|_| has_password())?;
+        ask().inspect(|typed| remember(Some(typed.clone())))
+    })
 }
 
 fn key_path() -> PathBuf {
@@ -158,18 +192,18 @@ pub(crate) fn fill_in(
     if !path().exists() || !(is_named || takes_defaults) {
         return Ok(Vec::new());
     }
-    let vault = match Vault::open(given("secpass").as_deref()) {
+    let vault = match Vault::open(password(given("secpass")).as_deref()) {
         Err(error) if !is_named && given("secpass").is_none() => {
             notices.push(error.message);
             return Ok(Vec::new());
         }
         outcome => outcome?,
     };
-    let mut filled = Vec::new();
+    let (mut filled, used) = (Vec::new(), &mut LEARNT.lock().used);
     for (slot, name) in names {
         let usual = vault.defaults.get(slot).filter(|_| takes_defaults && given(slot).is_none());
         let Some(name) = name.as_ref().or(usual) else { continue };
-        let definition = vault.models.get(name).ok_or_else(|| {
+        let definition = vault.models.get(name).or(used.get(name)).cloned().ok_or_else(|| {
             // The text is not repeated, since it may be a key in the wrong place.
             let known: Vec<_> = vault.models.keys().map(|name| quoted(name)).collect();
             Error::option(format!(
@@ -177,7 +211,8 @@ pub(crate) fn fill_in(
                 known.join(", ")
             ))
         })?;
-        filled.push((slot, definition.clone()));
+        used.insert(name.clone(), definition.clone());
+        filled.push((slot, definition));
     }
     Ok(filled)
 }

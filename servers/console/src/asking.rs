@@ -13,7 +13,6 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use crate::screen::{self, Turn};
-use crate::tty;
 
 /// Whoever reads the keys. A form outlives a question that has ended, and must not take those meant for another.
 pub static KEYBOARD: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
@@ -24,13 +23,29 @@ pub struct Person {
 }
 
 fn echo(text: &str) {
-    let _ = io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush());
+    let _ = io::stderr().write_all(text.as_bytes());
+}
+
+/// Ends a question that nobody waits on any more.
+struct Open(Option<CancellationToken>);
+
+impl Drop for Open {
+    fn drop(&mut self) {
+        if let Some(is_over) = &self.0 {
+            is_over.cancel();
+            echo(&(Ink::Yellow.on("Too late: this is no longer asked.") + "\r\n"));
+        }
+    }
 }
 
 fn read_answer(is_over: &CancellationToken) -> io::Result<Answered<bool>> {
     // What was typed before the question cannot be its answer.
+    let mut was_early = false;
     while event::poll(std::time::Duration::ZERO)? {
-        event::read()?;
+        was_early |= matches!(event::read()?, Event::Key(_) | Event::Paste(_));
+    }
+    if was_early {
+        echo(&(Ink::Dim.on("What you typed before this question is dropped.") + "\r\n"));
     }
     echo(&Ink::Bold.on("Approve? [y/N] "));
     let mut typed = String::new();
@@ -62,7 +77,9 @@ fn approve(params: &Value, is_over: &CancellationToken) -> Answered<Value> {
     screen::remark(Ink::Yellow, params["message"].as_str().unwrap_or_default());
     let answer = enable_raw_mode().and_then(|()| read_answer(is_over));
     let _ = disable_raw_mode();
-    echo("\r\n");
+    if !is_over.is_cancelled() {
+        echo("\r\n");
+    }
     Ok(match answer.unwrap_or(Err(Left::Quit))? {
         true => questions::accepted(params, Default::default()),
         false => json!({"action": "decline"}),
@@ -71,7 +88,7 @@ fn approve(params: &Value, is_over: &CancellationToken) -> Answered<Value> {
 
 impl Client for Person {
     fn can_elicit(&self) -> bool {
-        tty::is_attended()
+        common::console::has_terminal()
     }
 
     fn elicit(&self, params: Value) -> Asked<'_, Option<Value>> {
@@ -81,7 +98,7 @@ impl Client for Person {
             }
             let (keyboard, turn, is_over) =
                 (KEYBOARD.lock().await, self.turn.clone(), CancellationToken::new());
-            let _ends = is_over.clone().drop_guard();
+            let mut open = Open(Some(is_over.clone()));
             let has_fields =
                 params["requestedSchema"]["properties"].as_object().is_some_and(|own| !own.is_empty());
             let ask = move || {
@@ -95,8 +112,10 @@ impl Client for Person {
                 (answer, drop(keyboard)).0
             };
             let answer = tokio::task::spawn_blocking(ask).await.map_err(Error::internal)?;
+            open.0 = None;
             if answer == Err(Left::Quit) {
                 self.cancel.cancel();
+                return Err(Error::new(common::Code::CANCELLED, "The turn was stopped."));
             }
             Ok(Some(answer.unwrap_or_else(|_| json!({"action": "cancel"}))))
         })

@@ -3,13 +3,14 @@
 use std::io::{self, BufRead, IsTerminal, Read};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use agent::session::{Session, Suggestion};
 use common::console::style::{Ink, has_colour};
 use common::{Code, Error, Result, durable, home};
 use parking_lot::Mutex;
 use rustyline::error::ReadlineError;
-use rustyline::history::FileHistory;
+use rustyline::history::{FileHistory, History};
 use rustyline::{Cmd, ColorMode, CompletionType, Config, Editor, KeyCode, KeyEvent, Modifiers};
 
 use crate::completion::Guide;
@@ -22,6 +23,8 @@ const MAX_BYTES: usize = 4 << 20;
 
 pub enum Typed {
     Text(String),
+    /// A line that cannot be read. The next one can.
+    Faulty(Error),
     /// Ctrl-C.
     Dropped,
     End,
@@ -29,76 +32,74 @@ pub enum Typed {
 
 pub struct Input {
     editor: Option<Arc<Mutex<Editor<Guide, FileHistory>>>>,
-    file: Option<PathBuf>,
+    /// The lines that outlast the process, which are not all that the editor recalls.
+    stored: Option<(PathBuf, FileHistory)>,
 }
 
 /// Whether the next line belongs to it.
 pub fn is_open(text: &str) -> bool {
-    let may_be_block = text.trim_start().starts_with(BLOCK) || Session::is_command(text);
-    let fences = text
-        .lines()
-        .filter(|line| line.trim_start().starts_with("```") && line.matches("```").count() == 1)
-        .count();
-    if may_be_block && text.contains(BLOCK) {
-        text.matches(BLOCK).count() % 2 == 1
-    } else {
-        fences % 2 == 1 || is_continued(text)
+    let is_fence = |line: &&str| line.trim_start().starts_with("```") && line.matches("```").count() == 1;
+    match text.lines().next().map(str::trim) {
+        Some(BLOCK) => text.lines().skip(1).all(|line| line.trim() != BLOCK),
+        _ if Session::is_command(text) => text.matches(BLOCK).count() % 2 == 1,
+        _ => text.lines().filter(is_fence).count() % 2 == 1,
     }
 }
 
 /// A path may end in a backslash, but not after a space.
-fn is_continued(line: &str) -> bool {
-    line.ends_with(" \\") || line == "\\" || line.ends_with("\n\\")
+fn is_continued(text: &str) -> bool {
+    text.strip_suffix('\\').is_some_and(|rest| rest.is_empty() || rest.ends_with([' ', '\n']))
 }
 
-/// Without the marks that held its lines together. Within a fence or a block, a backslash is the text's own.
+/// Without the lines of a block's marks.
 fn whole(text: &str) -> String {
-    let text = text.trim();
-    if let Some(inner) = text.strip_prefix(BLOCK).and_then(|rest| rest.strip_suffix(BLOCK)) {
-        return inner.trim_matches('\n').to_owned();
+    let inner = text.trim().split_once('\n').and_then(|(first, rest)| Some((first, rest.rsplit_once('\n')?)));
+    match inner {
+        Some((first, (inner, last))) if [first, last].map(str::trim) == [BLOCK; 2] => inner.to_owned(),
+        _ => text.trim().to_owned(),
     }
-    let is_typed_on = text.lines().next().is_some_and(is_continued) && !Session::is_command(text);
-    if is_typed_on {
-        text.lines()
-            .map(|line| line.strip_suffix('\\').filter(|_| is_continued(line)).unwrap_or(line).trim_end())
-            .collect::<Vec<_>>()
-            .join("\n")
-    } else {
-        text.to_owned()
+}
+
+/// Enter after a backslash asks for more. A backslash within a paste stays.
+fn edited(editor: &mut Editor<Guide, FileHistory>) -> rustyline::Result<String> {
+    let mut text = editor.readline(PROMPT)?;
+    while is_continued(&text) {
+        text.pop();
+        text += &format!("\n{}", editor.readline("  ")?);
     }
+    Ok(text)
 }
 
 fn piped() -> Result<Typed> {
-    let (mut text, mut input) = (String::new(), io::stdin().lock());
+    static NUMBER: AtomicUsize = AtomicUsize::new(0);
+    let (mut text, mut input, mut fault, mut was_open) = (String::new(), io::stdin().lock(), None, false);
     if io::stdin().is_terminal() {
         let _ = io::Write::write_all(&mut io::stderr(), PROMPT.as_bytes());
     }
     loop {
-        let mut line = Vec::new();
-        input
-            .by_ref()
-            .take((MAX_BYTES + 1 - text.len()) as u64)
-            .read_until(b'\n', &mut line)
-            .map_err(Error::internal)?;
-        if line.is_empty() {
-            return Ok(if text.is_empty() { Typed::End } else { Typed::Text(whole(&text)) });
-        }
-        if text.len() + line.len() > MAX_BYTES {
+        let (mut bytes, number) = (Vec::new(), NUMBER.fetch_add(1, Ordering::Relaxed) + 1);
+        let room = (MAX_BYTES + 2).saturating_sub(text.len());
+        input.by_ref().take(room as u64).read_until(b'\n', &mut bytes).map_err(Error::internal)?;
+        if text.len() + bytes.len() > MAX_BYTES {
             return Err(Error::new(
                 Code::TOO_LARGE,
                 format!("A goal has at most {MAX_BYTES} bytes. Attach the rest as @file."),
             ));
         }
-        let line = common::text::decode(&line).ok_or_else(|| Error::argument("The input is not UTF-8."))?;
-        text += line.trim_end_matches(['\r', '\n']);
-        // Only a line with one of the marks can close what is open.
-        let may_close = !text.contains('\n')
-            || line.contains(BLOCK)
-            || line.contains("```")
-            || text.lines().next().is_some_and(is_continued);
-        if may_close && !is_open(&text) {
-            return Ok(Typed::Text(whole(&text)));
+        if bytes.is_empty() && text.is_empty() {
+            return Ok(Typed::End);
         }
+        let line = common::text::decode(&bytes).unwrap_or_else(|| {
+            fault.get_or_insert(Error::argument(format!("Line {number} is not UTF-8, and is left out.")));
+            String::from_utf8_lossy(&bytes).into_owned()
+        });
+        text += line.trim_end_matches(['\r', '\n']);
+        // Only a line with one of the marks can change that.
+        was_open = if line.contains(BLOCK) || line.contains("```") { is_open(&text) } else { was_open };
+        if bytes.is_empty() || !(was_open || is_continued(&text)) {
+            return Ok(fault.map_or_else(|| Typed::Text(whole(&text)), Typed::Faulty));
+        }
+        text.truncate(text.len() - usize::from(!was_open));
         text.push('\n');
     }
 }
@@ -106,20 +107,24 @@ fn piped() -> Result<Typed> {
 impl Input {
     pub fn new(remembered: usize) -> Result<Input> {
         if !tty::is_attended() {
-            return Ok(Input { editor: None, file: None });
+            return Ok(Input { editor: None, stored: None });
         }
         let config = Config::builder()
             .completion_type(CompletionType::List)
             .completion_show_all_if_ambiguous(true)
             .color_mode(if has_colour() { ColorMode::Enabled } else { ColorMode::Disabled });
-        let config = config.max_history_size(remembered).map_err(Error::internal)?.build();
-        let mut editor = Editor::with_config(config).map_err(Error::internal)?;
+        let config = config.max_history_size(remembered.max(1)).map_err(Error::internal)?.build();
+        let mut editor = Editor::with_config(config.clone()).map_err(Error::internal)?;
         editor.set_helper(Some(Guide::default()));
         editor.bind_sequence(KeyEvent(KeyCode::Enter, Modifiers::ALT), Cmd::Newline);
+
         let file = (remembered > 0).then(|| home::folder().join("console-lines"));
         file.iter().for_each(|file| _ = editor.load_history(file));
         *screen::PRINTER.lock() = editor.create_external_printer().ok().map(|own| Box::new(own) as _);
-        Ok(Input { editor: Some(Arc::new(Mutex::new(editor))), file })
+        Ok(Input {
+            editor: Some(Arc::new(Mutex::new(editor))),
+            stored: file.map(|file| (file, FileHistory::with_config(&config))),
+        })
     }
 
     pub fn suggest(&self, suggestions: impl FnOnce() -> Vec<Suggestion>) {
@@ -129,18 +134,20 @@ impl Input {
     }
 
     pub fn remember(&self, text: &str) {
-        let (Some(editor), Some(file)) = (&self.editor, &self.file) else { return };
-        let mut editor = editor.lock();
-        let added =
-            editor.add_history_entry(text).and_then(|_| Ok(durable::private_folder(&home::folder())?));
-        if let Err(error) = added.and_then(|()| editor.append_history(file)) {
+        self.editor.iter().for_each(|editor| _ = editor.lock().add_history_entry(text));
+    }
+
+    pub fn store(&mut self, text: &str) {
+        let Some((file, lines)) = &mut self.stored else { return };
+        let added = lines.add(text).and_then(|_| Ok(durable::private_folder(&home::folder())?));
+        if let Err(error) = added.and_then(|()| lines.append(file)) {
             screen::remark(Ink::Yellow, &format!("The line is not kept in `{}`: {error}.", file.display()));
         }
     }
 
     pub async fn read(&self) -> Result<Typed> {
         let editor = self.editor.clone();
-        let read = move || match editor.map(|editor| editor.lock().readline(PROMPT)) {
+        let read = move || match editor.map(|editor| edited(&mut editor.lock())) {
             None => piped(),
             Some(Ok(text)) => Ok(Typed::Text(whole(&text))),
             Some(Err(ReadlineError::Interrupted)) => Ok(Typed::Dropped),
@@ -158,15 +165,19 @@ mod tests {
     use super::*;
 
     #[test]
-    fn lines_are_held_together_by_a_backslash_a_block_or_a_fence() {
-        for open in ["a \\", "\"\"\"\na", "/set rules \"\"\"", "see\n```sh\nls"] {
+    fn a_block_or_a_fence_holds_lines_together_and_other_text_stays_as_it_is() {
+        for open in ["\"\"\"\na", "/set rules \"\"\"", "see\n```sh\nls"] {
             assert!(is_open(open), "{open}");
         }
-        for closed in [r"C:\dir\", "what is \"\"\" in Python?", "```a```", "/set rules \"\"\"\na\n\"\"\""] {
-            assert!(!is_open(closed), "{closed}");
+        for closed in [
+            "what is \"\"\" in Python?",
+            "```a```",
+            "\"\"\"Doc.\"\"\"\npass\n\"\"\"More\"\"\"",
+            "gcc a.c \\\n  -O2",
+        ] {
+            assert!(!is_open(closed) && whole(closed) == closed, "{closed}");
         }
-        assert_eq!(whole("a \\\nb"), "a\nb");
         assert_eq!(whole("\"\"\"\n  a \\\nb\n\"\"\""), "  a \\\nb");
-        assert_eq!(whole("run:\nls \\\n -l"), "run:\nls \\\n -l");
+        assert!(is_continued("a \\") && !is_continued(r"C:\dir\"));
     }
 }

@@ -74,7 +74,16 @@ impl Program for Console {
     };
     const UNSUPPORTED: &'static [&'static [Unsupported]] = session::UNSUPPORTED;
     const HELPERS: &'static [Helper] = &[session::HELPER];
-    const PREPARE: Option<Prepare> = Some(session::PREPARE);
+    const PREPARE: Option<Prepare> = Some(|words, schema| {
+        if tty::is_attended() {
+            agent::vault::ask_with(|| {
+                screen::lines(&[]);
+                tty::mark_pastes(false);
+                modelman::ask_for_password().ok()
+            });
+        }
+        session::PREPARE(words, schema)
+    });
     const LOG: Option<Log> = Some(screen::log);
 
     type Options = ConsoleOptions;
@@ -85,7 +94,7 @@ impl Program for Console {
         }
         let runtime =
             tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::internal)?;
-        let _modes = tty::Modes::kept();
+        let _modes = tty::Modes::take();
         let outcome = runtime.block_on(Box::pin(talk::run(options.start)));
         // A thread may still wait for a key.
         runtime.shutdown_background();

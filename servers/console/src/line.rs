@@ -18,12 +18,19 @@ impl From<Ink> for Style {
     }
 }
 
-/// It holds no control character but `\n`, at which [`Line::wrapped`] and [`Line::split`] break it.
+/// It holds no control character but tabs and `\n`, at which [`Line::wrapped`] and [`Line::split`] break it.
 #[derive(Clone, Default)]
 pub struct Line(Vec<(char, Style)>);
 
-fn width_of(cells: &[(char, Style)]) -> usize {
-    cells.iter().map(|(c, _)| c.width().unwrap_or(0)).sum()
+/// The columns that each character adds. An emoji of several is as wide as one, and a tab is taken at its widest.
+fn widths(cells: &[(char, Style)]) -> impl Iterator<Item = usize> {
+    let before = [' '].into_iter().chain(cells.iter().map(|(c, _)| *c));
+    before.zip(cells).map(|(before, (c, _))| match (before, *c) {
+        ('\u{200d}', _) | (_, '\u{1f3fb}'..='\u{1f3ff}') => 0,
+        (_, '\u{fe0f}') => usize::from(before.width() == Some(1)),
+        (_, '\t') => 8,
+        (_, c) => c.width().unwrap_or(0),
+    })
 }
 
 impl Line {
@@ -37,8 +44,12 @@ impl Line {
     }
 
     pub fn push(&mut self, style: Style, text: &str) {
-        self.0
-            .extend(harmless(&text.replace("\r\n", "\n").replace('\t', "    ")).chars().map(|c| (c, style)));
+        self.push_code(style, &text.replace('\t', "    "));
+    }
+
+    /// With its tabs.
+    pub fn push_code(&mut self, style: Style, text: &str) {
+        self.0.extend(harmless(&text.replace("\r\n", "\n")).chars().map(|c| (c, style)));
     }
 
     pub fn join(mut self, other: &Line) -> Line {
@@ -56,17 +67,17 @@ impl Line {
     }
 
     pub fn width(&self) -> usize {
-        width_of(&self.0)
+        widths(&self.0).sum()
     }
 
     /// How many of its characters fit `width`.
     fn fitting(cells: &[(char, Style)], width: usize) -> usize {
         let mut used = 0;
-        let fits = |(c, _): &&(char, Style)| {
-            used += c.width().unwrap_or(0);
+        let fits = |own: &usize| {
+            used += own;
             used <= width
         };
-        cells.iter().take_while(fits).count()
+        widths(cells).take_while(fits).count()
     }
 
     pub fn clipped(mut self, width: usize) -> Line {

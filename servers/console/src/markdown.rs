@@ -2,7 +2,9 @@
 
 use common::console::style::{Ink, has_colour};
 use highlight::Kind;
-use pulldown_cmark::{Alignment, CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{
+    Alignment, BrokenLink, CodeBlockKind, Event, HeadingLevel, LinkType, Options, Parser, Tag, TagEnd,
+};
 
 use crate::line::{Line, Style};
 use crate::{charts, table};
@@ -18,18 +20,28 @@ pub struct Page {
     pub highlighted: usize,
 }
 
-fn parser(text: &str) -> Parser<'_> {
-    Parser::new_ext(text, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS)
-}
+const SYNTAX: Options =
+    Options::ENABLE_TABLES.union(Options::ENABLE_STRIKETHROUGH).union(Options::ENABLE_TASKLISTS);
 
 /// How many bytes of a text that is still growing are whole blocks.
 pub fn settled(text: &str) -> usize {
     let (lines, mut depth, mut last) = (&text[..text.rfind('\n').map_or(0, |end| end + 1)], 0, 0);
-    for (event, range) in parser(lines).into_offset_iter() {
+    // A link by reference may be defined anywhere, so from there on all is rendered together.
+    let any_target =
+        |link: BrokenLink| (link.link_type != LinkType::Shortcut).then(|| ("".into(), "".into()));
+    let parser = Parser::new_with_broken_link_callback(lines, SYNTAX, Some(any_target));
+    if parser.reference_definitions().iter().next().is_some() {
+        return 0;
+    }
+    for (event, range) in parser.into_offset_iter() {
         if depth == 0 {
             last = range.start;
         }
         match event {
+            Event::Start(Tag::Link {
+                link_type: LinkType::ReferenceUnknown | LinkType::CollapsedUnknown,
+                ..
+            }) => break,
             Event::Start(_) => depth += 1,
             Event::End(_) => depth -= 1,
             _ => {}
@@ -41,7 +53,7 @@ pub fn settled(text: &str) -> usize {
 pub fn render(text: &str, page: Page) -> Vec<Line> {
     let mut writer =
         Writer { page, styles: vec![Ink::Plain.into()], lines: Vec::new(), state: State::default() };
-    parser(text).for_each(|event| writer.take(event));
+    Parser::new_ext(text, SYNTAX).for_each(|event| writer.take(event));
     writer.flush();
     writer.lines
 }
@@ -246,7 +258,7 @@ impl Writer {
         }
     }
 
-    /// Its lines are not broken, so that they can be copied.
+    /// Its lines are neither broken nor indented, so that they can be copied.
     fn code(&self, language: &str, code: &str) -> Vec<Line> {
         let is_chart = self.page.draws_charts && language.eq_ignore_ascii_case("oafPrintChart");
         if let Some(Ok(chart)) = is_chart.then(|| charts::of_text(code, self.room().1)) {
@@ -255,10 +267,14 @@ impl Writer {
         let (budget, mut whole) = (if has_colour() { self.page.highlighted } else { 0 }, Line::default());
         highlight::pieces(code, language, budget)
             .into_iter()
-            .for_each(|(kind, text)| whole.push(ink_of(kind).into(), text));
+            .for_each(|(kind, text)| whole.push_code(ink_of(kind).into(), text));
         let mut lines = whole.split();
         lines.pop_if(|last| last.is_empty());
-        lines.iter().map(|line| Line::of(Ink::Plain, "  ").join(line)).collect()
+        let width =
+            lines.iter().map(Line::width).max().unwrap_or(0).max(language.len() + 6).min(self.room().1);
+        let label = if language.is_empty() { String::new() } else { format!("── {language} ") };
+        let rule = |label: &str| vec![Line::of(Ink::Dim, format!("{label:─<width$}")).clipped(width)];
+        [rule(&label), lines, rule("")].concat()
     }
 }
 
@@ -268,7 +284,7 @@ mod tests {
 
     const SAMPLE: &str = "# Title\n\nSome *words* that go on, with `code` and a [link](https://a.example).\n\n\
         1. one\n   - inner\n2. two\n\n> quoted 日本語日本語日本語日本語日本語日本語\n\n```rust\nfn a() {}\n\nfn b() {}\n```\n\n\
-        | Name | N |\n|---|--:|\n| a | 100 |\n\nEnd \u{1b}[2J\n";
+        | Name | N |\n|---|--:|\n| a | 100 |\n\n[End][1] \u{1b}[2J\n\n⚠️\n\nOver\n\n[1]: b\n";
 
     fn plain(text: &str, width: usize) -> Vec<String> {
         render(text, Page { width, draws_charts: true, highlighted: 0 }).iter().map(Line::text).collect()
@@ -277,7 +293,7 @@ mod tests {
     #[test]
     fn blocks_are_laid_out_within_the_width() {
         let expected = "# Title\n\nSome words that go on, with\n`code` and a link\n(https://a.example).\n\n1. one\n   • inner\n2. two\n\n\
-            │ quoted\n│ 日本語日本語日本語日本語日本\n│ 語日本語\n\n  fn a() {}\n  \n  fn b() {}\n\nName    N\n────  ───\na     100\n\nEnd \\u{1b}[2J";
+            │ quoted\n│ 日本語日本語日本語日本語日本\n│ 語日本語\n\n── rust ──\nfn a() {}\n\nfn b() {}\n──────────\n\nName    N\n────  ───\na     100\n\nEnd (b) \\u{1b}[2J\n\n⚠️\n\nOver";
         assert_eq!(plain(SAMPLE, 30).join("\n"), expected);
     }
 
@@ -297,6 +313,7 @@ mod tests {
 
     #[test]
     fn a_table_too_wide_is_stacked_and_deep_nesting_stays_narrow() {
+        assert_eq!(plain("| ⚠️ | a |\n|---|---|\n| 👨‍👩‍👧 | b |\n", 24), ["⚠️  a", "──  ─", "👨‍👩‍👧  b"]);
         let wide = "| First column | Second column | Third |\n|---|---|---|\n| some words | more | x |\n";
         assert_eq!(plain(wide, 24), ["First column: some words", "Second column: more", "Third: x"]);
         assert!(

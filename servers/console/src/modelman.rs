@@ -118,26 +118,29 @@ fn ask_for(facts: &Facts, is_compatible: bool) -> Result<String, Stop> {
     Ok(slon::to_string(&given.into()))
 }
 
+/// Until it is the right one.
+pub fn ask_for_password() -> Result<String, Left> {
+    loop {
+        let typed = secret("Password of the saved models", "Esc goes on without them")?;
+        match Vault::open(Some(&typed)) {
+            Ok(_) => return Ok(typed),
+            Err(error) => note(Ink::Red.on(error.message)),
+        }
+    }
+}
+
 impl Manager {
     pub fn new(password: Option<String>) -> Manager {
-        Manager { password, vault: Vault::default() }
-    }
-
-    pub fn password_option(self) -> Option<(String, String)> {
-        self.password.map(|password| ("secpass".to_owned(), password))
+        Manager { password: vault::typed_password().or(password), vault: Vault::default() }
     }
 
     fn unlock(&mut self) -> Result<(), Stop> {
-        let asks = self.password.is_none() && vault::has_password();
-        loop {
-            if asks {
-                self.password = Some(secret("Password of the saved models", "")?);
-            }
-            match Vault::open(self.password.as_deref()) {
-                Err(error) if asks => note(Ink::Red.on(error.message)),
-                outcome => return outcome.map(|vault| self.vault = vault).map_err(Into::into),
-            }
+        if self.password.is_none() && vault::has_password() {
+            self.password = Some(ask_for_password()?);
+            vault::remember(self.password.clone());
         }
+        self.vault = Vault::open(self.password.as_deref())?;
+        Ok(())
     }
 
     fn change(&mut self, edit: impl FnOnce(&mut Vault)) -> Result<()> {
@@ -192,13 +195,15 @@ impl Manager {
     }
 
     pub fn first_run(&mut self) -> Result<Changes, Stop> {
-        self.unlock()?;
-        if self.vault.defaults.contains_key("model") {
+        // The password has been asked for, and not given.
+        if self.password.is_none() && vault::has_password() {
             return Ok(Vec::new());
         }
+        self.unlock()?;
         note(format!("{} No model is set yet, so let us set one up.", Ink::Bold.on("Welcome to mini-a.")));
         note(Ink::Dim.on("Esc skips this. OAF_MODEL, or a provider's usual key variable, works too."));
-        self.offer_for("model")
+        let chosen = self.offer_for("model")?;
+        Ok(chosen.into_iter().filter(|(slot, name)| self.vault.defaults.get(slot) != Some(name)).collect())
     }
 
     pub fn pick_for(&mut self, slot: &str) -> Result<Changes, Stop> {
@@ -298,6 +303,7 @@ impl Manager {
         } else {
             "There is none now."
         }));
+        vault::remember(new.clone());
         self.password = new;
         Ok(())
     }

@@ -29,14 +29,14 @@ const BYTES_A_FRAME: usize = 32 << 10;
 
 type Printer = Box<dyn rustyline::ExternalPrinter + Send>;
 
-/// The rows that the next frame replaces.
-static DRAWN: Mutex<usize> = Mutex::new(0);
+/// The widths of the lines that the next frame replaces.
+static DRAWN: Mutex<Vec<usize>> = Mutex::new(Vec::new());
 /// It prints above the prompt while one is open.
 pub static PRINTER: Mutex<Option<Printer>> = Mutex::new(None);
 
 pub fn log(message: &str) {
     let mut printer = PRINTER.lock();
-    match printer.as_mut().filter(|_| *DRAWN.lock() == 0) {
+    match printer.as_mut().filter(|_| DRAWN.lock().is_empty()) {
         Some(printer) => drop(printer.print(Ink::Yellow.on(message) + "\n")),
         None => remark(Ink::Yellow, message),
     }
@@ -52,11 +52,19 @@ fn paint(finished: &[Line], live: &[Line]) {
         return finished.iter().for_each(|line| _ = writeln!(io::stderr(), "{}", line.text()));
     }
     let (mut drawn, (columns, rows)) = (DRAWN.lock(), tty::size());
-    let live = &live[live.len().saturating_sub(rows.saturating_sub(1))..];
-    let mut frame = if *drawn > 0 { format!("\r\x1b[{drawn}A\x1b[J") } else { String::new() };
-    frame.extend(finished.iter().map(|line| line.painted() + "\r\n"));
-    frame.extend(live.iter().map(|line| line.clone().clipped(columns - 1).painted() + "\r\n"));
-    *drawn = live.len();
+    let live = live[live.len().saturating_sub(rows.saturating_sub(2))..]
+        .iter()
+        .map(|line| line.clone().clipped(columns - 1));
+    let live: Vec<_> = live.collect();
+    // A terminal that has become narrower has broken them. Row by row, since tmux saves a screen that is cleared at once.
+    let taken: usize = drawn.iter().map(|width| width.div_ceil(columns).max(1)).sum();
+    let mut frame = if taken > 0 {
+        "\r\x1b[2K".to_owned() + &"\x1b[A\x1b[2K".repeat(taken.min(rows - 1))
+    } else {
+        String::new()
+    };
+    frame.extend(finished.iter().chain(&live).map(|line| line.painted() + "\r\n"));
+    *drawn = live.iter().map(Line::width).collect();
     let _ = io::stdout().write_all(frame.as_bytes()).and_then(|()| io::stdout().flush());
 }
 
@@ -182,6 +190,7 @@ impl Turn {
         let mut progress = self.progress.lock();
         progress.end_text(self.look);
         progress.is_paused = is_paused;
+        tty::mark_pastes(!is_paused);
         lines(&[]);
     }
 

@@ -17,11 +17,13 @@ use crate::keeping::Keeping;
 use crate::line::Line;
 use crate::modelman::Manager;
 use crate::screen::{self, Turn};
-use crate::tty::{self, Modes, Sign, Signals};
+use crate::tty::{self, Sign, Signals};
 use crate::{Look, StartOptions};
 
 /// Of a conversation that is taken up again.
 const SHOWN_AGAIN: usize = 3;
+const NEWS_EVERY: std::time::Duration = std::time::Duration::from_millis(250);
+const LEAVING: &str = "To leave, press Ctrl-D or type /exit.";
 
 struct Talk {
     session: Session,
@@ -29,16 +31,24 @@ struct Talk {
     signals: Signals,
     /// Set once the program is to end.
     exit: Option<ExitCode>,
+    is_warned: bool,
 }
 
 pub async fn run(start: StartOptions) -> Result<ExitCode> {
     let settings = Settings::of_the_command_line::<StartOptions>()?;
     let (signals, keeping) = (Signals::new()?, Keeping::new(&start.keeping));
-    let mut talk =
-        Talk { session: Session::new(Host::start(&settings)?, settings)?, keeping, signals, exit: None };
+    let mut talk = Talk {
+        session: Session::new(Host::start(&settings)?, settings)?,
+        keeping,
+        signals,
+        exit: None,
+        is_warned: false,
+    };
     let outcome = talk.converse(start).await;
     talk.session.close().await;
-    outcome
+    outcome.or_else(|error| {
+        if error.code == Code::CANCELLED { (screen::gap(), Ok(INTERRUPTED.into())).1 } else { Err(error) }
+    })
 }
 
 /// Draws the turn while `work` runs. Ctrl-C cancels it; also gives the signal, if one came.
@@ -47,7 +57,8 @@ async fn attended<T>(
     look: Look,
     work: impl AsyncFnOnce(&Turn, Call) -> Result<T>,
 ) -> (Result<T>, Option<Sign>) {
-    let (turn, cancel, _modes) = (Arc::new(Turn::new(look)), CancellationToken::new(), Modes::without_echo());
+    let (turn, cancel) = (Arc::new(Turn::new(look)), CancellationToken::new());
+    tty::mark_pastes(true);
     let call = Call::new(cancel.clone(), None)
         .with_client(Arc::new(Person { turn: turn.clone(), cancel: cancel.clone() }));
     let (mut work, mut sign) = (Box::pin(work(&turn, call)), None);
@@ -67,6 +78,7 @@ async fn attended<T>(
         drop(KEYBOARD.lock().await);
     }
     turn.end();
+    tty::mark_pastes(false);
     (outcome, sign)
 }
 
@@ -77,31 +89,33 @@ impl Talk {
 
     async fn converse(&mut self, start: StartOptions) -> Result<ExitCode> {
         self.open(&start).await?;
-        let (input, mut has_failed, mut is_changed) = (Input::new(start.linehistory as usize)?, false, true);
+        let (mut input, mut has_failed, mut is_changed) =
+            (Input::new(start.linehistory as usize)?, false, true);
         while self.exit.is_none() {
-            self.session.news().iter().for_each(|news| screen::remark(Ink::Cyan, &news.replace('`', "")));
+            self.tell_news(|news| screen::remark(Ink::Yellow, news));
             screen::gap();
             if std::mem::take(&mut is_changed) {
                 input.suggest(|| self.session.suggestions());
             }
-            let typed = tokio::select! {
-                typed = input.read() => typed?,
-                _ = self.signals.next() => return Ok(leave_the_prompt()),
-            };
-            let text = match typed {
-                Typed::End => break,
+            let outcome = match self.listen(&input).await? {
+                Typed::End => self.leave(),
+                Typed::Faulty(error) => Err(error),
                 Typed::Dropped => {
-                    screen::remark(Ink::Dim, "To leave, press Ctrl-D or type /exit.");
+                    screen::remark(Ink::Dim, LEAVING);
                     continue;
                 }
                 Typed::Text(text) if text.is_empty() => continue,
-                Typed::Text(text) => text,
+                Typed::Text(text) => {
+                    is_changed = Session::is_command(&text);
+                    let is_open = self.session.without_secrets(&text) == text;
+                    input.remember(&text);
+                    let outcome = Box::pin(self.take(text.clone())).await;
+                    // A command that fails may have a secret in the wrong place.
+                    (is_open && (outcome.is_ok() || !is_changed)).then(|| input.store(&text));
+                    outcome
+                }
             };
-            if self.session.without_secrets(&text) == text {
-                input.remember(&text);
-            }
-            is_changed = Session::is_command(&text);
-            match Box::pin(self.take(text)).await {
+            match outcome {
                 Err(error) if error.code == Code::CANCELLED => screen::remark(Ink::Yellow, "Stopped."),
                 Err(error) => {
                     has_failed = true;
@@ -114,7 +128,47 @@ impl Talk {
         Ok(self
             .exit
             .filter(|code| *code != ExitCode::SUCCESS)
-            .unwrap_or(u8::from(has_failed && !tty::is_attended()).into()))
+            .unwrap_or(u8::from(has_failed && !tty::is_typed()).into()))
+    }
+
+    fn tell_news(&self, tell: fn(&str)) {
+        self.session.news().iter().for_each(|news| tell(&news.replace('`', "")));
+    }
+
+    async fn listen(&mut self, input: &Input) -> Result<Typed> {
+        let mut typed = std::pin::pin!(input.read());
+        loop {
+            tokio::select! {
+                typed = &mut typed => return typed,
+                () = tokio::time::sleep(NEWS_EVERY), if self.session.has_running_subtasks() => self.tell_news(screen::log),
+                sign = self.signals.next() => match sign {
+                    // Without the editor, the terminal itself drops the line.
+                    Sign::Interrupt if tty::is_typed() => screen::log(LEAVING),
+                    _ => {
+                        tty::mark_pastes(false);
+                        screen::gap();
+                        self.exit = Some(INTERRUPTED.into());
+                        return Ok(Typed::Text(String::new()));
+                    }
+                },
+            }
+        }
+    }
+
+    /// A person is warned once of the subtasks that this would end.
+    fn leave(&mut self) -> Result<()> {
+        let ends_work = self.session.has_running_subtasks();
+        if ends_work && tty::is_typed() && !std::mem::replace(&mut self.is_warned, true) {
+            return Err(Error::new(Code::BUSY, "Subtasks still run. Leave again to cancel them."));
+        }
+        self.exit = Some(ExitCode::SUCCESS);
+        match ends_work && !tty::is_typed() {
+            true => Err(Error::new(
+                Code::BUSY,
+                "The subtasks that still ran are cancelled. `/subtask wait N` waits for one.",
+            )),
+            false => Ok(()),
+        }
     }
 
     async fn open(&mut self, start: &StartOptions) -> Result<()> {
@@ -174,15 +228,16 @@ impl Talk {
         }
         let mut manager = Manager::new(self.session.settings().value("secpass"));
         blocking(move || match menu(&mut manager) {
-            Ok(changes) => Ok(changes.into_iter().chain(manager.password_option()).collect()),
-            Err(Stop::Left(Left::Back | Left::Quit)) => Ok(Vec::new()),
+            Ok(changes) => Ok(changes),
+            Err(Stop::Left(Left::Back)) => Ok(Vec::new()),
+            Err(Stop::Left(Left::Quit)) => Err(Error::new(Code::CANCELLED, "Stopped.")),
             Err(Stop::Failed(error)) => Err(error),
         })
         .await
     }
 
     fn restore(&mut self, id: Option<&str>) -> Result<()> {
-        let Some(path) = self.keeping.choose(id, &self.session)? else { return Ok(()) };
+        let Some(path) = self.keeping.choose(id)? else { return Ok(()) };
         self.session.resume(&path).and_then(|()| self.show_again())
     }
 
@@ -214,8 +269,7 @@ impl Talk {
 
     fn heed(&mut self, sign: Option<Sign>) {
         // Nobody is at a prompt to which a pipe's turn could return.
-        if sign == Some(Sign::End) || (sign.is_some() && !std::io::IsTerminal::is_terminal(&std::io::stdin()))
-        {
+        if sign == Some(Sign::End) || (sign.is_some() && !tty::is_typed()) {
             self.exit = Some(INTERRUPTED.into());
         }
     }
@@ -241,7 +295,7 @@ impl Talk {
             }
             Reply::ClearScreen if tty::is_live() => screen::clear(),
             Reply::ClearScreen => {}
-            Reply::Exit => self.exit = Some(ExitCode::SUCCESS),
+            Reply::Exit => self.leave()?,
         }
         Ok(())
     }
@@ -270,6 +324,12 @@ impl Talk {
         }
         let (look, session) = (self.look()?, &mut self.session);
         let work = async |turn: &Turn, call: Call| {
+            for name in Message::missing_files(&text) {
+                screen::remark(
+                    Ink::Yellow,
+                    &format!("There is no file {name}, so nothing is attached for it."),
+                );
+            }
             let reader = call.clone();
             let message = blocking(move || Message::with_mentioned_files(&text, &reader)).await?;
             for own in &message.attachments {
@@ -282,16 +342,4 @@ impl Talk {
         self.keeping.prune();
         outcome
     }
-}
-
-/// The editor is still waiting, and has asked the terminal to mark pastes.
-fn leave_the_prompt() -> ExitCode {
-    if tty::is_attended() {
-        let _ = crossterm::execute!(
-            std::io::stdout(),
-            crossterm::event::DisableBracketedPaste,
-            crossterm::style::Print("\r\n")
-        );
-    }
-    INTERRUPTED.into()
 }

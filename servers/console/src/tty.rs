@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 
 use common::{Error, Result};
 #[cfg(unix)]
-use rustix::termios::{LocalModes, OptionalActions, Termios, tcgetattr, tcsetattr};
+use rustix::termios::{LocalModes, OptionalActions, SpecialCodeIndex, Termios, tcgetattr, tcsetattr};
 #[cfg(unix)]
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
@@ -17,9 +17,23 @@ pub fn is_live() -> bool {
     io::stdout().is_terminal() && is_capable()
 }
 
+pub fn is_typed() -> bool {
+    io::stdin().is_terminal()
+}
+
 /// Whether a person types, and sees it.
 pub fn is_attended() -> bool {
     common::console::has_terminal() && is_live()
+}
+
+/// The line editor then takes a paste as one text. Menus do not understand the marks.
+pub fn mark_pastes(is_on: bool) {
+    if cfg!(unix) && is_attended() {
+        let _ = crossterm::execute!(
+            io::stdout(),
+            crossterm::style::Print(if is_on { "\x1b[?2004h" } else { "\x1b[?2004l" })
+        );
+    }
 }
 
 /// Columns and rows.
@@ -35,18 +49,17 @@ pub struct Modes(#[cfg(unix)] Option<Termios>);
 
 #[cfg(unix)]
 impl Modes {
-    pub fn kept() -> Modes {
-        Modes(tcgetattr(io::stdin()).ok().filter(|_| is_attended()))
-    }
-
-    /// What is typed meanwhile waits for the prompt, unseen.
-    pub fn without_echo() -> Modes {
-        let kept = Modes::kept();
-        if let Some(mut quiet) = kept.0.clone() {
-            quiet.local_modes.remove(LocalModes::ECHO);
+    /// What is typed or pasted during a turn then waits for the prompt, unseen and whole: a terminal that edits lines
+    /// itself would cut a long one.
+    pub fn take() -> Modes {
+        let kept = tcgetattr(io::stdin()).ok().filter(|_| is_attended());
+        if let Some(mut quiet) = kept.clone() {
+            quiet.local_modes.remove(LocalModes::ECHO | LocalModes::ICANON);
+            (quiet.special_codes[SpecialCodeIndex::VMIN], quiet.special_codes[SpecialCodeIndex::VTIME]) =
+                (1, 0);
             let _ = tcsetattr(io::stdin(), OptionalActions::Now, &quiet);
         }
-        kept
+        Modes(kept)
     }
 }
 
@@ -59,11 +72,7 @@ impl Drop for Modes {
 
 #[cfg(not(unix))]
 impl Modes {
-    pub fn kept() -> Modes {
-        Modes()
-    }
-
-    pub fn without_echo() -> Modes {
+    pub fn take() -> Modes {
         Modes()
     }
 }

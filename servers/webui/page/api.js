@@ -21,6 +21,9 @@ const QUESTIONS_EVERY_MS = 400;
  * @typedef {{main: HTMLElement, params: URLSearchParams, signal: AbortSignal, info: Info}} Visit
  */
 
+/** A token that is being tried. It is stored only once the server has taken it, since other windows use the stored one. */
+export const trial = { token: "" };
+
 /** The server has answered, and said no. */
 export class Refusal extends Error {}
 
@@ -40,7 +43,7 @@ export const address = (page, params = {}) => `#/${page}${Object.keys(params).le
  */
 export async function send(path, request = {}) {
   // A header holds bytes, so a token with accents goes as its UTF-8.
-  const token = String.fromCharCode(...new TextEncoder().encode(localStorage.getItem("token") ?? ""));
+  const token = String.fromCharCode(...new TextEncoder().encode(trial.token || (localStorage.getItem("token") ?? "")));
   const response = await fetch(path, { ...request, headers: { "x-mini-a-token": token } }).catch((error) => {
     throw request.signal?.aborted ? error : new Error("The server cannot be reached.");
   });

@@ -65,6 +65,9 @@ async function diagram(source) {
  */
 async function chart(config, place) {
   const Chart = await library("chart.js/dist/chart.umd.min.js", "Chart");
+  config.type ??= config.data?.datasets?.[0]?.type;
+  // A time axis needs a library for dates. As categories, they are in order but evenly spaced.
+  for (const scale of /** @type {any[]} */ (Object.values(config.options?.scales ?? {}))) if (scale?.type?.startsWith?.("time")) scale.type = "category";
   if (!Array.isArray(config.data?.datasets) || !Chart.registry.controllers.get(config.type)) throw new Error("It needs a known type, and datasets.");
   const isRound = ["pie", "doughnut", "polarArea"].includes(config.type);
   config.data.datasets.forEach((/** @type {any} */ set, /** @type {number} */ at) => {

@@ -4,6 +4,8 @@ import { newId } from "./api.js";
 import { h } from "./dom.js";
 
 const MAX_DEPTH = 4;
+/** So many choices that must be made are shown all at once. */
+const MAX_SPREAD = 6;
 const LONG_TEXTS = /^(content|text|body|value|prompt|goal|message|instructions|code|sql|(old|new)Text)$/;
 
 /**
@@ -89,6 +91,14 @@ function field(name, given, root, { isRequired, isEnforced, depth }) {
     const inner = fieldsOf(schema, root, depth + 1, isEnforced);
     const read = () => [inner.read()].find((own) => isRequired || Object.keys(own).length);
     return { element: h("fieldset", {}, h("legend", {}, ...title), inner.element), read };
+  }
+  const choices = isEnforced && schema.type !== "boolean" ? choicesOf(schema) : undefined;
+  if (choices && choices.length <= MAX_SPREAD) {
+    const group = newId();
+    const radios = choices.map(() => h("input", { type: "radio", name: group, required: true }));
+    const rows = radios.map((radio, at) => h("label", { class: "choice" }, radio, choices[at][1]));
+    const about = schema.description && h("p", { class: "quiet" }, schema.description);
+    return { element: h("fieldset", {}, h("legend", {}, ...title), ...rows, about), read: () => choices[radios.findIndex(({ checked }) => checked)]?.[0] };
   }
   const { element, read, hint } = control(name, schema, root);
   const help = h("p", { class: "quiet", id: newId() }, [schema.description, hint].filter(Boolean).join(" · "));

@@ -1,6 +1,6 @@
 // The token, the theme, and which page is shown.
 
-import { send } from "./api.js";
+import { send, trial } from "./api.js";
 import { code, empty, fill, form, h, iconButton, messageOf, one } from "./dom.js";
 
 /** @type {Record<string, () => Promise<{show: (visit: import("./api.js").Visit) => Promise<void>}>>} */
@@ -16,26 +16,30 @@ const main = one("main");
 let info;
 let leaving = new AbortController();
 
-/** Keeps a token that came in the address, and takes it out of there. */
+/** Tries a token that came in the address, and takes it out of there. */
 function takeToken() {
   const token = [location.hash, location.search].map((part) => new URLSearchParams(part.slice(1)).get("token")).find(Boolean);
   if (!token) return;
-  localStorage.setItem("token", token);
+  [trial.token, info] = [token, undefined];
   history.replaceState(null, "", location.pathname + (location.hash.startsWith("#/") ? location.hash : ""));
 }
 
 function signIn() {
   leaving.abort();
   info = undefined;
+  const wasTried = trial.token !== "";
+  trial.token = "";
+  const isStored = localStorage.getItem("token") !== null;
+  // An old link need not stand in the way of a good token.
+  if (wasTried && isStored) return void route();
   one("nav").hidden = true;
   const field = h("input", { type: "password", id: "token", required: true, autocomplete: "current-password" });
   const submit = () => {
-    localStorage.setItem("token", field.value.trim());
+    trial.token = field.value.trim();
     return route();
   };
-  const wasWrong = localStorage.getItem("token") !== null;
   const help = h("p", {}, "Open the address that mini-a printed when it started, or enter its ", code("webtoken"), ".");
-  const fault = wasWrong && h("p", { class: "fault", role: "alert" }, "That token is not this server's. A generated one changes at each start.");
+  const fault = (wasTried || isStored) && h("p", { class: "fault", role: "alert" }, "That token is not this server's. A generated one changes at each start.");
   const fields = [h("label", { for: "token" }, "Token"), field, fault, h("button", { class: "primary" }, "Sign in")];
   fill(main, form("sign-in", submit, h("h1", {}, "Sign in"), help, ...fields));
   field.focus();
@@ -51,6 +55,8 @@ async function route() {
     const [known, { show }] = await Promise.all([info ?? send("info", { signal }), PAGES[page]()]);
     signal.throwIfAborted();
     info = known;
+    if (trial.token) localStorage.setItem("token", trial.token);
+    trial.token = "";
     one("nav").hidden = false;
     one("#name").textContent = known.name;
     for (const link of document.querySelectorAll(".top nav a")) {

@@ -19,7 +19,7 @@ function offerPicture(link) {
   const label = link.textContent || "Image";
   const load = async () => offer.replaceWith((await import("./figures.js")).outside({ picture: link.href }, label));
   const offer = h("span", { class: "picture" }, h("span", {}, label));
-  if (link.href) offer.append(button(`Load from ${link.host}`, load));
+  offer.append(link.href ? button(`Load from ${link.host}`, load) : h("small", {}, "Only pictures with a web address are shown."));
   link.replaceWith(offer);
 }
 
@@ -32,7 +32,8 @@ export function showHtml(element, html, { isFinal = true, lead = toTheWiki } = {
   element.innerHTML = html;
   for (const link of element.querySelectorAll("a")) {
     const { page, name } = link.dataset;
-    if (link.classList.contains("picture")) offerPicture(link);
+    // `![[a page]]` leads to that page.
+    if (link.classList.contains("picture") && (!name || /\.(?!md$)\w{2,4}$/i.test(name))) offerPicture(link);
     else if (page || name) link.href = lead(page ?? name ?? "", !page);
   }
   if (!isFinal) return element;
@@ -46,9 +47,10 @@ export function showHtml(element, html, { isFinal = true, lead = toTheWiki } = {
 }
 
 /**
+ * A page of the wiki.
  * @param {string} markdown
  * @param {Lead} [lead]
  */
 export async function rendered(markdown, lead) {
-  return showHtml(h("div", { class: "prose" }), (await post("md2html", { markdown })).html, { lead });
+  return showHtml(h("div", { class: "prose" }), (await post("md2html", { markdown, wiki: true })).html, { lead });
 }

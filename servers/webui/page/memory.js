@@ -115,7 +115,7 @@ export async function show({ main, params, signal }) {
     return void fill(main, heading, empty("The memory is off", "Start mini-a with ", code("usememory=true"), " to have it remember, and to see here what it has."));
   }
   const [query, chosen] = [params.get("q") ?? "", params.get("tier") ?? ""];
-  const [cards, list, more] = [h("div", { class: "cards" }), h("ul", { class: "rows" }), h("div")];
+  const [cards, list, more] = [h("div", { class: "cards" }), h("ul", { class: "rows", tabindex: -1 }), h("div")];
 
   /** @param {object[]} searches */
   async function add(searches, isAnew = false) {
@@ -132,6 +132,7 @@ export async function show({ main, params, signal }) {
     const searches = tiers.map((tier) => ({ query, tier, limit: 25 }));
     const [status] = await Promise.all([memory("maintain", { op: "status" }), add(searches, true)]);
     fill(cards, ...Object.keys(GROUPS).map((name) => card(status, name, params)));
+    if (list.isConnected && document.activeElement === document.body) list.focus({ preventScroll: true });
     heading.textContent = `Memory, with ${count(status.entries, "entry", "entries")}`;
   }
 

@@ -52,8 +52,11 @@ function bench(server, { kind, name, about, schema, listed }, signal) {
   const raw = h("textarea", { rows: 8, "aria-label": "The arguments as JSON", spellcheck: "false", hidden: true });
   const outcome = h("section", { class: "outcome", "aria-label": "Result", "aria-live": "polite" });
   const [runner, stopper] = [h("button", { class: "primary" }, kind === "tool" ? "Call" : "Read"), h("button", { type: "button", hidden: true }, "Cancel")];
+  let ofForm = "";
   const switcher = button("Edit as JSON", () => {
-    if (raw.hidden) raw.value = JSON.stringify(fields.read(), null, 2);
+    // What was typed as JSON stays until the form says something new.
+    const now = raw.hidden ? JSON.stringify(fields.read(), null, 2) : ofForm;
+    if (ofForm !== (ofForm = now)) raw.value = now;
     [raw.hidden, fields.element.hidden] = [!raw.hidden, raw.hidden];
     switcher.textContent = raw.hidden ? "Edit as JSON" : "Back to the form";
     sheet.noValidate = !raw.hidden;
@@ -74,6 +77,7 @@ function bench(server, { kind, name, about, schema, listed }, signal) {
       fill(outcome, h("p", { class: "banner" }, cancel.signal.aborted ? "Cancelled." : messageOf(error)));
     }
     [runner.disabled, stopper.hidden] = [false, true];
+    if (document.activeElement === document.body) runner.focus({ preventScroll: true });
     outcome.scrollIntoView({ block: "nearest" });
   }
 

@@ -7,6 +7,7 @@ import { rendered } from "./markup.js";
 /** @typedef {import("./dom.js").Child} Child */
 
 const PAGE_CHARS = 32_000;
+const MAX_ASKED_FOR_ALIASES = 40;
 
 /** @param {Record<string, string>} params */
 const to = (params) => address("wiki", params);
@@ -100,23 +101,42 @@ async function search(query, signal) {
   return [first.nearMatches && h("p", { class: "quiet" }, "No page has those words. These have similar ones."), shown];
 }
 
+/** @param {string} path */
+const stem = (path) => path.normalize("NFC").toLowerCase().replace(/(\/(index|readme))?\.(md|markdown|mdx)$|\/$/, "");
+
 /**
- * The wiki has worked out where a page's links lead. This finds which of those a link's text means.
+ * The wiki has worked out which pages a page links to. This finds the one that a link means, by the closest likeness.
  * @param {string} from
  * @param {string[]} resolved
+ * @param {Map<string, string>} aliases
  * @returns {import("./markup.js").Lead}
  */
-function leadFrom(from, resolved) {
-  const bare = (/** @type {string} */ path) => path.replace(/(\/(index|readme))?\.(md|markdown|mdx)$|\/$/i, "");
-  const key = (/** @type {string} */ path) => bare(path).split("/").filter(Boolean).map(slug).join("/");
+function leadFrom(from, resolved, aliases) {
+  const loose = (/** @type {string} */ path) => stem(path).split("/").filter(Boolean).map(slug).join("/");
   return (target, isName) => {
     const [place, at = ""] = target.split("#").map((part) => new URLSearchParams(`=${part.replace(/[+&]/g, encodeURIComponent)}`).get("") ?? part);
     const steps = (/^[/@]/.test(place) ? place : from.replace(/[^/]*$/, "") + place).split("/");
     const beside = steps.reduce((/** @type {string[]} */ all, step) => (step === ".." ? all.slice(0, -1) : step && step !== "." ? [...all, step] : all), []).join("/");
-    const ends = (/** @type {string} */ own) => `/${key(own)}`.endsWith(`/${key(place)}`) || `/${key(place)}`.endsWith(`/${key(own)}`);
-    const found = place ? (resolved.find((own) => own === beside) ?? resolved.find((own) => key(own) === key(beside)) ?? resolved.find(ends)) : from;
-    return to(found || !isName ? { page: found ?? beside, at } : { q: place });
+    const by = (/** @type {(path: string) => string} */ key) =>
+      resolved.find((own) => key(own) === key(beside)) ?? resolved.find((own) => `/${key(own)}`.endsWith(`/${key(place)}`) || `/${key(place)}`.endsWith(`/${key(own)}`));
+    const found = place ? (resolved.find((own) => own === beside) ?? by(stem) ?? aliases.get(stem(place)) ?? by(loose)) : from;
+    if (found) return to({ page: found, at });
+    return to(isName ? { q: place } : place.endsWith("/") ? { folder: `${beside}/` } : { page: beside, at });
   };
+}
+
+/**
+ * The aliases of the linked pages, if `text` has a `[[name]]` that is no file's.
+ * @param {string} text
+ * @param {string[]} resolved
+ * @param {AbortSignal} signal
+ */
+async function aliasesOf(text, resolved, signal) {
+  const isFile = (/** @type {string} */ name) => resolved.some((own) => `/${stem(own)}`.endsWith(`/${stem(name.trim())}`));
+  const wanted = [...text.matchAll(/\[\[([^\]|#\n]+)/g)].every(([, name]) => isFile(name)) ? [] : resolved.slice(0, MAX_ASKED_FOR_ALIASES);
+  const pages = await Promise.all(wanted.map((path) => call("wiki", "open", { path }, signal).catch(() => ({}))));
+  const named = (/** @type {any} */ { path, frontmatter }) => [frontmatter?.aliases ?? frontmatter?.alias ?? []].flat().map((alias) => [stem(String(alias)), path]);
+  return new Map(/** @type {[string, string][]} */ (pages.flatMap(named)));
 }
 
 /**
@@ -132,7 +152,7 @@ async function page(wanted, signal) {
       const part = await call("wiki", "read", next, signal);
       [text, next] = [text + part.body, part.next];
     }
-    return rendered(text, leadFrom(path, links));
+    return rendered(text, leadFrom(path, links, await aliasesOf(text, links, signal)));
   };
   const [body, { shown, isEmpty }] = await Promise.all([whole(), backlinks]);
   if (!body.querySelector("h1")) body.prepend(h("h1", {}, title));

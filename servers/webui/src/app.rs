@@ -122,7 +122,7 @@ impl App {
         }
         let mut session = Session::new(self.host.clone(), self.settings.clone())?;
         Box::pin(self.keeping.open(id, &mut session)).await?;
-        let chat = Chat::new(id, session)?;
+        let chat = Chat::new(id, session, self.stop.child_token())?;
         self.chats.lock().insert(id.to_owned(), chat.clone());
         Ok(chat)
     }
@@ -136,6 +136,7 @@ impl App {
         if let Some(chat) = self.if_open(id)? {
             let session = chat.hold()?.take();
             self.chats.lock().remove(id);
+            chat.closed.cancel();
             OptionFuture::from(session.map(Session::close)).await;
         }
         if keeps { self.keeping.set_aside(id) } else { self.keeping.remove(id) }
@@ -149,6 +150,7 @@ impl App {
             return;
         };
         self.chats.lock().remove(&chat.id);
+        chat.closed.cancel();
         session.close().await;
         self.discard(chat);
     }
@@ -172,7 +174,7 @@ impl App {
         while !self.stop.is_cancelled() {
             for chat in self.open_chats() {
                 chat.queue.drop_after(Duration::from_secs(self.options.ssequeuetimeout));
-                if chat.idle_time() > retention {
+                if chat.idle_time() > retention && !chat.queue.has_readers() {
                     self.expire(&chat).await;
                 }
             }

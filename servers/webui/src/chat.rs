@@ -24,6 +24,8 @@ pub struct Chat {
     pub epoch: String,
     pub transcript: watch::Sender<Transcript>,
     pub queue: Arc<Queue>,
+    /// It ends the streams.
+    pub closed: CancellationToken,
     session: Arc<tokio::sync::Mutex<Option<Session>>>,
     standing: Mutex<Standing>,
 }
@@ -86,7 +88,7 @@ impl Watcher for Chat {
 }
 
 impl Chat {
-    pub fn new(id: &str, session: Session) -> Result<Arc<Chat>> {
+    pub fn new(id: &str, session: Session, closed: CancellationToken) -> Result<Arc<Chat>> {
         let changed = session
             .path()
             .and_then(|path| path.metadata().ok()?.modified().ok())
@@ -96,6 +98,7 @@ impl Chat {
             epoch: random::handle()?,
             transcript: watch::Sender::default(),
             queue: Arc::default(),
+            closed,
             standing: Mutex::new(Standing {
                 turn: None,
                 host: Arc::downgrade(session.host()),

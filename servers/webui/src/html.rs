@@ -3,7 +3,12 @@
 
 use agent::session::Visuals;
 use highlight::Kind;
-use pulldown_cmark::{Alignment, CodeBlockKind, Event, LinkType, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{
+    Alignment, CodeBlockKind, Event, LinkType, Options, Parser, Tag, TagEnd, TextMergeStream,
+};
+use regex::{Captures, Regex};
+use std::borrow::Cow;
+use std::sync::LazyLock;
 use url::Url;
 
 /// Bytes of code that are coloured in one text.
@@ -44,9 +49,36 @@ fn link(target: &str, kind: LinkType, is_image: bool) -> String {
     }
 }
 
+#[derive(Clone, Copy)]
+pub struct Manner {
+    pub visuals: Visuals,
+    pub highlighted: usize,
+    /// Only in a wiki's page is `[[name]]` a link. In an answer it is more often a matrix.
+    pub is_wiki: bool,
+}
+
+/// With its web addresses as links.
+fn linked(text: &str) -> String {
+    let word = |word: &str| {
+        let Some(start) = word.find("https://").or_else(|| word.find("http://")) else {
+            return escaped(word);
+        };
+        let is_open = word[start..].contains('(');
+        let address = word[start..].trim_end_matches(|c: char| {
+            c.is_whitespace() || ".,;:!?\"'>]".contains(c) || (c == ')' && !is_open)
+        });
+        let (before, after) = (escaped(&word[..start]), escaped(&word[start + address.len()..]));
+        format!("{before}{}{}</a>{after}", link(address, LinkType::Autolink, false), escaped(address))
+    };
+    text.split_inclusive(char::is_whitespace).map(word).collect()
+}
+
 struct Writer {
     visuals: Visuals,
     highlighted: usize,
+    /// A block of raw HTML, as far as it has come.
+    raw: String,
+    open_links: usize,
     code: Option<(String, String)>,
     alignments: Vec<Alignment>,
     cell: (&'static str, usize),
@@ -97,14 +129,24 @@ impl Writer {
             Event::InlineHtml(tag) if ["<br>", "<br/>", "<br />"].contains(&&*tag) => {
                 return Some(Event::HardBreak);
             }
-            Event::Html(text)
-                if text.starts_with("<!--") && text.find("-->") == text.trim_end().len().checked_sub(3) =>
-            {
-                return None;
+            Event::InlineHtml(text) => return Some(Event::Text(text)),
+            Event::Start(Tag::HtmlBlock) => return None,
+            Event::Html(text) => return (self.raw += &text, None).1,
+            Event::End(TagEnd::HtmlBlock) => {
+                let raw = std::mem::take(&mut self.raw);
+                let is_comment = raw.trim().starts_with("<!--")
+                    && raw.trim().find("-->") == raw.trim().len().checked_sub(3);
+                (!is_comment).then(|| format!("<p class=\"verbatim\">{}</p>", escaped(raw.trim_end())))?
             }
-            Event::Html(text) | Event::InlineHtml(text) => return Some(Event::Text(text)),
-            Event::Start(Tag::HtmlBlock) => "<p class=\"verbatim\">".to_owned(),
-            Event::End(TagEnd::HtmlBlock) => "</p>".to_owned(),
+            Event::Text(text) if self.open_links == 0 && self.images.is_empty() && text.contains("http") => {
+                linked(&text)
+            }
+            // Ids would clash between answers.
+            Event::FootnoteReference(name) => format!("<sup>[{}]</sup>", escaped(&name)),
+            Event::Start(Tag::FootnoteDefinition(name)) => {
+                format!("<div class=\"footnote\"><span>[{}]</span><div>", escaped(&name))
+            }
+            Event::End(TagEnd::FootnoteDefinition) => "</div></div>".to_owned(),
             Event::TaskListMarker(is_done) => {
                 return Some(Event::Text(if is_done { "☑ " } else { "☐ " }.into()));
             }
@@ -117,8 +159,10 @@ impl Writer {
             Event::End(TagEnd::CodeBlock) => {
                 self.code.take().map(|(language, code)| self.block(&language, &code))?
             }
-            Event::Start(Tag::Link { link_type, dest_url, .. }) => link(&dest_url, link_type, false),
-            Event::End(TagEnd::Link) => "</a>".to_owned(),
+            Event::Start(Tag::Link { link_type, dest_url, .. }) => {
+                (self.open_links += 1, link(&dest_url, link_type, false)).1
+            }
+            Event::End(TagEnd::Link) => (self.open_links -= 1, "</a>".to_owned()).1,
             Event::Start(Tag::Image { link_type, ref dest_url, .. }) => {
                 self.images.push(is_inline_image(dest_url));
                 if is_inline_image(dest_url) {
@@ -152,26 +196,74 @@ impl Writer {
     }
 }
 
-pub fn render(markdown: &str, visuals: Visuals, highlighted: usize) -> String {
+/// Models also write `\(a\)`, and `\[` and `\]` around a formula of its own.
+fn with_dollars(markdown: &str) -> String {
+    static FORMULA: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?m)\\\\|\\\(\s*(.{1,1000}?)\s*\\\)|^( *)\\\[\s((?s:.)*?)\s\\\] *$")
+            .expect("a valid pattern")
+    });
+    let formula = |found: &Captures| match (found.get(1), found.get(3)) {
+        (Some(inline), _) => format!("${}$", inline.as_str()),
+        (_, Some(apart)) => format!("{}$${}$$", &found[2], apart.as_str().trim()),
+        _ => found[0].to_owned(),
+    };
+    let is_code = |(event, _): &(Event, _)| matches!(event, Event::Code(_) | Event::Start(Tag::CodeBlock(_)));
+    let (mut text, mut done) = (String::new(), 0);
+    for (_, code) in Parser::new(markdown).into_offset_iter().filter(is_code) {
+        text.extend([
+            &*FORMULA.replace_all(&markdown[done.min(code.start)..code.start], formula),
+            &markdown[code.clone()],
+        ]);
+        done = code.end;
+    }
+    text + &FORMULA.replace_all(&markdown[done..], formula)
+}
+
+pub fn render(markdown: &str, Manner { visuals, highlighted, is_wiki }: Manner) -> String {
     let mut options = Options::ENABLE_TABLES
         | Options::ENABLE_STRIKETHROUGH
         | Options::ENABLE_TASKLISTS
-        | Options::ENABLE_WIKILINKS;
+        | Options::ENABLE_FOOTNOTES;
     options.set(Options::ENABLE_MATH, visuals.usemath);
+    options.set(Options::ENABLE_WIKILINKS, is_wiki);
+    let markdown: Cow<str> =
+        if visuals.usemath && !is_wiki { with_dollars(markdown).into() } else { markdown.into() };
+    let (code, alignments, images) = Default::default();
     let mut writer = Writer {
         visuals,
         highlighted,
-        code: None,
-        alignments: Vec::new(),
+        raw: String::new(),
+        open_links: 0,
+        code,
+        alignments,
         cell: ("td", 0),
-        images: Vec::new(),
+        images,
     };
+    // A digit after the second `$` makes them two prices.
+    let events = Parser::new_ext(&markdown, options).into_offset_iter().map(|(event, place)| match event {
+        Event::InlineMath(_) if markdown[place.end..].starts_with(|c: char| c.is_ascii_digit()) => {
+            Event::Text(markdown[place].into())
+        }
+        event => event,
+    });
     let mut html = String::new();
     pulldown_cmark::html::push_html(
         &mut html,
-        Parser::new_ext(markdown, options).filter_map(|event| writer.safe(event)),
+        TextMergeStream::new(events).filter_map(|event| writer.safe(event)),
     );
     html
+}
+
+/// For a client that renders the Markdown itself, and would let tags through.
+pub fn without_markup(markdown: &str) -> String {
+    let (mut text, mut done) = (String::new(), 0);
+    for (event, place) in Parser::new(markdown).into_offset_iter() {
+        if matches!(event, Event::Html(_) | Event::InlineHtml(_)) && place.start >= done {
+            text.extend([&markdown[done..place.start], &markdown[place.clone()].replace('<', "&lt;")]);
+            done = place.end;
+        }
+    }
+    text + &markdown[done..]
 }
 
 #[cfg(test)]
@@ -181,10 +273,13 @@ mod tests {
 
     use super::*;
 
-    fn all_on(markdown: &str) -> String {
+    fn all_on(markdown: &str, is_wiki: bool) -> String {
         let visuals =
             serde_json::json!({"usevectors": true, "usecharts": true, "usemaps": true, "usemath": true});
-        render(markdown, serde_json::from_value(visuals).unwrap(), 0)
+        render(
+            markdown,
+            Manner { visuals: serde_json::from_value(visuals).unwrap(), highlighted: 0, is_wiki },
+        )
     }
 
     #[test]
@@ -207,8 +302,29 @@ mod tests {
             ("<!-- a --> b", "&lt;!-- a --&gt; b"),
         ];
         for (markdown, expected) in cases {
-            assert!(all_on(markdown).contains(expected), "{}", all_on(markdown));
+            assert!(all_on(markdown, true).contains(expected), "{}", all_on(markdown, true));
         }
+    }
+
+    #[test]
+    fn an_answer_keeps_its_brackets_and_prices_and_gets_its_formulas_and_links() {
+        let cases = [
+            ("[[1,2],[3,4]] for $5-$10", "<p>[[1,2],[3,4]] for $5-$10</p>"),
+            (
+                r"\( x^2 \) `\(y\)` \[1\]",
+                r#"<span class="math math-inline">x^2</span> <code>\(y\)</code> [1]"#,
+            ),
+            ("\\[\na_1\n\\]", r#"<span class="math math-display">a_1</span>"#),
+            ("(see https://a.example/b_c).", r#"noreferrer">https://a.example/b_c</a>)."#),
+            (
+                "a[^1]\n\n<!--\nhidden\n-->\n\n[^1]: note",
+                "<sup>[1]</sup></p>\n<div class=\"footnote\"><span>[1]</span>",
+            ),
+        ];
+        for (markdown, expected) in cases {
+            assert!(all_on(markdown, false).contains(expected), "{}", all_on(markdown, false));
+        }
+        assert_eq!(without_markup("<img src=x> `<b>`\n\n<div>\n"), "&lt;img src=x> `<b>`\n\n&lt;div>\n");
     }
 
     const PIECES: &[&str] = &[
@@ -227,6 +343,11 @@ mod tests {
         "\n\n",
         "```",
         "svg",
+        "[^",
+        "]:",
+        "\\(",
+        "\\)",
+        "`",
         "$",
         "<",
         ">",
@@ -244,11 +365,11 @@ mod tests {
         #![proptest_config(ProptestConfig { cases: 3000, rng_seed: RngSeed::Fixed(14), ..ProptestConfig::default() })]
 
         #[test]
-        fn no_text_becomes_a_tag_or_an_attribute(pieces in prop::collection::vec(prop::sample::select(PIECES), 0..14)) {
-            let html = all_on(&pieces.concat());
+        fn no_text_becomes_a_tag_or_an_attribute(pieces in prop::collection::vec(prop::sample::select(PIECES), 0..14), is_wiki: bool) {
+            let html = all_on(&pieces.concat(), is_wiki);
             for tag in html.split('<').skip(1).map(|rest| rest.split('>').next().unwrap()) {
                 let names = tag.split('"').step_by(2).flat_map(|outside| outside.split([' ', '=', '/'])).filter(|name| !name.is_empty());
-                let known = "p a br img pre code span figure blockquote table thead tbody tr th td class href target rel src alt title \
+                let known = "p a br div sup img pre code span figure blockquote table thead tbody tr th td class href target rel src alt title \
                     tabindex data-page data-name data-language data-kind data-json";
                 for name in names {
                     prop_assert!(known.split(' ').any(|own| own == name), "{html}");

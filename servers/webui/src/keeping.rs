@@ -120,10 +120,7 @@ impl Keeping {
 
     /// After the session may have changed.
     pub fn note(&self, id: &str, session: &Session) {
-        if session.path().is_none() {
-            return;
-        }
-        self.mark(id);
+        session.path().inspect(|_| self.mark(id));
         let options: BTreeMap<_, _> = session.settings().open_changes().into_iter().collect();
         if let Some((folder, path)) = self
             .chosen

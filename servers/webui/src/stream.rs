@@ -28,6 +28,10 @@ impl Queue {
         self.0.send_modify(|turn| *turn = Turn { number: turn.number + 1, ..Turn::default() });
     }
 
+    pub fn has_readers(&self) -> bool {
+        self.0.receiver_count() > 0
+    }
+
     pub fn has_begun(&self) -> bool {
         self.0.borrow().number > 0
     }

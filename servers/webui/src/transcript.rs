@@ -21,6 +21,8 @@ pub struct Entry {
     made: u64,
     changed: u64,
     pub text: String,
+    /// With the attachments.
+    pub goal: String,
     files: Vec<Value>,
     pub activity: Vec<Act>,
     pub plan: Vec<PlanItem>,
@@ -124,6 +126,7 @@ impl Entry {
             activity: self.activity.iter().filter(|act| act.changed > since).cloned().collect(),
             plan: self.plan.clone(),
             subtasks: Vec::new(),
+            goal: String::new(),
             answer: self.answer.clone(),
             remark: self.remark.clone(),
             ..*self
@@ -141,7 +144,7 @@ impl Entry {
             "plan": self.plan,
             "planning": self.is_planning,
             "answer": if self.state == State::Running { "" } else { &self.answer },
-            "html": html::render(&self.answer, visuals, highlighted),
+            "html": html::render(&self.answer, html::Manner { visuals, highlighted, is_wiki: false }),
             "remark": self.remark,
             "state": self.state,
             "tokens": self.tokens.total(),
@@ -162,6 +165,7 @@ impl Transcript {
         self.entries.push(Entry {
             made: self.revision,
             changed: self.revision,
+            goal: message.goal(),
             text,
             files,
             ..Entry::default()

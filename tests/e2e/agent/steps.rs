@@ -82,7 +82,7 @@ fn a_lasting_failure_is_told_once_with_a_true_exit_code() {
     assert_has(&refusal(&["goal=x"]), &["OPENAI_API_KEY", "OAF_MODEL"]);
     assert_has(&refusal(&["goal=x", "maxstep=1"]), &["`maxsteps`"]);
     assert_has(&refusal(&["goal=x", "wikirot=1"]), &["`wikiroot`"]);
-    assert_has(&refusal(&["goal=x", "useascii=true"]), &["`useascii` is refused"]);
+    assert_has(&refusal(&["goal=x", "useasciiviz=true"]), &["`useasciiviz` is refused"]);
 }
 
 #[test]

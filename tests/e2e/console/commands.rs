@@ -258,7 +258,7 @@ fn subtasks_run_beside_the_conversation_and_the_model_learns_their_answers() {
         &ran.stdout,
         &["Forty-two", "| 1 | completed | Count the beans |\n| 2 | cancelled | Never end |"],
     );
-    assert_has(&ran.stderr, &["Subtask 1: completed", "no subtask `3`"]);
+    assert_has(&ran.stderr, &["Subtask 1: completed", "no subtask `3`", "still ran are cancelled"]);
     assert!(model.sent().iter().any(|sent| sent.last().starts_with("So?") && sent.has("Forty-two")));
     assert_has(
         &piped(&empty(), &model, &["policy=(delegation: deny)"], "/delegate Count\n/subtask wait 1").stdout,
@@ -284,4 +284,19 @@ fn a_users_own_commands_and_skills_are_listed_and_run() {
     assert_has(&ran.stdout, &["`/compact [N]`", "| /review | Review a file |", "| /tidy | Tidies up |"]);
     assert_has(model.sent()[0].last(), &["Review a.txt and @b with care", "Contents"]);
     assert_has(model.sent()[1].last(), &["Tidy the desk"]);
+}
+
+#[test]
+fn slips_are_named_and_cost_nothing() {
+    let (folder, model) = (Folder::with([("a.md", "# Apples")]), Model::saying([text("One"), text("Two")]));
+    let input = b"caf\xe9\nSee @nope.txt\n/save n.md\n/stats out=n.md\nMore\n/save ./n.md\n/set wikiroot nowhere\n/wiki list\n/restore \"a.md\"";
+    folder.write("../input", input);
+    let ran = run(super::console(&folder, &model, &["usewiki=true"])
+        .stdin(std::fs::File::open(folder.path("../input")).unwrap()));
+    assert_has(
+        &ran.stderr,
+        &["Line 1 is not UTF-8", "no file nope.txt", "`n.md` exists", "nowhere", "is damaged"],
+    );
+    assert_has(&ran.stdout, &["| a.md | Apples |"]);
+    assert_eq!((ran.code, &*folder.read("n.md"), folder.path("a.md.lock").exists()), (1, "Two\n", false));
 }

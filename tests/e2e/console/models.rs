@@ -49,6 +49,18 @@ fn a_first_run_leads_to_a_model_that_is_tried_and_kept_encrypted() {
     assert_has(&run(&mut bare(&["goal=Hi"])).stderr, &["have a password", "No model is set"]);
     assert_has(&run(&mut bare(&["goal=Hi", "secpass=wrong"])).stderr, &["does not open"]);
     assert_eq!(run(bare(&["goal=Hi"]).env("MINI_A_SECPASS", "open sesame")).stdout, "Unlocked\n");
+
+    let mut terminal = Terminal::run(&bare(&["model=tiny"]));
+    terminal.answer("Password of the saved models", "open sesame\r");
+    terminal.enter("/model manage");
+    for (question, keys) in
+        [("Saved models", "\r"), ("tiny", "Rename\r"), ("Save it as", "2\r"), ("Saved models", "Done\r")]
+    {
+        terminal.answer(question, keys);
+    }
+    ["/set maxsteps 5", "/reset", "/model"].iter().for_each(|line| terminal.enter(line));
+    terminal.sees("The model is openai/tiny");
+    assert_has(&terminal.text(), &["maxsteps is 5"]);
 }
 
 #[test]

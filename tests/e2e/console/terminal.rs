@@ -98,17 +98,22 @@ fn tab_completes_commands_options_and_files_and_lines_are_joined() {
     terminal.enter("\x1b[200~pasted\n\tlines\x1b[201~");
     terminal.enter(&format!("/set model (type: openai, model: other, key: '{KEY}', url: '{}')", model.url));
     terminal.sees("model is openai/other");
+    terminal.enter("/set secpas hunter2");
+    terminal.enter("set model (key: hunter3)");
     terminal.enter("/exit");
     assert!(exit_of(&mut terminal.child).success());
     let sent = model.sent();
     assert_has(sent[0].last(), &["```attachment docs/release notes.txt\nVersion 7\n```"]);
     assert!(
-        sent[1].last().starts_with("one\ntwo\nthree\n") && sent[2].last().starts_with("pasted\n\tlines\n"),
+        sent[1].last().starts_with("one \ntwo\nthree\n") && sent[2].last().starts_with("pasted\n\tlines\n"),
         "{}",
         sent[1].last()
     );
     let lines = folder.read("../home/.openaf-mini-a/console-lines");
-    assert!(lines.contains("/toggle usethinking") && !lines.contains(KEY), "{lines}");
+    assert!(
+        lines.contains("/toggle usethinking") && !lines.contains(KEY) && !lines.contains("hunter"),
+        "{lines}"
+    );
 }
 
 #[test]
@@ -181,4 +186,33 @@ fn a_signal_to_end_saves_the_turn_and_kept_conversations_can_be_picked() {
     terminal.enter("More");
     terminal.sees("More apples");
     assert!(model.sent()[2].has("About fruit") && !model.sent()[2].has("trains"));
+}
+
+#[test]
+fn a_long_paste_during_a_turn_waits_whole_for_enter() {
+    let (folder, model) =
+        (empty(), Model::saying([Say::Slowly(&["One ", "moment ", "please"]), text("Read")]));
+    let mut terminal = Terminal::run(&console(&folder, &model, &[]));
+    terminal.enter("First");
+    terminal.sees("One");
+    let pasted = format!("gcc a.c \\\n/clear\n{} end", "x".repeat(6000));
+    terminal.press(&format!("\x1b[200~{pasted}\x1b[201~"));
+    terminal.sees("x end");
+    assert_eq!(model.sent().len(), 1);
+    terminal.press("\r");
+    terminal.sees("Read");
+    assert!(model.sent()[1].last().starts_with(&pasted));
+}
+
+#[test]
+fn a_conversation_that_is_in_use_or_a_script_does_not_get_in_the_way() {
+    let (folder, model) = (empty(), Model::always(text("Fine")));
+    let mut first = Terminal::run(&console(&folder, &model, &[]));
+    first.enter("Precious");
+    first.sees("tokens in");
+    Terminal::run(&console(&folder, &model, &["resume=true"]))
+        .sees("no saved conversation that is not in use");
+    drop(first);
+    (0..12).for_each(|_| drop(super::piped(&folder, &model, &[], "A script")));
+    Terminal::run(&console(&folder, &model, &["resume=true"])).sees("Precious");
 }

@@ -100,6 +100,9 @@ fn a_history_is_loaded_and_cleared() {
         json!({"status": "loaded", "uuid": "a", "entries": 3})
     );
     assert_eq!(each(&web.finished("a")["history"], "message"), ["I am Ada", "Hello"]);
+    let other = json!([{"event": "👤", "message": "I am Ada"}, {"event": "final", "message": "<img src=x onerror=y>"}]);
+    web.post("/load-history", json!({"uuid": "a", "history": other}));
+    assert_eq!(web.finished("a")["content"], "> 👤 I am Ada\n\n&lt;img src=x onerror=y>");
     web.ask("a", "Who am I?");
     assert_eq!(web.post("/ping", json!({"uuid": "a"})), json!({"status": "ok"}));
     assert_eq!(web.post("/clear", json!({"uuid": "a"})), json!({"status": "cleared"}));
@@ -229,4 +232,17 @@ fn an_approval_waits_for_its_answer_and_takes_only_one() {
         assert_has(web.finished(action)["content"].as_str().unwrap(), &[expected]);
         assert_eq!(web.post("/api/answer", json!({"id": id, "action": "accept"}))["code"], "not-found");
     }
+}
+
+#[test]
+fn a_stream_that_waits_keeps_its_conversation_open() {
+    let (folder, model) = (empty(), Model::always(text("Fine")));
+    let web = Web::start(&folder, &model, &["historyretention=1"]);
+    std::thread::scope(|scope| {
+        let reader = scope.spawn(|| events(&web, "a"));
+        web.ask("b", "Passing");
+        eventually("an idle one has expired", || web.titles().is_empty());
+        web.ask("a", "Late");
+        assert_eq!(reader.join().unwrap().last().unwrap().0, "done");
+    });
 }

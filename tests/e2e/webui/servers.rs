@@ -78,6 +78,36 @@ fn a_header_keeps_peoples_memories_apart() {
         );
     }
     assert_eq!(web.post("/api/memory-pack", json!({}))["code"], "forbidden");
+    assert_eq!(
+        web.post("/api/call", call("memory", "memory_pack", json!({"op": "export", "file": "a.zip"})))["code"],
+        "forbidden"
+    );
+}
+
+#[test]
+fn the_memory_page_needs_the_approvals_that_the_operator_asks_for() {
+    let (folder, options) = (
+        empty(),
+        [
+            "usememory=true",
+            "requireapproval=memory_write",
+            "approvaltimeout=1",
+            "policy=(deniedTools: [memory_forget])",
+        ],
+    );
+    let web = Web::start(&folder, &Model::always(text("")), &options);
+    assert_eq!(
+        web.post("/api/call", call("memory", "memory_write", json!({"value": "Unapproved"})))["code"],
+        "timeout"
+    );
+    assert_eq!(
+        web.post("/api/call", call("memory", "memory_forget", json!({"id": "a"})))["code"],
+        "forbidden"
+    );
+    assert_eq!(
+        web.post("/api/call", call("memory", "memory_search", json!({})))["result"]["structuredContent"]["results"],
+        json!([])
+    );
 }
 
 #[test]
@@ -87,6 +117,7 @@ fn advanced_commands_change_one_conversation_and_last() {
     assert_has(&web.ask("a", "/set rules Speak softly"), &["Speak softly"]);
     web.ask("a", "/set workertoken hush-0123456789");
     assert_has(&web.ask("a", "/set webtoken x"), &["only on the command line"]);
+    web.ask("a", "/sett model (key: hush-too)");
     web.ask("a", "Read @notes.txt");
     web.ask("b", "Hello");
     assert!(!web.finished("a").to_string().contains("hush"));

@@ -11,8 +11,9 @@ use regex::{Captures, Regex};
 
 use super::{Custom, files};
 
-static MENTION: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"\\@|(^|\s)@(?:"([^"\n]+)"|(\S*[^\s.,;:!?)]))"#).expect("a valid pattern"));
+static MENTION: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"\\@|(^|[\s(])@(?:"([^"\n]+)"|(\S*[^\s.,;:!?)]))"#).expect("a valid pattern")
+});
 
 /// `text` with what `include` makes of each `@file`, given its name as typed. A word after `@` that names no file
 /// stays as it is.
@@ -31,6 +32,18 @@ pub fn with_mentions(text: &str, mut include: impl FnMut(&str, &Path) -> Result<
         }
     });
     fault.map_or(Ok(included.into_owned()), Err)
+}
+
+/// The words after `@` that look like paths, and name no file.
+pub fn missing_files(text: &str) -> Vec<String> {
+    let names = MENTION
+        .captures_iter(text)
+        .filter_map(|found| Some(found.get(2).or(found.get(3))?.as_str().to_owned()));
+    let is_missing = |name: &String| match UserPath::from(name.clone()) {
+        path if path.exists() => !path.is_file(),
+        _ => name.contains(['.', '/']),
+    };
+    names.filter(is_missing).collect()
 }
 
 fn with_files(text: &str) -> Result<String> {

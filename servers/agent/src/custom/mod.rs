@@ -15,7 +15,7 @@ use common::{Error, Result, home};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-pub use self::commands::with_mentions;
+pub use self::commands::{missing_files, with_mentions};
 use self::hooks::Hooks;
 use self::skills::Skills;
 

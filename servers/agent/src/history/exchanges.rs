@@ -44,7 +44,11 @@ fn goals(turns: &[Turn]) -> Vec<usize> {
 impl Exchange {
     /// For a conversation that was had elsewhere.
     pub fn into_turns(self) -> [Turn; 2] {
-        let text = if self.fate == Fate::Answered { self.answer } else { STOPPED.to_owned() };
+        let text = match self.fate {
+            Fate::Answered => self.answer,
+            Fate::Stopped => STOPPED.to_owned(),
+            Fate::Failed(why) => format!("{FAILED}{why}"),
+        };
         [Turn::User(self.goal), Turn::Model(Step { text, ..Step::default() })]
     }
 

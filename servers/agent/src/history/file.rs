@@ -82,6 +82,10 @@ impl Conversation {
     }
 
     pub fn open(path: &Path) -> Result<Conversation> {
+        // A file that is no conversation gets no lock beside it.
+        if !path.with_added_extension("lock").exists() {
+            Conversation::read(path)?;
+        }
         let lock = Conversation::lock(path)?;
         Ok(Conversation { file: Some((path.to_owned(), lock)), ..Conversation::read(path)? })
     }

@@ -108,6 +108,10 @@ impl Message {
         Ok(Message { text, attachments })
     }
 
+    pub fn missing_files(text: &str) -> Vec<String> {
+        crate::custom::missing_files(text)
+    }
+
     /// Takes the attachments out of a goal, without their images.
     pub fn of_goal(goal: &str) -> Message {
         let (mut message, mut lines) = (Message::default(), goal.lines());

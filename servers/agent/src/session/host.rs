@@ -5,7 +5,7 @@ use std::sync::Arc;
 use common::connect::{self, Identity, Listing};
 use common::{Call, Code, Error, Members, Result};
 use parking_lot::Mutex;
-use proxy_server::Hub;
+use proxy_server::{Called, Hub, Onward, Subject};
 use serde_json::{Value, json};
 
 use super::{SessionOptions, Settings, Visuals};
@@ -78,6 +78,12 @@ impl Host {
         if let Some(host) = Arc::into_inner(host) {
             host.close().await;
         }
+    }
+
+    /// Fails if one that the `use...` options start does not come up.
+    pub(super) async fn check_children(&self, call: &Call) -> Result<()> {
+        let all = self.agent.toolbox.hub.settle(|id| self.is_child(id), call).await?;
+        all.into_iter().find_map(|own| own.problem).map_or(Ok(()), Err)
     }
 
     pub fn name(&self) -> &str {
@@ -158,8 +164,8 @@ impl Host {
     }
 
     /// The limits on what a model does with the memory are not for the person whose memory it is.
-    fn is_guarded(&self, server: &str) -> bool {
-        !(server == "memory" && self.is_child(server))
+    fn is_the_memory(&self, server: &str) -> bool {
+        server == "memory" && self.is_child(server)
     }
 
     pub async fn identity(&self, server: &str, call: &Call) -> Result<Identity> {
@@ -170,7 +176,7 @@ impl Host {
     pub async fn list(&self, server: &str, listing: Listing, call: &Call) -> Result<Vec<Value>> {
         let hub = self.hub_of(server)?;
         let connection = hub.connection(server, call).await?;
-        if listing == Listing::Tools && self.is_guarded(server) {
+        if listing == Listing::Tools && !self.is_the_memory(server) {
             let tools = hub.settle(|id| id == server, call).await?.into_iter().flat_map(|own| own.tools);
             return Ok(tools.map(|found| found.tool.listed.clone()).collect());
         }
@@ -188,10 +194,16 @@ impl Host {
 
     /// The result as the protocol has it. The policy, hooks and approvals apply as to a model's call.
     pub async fn call(&self, server: &str, tool: &str, arguments: Members, call: &Call) -> Result<Members> {
-        if !self.is_guarded(server) {
-            return self
-                .request(server, "tools/call", json!({"name": tool, "arguments": arguments}), call)
-                .await;
+        if self.is_the_memory(server) {
+            let onward: Onward = Box::new(|given| {
+                Box::pin(async move {
+                    self.request(server, "tools/call", json!({"name": tool, "arguments": given}), call)
+                        .await
+                        .map(Called::of)
+                })
+            });
+            let subject = Subject { connection: server, server, name: tool, listed: &Value::Null };
+            return Ok(self.agent.toolbox.pass_for_a_person(subject, arguments, call, onward).await?.result);
         }
         let hub = self.hub_of(server)?;
         hub.connection(server, call).await?;

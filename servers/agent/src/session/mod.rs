@@ -62,8 +62,10 @@ pub struct Session {
     last_run: Arc<Mutex<String>>,
     tally: Mutex<Tally>,
     subtasks: Subtasks,
-    /// The files that `/save` and `/stats` have written, and so may write again.
-    written: Vec<PathBuf>,
+    /// Digests of what `/save` and `/stats` have written, which each may replace.
+    written: Vec<String>,
+    /// Other sessions have the same agent.
+    is_sharing: bool,
 }
 
 impl Session {
@@ -79,6 +81,7 @@ impl Session {
             tally: Mutex::default(),
             subtasks: Subtasks::default(),
             written: Vec::new(),
+            is_sharing: Arc::strong_count(&host) > 1,
             conversation,
             host,
             settings,
@@ -101,6 +104,7 @@ impl Session {
     fn take_up(&mut self, conversation: Conversation) {
         (self.history, self.conversation) = (conversation.history(), conversation);
         (self.state, self.last_run, self.tally) = Default::default();
+        self.subtasks.keep_from_the_model();
     }
 
     /// Starts a new conversation, and leaves the file of the last as it is.
@@ -211,7 +215,7 @@ impl Session {
             if started.is_err() && is_ended {
                 self.host = Host::start(&self.settings)?;
             }
-            self.host = started?;
+            (self.host, self.is_sharing) = (started?, false);
             (self.history, self.state) = (self.conversation.history(), None);
         }
         self.settings = settings;

@@ -131,7 +131,8 @@ impl Settings {
                 option.contains_key("writeOnly")
                     || option.get("items").is_some_and(|item| item["writeOnly"] == true),
             ),
-            None => (key, credentials::is_secret_name(key)),
+            // A slip of the pen may have made it so.
+            None => (key, true),
         };
         let is_slot = crate::vault::SLOTS.iter().any(|(slot, _)| *slot == name);
         let names_servers =

@@ -50,6 +50,12 @@ pub(super) fn make_room_for(path: &Path) -> Result<()> {
     })
 }
 
+impl Kept {
+    pub fn is_in_use(&self) -> bool {
+        Conversation::lock(&self.path).is_err_and(|error| error.code == Code::BUSY)
+    }
+}
+
 impl Retention {
     pub fn is_set(self) -> bool {
         self.historykeepperiod.is_some() || self.historykeepcount.is_some()

@@ -125,6 +125,11 @@ impl Subtasks {
         self.untold(0).into_iter().map(line).collect()
     }
 
+    /// A new conversation has no use for those of the last.
+    pub fn keep_from_the_model(&self) {
+        *self.told[1].lock() = self.all.iter().map(|own| own.number).collect();
+    }
+
     /// For the model, likewise.
     pub fn notes(&self) -> Vec<String> {
         let note = |(own, progress): (&Subtask, Progress)| {

@@ -30,6 +30,13 @@ pub struct Gate {
     record: Arc<Record>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Caller {
+    Model,
+    /// At their own memory, which is not kept to a session for them.
+    Person,
+}
+
 impl Gate {
     pub fn new(
         options: &AgentOptions,
@@ -62,21 +69,45 @@ impl Gate {
             && seat.is_none_or(|seat| seat.rights.allows(tool, self.children.contains(&tool.connection)))
     }
 
+    /// [`Gate::pass`], and the record of it.
+    pub async fn recorded(
+        &self,
+        by: Caller,
+        tool: Subject<'_>,
+        mut arguments: Members,
+        call: &Call,
+        onward: Onward<'_>,
+    ) -> Result<Called> {
+        let started = Instant::now();
+        let outcome = self.pass(by, tool, &mut arguments, call, onward).await;
+        let result = outcome.as_ref().map(|called| &called.result);
+        self.record.tool(call.owner(), tool.connection, tool.name, &arguments, result, started.elapsed());
+        outcome
+    }
+
     async fn pass(
         &self,
+        by: Caller,
         tool: Subject<'_>,
         arguments: &mut Members,
         call: &Call,
         onward: Onward<'_>,
     ) -> Result<Called> {
         let seat = self.scopes.seat(call.owner());
-        if !self.offers_to(tool, seat.as_deref()) {
+        let is_allowed = if by == Caller::Person {
+            self.policy.allows(tool, true)
+        } else {
+            self.offers_to(tool, seat.as_deref())
+        };
+        if !is_allowed {
             return Err(Error::new(Code::FORBIDDEN, format!("The policy denies the tool `{}`.", tool.name)));
         }
         *arguments = normalised(tool, arguments.clone())?;
         self.policy.check(arguments)?;
         seat.iter().try_for_each(|seat| seat.rights.check(arguments))?;
-        self.scopes.confine(tool, arguments, call.owner())?;
+        if by == Caller::Model {
+            self.scopes.confine(tool, arguments, call.owner())?;
+        }
         let mut added = Vec::new();
         let hooked = (!self.hooks.is_empty()).then(|| {
             (names::all(tool), Value::from(arguments.clone()).to_string(), commands(tool, arguments))
@@ -150,16 +181,10 @@ impl Guard for Gate {
     fn around<'a>(
         &'a self,
         tool: Subject<'a>,
-        mut arguments: Members,
+        arguments: Members,
         call: &'a Call,
         onward: Onward<'a>,
     ) -> Asked<'a, Called> {
-        Box::pin(async move {
-            let started = Instant::now();
-            let outcome = self.pass(tool, &mut arguments, call, onward).await;
-            let result = outcome.as_ref().map(|called| &called.result);
-            self.record.tool(call.owner(), tool.connection, tool.name, &arguments, result, started.elapsed());
-            outcome
-        })
+        Box::pin(self.recorded(Caller::Model, tool, arguments, call, onward))
     }
 }

@@ -18,8 +18,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use common::options::{UserPath, number};
-use common::{Call, Headers, Result};
-use proxy_server::{Bridge, Door, Hub};
+use common::{Call, Headers, Members, Result};
+use proxy_server::{Bridge, Called, Door, Hub, Onward, Subject};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -165,6 +165,17 @@ impl Toolbox {
 
     pub fn forwarded_headers(&self) -> impl Iterator<Item = &String> {
         self.forwarding.iter().flat_map(|server| server.headers.values())
+    }
+
+    /// The policy, the hooks and approvals, without the memory's limits on a model.
+    pub async fn pass_for_a_person(
+        &self,
+        tool: Subject<'_>,
+        arguments: Members,
+        call: &Call,
+        onward: Onward<'_>,
+    ) -> Result<Called> {
+        self.gate.recorded(gate::Caller::Person, tool, arguments, call, onward).await
     }
 
     pub fn approvals(&self) -> &Approvals {

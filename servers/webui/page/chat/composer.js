@@ -12,6 +12,8 @@ const MAX_SUGGESTED = 6;
  * @type {Map<string, Chosen[]>}
  */
 const chosenFiles = new Map();
+/** Draws the composer that is shown now, which an upload may outlast. */
+let redraw = () => {};
 /** @type {Promise<{suggestions: {text: string, summary: string}[]}> | undefined} */
 let known;
 
@@ -61,8 +63,8 @@ export function composer(uuid, info, onSent) {
       own.read = await send(`api/attach?${new URLSearchParams({ name: file.name })}`, { method: "POST", body: file });
       own.read?.warnings?.forEach((warning) => toast(`${file.name}: ${warning}`, true));
     } finally {
-      if (own.read) draw();
-      else drop(own);
+      if (!own.read) drop(own);
+      redraw();
     }
   }
 
@@ -88,7 +90,7 @@ export function composer(uuid, info, onSent) {
     const typed = field.value;
     draw();
     // A command may hold a key.
-    if (typed && !typed.startsWith("/") && typed.length < 1e6) sessionStorage.setItem(`draft-${uuid}`, typed);
+    if (typed && !(info.webadvanced && /^\/\w+\s/.test(typed)) && typed.length < 1e6) sessionStorage.setItem(`draft-${uuid}`, typed);
     else sessionStorage.removeItem(`draft-${uuid}`);
     /** @type {{text: string, summary: string}[]} */
     const all = info.webadvanced && typed.startsWith("/") ? (await (known ??= post("api/suggestions"))).suggestions : [];
@@ -101,7 +103,7 @@ export function composer(uuid, info, onSent) {
   /** @param {KeyboardEvent} event */
   function onkeydown(event) {
     const first = suggested.querySelector("button");
-    if (event.key === "Escape") return first ? fill(suggested) : isBusy && stopper.click();
+    if (event.key === "Escape" && first) return event.stopPropagation(), fill(suggested);
     const completes = event.key === "Tab" && !event.shiftKey && first;
     // On a phone, Enter is the only way to a new line.
     const sends = event.key === "Enter" && !event.shiftKey && !event.isComposing && !matchMedia("(pointer: coarse)").matches;
@@ -110,9 +112,11 @@ export function composer(uuid, info, onSent) {
   }
 
   async function submit() {
-    if (isBusy || isSending || sender.disabled) return;
+    if (isSending || sender.disabled) return;
+    if (isBusy) return toast("Wait for this turn, answer its question, or stop it.");
     const [prompt, sent] = [field.value, [...files]];
-    if (info.webadvanced && prompt.trim() === "/clear") return void (location.hash = address("chat", { new: "" }));
+    const [isMove, id] = (info.webadvanced && prompt.trim().match(/^\/(?:clear|restore ([\w-]+))$/)) || [];
+    if (isMove) return void (location.hash = address("chat", id ? { id } : { new: "" }));
     isSending = true;
     await post("prompt", { uuid, prompt: prompt.trim(), attachments: sent.map(({ read }) => read) }).finally(() => (isSending = false));
     sent.forEach(drop);
@@ -122,11 +126,16 @@ export function composer(uuid, info, onSent) {
 
   const attacher = info.useattach && iconButton("attach", "Attach files", () => picker.click());
   const element = form("composer", submit, suggested, h("div", { class: "box" }, chips, h("div", { class: "row" }, attacher, picker, field, sender, stopper)));
+  redraw = draw;
   draw();
   requestAnimationFrame(draw);
   return {
     element,
-    focus: () => field.focus(),
+    // On a phone, that would bring up the keyboard.
+    focus: () => matchMedia("(hover: hover)").matches && field.focus(),
+    stop: () => isBusy && stopper.click(),
+    /** @param {string} text */
+    putBack: (text) => put([text, field.value].filter(Boolean).join("\n")),
     /** @param {boolean} now */
     setBusy(now) {
       if (isBusy !== (isBusy = now)) draw();

@@ -33,6 +33,7 @@ export async function saveHtml(thread) {
   body.querySelectorAll(".chart").forEach((own, at) => own.replaceWith(h("img", { src: canvases[at].toDataURL(), alt: "A chart" })));
   // Without KaTeX's fonts, its MathML is what a browser can show.
   body.querySelectorAll("button, iframe, .katex-html").forEach((own) => own.remove());
+  body.querySelectorAll("[data-kind=map] details").forEach((own) => own.setAttribute("open", ""));
   body.querySelectorAll("[style]").forEach((own) => own.removeAttribute("style"));
   const sheets = await Promise.all(["base", "prose", "chat"].map(async (name) => (await fetch(`styles/${name}.css`)).text()));
   const head = [

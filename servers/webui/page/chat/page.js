@@ -1,7 +1,7 @@
 // The chat page: the list, the thread and the composer, kept up to date with the server.
 
 import { Refusal, address, newId, post } from "../api.js";
-import { attempt, button, code, dialog, empty, fill, h, iconButton, messageOf, pause } from "../dom.js";
+import { attempt, button, code, dialog, empty, fill, h, iconButton, messageOf, pause, toast } from "../dom.js";
 import { composer } from "./composer.js";
 import { conversations } from "./list.js";
 import { Thread } from "./thread.js";
@@ -54,7 +54,9 @@ export async function show({ main, params, signal, info }) {
   const pane = h("section", { class: "chat", "aria-label": "Conversation" }, h("div", { class: "bar" }, opener, title, model, exporter), trouble, thread.element, input.element);
   input.takeDrops(pane);
   fill(main, h("div", { class: "split" }, list.element, pane));
-  if (matchMedia("(hover: hover)").matches) input.focus();
+  input.focus();
+  addEventListener("keydown", ({ key }) => key === "Escape" && !document.querySelector("dialog") && input.stop(), { signal });
+  const name = document.title;
 
   let known = { epoch: "", revision: 0 };
   let shown = "";
@@ -62,9 +64,16 @@ export async function show({ main, params, signal, info }) {
     const woken = new Promise((resolve) => (wake = () => resolve(undefined)));
     try {
       const news = await post("api/chat", { uuid, ...known }, signal);
+      const [last, focused] = [thread.exchanges.at(-1), document.activeElement];
+      if (last?.last?.state === "running" && news.length < thread.exchanges.length) {
+        toast("The server ended before it could save your last message. Here it is again.", true);
+        input.putBack(last.text);
+      }
       thread.update(news, news.epoch !== known.epoch);
+      document.title = news.questions.length ? `Waiting for you · ${name}` : name;
       known = { epoch: news.epoch, revision: news.revision };
       input.setBusy(news.busy);
+      if (focused && !focused.checkVisibility()) input.focus();
       [title.textContent, model.textContent] = [thread.title(), news.model ?? info.model];
       [trouble.hidden, exporter.disabled] = [true, !news.length];
       if (news.length) visited.add(uuid);

@@ -3,6 +3,7 @@
 const mermaid = Reflect.get(globalThis, "mermaid");
 const LIGHT = { primaryColor: "#e2f3f0", primaryBorderColor: "#0f766e", primaryTextColor: "#1d2124", lineColor: "#5a6066", background: "#ffffff" };
 const DARK = { primaryColor: "#17312e", primaryBorderColor: "#4cc9b8", primaryTextColor: "#e7e9ea", lineColor: "#a2a8ad", background: "#1c1f22" };
+const SERIES = ["#14a394", "#e8913a", "#6c7ee1", "#d9578f", "#7fb04a", "#a06cd5", "#d4b12f", "#4aa3d9"];
 let drawn = 0;
 let queue = Promise.resolve();
 
@@ -16,7 +17,13 @@ async function draw({ source, isDark }) {
     htmlLabels: false,
     fontFamily: "system-ui, sans-serif",
     theme: "base",
-    themeVariables: { ...colours, darkMode: isDark, edgeLabelBackground: colours.background },
+    themeVariables: {
+      ...colours,
+      ...Object.fromEntries(SERIES.map((colour, at) => [`pie${at + 1}`, colour])),
+      xyChart: { plotColorPalette: SERIES.join(",") },
+      darkMode: isDark,
+      edgeLabelBackground: colours.background,
+    },
   });
   const holder = document.createElement("template");
   holder.innerHTML = (await mermaid.render(`diagram-${(drawn += 1)}`, source)).svg;

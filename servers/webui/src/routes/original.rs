@@ -66,6 +66,9 @@ struct Line {
 #[derive(Deserialize)]
 pub struct Markdown {
     markdown: String,
+    /// `[[name]]` is a link.
+    #[serde(default)]
+    wiki: bool,
 }
 
 pub async fn info(State(app): State<Arc<App>>) -> Response {
@@ -132,7 +135,7 @@ fn lines_of(entry: &Entry) -> impl Iterator<Item = (&str, &str)> {
         transcript::State::Stopped => Some(("🛑", "Stopped.")),
         transcript::State::Failed => Some(("❌", entry.remark.as_deref().unwrap_or_default())),
     };
-    [(USER, &*entry.text)]
+    [(USER, &*entry.goal)]
         .into_iter()
         .chain(entry.activity.iter().map(|act| (event_of(act.note), &*act.text)))
         .chain(ending)
@@ -154,7 +157,7 @@ pub async fn result(Sent { app, body, .. }: Sent<OfChat>) -> Result<Value> {
         "status": if is_busy { "processing" } else { "finished" },
         "phase": if !is_busy { "finished" } else if last.is_some_and(|own| own.is_planning) { "planning" } else { "execution" },
         "history": Value::from_iter(entries.iter().flat_map(lines_of).map(|(event, message)| json!({"event": event, "message": message}))),
-        "content": lines.map(block).collect::<Vec<_>>().join("\n\n"),
+        "content": html::without_markup(&lines.map(block).collect::<Vec<_>>().join("\n\n")),
         "plan": plan_of(last.map_or(&[], |own| &own.plan), is_busy),
         "subagents": last.map_or(&[][..], |own| &own.subtasks),
         "questions": app.questions.of(&body.uuid),
@@ -164,7 +167,7 @@ pub async fn result(Sent { app, body, .. }: Sent<OfChat>) -> Result<Value> {
 pub async fn stream(app: Arc<App>, uri: Uri) -> Result<Response> {
     let chat = app.chat(&guard::parameter(&uri, "uuid").unwrap_or_default()).await?;
     let events = chat.queue.clone().read(Duration::from_secs(app.options.ssequeuetimeout));
-    let events = events.take_until(app.stop.clone().cancelled_owned()).map(Ok::<_, Infallible>);
+    let events = events.take_until(chat.closed.clone().cancelled_owned()).map(Ok::<_, Infallible>);
     let ping = KeepAlive::new().interval(stream::PING_EVERY).event(Event::default().event("ping").data("{}"));
     Ok(([("x-accel-buffering", "no")], Sse::new(events).keep_alive(ping)).into_response())
 }
@@ -176,6 +179,7 @@ pub async fn load_history(Sent { app, body, .. }: Sent<Loaded>) -> Result<Value>
             (USER | "user", _) => {
                 exchanges.push(Exchange { goal: common::json::plain(message), ..Exchange::default() })
             }
+            ("❌", Some(last)) => last.fate = Fate::Failed(common::json::plain(message)),
             ("final", Some(last)) => {
                 (last.answer, last.fate) = (common::json::plain(message), Fate::Answered)
             }
@@ -184,14 +188,20 @@ pub async fn load_history(Sent { app, body, .. }: Sent<Loaded>) -> Result<Value>
     }
     let chat = app.chat(&body.uuid).await?;
     let mut held = chat.hold()?;
-    // What a client has kept of this very conversation lacks its files and results.
+    // What a client has kept of this very conversation lacks its images and results.
+    let said = |entry: &Entry| {
+        (
+            entry.goal.clone(),
+            if entry.state == transcript::State::Answered { entry.answer.clone() } else { String::new() },
+        )
+    };
     let is_known = chat
         .transcript
         .borrow()
         .entries
         .iter()
-        .map(|entry| &entry.text)
-        .eq(exchanges.iter().map(|own| &own.goal));
+        .map(said)
+        .eq(exchanges.iter().map(|own| (own.goal.clone(), own.answer.clone())));
     if let Some(session) = held.as_mut().filter(|_| !is_known) {
         let saved = session.replace(exchanges);
         app.keeping.note(&chat.id, session);
@@ -211,8 +221,9 @@ pub async fn md2html(Sent { app, body, .. }: Sent<Markdown>) -> Result<Value> {
             format!("At most {} MiB of Markdown are rendered.", MAX_MARKDOWN_BYTES >> 20),
         ));
     }
-    blocking(move || Ok(json!({"html": html::render(&body.markdown, app.host.visuals(), html::HIGHLIGHTED)})))
-        .await
+    let manner =
+        html::Manner { visuals: app.host.visuals(), highlighted: html::HIGHLIGHTED, is_wiki: body.wiki };
+    blocking(move || Ok(json!({"html": html::render(&body.markdown, manner)}))).await
 }
 
 pub async fn ping(Sent { app, body, .. }: Sent<OfChat>) -> Result<Value> {

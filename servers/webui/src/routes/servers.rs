@@ -17,6 +17,8 @@ use crate::app::App;
 use crate::questions::Asker;
 
 const MEMORY: &str = "memory";
+const NO_PACK: &str =
+    "A pack has every session's memories. It needs `usememory=true`, and no `memorysessionheader`.";
 const MAX_WAITING_ATLASES: usize = 4;
 /// The atlas brings a policy of its own. This one takes its origin away.
 const FOR_THE_ATLAS: &str = "sandbox allow-scripts; frame-ancestors 'self'";
@@ -96,6 +98,9 @@ pub async fn call(Sent { app, headers, body }: Sent<Wanted>) -> Result<Value> {
     if server == MEMORY && host.is_child(MEMORY) && !matches!(kind, Kind::Resource) {
         // A session that the operator's proxy names is not the visitor's to choose.
         let named = app.memory_session(&headers, uuid.as_deref().unwrap_or_default());
+        if named.is_some() && name.contains("memory_pack") {
+            return Err(Error::new(Code::FORBIDDEN, NO_PACK));
+        }
         arguments.retain(|key, _| named.is_none() || !key.eq_ignore_ascii_case("session"));
         if matches!(kind, Kind::Tool) {
             arguments.entry("session").or_insert(named.unwrap_or_else(|| host.memory_session()).into());
@@ -132,10 +137,7 @@ pub async fn memory_pack(app: Arc<App>, request: Request) -> Result<Response> {
     let Sent { app, body, .. } = sent::<Meant>(app, request).await?;
     let host = app.host_of(body.uuid.as_deref());
     if !host.is_child(MEMORY) || app.options.memorysessionheader.is_some() {
-        return Err(Error::new(
-            Code::FORBIDDEN,
-            "A pack has every session's memories. It needs `usememory=true`, and no `memorysessionheader`.",
-        ));
+        return Err(Error::new(Code::FORBIDDEN, NO_PACK));
     }
     let arguments = json!({"op": "export", "file": format!("export-{}.zip", random::handle()?)});
     let made = host.ask(MEMORY, "memory_pack", arguments, &until_the_stop(&app)).await?;

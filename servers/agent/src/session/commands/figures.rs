@@ -128,8 +128,10 @@ impl Session {
             }
             _ => return Err(misused("stats")),
         };
-        let saved =
-            files.last().map(|word| self.write(&word["out=".len()..], &format!("{data:#}\n"))).transpose()?;
+        let saved = files
+            .last()
+            .map(|word| self.write("stats", &word["out=".len()..], &format!("{data:#}\n")))
+            .transpose()?;
         Ok(format!("{text}\n\n{}", saved.unwrap_or_default()))
     }
 

@@ -88,7 +88,7 @@ impl Session {
         let given = match name {
             "ingest" => self.writer().and_then(|_| ingestion(rest))?,
             "absorb" if self.host.is_child("wiki") => absorption(rest)?,
-            "absorb" => return self.writer().map(str::to_owned),
+            "absorb" => return Err(Error::new(Code::UNAVAILABLE, "This needs `usewiki=true`.")),
             _ => self.dream(rest)?,
         };
         let mut options: AgentOptions = self.settings.read()?;

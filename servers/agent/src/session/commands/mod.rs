@@ -7,8 +7,6 @@ mod markdown;
 mod options;
 mod wiki;
 
-use std::path::PathBuf;
-
 use common::durable::Access;
 use common::options::UserPath;
 use common::text::{is_plain, nearest, quoted};
@@ -143,19 +141,19 @@ impl Session {
             "cls" => return Ok(Reply::ClearScreen),
             "clear" => return Ok(Reply::Clear),
             "restore" | "resume" => {
-                return Ok(Reply::Restore(Some(rest.to_owned()).filter(|id| !id.is_empty())));
+                return Ok(Reply::Restore(Some(unquoted(rest).to_owned()).filter(|id| !id.is_empty())));
             }
-            "model" => return self.model(rest).await,
+            "model" => return self.model(rest, call).await,
             "last" if rest == "md" => return self.last_answer().map(Reply::Source),
             "last" if rest.is_empty() => self.last_answer()?,
             "last" => return Err(misused("last")),
             "help" | "?" | "" => self.help(),
             "models" => self.models(),
             "show" => self.show(rest),
-            "set" | "toggle" | "unset" | "reset" => Box::pin(self.change(&name, rest)).await?,
+            "set" | "toggle" | "unset" | "reset" => Box::pin(self.change(&name, rest, call)).await?,
             "history" => self.goals(number("history", rest, 20)?),
             "save" if rest.is_empty() => return Err(misused("save")),
-            "save" => self.write(unquoted(rest), &(self.last_answer()? + "\n"))?,
+            "save" => self.write("save", unquoted(rest), &(self.last_answer()? + "\n"))?,
             "context" => Box::pin(self.context(rest, call)).await?,
             "compact" => Box::pin(self.condense(Role::LowCost, number("compact", rest, 6)?, call)).await?,
             "summarize" | "summarise" => {
@@ -187,7 +185,10 @@ impl Session {
         let near = nearest(name, known.iter().map(|own| own.text.trim_start_matches('/')), 1).concat();
         Error::new(
             Code::NOT_FOUND,
-            format!("There is no command {}. The nearest is `/{near}`, and `/help` lists all.", quoted(name)),
+            format!(
+                "There is no command {}. The nearest is `/{near}`, and `/help` lists all. A goal starts with another word.",
+                quoted(name)
+            ),
         )
     }
 
@@ -229,16 +230,20 @@ impl Session {
         )
     }
 
-    fn write(&mut self, typed: &str, text: &str) -> Result<String> {
-        let path: PathBuf = UserPath::from(typed.to_owned()).to_path_buf();
-        if path.metadata().is_ok_and(|own| own.is_file() && own.len() > 0) && !self.written.contains(&path) {
+    /// `command` replaces only what it has written itself, and only while that is unchanged.
+    fn write(&mut self, command: &str, typed: &str, text: &str) -> Result<String> {
+        let path = UserPath::from(typed.to_owned());
+        let is_own = || {
+            files::exact_text(&path).is_ok_and(|old| self.written.contains(&crate::digest([command, &old])))
+        };
+        if path.metadata().is_ok_and(|own| own.is_file() && own.len() > 0) && !is_own() {
             return Err(Error::new(
                 Code::CONFLICT,
                 format!("{} exists, and is left as it is. Give another name.", files::shown(&path)),
             ));
         }
         files::check_writable(&path).and_then(|()| files::write(&path, text, Access::Usual))?;
-        self.written.push(path);
+        self.written.push(crate::digest([command, text]));
         Ok(format!("Saved to {}.", escaped(typed)))
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use common::schema::{self, Schema};
 use common::text::{clip, nearest, quoted};
-use common::{Error, Result, coerce, credentials, json, slon};
+use common::{Call, Error, Result, coerce, credentials, json, slon};
 use model::Definition;
 
 use super::markdown::{escaped, table};
@@ -36,20 +36,16 @@ impl Session {
     /// `line` as it may be shown again or stored. It differs if it holds a secret.
     pub fn without_secrets(&self, line: &str) -> String {
         let (name, rest) = split(line);
-        let (key, value) = match (&*name.to_lowercase(), split(rest)) {
-            ("/set", _) => assignment(rest),
-            ("/model", _) => ("model", rest.find(['(', '{']).map_or("", |start| &rest[start..])),
-            _ => ("", ""),
+        let (key, value) = if name.eq_ignore_ascii_case("/set") { assignment(rest) } else { ("", "") };
+        let name_before = |at: usize| {
+            let before = line[..at].trim_end_matches([' ', '"', '\'']);
+            before.rsplit(|c: char| !c.is_alphanumeric() && !"_-".contains(c)).next().unwrap_or_default()
         };
-        let secret_at = line
-            .match_indices('=')
-            .map(|(at, _)| at)
-            .find(|at| is_secret_key(line[..*at].rsplit(' ').next().unwrap_or_default()));
-        match self.settings.masked(key, value) {
-            masked if masked != value => format!("{name} {key} {masked}"),
-            _ if let Some(at) = secret_at.filter(|_| Session::is_command(line)) => {
-                format!("{}=(hidden)", &line[..at])
-            }
+        let secret_at =
+            line.match_indices(['=', ':']).map(|(at, _)| at).find(|at| is_secret_key(name_before(*at)));
+        match (self.settings.masked(key, value), secret_at) {
+            (masked, _) if masked != value => format!("{name} {key} {masked}"),
+            (_, Some(at)) => format!("{} (hidden)", &line[..=at]),
             _ => credentials::redact(&self.host.agent.record.without_keys(line)),
         }
     }
@@ -107,7 +103,7 @@ impl Session {
         }
     }
 
-    pub(super) async fn change(&mut self, verb: &str, rest: &str) -> Result<String> {
+    pub(super) async fn change(&mut self, verb: &str, rest: &str, call: &Call) -> Result<String> {
         let ((key, value), earlier) = (assignment(rest), self.settings.clone());
         let value = match (verb, key, value) {
             ("reset", ..) => {
@@ -121,6 +117,11 @@ impl Session {
             _ => return Err(misused(verb)),
         };
         self.set([(key.to_owned(), value)]).await?;
+        if !self.settings.makes_the_same_agent(&earlier)
+            && let Err(error) = self.host.check_children(call).await
+        {
+            return self.adopt(earlier).await.and(Err(error));
+        }
         let now = self.settings.declared(key).map(|(name, option)| match self.shown(name, option) {
             value if value.is_empty() => format!("`{name}` is not set."),
             value => format!("`{name}` is {}.", escaped(&value)),
@@ -132,7 +133,7 @@ impl Session {
             .join(" "))
     }
 
-    pub(super) async fn model(&mut self, rest: &str) -> Result<Reply> {
+    pub(super) async fn model(&mut self, rest: &str, call: &Call) -> Result<Reply> {
         let (first, others) = split(rest);
         let slots = [("main", "model"), ("lc", "modellc"), ("val", "modelval"), ("dec", "modeldec")];
         let (slot, value) = match slots.into_iter().find(|(word, _)| *word == first) {
@@ -142,7 +143,7 @@ impl Session {
             None if rest.is_empty() => {
                 return Ok(Reply::Markdown(match self.host.model() {
                     Some(name) => format!(
-                        "The model is **{}**, from {}. `/model main` picks another.",
+                        "The model is **{}**, from {}. `/model NAME` uses a saved one.",
                         escaped(&name),
                         escaped(&self.origin_of("model"))
                     ),
@@ -151,7 +152,7 @@ impl Session {
             }
             None => ("model", rest),
         };
-        Box::pin(self.change("set", &format!("{slot} {value}"))).await.map(Reply::Markdown)
+        Box::pin(self.change("set", &format!("{slot} {value}"), call)).await.map(Reply::Markdown)
     }
 
     fn origin_of(&self, slot: &str) -> String {

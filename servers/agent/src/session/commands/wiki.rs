@@ -1,6 +1,5 @@
 //! The commands that ask the wiki, its graph and the skill library.
 
-use std::sync::Arc;
 use std::time::Instant;
 
 use common::options::UserPath;
@@ -42,7 +41,7 @@ fn remarks(result: &Value) -> String {
     let cut =
         (result["truncated"] == true).then(|| "There is more. Narrow it down to see the rest.".to_owned());
     items(&result["warnings"])
-        .map(|own| escaped(&json::plain(own)))
+        .map(|own| escaped(&json::plain(own).replace('`', "")))
         .chain(cut)
         .map(|line| format!("\n\n{line}"))
         .collect()
@@ -80,7 +79,13 @@ impl Session {
             ("reindex", true) => (self.writer()?, operation, json!({})),
             _ => return Err(misused("wiki")),
         };
-        let result = self.counted(server, tool, arguments, call).await?;
+        let mut result = self.counted(server, tool, arguments, call).await?;
+        // `wiki` speaks only for itself.
+        result
+            .get_mut("access")
+            .filter(|_| self.writer().is_ok())
+            .into_iter()
+            .for_each(|own| *own = "rw".into());
         let pages = [("Page", "path"), ("Title", "title")];
         let shown = match operation {
             "search" if items(&result["results"]).next().is_none() => "No page matches.".to_owned(),
@@ -169,7 +174,7 @@ impl Session {
 
     async fn remount(&mut self, settings: Settings) -> Result<()> {
         // Others who share the agent keep their mounts.
-        if Arc::strong_count(&self.host) > 1 {
+        if self.is_sharing {
             return self.adopt(settings).await;
         }
         self.host.remount(&settings).map(|()| self.settings = settings)
@@ -203,6 +208,11 @@ impl Session {
             ("open" | "read" | "related", false) => json!({"name": unquoted(typed)}),
             ("compose", false) => json!({"names": words(&typed.replace(',', " "))?}),
             ("context", true) if self.host.is_child(library::SERVER) => json!({}),
+            ("search" | "recommend" | "open" | "read" | "related" | "compose", true)
+                if self.host.is_child(library::SERVER) =>
+            {
+                return Err(misused("skills"));
+            }
             (prefix, true) => {
                 let all = self.host.agent.custom.skills.all().iter();
                 let own = all.filter(|skill| skill.name.to_lowercase().starts_with(&prefix.to_lowercase()));
