@@ -19,6 +19,7 @@ import tempfile
 import threading
 import zlib
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 from typing import Any, get_args
 
 import anthropic.types
@@ -306,8 +307,10 @@ def exercise(provider: Any, executable: str, mock: str) -> None:
         words += ["usetools=true", "maxtokens=2000", "useutils=true"]
         words += [] if provider.name == "ollama" else ["maxtotalsteps=1"]
         with tempfile.TemporaryDirectory() as home:
+            Path(home, "own.gif").write_bytes(b"GIF89a")
             ran = subprocess.run(
-                [executable, "goal=Try", *words],
+                [executable, *words],
+                input="Try @own.gif",
                 env={"HOME": home, "AWS_EC2_METADATA_DISABLED": "true"},
                 capture_output=True,
                 check=False,
@@ -318,7 +321,8 @@ def exercise(provider: Any, executable: str, mock: str) -> None:
     assert ran.stdout == "Done\n", ran.stderr
     path, headers, body = sent[1]
     assert (path, headers[provider.header[0]]) == (provider.path, provider.header[1])
-    assert b"R0lGODdh" in body
+    # A tool's image, and the user's.
+    assert b"R0lGODdh" in body and b"R0lGODlh" in body
     request = json.loads(body)
     if isinstance(provider, OpenAi):
         assert "no more tools" in request["messages"].pop()["content"]

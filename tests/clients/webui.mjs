@@ -71,6 +71,8 @@ async function signIn() {
   await page.goto(`${address}/?token=${token}`);
   await sees("What shall we work on?");
   assert(!page.url().includes(token));
+  await page.goto(`${address}/?token=of-an-earlier-start`);
+  await sees("What shall we work on?");
   await inspect("empty");
 }
 
@@ -94,6 +96,13 @@ async function chat() {
   await say("Never finish");
   await role("button", "Stop").click();
   await sees("Stopped");
+  await idle();
+
+  await say("Ask me");
+  await role("radio", "Tokyo").check();
+  await inspect("question");
+  await role("button", "Answer").click();
+  await page.locator(".answer", { hasText: "The user answers: Tokyo" }).waitFor();
   await idle();
 
   const name = "<img src=x onerror=alert(1)>.pdf";
@@ -163,6 +172,10 @@ async function wiki() {
   await page.locator(".prose h1", { hasText: "On call" }).waitFor();
   assert.match(await page.locator(".prose").innerText(), /<img src=x onerror=alert\(1\)>/);
   assert.equal(await page.locator("main :is(script, img, [href^=javascript])").count(), 0);
+  await page.goto(`${address}/#/wiki?page=notes/links.md`);
+  await role("link", "Plain").waitFor();
+  const leads = await page.locator(".prose a").evaluateAll((all) => all.map(({ hash }) => [...new URLSearchParams(hash.split("?")[1])][0].join(" ")));
+  assert.deepEqual(leads, ["page notes/C++.md", "page notes/C.md", "page notes/C.md", "folder runbooks/"]);
   await role("link", "Lint").click();
   await sees("broken link");
   await inspect("lint");
@@ -201,9 +214,10 @@ async function tools() {
   await page.locator(".outcome pre", { hasText: "+09:00" }).first().waitFor();
   await inspect("tools");
   await role("combobox", "Server").selectOption("wiki");
-  await page.getByRole("button", { name: /^search/ }).click();
+  await page.getByRole("button", { name: /^retrieve/ }).click();
   await page.getByLabel("query").fill("deploy");
   await page.keyboard.press("Enter");
+  await role("button", "Approve", page.locator("dialog")).click();
   await sees("Worked");
 }
 

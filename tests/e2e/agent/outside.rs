@@ -135,6 +135,14 @@ fn a_real_model_streams_and_calls_a_tool_in_both_formats() {
                 && ran.stderr.contains(ran.stdout.trim())
                 && of("reply")[1]["usage"]["inputTokens"].as_u64() > Some(50)
         );
+        folder.write("lines", "Say hello.\nSay it again.\n/stats");
+        let mut console = command(&folder, &Model::saying([]), &[&model, "maxtokens=10"]);
+        let ran = run(console.stdin(std::fs::File::open(folder.path("lines")).unwrap()));
+        assert!(
+            ran.code == 0 && ran.stdout.contains("| Goals | 2 |") && !ran.stdout.starts_with('|'),
+            "{}",
+            ran.stderr
+        );
     }
 }
 

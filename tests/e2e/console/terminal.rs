@@ -7,29 +7,11 @@ use crate::agent::{assert_has, empty};
 use crate::support::model::{KEY, Model, Say, call, text};
 use crate::support::{Folder, Terminal, eventually, exit_of, terminate};
 
-const LONG: &[&str] = &[
-    "Once upon ",
-    "a time",
-    ".",
-    ".",
-    ".",
-    ".",
-    ".",
-    ".",
-    ".",
-    ".",
-    ".",
-    ".",
-    ".",
-    ".",
-    ".",
-    ".",
-    ".",
-    ".",
-    ".",
-    ".",
-    " the end",
-];
+static LONG: [&str; 60] = {
+    let mut pieces = ["."; 60];
+    (pieces[0], pieces[59]) = ("Once upon a time", " the end");
+    pieces
+};
 
 #[test]
 fn a_conversation_is_held_interrupted_and_resumed_in_a_new_process() {
@@ -37,7 +19,7 @@ fn a_conversation_is_held_interrupted_and_resumed_in_a_new_process() {
     let script = [
         call("current-time", json!({"timezone": "UTC"})),
         text(answer),
-        Say::Slowly(LONG),
+        Say::Slowly(&LONG),
         call("current-time", json!({})),
         text("Still here"),
         text("You are Ada"),

@@ -55,6 +55,10 @@ fn script(sent: &Sent) -> Say {
         last if last.starts_with("How do we") => {
             call("retrieve", json!({"query": "how to roll back a release"}))
         }
+        last if last.starts_with("Ask me") => {
+            call("question", json!({"question": "Which region?", "options": ["Lisbon", "Tokyo"]}))
+        }
+        last if last.starts_with("The user answers") => text(last),
         last if last.starts_with("Never") => Say::Silence,
         last if last.starts_with("Draw") => text(FIGURES),
         last if last.starts_with("Read this") => {
@@ -82,6 +86,9 @@ fn wiki() -> Folder {
                 "Each release goes to the canary first. See [rolling back](rollback.md#steps) and [the checklist](checklist.md).",
             ),
         ),
+        ("notes/C++.md", "# C++".to_owned()),
+        ("notes/C.md", "---\naliases: [Plain]\n---\n# C".to_owned()),
+        ("notes/links.md", "# Links\n\n[[C++]], [[C]], [[Plain]] and [all](../runbooks/).".to_owned()),
         ("on-call.md", page("On call", "Who is paged, and when", MARKUP)),
         (
             "architecture.md",
@@ -125,7 +132,7 @@ fn a_person_chats_reads_the_wiki_forgets_a_memory_and_calls_a_tool() {
         "title=Billing migration",
         "text=Invoices move to the new ledger in three batches.",
     ]);
-    let options = "usehistory=true usewiki=true usememory=true memoryreflect=false mcp=time requireapproval=retrieve \
+    let options = "usehistory=true usewiki=true usememory=true memoryreflect=false mcp=time useutils=true requireapproval=retrieve \
         approvaltimeout=600 usevectors=true usecharts=true usemaps=true usemath=true";
     let web = Web::start(&folder, &model, &options.split(' ').collect::<Vec<_>>());
 

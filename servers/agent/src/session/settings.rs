@@ -107,6 +107,11 @@ impl Settings {
             .map(|value| value.as_str().map_or_else(|| slon::to_string(value), str::to_owned))
     }
 
+    /// Whether a switch that is off by default is on.
+    pub(super) fn is_on(&self, name: &str) -> bool {
+        self.value(name).and_then(|own| coerce::boolean(&own.into())) == Some(true)
+    }
+
     /// Where the option has its value from, if from anywhere that it names.
     pub(super) fn source(&self, name: &str) -> Option<String> {
         let is_typed = |word: &String| word.split_once('=').is_some_and(|(key, _)| self.name_of(key) == name);

@@ -34,10 +34,15 @@ pub struct Subtasks {
     told: [Mutex<Vec<usize>>; 2],
 }
 
-pub struct Unwatched;
+/// It says whether charts would be drawn, which changes the prompt.
+pub struct Unwatched(pub bool);
 
 impl View for Unwatched {
     fn show(&self, _: &Event) {}
+
+    fn draws_charts(&self) -> bool {
+        self.0
+    }
 }
 
 impl Subtask {
@@ -58,7 +63,8 @@ impl Subtask {
 /// Nobody can be asked in it, so a call that needs an approval is denied.
 async fn run(host: &Host, goal: String, session: &str, call: Call) -> Result<Progress> {
     let origin = Origin { id: common::random::handle()?, ..Origin::default() };
-    let job = Job::new(&host.agent, Goal::new(&host.agent, String::new(), origin)?.seat, &Unwatched, call)?;
+    let job =
+        Job::new(&host.agent, Goal::new(&host.agent, String::new(), origin)?.seat, &Unwatched(false), call)?;
     let mut assignment = Assignment::new(&job, goal, Part::Delegate, job.seat.post.clone());
     assignment.needs = Some(Needs::default());
     crew::alongside(&job, session, async { Ok(job.crew.start(&job, assignment)?.ended().await) }).await

@@ -25,9 +25,9 @@ const ANALYSE: &str = "This is the record of a conversation with an agent, and t
 const ANALYSED_BYTES: usize = 40_000;
 
 /// For work beside the conversation.
-fn job<'h>(host: &'h Host, call: &Call) -> Result<(Job<'h>, Goal)> {
+fn job<'h>(host: &'h Host, view: &'h Unwatched, call: &Call) -> Result<(Job<'h>, Goal)> {
     let goal = Goal::new(&host.agent, String::new(), Origin::default())?;
-    Ok((Job::new(&host.agent, goal.seat.clone(), &Unwatched, call.clone())?, goal))
+    Ok((Job::new(&host.agent, goal.seat.clone(), view, call.clone())?, goal))
 }
 
 impl Session {
@@ -44,7 +44,8 @@ impl Session {
             }
             _ => return Err(misused("context")),
         }
-        let (job, goal) = job(&self.host, call)?;
+        let view = Unwatched(self.settings.is_on("useasciiviz"));
+        let (job, goal) = job(&self.host, &view, call)?;
         let (offer, mut prompt) = (Offer::gather(&job, &goal).await?, Prompt::default());
         prompt.update(&job, &goal, &offer, Tiers::new(&job).protocol(offer.is_empty()));
         let frame = tokens::of_request(&Request {
@@ -86,7 +87,7 @@ impl Session {
         let host = self.host.clone();
         let size = |session: &Session| session.history.sizes().iter().map(|(_, tokens)| tokens).sum::<u64>();
         host.agent.models.check(call)?;
-        let ((job, _), before) = (job(&host, call)?, size(self));
+        let ((job, _), before) = (job(&host, &Unwatched(false), call)?, size(self));
         let Some(summary) = self.history.condense(&job, role, kept).await? else {
             return Ok(format!(
                 "There is nothing before the last {kept} exchanges. A smaller number folds more."

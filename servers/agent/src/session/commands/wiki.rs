@@ -181,9 +181,7 @@ impl Session {
     }
 
     pub(super) async fn graph(&self, rest: &str, call: &Call) -> Result<String> {
-        if self.settings.value("usewikigraph").and_then(|own| common::coerce::boolean(&own.into()))
-            != Some(true)
-        {
+        if !self.settings.is_on("usewikigraph") {
             return Err(Error::new(Code::UNAVAILABLE, "This needs `usewiki=true usewikigraph=true`."));
         }
         let words = words(rest)?;
