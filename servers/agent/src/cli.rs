@@ -68,24 +68,15 @@ struct Task {
 impl GoalProgram {
     /// Whether a command line that names no server asks for a goal.
     pub fn is_meant_by(words: &[String]) -> bool {
-        let selects = |key: &str| {
-            [
-                "goal",
-                "exec",
-                "agent",
-                "agentfile",
-                "planfile",
-                "plancontent",
-                "resumerun",
-                "runstatus",
-                "outerloop",
-            ]
-            .iter()
-            .any(|own| own.eq_ignore_ascii_case(key))
+        let is_among = |key: &str, names: &[&str]| names.iter().any(|own| own.eq_ignore_ascii_case(key));
+        let selects = |&(key, value): &(&str, &str)| {
+            // A person who names an agent without a goal means to talk to it.
+            let is_for_talk = || common::console::has_terminal() && options::lacks_a_goal(value);
+            is_among(key, &["goal", "exec", "planfile", "plancontent", "resumerun", "runstatus", "outerloop"])
+                || (is_among(key, &["agent", "agentfile"]) && !is_for_talk())
         };
-        let keys: Vec<_> = words.iter().map(|word| word.split_once('=').map(|(key, _)| key)).collect();
-        keys.iter().flatten().any(|key| selects(key))
-            || (ambient_goal().is_some() && keys.iter().all(Option::is_some))
+        let pairs: Vec<_> = words.iter().map(|word| word.split_once('=')).collect();
+        pairs.iter().flatten().any(selects) || (ambient_goal().is_some() && pairs.iter().all(Option::is_some))
     }
 }
 

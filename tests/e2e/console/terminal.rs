@@ -198,3 +198,19 @@ fn a_conversation_that_is_in_use_or_a_script_does_not_get_in_the_way() {
     (0..12).for_each(|_| drop(super::piped(&folder, &model, &[], "A script")));
     Terminal::run(&console(&folder, &model, &["resume=true"])).sees("Precious");
 }
+
+#[test]
+fn an_agent_file_without_a_goal_is_talked_to_and_a_bare_sentence_is_a_goal() {
+    let (folder, model) = (
+        Folder::with([("a.md", "---\nname: Butler\nyouare: A butler\n---\n")]),
+        Model::always(text("Indeed")),
+    );
+    let mut terminal = Terminal::run(&console(&folder, &model, &["agent=a.md"]));
+    terminal.enter("Tea, please");
+    terminal.sees("Indeed");
+    assert!(terminal.text().starts_with("Butler · ") && model.sent()[0].system().starts_with("A butler"));
+    assert_eq!(
+        crate::support::run(&mut crate::agent::command(&folder, &model, &["Is 1+1=2 true?"])).stdout,
+        "Indeed\n"
+    );
+}

@@ -32,6 +32,12 @@ use crate::record::RecordOptions;
 use crate::supervised::ContractOptions;
 use crate::tools::ToolOptions;
 
+/// Of the value of `agent=`.
+pub fn lacks_a_goal(agent: &str) -> bool {
+    agent_file::read(agent)
+        .is_ok_and(|own| ["goal", "exec", "planfile"].iter().all(|key| own.get(key).is_none()))
+}
+
 #[derive(Deserialize, JsonSchema)]
 pub struct AgentOptions {
     #[serde(flatten)]
