@@ -178,6 +178,7 @@ fn auto_fits_the_effort_to_the_goal_and_an_option_wins() {
         &chosen("What time is it?", &["modelstrategy=auto"]),
         &["low: modelstrategy=delegate useplanning=false evidencegate=false"],
     );
+    assert!(!chosen("What time is it?", &[]).contains("complexity"));
     assert_has(
         &chosen("Migrate production", &[]),
         &["high, with risks: modelstrategy=advisor useplanning=true evidencegate=true"],

@@ -106,14 +106,18 @@ pub async fn choose(job: &Job<'_>, goal: &mut Goal) -> Result<()> {
             goal.planning.suggest();
         }
     }
-    job.notice(format!(
-        "The goal's complexity is {}{}: modelstrategy={} useplanning={} evidencegate={}.",
-        format!("{grade:?}").to_lowercase(),
-        if is_risky { ", with risks" } else { "" },
-        common::json::plain(&serde_json::json!(choice.strategy)),
-        goal.planning.is_on(),
-        choice.has_gate
-    ));
+    // In a chat, most goals are simple, and nothing changes for them.
+    let is_as_usual = choice.strategy == Strategy::Default && !choice.has_gate && !goal.planning.is_on();
+    if grade != Complexity::Low || !is_as_usual {
+        job.notice(format!(
+            "The goal's complexity is {}{}: modelstrategy={} useplanning={} evidencegate={}.",
+            format!("{grade:?}").to_lowercase(),
+            if is_risky { ", with risks" } else { "" },
+            common::json::plain(&serde_json::json!(choice.strategy)),
+            goal.planning.is_on(),
+            choice.has_gate
+        ));
+    }
     let _ = job.chosen.set(choice);
     Ok(())
 }
