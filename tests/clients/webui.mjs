@@ -207,7 +207,13 @@ async function tools() {
   await role("link", "Tools").click();
   await role("combobox", "Server").selectOption("time");
   await page.getByRole("button", { name: /^timezone-tools/ }).waitFor();
+  await sees("is known to trouble a client");
+  await role("combobox", "Server").selectOption("odd");
+  await sees("Inline the type");
   await inspect("servers");
+  await page.getByRole("button", { name: /^Overview/ }).click();
+  await inspect("check");
+  await role("combobox", "Server").selectOption("time");
   await page.getByRole("button", { name: /^current-time/ }).click();
   await page.getByLabel("timezone").fill("Asia/Tokyo");
   await page.keyboard.press("Enter");

@@ -9,6 +9,7 @@ mod failure;
 mod handler;
 mod oauth;
 mod opening;
+pub mod portability;
 mod sources;
 mod transport;
 mod written;

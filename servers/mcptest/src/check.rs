@@ -1,20 +1,17 @@
 //! `check=true`: how a server will fare with real clients. It calls no tool.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use common::Result;
-
-use common::paging::json_size;
+use common::connect::portability::{self, BYTES_A_TOKEN, Finding, Severity, sent_bytes};
+use common::console::style::{self, Ink};
 use common::text::clip;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::portability::{self, Finding, Severity};
 use crate::session::{Session, Source};
-use common::console::style::{self, Ink};
 
-const BYTES_A_TOKEN: usize = 4;
 const MAX_NOISE_LINES: usize = 20;
 const MAX_PLACES: usize = 5;
 
@@ -45,31 +42,17 @@ pub async fn run(session: &Session) -> Result<Report> {
     let began = Instant::now();
     let pages = session.tool_pages().await?;
     let list_time = began.elapsed();
-    // Pages may overlap when the list changes between them.
-    let (mut tools, mut findings, mut first_seen) = (Vec::new(), Vec::new(), HashMap::new());
-    for (page, tool) in
-        pages.iter().enumerate().flat_map(|(at, page)| page.iter().map(move |tool| (at, tool)))
-    {
-        let name = crate::show::text(&tool["name"]);
-        match first_seen.insert(name, (page, tool)) {
-            _ if session.definition.hides(name) => {}
-            None => tools.push(tool.clone()),
-            Some((earlier, same)) if earlier != page && same == tool => {}
-            Some(_) => findings.push(portability::duplicate(name)),
-        }
-    }
-    let bytes = |tool: &Value| json_size(&[&tool["name"], &tool["description"], &tool["inputSchema"]]);
+    let (tools, findings) = portability::check(&pages, |name| session.definition.hides(name));
     let cost = |tool: &Value| Cost {
         tool: crate::show::text(&tool["name"]).to_owned(),
-        tokens: bytes(tool) / BYTES_A_TOKEN,
+        tokens: sent_bytes(tool) / BYTES_A_TOKEN,
     };
     let mut largest: Vec<_> = tools.iter().map(cost).collect();
     largest.sort_by_key(|cost| std::cmp::Reverse(cost.tokens));
     largest.truncate(3);
-    findings.extend(tools.iter().flat_map(portability::findings));
     let noise = session.record.of(&[Source::Noise]);
     let (schema_bytes, ms) =
-        (tools.iter().map(bytes).sum(), |time: Duration| time.as_micros() as f64 / 1000.0);
+        (tools.iter().map(sent_bytes).sum(), |time: Duration| time.as_micros() as f64 / 1000.0);
     Ok(Report {
         ok: noise.is_empty() && findings.iter().all(|finding| finding.severity != Severity::Error),
         start_ms: ms(session.start_time),

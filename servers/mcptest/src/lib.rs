@@ -3,7 +3,6 @@
 mod answers;
 mod check;
 mod menus;
-mod portability;
 mod script;
 mod session;
 mod show;

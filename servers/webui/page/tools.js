@@ -7,6 +7,7 @@ import { fieldsOf } from "./forms.js";
 /** @typedef {{kind: string, name: string, about: string, schema: any, listed: any}} Item */
 
 const HINTS = { readOnlyHint: "only reads", destructiveHint: "may destroy", openWorldHint: "reaches outside" };
+const SHOWN_PLACES = 5;
 const KINDS = { tool: "Tools", prompt: "Prompts", resource: "Resources" };
 
 /** @param {unknown} value */
@@ -100,16 +101,32 @@ function connect() {
   const box = dialog("Try a server", form("fields", submit, h("h2", {}, "Try a server"), h("div", { class: "field" }, h("label", { for: "mcp" }, "Server"), field, help), fault, actions));
 }
 
+/**
+ * What some clients refuse in the tools, by rule, with the errors first.
+ * @param {{severity: string, message: string, tool: string, path: string}[]} findings
+ */
+function check(findings) {
+  const sorted = [...findings].sort((one, other) => one.severity.localeCompare(other.severity));
+  const rules = [...new Map(sorted.map(({ message, severity }) => [message, severity]))].map(([message, severity]) => {
+    const places = findings.filter((own) => own.message === message).map(({ tool, path }) => h("small", {}, `${tool} ${path}`));
+    const more = places.length > SHOWN_PLACES && h("small", {}, `and ${places.length - SHOWN_PLACES} more`);
+    return h("li", {}, h("span", { class: `tag ${severity}` }, severity), h("div", {}, h("p", {}, ...ticked(message)), ...places.slice(0, SHOWN_PLACES), more));
+  });
+  const verdict = rules.length ? h("ul", { class: "rows" }, ...rules) : h("p", { class: "quiet" }, "Nothing in these tools' schemas is known to trouble a client.");
+  return h("section", { class: "check" }, h("h2", {}, "Check"), verdict);
+}
+
 /** @param {any} described */
-function overview({ identity, tools, problems }) {
+function overview({ identity, tools, problems, findings, tokens }) {
   const { serverInfo, protocolVersion, transport, instructions } = identity;
-  const facts = [serverInfo.version && `version ${serverInfo.version}`, transport, `protocol ${protocolVersion}`, count(tools.length, "tool")];
+  const facts = [serverInfo.version && `version ${serverInfo.version}`, transport, `protocol ${protocolVersion}`, `${count(tools.length, "tool")} in about ${count(tokens, "token")}`];
   return [
     h("h2", { class: "title" }, String(serverInfo.title ?? serverInfo.name)),
     h("p", { class: "quiet" }, facts.filter(Boolean).join(" · ")),
     ...problems.map((/** @type {string} */ own) => h("p", { class: "banner" }, own)),
     instructions && h("p", { class: "verbatim" }, ...ticked(instructions)),
     h("p", { class: "quiet" }, "Pick a tool to call it. Calls are real, and the agent's policy and approvals apply."),
+    tools.length > 0 && check(findings),
   ];
 }
 
@@ -143,18 +160,23 @@ export async function show({ main, params, signal, info }) {
   if (!described) return;
   const known = itemsOf(described);
 
-  /** @param {Item} [item] */
-  function choose(item) {
+  /**
+   * Without an item, the overview. A phone shows either that or the list.
+   * @param {Item} [item]
+   */
+  function choose(item, isOpened = !!item) {
     history.replaceState(null, "", address("tools", item ? { server, kind: item.kind, name: item.name } : { server }));
-    split.classList.toggle("chosen", !!item);
+    split.classList.toggle("chosen", isOpened);
     const back = h("button", { class: "bare narrow", onclick: () => choose() }, icon("back"), server);
-    fill(sheet, ...(item ? [back, ...bench(server, item, signal)] : overview(described)));
-    const entry = (/** @type {Item} */ own) =>
-      h("li", {}, h("button", { class: "bare", "aria-current": own === item && "true", onclick: () => (choose(own), sheet.focus()) }, h("span", {}, own.name), h("small", {}, own.about)));
+    fill(sheet, back, ...(item ? bench(server, item, signal) : overview(described)));
+    const entry = (/** @type {Item | undefined} */ own) => {
+      const label = [h("span", {}, own?.name ?? "Overview"), h("small", {}, own?.about ?? count(described.findings.length, "finding"))];
+      return h("li", {}, h("button", { class: "bare", "aria-current": own === item && "true", onclick: () => (choose(own, true), sheet.focus()) }, ...label));
+    };
     filter.oninput = () => {
       const fitting = known.filter(({ name, about }) => `${name} ${about}`.toLowerCase().includes(filter.value.toLowerCase()));
       const groups = Object.entries(KINDS).map(([kind, title]) => ({ title, own: fitting.filter((own) => own.kind === kind) }));
-      fill(items, ...groups.flatMap(({ title, own }) => [own.length > 0 && h("li", { class: "group" }, title), ...own.map(entry)]));
+      fill(items, !filter.value && entry(undefined), ...groups.flatMap(({ title, own }) => [own.length > 0 && h("li", { class: "group" }, title), ...own.map(entry)]));
     };
     filter.dispatchEvent(new Event("input"));
   }

@@ -132,9 +132,10 @@ fn a_person_chats_reads_the_wiki_forgets_a_memory_and_calls_a_tool() {
         "title=Billing migration",
         "text=Invoices move to the new ledger in three batches.",
     ]);
-    let options = "usehistory=true usewiki=true usememory=true memoryreflect=false mcp=time useutils=true requireapproval=retrieve \
+    let options = "usehistory=true usewiki=true usememory=true memoryreflect=false useutils=true requireapproval=retrieve \
         approvaltimeout=600 usevectors=true usecharts=true usemaps=true usemath=true";
-    let web = Web::start(&folder, &model, &options.split(' ').collect::<Vec<_>>());
+    let mcp = format!("mcp={}", json!(["time", crate::support::mock("odd", &["odd"])]));
+    let web = Web::start(&folder, &model, &options.split(' ').chain([&*mcp]).collect::<Vec<_>>());
 
     let mut node = Command::new("node");
     node.arg(project().join("tests/clients/webui.mjs")).arg(installed("node_modules"));

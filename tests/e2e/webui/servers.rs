@@ -5,10 +5,23 @@ use serde_json::{Value, json};
 use super::Web;
 use crate::agent::{assert_has, empty};
 use crate::support::model::{Model, text};
-use crate::support::{Folder, each, files_below};
+use crate::support::{Folder, each, files_below, mini_a, mock, run};
 
 fn call(server: &str, name: &str, arguments: Value) -> Value {
     json!({"server": server, "name": name, "arguments": arguments})
+}
+
+#[test]
+fn a_server_gets_the_same_check_as_in_the_tester() {
+    let (folder, mcp) = (empty(), format!("mcp={}", mock("a", &["odd"])));
+    let report = run(&mut mini_a(&["mcptest", &mcp, "check=true"])).json();
+    let web = Web::start(&folder, &Model::always(text("")), &[&mcp]);
+    let described = web.post("/api/server", json!({"server": "a"}));
+    assert_has(&each(&described["findings"], "rule").join(" "), &["duplicate", "root", "boolean-schema"]);
+    assert_eq!(
+        (&described["findings"], &described["tokens"]),
+        (&report["findings"], &report["schemaTokens"])
+    );
 }
 
 #[test]

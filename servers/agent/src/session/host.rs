@@ -192,6 +192,12 @@ impl Host {
         }
     }
 
+    /// The pages of all its tools, before their schemas are mended for a model.
+    pub async fn tools_as_sent(&self, server: &str, call: &Call) -> Result<Vec<Vec<Value>>> {
+        let connection = self.hub_of(server)?.connection(server, call).await?;
+        connection.pages(Listing::Tools, call).await.map_err(|failure| failure.error)
+    }
+
     /// The result as the protocol has it. The policy, hooks and approvals apply as to a model's call.
     pub async fn call(&self, server: &str, tool: &str, arguments: Members, call: &Call) -> Result<Members> {
         if self.is_the_memory(server) {

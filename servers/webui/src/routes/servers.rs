@@ -1,5 +1,6 @@
 //! The wiki, memory and tools pages are clients of the agent's servers. These routes carry their requests.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -7,7 +8,7 @@ use axum::extract::{Path, Request, State};
 use axum::http::StatusCode;
 use axum::http::header::{CONTENT_SECURITY_POLICY, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
-use common::connect::Listing;
+use common::connect::{Listing, portability};
 use common::{Call, Code, Error, Members, Result, random};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -73,7 +74,12 @@ pub async fn describe(Sent { app, body, .. }: Sent<Meant>) -> Result<Value> {
         let items = host.list(&body.server, listing, &call).await;
         all[listing.key()] = items.map_err(|error| problems.push(error.message)).unwrap_or_default().into();
     }
-    all["problems"] = problems.into();
+    let offered: HashSet<_> =
+        all["tools"].as_array().into_iter().flatten().filter_map(|tool| tool["name"].as_str()).collect();
+    let pages = if offered.is_empty() { Vec::new() } else { host.tools_as_sent(&body.server, &call).await? };
+    let (tools, findings) = portability::check(&pages, |name| !offered.contains(name));
+    let tokens = tools.iter().map(portability::sent_bytes).sum::<usize>() / portability::BYTES_A_TOKEN;
+    (all["problems"], all["findings"], all["tokens"]) = (problems.into(), json!(findings), tokens.into());
     Ok(all)
 }
 

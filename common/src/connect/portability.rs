@@ -1,9 +1,15 @@
-//! What in a tool's listing some client or model provider refuses.
+//! What a tool's listing costs, and what in it some client or model provider refuses.
 
-use common::text::is_plain;
+use std::collections::HashMap;
+
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::paging::json_size;
+use crate::text::is_plain;
+
+/// For an estimate.
+pub const BYTES_A_TOKEN: usize = 4;
 const MAX_NAME: usize = 64;
 /// Those that Gemini takes.
 const SAFE_FORMATS: [&str; 6] = ["date-time", "enum", "int32", "int64", "float", "double"];
@@ -31,7 +37,31 @@ struct Walk<'t> {
     found: Vec<Finding>,
 }
 
-pub fn duplicate(name: &str) -> Finding {
+/// What a model is sent of it in every request.
+pub fn sent_bytes(tool: &Value) -> usize {
+    json_size(&[&tool["name"], &tool["description"], &tool["inputSchema"]])
+}
+
+/// The tools of a server's list, each once, and what is found in them.
+pub fn check(pages: &[Vec<Value>], is_hidden: impl Fn(&str) -> bool) -> (Vec<Value>, Vec<Finding>) {
+    // Pages may overlap when the list changes between them.
+    let (mut tools, mut found, mut first_seen) = (Vec::new(), Vec::new(), HashMap::new());
+    for (page, tool) in
+        pages.iter().enumerate().flat_map(|(at, page)| page.iter().map(move |tool| (at, tool)))
+    {
+        let name = tool["name"].as_str().unwrap_or_default();
+        match first_seen.insert(name, (page, tool)) {
+            _ if is_hidden(name) => {}
+            None => tools.push(tool.clone()),
+            Some((earlier, same)) if earlier != page && same == tool => {}
+            Some(_) => found.push(duplicate(name)),
+        }
+    }
+    found.extend(tools.iter().flat_map(findings));
+    (tools, found)
+}
+
+fn duplicate(name: &str) -> Finding {
     let message = "Two tools have this name. Providers refuse that.";
     Finding {
         severity: Severity::Error,
@@ -42,7 +72,7 @@ pub fn duplicate(name: &str) -> Finding {
     }
 }
 
-pub fn findings(tool: &Value) -> Vec<Finding> {
+fn findings(tool: &Value) -> Vec<Finding> {
     use Severity::{Error, Warning};
     let name = tool["name"].as_str().unwrap_or_default();
     let mut walk = Walk { tool: name, found: Vec::new() };
