@@ -172,6 +172,10 @@ def servers(executable: str, earlier: str, home: str) -> None:
 
         return run
 
+    # How a file came into the page cache changes its start by up to a tenth.
+    executable, earlier = shutil.copy(executable, "now"), shutil.copy(earlier, "then")
+    executable, earlier = os.path.abspath(executable), os.path.abspath(earlier)
+    os.sync()
     for words in (["time"], ["files"], ["wiki"], ["memory", f"homedir={home}"]):
         print(f"From launch to the tools of {words[0]}")
         in_turns(
