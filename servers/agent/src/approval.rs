@@ -241,7 +241,7 @@ impl Approvals {
         let decided = match (webhook, desk) {
             (None, Some(desk)) => desk.park(&pending, patience, call).await,
             (Some(webhook), _) => in_time(patience, call, posted(webhook, &pending, seat, patience)).await,
-            (None, None) => in_time(patience, call, elicited(request, call)).await,
+            (None, None) => in_time(patience, call, elicited(request, patience, call)).await,
         };
         let outcome = match decided {
             Ok(decision) => decision.into(),
@@ -327,7 +327,7 @@ async fn posted(
         .ok_or_else(|| Error::new(Code::UPSTREAM, "The webhook's answer has no `approved` of true or false."))
 }
 
-async fn elicited(request: &Request, call: &Call) -> Result<Decision> {
+async fn elicited(request: &Request, patience: Duration, call: &Call) -> Result<Decision> {
     let question = match &request.origin {
         Cause::AgentRequested { reason } => format!("The agent asks for your approval: {reason}"),
         Cause::ConfigGate { .. } => {
@@ -341,7 +341,7 @@ async fn elicited(request: &Request, call: &Call) -> Result<Decision> {
         ));
     }
     let approved = call
-        .confirm(&question)
+        .confirm(&format!("{question}\nWithout an answer in {} s, it is denied.", patience.as_secs()))
         .await?
         .ok_or_else(|| Error::new(Code::UNAVAILABLE, "There is nobody to ask."))?;
     Ok(Decision::new(approved, None))

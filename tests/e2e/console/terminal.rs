@@ -114,6 +114,7 @@ fn only_a_yes_typed_after_the_question_approves() {
     terminal.press("y\r");
     terminal.reply("Approve? [y/N]", "\r");
     terminal.sees("Refused");
+    assert_has(&terminal.text(), &["Without an answer in 60 s, it is denied."]);
     terminal.enter("Go again");
     terminal.reply("Approve? [y/N]", "y\r");
     terminal.sees("Allowed");
