@@ -81,6 +81,7 @@ async function chat() {
   await page.locator(".question").waitFor();
   assert.match(await page.locator(".question").innerText(), /retrieve.*roll back/s);
   await inspect("approval");
+  await sees("Without an answer in 600 s");
   await role("button", "Approve").click();
   await page.locator(".running .answer", { hasText: "Roll back in three steps" }).waitFor();
   assert(!(await page.locator(".answer").innerText()).includes("on call"), "the answer came in one piece");
@@ -138,6 +139,12 @@ async function figures() {
   const drawn = ["figure[data-kind=diagram] img", "figure[data-kind=chart] canvas", ".katex"].map((own) => page.locator(own).first());
   await Promise.all([...drawn, map.locator("path.leaflet-interactive")].map((own) => own.waitFor()));
   await sees("This cannot be drawn");
+  const middlePoint = (at) =>
+    page.locator("figure[data-kind=chart]").nth(at).locator("canvas").evaluate((canvas) => {
+      const [first, middle, last] = globalThis.Chart.getChart(canvas).getDatasetMeta(0).data.map(({ x }) => x);
+      return ((middle - first) / (last - first)).toFixed(1);
+    });
+  assert.deepEqual([await middlePoint(1), await middlePoint(2)], ["0.1", "0.5"]);
   await map.locator("path.leaflet-interactive").click();
   assert.equal(await map.locator(".leaflet-popup-content").innerText(), "<b onclick=alert(1)>Lisbon</b>");
   await inspect("map");

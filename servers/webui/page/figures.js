@@ -60,15 +60,31 @@ async function diagram(source) {
 }
 
 /**
+ * With a value that is no ISO date, it becomes an axis of categories, so that no point is left out.
+ * @param {any} scale
+ * @param {string} axis
+ * @param {any} data
+ */
+async function prepareTimeAxis(scale, axis, { labels = [], datasets }) {
+  const Chart = await library("chartjs-adapter-date-fns/dist/chartjs-adapter-date-fns.bundle.min.js", "Chart");
+  const placed = datasets.flatMap((/** @type {any} */ set) => set.data).flatMap((/** @type {any} */ point) => point?.[axis] ?? []);
+  const dates = new Chart._adapters._date({});
+  if ((placed.length ? placed : labels).some((/** @type {unknown} */ own) => dates.parse(own) === null)) scale.type = "category";
+  // Models write formats in Moment's letters, which this library refuses.
+  scale.time = { unit: scale.time?.unit };
+}
+
+/**
  * @param {any} config
  * @param {HTMLElement} place
  */
 async function chart(config, place) {
   const Chart = await library("chart.js/dist/chart.umd.min.js", "Chart");
   config.type ??= config.data?.datasets?.[0]?.type;
-  // A time axis needs a library for dates. As categories, they are in order but evenly spaced.
-  for (const scale of /** @type {any[]} */ (Object.values(config.options?.scales ?? {}))) if (scale?.type?.startsWith?.("time")) scale.type = "category";
   if (!Array.isArray(config.data?.datasets) || !Chart.registry.controllers.get(config.type)) throw new Error("It needs a known type, and datasets.");
+  for (const [name, scale] of Object.entries(config.options?.scales ?? {})) {
+    if (scale?.type?.startsWith?.("time")) await prepareTimeAxis(scale, scale.axis ?? name[0], config.data);
+  }
   const isRound = ["pie", "doughnut", "polarArea"].includes(config.type);
   config.data.datasets.forEach((/** @type {any} */ set, /** @type {number} */ at) => {
     const colour = COLOURS[at % COLOURS.length];

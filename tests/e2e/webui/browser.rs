@@ -42,6 +42,15 @@ flowchart LR
 {type: 'bar', data: {labels: ['Jul', 'Aug', 'Sep', 'Oct'], datasets: [{label: 'Releases', data: [12, 15, 14, 19]}, {label: 'Rollbacks', data: [3, 2, 2, 1]}]}}
 ```
 
+```chart
+{type: 'line', data: {labels: ['2026-01-01', '2026-01-02', '2026-01-11'], datasets: [{label: 'Errors', data: [3, 5, 1]}]},
+ options: {scales: {x: {type: 'time', time: {unit: 'day', displayFormats: {day: 'YYYY-MM-DD'}}}}}}
+```
+
+```chart
+{type: 'line', data: {labels: ['Spring', 'Summer', 'Autumn'], datasets: [{label: 'Pages', data: [3, 5, 1]}]}, options: {scales: {x: {type: 'time'}}}}
+```
+
 ```mermaid
 no such <img src=x onerror=alert(1)> diagram
 ```
