@@ -20,6 +20,7 @@ pub struct Call {
     caller: Option<String>,
     owner: Option<Arc<str>>,
     headers: Headers,
+    hosts_apps: bool,
     client: Option<Arc<dyn Client>>,
     notes: Arc<Mutex<Notes>>,
 }
@@ -111,11 +112,20 @@ impl Call {
         &self.headers
     }
 
+    pub fn with_app_host(self, hosts_apps: bool) -> Self {
+        Call { hosts_apps, ..self }
+    }
+
+    /// Whether the client has declared the MCP Apps extension, and so keeps an app's own tools from its model.
+    pub fn hosts_apps(&self) -> bool {
+        self.hosts_apps
+    }
+
     pub fn owned_by(self, owner: &str) -> Self {
         Call { owner: Some(owner.into()), ..self }
     }
 
-    /// The session or goal that the call belongs to. It is empty where there is none.
+    /// The id of the HTTP session, or the goal, that the call belongs to. It is empty where there is none.
     pub fn owner(&self) -> &str {
         self.owner.as_deref().unwrap_or_default()
     }

@@ -2,8 +2,11 @@
 //!
 //! Messages name the key and never repeat its value, which may be a secret.
 
+use std::cell::Cell;
+
 use serde_json::{Map, Value};
 
+use crate::json::{self, MAX_REQUEST_VALUES};
 use crate::schema::{self, Schema};
 use crate::slon;
 use crate::text::{is_near, nearest, quoted};
@@ -20,7 +23,7 @@ pub enum Input<'a> {
 
 /// `given` with declared names and types, and without absent values.
 pub fn object(given: Map<String, Value>, schema: &Schema, input: Input) -> Result<Map<String, Value>> {
-    members(given, schema, input, "").map_err(match input {
+    members(given, schema, input, &Allowance::default(), "").map_err(match input {
         Input::Options(_) => Error::option,
         Input::Arguments => Error::argument,
     })
@@ -35,10 +38,26 @@ pub fn declared<'a>(schema: &'a Schema, key: &str) -> Option<(&'a str, &'a Schem
 
 pub type Fitted<T> = std::result::Result<T, String>;
 
+/// The values that have been read out of texts. They escaped the count of the request that the texts came in.
+#[derive(Default)]
+pub struct Allowance(Cell<usize>);
+
+impl Allowance {
+    /// Counts the values that `text` can hold as JSON, SLON or a list, and says whether they are within the limit.
+    pub fn admits(&self, text: &str) -> bool {
+        let marks =
+            text.bytes().filter(|byte| matches!(byte, b'[' | b'(' | b'{' | b',' | b'|' | b':')).count();
+        let hidden = if json::count_values(text.as_bytes()) == usize::MAX { usize::MAX } else { marks };
+        self.0.set(self.0.get().saturating_add(hidden));
+        self.0.get() <= MAX_REQUEST_VALUES
+    }
+}
+
 fn members(
     given: Map<String, Value>,
     schema: &Schema,
     input: Input,
+    allowance: &Allowance,
     parent: &str,
 ) -> Fitted<Map<String, Value>> {
     let noun = if matches!(input, Input::Options(_)) { "option" } else { "argument" };
@@ -74,7 +93,7 @@ fn members(
             });
         };
         if !empty || (value.is_string() && member.contains_key("x-keep-empty")) {
-            fitted.insert(name.to_owned(), fit(value, member, input, &format!("{parent}{name}"))?);
+            fitted.insert(name.to_owned(), fit(value, member, input, allowance, &format!("{parent}{name}"))?);
         }
     }
     match schema::strings(schema, "required").find(|name| !fitted.contains_key(*name)) {
@@ -83,11 +102,28 @@ fn members(
     }
 }
 
-fn fit(value: Value, schema: &Schema, input: Input, name: &str) -> Fitted<Value> {
+fn fit(value: Value, schema: &Schema, input: Input, allowance: &Allowance, name: &str) -> Fitted<Value> {
     let must_be = |what: &str| format!("`{name}` must be {what}.");
-    let structured =
-        |text: &str| slon::parse(text).map_err(|error| format!("`{name}` is not SLON or JSON: {error}."));
-    match (schema::text(schema, "type"), value) {
+    let count = |text: &str| match allowance.admits(text) {
+        true => Ok(()),
+        false => {
+            Err(format!("`{name}` holds too many values. There are at most {MAX_REQUEST_VALUES} in all."))
+        }
+    };
+    let structured = |text: &str| {
+        count(text)?;
+        match input {
+            Input::Arguments if let Ok(value) = json::parse_keeping_digits(text) => Ok(value),
+            _ => slon::parse(text).map_err(|error| format!("`{name}` is not SLON or JSON: {error}.")),
+        }
+    };
+    let kind = schema::text(schema, "type");
+    let value = match json::literal(&value) {
+        Some(_) if kind == "object" => return Err(must_be("a map, such as (key: value)")),
+        Some(digits) if ["string", "integer", "number"].contains(&kind) => digits.into(),
+        _ => value,
+    };
+    match (kind, value) {
         ("string", Value::String(text)) => choose(text, schema, name),
         ("string", scalar @ (Value::Number(_) | Value::Bool(_))) => choose(scalar.to_string(), schema, name),
         ("string", _) => Err(must_be("a text")),
@@ -107,6 +143,7 @@ fn fit(value: Value, schema: &Schema, input: Input, name: &str) -> Fitted<Value>
                     if item.contains_key("enum")
                         || (matches!(input, Input::Options(_)) && schema::text(item, "type") != "object") =>
                 {
+                    count(&text)?;
                     // The commas of a glob's `{a,b}` stay.
                     let mut depth = 0;
                     let separates = |c| {
@@ -119,18 +156,18 @@ fn fit(value: Value, schema: &Schema, input: Input, name: &str) -> Fitted<Value>
             };
             let items = if let Value::Array(items) = value { items } else { vec![value] };
             let present = items.into_iter().enumerate().filter(|(_, item)| !item.is_null() && *item != "");
-            present.map(|(at, value)| fit(value, item, input, &format!("{name}[{at}]"))).collect()
+            present.map(|(at, value)| fit(value, item, input, allowance, &format!("{name}[{at}]"))).collect()
         }
         ("object", Value::String(text))
             if schema.contains_key("x-shorthand")
                 && (matches!(input, Input::Arguments) || !text.trim_start().starts_with(['(', '{'])) =>
         {
             let given = Map::from_iter([(schema::text(schema, "x-shorthand").to_owned(), text.into())]);
-            fit(given.into(), schema, input, name)
+            fit(given.into(), schema, input, allowance, name)
         }
         ("object", value) => match if let Value::String(text) = &value { structured(text)? } else { value } {
             Value::Object(given) if schema.contains_key("properties") => {
-                members(given, schema, input, &format!("{name}.")).map(Value::Object)
+                members(given, schema, input, allowance, &format!("{name}.")).map(Value::Object)
             }
             free_form @ Value::Object(_) => Ok(free_form),
             _ => Err(must_be("a map, such as (key: value)")),
@@ -236,6 +273,24 @@ mod tests {
         let expected = json!({"query": "42", "wiki": ["a", "{b,c}"], "limit": 2, "mode": "fast", "mounts": [{"name": "7"}]});
         assert_eq!(fitted(given.clone(), Input::Options(&|_, _| Ok(false))), Ok(expected));
         assert_eq!(fitted(given, Input::Arguments).unwrap()["wiki"], json!(["a, {b,c}"]));
+    }
+
+    #[test]
+    fn a_number_keeps_its_digits_as_a_text_and_in_a_free_map() {
+        let given = r#"{"query": 1.50, "limit": 5.00, "data": "{\"id\": 1180591620717411303425}"}"#;
+        let fitted = fitted(json::parse_keeping_digits(given).unwrap(), Input::Arguments).unwrap();
+        assert_eq!(
+            json::to_text(&fitted),
+            r#"{"query":"1.50","limit":5,"data":{"id":1180591620717411303425}}"#
+        );
+    }
+
+    #[test]
+    fn values_inside_texts_count_together() {
+        let list = format!("[{}]", vec!["0"; MAX_REQUEST_VALUES * 2 / 3].join(","));
+        assert!(fitted(json!({"query": "x", "wiki": list}), Input::Arguments).is_ok());
+        let both = json!({"query": "x", "wiki": list, "data": format!("(list: {list})")});
+        assert!(fitted(both, Input::Arguments).unwrap_err().contains("too many values"));
     }
 
     #[test]

@@ -1,13 +1,21 @@
 //! JSON that is passed on.
 
+mod count;
+mod literals;
+
 use serde_json::Value;
+
+pub use self::count::{MAX_REQUEST_VALUES, ValueCounter, count_values};
+pub use self::literals::{
+    literal, parse_keeping_digits, restore_digits, restored, round_literals, to_text, unmark_literals,
+};
 
 /// More than a double holds.
 const MAX_DIGITS: usize = 17;
 
 /// A string as it is, and any other value as JSON.
 pub fn plain(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+    literal(value).or(value.as_str()).map_or_else(|| to_text(value), str::to_owned)
 }
 
 /// `text` parsed, unless that could change a number in it. The error says why not.

@@ -51,7 +51,7 @@ pub use error::{Code, Error, Result};
 #[cfg(feature = "serve")]
 pub use serve::{
     gate::{Admission, Gate, HttpLimits},
-    http::{Routes, Site, serve_routes},
+    http::{Routes, Site, expect_upload, serve_routes},
     prompts::{Prompt, PromptPage, Prompts},
     relay::{Members, REJECTION, Relay, Relayed},
     resources::{Resource, ResourcePage, ResourceText, Resources},

@@ -59,6 +59,7 @@ impl Budget {
         let mut part = prefix_chars(text, max_chars);
         while let size = json_size(part)
             && size > self.bytes
+            && !part.is_empty()
         {
             part = prefix_bytes(part, part.len() * self.text_room() / size);
         }
@@ -154,6 +155,14 @@ mod tests {
             next = part.next;
         }
         assert_eq!(seen, [&all[..2], &all[2..3], &all[3..]]);
+    }
+
+    #[test]
+    fn a_prefix_fits_any_budget_however_small() {
+        for bytes in 0..20 {
+            let part = Budget::of(bytes).prefix("é\"\n and more than fits in any", 100);
+            assert!(json_size(part) <= bytes || part.is_empty(), "{bytes}: {part}");
+        }
     }
 
     #[test]

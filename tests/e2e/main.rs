@@ -8,6 +8,7 @@
 
 mod agent;
 mod backends;
+mod bounds;
 mod command_line;
 mod compatibility;
 mod console;

@@ -187,6 +187,7 @@ impl Entry {
             Some(_) => tokio::runtime::Builder::new_multi_thread(),
             None => tokio::runtime::Builder::new_current_thread(),
         };
+        runtime.on_thread_park(crate::memory::release_if_due);
         let runtime =
             runtime.max_blocking_threads(BLOCKING_THREADS).enable_all().build().map_err(Error::internal)?;
         let service = Arc::new(runtime.block_on(async { start(&values, shared, mode) })?);

@@ -7,7 +7,7 @@ use super::{exit_code, print, terminal};
 use crate::serve::service::Service;
 use crate::serve::shutdown;
 use crate::serve::tool::{Output, Reader};
-use crate::{Call, Error, Result, options};
+use crate::{Call, Error, Result, json, options};
 
 /// The exit code after Ctrl-C, as a shell has it.
 pub const INTERRUPTED: u8 = 130;
@@ -20,9 +20,10 @@ pub async fn run(service: &Service, words: &[String]) -> Result<ExitCode> {
         () = interrupted => return Ok(ExitCode::from(INTERRUPTED)),
     };
     match (outcome, reader) {
-        (Ok(Output { value, shown, is_bad_news, .. }), _) => {
+        (Ok(Output { mut value, shown, is_bad_news, .. }), _) => {
             let text = match reader {
                 Reader::Person if !service.options.toon => {
+                    json::unmark_literals(&mut value);
                     terminal::harmless(&shown.unwrap_or_else(|| terminal::outline(&value)))
                 }
                 _ => service.encode(&value),
@@ -30,7 +31,7 @@ pub async fn run(service: &Service, words: &[String]) -> Result<ExitCode> {
             print(&text).map(|_| ExitCode::from(u8::from(is_bad_news)))
         }
         (Err(error), Reader::Person) => Err(error),
-        (Err(error), _) => print(&error.to_json().to_string()).map(|_| exit_code(&error)),
+        (Err(error), _) => print(&json::to_text(&error.to_json())).map(|_| exit_code(&error)),
     }
 }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::http::request::Parts;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rmcp::model::{
     self, CallToolRequestParams, CallToolResponse, CallToolResult, CompleteRequestParams, CompleteResult,
@@ -26,11 +27,18 @@ use super::relaying::announce;
 use super::resources::{ResourcePage, Resources};
 use super::service::Service;
 use super::tool::{Effect, Reader, Spec, blocking};
+use super::wire::Arguments;
 use crate::connect::Listing;
 use crate::text::quoted;
 use crate::{Call, Code, Error, Result, Trust, schema};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
+
+const APPS_EXTENSION: &str = "io.modelcontextprotocol/ui";
+
+/// The id of the session that a request came in, as an extension of the request.
+#[derive(Clone)]
+pub struct Owner(pub Arc<str>);
 
 pub type Context = RequestContext<RoleServer>;
 pub type Answer<T> = std::result::Result<T, ErrorData>;
@@ -105,7 +113,13 @@ impl ServerHandler for Handler {
         Ok(ListToolsResult::with_all_items(own.chain(relayed).collect()))
     }
 
-    async fn call_tool(&self, request: CallToolRequestParams, context: Context) -> Answer<CallToolResponse> {
+    async fn call_tool(
+        &self,
+        mut request: CallToolRequestParams,
+        context: Context,
+    ) -> Answer<CallToolResponse> {
+        let of_http = || context.extensions.get::<Parts>()?.extensions.get::<Arguments>();
+        request.arguments = context.extensions.get::<Arguments>().or_else(of_http).and_then(Arguments::take);
         let service = &self.0;
         if service.relay().is_some() || service.has_lasting_calls {
             return self.relay_call(request, context).await;
@@ -284,7 +298,8 @@ impl Handler {
     ) -> Answer<GetPromptResult> {
         let (service, name) = (self.0.clone(), request.name);
         let text = |(key, value): (String, Value)| {
-            Some((key, value.as_str().filter(|text| !text.is_empty())?.to_owned()))
+            let text = crate::json::literal(&value).or(value.as_str());
+            Some((key, text.filter(|text| !text.is_empty())?.to_owned()))
         };
         let arguments = request.arguments.into_iter().flatten().filter_map(text).collect();
         let run = |call: Call| {
@@ -349,14 +364,15 @@ impl Handler {
 }
 
 pub fn new_call(context: &Context) -> Call {
-    let request = context.extensions.get::<axum::http::request::Parts>();
+    let request = context.extensions.get::<Parts>();
     let caller = request.and_then(|request| request.extensions.get::<Caller>());
-    let session = request.and_then(|request| request.headers.get("mcp-session-id")?.to_str().ok());
     let headers = request.iter().flat_map(|request| &request.headers);
+    let extensions = context.client_capabilities().and_then(|declared| declared.extensions);
     let call = Call::new(context.ct.clone(), caller.map(|caller| caller.0.clone()))
-        .with_headers(crate::Headers::of(headers.map(|(name, value)| (name.as_str(), value.as_bytes()))));
-    match session {
-        Some(session) => call.owned_by(&format!("session {session}")),
+        .with_headers(crate::Headers::of(headers.map(|(name, value)| (name.as_str(), value.as_bytes()))))
+        .with_app_host(extensions.is_some_and(|extensions| extensions.contains_key(APPS_EXTENSION)));
+    match context.extensions.get::<Owner>() {
+        Some(Owner(session)) => call.owned_by(session),
         None => call,
     }
 }

@@ -10,6 +10,7 @@ mod metrics;
 pub mod options;
 pub mod pending;
 pub mod prompts;
+mod quota;
 pub mod relay;
 mod relaying;
 pub mod resources;

@@ -85,7 +85,7 @@ impl Handler {
                     format!("[{label}] {}", tool["description"].as_str().unwrap_or_default()).into();
             }
         }
-        Ok((items.into_iter().filter_map(|item| serde_json::from_value(item).ok()).collect(), next))
+        Ok((items.iter_mut().filter_map(typed).collect(), next))
     }
 
     pub(super) async fn relay_call(
@@ -130,9 +130,9 @@ impl Handler {
         let start = |call| async move { service.relayed(method, params, call).await }.boxed();
         match self.attend(resumed, context, start).await {
             Reply::Question(question) => Ok(Err(question)),
-            Reply::Done(outcome) => serde_json::from_value(outcome.map_err(protocol_error)?.into())
+            Reply::Done(outcome) => typed(&mut outcome.map_err(protocol_error)?.into())
                 .map(Ok)
-                .map_err(|_| ErrorData::internal_error("The server's result is malformed.", None)),
+                .ok_or_else(|| ErrorData::internal_error("The server's result is malformed.", None)),
         }
     }
 
@@ -196,11 +196,35 @@ pub(super) async fn announce<F: Future<Output = bool>>(
     }
 }
 
+/// `value` as a type of rmcp's. The protocol's own numbers must be real ones there, and all others keep their digits.
+fn typed<T: DeserializeOwned>(value: &mut Value) -> Option<T> {
+    round_protocol_numbers(value);
+    T::deserialize(&*value).ok()
+}
+
+fn round_protocol_numbers(value: &mut Value) {
+    match value {
+        Value::Array(items) => {
+            for item in items {
+                round_protocol_numbers(item);
+            }
+        }
+        Value::Object(members) => {
+            for (key, member) in members {
+                match key.as_str() {
+                    "priority" | "size" | "total" => crate::json::round_literals(member),
+                    "_meta" | "inputSchema" | "outputSchema" => {}
+                    _ => round_protocol_numbers(member),
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
 /// A block of a kind that the protocol lacks becomes text, so that the rest still arrives.
 pub(super) fn tool_result(mut result: Members) -> CallToolResult {
-    let block = |block: Value| {
-        serde::Deserialize::deserialize(&block).unwrap_or_else(|_| ContentBlock::text(block.to_string()))
-    };
+    let block = |mut block: Value| typed(&mut block).unwrap_or_else(|| ContentBlock::text(block.to_string()));
     let blocks = result.get_mut("content").and_then(Value::as_array_mut).map(std::mem::take);
     let mut typed = CallToolResult::success(blocks.into_iter().flatten().map(block).collect());
     typed.structured_content = result.remove("structuredContent").filter(|value| !value.is_null());

@@ -91,6 +91,15 @@ pub trait Server: Sized + Send + Sync + 'static {
         Box::pin(async { Ok(Vec::new()) })
     }
 
+    /// Whether it keeps something for the HTTP session `owner` that must stay within reach. Such a session neither
+    /// expires nor is evicted. It must not block.
+    fn session_is_needed(&self, _owner: &str) -> bool {
+        false
+    }
+
+    /// Called once when the HTTP session `owner` is deleted, expires or is evicted. It must not block.
+    fn session_ended(&self, _owner: &str) {}
+
     /// Awaited once, when serving has ended.
     fn close(&self) -> Asked<'_, ()> {
         Box::pin(async { Ok(()) })

@@ -24,7 +24,7 @@ use super::tool::{self, Effect, Output, Reader, Running, Spec};
 use crate::checkup::Finding;
 use crate::coerce::{self, Input};
 use crate::text::{nearest, quoted};
-use crate::{Asked, Call, Code, Error, Result};
+use crate::{Asked, Call, Code, Error, Result, json};
 
 const MAX_CALLS_AT_ONCE: usize = 1024;
 const MAX_TOOL_NAME: usize = 64;
@@ -59,6 +59,8 @@ trait Erased: Send + Sync {
     fn relay(&self) -> Option<&dyn Relay>;
     fn routes(self: Arc<Self>, address: SocketAddr) -> Asked<'static, Routes>;
     fn examine(self: Arc<Self>, call: Call) -> Asked<'static, Vec<Finding>>;
+    fn session_is_needed(&self, owner: &str) -> bool;
+    fn session_ended(&self, owner: &str);
     fn close(&self) -> Asked<'_, ()>;
     fn stop(&self);
 }
@@ -90,6 +92,14 @@ impl<S: Server> Erased for S {
 
     fn examine(self: Arc<Self>, call: Call) -> Asked<'static, Vec<Finding>> {
         Server::examine(self, call)
+    }
+
+    fn session_is_needed(&self, owner: &str) -> bool {
+        Server::session_is_needed(self, owner)
+    }
+
+    fn session_ended(&self, owner: &str) {
+        Server::session_ended(self, owner);
     }
 
     fn close(&self) -> Asked<'_, ()> {
@@ -167,6 +177,14 @@ impl Service {
         self.server.clone().examine(call).await
     }
 
+    pub fn session_is_needed(&self, owner: &str) -> bool {
+        self.server.session_is_needed(owner)
+    }
+
+    pub fn session_ended(&self, owner: &str) {
+        self.server.session_ended(owner);
+    }
+
     pub async fn close(&self) {
         self.tasks.iter().for_each(TaskManager::shutdown);
         let _ = self.server.close().await;
@@ -179,7 +197,11 @@ impl Service {
     /// Starts a call's line in the audit log.
     pub fn audit_arguments(&self, call: &Call, arguments: &Map<String, Value>) {
         if self.options.audit && self.about.trust != Trust::Public {
-            call.audit("arguments", audit::redacted(arguments));
+            let mut arguments = Value::from(arguments.clone());
+            json::unmark_literals(&mut arguments);
+            if let Value::Object(arguments) = &arguments {
+                call.audit("arguments", audit::redacted(arguments));
+            }
         }
     }
 
@@ -210,8 +232,12 @@ impl Service {
             self.audit_arguments(&call, &shown.collect());
         }
         self.observed(&tool.spec.name, call.clone(), async {
-            let arguments = coerce::object(arguments, &tool.spec.input, Input::Arguments)?;
-            (tool.run)(arguments.into(), call, reader).await
+            let mut arguments = coerce::object(arguments, &tool.spec.input, Input::Arguments)?.into();
+            // Only a relay passes its arguments on to a transport, which is what writes a literal as a number.
+            if self.relay().is_none() {
+                json::round_literals(&mut arguments);
+            }
+            (tool.run)(arguments, call, reader).await
         })
         .await
     }
@@ -258,7 +284,7 @@ impl Service {
     /// A result as the text that a client gets.
     pub fn encode(&self, value: &Value) -> String {
         let toon = self.options.toon.then(|| toon_format::encode_default(value).ok());
-        toon.flatten().unwrap_or_else(|| value.to_string())
+        json::restore_digits(toon.flatten().unwrap_or_else(|| value.to_string()))
     }
 }
 

@@ -3,9 +3,9 @@
 
 use std::io::{self, BufRead, Read, Write};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
+use rmcp::model::{ClientJsonRpcMessage, GetExtensions, JsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::Transport;
 use rmcp::{RoleServer, ServiceExt};
@@ -14,14 +14,19 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::handler::Handler;
+use super::quota::{self, Reservation};
 use super::service::Service;
 use super::shutdown;
-use super::wire::{self, MAX_MESSAGE_BYTES, Screened};
+use super::wire::{self, INTERNAL_ERROR, INVALID_REQUEST, MAX_MESSAGE_BYTES, Screened};
+use crate::POLL_CANCELLATION;
+use crate::json::{self, MAX_REQUEST_VALUES};
 
 /// How long running calls may still answer after the end of input.
 const GRACE: Duration = Duration::from_secs(2);
 const FLUSH_TIMEOUT: Duration = Duration::from_millis(500);
 const QUEUE: usize = 64;
+/// How long a large request waits for earlier ones to free their memory. No later line is read meanwhile.
+const QUOTA_WAIT: Duration = Duration::from_secs(5);
 
 pub async fn serve(service: Arc<Service>) -> io::Result<()> {
     let signal = shutdown::signal()?;
@@ -83,11 +88,11 @@ fn read_messages(
         }
         let screened = if line.len() > MAX_MESSAGE_BYTES && !line.ends_with(b"\n") {
             stdin.skip_until(b'\n').ok()?;
-            Screened::Refused(wire::oversized(&line))
+            refused(&line, INVALID_REQUEST, &format!("A message has at most {MAX_MESSAGE_BYTES} bytes."))
         } else if line.trim_ascii().is_empty() {
             Screened::Dropped
         } else {
-            wire::screen(&line)
+            screen(line)
         };
         match screened {
             Screened::Message(message, _) => to_server.blocking_send(*message).ok()?,
@@ -97,6 +102,37 @@ fn read_messages(
             Screened::Dropped => {}
         }
     }
+}
+
+fn refused(line: &[u8], code: i32, why: &str) -> Screened {
+    Screened::Refused(wire::refusal(wire::id_in(line), code, why))
+}
+
+fn screen(line: Vec<u8>) -> Screened {
+    let values = json::count_values(&line);
+    if values > MAX_REQUEST_VALUES {
+        return refused(&line, INVALID_REQUEST, &wire::too_many_values());
+    }
+    let mut reservation = Reservation::default();
+    let since = Instant::now();
+    while !reservation.cover(line.len(), values) {
+        if since.elapsed() > QUOTA_WAIT {
+            return refused(&line, INTERNAL_ERROR, quota::EXHAUSTED);
+        }
+        std::thread::sleep(POLL_CANCELLATION);
+    }
+    let (envelope, arguments) = match wire::split(&line) {
+        Ok(split) => split,
+        Err(reply) => return Screened::Refused(reply),
+    };
+    let mut screened = wire::typed(envelope);
+    if let Screened::Message(message, _) = &mut screened
+        && let JsonRpcMessage::Request(sent) = &mut **message
+    {
+        sent.request.extensions_mut().insert(arguments);
+        sent.request.extensions_mut().insert(Arc::new(reservation));
+    }
+    screened
 }
 
 fn write_messages(mut to_client: mpsc::Receiver<Outgoing>) -> io::Result<()> {
@@ -129,7 +165,7 @@ impl Transport<RoleServer> for Lines {
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
         let outgoing = self.outgoing.clone();
         async move {
-            let line = Outgoing::Line(serde_json::to_vec(&message)?);
+            let line = Outgoing::Line(json::restore_digits(serde_json::to_string(&message)?).into());
             outgoing.send(line).await.map_err(|_| io::ErrorKind::BrokenPipe.into())
         }
     }

@@ -1,24 +1,37 @@
 //! What no shipped server shows from outside: a panic, a hidden writer, and sessions.
 
 use std::sync::Arc;
+use std::time::Instant;
 
+use parking_lot::Mutex;
+use rmcp::transport::streamable_http_server::session::SessionManager;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, json};
 
 use super::http::Endpoint;
+use super::http::sessions::{MAX_IDLE, Sessions};
 use super::options::ServeOptions;
 use super::service::Service;
 use super::tool::Reader;
 use crate::{About, Call, Code, Mode, Result, Server, Tool, Trust};
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Default, Deserialize, JsonSchema)]
 struct Fixture {
     writable: bool,
+    #[serde(skip)]
+    ended: Arc<Mutex<Vec<String>>>,
+    #[serde(skip)]
+    needed: Arc<Mutex<String>>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 struct Nothing {}
+
+#[derive(Serialize, JsonSchema)]
+struct Owned {
+    owner: String,
+}
 
 impl Server for Fixture {
     const ABOUT: About = About {
@@ -41,7 +54,8 @@ impl Server for Fixture {
             Tool::reads("fine", "").blocking(|_, nothing: Nothing, _| Ok(nothing)),
             Tool::reads::<Nothing>("panic-blocking", "").blocking(|_, _: Nothing, _| panic!("private")),
             Tool::reads::<Nothing>("panic-async", "").running(async |_, _: Nothing, _| panic!("private")),
-            Tool::adds("append", "").blocking(|_, nothing: Nothing, _| Ok(nothing)),
+            Tool::adds("append", "")
+                .blocking(|_, _: Nothing, call| Ok(Owned { owner: call.owner().to_owned() })),
             Tool::destroys("delete", "").blocking(|_, nothing: Nothing, _| Ok(nothing)),
         ]
     }
@@ -49,10 +63,18 @@ impl Server for Fixture {
     fn writable(&self) -> bool {
         self.writable
     }
+
+    fn session_is_needed(&self, owner: &str) -> bool {
+        *self.needed.lock() == owner
+    }
+
+    fn session_ended(&self, owner: &str) {
+        self.ended.lock().push(owner.to_owned());
+    }
 }
 
 fn service(writable: bool, options: ServeOptions) -> Arc<Service> {
-    Arc::new(Service::new(Fixture { writable }, options).unwrap())
+    Arc::new(Service::new(Fixture { writable, ..Fixture::default() }, options).unwrap())
 }
 
 #[tokio::test]
@@ -86,7 +108,7 @@ async fn a_privileged_server_cannot_be_opened_without_a_token() {
 /// Posts one request, and gives the status, the session id and the body.
 fn post(url: &str, session: Option<&str>, method: &str) -> (u16, Option<String>, String) {
     let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}});
-    let params = if method == "initialize" { hello } else { json!({}) };
+    let params = if method == "initialize" { hello } else { json!({"name": "append"}) };
     let agent = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build().new_agent();
     let mut request = agent.post(url).content_type("application/json");
     if let Some(session) = session {
@@ -121,4 +143,36 @@ async fn fault_16_sessions_are_kept_unless_stateless_and_a_lost_one_gets_404() {
     let url = listening(true).await;
     assert_eq!(post(&url, None, "initialize").1, None);
     assert_eq!(post(&url, Some(&session), "tools/list").0, 200);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_call_is_owned_by_its_session_and_by_none_when_stateless() {
+    let url = listening(false).await;
+    let session = post(&url, None, "initialize").1.unwrap();
+    assert!(post(&url, Some(&session), "tools/call").2.contains(&format!(r#"{{"owner":"{session}"}}"#)));
+    assert!(post(&listening(true).await, Some(&session), "tools/call").2.contains(r#"{"owner":""}"#));
+}
+
+#[tokio::test]
+async fn the_server_hears_once_of_each_session_that_is_deleted_evicted_or_expired() {
+    let fixture = Fixture::default();
+    let ended = fixture.ended.clone();
+    let needed = fixture.needed.clone();
+    let sessions = Sessions::start(Arc::new(Service::new(fixture, ServeOptions::default()).unwrap()));
+    let mut all = Vec::new();
+    for _ in 0..1024 {
+        all.push(sessions.create_session().await.unwrap());
+    }
+    let ids: Vec<_> = all.iter().map(|(id, _)| id.clone()).collect();
+    *needed.lock() = ids[0].to_string();
+
+    all.push(sessions.create_session().await.unwrap());
+    sessions.close_session(&ids[9]).await.unwrap();
+    sessions.close_session(&ids[9]).await.unwrap();
+    sessions.expire(Instant::now()).await;
+    assert_eq!(*ended.lock(), [&*ids[1], &*ids[9]]);
+
+    sessions.expire(Instant::now() + MAX_IDLE * 2).await;
+    assert_eq!(ended.lock().len(), 1024);
+    assert!(sessions.has_session(&ids[0]).await.unwrap() && !sessions.has_session(&ids[2]).await.unwrap());
 }

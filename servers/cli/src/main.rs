@@ -41,7 +41,17 @@ const SERVERS: &[Entry] = &[
 static ALLOCATOR: common::memory::Allocator = common::memory::Allocator;
 
 fn main() -> ExitCode {
+    #[cfg(unix)]
+    survive_file_size_limit();
     run().unwrap_or_else(|error| launch::report(&error))
+}
+
+/// Makes a write past `ulimit -f` an error of that write. The signal is caught, since children would inherit ignoring it.
+#[cfg(unix)]
+fn survive_file_size_limit() {
+    use std::sync::Arc;
+    use std::sync::atomic::AtomicBool;
+    let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::new(AtomicBool::new(false)));
 }
 
 fn run() -> Result<ExitCode> {

@@ -203,3 +203,22 @@ fn the_samples_of_each_format_open() {
         write(&mut client, json!("One more"));
     }
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_write_past_the_file_size_limit_fails_alone() {
+    use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
+    let (_folder, mut client) = fresh(&[]);
+    write(&mut client, json!("Before the limit."));
+    let server = Pid::from_child(&client.child);
+    let usual = getrlimit(Resource::Fsize);
+    prlimit(Some(server), Resource::Fsize, Rlimit { current: Some(100_000), ..usual }).unwrap();
+    client.failure(
+        "unavailable",
+        "memory_document",
+        json!({"op": "write", "title": "t", "text": "word ".repeat(50_000)}),
+    );
+    prlimit(Some(server), Resource::Fsize, usual).unwrap();
+    write(&mut client, json!("After the limit."));
+    assert_eq!(search(&mut client, "limit").len(), 2);
+}

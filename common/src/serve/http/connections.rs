@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
+use axum::middleware::{from_fn, map_response};
 use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -13,10 +14,22 @@ use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tokio::time::sleep;
 
+use super::bodies;
 use crate::HttpLimits;
 
 /// For the last answers, and for streams that never end.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(2);
+/// Each connection may buffer this much, so it also bounds a request's headers.
+const BUFFER_BYTES: usize = 64 << 10;
+
+/// Connections get three quarters of the process's file handles at most, so that its work still has some.
+fn affordable(connections: usize) -> usize {
+    #[cfg(unix)]
+    if let Some(handles) = rustix::process::getrlimit(rustix::process::Resource::Nofile).current {
+        return connections.min(usize::try_from(handles / 4 * 3).unwrap_or(usize::MAX));
+    }
+    connections
+}
 
 pub async fn serve(
     listener: TcpListener,
@@ -25,7 +38,8 @@ pub async fn serve(
     stop: impl Future<Output = ()>,
     work_ended: impl Future<Output = ()>,
 ) {
-    let slots = Arc::new(Semaphore::new(limits.connections));
+    let routes = routes.layer(from_fn(bodies::limit)).layer(map_response(bodies::restore_digits));
+    let slots = Arc::new(Semaphore::new(affordable(limits.connections)));
     let graceful = GracefulShutdown::new();
     let accept = async {
         loop {
@@ -50,6 +64,7 @@ pub async fn serve(
             });
             let connection = http1::Builder::new()
                 .timer(TokioTimer::new())
+                .max_buf_size(BUFFER_BYTES)
                 .header_read_timeout(limits.header_time)
                 .serve_connection(TokioIo::new(stream), with_peer);
             let connection = graceful.watch(connection);

@@ -1,8 +1,10 @@
 //! Streamable HTTP at `/mcp`, with `/healthz`, `/readyz` and `/metrics` beside it.
 
+mod bodies;
 mod connections;
 mod guard;
 mod own;
+pub(super) mod sessions;
 mod site;
 
 use std::io;
@@ -16,14 +18,15 @@ use axum::http::header::CONTENT_TYPE;
 use axum::middleware::from_fn_with_state;
 use axum::routing::{any_service, get};
 use futures_util::future::{FutureExt, OptionFuture};
-use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
+pub use self::bodies::expect_upload;
 use self::guard::Guard;
 pub use self::own::Routes;
+use self::sessions::Sessions;
 pub use self::site::Site;
 use super::gate::{Gate, HttpLimits};
 use super::handler::Handler;
@@ -117,12 +120,13 @@ fn routes(
     let handler = Handler(service.clone());
     let factory = move || Ok(handler.clone());
     let mcp = if sessions {
-        any_service(StreamableHttpService::new(factory, Arc::new(LocalSessionManager::default()), config))
+        any_service(StreamableHttpService::new(factory, Sessions::start(service.clone()), config))
     } else {
         any_service(StreamableHttpService::new(factory, Arc::new(NeverSessionManager::default()), config))
     };
     let mcp = mcp
         .layer(from_fn_with_state(limits, guard::screen_body))
+        .layer(from_fn_with_state(limits, bodies::split_arguments))
         .layer(from_fn_with_state(guard.clone(), guard::check_token))
         .layer(from_fn_with_state(service.clone(), guard::pass_gate))
         .layer(from_fn_with_state(own.admits.clone(), own::check_peer));
