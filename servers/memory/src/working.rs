@@ -73,7 +73,8 @@ impl Memory {
         let can_promote =
             entry.session.is_some() && !entry.runs.is_empty() && self.store(Part::Global).is_ok();
         let Some(key) = entry.key.as_deref().filter(|_| can_promote) else { return Ok(Vec::new()) };
-        let (mut twins, said) = (db.entries(Facet::Key(key))?, gist(&entry.value));
+        let mut twins = db.entries_with(Facet::Says(&entry.value), Facet::Key(key))?;
+        let said = gist(&entry.value);
         twins.retain(|twin| {
             twin.session.is_some()
                 && twin.space == entry.space

@@ -45,8 +45,11 @@ fn rival(db: &Db, new: &Entry) -> Result<Option<Entry>> {
     };
     Ok(match (&new.title, &new.key) {
         (Some(title), _) => db.entries(Facet::Title(title))?.pop(),
-        (_, Some(key)) => db.entries(Facet::Key(key))?.into_iter().find(is_beside),
-        _ => db.entries(Facet::Says(&new.value))?.into_iter().find(|old| is_beside(old) && is_copy(old)),
+        (_, Some(key)) => db.entries_in(new.session.as_deref(), Facet::Key(key))?.into_iter().find(is_beside),
+        _ => db
+            .entries_in(new.session.as_deref(), Facet::Says(&new.value))?
+            .into_iter()
+            .find(|old| is_beside(old) && is_copy(old)),
     })
 }
 

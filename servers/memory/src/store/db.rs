@@ -10,7 +10,7 @@ use wiki::analysis::Analyzer;
 
 use super::passages::{self, Facet};
 use super::postings::Packed;
-use crate::record::{Entry, Link, Record, Revision};
+use crate::record::{Entry, Link, Part, Record, Revision};
 
 /// `records` is the truth. The other tables are made from it, and again when `INDEX_VERSION` or the language differs.
 pub const SCHEMA: &str = "
@@ -198,9 +198,9 @@ impl<'c> Db<'c> {
     /// One passage of each record that has the facet.
     pub fn heads(&self, facet: Facet) -> Result<Vec<u32>> {
         let mut seqs: Vec<_> = self.postings(&facet.term())?.iter().map(|posting| posting.seq).collect();
-        if !seqs.is_empty() {
+        if !seqs.is_empty() && !facet.is_for_lookup() {
             let continued: HashSet<_> =
-                self.postings(&Facet::Continued.term())?.iter().map(|own| own.seq).collect();
+                self.having_both(&facet.term(), &Facet::Continued.term())?.into_iter().collect();
             seqs.retain(|seq| !continued.contains(seq));
         }
         Ok(seqs)
@@ -217,6 +217,24 @@ impl<'c> Db<'c> {
         Ok(self.records(facet)?.into_iter().filter_map(Record::into_entry).collect())
     }
 
+    /// The entries that have both facets, of which one is for lookup. Only those are read.
+    pub fn entries_with(&self, rarer: Facet, other: Facet) -> Result<Vec<Entry>> {
+        let seqs = self.having_both(&rarer.term(), &other.term())?;
+        seqs.into_iter()
+            .filter_map(|seq| self.id_at(seq).and_then(|id| self.entry(&id)).transpose())
+            .collect()
+    }
+
+    /// The entries that `lookup` finds in one session, or outside all sessions.
+    pub fn entries_in(&self, session: Option<&str>, lookup: Facet) -> Result<Vec<Entry>> {
+        if let Some(session) = session {
+            return self.entries_with(Facet::Session(session), lookup);
+        }
+        let mut entries = self.entries_with(lookup, Facet::Part(Part::Global))?;
+        entries.extend(self.entries_with(lookup, Facet::Part(Part::Profile))?);
+        Ok(entries)
+    }
+
     /// The values that a facet has in this store. `empty` is that facet with none.
     pub fn values_of(&self, empty: Facet) -> Result<Vec<String>> {
         Ok(self.terms_after(&empty.term(), usize::MAX)?.iter().map(|term| Facet::value_in(term)).collect())
@@ -225,12 +243,20 @@ impl<'c> Db<'c> {
     pub fn put(&self, record: impl Into<Record>) -> Result<()> {
         let record = record.into();
         let body = serde_json::to_string(&record).map_err(Error::internal)?;
-        if self.body(record.id())?.as_ref() != Some(&body) {
+        let old = self.body(record.id())?;
+        if old.as_ref() != Some(&body) {
             self.run(
                 "INSERT INTO records VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET body = ?2",
                 [record.id(), &body],
             )?;
-            self.index(&record)?;
+            let old = old.and_then(|old| self.parsed(&old).ok()).and_then(Record::into_entry);
+            match (&old, &record) {
+                (Some(old), Record::Entry(new)) => {
+                    self.index(&record, passages::unchanged(old, new))?;
+                    self.redate(new)?;
+                }
+                _ => self.index(&record, 0)?,
+            }
             self.changes.borrow_mut().insert(record.id().to_owned(), Some(record));
         }
         Ok(())
@@ -239,7 +265,7 @@ impl<'c> Db<'c> {
     pub fn remove(&self, id: &str) -> Result<()> {
         self.run("DELETE FROM records WHERE id = ?", [id])?;
         self.changes.borrow_mut().insert(id.to_owned(), None);
-        self.unindex(id).map(drop)
+        self.unindex(id, 0).map(drop)
     }
 
     /// Removes all traces of these entries.
@@ -284,16 +310,26 @@ impl<'c> Db<'c> {
         let sql = "UPDATE about SET version = ?, language = ?, passages = 0, words = 0";
         self.run(sql, (INDEX_VERSION, self.analyzer.language()))?;
         for id in self.ids()? {
-            self.record(&id)?.iter().try_for_each(|record| self.index(record))?;
+            self.record(&id)?.iter().try_for_each(|record| self.index(record, 0))?;
         }
         self.is_current = true;
         Ok(())
     }
 
-    fn index(&self, record: &Record) -> Result<()> {
+    fn redate(&self, entry: &Entry) -> Result<()> {
+        let sql =
+            "UPDATE passages SET at = ?2, expires = ?3 WHERE id = ?1 AND (at IS NOT ?2 OR expires IS NOT ?3)";
+        self.run(
+            sql,
+            (&entry.id, entry.at.as_microsecond(), entry.expires_at.map(|end| end.as_microsecond())),
+        )
+    }
+
+    /// The first `kept` passages are in the index as they should be.
+    fn index(&self, record: &Record, kept: usize) -> Result<()> {
         // A changed entry keeps its place among its neighbours.
-        let mut places = self.unindex(record.id())?.into_iter();
-        for passage in passages::of(record, &self.analyzer) {
+        let mut places = self.unindex(record.id(), kept)?.into_iter();
+        for passage in passages::of(record, &self.analyzer, kept) {
             let passages::Passage { span, at, expires, thread, traits, terms, words } = passage;
             let (start, end, words) = (span.start as u32, span.end as u32, words as u32);
             let row = (
@@ -323,9 +359,10 @@ impl<'c> Db<'c> {
     }
 
     /// It goes by the terms that were stored, so nothing stays behind if a stemmer changes.
-    fn unindex(&self, id: &str) -> Result<Vec<u32>> {
-        let sql = "DELETE FROM passages WHERE id = ? RETURNING seq, at IS NOT NULL, words, terms";
-        let mut gone = self.rows(sql, [id], |row| <(u32, i64, i64, String)>::try_from(row))?;
+    fn unindex(&self, id: &str, kept: usize) -> Result<Vec<u32>> {
+        let sql = "DELETE FROM passages WHERE seq IN (SELECT seq FROM passages WHERE id = ? ORDER BY seq LIMIT -1 OFFSET ?)
+            RETURNING seq, at IS NOT NULL, words, terms";
+        let mut gone = self.rows(sql, (id, kept as u32), |row| <(u32, i64, i64, String)>::try_from(row))?;
         gone.sort_unstable();
         for (seq, passages, words, terms) in &gone {
             terms.split(' ').try_for_each(|term| self.post(term, *seq, None))?;
@@ -343,6 +380,65 @@ impl Drop for Db<'_> {
     fn drop(&mut self) {
         if !self.connection.is_autocommit() {
             let _ = self.connection.execute_batch("ROLLBACK");
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rusqlite::types::Value;
+
+    use super::*;
+    use crate::record::{Tier, days_from_now};
+
+    /// Everything that is made from the records.
+    fn index_of(db: &Db) -> [Vec<Vec<Value>>; 3] {
+        db.flush().unwrap();
+        ["passages ORDER BY seq", "postings ORDER BY term, block", "about"].map(|table| {
+            let cells = |row: &Row| Ok((0..).map_while(|at| row.get(at).ok()).collect());
+            db.rows(&format!("SELECT * FROM {table}"), [], cells).unwrap()
+        })
+    }
+
+    #[test]
+    fn an_append_indexes_only_the_end_and_leaves_what_a_new_index_would_hold() {
+        let connection = in_memory().unwrap();
+        let mut db = Db::begin(&connection, "test", None, true).unwrap();
+        let paragraph = |at| format!("Paragraph{at} says {} today.\n\n", "more ".repeat(at % 90));
+        let text = (0..200).map(paragraph).collect();
+        let mut document = Entry { title: Some("Log".into()), ..Entry::new(Tier::Document, text).unwrap() };
+        db.put(document.clone()).unwrap();
+        for at in 200..230 {
+            let before = document.clone();
+            document.value += &paragraph(at);
+            document.at = days_from_now(at as f64);
+            let kept = passages::unchanged(&before, &document);
+            assert!(passages::of(&document.clone().into(), &db.analyzer, kept).len() <= 2);
+            if at == 210 {
+                document.tags = vec!["new".into()];
+            }
+            db.put(document.clone()).unwrap();
+        }
+        let grown = index_of(&db);
+        db.reindex().unwrap();
+        assert!(grown == index_of(&db));
+    }
+
+    #[test]
+    fn a_lookup_in_one_session_reads_no_other_sessions_entry() {
+        let connection = in_memory().unwrap();
+        let db = Db::begin(&connection, "test", None, true).unwrap();
+        for session in [Some("a"), Some("b"), None] {
+            let entry = Entry::new(Tier::Working, "Same words.".into()).unwrap();
+            db.put(Entry { key: Some("task".into()), session: session.map(Into::into), ..entry }).unwrap();
+        }
+        db.run(r#"UPDATE records SET body = 'unreadable' WHERE body LIKE '%"b"%'"#, []).unwrap();
+        assert!(db.entries(Facet::Key("task")).is_err());
+        for session in [Some("a"), None] {
+            for lookup in [Facet::Key("task"), Facet::Says("Same words.")] {
+                let found = db.entries_in(session, lookup).unwrap();
+                assert_eq!(Vec::from_iter(found.iter().map(|entry| entry.session.as_deref())), [session]);
+            }
         }
     }
 }

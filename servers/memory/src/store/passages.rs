@@ -60,6 +60,12 @@ impl Facet<'_> {
         format!("={name}:{}", value.replace('%', "%25").replace(' ', "%20"))
     }
 
+    /// Whether it is on a record's first passage only.
+    pub fn is_for_lookup(self) -> bool {
+        use Facet::{HistoryOf, Key, LinksOf, Pool, Says, Spaces, Title};
+        matches!(self, Key(_) | Title(_) | Says(_) | Pool(..) | HistoryOf(_) | LinksOf(_) | Spaces)
+    }
+
     pub fn value_in(term: &str) -> String {
         term.split_once(':').map_or("", |(_, value)| value).replace("%20", " ").replace("%25", "%")
     }
@@ -99,9 +105,24 @@ pub fn term(analyzer: &Analyzer, kind: wiki::analysis::Kind, piece: &str) -> Str
     analyzer.term(kind, base.unwrap_or(piece)).replace(' ', "")
 }
 
-pub fn of(record: &Record, analyzer: &Analyzer) -> Vec<Passage> {
+/// How many passages at the start of `new` are those of `old`, but for their times. An append keeps nearly all.
+pub fn unchanged(old: &Entry, new: &Entry) -> usize {
+    fn labels(entry: &Entry) -> impl PartialEq {
+        let place = (entry.tier, &entry.space, &entry.session, entry.section, &entry.archived_from);
+        (place, &entry.key, &entry.title, &entry.kind, &entry.tags)
+    }
+    // Without a title, the first passage has a term for the whole value.
+    if new.tier != Tier::Document || new.title.is_none() || labels(old) != labels(new) {
+        return 0;
+    }
+    let pairs = spans(&old.value).into_iter().zip(spans(&new.value));
+    pairs.take_while(|(was, is)| was == is && old.value[was.clone()] == new.value[is.clone()]).count()
+}
+
+/// The passages of a record, without the first `skipped` of an entry.
+pub fn of(record: &Record, analyzer: &Analyzer, skipped: usize) -> Vec<Passage> {
     let facets = match record {
-        Record::Entry(entry) => return of_entry(entry, analyzer),
+        Record::Entry(entry) => return of_entry(entry, analyzer, skipped),
         Record::Revision(revision) => vec![Facet::HistoryOf(&revision.of)],
         Record::Link(link) => vec![Facet::LinksOf(&link.from), Facet::LinksOf(&link.to)],
         Record::Space(_) => vec![Facet::Spaces],
@@ -109,7 +130,7 @@ pub fn of(record: &Record, analyzer: &Analyzer) -> Vec<Passage> {
     vec![Passage { terms: facets.into_iter().map(Facet::term).collect(), ..Passage::default() }]
 }
 
-fn of_entry(entry: &Entry, analyzer: &Analyzer) -> Vec<Passage> {
+fn of_entry(entry: &Entry, analyzer: &Analyzer, skipped: usize) -> Vec<Passage> {
     let mut shared = vec![Facet::Part(entry.part()), Facet::Tier(entry.tier), Facet::Space(entry.space())];
     shared.extend(entry.session.as_deref().map(Facet::Session));
     shared.extend(entry.kind.as_deref().map(Facet::Kind));
@@ -155,7 +176,7 @@ fn of_entry(entry: &Entry, analyzer: &Analyzer) -> Vec<Passage> {
             words,
         }
     };
-    spans.into_iter().map(passage).collect()
+    spans.into_iter().skip(skipped).map(passage).collect()
 }
 
 /// Cuts fall before a heading or between paragraphs where they can, and else between lines, sentences or words.

@@ -37,6 +37,25 @@ impl Db<'_> {
         Ok(all)
     }
 
+    /// The passages that have both terms, in order. It reads only the blocks that have the `rarer` one.
+    pub fn having_both(&self, rarer: &str, other: &str) -> Result<Vec<u32>> {
+        self.flush()?;
+        let sql = "SELECT a.block, a.list, b.list FROM postings a CROSS JOIN postings b
+            WHERE a.term = ? AND b.term = ? AND b.block = a.block ORDER BY a.block";
+        let mut all = Vec::new();
+        self.rows(sql, [rarer, other], |row| {
+            let base = row.get::<_, u32>(0)?.wrapping_mul(BLOCK);
+            let others: &[Packed] = row.get_ref(2)?.as_blob()?.as_chunks().0;
+            for &[high, low, _, _] in row.get_ref(1)?.as_blob()?.as_chunks::<4>().0 {
+                if others.binary_search_by_key(&[high, low], |posting| [posting[0], posting[1]]).is_ok() {
+                    all.push(base.wrapping_add(u16::from_be_bytes([high, low]).into()));
+                }
+            }
+            Ok(())
+        })?;
+        Ok(all)
+    }
+
     /// Up to `limit` terms that go on from `start`.
     pub fn terms_after(&self, start: &str, limit: usize) -> Result<Vec<String>> {
         self.flush()?;

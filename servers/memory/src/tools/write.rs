@@ -144,9 +144,10 @@ impl Memory {
     pub fn settle(&self, db: &Db, new: Entry, is_dated: bool) -> Result<(Entry, Fate)> {
         let said = gist(&new.value);
         let is_same = |old: &Entry| gist(&old.value) == said && (!is_dated || old.at == new.at);
+        let session = new.session.as_deref();
         let mut rivals = match &new.key {
-            Some(key) => db.entries(Facet::Key(key))?,
-            None if self.options.memorydedup => db.entries(Facet::Says(&new.value))?,
+            Some(key) => db.entries_in(session, Facet::Key(key))?,
+            None if self.options.memorydedup => db.entries_in(session, Facet::Says(&new.value))?,
             None => Vec::new(),
         };
         rivals.retain(|old| {
@@ -219,9 +220,10 @@ impl Memory {
             entry.space = if args.space.is_some() { space.clone() } else { entry.space };
             entry.key = args.key.clone().or(entry.key);
             if let Some(key) = entry.key.as_deref().filter(|_| args.key.is_some() || args.space.is_some())
-                && db.entries(Facet::Key(key))?.iter().any(|other| {
-                    other.id != id && other.space == entry.space && other.session == entry.session
-                })
+                && db
+                    .entries_in(entry.session.as_deref(), Facet::Key(key))?
+                    .iter()
+                    .any(|other| other.id != id && other.space == entry.space)
             {
                 return Err(Error::new(
                     Code::CONFLICT,
