@@ -11,7 +11,7 @@ use common::{Call, Code, Error, POLL_CANCELLATION, Result};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use crate::index::{Indexer, Snapshot};
-use crate::store::{OnChange, own_error};
+use crate::store::{OnChange, is_transient, own_error};
 
 /// Lets an editor or git finish a burst of writes.
 const SETTLE: Duration = Duration::from_millis(15);
@@ -163,6 +163,7 @@ impl Source {
         if !store.flush_reports() || store.may_have_changed() {
             self.report([String::new()]);
         }
+        self.report(self.shared.indexer.unreached());
         let current = self.current(Patience::Whole, call)?;
         current.outage.map_or(Ok(current.snapshot), Err)
     }
@@ -273,6 +274,9 @@ impl Shared {
         let may_have_changed =
             state.failure.is_some() || MutexGuard::unlocked(&mut state, || store.may_have_changed());
         state.checked_at = Instant::now();
+        for scope in self.indexer.unreached() {
+            self.report(&mut state, scope);
+        }
         if may_have_changed {
             self.report(&mut state, String::new());
         } else if state.scanned_at.elapsed() > store.rescan_after() {
@@ -336,7 +340,8 @@ impl Shared {
                 }
                 state.failure = Some(error);
                 // Keys that were withdrawn must also end what they gave access to.
-                state.latest.take_if(|_| !(self.is_remote && remote::is_outage(&cause)))
+                let may_pass = if self.is_remote { remote::is_outage(&cause) } else { is_transient(&cause) };
+                state.latest.take_if(|_| !may_pass)
             }
         };
         state.applied = state.applied.max(reported);
@@ -350,7 +355,7 @@ impl Shared {
 }
 
 pub fn unreadable(cause: &io::Error, is_remote: bool) -> Error {
-    let advice = if is_remote { "" } else { " Check its root." };
+    let advice = if is_remote || is_transient(cause) { "" } else { " Check its root." };
     let told = || Error::new(Code::UNAVAILABLE, format!("The wiki cannot be read: {cause}.{advice}"));
     own_error(cause).unwrap_or_else(told)
 }

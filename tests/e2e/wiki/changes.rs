@@ -103,3 +103,27 @@ fn changes_are_found_when_the_watches_run_out() {
         assert!(client.log().contains("WARN"), "{}", client.log());
     }
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn running_out_of_file_handles_drops_no_page_and_shows_no_ignored_one() {
+    use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
+    let folder = Folder::with([("a.md", "alpha"), ("sub/b.md", "bravo"), ("sub/.gitignore", "secret.md")]);
+    let mut client = folder.serve(&[]);
+    assert_eq!(client.find("alpha"), ["a.md"]);
+    let server = Pid::from_child(&client.child);
+    let usual = getrlimit(Resource::Nofile);
+    prlimit(Some(server), Resource::Nofile, Rlimit { current: Some(0), ..usual }).unwrap();
+
+    folder.write("a.md", "delta");
+    folder.write("sub/secret.md", "delta");
+    folder.write("sub/new/c.md", "delta");
+    eventually("the outage is told", || {
+        client.call("search", json!({"query": "alpha"})).to_string().contains("as it was last seen")
+    });
+    assert_eq!([client.find("alpha"), client.find("bravo")], [["a.md"], ["sub/b.md"]]);
+
+    prlimit(Some(server), Resource::Nofile, usual).unwrap();
+    eventually("the changes are found", || client.find("delta").len() == 2);
+    assert!(!client.find("delta").contains(&"sub/secret.md".to_owned()));
+}

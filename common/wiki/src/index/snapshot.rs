@@ -14,6 +14,8 @@ use crate::path;
 
 pub const RULES_PAGE: &str = "AGENTS.md";
 pub const LOG_PAGE: &str = "log.md";
+/// Said of a page or folder that is kept from an earlier snapshot.
+pub(super) const LAST_SEEN: &str = "is shown as it was last seen, since it cannot be read just now";
 
 /// Whether the page would be one of a managed wiki's own.
 pub fn is_control_page(page: &str, tags: &[String]) -> bool {
@@ -128,9 +130,17 @@ impl Snapshot {
     /// Says so if pages are missing for a fault, and not for a rule.
     pub fn gaps(&self) -> Option<String> {
         let count = self.skipped.values().filter(|why| why.starts_with("cannot be ")).count();
-        (count > 0).then(|| {
-            format!("{count} pages or folders cannot be read, and are left out. `context` names them.")
-        })
+        let stale = self.skipped.values().filter(|why| *why == LAST_SEEN).count();
+        let fate = match (count, stale) {
+            (0, 0) => return None,
+            (_, 0) => "left out",
+            (0, _) => "shown as they were last seen",
+            _ => "left out or shown as they were last seen",
+        };
+        Some(format!(
+            "{} pages or folders cannot be read, and are {fate}. `context` names them.",
+            count + stale
+        ))
     }
 
     pub fn find(&self, path: &str) -> Option<&Indexed> {

@@ -14,6 +14,7 @@ use parking_lot::Mutex;
 use tantivy::directory::OwnedBytes;
 
 use super::kept::Kept;
+use super::snapshot::LAST_SEEN;
 use super::texts::Texts;
 use super::writer::SegmentWriter;
 use super::{Indexed, Part, Segment, Settings, Snapshot};
@@ -50,6 +51,8 @@ pub struct Indexer {
     pub index_dir: Option<PathBuf>,
     /// From builds that an outage cut short, so that the next need not start over.
     spare: Mutex<Vec<(Settings, Arc<Segment>)>>,
+    /// The pages and folders that the latest build could not reach, for a reason that may pass.
+    unreached: Mutex<BTreeSet<String>>,
     /// Top folders that are left out, since mounts have their names.
     shadowed: Vec<String>,
 }
@@ -68,8 +71,14 @@ impl Indexer {
             configured,
             index_dir: index_dir.filter(|_| !configured.is_catalogue).map(Path::to_owned),
             spare: Mutex::default(),
+            unreached: Mutex::default(),
             shadowed,
         }
+    }
+
+    /// What should be looked at again, though no change to it is reported.
+    pub fn unreached(&self) -> BTreeSet<String> {
+        self.unreached.lock().clone()
     }
 
     fn kept(&self, settings: Settings) -> Option<Kept> {
@@ -96,7 +105,7 @@ impl Indexer {
         let mut base = Snapshot::default();
         base.settings = settings;
         let mut snapshot =
-            self.reconcile(base, published.chain(segments.iter().flat_map(Segment::pages)), listing?)?;
+            self.reconcile(base, published.chain(segments.iter().flat_map(Segment::pages)), listing?, old)?;
         snapshot.generation = bundle.map(|bundle| bundle.generation.clone());
         self.remove_unused(segments.iter(), &snapshot);
         Ok(snapshot)
@@ -114,6 +123,7 @@ impl Indexer {
             .extend(old.pages.iter().filter(|page| page.link_target.is_some()).map(|page| page.path.clone()));
         // A link that led nowhere may lead to a page by now.
         scopes.extend(old.skipped.keys().filter(|path| path::is_page(path)).cloned());
+        scopes.extend(self.unreached());
         if scopes.len() > self.store.max_scopes() {
             scopes.insert(String::new());
         }
@@ -139,6 +149,7 @@ impl Indexer {
             outside,
             reusable.into_iter().filter(|page| !named.contains(&page.path)),
             listing,
+            Some(old),
         )?;
         snapshot.generation = generation;
         self.remove_unused(old.parts.iter().map(|part| &part.segment), &snapshot);
@@ -166,12 +177,14 @@ impl Indexer {
         snapshot.pages.iter().filter(is_due).map(|page| page.path.clone()).collect()
     }
 
-    /// `base` plus the listed pages: from `reusable` where the stamp agrees (the first wins), else read anew.
+    /// `base` plus the listed pages: from `reusable` where the stamp agrees (the first wins), else read anew. What
+    /// cannot be reached just now stays as `old` has it.
     fn reconcile(
         &self,
         base: Snapshot,
         reusable: impl Iterator<Item = Indexed>,
         listing: Listing,
+        old: Option<&Snapshot>,
     ) -> io::Result<Snapshot> {
         let (mut pages, mut skipped, settings) = (base.pages, base.skipped, base.settings);
         let mut reusable: Vec<_> = reusable.collect();
@@ -185,6 +198,7 @@ impl Indexer {
         let known: HashMap<_, _> =
             reusable.iter().rev().map(|page| ((page.path.as_str(), page.stamp), page)).collect();
         skipped.extend(listing.warnings);
+        let mut unreached = BTreeSet::from_iter(listing.unreached);
 
         let mut unread = Vec::new();
         for entry in listing.entries {
@@ -205,12 +219,20 @@ impl Indexer {
         let mut failure = None;
         for built in self.build(&unread, settings)? {
             pages.extend(built.segments.iter().flat_map(Segment::pages));
-            skipped.extend(built.skipped);
+            skipped.extend(built.unread.warnings);
+            unreached.extend(built.unread.unreached);
             self.spare.lock().extend(built.segments.into_iter().map(|segment| (settings, segment)));
             failure = failure.or(built.failure);
         }
         failure.map_or(Ok(()), Err)?;
         self.spare.lock().clear();
+        for page in old.iter().filter(|_| !unreached.is_empty()).flat_map(|old| &old.pages) {
+            if let Some(scope) = path::ancestors(&page.path).find(|scope| unreached.contains(*scope)) {
+                pages.push(page.clone());
+                skipped.insert(scope.to_owned(), LAST_SEEN.to_owned());
+            }
+        }
+        *self.unreached.lock() = unreached;
         Ok(Snapshot::new(pages, skipped, settings, None))
     }
 
@@ -256,9 +278,9 @@ impl Indexer {
                         };
                         writer.add(&entry, page)?;
                     }
-                    Err(error) if error.kind() == io::ErrorKind::NotFound => {}
                     Err(error) => {
-                        built.skipped.push((entry.path.clone(), format!("cannot be read: {error}")))
+                        let noted = built.unread.note_failure(entry.path.clone(), "read", error);
+                        built.failure = built.failure.take().or(noted.err());
                     }
                 }
                 if let Some(full) = open.take_if(|writer| writer.text_bytes >= MAX_SEGMENT_BYTES) {
@@ -302,7 +324,8 @@ impl Indexer {
 #[derive(Default)]
 struct Built {
     segments: Vec<Arc<Segment>>,
-    skipped: Vec<(String, String)>,
+    /// The pages that could not be read.
+    unread: Listing,
     /// Of the store as a whole.
     failure: Option<io::Error>,
 }
@@ -312,4 +335,59 @@ pub(super) fn parsed(entry: &Entry, bytes: &[u8]) -> io::Result<(Entry, Page)> {
     let page = catch_unwind(AssertUnwindSafe(|| Page::parse(&entry.path, bytes)));
     let size = if entry.size == 0 { bytes.len() as u64 } else { entry.size };
     Ok((Entry { size, ..entry.clone() }, page.map_err(|_| io::Error::other("the parser failed on it"))?))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::AtomicBool;
+
+    use super::*;
+    use crate::store::Folder;
+
+    /// A folder whose pages cannot be read while `is_failing`.
+    struct Flaky {
+        folder: Folder,
+        is_failing: AtomicBool,
+    }
+
+    impl Store for Flaky {
+        fn list(&self, scope: &str) -> io::Result<Listing> {
+            self.folder.list(scope)
+        }
+
+        fn read(&self, entry: &Entry) -> io::Result<Vec<u8>> {
+            if self.is_failing.load(Ordering::Relaxed) {
+                return Err(io::ErrorKind::StaleNetworkFileHandle.into());
+            }
+            self.folder.read(entry)
+        }
+
+        fn may_have_changed(&self) -> bool {
+            false
+        }
+
+        fn identity(&self) -> String {
+            String::new()
+        }
+    }
+
+    #[test]
+    fn a_page_that_cannot_be_read_just_now_stays_and_is_read_again() {
+        let root = tempfile::tempdir().unwrap();
+        std::fs::write(root.path().join("a.md"), "old").unwrap();
+        let store = Arc::new(Flaky { folder: Folder::new(root.path().into()), is_failing: false.into() });
+        let indexer = Indexer::new(store.clone(), Settings::default(), None, Vec::new());
+        let text = |snapshot: &Snapshot| snapshot.find("a.md").unwrap().stored().unwrap().text;
+        let first = indexer.start(None).unwrap();
+
+        std::fs::write(root.path().join("a.md"), "newer").unwrap();
+        store.is_failing.store(true, Ordering::Relaxed);
+        let stale = indexer.refresh(&first, ["a.md".to_owned()].into()).unwrap();
+        assert_eq!(text(&stale), "old");
+        assert!(stale.gaps().unwrap().contains("last seen"));
+
+        store.is_failing.store(false, Ordering::Relaxed);
+        let mended = indexer.refresh(&stale, indexer.unreached()).unwrap();
+        assert_eq!((text(&mended).as_str(), mended.gaps(), indexer.unreached().len()), ("newer", None, 0));
+    }
 }

@@ -1,16 +1,16 @@
 //! Pages in a local folder.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use cap_std::fs::Metadata;
-use common::confined::{Child, Root};
+use common::confined::{Child, Root, read_within};
 use parking_lot::RwLock;
 use rayon::prelude::*;
 
 use super::watch::{Reporter, Watch};
-use super::{Entry, Listing, OnChange, Store, is_addressable, stamp, unaddressable};
+use super::{Entry, Listing, OnChange, Store, is_addressable, is_transient, stamp, unaddressable};
 use crate::page::MAX_PAGE_BYTES;
 use crate::{graph, path};
 use common::ignores::{self, Ignores, OuterRules};
@@ -91,8 +91,7 @@ impl Folder {
                         level.extend(below);
                     }
                     Err(error) if folder.is_empty() => return Err(error),
-                    Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-                    Err(error) => listing.warnings.push((folder, format!("cannot be listed: {error}"))),
+                    Err(error) => listing.note_failure(folder, "listed", error)?,
                 }
             }
             listing.check_size()?;
@@ -109,11 +108,15 @@ impl Store for Folder {
         }
         let opened = self.opened()?;
         let mut listing = Listing::default();
-        let Some((metadata, ignores)) = opened.reach(scope) else { return Ok(listing) };
+        let (metadata, ignores) = match opened.reach(scope) {
+            Ok(Some(reached)) => reached,
+            Ok(None) => return Ok(listing),
+            Err(error) => return listing.note_failure(scope.to_owned(), "read", error).map(|()| listing),
+        };
         if metadata.is_dir() {
             return self.walk(&opened, (scope.to_owned(), ignores), Wanted::Pages);
         }
-        opened.consider(scope.to_owned(), &metadata, &mut listing);
+        opened.consider(scope.to_owned(), &metadata, &mut listing)?;
         Ok(listing)
     }
 
@@ -125,7 +128,7 @@ impl Store for Folder {
         let opened = self.opened()?;
         // A link counts as what it leads to, which must be visible too.
         let real = opened.root.resolve(path)?.ok_or(io::ErrorKind::NotFound)?;
-        match opened.reach(real.as_str()) {
+        match opened.reach(real.as_str())? {
             Some((metadata, _)) if metadata.is_file() => opened.root.read(real.as_str(), limit),
             _ => Err(io::ErrorKind::NotFound.into()),
         }
@@ -181,25 +184,39 @@ impl Opened {
         self.root.path() == root.path() && self.inode == inode(root)
     }
 
-    /// What is at `target`, with the rules above it, if a walk from the root would get there.
-    fn reach(&self, target: &str) -> Option<(Metadata, Ignores)> {
+    /// What is at `target`, with the rules above it, if a walk from the root would get there. Only a transient fault is
+    /// an error.
+    fn reach(&self, target: &str) -> io::Result<Option<(Metadata, Ignores)>> {
         if path::is_hidden(target) || !is_addressable(target) {
-            return None;
+            return Ok(None);
         }
-        let metadata = self.root.dir().symlink_metadata(target).ok()?;
+        let Some(metadata) = unless_absent(self.root.dir().symlink_metadata(target))? else {
+            return Ok(None);
+        };
         // This rules out a linked folder on the way, and a disk's other spellings of a hidden name.
         let direct = if metadata.is_symlink() { path::parent(target) } else { target };
-        self.root.resolve(direct).ok()?.filter(|real| real.as_str() == direct)?;
+        if unless_absent(self.root.resolve(direct))?.flatten().is_none_or(|real| real.as_str() != direct) {
+            return Ok(None);
+        }
 
         let mut ignores = self.ignores.clone();
         for end in target.match_indices('/').map(|(at, _)| at).chain([target.len()]) {
             let step = &target[..end];
-            ignores = ignores.entering(&self.root, path::parent(step));
+            ignores = self.entering(ignores, path::parent(step))?;
             if self.is_ignored(&ignores, step, end < target.len() || metadata.is_dir()) {
-                return None;
+                return Ok(None);
             }
         }
-        Some((metadata, ignores))
+        Ok(Some((metadata, ignores)))
+    }
+
+    /// `above` and the rules of `folder`. Passing over rules that cannot be read just now would show what they hide.
+    fn entering(&self, above: Ignores, folder: &str) -> io::Result<Ignores> {
+        let file = Path::new(folder).join(ignores::FILE_NAME);
+        Ok(match unless_absent(read_within(self.root.dir(), file, ignores::MAX_BYTES))? {
+            Some(rules) => above.with(&self.root.path().join(folder), &rules),
+            None => above,
+        })
     }
 
     fn is_ignored(&self, ignores: &Ignores, path: &str, is_folder: bool) -> bool {
@@ -209,7 +226,7 @@ impl Opened {
     fn visit(&self, folder: &str, above: &Ignores, wanted: Wanted) -> io::Result<(Listing, Vec<Pending>)> {
         let (dir, children) = self.root.children(folder)?;
         let has_rules = children.iter().any(|child| child.name == ignores::FILE_NAME);
-        let ignores = if has_rules { above.clone().entering(&self.root, folder) } else { above.clone() };
+        let ignores = if has_rules { self.entering(above.clone(), folder)? } else { above.clone() };
 
         let (mut listing, mut below) = (Listing::default(), Vec::new());
         for Child { name: raw_name, is_folder } in children {
@@ -219,8 +236,12 @@ impl Opened {
             {
                 continue;
             }
-            let is_folder = is_folder
-                .unwrap_or_else(|| dir.symlink_metadata(&raw_name).is_ok_and(|metadata| metadata.is_dir()));
+            let is_folder = match is_folder {
+                Some(is_folder) => is_folder,
+                None => {
+                    unless_absent(dir.symlink_metadata(&raw_name))?.is_some_and(|metadata| metadata.is_dir())
+                }
+            };
             let path = path::join(folder, &name);
             if self.is_ignored(&ignores, &path, is_folder) {
                 continue;
@@ -234,9 +255,8 @@ impl Opened {
                 below.push((path, ignores.clone()));
             } else {
                 match dir.symlink_metadata(&raw_name) {
-                    Ok(metadata) => self.consider(path, &metadata, &mut listing),
-                    Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-                    Err(error) => listing.warnings.push((path, format!("cannot be read: {error}"))),
+                    Ok(metadata) => self.consider(path, &metadata, &mut listing)?,
+                    Err(error) => listing.note_failure(path, "read", error)?,
                 }
             }
         }
@@ -244,39 +264,43 @@ impl Opened {
     }
 
     /// Lists a visible file or link, if it is a page.
-    fn consider(&self, path: String, metadata: &Metadata, listing: &mut Listing) {
-        let problem = match (path::is_page(&path), metadata.is_symlink()) {
-            (true, false) if metadata.is_file() => {
-                return listing.entries.push(Entry {
-                    path,
-                    stamp: stamp(metadata),
-                    size: metadata.len(),
-                    location: None,
-                });
-            }
-            (true, false) => "is skipped: it is not a regular file",
+    fn consider(&self, path: String, metadata: &Metadata, listing: &mut Listing) -> io::Result<()> {
+        let found = match (path::is_page(&path), metadata.is_symlink()) {
+            (true, false) if metadata.is_file() => Ok((metadata.clone(), None)),
+            (true, false) => Err("is skipped: it is not a regular file"),
             (true, true) => match self.linked_page(&path) {
-                Some(entry) => return listing.entries.push(entry),
-                None => "is skipped: it is a link, and not to a page of this wiki",
+                Ok(Some((metadata, target))) => Ok((metadata, Some(target))),
+                Ok(None) => Err("is skipped: it is a link, and not to a page of this wiki"),
+                Err(error) => return listing.note_failure(path, "read", error),
             },
             (false, true) if self.root.path().join(&path).is_dir() => {
-                "is skipped: links to folders are not followed"
+                Err("is skipped: links to folders are not followed")
             }
-            (false, _) => return,
+            (false, _) => return Ok(()),
         };
-        listing.warnings.push((path, problem.to_owned()));
+        match found {
+            Ok((metadata, location)) => {
+                listing.entries.push(Entry { path, stamp: stamp(&metadata), size: metadata.len(), location })
+            }
+            Err(problem) => listing.warnings.push((path, problem.to_owned())),
+        }
+        Ok(())
     }
 
-    fn linked_page(&self, link: &str) -> Option<Entry> {
-        let target = self.root.resolve(link).ok()??.as_str().to_owned();
-        let (metadata, _) =
-            self.reach(&target).filter(|(metadata, _)| metadata.is_file() && path::is_page(&target))?;
-        Some(Entry {
-            path: link.to_owned(),
-            stamp: stamp(&metadata),
-            size: metadata.len(),
-            location: Some(target),
-        })
+    /// The page that `link` leads to, and its path.
+    fn linked_page(&self, link: &str) -> io::Result<Option<(Metadata, String)>> {
+        let Some(target) = unless_absent(self.root.resolve(link))?.flatten() else { return Ok(None) };
+        let target = target.as_str().to_owned();
+        let page = self.reach(&target)?.filter(|(metadata, _)| metadata.is_file() && path::is_page(&target));
+        Ok(page.map(|(metadata, _)| (metadata, target)))
+    }
+}
+
+/// Takes a lasting failure to mean that nothing usable is there. A transient one says nothing, and stays an error.
+fn unless_absent<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
+    match outcome {
+        Err(error) if is_transient(&error) => Err(error),
+        outcome => Ok(outcome.ok()),
     }
 }
 

@@ -61,7 +61,11 @@ pub trait Store: Send + Sync {
 
     /// The outer error is for a store that has failed as a whole.
     fn read_all(&self, entries: &[Entry]) -> io::Result<Vec<io::Result<Vec<u8>>>> {
-        Ok(entries.iter().map(|entry| self.read(entry)).collect())
+        let read = |entry| match self.read(entry) {
+            Err(error) if is_shortage(&error) => Err(error),
+            outcome => Ok(outcome),
+        };
+        entries.iter().map(read).collect()
     }
 
     /// The page at exactly this path, as it is now.
@@ -168,6 +172,29 @@ pub fn while_waiting<T: Send>(store: &dyn Store, work: impl FnOnce() -> T + Send
     }
 }
 
+/// Whether the process or the machine is out of file handles or memory, which says nothing about any one file.
+pub fn is_shortage(error: &io::Error) -> bool {
+    // ENFILE and EMFILE, or ERROR_TOO_MANY_OPEN_FILES. They have no `ErrorKind`.
+    const NO_HANDLES: &[i32] = if cfg!(windows) { &[4] } else { &[23, 24] };
+    error.kind() == io::ErrorKind::OutOfMemory
+        || error.raw_os_error().is_some_and(|code| NO_HANDLES.contains(&code))
+}
+
+/// Whether trying again may work though the file has not changed, as after a fault of a network disk.
+pub fn is_transient(error: &io::Error) -> bool {
+    use io::ErrorKind::{
+        ConnectionAborted, ConnectionReset, HostUnreachable, Interrupted, NetworkDown, NetworkUnreachable,
+        NotConnected, ResourceBusy, StaleNetworkFileHandle, TimedOut, WouldBlock,
+    };
+    // EIO, or ERROR_SHARING_VIOLATION and ERROR_LOCK_VIOLATION.
+    const CODES: &[i32] = if cfg!(windows) { &[32, 33] } else { &[5] };
+    is_shortage(error)
+        || error.raw_os_error().is_some_and(|code| CODES.contains(&code))
+        || matches!(error.kind(), Interrupted | WouldBlock | TimedOut | ResourceBusy | StaleNetworkFileHandle)
+        || matches!(error.kind(), NotConnected | ConnectionAborted | ConnectionReset)
+        || matches!(error.kind(), HostUnreachable | NetworkDown | NetworkUnreachable)
+}
+
 /// The error that a store wants a client to get as it is.
 pub fn own_error(error: &io::Error) -> Option<common::Error> {
     error.get_ref()?.downcast_ref().cloned()
@@ -197,6 +224,8 @@ pub type Warnings = Vec<(String, String)>;
 pub struct Listing {
     pub entries: Vec<Entry>,
     pub warnings: Warnings,
+    /// Those of the warnings' paths whose fault is transient.
+    pub unreached: Vec<String>,
     /// Only for [`Store::attachments`].
     pub attachments: Vec<String>,
 }
@@ -205,7 +234,22 @@ impl Listing {
     pub fn append(&mut self, other: Listing) {
         self.entries.extend(other.entries);
         self.warnings.extend(other.warnings);
+        self.unreached.extend(other.unreached);
         self.attachments.extend(other.attachments);
+    }
+
+    /// Notes why `path` cannot be `verb`, unless it is gone. A shortage is the failure of the whole listing.
+    pub fn note_failure(&mut self, path: String, verb: &str, error: io::Error) -> io::Result<()> {
+        if is_shortage(&error) {
+            return Err(error);
+        }
+        if is_transient(&error) {
+            self.unreached.push(path.clone());
+        }
+        if error.kind() != io::ErrorKind::NotFound {
+            self.warnings.push((path, format!("cannot be {verb}: {error}")));
+        }
+        Ok(())
     }
 
     fn check_size(&self) -> io::Result<()> {
