@@ -1,6 +1,7 @@
 //! An MCP server on STDIO that misbehaves on request, for the tests of `proxy` and `mcptest`.
 //!
-//! Its arguments are switches: `noisy`, `silent`, `modern`, `odd` (unportable tools), `many=N`, `log=FILE`.
+//! Its arguments are switches: `noisy`, `silent`, `modern`, `odd` (unportable tools), `app` (tools of an MCP App),
+//! `many=N`, `log=FILE`.
 
 #![allow(clippy::unwrap_used)]
 
@@ -56,6 +57,15 @@ fn tools() -> Vec<Value> {
         let members = json!({"any": true, "list": {"type": "array"}, "linked": {"$ref": "#/$defs/x"}});
         tools.push(json!({"name": "odd.name", "description": "Odd.", "inputSchema": {"type": "object", "properties": members}}));
     }
+    if switch("app").is_some() {
+        for (name, visibility) in
+            [("confirm_purchase", json!(["app"])), ("show_purchase", json!(["model", "app"]))]
+        {
+            let mut tool = plain(name, "Concerns a purchase.");
+            tool["_meta"] = json!({"ui": {"visibility": visibility}});
+            tools.push(tool);
+        }
+    }
     let more = switch("many").map_or(0, |count| count.parse().unwrap()) + ADDED.load(Ordering::Relaxed);
     tools.extend((0..more).map(|number| {
         plain(&format!("extra_{number}"), &format!("Does job number {number}, as well as it can be done."))
@@ -96,6 +106,13 @@ fn call(id: &Value, params: &Value) -> Option<Value> {
             send(json!({"method": "notifications/tools/list_changed"}));
             text("grown")
         }
+        "big" if let Some(rows) = arguments["structure"].as_u64() => {
+            let rows = vec![r#"{"a":1,"b":[1,2]}"#; rows as usize].join(",");
+            write(&format!(
+                r#"{{"jsonrpc":"2.0","id":{id},"result":{{"structuredContent":{{"rows":[{rows}]}}}}}}"#
+            ));
+            return None;
+        }
         "big" => match arguments["rows"].as_u64() {
             Some(rows) => {
                 let row = |n| {
@@ -128,6 +145,13 @@ fn call(id: &Value, params: &Value) -> Option<Value> {
         "picture" => {
             let blocks = json!([{"type": "text", "text": "A dot."}, {"type": "image", "data": "R0lGODdh", "mimeType": "image/gif"}]);
             json!({"content": blocks, "_meta": {"trace": 1}})
+        }
+        "raw" if let Some(line) = arguments["line"].as_str() => {
+            let mut stdout = std::io::stdout();
+            let _ = stdout
+                .write_all(line.replace("ID", &id.to_string()).as_bytes())
+                .and_then(|()| stdout.flush());
+            return None;
         }
         "raw" => {
             write(&format!(

@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value};
 
+use crate::coerce::Allowance;
 use crate::text::{nearest, quoted};
 use crate::{Error, Result, json, slon};
 
@@ -79,7 +80,8 @@ pub fn check(arguments: &Map<String, Value>, schema: &Value) -> Result<()> {
 /// Says what it changed. What the schema admits is never touched, and no default is filled in.
 pub fn repair(arguments: &mut Map<String, Value>, root: &Value) -> Vec<String> {
     let (schema, mut repairs) = (resolved(root, root), Vec::new());
-    if let Some((wrapper, inner)) = unwrapped(arguments, schema) {
+    let allowance = Allowance::default();
+    if let Some((wrapper, inner)) = unwrapped(arguments, schema, &allowance) {
         repairs.push(format!("took the arguments out of `{wrapper}`"));
         *arguments = inner;
     }
@@ -104,8 +106,11 @@ pub fn repair(arguments: &mut Map<String, Value>, root: &Value) -> Vec<String> {
             repairs.push(format!("dropped the empty {}", quoted(name)));
             return false;
         }
-        if let Some(typed) =
-            value.as_str().filter(|_| !types.contains(&"string")).and_then(|text| read_as(text, &types))
+        let is_misplaced = !types.is_empty() && !types.contains(&"string") && json::literal(value).is_none();
+        if let Some(typed) = value
+            .as_str()
+            .filter(|text| is_misplaced && allowance.admits(text))
+            .and_then(|text| read_as(text, &types))
         {
             repairs.push(format!("read {} as {}", quoted(name), type_of(&typed)));
             *value = typed;
@@ -115,16 +120,21 @@ pub fn repair(arguments: &mut Map<String, Value>, root: &Value) -> Vec<String> {
     repairs
 }
 
-fn unwrapped(arguments: &Map<String, Value>, schema: &Value) -> Option<(&'static str, Map<String, Value>)> {
+fn unwrapped(
+    arguments: &Map<String, Value>,
+    schema: &Value,
+    allowance: &Allowance,
+) -> Option<(&'static str, Map<String, Value>)> {
     let wrapper =
         WRAPPERS.into_iter().find(|name| arguments.contains_key(*name) && !is_declared(schema, name))?;
     let inner = match &arguments[wrapper] {
-        Value::String(text) => json::parse_exactly(text).ok()?,
+        _ if arguments.len() > 1 => return None,
+        Value::String(text) if allowance.admits(text) => json::parse_exactly(text).ok()?,
         value => value.clone(),
     };
     let Value::Object(inner) = inner else { return None };
     let fits = inner.keys().any(|name| is_declared(schema, name)) || (inner.is_empty() && is_closed(schema));
-    (arguments.len() == 1 && fits).then_some((wrapper, inner))
+    fits.then_some((wrapper, inner))
 }
 
 /// The one absent argument that `name` is a slip for.

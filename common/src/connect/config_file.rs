@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value, json};
 
 use super::definition::{Definition, Target};
+use super::editor_rules::EditorRules;
 use super::{env_file, written};
 use crate::child::is_secret;
 use crate::coerce::Fitted;
@@ -17,13 +18,12 @@ const MAX_BYTES: u64 = 64 << 20;
 const LISTS: [&str; 4] = ["/mcpServers", "/servers", "/mcp/servers", "/mcp.servers"];
 /// They concern only the editor's own screens.
 const COSMETIC: [&str; 6] = ["description", "gallery", "version", "autoApprove", "alwaysAllow", "dev"];
+/// [`EditorRules`] has acted on them.
+const SWITCHES: [&str; 3] = ["disabled", "enabled", "sandboxEnabled"];
 
 /// An error completes a sentence that starts with the file's name.
 pub fn read(path: &Path) -> Fitted<Vec<Definition>> {
-    let file: Value =
-        jsonc_parser::parse_to_serde_value(&text_of(path)?, &Default::default()).map_err(|error| {
-            format!("is not JSON: see line {}, column {}.", error.line_display(), error.column_display())
-        })?;
+    let file = json_of(path)?;
     let here = std::env::current_dir().unwrap_or_default();
     let project = &file["projects"][&*here.to_string_lossy()];
     let of_project = project.get("mcpServers");
@@ -34,6 +34,7 @@ pub fn read(path: &Path) -> Fitted<Vec<Definition>> {
         return Err("has no entry under `mcpServers` or `servers`.".to_owned());
     }
     let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let rules = EditorRules::of(&file, [&here.join(path), &real], &here)?;
     let mut variables = Variables {
         workspace: workspace(&real, here),
         inputs: file.get("inputs").unwrap_or(&file["mcp"]["inputs"]),
@@ -42,11 +43,14 @@ pub fn read(path: &Path) -> Fitted<Vec<Definition>> {
     };
     let mut definitions = Vec::new();
     for (name, entry) in servers {
-        let is_in = |list: &Value| list.as_array().map(|names| names.iter().any(|own| *own == name));
-        let is_switched_off = is_in(&project["disabledMcpServers"]) == Some(true)
-            || is_in(&file["mcp"]["excluded"]) == Some(true)
-            || is_in(&file["mcp"]["allowed"]) == Some(false);
-        if is_switched_off || entry["disabled"] == true || entry["enabled"] == false {
+        if rules.switch_off(&name, &entry) {
+            continue;
+        }
+        if let Some(setting) = rules.sandbox_setting(&entry) {
+            let problem = format!(
+                "Its editor runs it in a sandbox (`{setting}`), which this program cannot set up. To run it without one, name it in `mcp`."
+            );
+            definitions.push(unusable(name, &problem));
             continue;
         }
         let mut definition = match variables.entry(&name, entry) {
@@ -59,6 +63,12 @@ pub fn read(path: &Path) -> Fitted<Vec<Definition>> {
         definitions.push(definition);
     }
     Ok(definitions)
+}
+
+pub(super) fn json_of(path: &Path) -> Fitted<Value> {
+    jsonc_parser::parse_to_serde_value(&text_of(path)?, &Default::default()).map_err(|error| {
+        format!("is not JSON: see line {}, column {}.", error.line_display(), error.column_display())
+    })
 }
 
 fn text_of(path: &Path) -> Fitted<String> {
@@ -113,7 +123,7 @@ struct Variables<'f> {
 impl Variables<'_> {
     fn entry(&mut self, name: &str, mut entry: Value) -> Fitted<Map<String, Value>> {
         let given = entry.as_object_mut().ok_or("The entry is not a map.")?;
-        given.retain(|key, _| !COSMETIC.contains(&key.as_str()) && key != "disabled" && key != "enabled");
+        given.retain(|key, _| !COSMETIC.contains(&key.as_str()) && !SWITCHES.contains(&key.as_str()));
         given.values_mut().try_for_each(|value| self.fill(value))?;
         given.insert("id".into(), name.into());
         // Cline counts seconds, and no server is given less than one.

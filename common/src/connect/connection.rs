@@ -1,5 +1,6 @@
 //! An open connection. It is never opened again: whoever holds it decides about that.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
@@ -101,6 +102,7 @@ pub struct Connection {
     peer: Peer<RoleClient>,
     service: Mutex<Option<RunningService<RoleClient, Handler>>>,
     has_handshake: bool,
+    keeps_literals: bool,
     closed: CancellationToken,
     life: Option<Arc<Life>>,
     authority: Option<Arc<Authority>>,
@@ -125,12 +127,23 @@ impl Connection {
             return Err(Error::option(message));
         }
         let (peer, has_handshake) = (service.peer().clone(), info.protocol_version.has_initialize());
+        let keeps_literals = observer.wants_literals();
         if !has_handshake {
             let listening = listen(peer.clone(), identity.capabilities.clone(), observer, closed.clone());
             tokio::spawn(closed.clone().run_until_cancelled_owned(listening));
         }
         let service = Mutex::new(Some(service));
-        Ok(Connection { identity, definition, peer, service, has_handshake, closed, life, authority })
+        Ok(Connection {
+            identity,
+            definition,
+            peer,
+            service,
+            has_handshake,
+            keeps_literals,
+            closed,
+            life,
+            authority,
+        })
     }
 
     pub fn is_closed(&self) -> bool {
@@ -224,9 +237,24 @@ impl Connection {
         params: Map<String, Value>,
         call: &Call,
     ) -> Result<Map<String, Value>, Failure> {
+        self.send(method, &params, call).await
+    }
+
+    /// [`Connection::request`] for a caller that still needs `params`, which may be large.
+    pub async fn send(
+        &self,
+        method: &str,
+        params: &Map<String, Value>,
+        call: &Call,
+    ) -> Result<Map<String, Value>, Failure> {
         let mut failure = tokio::select! {
             outcome = self.converse(method, params, call) => match outcome {
-                Ok(result) => return Ok(result),
+                Ok(mut result) => {
+                    for member in result.values_mut() {
+                        self.settle_literals(method, member);
+                    }
+                    return Ok(result);
+                }
                 Err(failure) => failure,
             },
             cancelled = call.cancelled() => return Err(cancelled.into()),
@@ -238,26 +266,36 @@ impl Connection {
         }
         failure.error.message = self.definition.scrub(&failure.error.message);
         if let Fate::Rejected(json) = &mut failure.fate {
+            self.settle_literals(method, json);
             self.definition.scrub_json(json);
         }
         Err(failure)
+    }
+
+    fn settle_literals(&self, method: &str, value: &mut Value) {
+        match method {
+            _ if self.keeps_literals => {}
+            "tools/list" => crate::json::round_literals(value),
+            _ => crate::json::unmark_literals(value),
+        }
     }
 
     /// From 2026-07-28 on, a server asks by ending the request, which is then made again with the answers.
     async fn converse(
         &self,
         method: &str,
-        mut params: Map<String, Value>,
+        params: &Map<String, Value>,
         call: &Call,
     ) -> Result<Map<String, Value>, Failure> {
-        let mut meta = take_meta(&mut params);
+        let mut params = Cow::Borrowed(params);
+        let mut meta = onward_meta(params.get("_meta").cloned());
         meta.remove("progressToken");
         if !self.has_handshake && !call.can_elicit() {
             meta.insert(format!("{HOP_META}clientCapabilities"), json!({}));
         }
         for _ in 0..MAX_QUESTION_ROUNDS {
             let mut result = self.exchange(method, &params, &meta, call).await?;
-            let own_meta = take_meta(&mut result);
+            let own_meta = onward_meta(result.shift_remove("_meta"));
             if result.shift_remove("resultType").is_none_or(|kind| kind != "input_required") {
                 result.retain(|key, _| key != "ttlMs" && key != "cacheScope");
                 result.extend((!own_meta.is_empty()).then(|| ("_meta".to_owned(), own_meta.into())));
@@ -274,9 +312,12 @@ impl Connection {
                     );
                     return Err(Failure::new(Fate::GivenUp, Code::UPSTREAM, &message));
                 }
-                let answer = call.elicit(question["params"].clone()).await?;
+                let mut form = question["params"].clone();
+                crate::json::round_literals(&mut form);
+                let answer = call.elicit(form).await?;
                 answers.insert(key.clone(), answer.unwrap_or_else(handler::unanswered));
             }
+            let params = params.to_mut();
             params.insert("inputResponses".into(), answers.into());
             params.remove("requestState");
             params.extend(result.remove_entry("requestState"));
@@ -409,13 +450,14 @@ async fn listen(
     }
 }
 
-fn take_meta(message: &mut Map<String, Value>) -> Map<String, Value> {
-    let Some(Value::Object(mut meta)) = message.shift_remove("_meta") else { return Map::new() };
+fn onward_meta(meta: Option<Value>) -> Map<String, Value> {
+    let Some(Value::Object(mut meta)) = meta else { return Map::new() };
     meta.retain(|key, _| !key.starts_with(HOP_META));
     meta
 }
 
-fn typed(method: &str, params: Map<String, Value>) -> Result<ClientRequest> {
+fn typed(method: &str, mut params: Map<String, Value>) -> Result<ClientRequest> {
+    params.shift_remove("_meta");
     match method {
         "tools/call" => {
             serde_json::from_value(params.into()).map(|params| CallToolRequest::new(params).into())

@@ -4,6 +4,7 @@ pub mod arguments;
 mod config_file;
 mod connection;
 mod definition;
+mod editor_rules;
 mod env_file;
 mod failure;
 mod handler;
@@ -39,6 +40,12 @@ pub trait Observer: Send + Sync + 'static {
     fn see(&self, event: Event<'_>);
 
     fn wants_traffic(&self) -> bool {
+        false
+    }
+
+    /// Whether results hold the literals of [`crate::json::parse_keeping_digits`]. If not, a number that no integer or
+    /// double holds is a string of its digits, and in a tool's schema the nearest double.
+    fn wants_literals(&self) -> bool {
         false
     }
 }

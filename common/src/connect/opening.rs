@@ -18,6 +18,7 @@ use super::definition::{Definition, Launch, Remote, Target};
 use super::failure::{self, Failure, Fate};
 use super::handler::{Ears, Handler};
 use super::oauth::Authority;
+use super::transport::poster::Poster;
 use super::transport::process::{Life, Process};
 use super::transport::sse::Sse;
 use super::transport::{Tapped, http};
@@ -217,7 +218,7 @@ impl Opener {
             }
             (Way::Streamable(greeting), None) => {
                 self.greet(
-                    http::streamable(client.clone(), &remote.url, gone.clone()),
+                    http::streamable(Poster(client.clone()), &remote.url, gone.clone()),
                     STREAMABLE,
                     greeting,
                     gone,

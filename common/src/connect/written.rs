@@ -196,6 +196,12 @@ impl Written {
             Some(_) => return Err("`args` must be a list.".to_owned()),
             None => {}
         }
+        // No shell reads the words of an editor's `command`, and the editors expand a leading `~` themselves.
+        if self.command.is_some() {
+            for word in words.iter_mut().filter(|word| *word == "~" || word.starts_with("~/")) {
+                *word = UserPath::from(word.clone()).to_string_lossy().into_owned();
+            }
+        }
         let line = self.cmd.as_ref().and_then(Value::as_str).filter(|_| self.args.is_none());
         let needs_shell = line.is_some_and(|line| line.contains(['$', '`']));
         let launch = match (built_in(&words), line) {

@@ -89,7 +89,7 @@ async fn perform(task: Task<'_>, session: &Session) -> Result<ExitCode> {
             (result.into(), shown.unwrap_or_default(), has_failed)
         }
     };
-    print(&if io::stdout().is_terminal() { shown } else { json.to_string() })?;
+    print(&if io::stdout().is_terminal() { shown } else { common::json::to_text(&json) })?;
     Ok(u8::from(has_failed).into())
 }
 

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use common::connect::{Connection, Definition, Event, Failure, Listing, Observer};
+use common::json::{round_literals, to_text};
 use common::text::clip;
 use common::{Call, Code, Error, Members, Result};
 use parking_lot::Mutex;
@@ -83,8 +84,8 @@ impl Record {
 impl Observer for Record {
     fn see(&self, event: Event<'_>) {
         match event {
-            Event::Sent(json) => self.add(Source::Sent, &json.to_string()),
-            Event::Received(json) => self.add(Source::Received, &json.to_string()),
+            Event::Sent(json) => self.add(Source::Sent, &to_text(json)),
+            Event::Received(json) => self.add(Source::Received, &to_text(json)),
             Event::Noise(text) => self.add(Source::Noise, text),
             Event::Stderr(text) => self.add(Source::Stderr, text),
             Event::SignIn(address) => note(format!("To sign in, open {}", Ink::Cyan.on(address))),
@@ -93,6 +94,10 @@ impl Observer for Record {
     }
 
     fn wants_traffic(&self) -> bool {
+        true
+    }
+
+    fn wants_literals(&self) -> bool {
         true
     }
 }
@@ -126,6 +131,10 @@ impl Session {
             .await
             .map_err(|failure| failure.error)?;
         items.retain(|item| listing != Listing::Tools || !self.definition.hides(show::text(&item["name"])));
+        // Forms read a schema's bounds and defaults as numbers.
+        for item in &mut items {
+            round_literals(item);
+        }
         Ok(items)
     }
 

@@ -116,7 +116,7 @@ pub fn result(result: &Members) -> String {
     {
         parts.push(format!("{} {structure}", Ink::Dim.on("structuredContent:")));
     }
-    if parts.is_empty() { Ink::Dim.on("(no content)") } else { parts.join("\n") }
+    if parts.is_empty() { Ink::Dim.on("(no content)") } else { json::restore_digits(parts.join("\n")) }
 }
 
 fn block(block: &Value) -> String {
@@ -124,7 +124,7 @@ fn block(block: &Value) -> String {
         let words = [text(&block["type"]), text(&block["uri"]), text(&block["mimeType"]), &size];
         Ink::Magenta.on(format!("[{}]", one_line(&words.join(" "))))
     };
-    let body = |words: &str| match json::parse_exactly(words) {
+    let body = |words: &str| match json::parse_keeping_digits(words) {
         Ok(value) if value.is_object() || value.is_array() => style::json(&value),
         _ => Ink::Plain.on(words),
     };

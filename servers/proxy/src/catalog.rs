@@ -17,6 +17,8 @@ pub struct Tool {
     /// Which of this program's servers has it, or empty.
     pub server: &'static str,
     pub is_allowed: bool,
+    /// The filters allow it, but it is for an MCP App's own page to call, and not for a model.
+    pub is_for_apps: bool,
     pub terms: OnceLock<Terms>,
 }
 
@@ -33,8 +35,13 @@ impl Catalog {
             hash.update(listed.to_string().as_bytes());
             listed.as_object_mut().into_iter().for_each(mend);
             let name = listed["name"].as_str().unwrap_or_default().to_owned();
+            let passes = allows(&name, &listed);
+            let audience = listed["_meta"]["ui"]["visibility"].as_array();
+            let is_for_models =
+                audience.is_none_or(|audience| audience.iter().any(|reader| reader == "model"));
             Arc::new(Tool {
-                is_allowed: allows(&name, &listed),
+                is_allowed: passes && is_for_models,
+                is_for_apps: passes && !is_for_models,
                 server,
                 name,
                 listed,
@@ -126,10 +133,22 @@ impl Patterns {
 
     /// `connection` is an id and an alias.
     pub fn cover(&self, connection: [&str; 2], tool: &str) -> bool {
+        self.bare.is_match(tool) || self.cover_qualified(connection, tool)
+    }
+
+    fn cover_qualified(&self, connection: [&str; 2], tool: &str) -> bool {
         let mut spellings =
             connection.into_iter().flat_map(|name| [format!("{name}/{tool}"), format!("{name}__{tool}")]);
-        self.bare.is_match(tool) || spellings.any(|spelling| self.qualified.is_match(spelling))
+        spellings.any(|spelling| self.qualified.is_match(spelling))
     }
+}
+
+/// What the rules say of one name. Of several names for one thing, the greatest verdict counts.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verdict {
+    Unnamed,
+    Allowed,
+    Denied,
 }
 
 #[derive(Clone)]
@@ -140,10 +159,32 @@ pub struct Filter {
 }
 
 impl Filter {
-    /// The name that a server gives itself can only count against it.
-    pub fn allows(&self, connection: [&str; 2], own_name: &str, tool: &str) -> bool {
-        self.allow.as_ref().is_none_or(|allow| allow.cover(connection, tool))
-            && !self.deny.cover(connection, tool)
-            && !self.deny.cover([own_name; 2], tool)
+    /// `own_name` is the name that the server gives itself, which can only count against it.
+    pub fn verdict(&self, connection: [&str; 2], own_name: &str, name: &str) -> Verdict {
+        if self.deny.cover(connection, name) || self.deny.cover([own_name; 2], name) {
+            Verdict::Denied
+        } else if self.allow.as_ref().is_some_and(|allow| allow.cover(connection, name)) {
+            Verdict::Allowed
+        } else {
+            Verdict::Unnamed
+        }
+    }
+
+    /// For a name that may be a path. A resource called `wiki/a.md` is not thereby of the connection `wiki`.
+    pub fn verdict_on_label(&self, connection: [&str; 2], own_name: &str, label: &str) -> Verdict {
+        let is_of_connection =
+            || self.allow.as_ref().is_some_and(|allow| allow.cover_qualified(connection, label));
+        match self.verdict(connection, own_name, label) {
+            Verdict::Allowed if label.contains('/') && !is_of_connection() => Verdict::Unnamed,
+            verdict => verdict,
+        }
+    }
+
+    pub fn admits(&self, verdict: Verdict) -> bool {
+        verdict == Verdict::Allowed || (verdict == Verdict::Unnamed && self.allow.is_none())
+    }
+
+    pub fn has_rules(&self) -> bool {
+        self.allow.is_some() || !self.deny.bare.is_empty()
     }
 }

@@ -44,6 +44,7 @@ pub struct Hub {
     pub(crate) allow: Vec<String>,
     pub(crate) deny: Vec<String>,
     pub(crate) is_lazy: bool,
+    pub(crate) keeps_literals: bool,
     filter: Filter,
     checks: bool,
     repairs: bool,
@@ -105,9 +106,11 @@ impl Hub {
         let (deny, changes) =
             (Patterns::new("mcpproxydeny", &options.mcpproxydeny)?, broadcast::Sender::new(64));
         let filter = Filter { allow, deny, guard };
-        let upstreams = upstreams(definitions, 0, &filter, &changes);
+        let upstreams = upstreams(definitions, 0, &filter, options.keeps_literals, &changes);
         for rule in options.mcpproxyallow.iter().flatten().chain(&options.mcpproxydeny) {
-            let Some((connection, _)) = rule.split_once('/') else { continue };
+            let Some((connection, _)) = rule.split_once('/').filter(|(start, _)| !start.contains(':')) else {
+                continue;
+            };
             let names = common::connect::tool_globs("", [&connection.to_owned()]).unwrap_or_default();
             if !upstreams.iter().flat_map(|upstream| upstream.names()).any(|name| names.is_match(name)) {
                 tracing::warn!("The rule {} names no connection's id.", quoted(rule));
@@ -127,6 +130,7 @@ impl Hub {
             allow: options.mcpproxyallow.clone().unwrap_or_default(),
             deny: options.mcpproxydeny.clone(),
             is_lazy: options.mcplazy,
+            keeps_literals: options.keeps_literals,
             checks: options.toolargcheck,
             repairs: options.toolargrepair,
             cache_ttl: Duration::from_millis(options.toolcachettl),
@@ -143,8 +147,10 @@ impl Hub {
 
     /// These servers and `more`, which belong to the new hub alone and end with it.
     pub fn joined(&self, more: Vec<Definition>) -> Arc<Hub> {
-        let (own, stop) =
-            (upstreams(more, self.upstreams.len(), &self.filter, &self.changes), self.stop.child_token());
+        let (own, stop) = (
+            upstreams(more, self.upstreams.len(), &self.filter, self.keeps_literals, &self.changes),
+            self.stop.child_token(),
+        );
         Arc::new(Hub {
             tasks: Mutex::new(keep(&own, true, &stop)),
             upstreams: self.upstreams.iter().cloned().chain(own).collect(),
@@ -260,6 +266,13 @@ impl Hub {
         match allowed[..] {
             [only] => Ok(only.clone()),
             [] if found.is_empty() => Err(unknown(upstreams, name)),
+            [] if found.iter().any(|found| found.tool.is_for_apps) => Err(Error::new(
+                Code::FORBIDDEN,
+                format!(
+                    "The tool {} is for its server's own app to call, and not for a model.",
+                    quoted(name)
+                ),
+            )),
             [] => Err(Error::new(
                 Code::FORBIDDEN,
                 format!(
@@ -313,13 +326,19 @@ impl Hub {
         let is_cacheable = only_reads && tool.hints("idempotentHint") && !is_own && !self.cache_ttl.is_zero();
         let mut params = Members::from_iter([
             ("name".into(), tool.name.as_str().into()),
-            ("arguments".into(), given.clone().into()),
+            ("arguments".into(), given.into()),
         ]);
         let sent_meta: Members = meta.into_iter().filter(|(key, _)| key != "progressToken").collect();
         params.extend((!sent_meta.is_empty()).then(|| ("_meta".to_owned(), sent_meta.into())));
         let slot = match is_cacheable.then(|| format!("{} {}", call.owner(), Value::from(params.clone()))) {
             Some(key) => match upstream.cache.get(&key, self.cache_ttl) {
-                Ok(result) => return Ok(Called { arguments: given, is_cached: true, ..Called::of(result) }),
+                Ok(result) => {
+                    return Ok(Called {
+                        arguments: arguments_of(params),
+                        is_cached: true,
+                        ..Called::of(result)
+                    });
+                }
                 Err(era) => Some((key, era)),
             },
             None => None,
@@ -327,13 +346,18 @@ impl Hub {
         // Before, since this may be cancelled, and after, since a read may have run meanwhile.
         let forget = || (!only_reads).then(|| upstream.cache.clear());
         forget();
-        let outcome = upstream.request("tools/call", params, call).await;
+        let outcome = upstream.request("tools/call", &params, call).await;
         forget();
         let result = outcome?;
+        if result.get("content").is_some_and(|content| !content.is_array() && !content.is_null()) {
+            let message =
+                format!("{}: The `content` of the server's result is no list.", quoted(upstream.id()));
+            return Err(Error::new(Code::UPSTREAM, message).with("connection", upstream.id()));
+        }
         if let Some((key, era)) = slot.filter(|_| !is_error(&result) && !call.has_asked()) {
             upstream.cache.put(key, &result, era);
         }
-        Ok(Called { arguments: given, ..Called::of(result) })
+        Ok(Called { arguments: arguments_of(params), ..Called::of(result) })
     }
 }
 
@@ -348,10 +372,11 @@ fn upstreams(
     definitions: Vec<Definition>,
     earlier: usize,
     filter: &Filter,
+    keeps_literals: bool,
     changes: &broadcast::Sender<Change>,
 ) -> Vec<Arc<Upstream>> {
     let upstream = |(at, definition)| {
-        Upstream::new(format!("c{at}"), definition, filter.clone(), changes.clone()).into()
+        Upstream::new(format!("c{at}"), definition, filter.clone(), keeps_literals, changes.clone()).into()
     };
     (earlier + 1..).zip(definitions).map(upstream).collect()
 }
@@ -361,6 +386,10 @@ fn keep(upstreams: &[Arc<Upstream>], is_lazy: bool, stop: &CancellationToken) ->
         upstreams.iter().map(|upstream| tokio::spawn(upstream.clone().keep(is_lazy, stop.clone()))).collect();
     upstreams.iter().filter(|_| !is_lazy).for_each(|upstream| upstream.wake(false));
     tasks
+}
+
+fn arguments_of(mut params: Members) -> Members {
+    params.get_mut("arguments").and_then(Value::as_object_mut).map(std::mem::take).unwrap_or_default()
 }
 
 pub fn is_error(result: &Members) -> bool {

@@ -64,13 +64,14 @@ impl Server for ProxyServer {
     type Options = ProxyOptions;
 
     fn start(
-        ProxyOptions { hub: options, mcpproxymode, toolprefix }: ProxyOptions,
+        ProxyOptions { hub: mut options, mcpproxymode, toolprefix }: ProxyOptions,
         mode: Mode,
     ) -> Result<Self> {
         let mut definitions = options.connect.definitions()?;
         if definitions.is_empty() {
             tracing::warn!("There is no server to stand in for. Name some with `mcp` or `mcpconfig`.");
         }
+        options.keeps_literals = true;
         let door = Door::open(&options.bridge, &mut definitions)?;
         let hub = Hub::start(definitions, &options, mode.is_long_lived(), None)?;
         let is_flat = mcpproxymode == ProxyMode::Flat && mode.is_long_lived();
@@ -103,6 +104,14 @@ impl Server for ProxyServer {
 
     fn relay(&self) -> Option<&dyn Relay> {
         Some(&self.flat)
+    }
+
+    fn session_is_needed(&self, owner: &str) -> bool {
+        self.hub.results.has_any_of(owner)
+    }
+
+    fn session_ended(&self, owner: &str) {
+        self.hub.results.discard(owner);
     }
 
     fn close(&self) -> Asked<'_, ()> {

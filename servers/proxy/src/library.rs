@@ -94,7 +94,11 @@ impl Hub {
 
     /// Under their proper names, and of their proper types.
     pub fn dispatch_arguments(given: Members) -> Result<Members> {
-        coerce::object(given, &ARGUMENTS, Input::Arguments)
+        let mut arguments = coerce::object(given, &ARGUMENTS, Input::Arguments)?;
+        for argument in arguments.values_mut() {
+            common::json::unmark_literals(argument);
+        }
+        Ok(arguments)
     }
 
     /// The result of `proxy-dispatch` as a client would get it, and the handle if it stands for one that is kept.
@@ -108,7 +112,10 @@ impl Hub {
         let mut reply = self.dispatch(args, call).await?;
         let mut result = dispatch::passed(&mut reply).unwrap_or_default();
         if result.get("content").and_then(Value::as_array).is_none_or(Vec::is_empty) {
-            result.insert("content".into(), json!([{"type": "text", "text": json!(reply).to_string()}]));
+            result.insert(
+                "content".into(),
+                json!([{"type": "text", "text": common::json::to_text(&json!(reply))}]),
+            );
         }
         Ok((result, reply.handle()))
     }
@@ -165,7 +172,7 @@ impl Hub {
         params: Members,
         call: &Call,
     ) -> Result<Members> {
-        self.upstream(connection)?.request(method, params, call).await
+        self.upstream(connection)?.request(method, &params, call).await
     }
 
     /// The embedding program's own call of one of our servers. It is not a model's, and so passes no guard.

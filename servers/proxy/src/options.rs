@@ -21,9 +21,9 @@ pub struct ProxyOptions {
 pub struct HubOptions {
     #[serde(flatten)]
     pub connect: ConnectOptions,
-    /// Globs of the only tools that may be listed and called. `wiki/*` names those of one connection.
+    /// Globs of the only tools, prompts and resources that may be listed and used. `wiki/*` names those of one connection.
     pub mcpproxyallow: Option<Vec<String>>,
-    /// Globs of tools that are neither listed nor called, even if allowed.
+    /// Globs of tools, prompts and resources that are neither listed nor used, even if allowed.
     #[serde(default)]
     pub mcpproxydeny: Vec<String>,
     /// A result of more bytes than this is kept in a file, and replaced by a handle and a preview. 0 turns that off.
@@ -62,6 +62,9 @@ pub struct HubOptions {
     pub toolcachettl: u64,
     #[serde(flatten)]
     pub bridge: BridgeOptions,
+    /// Whether results go on to a transport, which writes literals as numbers. A program that embeds the hub gets none.
+    #[serde(skip)]
+    pub(crate) keeps_literals: bool,
 }
 
 #[derive(Default, PartialEq, Serialize, Deserialize, JsonSchema)]

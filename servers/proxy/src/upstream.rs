@@ -14,7 +14,7 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 
 use crate::cache::Cache;
-use crate::catalog::{Catalog, Filter};
+use crate::catalog::{Catalog, Filter, Verdict};
 use crate::guard::Subject;
 use crate::watchdog::Watchdog;
 
@@ -80,6 +80,7 @@ pub struct Upstream {
     /// What it is started by in place of that, under the same id.
     successor: watch::Sender<Option<Arc<Definition>>>,
     filter: Filter,
+    keeps_literals: bool,
     state: watch::Sender<State>,
     changes: broadcast::Sender<Change>,
     is_stale: AtomicBool,
@@ -109,6 +110,10 @@ impl Observer for Upstream {
             Event::Sent(_) | Event::Received(_) => {}
         }
     }
+
+    fn wants_literals(&self) -> bool {
+        self.keeps_literals
+    }
 }
 
 impl Upstream {
@@ -116,6 +121,7 @@ impl Upstream {
         alias: String,
         definition: Definition,
         filter: Filter,
+        keeps_literals: bool,
         changes: broadcast::Sender<Change>,
     ) -> Upstream {
         let state = State {
@@ -142,6 +148,7 @@ impl Upstream {
             listing_since: Default::default(),
             alias,
             filter,
+            keeps_literals,
             changes,
         }
     }
@@ -152,6 +159,27 @@ impl Upstream {
 
     pub fn names(&self) -> [&str; 2] {
         [self.id(), &self.alias]
+    }
+
+    pub fn verdict_on(&self, name: &str) -> Verdict {
+        self.filter.verdict(self.names(), &self.server_name(), name)
+    }
+
+    pub fn verdict_on_label(&self, label: &str) -> Verdict {
+        self.filter.verdict_on_label(self.names(), &self.server_name(), label)
+    }
+
+    pub fn admits(&self, verdict: Verdict) -> bool {
+        self.filter.admits(verdict)
+    }
+
+    pub fn is_filtered(&self) -> bool {
+        self.filter.has_rules()
+    }
+
+    /// What the server calls itself, once it has been up.
+    fn server_name(&self) -> String {
+        self.state.borrow().identity.as_ref().map(|identity| identity.name().to_owned()).unwrap_or_default()
     }
 
     pub fn state(&self) -> State {
@@ -240,14 +268,14 @@ impl Upstream {
     }
 
     /// It is sent a second time only if the server is known not to have taken it.
-    pub async fn request(&self, method: &str, params: Members, call: &Call) -> Result<Members> {
+    pub async fn request(&self, method: &str, params: &Members, call: &Call) -> Result<Members> {
         let mut connection = self.connection(call).await?;
         self.was_used.store(true, Ordering::Relaxed);
         let watched = self.watchdog.watch();
-        let mut outcome = connection.request(method, params.clone(), call).await;
+        let mut outcome = connection.send(method, params, call).await;
         if matches!(&outcome, Err(Failure { fate: Fate::Undelivered, .. })) && !call.has_asked() {
             connection = self.connection(call).await?;
-            outcome = connection.request(method, params, call).await;
+            outcome = connection.send(method, params, call).await;
         }
         watched.ended(outcome.as_ref().err().map(|failure| failure.error.code));
         if self.state.borrow().sign_in.is_some() {
@@ -307,7 +335,7 @@ impl Upstream {
         };
         let catalog = Catalog::new(listed.map_err(|failure| failure.error)?, server, |name, listed| {
             let tool = Subject { connection: self.id(), server, name, listed };
-            self.filter.allows(self.names(), connection.identity.name(), name)
+            self.admits(self.filter.verdict(self.names(), connection.identity.name(), name))
                 && !self.definition.hides(name)
                 && self.filter.guard.as_ref().is_none_or(|guard| guard.offers(tool))
         });

@@ -2,11 +2,14 @@ mod bridge;
 mod calls;
 mod connections;
 mod failures;
+mod fidelity;
+mod filters;
 mod finding;
 mod flat;
 mod outside_servers;
 mod questions;
 mod results;
+mod scripted_remote;
 mod signing_in;
 
 use std::process::Command;

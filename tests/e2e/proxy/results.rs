@@ -247,3 +247,26 @@ fn many_links_are_spilled_and_one_call_spills_nothing() {
     let words = ["--", TOOL, "action=call", "tool=big", "arguments=(rows: 20000)"];
     assert!(crate::support::run(&mut command(&[mock("a", &[])], &words)).stdout.contains("row é 19999"));
 }
+
+#[test]
+fn later_results_push_out_no_earlier_one() {
+    let mut client = start(&[mock("a", &[])], &[]);
+    let files: Vec<_> =
+        (0..300).map(|at| spill(&mut client, json!({"text": format!("result {at}")}))).collect();
+    for at in [0, 150, 299] {
+        assert_eq!(joined(&mut client, &files[at], json!({"op": "read"})), format!("result {at}"));
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_memory_of_a_spilled_result_is_given_back() {
+    let mut client = start(&[mock("a", &[])], &[]);
+    spill(&mut client, json!({"structure": 300_000}));
+    let resident_mib = || {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", client.child.id())).unwrap();
+        status.split("VmRSS:").nth(1).unwrap().split_whitespace().next().unwrap().parse::<usize>().unwrap()
+            / 1024
+    };
+    eventually("most of the peak is freed", || resident_mib() < crate::support::peak_mib(&client.child) / 3);
+}

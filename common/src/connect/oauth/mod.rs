@@ -21,6 +21,7 @@ use self::browser::Callback;
 use self::store::Store;
 use super::definition::Remote;
 use super::transport::http::is_loopback;
+use super::transport::poster::Poster;
 use super::{Event, Observer};
 use crate::coerce::Fitted;
 use crate::options::UserPath;
@@ -121,7 +122,7 @@ impl OAuth {
 /// One server's tokens.
 pub struct Authority {
     /// It adds the token to each request, and refreshes it.
-    pub client: AuthClient<reqwest::Client>,
+    pub client: AuthClient<Poster>,
     settings: OAuth,
     url: Url,
     store: Store,
@@ -208,7 +209,7 @@ impl Authority {
             }
         }
         Ok(Some(Arc::new(Authority {
-            client: AuthClient::new(http, manager),
+            client: AuthClient::new(Poster(http), manager),
             url: remote.url.clone(),
             generation: AtomicU64::new(0),
             turn: Mutex::new(()),
@@ -231,7 +232,7 @@ impl Authority {
         }
         let mut fresh = manager(&self.url).await?;
         let metadata =
-            endpoints(&fresh, &self.settings, &self.url, &self.client.http_client, challenge).await?;
+            endpoints(&fresh, &self.settings, &self.url, &self.client.http_client.0, challenge).await?;
         let takes_documents =
             metadata.additional_fields.get("client_id_metadata_document_supported") == Some(&true.into());
         fresh.set_metadata(metadata);

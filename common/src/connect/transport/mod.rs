@@ -1,21 +1,22 @@
 //! The ways to a server.
 
+mod decoder;
 pub mod http;
 pub mod keeper;
+pub mod poster;
 mod posting;
 pub mod process;
+mod reply_stream;
 pub mod sse;
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use rmcp::RoleClient;
 use rmcp::model::{
-    ClientJsonRpcMessage, ClientRequest, CustomResult, GetExtensions, GetMeta, JsonRpcMessage, RequestId,
-    ServerJsonRpcMessage, ServerNotification, ServerResult,
+    ClientJsonRpcMessage, GetExtensions, GetMeta, JsonRpcMessage, ServerJsonRpcMessage, ServerNotification,
 };
 use rmcp::transport::Transport;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::Value;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
@@ -77,40 +78,11 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for Tapped<T> {
     }
 }
 
-/// Reads messages so that results stay JSON. rmcp would try each of its types in turn, and drop the keys that it
-/// does not know.
-#[derive(Clone, Default)]
-pub struct Decoder {
-    /// The requests whose results rmcp reads itself.
-    typed: Arc<Mutex<Vec<RequestId>>>,
+/// A message as it is sent, with its literals as numbers.
+fn encode(message: &ClientJsonRpcMessage) -> serde_json::Result<String> {
+    serde_json::to_string(message).map(crate::json::restore_digits)
 }
 
-impl Decoder {
-    pub fn note(&self, message: &ClientJsonRpcMessage) {
-        use ClientRequest::{DiscoverRequest, InitializeRequest, SubscriptionsListenRequest};
-        if let JsonRpcMessage::Request(sent) = message
-            && matches!(
-                sent.request,
-                InitializeRequest(_) | DiscoverRequest(_) | SubscriptionsListenRequest(_)
-            )
-        {
-            self.typed.lock().push(sent.id.clone());
-        }
-    }
-
-    /// `None` if it is no message.
-    pub fn decode(&self, text: &str) -> Option<ServerJsonRpcMessage> {
-        let mut json: Value = crate::json::parse_leniently(text).ok()?;
-        if let Some(id) = json.get("id").and_then(|id| RequestId::deserialize(id).ok())
-            && !self.typed.lock().contains(&id)
-            && json.get("jsonrpc").is_some()
-            && let Some(result) = json.get_mut("result").filter(|result| result.is_object())
-        {
-            return Some(JsonRpcMessage::response(
-                ServerResult::CustomResult(CustomResult(result.take())),
-                id,
-            ));
-        }
-        serde_json::from_value(json).ok()
-    }
+fn text_of(bytes: Vec<u8>) -> String {
+    String::from_utf8(bytes).unwrap_or_else(|bad| String::from_utf8_lossy(bad.as_bytes()).into_owned())
 }

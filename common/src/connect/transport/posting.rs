@@ -1,30 +1,38 @@
-//! The HTTP client under rmcp's transport. It notices two ends that rmcp would wait out in silence: an error that
-//! names no request, and a server that has gone while a stream of it was open.
+//! The HTTP client under rmcp's transport. It notices the ends that rmcp would wait out in silence: an error that
+//! names no request, a request that gets no reply, and a server that has gone while a stream of it was open.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
-use futures_util::stream::BoxStream;
-use reqwest::header::{HeaderName, HeaderValue};
+use futures_util::{StreamExt, stream};
 use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage};
 use rmcp::transport::streamable_http_client::{
-    StreamableHttpClient, StreamableHttpError, StreamableHttpPostResponse, StreamableHttpResponseLimits,
+    StreamableHttpClient, StreamableHttpError, StreamableHttpPostResponse,
 };
+use sse_stream::Sse;
 use tokio_util::sync::CancellationToken;
 
-use super::MAX_MESSAGE_BYTES;
+use super::decoder;
+use super::poster::{Events, Headers, Outcome, Session};
+use super::reply_stream::{Awaited, Interrupted, ReplyStream};
 use crate::connect::failure::{self, Failure, Fate};
 
-type Outcome<T> = Result<T, StreamableHttpError<reqwest::Error>>;
-type Headers = HashMap<HeaderName, HeaderValue>;
-type Session = Option<Arc<str>>;
+/// The stream of notices opens beside the first request, and so may be a little later.
+const STREAM_DELAY: Duration = Duration::from_millis(250);
+
+/// What is known of a connection's streams.
+#[derive(Default)]
+pub struct Streams {
+    has_notices: AtomicBool,
+    interrupted: Interrupted,
+}
 
 #[derive(Clone)]
 pub struct Posting<C> {
     pub inner: C,
     pub gone: CancellationToken,
-    pub has_streamed: Arc<AtomicBool>,
+    pub has_streamed: Arc<Streams>,
 }
 
 /// Many servers answer an unknown session with 400 and such a message, and not with 404.
@@ -44,6 +52,21 @@ fn is_gone(error: &StreamableHttpError<reqwest::Error>) -> bool {
     matches!(failure::status(error), Some(400 | 404)) || Failure::in_transit(error).fate == Fate::Undelivered
 }
 
+impl<C> Posting<C> {
+    fn screened(&self, events: Events, awaited: Option<Awaited>, last_event: Option<String>) -> Events {
+        ReplyStream { awaited, last_event, interrupted: self.has_streamed.interrupted.clone() }.screen(events)
+    }
+
+    /// Some servers only accept a request, and reply on the stream of notices.
+    async fn can_reply_later(&self) -> bool {
+        let has_stream = || self.has_streamed.has_notices.load(Ordering::Relaxed);
+        if !has_stream() {
+            tokio::time::sleep(STREAM_DELAY).await;
+        }
+        has_stream()
+    }
+}
+
 impl<C: StreamableHttpClient<Error = reqwest::Error> + Sync> StreamableHttpClient for Posting<C> {
     type Error = reqwest::Error;
 
@@ -55,15 +78,16 @@ impl<C: StreamableHttpClient<Error = reqwest::Error> + Sync> StreamableHttpClien
         token: Option<String>,
         headers: Headers,
     ) -> Outcome<StreamableHttpPostResponse> {
-        let id =
-            if let JsonRpcMessage::Request(request) = &message { Some(request.id.clone()) } else { None };
-        let (mut limits, has_session) = (StreamableHttpResponseLimits::default(), session.is_some());
-        (limits.max_sse_event_size, limits.max_json_response_size) = (MAX_MESSAGE_BYTES, MAX_MESSAGE_BYTES);
-        let mut response = self
-            .inner
-            .post_message_with_response_limits(uri, message, session, token, headers, limits)
-            .await
-            .map_err(|error| {
+        let awaited = match &message {
+            JsonRpcMessage::Request(sent) => {
+                Some(Awaited { id: sent.id.clone(), is_typed: decoder::has_typed_result(&sent.request) })
+            }
+            _ => None,
+        };
+        let id = awaited.as_ref().map(|awaited| awaited.id.clone());
+        let has_session = session.is_some();
+        let mut response =
+            self.inner.post_message(uri, message, session, token, headers).await.map_err(|error| {
                 let says = |words| error.to_string().to_lowercase().contains(words);
                 let is_refused =
                     failure::status(&error) == Some(400) && (says("session") || says("not initialized"));
@@ -77,7 +101,18 @@ impl<C: StreamableHttpClient<Error = reqwest::Error> + Sync> StreamableHttpClien
             }
             refusal.id = id;
         }
-        Ok(response)
+        Ok(match (response, awaited) {
+            (StreamableHttpPostResponse::Sse(events, session), awaited) => {
+                StreamableHttpPostResponse::Sse(self.screened(events, awaited, None), session)
+            }
+            (StreamableHttpPostResponse::Accepted, Some(awaited)) if !self.can_reply_later().await => {
+                StreamableHttpPostResponse::Json(
+                    decoder::failure(awaited.id, "it took the request, and sent no reply"),
+                    None,
+                )
+            }
+            (response, _) => response,
+        })
     }
 
     async fn delete_session(
@@ -97,17 +132,24 @@ impl<C: StreamableHttpClient<Error = reqwest::Error> + Sync> StreamableHttpClien
         last_event: Option<String>,
         token: Option<String>,
         headers: Headers,
-    ) -> Outcome<BoxStream<'static, Result<sse_stream::Sse, sse_stream::Error>>> {
-        let is_renewal = last_event.is_some() || self.has_streamed.load(Ordering::Relaxed);
-        let stream = self
-            .inner
-            .get_stream_with_max_sse_event_size(uri, session, last_event, token, headers, MAX_MESSAGE_BYTES)
-            .await;
-        match &stream {
-            Ok(_) => self.has_streamed.store(true, Ordering::Relaxed),
-            Err(error) if is_renewal && is_gone(error) => self.gone.cancel(),
-            Err(_) => {}
+    ) -> Outcome<Events> {
+        let Streams { has_notices, interrupted } = &*self.has_streamed;
+        let awaited = last_event.as_ref().and_then(|event| interrupted.lock().remove(event));
+        let is_renewal = last_event.is_some() || has_notices.load(Ordering::Relaxed);
+        let error = match self.inner.get_stream(uri, session, last_event.clone(), token, headers).await {
+            Ok(events) => {
+                has_notices.fetch_or(awaited.is_none(), Ordering::Relaxed);
+                return Ok(self.screened(events, awaited, last_event));
+            }
+            Err(error) => error,
+        };
+        if is_renewal && is_gone(&error) {
+            self.gone.cancel();
+            return Err(error);
         }
-        stream
+        // rmcp would go on trying for good.
+        let Some(awaited) = awaited else { return Err(error) };
+        let failure = decoder::failure(awaited.id, "its reply broke off, and cannot be resumed");
+        Ok(stream::iter([Ok(Sse::default().data(serde_json::to_string(&failure)?))]).boxed())
     }
 }

@@ -8,28 +8,29 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage, RequestId, ServerJsonRpcMessage};
+use rmcp::RoleClient;
+use rmcp::model::{ClientJsonRpcMessage, RequestId, ServerJsonRpcMessage};
 use rmcp::transport::Transport;
-use rmcp::{ErrorData, RoleClient};
+use serde::de::IgnoredAny;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::{Decoder, MAX_MESSAGE_BYTES, keeper};
+use super::decoder::{Decoder, EDGE_BYTES, MALFORMED, too_large};
+use super::{MAX_MESSAGE_BYTES, encode, keeper, text_of};
 use crate::connect::{Definition, Event, Launch, Observer};
-
-use crate::child;
-use crate::text::{clip, one_line, prefix_bytes, suffix_bytes};
+use crate::text::{clip, one_line};
+use crate::{child, sized};
 
 /// Counts how many of this program's processes started one another as servers.
 const DEPTH: &str = "MINI_A_DEPTH";
 const MAX_DEPTH: u32 = 8;
 const MAX_LOG_LINE: usize = 4000;
 const LAST_WORDS: usize = 5;
-/// How far from either end of an unreadable reply its id is looked for.
-const ID_REACH: usize = 50;
+/// After this long a silence, a server has written all that it meant to.
+const PAUSE: Duration = Duration::from_millis(250);
 const QUEUE: usize = 64;
 /// Longer than a keeper takes, and than a server of ours lets a write finish.
 const EXIT_PATIENCE: Duration = Duration::from_secs(13);
@@ -149,32 +150,44 @@ async fn write(mut stdin: ChildStdin, mut lines: mpsc::UnboundedReceiver<Line>) 
     }
 }
 
-/// The next line, cut at `limit`, and whether it is whole.
+/// The next line, cut at `limit`, and whether it is whole. JSON that is complete needs no line end.
 async fn line(reader: &mut (impl AsyncBufRead + Unpin), limit: usize) -> Option<(String, bool)> {
     let mut line = Vec::new();
-    reader.take(limit as u64).read_until(b'\n', &mut line).await.ok().filter(|size| *size > 0)?;
-    let is_whole = line.len() < limit || line.ends_with(b"\n");
-    let mut rest = Vec::new();
-    while !is_whole && !rest.ends_with(b"\n") {
-        rest.clear();
-        if reader.take(1 << 20).read_until(b'\n', &mut rest).await.ok()? == 0 {
+    while !reader.fill_buf().await.ok()?.is_empty() {
+        let mut within_limit = reader.take((limit - line.len()) as u64);
+        let has_ended = timeout(PAUSE, within_limit.read_until(b'\n', &mut line)).await.is_ok();
+        if has_ended || (line.ends_with(b"}") && serde_json::from_slice::<IgnoredAny>(&line).is_ok()) {
             break;
         }
     }
-    // Many servers put a reply's id last.
-    line.extend(&rest[rest.len().saturating_sub(ID_REACH)..]);
-    let text =
-        String::from_utf8(line).unwrap_or_else(|bad| String::from_utf8_lossy(bad.as_bytes()).into_owned());
-    Some((text, is_whole))
+    if line.is_empty() {
+        return None;
+    }
+    let is_whole = line.len() < limit || line.ends_with(b"\n");
+    // Many servers put a reply's id last, so the end is kept too.
+    let mut rest = Vec::new();
+    while !is_whole
+        && !rest.ends_with(b"\n")
+        && reader.take(1 << 20).read_until(b'\n', &mut rest).await.ok()? > 0
+    {
+        rest.drain(..rest.len().saturating_sub(EDGE_BYTES));
+    }
+    line.extend(rest);
+    Some((text_of(line), is_whole))
 }
 
-fn reply_id(text: &str) -> Option<RequestId> {
-    let (start, end) = (prefix_bytes(text, ID_REACH), suffix_bytes(text, ID_REACH));
-    let edge =
-        [end, start].into_iter().find(|edge| edge.contains("\"jsonrpc\"") && edge.contains("\"id\""))?;
-    let digits = edge.rsplit_once("\"id\"")?.1.trim_start_matches([':', ' ']).split([',', '}']).next()?;
-    let is_reply = start.starts_with('{') && (start.contains("\"result\"") || start.contains("\"error\""));
-    digits.trim().parse().ok().filter(|_| is_reply).map(RequestId::Number)
+/// What looks like a spoilt reply may be the server's log of the real one, which then follows at once.
+async fn fail_unless_answered(
+    id: RequestId,
+    is_whole: bool,
+    decoder: Decoder,
+    messages: mpsc::Sender<ServerJsonRpcMessage>,
+) {
+    tokio::time::sleep(PAUSE).await;
+    let why = if is_whole { MALFORMED.to_owned() } else { too_large() };
+    if let Some(failure) = decoder.give_up(id, &why) {
+        let _ = messages.send(failure).await;
+    }
 }
 
 #[derive(Clone)]
@@ -185,45 +198,22 @@ struct Listener {
 
 impl Listener {
     async fn read(self, stdout: ChildStdout, decoder: Decoder, messages: mpsc::Sender<ServerJsonRpcMessage>) {
-        let (mut stdout, mut is_first) = (BufReader::with_capacity(64 << 10, stdout), true);
+        let mut stdout = BufReader::with_capacity(64 << 10, stdout);
         while let Some((text, is_whole)) = line(&mut stdout, MAX_MESSAGE_BYTES).await {
-            let (listener, decoder, size) = (self.clone(), decoder.clone(), text.len());
-            let message = crate::serve::tool::sized(size, move || {
-                Ok(listener.message(&text, is_whole, is_first, &decoder))
-            });
-            if let Ok(Some(message)) = message.await {
-                is_first &= matches!(message, JsonRpcMessage::Notification(_));
+            let reader = decoder.clone();
+            let Ok(heard) = sized(text.len(), move || Ok(reader.read(&text, is_whole))).await else {
+                continue;
+            };
+            if !heard.noise.is_empty() {
+                self.observer.see(Event::Noise(&self.definition.scrub(&heard.noise)));
+            }
+            if let Some(id) = heard.spoilt {
+                tokio::spawn(fail_unless_answered(id, is_whole, decoder.clone(), messages.clone()));
+            }
+            for message in heard.messages {
                 let Ok(()) = messages.send(message).await else { return };
             }
         }
-    }
-
-    fn message(
-        &self,
-        text: &str,
-        is_whole: bool,
-        is_first: bool,
-        decoder: &Decoder,
-    ) -> Option<ServerJsonRpcMessage> {
-        if let Some(message) = is_whole.then(|| decoder.decode(text)).flatten() {
-            return Some(message);
-        }
-        // A banner with no line end runs into the first message.
-        let start = text.find("{\"").unwrap_or(0);
-        let message = (start > 0 && is_whole && is_first).then(|| decoder.decode(&text[start..])).flatten();
-        let noise = if message.is_some() { text[..start].trim_end() } else { text.trim_end() };
-        if !noise.is_empty() {
-            self.observer.see(Event::Noise(&self.definition.scrub(&clip(noise, MAX_LOG_LINE))));
-        }
-        // Its caller would otherwise wait for good.
-        message.or_else(|| {
-            let id = reply_id(text)?;
-            let why = match is_whole {
-                true => "its reply is not valid JSON-RPC".to_owned(),
-                false => format!("its reply has over {MAX_MESSAGE_BYTES} bytes"),
-            };
-            Some(JsonRpcMessage::error(ErrorData::internal_error(why, None), Some(id)))
-        })
     }
 
     async fn read_log(self, stderr: ChildStderr, life: Arc<Life>) {
@@ -252,9 +242,9 @@ impl Transport<RoleClient> for Process {
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
         self.decoder.note(&message);
         let (written, outcome) = oneshot::channel();
-        let queued = serde_json::to_vec(&message).map(|mut line| {
-            line.push(b'\n');
-            drop(self.outgoing.send((line, written)))
+        let queued = encode(&message).map(|mut line| {
+            line.push('\n');
+            drop(self.outgoing.send((line.into(), written)))
         });
         async move {
             queued?;

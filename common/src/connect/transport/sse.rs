@@ -1,5 +1,7 @@
 //! The HTTP+SSE transport of 2024-11-05: one stream from the server, whose first event says where to post.
 
+use std::collections::VecDeque;
+use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -14,7 +16,9 @@ use rmcp::transport::streamable_http_client::{AuthRequiredError, StreamableHttpE
 use sse_stream::SseStream;
 use url::Url;
 
-use super::{Decoder, MAX_MESSAGE_BYTES};
+use super::decoder::{Decoder, MALFORMED};
+use super::poster::Events;
+use super::{MAX_MESSAGE_BYTES, encode};
 use crate::connect::failure;
 use crate::connect::oauth::Authority;
 
@@ -27,6 +31,7 @@ pub struct Sse {
     endpoint: Url,
     events: BoxStream<'static, sse_stream::Sse>,
     decoder: Decoder,
+    unread: VecDeque<ServerJsonRpcMessage>,
 }
 
 fn unexpected(what: impl Into<String>) -> Error {
@@ -50,6 +55,23 @@ async fn send(mut request: RequestBuilder, authority: Option<Arc<Authority>>) ->
     }
 }
 
+/// The events of a response. One that is too large is an error, since the parser has no limit of its own.
+pub fn events(response: Response) -> Events {
+    let unparsed = Arc::new(AtomicUsize::new(0));
+    let counted = unparsed.clone();
+    let bytes = response.bytes_stream().map(move |piece| {
+        let piece = piece.map_err(|error| io::Error::new(io::ErrorKind::ConnectionAborted, error))?;
+        let is_within = counted.fetch_add(piece.len(), Ordering::Relaxed) <= MAX_MESSAGE_BYTES;
+        if is_within { Ok(piece) } else { Err(io::Error::from(io::ErrorKind::FileTooLarge)) }
+    });
+    SseStream::from_bytes_stream(bytes).inspect(move |_| unparsed.store(0, Ordering::Relaxed)).boxed()
+}
+
+pub fn is_too_large(error: &sse_stream::Error) -> bool {
+    let sse_stream::Error::Body(cause) = error else { return false };
+    cause.downcast_ref().is_some_and(|cause: &io::Error| cause.kind() == io::ErrorKind::FileTooLarge)
+}
+
 impl Sse {
     pub async fn open(
         client: reqwest::Client,
@@ -59,19 +81,7 @@ impl Sse {
         let response =
             send(client.get(url.clone()).header(ACCEPT, "text/event-stream"), authority.clone()).await?;
         let base = response.url().clone();
-        // The parser has no limit of its own.
-        let unparsed = Arc::new(AtomicUsize::new(0));
-        let counted = unparsed.clone();
-        let bytes = response.bytes_stream().take_while(move |chunk| {
-            let size = chunk.as_ref().map_or(0, |chunk| chunk.len());
-            std::future::ready(counted.fetch_add(size, Ordering::Relaxed) <= MAX_MESSAGE_BYTES)
-        });
-        let mut events = SseStream::from_bytes_stream(bytes)
-            .scan((), move |(), event| {
-                unparsed.store(0, Ordering::Relaxed);
-                std::future::ready(event.ok())
-            })
-            .boxed();
+        let mut events = events(response).scan((), |(), event| std::future::ready(event.ok())).boxed();
         let endpoint = loop {
             let event = events.next().await.ok_or_else(|| unexpected("it is no MCP event stream"))?;
             if event.event.as_deref() == Some("endpoint") {
@@ -80,7 +90,7 @@ impl Sse {
         };
         let endpoint = endpoint.filter(|endpoint| endpoint.origin() == base.origin());
         let endpoint = endpoint.ok_or_else(|| unexpected("its endpoint is on another origin"))?;
-        Ok(Sse { client, authority, endpoint, events, decoder: Decoder::default() })
+        Ok(Sse { client, authority, endpoint, events, decoder: Decoder::default(), unread: VecDeque::new() })
     }
 }
 
@@ -95,7 +105,7 @@ impl Transport<RoleClient> for Sse {
         let request = self.client.post(self.endpoint.clone()).header(CONTENT_TYPE, "application/json");
         let authority = self.authority.clone();
         async move {
-            match send(request.body(serde_json::to_vec(&message)?), authority).await {
+            match send(request.body(encode(&message)?), authority).await {
                 // Here a POST only hands a message over, so such a refusal is not the tool's.
                 Err(error) if matches!(failure::status(&error), Some(400 | 404)) => {
                     Err(Error::SessionExpired)
@@ -106,12 +116,12 @@ impl Transport<RoleClient> for Sse {
     }
 
     async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
-        loop {
-            if let Some(message) = self.events.next().await?.data.and_then(|data| self.decoder.decode(&data))
-            {
-                return Some(message);
-            }
+        while self.unread.is_empty() {
+            let heard = self.decoder.read(&self.events.next().await?.data.unwrap_or_default(), true);
+            self.unread.extend(heard.messages);
+            self.unread.extend(heard.spoilt.and_then(|id| self.decoder.give_up(id, MALFORMED)));
         }
+        self.unread.pop_front()
     }
 
     async fn close(&mut self) -> Result<(), Error> {

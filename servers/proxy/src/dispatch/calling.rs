@@ -21,6 +21,7 @@ use crate::results::{self, Spilled};
 const MAX_INLINE_BYTES: usize = 2 << 20;
 const MAX_ECHO_BYTES: usize = 1000;
 const MAX_FILE_BYTES: u64 = 128 << 20;
+const MAX_FILE_VALUES: usize = 2_000_000;
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -94,12 +95,19 @@ impl Hub {
     async fn arguments_in(&self, file: &str, call: &Call) -> Result<Members> {
         let stored = results::is_handle(file).then(|| self.results.get(file, call)).transpose()?;
         let (readable, file) = (self.readable.clone(), file.to_owned());
+        let keeps_literals = self.keeps_literals;
         blocking(move || {
             let text = match stored {
                 Some(stored) => stored.source()?,
                 None => read_allowed(&readable, &file)?,
             };
             let parsed = match serde_json::from_str::<serde::de::IgnoredAny>(&text) {
+                Ok(_) if json::count_values(text.as_bytes()) > MAX_FILE_VALUES => {
+                    Err(format!("it has over {MAX_FILE_VALUES} values"))
+                }
+                Ok(_) if keeps_literals => {
+                    json::parse_keeping_digits(&text).map_err(|error| error.to_string())
+                }
                 Ok(_) => json::parse_exactly(&text),
                 Err(_) => slon::parse(text.trim()).map_err(|error| error.to_string()),
             };

@@ -1,5 +1,6 @@
 //! `mcpproxymode=flat`: the servers' tools, resources and prompts as the proxy's own.
 
+mod access;
 pub mod names;
 mod resources;
 
@@ -15,6 +16,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::broadcast;
 
+use self::access::Access;
 use self::names::MAX_NAME;
 use self::resources::Owners;
 use crate::hub::{Called, Found, Hub};
@@ -34,6 +36,7 @@ pub struct Flat {
     /// With the hashes of the catalogs that they were made from.
     names: Mutex<(Vec<u64>, Names)>,
     owners: Owners,
+    access: Access,
     /// The last list of each kind from each server, so that names outlast a server that hangs.
     lists: Mutex<HashMap<(&'static str, usize), Vec<Value>>>,
 }
@@ -43,6 +46,7 @@ struct Offered {
     upstream: Arc<Upstream>,
     shown: String,
     item: Value,
+    is_allowed: bool,
 }
 
 impl Flat {
@@ -54,6 +58,7 @@ impl Flat {
             room,
             names: Mutex::default(),
             owners: Owners::default(),
+            access: Access::default(),
             lists: Mutex::default(),
         }
     }
@@ -71,18 +76,39 @@ impl Flat {
         known.1.clone()
     }
 
+    /// The tools that only an app may call, for a client that hosts apps and so keeps them from its model.
+    fn app_tools(&self, call: &Call) -> Vec<(String, Found)> {
+        let mut tools = Vec::new();
+        for upstream in self.hub.upstreams.iter().filter(|_| call.hosts_apps()) {
+            let catalog = upstream.catalog();
+            let for_apps = catalog.tools.iter().filter(|tool| tool.is_for_apps);
+            tools.extend(for_apps.map(|tool| Found { upstream: upstream.clone(), tool: tool.clone() }));
+        }
+        if tools.is_empty() {
+            return Vec::new();
+        }
+        let taken = self.names();
+        let taken: Vec<_> = taken.keys().map(String::as_str).chain([crate::DISPATCH]).collect();
+        let offered: Vec<_> =
+            tools.iter().map(|found| (found.upstream.id(), found.tool.name.as_str())).collect();
+        names::assign(&offered, &taken, self.room).into_iter().zip(tools).collect()
+    }
+
     /// By the name that it is listed under, or any that `proxy-dispatch` takes.
     pub async fn find(&self, name: &str, call: &Call) -> Result<Found> {
         if let Some(renamed) = self.names().get(name).filter(|found| found.tool.name != name) {
             return Ok(renamed.clone());
         }
         match self.hub.find(None, name, call).await {
-            Err(error) if error.code != Code::CANCELLED => self.names().get(name).cloned().ok_or(error),
+            Err(error) if error.code != Code::CANCELLED => {
+                let for_apps = || self.app_tools(call).into_iter().find(|(shown, _)| shown == name);
+                self.names().get(name).cloned().or_else(|| Some(for_apps()?.1)).ok_or(error)
+            }
             outcome => outcome,
         }
     }
 
-    async fn tools(&self) -> Vec<Value> {
+    async fn tools(&self, call: &Call) -> Vec<Value> {
         self.hub.gather(&self.hub.upstreams, false).await;
         let listed = |(name, found): (&String, &Found)| {
             let mut tool = found.tool.listed.clone();
@@ -95,7 +121,8 @@ impl Flat {
             }
             tool
         };
-        self.names().iter().map(listed).collect()
+        let for_apps = self.app_tools(call);
+        self.names().iter().chain(for_apps.iter().map(|(name, found)| (name, found))).map(listed).collect()
     }
 
     async fn call_tool(&self, mut params: Members, call: &Call) -> Result<Members> {
@@ -144,7 +171,7 @@ impl Flat {
         join_all(lists).await;
     }
 
-    /// As it was last listed.
+    /// As it was last listed, with what the filters deny.
     fn offered(&self, listing: Listing) -> Vec<Offered> {
         let (lists, mut all) = (self.lists.lock(), Vec::new());
         for (at, upstream) in self.hub.upstreams.iter().enumerate() {
@@ -152,9 +179,18 @@ impl Flat {
                 upstream: upstream.clone(),
                 shown: text(&item[listing.name_key()]).to_owned(),
                 item: item.clone(),
+                is_allowed: upstream.admits(access::verdict(upstream, listing, item)),
             }));
         }
-        if listing == Listing::Prompts { Flat::named_apart(all) } else { resources::marked_apart(all) }
+        // What is denied comes last, so that it takes no name from what is allowed.
+        let (allowed, denied) = all.into_iter().partition(|offered| offered.is_allowed);
+        let mut all = if listing == Listing::Prompts {
+            Flat::named_apart(allowed)
+        } else {
+            resources::marked_apart(allowed)
+        };
+        all.extend(denied);
+        all
     }
 
     fn named_apart(mut prompts: Vec<Offered>) -> Vec<Offered> {
@@ -181,10 +217,13 @@ impl Flat {
             self.relist(listing, call).await;
         }
         let offered = self.offered(listing);
-        let Offered { upstream, item, .. } =
+        let Offered { upstream, item, is_allowed, .. } =
             offered.iter().find(|offered| *name == *offered.shown).ok_or_else(|| {
                 Error::argument(format!("No connection that is up has {}.", quoted(text(name))))
             })?;
+        if !is_allowed {
+            return Err(access::forbidden(text(name)));
+        }
         *name = item[listing.name_key()].clone();
         if method == Relayed::Complete
             && upstream.state().identity.is_none_or(|own| own.capabilities.get("completions").is_none())
@@ -192,7 +231,7 @@ impl Flat {
             return Ok(Members::from_iter([("completion".to_owned(), json!({"values": []}))]));
         }
         upstream
-            .request(method.method(), params.as_object_mut().map(std::mem::take).unwrap_or_default(), call)
+            .request(method.method(), &params.as_object_mut().map(std::mem::take).unwrap_or_default(), call)
             .await
     }
 }
@@ -214,7 +253,7 @@ impl Relay for Flat {
     ) -> Asked<'a, (Vec<Value>, Option<String>)> {
         Box::pin(async move {
             match listing {
-                Listing::Tools => return Ok((self.tools().await, None)),
+                Listing::Tools => return Ok((self.tools(call).await, None)),
                 Listing::Resources => return self.resources(cursor, call).await,
                 Listing::Prompts | Listing::Templates => self.relist(listing, call).await,
             }
@@ -222,7 +261,10 @@ impl Relay for Flat {
                 item[listing.name_key()] = Value::String(shown);
                 item
             };
-            Ok((self.offered(listing).into_iter().map(renamed).collect(), None))
+            Ok((
+                self.offered(listing).into_iter().filter(|offered| offered.is_allowed).map(renamed).collect(),
+                None,
+            ))
         })
     }
 

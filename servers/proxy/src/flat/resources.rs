@@ -12,7 +12,8 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Flat, LIST_PATIENCE, Offered, text};
+use super::{Flat, LIST_PATIENCE, Offered, access, text};
+use crate::catalog::Verdict;
 use crate::upstream::Upstream;
 
 const MAX_REMEMBERED: usize = 500_000;
@@ -71,7 +72,11 @@ impl Flat {
         let (mut all, mut next) = (Vec::new(), BTreeMap::new());
         for (at, (items, cursor)) in join_all(pages).await.into_iter().flatten() {
             next.extend(cursor.map(|cursor| (at, cursor)));
-            for mut item in items.into_iter().filter(|item| Listing::Resources.name(item).is_some()) {
+            let is_offered = |item: &Value| {
+                Listing::Resources.name(item).is_some()
+                    && upstreams[at].admits(access::verdict(&upstreams[at], Listing::Resources, item))
+            };
+            for mut item in items.into_iter().filter(is_offered) {
                 if !self.owners.claim(text(&item["uri"]), at) {
                     item["uri"] = format!("{}{}", mark(&upstreams[at]), text(&item["uri"])).into();
                 }
@@ -81,14 +86,34 @@ impl Flat {
         Ok((all, (!next.is_empty()).then(|| json!(next).to_string())))
     }
 
+    async fn read_from(&self, upstream: &Upstream, params: &Members, call: &Call) -> Result<Members> {
+        // A rule may use the name that the server gives itself, which is known only once it is up.
+        upstream.connection(call).await?;
+        self.access.check_read(upstream, params.get("uri").map(text).unwrap_or_default(), call).await?;
+        let mut result = upstream.request(Relayed::ReadResource.method(), params, call).await?;
+        // A read of a folder may bring the resources in it.
+        if let Some(Value::Array(contents)) = result.get_mut("contents").filter(|_| upstream.is_filtered()) {
+            let mut allowed = Vec::new();
+            for content in std::mem::take(contents) {
+                if self.access.verdict_on_read(upstream, text(&content["uri"]), call).await?
+                    != Verdict::Denied
+                {
+                    allowed.push(content);
+                }
+            }
+            *contents = allowed;
+        }
+        Ok(result)
+    }
+
     pub(super) async fn read_resource(&self, mut params: Members, call: &Call) -> Result<Members> {
-        let (upstreams, method) = (&self.hub.upstreams, Relayed::ReadResource.method());
+        let upstreams = &self.hub.upstreams;
         let uri = params.get("uri").map(text).unwrap_or_default().to_owned();
         if let Some((upstream, own)) =
             upstreams.iter().find_map(|upstream| Some((upstream, uri.strip_prefix(&mark(upstream))?)))
         {
             params.insert("uri".into(), own.into());
-            let mut result = upstream.request(method, params, call).await?;
+            let mut result = self.read_from(upstream, &params, call).await?;
             let contents = result.get_mut("contents").and_then(Value::as_array_mut).into_iter().flatten();
             contents
                 .filter(|content| content["uri"] == own)
@@ -97,7 +122,7 @@ impl Flat {
         }
         let owner = self.owners.0.lock().get(&xxh3_64(uri.as_bytes())).copied();
         if let Some(at) = owner {
-            return upstreams[at].request(method, params, call).await;
+            return self.read_from(&upstreams[at], &params, call).await;
         }
         // It is from a template, or else from a tool's result.
         let fitting = || {
@@ -111,7 +136,7 @@ impl Flat {
         }
         let (likely, mut first) = (fitting(), None);
         if let Some(upstream) = &likely {
-            match upstream.request(method, params.clone(), call).await {
+            match self.read_from(upstream, &params, call).await {
                 Ok(result) => return Ok(result),
                 Err(error) => first = Some(error),
             }
@@ -123,7 +148,7 @@ impl Flat {
         let mut answers: FuturesUnordered<_> = upstreams
             .iter()
             .filter(may_have_it)
-            .map(|upstream| upstream.request(method, params.clone(), call))
+            .map(|upstream| self.read_from(upstream, &params, call))
             .collect();
         while let Some(answer) = answers.next().await {
             match answer {

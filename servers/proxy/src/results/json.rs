@@ -94,9 +94,11 @@ pub fn main_text(whole: &str) -> Option<String> {
 
 /// What is at `path`, to be read by lines: a string's own text, or else JSON.
 pub fn excerpt(stored: &Stored, args: &ReadArgs) -> Result<Stored> {
-    within(stored, args, |text, _| match serde_json::from_str(text) {
-        Ok(text) => Stored::write(&Payload { text, is_json: false, toon: None }),
-        Err(_) => Stored::of_json(text.to_owned()),
+    within(stored, args, |text, _| {
+        Stored::write_apart(&match serde_json::from_str(text) {
+            Ok(text) => Payload { text, is_json: false, toon: None },
+            Err(_) => Payload { text: text.to_owned(), is_json: true, toon: None },
+        })
     })
 }
 
@@ -250,7 +252,7 @@ pub fn item_schema(text: &str, args: &ReadArgs) -> Result<Part> {
 pub fn get_in(text: &str, args: &ReadArgs) -> Result<Part> {
     let offset = args.offset.unwrap_or(0);
     if let Some(value) =
-        (offset == 0 && text.len() <= args.room()).then(|| json::parse_exactly(text).ok()).flatten()
+        (offset == 0 && text.len() <= args.room()).then(|| json::parse_keeping_digits(text).ok()).flatten()
     {
         return Ok(Part { value: Some(value), ..Part::default() });
     }
@@ -272,8 +274,7 @@ pub fn iterate_over(text: &str, args: &ReadArgs) -> Result<Part> {
     let room = args.room() / fields.len().max(1);
     let value = |text: &str| match text.len() {
         size if size > room => format!("({} of {size} bytes: use get_in)", kind(text)).into(),
-        // A number that would lose digits comes as text.
-        _ => json::parse_exactly(text).unwrap_or_else(|_| text.into()),
+        _ => json::parse_keeping_digits(text).unwrap_or_else(|_| text.into()),
     };
     let shown = |(key, item): &Item| {
         let found = match &fields[..] {

@@ -4,6 +4,7 @@ mod json;
 mod lines;
 mod payload;
 mod reading;
+mod shelf;
 mod stored;
 
 use std::sync::Arc;
@@ -11,23 +12,20 @@ use std::time::Duration;
 
 use common::paging::json_size;
 use common::text::{prefix_chars, quoted};
-use common::{Call, Code, Error, Members, Result, blocking, random};
-use indexmap::IndexMap;
+use common::{Call, Code, Error, Members, Result, blocking, memory, random};
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Serialize;
 use tokio::sync::Semaphore;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::sleep_until;
 
 pub use self::payload::{Format, texts};
 pub use self::reading::{ReadArgs, Reading};
+use self::shelf::Shelf;
 pub use self::stored::Stored;
 use crate::options::HubOptions;
 
 const PREFIX: &str = "result-";
-/// Each is an open file.
-const MAX_KEPT: usize = 200;
-const MAX_KEPT_BYTES: u64 = 4 << 30;
 /// A few links stay in the reply.
 const MAX_ATTACHED_BYTES: usize = 4000;
 const PREVIEW_CHARS: usize = 300;
@@ -48,18 +46,8 @@ pub struct Spilled {
     pub format: Format,
 }
 
-struct Kept {
-    stored: Arc<Stored>,
-    owner: String,
-    lifetime: Duration,
-    expires: Instant,
-}
-
-/// The least recently used comes first.
-type Shelf = Arc<Mutex<IndexMap<String, Kept>>>;
-
 pub struct Results {
-    shelf: Shelf,
+    shelf: Arc<Mutex<Shelf>>,
     lifetime: Duration,
     as_toon: bool,
     max_matches: usize,
@@ -75,7 +63,7 @@ pub fn is_handle(name: &str) -> bool {
 impl Results {
     pub fn new(options: &HubOptions) -> Results {
         Results {
-            shelf: Shelf::default(),
+            shelf: Arc::default(),
             lifetime: Duration::from_secs(options.mcpproxyresultttl),
             as_toon: options.mcpproxytoon,
             max_matches: options.readresultmaxmatches as usize,
@@ -104,7 +92,12 @@ impl Results {
             let preview =
                 prefix_chars(payload.toon.as_ref().unwrap_or(&payload.text), PREVIEW_CHARS).to_owned();
             let top = if payload.is_json { json::top(&payload.text) } else { json::Top::default() };
-            Ok((Stored::write(&payload)?, top, preview))
+            let stored = Stored::write(&payload)?;
+            drop(payload);
+            if stored.bytes >= memory::LARGE_BYTES as u64 {
+                memory::release();
+            }
+            Ok((stored, top, preview))
         })
         .await?;
         Ok(Some(Spilled {
@@ -121,69 +114,47 @@ impl Results {
 
     /// Gives its handle.
     pub fn keep(&self, stored: Stored, lifetime: Duration, call: &Call) -> Result<String> {
-        let (handle, mut shelf) = (format!("{PREFIX}{}", random::handle()?), self.shelf.lock());
-        let taken = |shelf: &IndexMap<_, Kept>| shelf.values().map(|kept| kept.stored.bytes).sum::<u64>();
-        while !shelf.is_empty() && (shelf.len() >= MAX_KEPT || taken(&shelf) + stored.bytes > MAX_KEPT_BYTES)
-        {
-            // From whoever has the most, so that one busy caller cannot push out the others' results.
-            let share = |kept: &Kept| shelf.values().filter(|other| other.owner == kept.owner).count();
-            let at = shelf
-                .values()
-                .enumerate()
-                .min_by_key(|(_, kept)| std::cmp::Reverse(share(kept)))
-                .map_or(0, |(at, _)| at);
-            shelf.shift_remove_index(at);
-        }
-        let kept = Kept {
-            stored: Arc::new(stored),
-            owner: call.owner().to_owned(),
-            lifetime,
-            expires: Instant::now() + lifetime,
-        };
-        shelf.insert(handle.clone(), kept);
+        let handle = format!("{PREFIX}{}", random::handle()?);
+        self.shelf.lock().add(handle.clone(), stored, call.owner(), lifetime)?;
         tokio::spawn(expire(self.shelf.clone(), handle.clone()));
         Ok(handle)
     }
 
     pub fn rename(&self, handle: &str, wanted: &str) {
-        let mut shelf = self.shelf.lock();
-        if let Some(kept) = shelf.shift_remove(handle) {
-            shelf.insert(wanted.to_owned(), kept);
-            tokio::spawn(expire(self.shelf.clone(), wanted.to_owned()));
-        }
+        self.shelf.lock().rename(handle, wanted);
+        tokio::spawn(expire(self.shelf.clone(), wanted.to_owned()));
     }
 
-    /// Another owner's handle is as good as none.
+    /// Makes the results of `owner` the caller's, and says whether there were any.
     pub fn hand_over(&self, owner: &str, call: &Call) -> bool {
         let mut shelf = self.shelf.lock();
-        let own = shelf.values_mut().filter(|kept| kept.owner == owner);
-        own.map(|kept| kept.owner = call.owner().to_owned()).count() > 0
+        let has_any = shelf.has_any_of(owner);
+        shelf.hand_over(owner, Some(call.owner()));
+        has_any
+    }
+
+    pub fn has_any_of(&self, owner: &str) -> bool {
+        self.shelf.lock().has_any_of(owner)
+    }
+
+    pub fn discard(&self, owner: &str) {
+        self.shelf.lock().hand_over(owner, None);
     }
 
     pub fn get(&self, handle: &str, call: &Call) -> Result<Arc<Stored>> {
-        let mut shelf = self.shelf.lock();
-        let last = shelf.len().saturating_sub(1);
-        let Some((at, _, kept)) = shelf.get_full_mut(handle).filter(|(.., kept)| kept.owner == call.owner())
-        else {
+        self.shelf.lock().renew(handle, call.owner()).ok_or_else(|| {
             let message = format!(
                 "{} is no `resultFile` of yours, or has expired. Call the tool again for a new one.",
                 quoted(handle)
             );
-            return Err(Error::new(Code::NOT_FOUND, message));
-        };
-        kept.expires = Instant::now() + kept.lifetime;
-        let stored = kept.stored.clone();
-        shelf.move_index(at, last);
-        Ok(stored)
+            Error::new(Code::NOT_FOUND, message)
+        })
     }
 }
 
-async fn expire(shelf: Shelf, handle: String) {
+async fn expire(shelf: Arc<Mutex<Shelf>>, handle: String) {
     loop {
-        let Some(expires) = shelf.lock().get(&handle).map(|kept| kept.expires) else { return };
-        if expires <= Instant::now() {
-            return drop(shelf.lock().shift_remove(&handle));
-        }
+        let Some(expires) = shelf.lock().expire(&handle) else { return };
         sleep_until(expires).await;
     }
 }

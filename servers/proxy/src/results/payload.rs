@@ -2,6 +2,7 @@
 
 use common::{Members, json};
 use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 /// TOON is made from a parsed value, which takes many times its size in memory.
@@ -60,7 +61,7 @@ pub fn take(result: &mut Members, with_attachments: bool) -> Parts {
     let text = |mut block: Value| match (block.get_mut("text").map(Value::take), text_of(&block)) {
         (Some(Value::String(text)), _) => text,
         (_, Some(text)) => format!("{}\n{text}", block["resource"]["uri"].as_str().unwrap_or_default()),
-        _ => block.to_string(),
+        _ => json::to_text(&block),
     };
     let is_taken = |block: &mut Value| text_of(block).is_some() || (with_attachments && is_attachment(block));
     let texts = blocks.flat_map(|blocks| blocks.extract_if(.., is_taken)).map(text).collect();
@@ -75,8 +76,11 @@ impl Parts {
         let mut text = self.merged();
         let is_json =
             text.trim_start().starts_with(['{', '[']) && serde_json::from_str::<IgnoredAny>(&text).is_ok();
-        let toon = (as_toon && is_json && text.len() <= MAX_TOON_BYTES)
-            .then(|| toon_format::encode_default(&json::parse_exactly(&text).ok()?).ok());
+        let toon = (as_toon && is_json && text.len() <= MAX_TOON_BYTES).then(|| {
+            toon_format::encode_default(&json::parse_keeping_digits(&text).ok()?)
+                .ok()
+                .map(json::restore_digits)
+        });
         // JSON on one line would give `head`, `slice` and `grep` nothing to go by.
         if is_json && !text.trim().contains('\n') {
             text = indented(&text);
@@ -95,11 +99,14 @@ impl Parts {
         if wrapped.is_some_and(|inner| *inner == *text) {
             return text;
         }
-        let compact = structure.to_string();
+        let compact = json::to_text(&structure);
         if text.is_empty() || text == compact {
             return compact;
         }
-        let said: Result<Vec<Value>, _> = serde_json::Deserializer::from_str(&text).into_iter().collect();
+        let said: Result<Vec<Value>, _> = serde_json::Deserializer::from_str(&text)
+            .into_iter::<&RawValue>()
+            .map(|value| json::parse_keeping_digits(value?.get()))
+            .collect();
         match said.as_deref() {
             Ok([only]) if *only == structure || Some(only) == wrapped => text,
             Ok(items) if wrapped.and_then(Value::as_array).is_some_and(|list| list == items) => compact,

@@ -1,8 +1,10 @@
 //! A text in a file that has no name, so that no other user can open it and no crash leaves it behind.
 
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
 
 use common::{Code, Error, Result};
 use parking_lot::Mutex;
@@ -11,10 +13,54 @@ use super::json;
 use super::payload::{Format, Payload};
 
 const BLOCK: usize = 64 << 10;
+/// A file this large takes no more results.
+const VOLUME_BYTES: u64 = 64 << 20;
+/// Of all files together.
+pub const MAX_DISK_BYTES: u64 = 8 << 30;
+
+static DISK_BYTES: AtomicU64 = AtomicU64::new(0);
+
+/// A file of results, one after another. Its space is freed when the last of them is dropped.
+struct Volume {
+    file: Mutex<File>,
+    bytes: AtomicU64,
+}
+
+impl Volume {
+    fn create() -> io::Result<Arc<Volume>> {
+        Ok(Arc::new(Volume { file: Mutex::new(tempfile::tempfile()?), bytes: AtomicU64::new(0) }))
+    }
+
+    /// Gives the offset of the first text.
+    fn append(&self, texts: [&str; 2]) -> io::Result<u64> {
+        let size = texts.iter().map(|text| text.len() as u64).sum();
+        if DISK_BYTES.load(Ordering::Relaxed) + size > MAX_DISK_BYTES {
+            return Err(io::Error::other(format!(
+                "results that have yet to expire take {} GiB",
+                MAX_DISK_BYTES >> 30
+            )));
+        }
+        let mut file = self.file.lock();
+        let offset = file.seek(SeekFrom::Start(self.bytes.load(Ordering::Relaxed)))?;
+        for text in texts {
+            file.write_all(text.as_bytes())?;
+        }
+        self.bytes.fetch_add(size, Ordering::Relaxed);
+        DISK_BYTES.fetch_add(size, Ordering::Relaxed);
+        Ok(offset)
+    }
+}
+
+impl Drop for Volume {
+    fn drop(&mut self) {
+        DISK_BYTES.fetch_sub(*self.bytes.get_mut(), Ordering::Relaxed);
+    }
+}
 
 pub struct Stored {
-    /// The text to read, and after it the JSON that a TOON text was made from.
-    file: Mutex<File>,
+    volume: Arc<Volume>,
+    /// Where the text to read starts. After it comes the JSON that a TOON text was made from.
+    offset: u64,
     source: Range<u64>,
     pub format: Format,
     pub bytes: u64,
@@ -25,21 +71,35 @@ pub struct Stored {
     ends: Vec<usize>,
 }
 
-fn failed(error: std::io::Error) -> Error {
+fn failed(error: io::Error) -> Error {
     let message = format!("The tool ran, but its result cannot be kept in the temporary folder: {error}.");
     Error::new(Code::UNAVAILABLE, message)
 }
 
 impl Stored {
+    /// For a result that is kept. It shares its file, so that many results need few handles.
     pub fn write(payload: &Payload) -> Result<Stored> {
+        static LATEST: Mutex<Weak<Volume>> = Mutex::new(Weak::new());
+        let mut latest = LATEST.lock();
+        let volume =
+            match latest.upgrade().filter(|volume| volume.bytes.load(Ordering::Relaxed) < VOLUME_BYTES) {
+                Some(volume) => volume,
+                None => Volume::create().map_err(failed)?,
+            };
+        *latest = Arc::downgrade(&volume);
+        drop(latest);
+        Stored::write_to(volume, payload)
+    }
+
+    /// For a text that is needed for one call only, and whose space should not outlast it.
+    pub fn write_apart(payload: &Payload) -> Result<Stored> {
+        Stored::write_to(Volume::create().map_err(failed)?, payload)
+    }
+
+    fn write_to(volume: Arc<Volume>, payload: &Payload) -> Result<Stored> {
         let shown = payload.toon.as_ref().unwrap_or(&payload.text);
-        let mut file = tempfile::tempfile().map_err(failed)?;
-        payload
-            .toon
-            .iter()
-            .chain([&payload.text])
-            .try_for_each(|text| file.write_all(text.as_bytes()))
-            .map_err(failed)?;
+        let offset =
+            volume.append([payload.toon.as_deref().unwrap_or_default(), &payload.text]).map_err(failed)?;
         let mut count = 0;
         let running_count = |block| {
             count += memchr::memchr_iter(b'\n', block).count();
@@ -48,7 +108,8 @@ impl Stored {
         let ends = shown.as_bytes().chunks(BLOCK).map(running_count).collect();
         let start = payload.toon.as_ref().map_or(0, String::len) as u64;
         Ok(Stored {
-            file: Mutex::new(file),
+            volume,
+            offset,
             source: start..start + payload.text.len() as u64,
             format: match payload {
                 Payload { toon: Some(_), .. } => Format::Toon,
@@ -63,13 +124,13 @@ impl Stored {
     }
 
     pub fn of_json(text: String) -> Result<Stored> {
-        Stored::write(&Payload { text, is_json: true, toon: None })
+        Stored::write(&Payload { text: common::json::restore_digits(text), is_json: true, toon: None })
     }
 
     pub fn bytes_at(&self, range: Range<u64>) -> Result<Vec<u8>> {
         let (mut file, mut bytes) =
-            (self.file.lock(), vec![0; range.end.saturating_sub(range.start) as usize]);
-        file.seek(SeekFrom::Start(range.start))
+            (self.volume.file.lock(), vec![0; range.end.saturating_sub(range.start) as usize]);
+        file.seek(SeekFrom::Start(self.offset + range.start))
             .and_then(|_| file.read_exact(&mut bytes))
             .map_err(Error::internal)?;
         Ok(bytes)
