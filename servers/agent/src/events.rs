@@ -77,13 +77,17 @@ pub enum Event<'a> {
 }
 
 impl Event<'_> {
-    pub fn is_closing(&self) -> bool {
-        matches!(self, Event::Answer { .. } | Event::Failed { .. } | Event::End { .. })
+    /// Whether the event opens or closes a run. Each process that works on the run emits these.
+    pub fn is_boundary(&self) -> bool {
+        matches!(self, Event::Goal { .. } | Event::Answer { .. } | Event::Failed { .. } | Event::End { .. })
     }
 }
 
 pub trait View: Sync {
     fn show(&self, event: &Event);
+
+    /// Takes an event of a resumed run that an earlier process has shown already.
+    fn replay(&self, _event: &Event) {}
 
     /// Whether it shows `Text`.
     fn streams(&self) -> bool {

@@ -1,6 +1,5 @@
 //! One goal's hold on the agent: its caller, its counts, and the one way in which it asks a model.
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
@@ -14,7 +13,7 @@ use serde::de::DeserializeOwned;
 use crate::agent::Agent;
 use crate::cost::Choice;
 use crate::crew::Crew;
-use crate::durable::Entry;
+use crate::durable::{Entry, Journal};
 use crate::events::{Event, View};
 use crate::metrics::Metrics;
 use crate::models::{self, Role};
@@ -33,8 +32,6 @@ pub struct Job<'a> {
     pub metrics: Mutex<Metrics>,
     pub view: &'a dyn View,
     pub chosen: OnceLock<Choice>,
-    /// It is going over what an earlier process did and told.
-    is_replaying: AtomicBool,
     started: Instant,
 }
 
@@ -46,7 +43,6 @@ impl<'a> Job<'a> {
             crew: Crew::default(),
             metrics: Mutex::default(),
             chosen: OnceLock::new(),
-            is_replaying: AtomicBool::new(false),
             started: Instant::now(),
             agent,
             seat,
@@ -72,10 +68,18 @@ impl<'a> Job<'a> {
         self.chosen.get().copied().unwrap_or_else(|| self.agent.options.cost.as_given(self.leads()))
     }
 
+    /// Emits `event`, unless this is a resumed run and an earlier process has emitted it.
     pub fn tell(&self, event: Event) {
-        if self.is_replaying.load(Ordering::Relaxed) && !event.is_closing() {
-            return;
+        let is_logged = |journal: &Journal| journal.take_logged(&self.agent.record, &self.seat.path, &event);
+        if !event.is_boundary() && self.seat.origin.journal.as_ref().is_some_and(is_logged) {
+            self.view.replay(&event);
+        } else {
+            self.tell_anew(event);
         }
+    }
+
+    /// Emits an event of work that this process really does, even if an earlier one had begun the same work.
+    pub fn tell_anew(&self, event: Event) {
         self.agent.record.event(self.id(), &event);
         self.seat
             .origin
@@ -98,9 +102,7 @@ impl<'a> Job<'a> {
 
     /// The next place of this kind in a durable run's journal.
     pub fn entry(&self, kind: &str) -> Option<Entry<'_>> {
-        let entry = self.seat.origin.journal.as_ref()?.next(&self.seat.path, kind);
-        self.is_replaying.store(entry.is_done(), Ordering::Relaxed);
-        Some(entry)
+        Some(self.seat.origin.journal.as_ref()?.next(&self.seat.path, kind))
     }
 
     /// What `work` gives, or what it gave before the run was resumed.
@@ -169,9 +171,12 @@ impl<'a> Job<'a> {
             Heard::Retry { why, wait } => {
                 shown.lock().clone_from(&fresh);
                 self.metrics.lock().retries += 1;
-                self.notice(format!("{why} Trying again in {:.1} s.", wait.as_secs_f64()));
+                let message = format!("{why} Trying again in {:.1} s.", wait.as_secs_f64());
+                self.tell_anew(Event::Notice { message: &message });
             }
-            Heard::Throttled => self.notice("Waiting, to keep within `rpm` or `tpm`."),
+            Heard::Throttled => {
+                self.tell_anew(Event::Notice { message: "Waiting, to keep within `rpm` or `tpm`." })
+            }
         };
         let span = Span::of_model(&self.seat.trace, &self.model_name(role));
         let asked = models::ask(self.model(role), &request, &listener, &self.call);

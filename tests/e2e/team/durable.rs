@@ -149,3 +149,47 @@ fn a_subtask_that_had_failed_stays_failed_and_a_kept_result_keeps_its_handle() {
         (vec![2], &before.results()[..])
     );
 }
+
+fn logged_events(folder: &Folder) -> Vec<Value> {
+    let path = folder.path("home/.openaf-mini-a/runs/r1/events.jsonl");
+    let lines = std::fs::read_to_string(path).unwrap_or_default();
+    lines.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
+}
+
+#[test]
+fn a_resumed_run_logs_each_step_and_each_result_once() {
+    for is_killed in [true, false] {
+        let (folder, model) = (empty(), puppet());
+        let is_up = Arc::new(AtomicUsize::new(0));
+        let seen = is_up.clone();
+        let tools = remote_tools_that(move |tool| {
+            if tool == "deploy" {
+                eventually("the run is resumed", || seen.load(Ordering::SeqCst) == 1);
+            }
+        });
+        let script = json!([{"deploy": {}, "whoami": {}}, {"whoami": {}}]);
+        let start = || goal_command(&folder, &model, &script, &[&with_remote(&tools), "runid=r1"]);
+        let mut child = start().stderr(Stdio::null()).spawn().unwrap();
+        eventually("the quick call has its result", || {
+            logged_events(&folder).iter().any(|event| event["event"] == "result")
+        });
+        if is_killed {
+            child.kill().unwrap();
+        } else {
+            crate::support::terminate(&child);
+        }
+        child.wait().unwrap();
+        is_up.store(1, Ordering::SeqCst);
+        assert_has(&run(&mut start()).stderr, &["✗ deploy: The run was interrupted"]);
+
+        let events = logged_events(&folder);
+        let steps = events.iter().filter(|event| event["event"] == "step");
+        assert_eq!(steps.map(|event| &event["step"]).collect::<Vec<_>>(), [1, 2, 3]);
+        let results_with = |part: &str| {
+            let results = events.iter().filter(|event| event["event"] == "result");
+            results.filter(|event| event["text"].as_str().unwrap().contains(part)).count()
+        };
+        assert_eq!(results_with("The run was interrupted"), 1);
+        assert_eq!(results_with("user=none"), 2);
+    }
+}

@@ -92,7 +92,12 @@ fn mock_table() -> String {
 
 /// An MCP server whose tools `whoami` and `deploy` tell the `x-user` header of their call.
 fn remote_tools() -> Endpoint {
-    Endpoint::answering(|received| {
+    remote_tools_that(|_| ())
+}
+
+/// [`remote_tools`], where `on_call` gets the name of each tool that is called, before the call is answered.
+fn remote_tools_that(on_call: impl Fn(&str) + Send + Sync + 'static) -> Endpoint {
+    Endpoint::answering(move |received| {
         let (asked, tool) =
             (received.json(), |name| json!({"name": name, "inputSchema": {"type": "object"}}));
         let result = match asked["method"].as_str() {
@@ -103,6 +108,7 @@ fn remote_tools() -> Endpoint {
             }
             Some("tools/list") => json!({"tools": [tool("whoami"), tool("deploy")]}),
             Some("tools/call") => {
+                on_call(asked["params"]["name"].as_str().unwrap());
                 json!({"content": [{"type": "text", "text": format!("user={}", received.header("x-user").unwrap_or("none"))}]})
             }
             Some(_) => {

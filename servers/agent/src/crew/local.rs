@@ -88,8 +88,9 @@ struct Seen {
     has_changed: bool,
 }
 
-impl View for Watcher<'_> {
-    fn show(&self, event: &Event) {
+impl Watcher<'_> {
+    /// Keeps the subtask's clock, trail and metrics up to date.
+    fn track(&self, event: &Event) {
         self.clock.touch();
         let begun = isize::from(matches!(event, Event::Call { .. }))
             - isize::from(matches!(event, Event::Result { .. }));
@@ -109,7 +110,17 @@ impl View for Watcher<'_> {
             }
             _ => {}
         }
+    }
+}
+
+impl View for Watcher<'_> {
+    fn show(&self, event: &Event) {
+        self.track(event);
         self.job.view.show(&Event::Within { subtask: self.id, inner: event });
+    }
+
+    fn replay(&self, event: &Event) {
+        self.track(event);
     }
 
     /// A reply that is arriving is a sign of life.

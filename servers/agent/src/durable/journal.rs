@@ -33,6 +33,8 @@ pub struct Journal {
     /// `None` after a failed write, which may have left half a line.
     file: Arc<Mutex<Option<File>>>,
     events: Mutex<File>,
+    /// By fingerprint, how often earlier processes logged an event that this one has yet to reach.
+    logged: Mutex<HashMap<u64, usize>>,
 }
 
 pub struct Entry<'j> {
@@ -57,6 +59,24 @@ fn open_lines(path: &Path, mut each: impl FnMut(&[u8]) -> io::Result<()>) -> io:
     File::options().append(true).open(path)
 }
 
+/// An event as `events.jsonl` has it.
+fn event_line(record: &Record, path: &str, event: &Event) -> Value {
+    let mut line = record.redacted_json(json!(event));
+    line["time"] = crate::shared::iso(crate::now()).into();
+    if !path.is_empty() {
+        line["subtask"] = path.into();
+    }
+    line
+}
+
+/// Identifies a line of `events.jsonl` by all but its timings, which differ when a run is replayed.
+fn fingerprint(mut line: Value) -> u64 {
+    if let Some(members) = line.as_object_mut() {
+        members.retain(|key, _| key != "time" && key != "ms");
+    }
+    xxhash_rust::xxh3::xxh3_64(line.to_string().as_bytes())
+}
+
 impl Journal {
     pub fn open(folder: &Path) -> Result<Journal> {
         let mut earlier = HashMap::new();
@@ -73,12 +93,20 @@ impl Journal {
             )
         };
         let file = open_lines(&folder.join(JOURNAL), note).map_err(unreadable)?;
-        let events = open_lines(&folder.join(EVENTS), |_| Ok(())).map_err(unreadable)?;
+        let mut logged = HashMap::new();
+        let count = |line: &[u8]| {
+            if let Ok(event) = serde_json::from_slice(line) {
+                *logged.entry(fingerprint(event)).or_default() += 1;
+            }
+            Ok(())
+        };
+        let events = open_lines(&folder.join(EVENTS), count).map_err(unreadable)?;
         Ok(Journal {
             earlier: earlier.into(),
             counts: Mutex::default(),
             file: Mutex::new(Some(file)).into(),
             events: events.into(),
+            logged: logged.into(),
         })
     }
 
@@ -91,14 +119,25 @@ impl Journal {
         Entry { earlier: self.earlier.lock().remove(&key), journal: self, stem, key }
     }
 
-    /// For people. Nothing is resumed from it.
+    /// Adds the event to `events.jsonl`.
     pub fn trace(&self, record: &Record, path: &str, event: &Event) {
-        let mut line = record.redacted_json(json!(event));
-        line["time"] = crate::shared::iso(crate::now()).into();
-        if !path.is_empty() {
-            line["subtask"] = path.into();
-        }
+        let line = event_line(record, path, event);
         let _ = self.events.lock().write_all(format!("{line}\n").as_bytes());
+    }
+
+    /// Whether an earlier process logged this event. Each logged line answers for one event.
+    pub fn take_logged(&self, record: &Record, path: &str, event: &Event) -> bool {
+        let mut logged = self.logged.lock();
+        if logged.is_empty() {
+            return false;
+        }
+        match logged.get_mut(&fingerprint(event_line(record, path, event))) {
+            Some(count @ 1..) => {
+                *count -= 1;
+                true
+            }
+            _ => false,
+        }
     }
 }
 

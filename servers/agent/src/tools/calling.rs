@@ -230,7 +230,10 @@ async fn run(job: &Job<'_>, board: &Board, order: &Order, slots: &Semaphore) -> 
     };
     // Subtasks have a limit of their own.
     let _slot = if order.forks() { None } else { slots.acquire().await.ok() };
-    job.tell(Event::Call { id, tool, arguments });
+    // Calls of one step run at once, and a resumed run may replay some of them while it makes the others.
+    let is_made_now = entry.as_ref().is_some_and(|entry| !entry.is_done());
+    let emit = |event: Event| if is_made_now { job.tell_anew(event) } else { job.tell(event) };
+    emit(Event::Call { id, tool, arguments });
     let made = match &entry {
         Some(entry) => {
             journalled(job, board, order, entry).await.unwrap_or_else(|error| Made::failed(&error))
@@ -243,7 +246,7 @@ async fn run(job: &Job<'_>, board: &Board, order: &Order, slots: &Semaphore) -> 
         metrics.count_call(result.is_error);
         metrics.changes += u64::from(order.may_change());
     }
-    job.tell(Event::Result { id, tool, ok: !result.is_error, ms, text: &result.text });
+    emit(Event::Result { id, tool, ok: !result.is_error, ms, text: &result.text });
     Done {
         is_evidence: !result.is_error
             && (order.found().is_some()
