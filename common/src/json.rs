@@ -9,6 +9,7 @@ pub use self::count::{MAX_REQUEST_VALUES, ValueCounter, count_values};
 pub use self::literals::{
     literal, parse_keeping_digits, restore_digits, restored, round_literals, to_text, unmark_literals,
 };
+use crate::memory;
 
 /// More than a double holds.
 const MAX_DIGITS: usize = 17;
@@ -37,21 +38,29 @@ pub fn parse_exactly(text: &str) -> Result<Value, String> {
 pub fn parse_leniently(text: &str) -> serde_json::Result<Value> {
     let text = text.trim_start_matches('\u{feff}');
     serde_json::from_str(text).or_else(|error| {
-        let unit = |at: usize| u16::from_str_radix(text.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
-        let (mut mended, mut at) = (text.as_bytes().to_vec(), 0);
-        while let Some(found) = mended.get(at..).and_then(|rest| memchr::memchr(b'\\', rest)) {
-            at += found;
-            at += match (unit(at), unit(at + 6)) {
-                (Some(0xd800..0xdc00), Some(0xdc00..0xe000)) => 12,
-                (Some(0xd800..0xe000), _) => {
-                    mended[at..at + 6].copy_from_slice(b"\\ufffd");
-                    6
-                }
-                _ => 2,
-            };
-        }
-        serde_json::from_slice(&mended).map_err(|_| error)
+        memory::release_after(text.len());
+        serde_json::from_slice(&with_whole_pairs(text.into())).map_err(|_| error)
     })
+}
+
+/// `json` with each escape of half a surrogate pair replaced by that of U+FFFD.
+fn with_whole_pairs(mut json: Vec<u8>) -> Vec<u8> {
+    let unit = |json: &[u8], at: usize| {
+        u16::from_str_radix(str::from_utf8(json.get(at..at + 6)?.strip_prefix(b"\\u")?).ok()?, 16).ok()
+    };
+    let mut at = 0;
+    while let Some(found) = json.get(at..).and_then(|rest| memchr::memchr(b'\\', rest)) {
+        at += found;
+        at += match (unit(&json, at), unit(&json, at + 6)) {
+            (Some(0xd800..0xdc00), Some(0xdc00..0xe000)) => 12,
+            (Some(0xd800..0xe000), _) => {
+                json[at..at + 6].copy_from_slice(b"\\ufffd");
+                6
+            }
+            _ => 2,
+        };
+    }
+    json
 }
 
 #[cfg(test)]

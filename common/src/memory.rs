@@ -20,6 +20,13 @@ pub fn release() {
     release_if_due();
 }
 
+/// Calls [`release`] if the step that has just ended worked on that many bytes, so that steps do not add up to a peak.
+pub fn release_after(bytes: usize) {
+    if bytes >= LARGE_BYTES {
+        release();
+    }
+}
+
 /// For a thread that is about to idle. Memory that it allocated and another thread freed is only its own to release.
 pub fn release_if_due() {
     thread_local!(static DONE: Cell<usize> = const { Cell::new(0) });

@@ -27,12 +27,12 @@ fn shapes() -> Vec<(String, &'static str)> {
         (call(&format!(r#"{{"milliseconds":"{}"}}"#, r"\n".repeat(BYTES / 2))), "whole number"),
         (call(&format!(r#"{{"{long}":1}}"#)), "Unknown argument"),
         (
-            call(&format!(r#"{{"milliseconds":[{},"{}"]}}"#, list(&nested, 1900), &long[400_000..])),
+            call(&format!(r#"{{"milliseconds":[{},"{}"]}}"#, list(&nested, 990), &long[200_000..])),
             "whole number",
         ),
-        (call(&format!(r#"{{"milliseconds":{small}}}"#)), "200000 JSON values"),
-        (call(&format!(r#"{{"a":{{"$serde_json::private::RawValue":"{small}"}}}}"#)), "200000 JSON values"),
-        (list(&call("{}"), BYTES / 100), "200000 JSON values"),
+        (call(&format!(r#"{{"milliseconds":{small}}}"#)), "100000 JSON values"),
+        (call(&format!(r#"{{"a":{{"$serde_json::private::RawValue":"{small}"}}}}"#)), "100000 JSON values"),
+        (list(&call("{}"), BYTES / 100), "100000 JSON values"),
         (format!(r#"{{"jsonrpc":"2.0","id":9,"method":"{long}"}}"#), "at most 4194304 bytes"),
     ]
 }
@@ -73,7 +73,7 @@ fn unfinished_bodies_share_one_quota_and_leave_small_calls_alone() {
 fn the_routes_beside_the_protocol_count_values_too() {
     let model = "model=(type: openai, model: m, key: k, url: 'http://127.0.0.1:1')";
     let server = HttpServer::start("agent", &[model]);
-    let body = format!(r#"{{"messages":{}}}"#, list("{}", 200_000));
+    let body = format!(r#"{{"messages":{}}}"#, list("{}", 100_000));
     let refused = server.send("POST", "/v1/chat/completions", &[], &body);
     assert_eq!((refused.status, &refused.json()["error"]), (413, &json!("too-large")));
 }

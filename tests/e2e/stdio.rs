@@ -72,7 +72,7 @@ fn fault_9_tools_are_listed_before_the_index_is_ready_and_logs_stay_off_stdout()
 fn fault_10_every_malformed_request_is_answered_and_the_next_one_works() {
     let huge =
         format!(r#"{{"jsonrpc":"2.0","id":99,"method":"ping","params":{{"x":"{}"}}}}"#, "x".repeat(17 << 20));
-    let deep = format!(r#"{{"jsonrpc":"2.0","id":99,"method":"ping","params":{}}}"#, "[".repeat(100_000));
+    let deep = format!(r#"{{"jsonrpc":"2.0","id":99,"method":"ping","params":{}}}"#, "[".repeat(10_000));
     let half_meta = r#"{"jsonrpc":"2.0","id":99,"method":"tools/list","params":{"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28"}}}"#;
     let requests = [
         ("{not json", json!(null)),

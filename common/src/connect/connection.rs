@@ -1,6 +1,5 @@
 //! An open connection. It is never opened again: whoever holds it decides about that.
 
-use std::borrow::Cow;
 use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,6 +18,7 @@ use super::failure::{self, Failure, Fate};
 use super::handler::{self, Aside, Ear, Handler};
 use super::oauth::Authority;
 use super::opening::{Opened, Opener};
+use super::transport::outgoing::{CallParams, outline};
 use super::transport::process::Life;
 use super::{Definition, Event, Observer};
 use crate::serve::pending::Pending;
@@ -237,14 +237,14 @@ impl Connection {
         params: Map<String, Value>,
         call: &Call,
     ) -> Result<Map<String, Value>, Failure> {
-        self.send(method, &params, call).await
+        self.send(method, params.into(), call).await
     }
 
     /// [`Connection::request`] for a caller that still needs `params`, which may be large.
     pub async fn send(
         &self,
         method: &str,
-        params: &Map<String, Value>,
+        params: Arc<Map<String, Value>>,
         call: &Call,
     ) -> Result<Map<String, Value>, Failure> {
         let mut failure = tokio::select! {
@@ -284,10 +284,9 @@ impl Connection {
     async fn converse(
         &self,
         method: &str,
-        params: &Map<String, Value>,
+        mut params: Arc<Map<String, Value>>,
         call: &Call,
     ) -> Result<Map<String, Value>, Failure> {
-        let mut params = Cow::Borrowed(params);
         let mut meta = onward_meta(params.get("_meta").cloned());
         meta.remove("progressToken");
         if !self.has_handshake && !call.can_elicit() {
@@ -317,7 +316,7 @@ impl Connection {
                 let answer = call.elicit(form).await?;
                 answers.insert(key.clone(), answer.unwrap_or_else(handler::unanswered));
             }
-            let params = params.to_mut();
+            let params = Arc::make_mut(&mut params);
             params.insert("inputResponses".into(), answers.into());
             params.remove("requestState");
             params.extend(result.remove_entry("requestState"));
@@ -332,7 +331,7 @@ impl Connection {
     async fn exchange(
         &self,
         method: &str,
-        params: &Map<String, Value>,
+        params: &Arc<Map<String, Value>>,
         meta: &Map<String, Value>,
         call: &Call,
     ) -> Result<Map<String, Value>, Failure> {
@@ -340,7 +339,7 @@ impl Connection {
         let mut sign_ins = 0;
         loop {
             let (asides, heard) = mpsc::channel(256);
-            let mut request = typed(method, params.clone())?;
+            let mut request = typed(method, params)?;
             request.extensions_mut().insert(Ear { asides, owner: call.owner().into() });
             let meta: RequestMetaObject =
                 serde_json::from_value(meta.clone().into()).map_err(Error::internal)?;
@@ -456,15 +455,22 @@ fn onward_meta(meta: Option<Value>) -> Map<String, Value> {
     meta
 }
 
-fn typed(method: &str, mut params: Map<String, Value>) -> Result<ClientRequest> {
-    params.shift_remove("_meta");
-    match method {
-        "tools/call" => {
-            serde_json::from_value(params.into()).map(|params| CallToolRequest::new(params).into())
-        }
-        _ => serde_json::from_value(json!({"method": method, "params": params})),
+fn typed(method: &str, params: &Arc<Map<String, Value>>) -> Result<ClientRequest> {
+    let malformed = |error| Error::argument(format!("The request is malformed: {error}."));
+    let is_call = method == "tools/call";
+    let copied = params.iter().filter_map(|(key, value)| match key.as_str() {
+        "_meta" => None,
+        "arguments" if is_call && value.is_object() => Some((key, outline(value)?)),
+        _ => Some((key, value.clone())),
+    });
+    let copied: Value = copied.collect();
+    if !is_call {
+        return serde_json::from_value(json!({"method": method, "params": copied})).map_err(malformed);
     }
-    .map_err(|error| Error::argument(format!("The request is malformed: {error}.")))
+    let mut request: ClientRequest =
+        CallToolRequest::new(serde_json::from_value(copied).map_err(malformed)?).into();
+    request.extensions_mut().insert(CallParams(params.clone()));
+    Ok(request)
 }
 
 fn untyped(result: ServerResult) -> Map<String, Value> {

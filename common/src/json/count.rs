@@ -1,7 +1,7 @@
 //! Counting the values of JSON before it is parsed. Parsed, two bytes of text can take hundreds.
 
 /// The most values in one request. A key counts as one.
-pub const MAX_REQUEST_VALUES: usize = 200_000;
+pub const MAX_REQUEST_VALUES: usize = 100_000;
 
 /// serde_json parses the string under this key as JSON, so its values would escape the count.
 const NESTING_KEY: &str = "$serde_json::private::RawValue";

@@ -24,12 +24,11 @@ fn marker() -> &'static str {
 
 /// Parses JSON as [`super::parse_leniently`] does, and holds each number that would change as a literal.
 pub fn parse_keeping_digits(text: &str) -> serde_json::Result<Value> {
-    match with_literals(text) {
-        Cow::Borrowed(_) => super::parse_leniently(text),
-        // An error should give its position in the text as it was sent.
-        Cow::Owned(marked) => super::parse_leniently(&marked)
-            .map_err(|error| super::parse_leniently(text).err().unwrap_or(error)),
-    }
+    let text = text.trim_start_matches('\u{feff}');
+    let Cow::Owned(marked) = with_literals(text) else { return super::parse_leniently(text) };
+    // An error should give its position in the text as it was sent.
+    serde_json::from_slice(&super::with_whole_pairs(marked.into()))
+        .map_err(|error| serde_json::from_str::<IgnoredAny>(text).err().unwrap_or(error))
 }
 
 fn with_literals(text: &str) -> Cow<'_, str> {
@@ -45,6 +44,9 @@ fn with_literals(text: &str) -> Cow<'_, str> {
                 at += bytes[at..].iter().take_while(|byte| is_of_number(**byte)).count();
                 let token = &text[start..at];
                 if would_change(token) && !text[at..].trim_ascii_start().starts_with(':') {
+                    if copied == 0 {
+                        marked.reserve(text.len() * 3 / 2);
+                    }
                     marked.extend([&text[copied..start], "\"", marker(), token]);
                     marked.extend([END, '"']);
                     copied = at;
@@ -111,6 +113,9 @@ pub fn restored(text: &str) -> Option<String> {
         let backslashes = after.bytes().take_while(|byte| *byte == b'\\').count();
         let quote = after.get(..=backslashes).filter(|quote| quote.ends_with('"') && before.ends_with(quote));
         let quote_bytes = quote.map_or(0, str::len);
+        if copied == 0 {
+            plain.reserve(text.len());
+        }
         plain.extend([&before[..before.len() - quote_bytes], digits]);
         copied = text.len() - after.len() + quote_bytes;
     }

@@ -121,7 +121,7 @@ fn screen(line: Vec<u8>) -> Screened {
         }
         std::thread::sleep(POLL_CANCELLATION);
     }
-    let (envelope, arguments) = match wire::split(&line) {
+    let (envelope, arguments) = match wire::split(line) {
         Ok(split) => split,
         Err(reply) => return Screened::Refused(reply),
     };

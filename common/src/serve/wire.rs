@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::relay::Members;
 use crate::json::{self, MAX_REQUEST_VALUES};
+use crate::memory;
 use crate::paging::json_size;
 
 pub const MAX_MESSAGE_BYTES: usize = 16 << 20;
@@ -46,8 +47,12 @@ impl Arguments {
 }
 
 /// Parses a message whose values have been counted, and takes a tool's arguments out of it. The error is the reply.
-pub fn split(bytes: &[u8]) -> Result<(Value, Arguments), Value> {
-    let mut message = parse(bytes)?;
+pub fn split(bytes: impl AsRef<[u8]>) -> Result<(Value, Arguments), Value> {
+    let size = bytes.as_ref().len();
+    memory::release_after(size);
+    let mut message = parse(bytes.as_ref())?;
+    drop(bytes);
+    memory::release_after(size);
     let is_call = message["method"] == "tools/call";
     let arguments = match message.pointer_mut("/params/arguments") {
         Some(Value::Object(arguments)) if is_call => Some(std::mem::take(arguments)),

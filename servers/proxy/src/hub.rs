@@ -346,7 +346,8 @@ impl Hub {
         // Before, since this may be cancelled, and after, since a read may have run meanwhile.
         let forget = || (!only_reads).then(|| upstream.cache.clear());
         forget();
-        let outcome = upstream.request("tools/call", &params, call).await;
+        let params = Arc::new(params);
+        let outcome = upstream.request("tools/call", params.clone(), call).await;
         forget();
         let result = outcome?;
         if result.get("content").is_some_and(|content| !content.is_array() && !content.is_null()) {
@@ -357,7 +358,7 @@ impl Hub {
         if let Some((key, era)) = slot.filter(|_| !is_error(&result) && !call.has_asked()) {
             upstream.cache.put(key, &result, era);
         }
-        Ok(Called { arguments: arguments_of(params), ..Called::of(result) })
+        Ok(Called { arguments: arguments_of(Arc::unwrap_or_clone(params)), ..Called::of(result) })
     }
 }
 

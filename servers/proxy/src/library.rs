@@ -172,7 +172,7 @@ impl Hub {
         params: Members,
         call: &Call,
     ) -> Result<Members> {
-        self.upstream(connection)?.request(method, &params, call).await
+        self.upstream(connection)?.request(method, params.into(), call).await
     }
 
     /// The embedding program's own call of one of our servers. It is not a model's, and so passes no guard.

@@ -268,11 +268,11 @@ impl Upstream {
     }
 
     /// It is sent a second time only if the server is known not to have taken it.
-    pub async fn request(&self, method: &str, params: &Members, call: &Call) -> Result<Members> {
+    pub async fn request(&self, method: &str, params: Arc<Members>, call: &Call) -> Result<Members> {
         let mut connection = self.connection(call).await?;
         self.was_used.store(true, Ordering::Relaxed);
         let watched = self.watchdog.watch();
-        let mut outcome = connection.send(method, params, call).await;
+        let mut outcome = connection.send(method, params.clone(), call).await;
         if matches!(&outcome, Err(Failure { fate: Fate::Undelivered, .. })) && !call.has_asked() {
             connection = self.connection(call).await?;
             outcome = connection.send(method, params, call).await;

@@ -3,6 +3,7 @@
 mod decoder;
 pub mod http;
 pub mod keeper;
+pub mod outgoing;
 pub mod poster;
 mod posting;
 pub mod process;
@@ -16,8 +17,6 @@ use rmcp::model::{
     ClientJsonRpcMessage, GetExtensions, GetMeta, JsonRpcMessage, ServerJsonRpcMessage, ServerNotification,
 };
 use rmcp::transport::Transport;
-use serde::Serialize;
-use serde_json::Value;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::handler::{Ear, Ears};
@@ -36,12 +35,6 @@ pub struct Tapped<T> {
     pub gone: CancellationToken,
 }
 
-impl<T> Tapped<T> {
-    fn shown(&self, message: &impl Serialize) -> Option<Value> {
-        self.observer.wants_traffic().then(|| serde_json::to_value(message).ok())?
-    }
-}
-
 impl<T: Transport<RoleClient>> Transport<RoleClient> for Tapped<T> {
     type Error = T::Error;
 
@@ -55,7 +48,12 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for Tapped<T> {
         {
             self.ears.add(token, ear.clone());
         }
-        self.shown(&message).iter().for_each(|json| self.observer.see(Event::Sent(json)));
+        if self.observer.wants_traffic()
+            && let Ok(json) =
+                outgoing::encode(&message).and_then(|text| crate::json::parse_keeping_digits(&text))
+        {
+            self.observer.see(Event::Sent(&json));
+        }
         self.inner.send(message)
     }
 
@@ -64,7 +62,11 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for Tapped<T> {
             self.open = None;
             return None;
         };
-        self.shown(&message).iter().for_each(|json| self.observer.see(Event::Received(json)));
+        if self.observer.wants_traffic()
+            && let Ok(json) = serde_json::to_value(&message)
+        {
+            self.observer.see(Event::Received(&json));
+        }
         if let JsonRpcMessage::Notification(notice) = &message
             && let ServerNotification::ProgressNotification(progress) = &notice.notification
         {
@@ -76,11 +78,6 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for Tapped<T> {
     async fn close(&mut self) -> Result<(), T::Error> {
         self.inner.close().await
     }
-}
-
-/// A message as it is sent, with its literals as numbers.
-fn encode(message: &ClientJsonRpcMessage) -> serde_json::Result<String> {
-    serde_json::to_string(message).map(crate::json::restore_digits)
 }
 
 fn text_of(bytes: Vec<u8>) -> String {

@@ -17,7 +17,8 @@ use rmcp::transport::streamable_http_client::{
 use serde::Deserialize;
 
 use super::decoder::{self, Decoded, MALFORMED};
-use super::{MAX_MESSAGE_BYTES, encode, sse};
+use super::outgoing::encode;
+use super::{MAX_MESSAGE_BYTES, sse};
 use crate::connect::failure;
 use crate::{json, sized};
 

@@ -19,7 +19,8 @@ use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::decoder::{Decoder, EDGE_BYTES, MALFORMED, too_large};
-use super::{MAX_MESSAGE_BYTES, encode, keeper, text_of};
+use super::outgoing::encode;
+use super::{MAX_MESSAGE_BYTES, keeper, text_of};
 use crate::connect::{Definition, Event, Launch, Observer};
 use crate::text::{clip, one_line};
 use crate::{child, sized};

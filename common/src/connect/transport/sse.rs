@@ -16,9 +16,10 @@ use rmcp::transport::streamable_http_client::{AuthRequiredError, StreamableHttpE
 use sse_stream::SseStream;
 use url::Url;
 
+use super::MAX_MESSAGE_BYTES;
 use super::decoder::{Decoder, MALFORMED};
+use super::outgoing::encode;
 use super::poster::Events;
-use super::{MAX_MESSAGE_BYTES, encode};
 use crate::connect::failure;
 use crate::connect::oauth::Authority;
 

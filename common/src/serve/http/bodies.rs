@@ -153,7 +153,7 @@ pub async fn split_arguments(State(limits): State<HttpLimits>, request: Request,
     }
     let (mut parts, body) = request.into_parts();
     let split = match guard::within(limits, body).await {
-        Ok(bytes) => wire::split(&bytes),
+        Ok(bytes) => wire::split(bytes),
         Err(refusal) => return *refusal,
     };
     let envelope = match split {

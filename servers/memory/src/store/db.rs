@@ -404,7 +404,7 @@ mod tests {
     fn an_append_indexes_only_the_end_and_leaves_what_a_new_index_would_hold() {
         let connection = in_memory().unwrap();
         let mut db = Db::begin(&connection, "test", None, true).unwrap();
-        let paragraph = |at| format!("Paragraph{at} says {} today.\n\n", "more ".repeat(at % 90));
+        let paragraph = |at: usize| format!("Paragraph{at} says {} today.\n\n", "more ".repeat(at % 90));
         let text = (0..200).map(paragraph).collect();
         let mut document = Entry { title: Some("Log".into()), ..Entry::new(Tier::Document, text).unwrap() };
         db.put(document.clone()).unwrap();

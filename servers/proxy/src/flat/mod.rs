@@ -231,7 +231,11 @@ impl Flat {
             return Ok(Members::from_iter([("completion".to_owned(), json!({"values": []}))]));
         }
         upstream
-            .request(method.method(), &params.as_object_mut().map(std::mem::take).unwrap_or_default(), call)
+            .request(
+                method.method(),
+                params.as_object_mut().map(std::mem::take).unwrap_or_default().into(),
+                call,
+            )
             .await
     }
 }

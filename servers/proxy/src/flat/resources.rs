@@ -90,7 +90,8 @@ impl Flat {
         // A rule may use the name that the server gives itself, which is known only once it is up.
         upstream.connection(call).await?;
         self.access.check_read(upstream, params.get("uri").map(text).unwrap_or_default(), call).await?;
-        let mut result = upstream.request(Relayed::ReadResource.method(), params, call).await?;
+        let mut result =
+            upstream.request(Relayed::ReadResource.method(), params.clone().into(), call).await?;
         // A read of a folder may bring the resources in it.
         if let Some(Value::Array(contents)) = result.get_mut("contents").filter(|_| upstream.is_filtered()) {
             let mut allowed = Vec::new();

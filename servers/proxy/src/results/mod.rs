@@ -94,9 +94,7 @@ impl Results {
             let top = if payload.is_json { json::top(&payload.text) } else { json::Top::default() };
             let stored = Stored::write(&payload)?;
             drop(payload);
-            if stored.bytes >= memory::LARGE_BYTES as u64 {
-                memory::release();
-            }
+            memory::release_after(stored.bytes as usize);
             Ok((stored, top, preview))
         })
         .await?;
