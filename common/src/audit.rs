@@ -27,7 +27,20 @@ pub fn fetch(backend: &str, location: impl FnOnce() -> String, bytes: usize) {
     }
 }
 
-pub fn write(line: Map<String, Value>) {
+pub fn write(mut line: Map<String, Value>) {
+    // A call's arguments are redacted by name before they get here. What a server adds may hold a secret too.
+    for value in line.values_mut() {
+        redact_strings(value);
+    }
     // One write, so that the lines of parallel calls do not mix.
     let _ = std::io::stderr().write_all(format!("{}\n", Value::Object(line)).as_bytes());
+}
+
+fn redact_strings(value: &mut Value) {
+    match value {
+        Value::String(text) => *text = crate::credentials::redact(text),
+        Value::Array(items) => items.iter_mut().for_each(redact_strings),
+        Value::Object(members) => members.values_mut().for_each(redact_strings),
+        _ => {}
+    }
 }

@@ -2,12 +2,19 @@
 
 use std::ffi::OsString;
 use std::io;
+use std::path::Path;
 use std::process::{Command, ExitCode};
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
+
+use crate::credentials;
 
 pub const HELPER_FLAG: &str = "--helper";
 
 const OWN_PREFIXES: [&str; 3] = ["MINI_A_", "OAF_", "AURA_SESSION_STORE"];
+
+/// The variables that name a proxy for HTTP.
+pub const PROXY_VARIABLES: [&str; 6] =
+    ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy"];
 
 static WITHHELD: OnceLock<&str> = OnceLock::new();
 
@@ -35,10 +42,13 @@ pub fn helper(name: &str) -> io::Result<Command> {
     Ok(command)
 }
 
+fn is_ours(name: &str) -> bool {
+    OWN_PREFIXES.iter().any(|prefix| name.to_ascii_uppercase().starts_with(prefix))
+}
+
 /// Whether a variable is this program's own, or is named like a credential.
 pub fn is_secret(name: &str) -> bool {
-    OWN_PREFIXES.iter().any(|prefix| name.to_ascii_uppercase().starts_with(prefix))
-        || crate::credentials::is_secret_name(name)
+    is_ours(name) || credentials::is_secret_name(name)
 }
 
 /// Keeps one more variable from children, which this process has taken as meant for itself.
@@ -48,9 +58,38 @@ pub fn withhold(name: &'static str) {
 
 /// The variables that a child may inherit.
 pub fn environment() -> impl Iterator<Item = (OsString, OsString)> {
-    std::env::vars_os().filter(|(name, _)| {
-        !is_secret(&name.to_string_lossy()) && WITHHELD.get().is_none_or(|own| name != own)
-    })
+    static INHERITED: LazyLock<Vec<(OsString, OsString)>> = LazyLock::new(|| {
+        let inherit = |(name, value): (OsString, OsString)| {
+            let value = inherited(&name.to_string_lossy(), value)?;
+            Some((name, value))
+        };
+        std::env::vars_os().filter_map(inherit).collect()
+    });
+    INHERITED.iter().filter(|(name, _)| WITHHELD.get().is_none_or(|withheld| name != withheld)).cloned()
+}
+
+/// The value that a child gets for a variable, if it gets one.
+fn inherited(name: &str, value: OsString) -> Option<OsString> {
+    let text = value.to_string_lossy();
+    // `GOOGLE_APPLICATION_CREDENTIALS` and its like only say where a file is.
+    let is_location =
+        name.contains("CREDENTIALS") && Path::new(&value).is_absolute() && Path::new(&value).exists();
+    if is_ours(name) || (credentials::is_secret_variable(name, &text) && !is_location) {
+        return None;
+    }
+    // Without `HTTPS_PROXY` or `PIP_INDEX_URL`, a child would quietly turn to the public internet. Without only the
+    // login, it fails and says why.
+    let address = credentials::without_logins(&text);
+    if credentials::embeds_secret(&address) {
+        // git refuses to run when one of its numbered settings is missing.
+        return name.starts_with("GIT_CONFIG_VALUE_").then(OsString::new);
+    }
+    Some(if address == text { value } else { address.into() })
+}
+
+/// The proxies with their logins, for a child that only makes this program's own requests.
+pub fn proxies() -> impl Iterator<Item = (String, String)> {
+    PROXY_VARIABLES.iter().filter_map(|name| Some(((*name).to_owned(), std::env::var(name).ok()?)))
 }
 
 /// Returns once nobody reads this process's stdout, which is how a helper learns that it is not wanted.

@@ -39,8 +39,9 @@ pub struct Error {
 }
 
 impl Error {
+    /// Secrets are taken out of `message` here, since it may quote another program and may be shown anywhere.
     pub fn new(code: Code, message: impl Into<String>) -> Self {
-        Error { code, message: message.into(), details: Vec::new() }
+        Error { code, message: crate::credentials::redact_error(message.into()), details: Vec::new() }
     }
 
     pub fn argument(message: impl Into<String>) -> Self {

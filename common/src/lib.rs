@@ -37,6 +37,8 @@ pub mod connect;
 pub mod console;
 #[cfg(all(unix, feature = "serve"))]
 pub mod family;
+#[cfg(feature = "http")]
+pub mod http;
 #[cfg(feature = "serve")]
 pub mod launch;
 #[cfg(feature = "serve")]
@@ -45,6 +47,8 @@ pub mod random;
 pub mod redis;
 #[cfg(feature = "serve")]
 mod serve;
+#[cfg(feature = "serve")]
+pub mod token;
 
 pub use call::{Asked, Call, Client, Headers, POLL_CANCELLATION, Progress};
 pub use error::{Code, Error, Result};

@@ -77,7 +77,7 @@ impl RedisLink {
     /// Connects on the first call, so that a server can start while Redis is away. `option` is for messages.
     pub fn new(options: &RedisOptions, option: &str, timeout: Duration) -> Result<RedisLink> {
         // It fails only if a provider is already installed.
-        let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+        crate::http::install_tls();
         let bad =
             |problem: &dyn std::fmt::Display| Error::option(format!("`{option}` is unusable: {problem}."));
         let root_cert = options

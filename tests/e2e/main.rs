@@ -25,6 +25,7 @@ mod project;
 mod proxy;
 mod release;
 mod schemas;
+mod secrets;
 mod setup;
 mod shell;
 mod skills;

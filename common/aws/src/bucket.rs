@@ -17,14 +17,21 @@ impl Account {
     /// For AWS itself, or for the compatible server at `endpoint`.
     pub async fn s3_config(&self, endpoint: Option<&str>) -> Builder {
         let shared = self.config().await;
-        match endpoint.or(shared.endpoint_url()) {
-            // Compatibles have no host for each bucket, and many refuse the newer checksums.
-            Some(endpoint) => Builder::from(shared)
-                .endpoint_url(endpoint)
-                .force_path_style(true)
-                .request_checksum_calculation(RequestChecksumCalculation::WhenRequired),
-            None => Builder::from(shared),
+        let Some(endpoint) = endpoint.or(shared.endpoint_url()) else { return Builder::from(shared) };
+        // Compatibles have no host for each bucket, and many refuse the newer checksums.
+        let mut config = Builder::from(shared)
+            .endpoint_url(endpoint)
+            .force_path_style(true)
+            .request_checksum_calculation(RequestChecksumCalculation::WhenRequired);
+        // The SDK's client would send a request for this machine to the proxy.
+        if let Ok(url) = url::Url::parse(endpoint)
+            && common::http::is_loopback(&url)
+            && common::http::has_proxy()
+            && let Ok(client) = crate::SdkClient::new(Some(&url), false)
+        {
+            config = config.http_client(client);
         }
+        config
     }
 }
 

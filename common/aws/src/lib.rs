@@ -2,8 +2,8 @@
 
 mod account;
 mod bucket;
-mod trusting;
+mod sdk_client;
 
 pub use account::{Account, AccountOptions};
 pub use bucket::Bucket;
-pub use trusting::TrustingClient;
+pub use sdk_client::SdkClient;

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use common::credentials::Redactor;
 use common::text::clip;
-use common::{Call, Error, Result};
+use common::{Call, Error, Result, http};
 use reqwest::header::CONTENT_TYPE;
 use serde_json::Value;
 use tokio::sync::OnceCell;
@@ -16,14 +17,12 @@ use crate::provider::Provider;
 use crate::receive::{self, Event};
 use crate::{Definition, Finish, Limits, Reply, Request, tokens};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const MAX_PAUSE: Duration = Duration::from_secs(30);
 /// A provider that asks for a longer wait has run out of quota.
 const MAX_ASKED_WAIT: Duration = Duration::from_secs(300);
 const MAX_ERROR_BODY: usize = 64 << 10;
 const MAX_SHOWN: usize = 600;
-const MIN_SECRET_BYTES: usize = 6;
 
 /// What happens before a reply is whole.
 #[derive(Debug, Clone, Copy)]
@@ -110,8 +109,7 @@ impl Model {
 
     fn described(&self, failure: &Failure) -> String {
         // Providers quote the key that they refuse.
-        let secrets = self.definition.secrets.iter().filter(|secret| secret.len() >= MIN_SECRET_BYTES);
-        let what = secrets.fold(failure.what.clone(), |what, secret| what.replace(secret, "<hidden>"));
+        let what = Redactor::new(&self.definition.secrets).text(&failure.what);
         format!("The model {} {}.", self.definition.name(), clip(what.trim_end_matches('.'), MAX_SHOWN))
     }
 
@@ -126,19 +124,7 @@ impl Model {
             .map_err(|_| Error::option("The model's `region` is no name of a region."))?,
         };
         (self.locate)(definition, &mut url);
-        // A redirect would take the key along, in a header that the library does not know to drop.
-        let mut builder = reqwest::Client::builder()
-            .user_agent(concat!("mini-a/", env!("CARGO_PKG_VERSION")))
-            .redirect(reqwest::redirect::Policy::none())
-            .connect_timeout(CONNECT_TIMEOUT)
-            .read_timeout(definition.timeout);
-        if url.scheme() == "http" {
-            // Reading the system's certificates takes longer than all the rest of a start.
-            builder = builder.tls_certs_only([]);
-        }
-        if url.host_str().is_some_and(|host| ["localhost", "127.0.0.1", "[::1]"].contains(&host)) {
-            builder = builder.no_proxy();
-        }
+        let builder = http::builder_for(&url).read_timeout(definition.timeout);
         let built = tokio::task::spawn_blocking(|| builder.build()).await.map_err(Error::internal)?;
         Ok((
             built.map_err(|error| Error::new(MODEL_ERROR, format!("HTTPS cannot be set up: {error}.")))?,

@@ -3,6 +3,8 @@
 use std::io;
 use std::time::Duration;
 
+use common::credentials::Redactor;
+use common::http;
 use common::options::Secret;
 use reqwest::header::CONTENT_TYPE;
 use reqwest::{Client, Method};
@@ -32,12 +34,7 @@ impl JsonApi {
     /// `path` may have a query. A 404 is `NotFound`, and a 409 `AlreadyExists`.
     pub fn call<T: DeserializeOwned>(&self, method: Method, path: &str, body: &Value) -> io::Result<T> {
         let place = shown(&self.base).trim_end_matches('/');
-        // A redirect would take the key along.
-        let connect = || async {
-            let client = Client::builder().user_agent("mini-a").redirect(reqwest::redirect::Policy::none());
-            // Plain HTTP must work where there are no certificates.
-            if self.base.scheme() == "http" { client.tls_certs_only([]) } else { client }.build()
-        };
+        let connect = || async { http::builder_for(&self.base).build() };
         let attempt = || async {
             let client = self.client.get_or_try_init(connect).await.map_err(io::Error::other)?;
             let mut request = client.request(method.clone(), format!("{place}/{path}"));
@@ -64,7 +61,7 @@ impl JsonApi {
 
     fn refusal(&self, place: &str, status: u16, body: &[u8]) -> Fault {
         let said = common::text::one_line(&String::from_utf8_lossy(body));
-        let said = self.key.iter().fold(said, |said, (_, key)| said.replace(key.expose(), "<hidden>"));
+        let said = Redactor::new(self.key.iter().map(|(_, key)| key.expose())).text(&said);
         let fault = fault::of_status(place, status, &said, None);
         match status {
             401 | 403 => fault::misconfigured(format!("{place} does not accept the key ({status})")).into(),

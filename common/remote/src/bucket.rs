@@ -1,10 +1,10 @@
 //! Objects under a prefix in S3, or in a compatible server. A version is an ETag.
 
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 
 use async_trait::async_trait;
-use aws::{Account, TrustingClient};
+use aws::{Account, SdkClient};
 use aws_sdk_s3::Client;
 use aws_sdk_s3::config::http::HttpResponse;
 use aws_sdk_s3::config::retry::RetryConfig;
@@ -15,7 +15,9 @@ use tokio::sync::OnceCell;
 
 use crate::fault::{self, Fault, for_one, misconfigured};
 use crate::patience::{Patience, in_parallel};
-use crate::{Backend, Content, Expected, Listed, MAX_LISTED, Object, Objects, Outcome, Url, Write, site};
+use crate::{
+    Attributes, Backend, Content, Expected, Listed, MAX_LISTED, Object, Objects, Outcome, Url, Write, site,
+};
 
 #[derive(Clone)]
 pub struct BucketOptions {
@@ -53,7 +55,9 @@ impl Bucket {
                 config = config.force_path_style(true);
             }
             if *accepts_any_certificate {
-                config = config.http_client(TrustingClient::new().map_err(io::Error::other)?);
+                let client =
+                    SdkClient::new(self.options.endpoint.as_ref(), true).map_err(io::Error::other)?;
+                config = config.http_client(client);
             }
             Ok(Client::from_conf(config.build()))
         };
@@ -151,13 +155,62 @@ impl Bucket {
         self.patience.retry(attempt).await
     }
 
+    async fn attributes_of(&self, key: &str) -> io::Result<Option<Attributes>> {
+        let (client, place, bucket) = (self.client().await?, self.location(key), &self.options.bucket);
+        let head = client.head_object().bucket(bucket).key(self.full(key));
+        let tags = client.get_object_tagging().bucket(bucket).key(self.full(key));
+        let acl = client.get_object_acl().bucket(bucket).key(self.full(key));
+        let (head, tags, acl) = tokio::try_join!(
+            self.patience.request(&place, 0, || async { self.judge(key, head.clone().send().await) }),
+            self.patience
+                .request(&place, 0, || async { self.judge_optional(key, tags.clone().send().await) }),
+            self.patience.request(&place, 0, || async { self.judge_optional(key, acl.clone().send().await) }),
+        )?;
+        let Some(head) = head else { return Ok(None) };
+        if tags.is_none() && head.tag_count.is_some_and(|count| count > 0) {
+            let message = format!(
+                "{place} has tags that cannot be read, and so would be lost; allow s3:GetObjectTagging"
+            );
+            return Err(io::Error::new(io::ErrorKind::PermissionDenied, message));
+        }
+        Ok(Some(Attributes::new(head, tags.as_ref().map_or(&[], |tags| tags.tag_set()), acl.as_ref())))
+    }
+
+    /// For tags and ACLs. `None` also if the server has no such thing, or hides it from this key.
+    fn judge_optional<T, E>(
+        &self,
+        key: &str,
+        answer: Result<T, SdkError<E, HttpResponse>>,
+    ) -> Result<Option<T>, Fault>
+    where
+        E: ProvideErrorMetadata + std::error::Error + 'static,
+    {
+        static WARNING: Once = Once::new();
+        match answer
+            .as_ref()
+            .err()
+            .and_then(SdkError::raw_response)
+            .map(|response| response.status().as_u16())
+        {
+            // A server that does not know the query sends the object itself, which does not parse.
+            Some(200 | 400 | 405 | 501) if !matches!(&answer, Err(SdkError::ResponseError(_))) => Ok(None),
+            Some(403) => {
+                WARNING.call_once(|| {
+                    tracing::warn!("A write keeps an object's tags and ACL only with s3:GetObjectTagging and s3:GetObjectAcl.");
+                });
+                Ok(None)
+            }
+            _ => self.judge(key, answer),
+        }
+    }
+
     async fn write_one(&self, write: &Write<'_>) -> io::Result<Outcome> {
         let Write { key, expected, content } = *write;
         let (client, place, bucket) = (self.client().await?, self.location(key), &self.options.bucket);
         let if_none_match = (expected == Expected::Nothing).then(|| "*".to_owned());
         let if_match = if let Expected::Version(tag) = expected { Some(format!("\"{tag}\"")) } else { None };
         // Servers differ in which conditions they honour on a copy or a delete, so those are also checked here.
-        if expected != Expected::Anything && !matches!(content, Content::Bytes(_)) {
+        if expected != Expected::Anything && matches!(content, Content::CopyOf(_) | Content::Deleted) {
             let there = self.stat(key).await?;
             match there.as_ref().map_or(Expected::Nothing, |there| Expected::Version(&there.version)) {
                 Expected::Nothing if matches!(content, Content::Deleted) => {
@@ -167,13 +220,20 @@ impl Bucket {
                 _ => {}
             }
         }
+        let of_source =
+            if let Content::CopyOf(source) = content { self.attributes_of(source).await? } else { None };
         let attempt = || async {
             let (if_match, if_none_match) = (if_match.clone(), if_none_match.clone());
             Ok(match content {
-                Content::Bytes(bytes) => {
+                Content::Bytes(bytes) | Content::Described(bytes, _) => {
                     let put =
                         client.put_object().bucket(bucket).key(self.full(key)).body(bytes.to_vec().into());
                     let put = put.content_type((self.options.media_type)(key));
+                    let put = if let Content::Described(_, attributes) = content {
+                        attributes.put(put, bytes)
+                    } else {
+                        put
+                    };
                     let put = put.set_if_match(if_match).set_if_none_match(if_none_match);
                     self.judge(key, put.send().await)?.map(|output| version(output.e_tag()))
                 }
@@ -181,6 +241,7 @@ impl Bucket {
                     let source = format!("{bucket}/{}", self.full(source));
                     let copy = client.copy_object().bucket(bucket).key(self.full(key));
                     let copy = copy.copy_source(utf8_percent_encode(&source, site::ESCAPED).to_string());
+                    let copy = if let Some(attributes) = &of_source { attributes.copy(copy) } else { copy };
                     let output = self.judge(key, copy.send().await)?;
                     output.map(|output| version(output.copy_object_result().and_then(|copy| copy.e_tag())))
                 }
@@ -194,7 +255,8 @@ impl Bucket {
                 }
             })
         };
-        let sent = if let Content::Bytes(bytes) = content { bytes.len() } else { 0 };
+        let sent =
+            if let Content::Bytes(bytes) | Content::Described(bytes, _) = content { bytes.len() } else { 0 };
         Ok(self.patience.request(&place, sent, attempt).await?.map_or(Outcome::Overtaken, Outcome::Done))
     }
 }
@@ -248,6 +310,14 @@ impl Backend for Bucket {
             }
             Err(error) => Err(error),
         }
+    }
+
+    async fn attributes(&self, keys: &[&str]) -> io::Result<Vec<Option<Attributes>>> {
+        let mut requests = Vec::new();
+        for key in keys {
+            requests.push(self.attributes_of(key));
+        }
+        in_parallel(requests).await
     }
 
     async fn get(&self, keys: &[&str], limit: u64) -> io::Result<Objects> {

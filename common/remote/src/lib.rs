@@ -4,6 +4,7 @@
 //! limit, and is tried again while the server is busy. No message holds a secret.
 
 mod api;
+mod attributes;
 mod bucket;
 mod cluster;
 mod fault;
@@ -17,6 +18,7 @@ use std::time::Duration;
 
 pub use api::JsonApi;
 use async_trait::async_trait;
+pub use attributes::Attributes;
 pub use bucket::BucketOptions;
 pub use cluster::search::{Clause, Demand, Found, Search};
 pub use cluster::{ClusterOptions, Holding};
@@ -33,7 +35,7 @@ const MAX_LISTED: usize = 11_000_000;
 
 /// Its one thread only drives sockets. Requests run on the threads that wait for them.
 static RUNTIME: LazyLock<io::Result<Runtime>> = LazyLock::new(|| {
-    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+    common::http::install_tls();
     tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()
 });
 
@@ -71,6 +73,8 @@ pub enum Expected<'a> {
 #[derive(Clone, Copy)]
 pub enum Content<'a> {
     Bytes(&'a [u8]),
+    /// Bytes with the attributes that [`Remote::attributes`] gave for this object or another.
+    Described(&'a [u8], &'a Attributes),
     /// That of another object, which need not pass through this machine.
     CopyOf(&'a str),
     Deleted,
@@ -109,6 +113,10 @@ trait Backend: Send + Sync {
     }
 
     async fn stat(&self, key: &str) -> io::Result<Option<Listed>>;
+
+    async fn attributes(&self, keys: &[&str]) -> io::Result<Vec<Option<Attributes>>> {
+        Ok(vec![None; keys.len()])
+    }
 
     async fn get(&self, keys: &[&str], limit: u64) -> io::Result<Objects>;
 
@@ -182,6 +190,11 @@ impl Remote {
         wait(self.backend.stat(key))
     }
 
+    /// For each key in turn, what a write of bare bytes would take from its object. Only those in S3 have any.
+    pub fn attributes(&self, keys: &[&str]) -> io::Result<Vec<Option<Attributes>>> {
+        wait(self.backend.attributes(keys))
+    }
+
     pub fn get(&self, key: &str, limit: u64) -> io::Result<Option<Object>> {
         self.get_all(&[key], limit)?.pop().unwrap_or(Ok(None))
     }
@@ -215,7 +228,7 @@ impl Remote {
     /// A write that is repeated, as after a lost answer or a crash, is overtaken by itself.
     fn made_already(&self, write: &Write<'_>) -> io::Result<Option<String>> {
         Ok(match write.content {
-            Content::Bytes(bytes) => {
+            Content::Bytes(bytes) | Content::Described(bytes, _) => {
                 let there =
                     wait(self.backend.get(&[write.key], bytes.len() as u64))?.into_iter().flatten().flatten();
                 there.filter(|there| there.bytes == bytes).map(|there| there.version).next()

@@ -2,19 +2,17 @@
 
 use std::time::Duration;
 
+use common::credentials::Redactor;
 use common::text::{clip, one_line, root_cause};
-use common::{Code, Error};
+use common::{Code, Error, http};
 use reqwest::header::CONTENT_TYPE;
 use reqwest::{Client, Method};
 use serde_json::Value;
 use tokio::sync::OnceCell;
-use url::{Host, Url};
+use url::Url;
 
 const MAX_REPLY_BYTES: usize = 16 << 20;
 const MAX_SHOWN_BYTES: usize = 300;
-const CONNECT_PATIENCE: Duration = Duration::from_secs(10);
-/// Under the 5 s after which Node and uvicorn drop an idle connection, which would lose a request that crossed it.
-const IDLE: Duration = Duration::from_secs(4);
 
 pub struct Peer {
     pub base: Url,
@@ -136,32 +134,12 @@ impl Peer {
             .into_iter()
             .find_map(Value::as_str);
         let said = one_line(said.unwrap_or(&String::from_utf8_lossy(body)));
-        let secrets = self
-            .headers
-            .iter()
-            .filter_map(|(_, value)| value.rsplit(' ').next())
-            .filter(|secret| secret.len() > 5);
-        clip(&secrets.fold(said, |said, secret| said.replace(secret, "<hidden>")), MAX_SHOWN_BYTES)
-            .into_owned()
+        let secrets = self.headers.iter().filter_map(|(_, value)| value.rsplit(' ').next());
+        clip(&Redactor::new(secrets).text(&said), MAX_SHOWN_BYTES).into_owned()
     }
 
     async fn connect(&self) -> Result<Client, Miss> {
-        let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
-        // A redirect would take the credentials along.
-        let mut builder = Client::builder()
-            .user_agent(concat!("mini-a/", env!("CARGO_PKG_VERSION")))
-            .redirect(reqwest::redirect::Policy::none())
-            .connect_timeout(CONNECT_PATIENCE)
-            .pool_idle_timeout(IDLE);
-        if self.base.scheme() == "http" {
-            builder = builder.tls_certs_only([]);
-        }
-        let is_local = self.base.host().is_some_and(|host| match host {
-            Host::Domain(name) => name == "localhost",
-            Host::Ipv4(address) => address.is_loopback(),
-            Host::Ipv6(address) => address.is_loopback(),
-        });
-        let builder = if is_local { builder.no_proxy() } else { builder };
+        let builder = http::builder_for(&self.base);
         // Reading the system's certificates blocks.
         let built = tokio::task::spawn_blocking(|| builder.build()).await.ok().and_then(Result::ok);
         built.ok_or_else(|| {

@@ -49,16 +49,8 @@ impl Site {
 
     async fn send(&self, method: Method, key: &str) -> io::Result<Response> {
         let connect = || async {
-            let client = || {
-                Client::builder()
-                    .user_agent("mini-a")
-                    .referer(false)
-                    .tls_danger_accept_invalid_certs(self.options.accepts_any_certificate)
-            };
-            // Plain HTTP must work where there are no certificates, though it may redirect to HTTPS.
-            client().build().or_else(|error| match self.options.base.scheme() {
-                "http" => client().tls_certs_only([]).build(),
-                _ => Err(error),
+            common::http::following(&self.options.base, |builder| {
+                builder.tls_danger_accept_invalid_certs(self.options.accepts_any_certificate)
             })
         };
         let client = self.client.get_or_try_init(connect).await.map_err(io::Error::other)?;

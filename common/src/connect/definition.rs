@@ -11,11 +11,9 @@ use url::Url;
 
 use super::oauth::OAuth;
 use crate::child::is_secret;
+use crate::credentials::{REDACTED, Redactor};
 use crate::slon;
 
-const HIDDEN: &str = "<hidden>";
-/// Hiding anything shorter would garble messages.
-const MIN_SECRET_BYTES: usize = 6;
 /// A longer part of an address is taken for a key.
 const MAX_PLAIN_SEGMENT: usize = 19;
 
@@ -93,7 +91,7 @@ impl Definition {
     /// For a client. It has no arguments, since nothing tells which of them is a key.
     pub fn descriptor(&self) -> Value {
         let names =
-            |map: &BTreeMap<String, String>| -> Value { map.keys().map(|name| (name, HIDDEN)).collect() };
+            |map: &BTreeMap<String, String>| -> Value { map.keys().map(|name| (name, REDACTED)).collect() };
         let mut shown = match &self.target {
             Target::Process { launch, env, .. } => {
                 json!({"type": "stdio", "cmd": launch.program(), "env": names(env)})
@@ -114,7 +112,7 @@ impl Definition {
             Target::Remote(remote) => text.replace(remote.url.as_str(), &remote.shown_url()),
             _ => text.to_owned(),
         };
-        without_bearers(&self.secrets.iter().fold(text, |text, secret| text.replace(secret, HIDDEN)))
+        Redactor::new(&self.secrets).text(&text)
     }
 
     pub(super) fn scrub_json(&self, json: &mut Value) {
@@ -138,9 +136,9 @@ impl Definition {
                 self.secrets
                     .extend(headers.filter_map(|pair| pair[1].rsplit([' ', ':']).next().map(str::to_owned)));
                 let flagged = words.windows(2).map(|pair| (pair[0].as_str(), pair[1].as_str()));
+                let flagged = flagged.filter(|(flag, _)| flag.starts_with('-') && !flag.contains('='));
                 let named = words.iter().filter_map(|word| word.split_once('=')).chain(flagged);
-                let values =
-                    named.filter(|(name, _)| is_secret(&name.replace('-', "_"))).map(|(_, value)| value);
+                let values = named.filter(|(name, _)| is_secret(name)).map(|(_, value)| value);
                 self.secrets.extend(values.map(str::to_owned));
                 let password = |text: &String| Some(Url::parse(text).ok()?.password()?.to_owned());
                 self.secrets.extend(words.iter().chain(env.values()).filter_map(password));
@@ -153,22 +151,7 @@ impl Definition {
             }
             Target::Unusable(_) => {}
         }
-        self.secrets.retain(|secret| secret.len() >= MIN_SECRET_BYTES);
-        self.secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
     }
-}
-
-/// A token from a sign-in is in no definition.
-fn without_bearers(text: &str) -> String {
-    const SCHEME: &str = "Bearer ";
-    let mut parts = text.split(SCHEME);
-    let first = parts.next().unwrap_or_default().to_owned();
-    parts.fold(first, |done, part| {
-        let rest = part.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "-._~+/=".contains(c));
-        let token = &part[..part.len() - rest.len()];
-        let is_word = token.len() <= MAX_PLAIN_SEGMENT && !token.contains(|c: char| c.is_ascii_digit());
-        done + SCHEME + if is_word { token } else { HIDDEN } + rest
-    })
 }
 
 impl Launch {
@@ -191,7 +174,7 @@ impl Remote {
     pub(super) fn shown_url(&self) -> String {
         let segments = self.url.path().split('/');
         let path: Vec<_> =
-            segments.map(|part| if part.len() > MAX_PLAIN_SEGMENT { HIDDEN } else { part }).collect();
+            segments.map(|part| if part.len() > MAX_PLAIN_SEGMENT { REDACTED } else { part }).collect();
         format!("{}{}", self.url.origin().ascii_serialization(), path.join("/"))
     }
 }

@@ -6,17 +6,23 @@ use tracing::Level;
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
+use crate::credentials::redact;
 use crate::serve::options::LogLevel;
 
 /// Takes each message, bare, in a mode that draws on the terminal.
 pub type Log = fn(&str);
 
-struct Diverted(Log);
+/// Redacts each message, and hands it to the mode's own log or to stderr.
+struct Redacting(Option<Log>);
 
-impl io::Write for Diverted {
+impl io::Write for Redacting {
     // A message comes in one piece.
     fn write(&mut self, message: &[u8]) -> io::Result<usize> {
-        self.0(String::from_utf8_lossy(message).trim());
+        let line = redact(String::from_utf8_lossy(message).trim());
+        match self.0 {
+            Some(log) => log(&line),
+            None => io::stderr().write_all(format!("{line}\n").as_bytes())?,
+        }
         Ok(message.len())
     }
 
@@ -39,9 +45,10 @@ pub fn start(level: LogLevel, log: Option<Log>) {
         .with_target("rmcp", LevelFilter::OFF)
         .with_target("mini_a", level);
     let format = tracing_subscriber::fmt::layer().with_target(false).log_internal_errors(false);
+    let format = format.with_writer(move || Redacting(log));
     let format = match log {
-        Some(log) => format.without_time().with_level(false).with_writer(move || Diverted(log)).boxed(),
-        None => format.with_writer(io::stderr).boxed(),
+        Some(_) => format.without_time().with_level(false).boxed(),
+        None => format.boxed(),
     };
     // The doctor reads the options of several servers.
     let _ = tracing_subscriber::registry().with(format).with(filter).try_init();

@@ -225,6 +225,9 @@ impl Entry {
         let Parsed { values, notices } = self.read(words)?;
         let shared: ServeOptions = typed(&values)?;
         logging::start(shared.loglevel, self.log);
+        if let Err(error) = crate::durable::recover() {
+            tracing::warn!("An interrupted write cannot be rolled back: {error}.");
+        }
         let idle =
             shared.idle().filter(|key| self.is_server() && !(self.uses_apitoken && *key == "apitoken"));
         let idle = idle.map(|key| format!("`{key}` has no effect without `onport`."));

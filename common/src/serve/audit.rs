@@ -7,32 +7,41 @@ use tracing_subscriber::fmt::format::Writer;
 use tracing_subscriber::fmt::time::{FormatTime, SystemTime};
 
 use crate::Call;
-use crate::credentials::{FREE_MAPS, REDACTED, is_secret_name, redact};
-use crate::text::{clip, prefix_bytes};
+use crate::credentials::Redactor;
+use crate::text::clip;
 
 const MAX_TEXT_BYTES: usize = 512;
 const MAX_MEMBERS: usize = 32;
 
 /// A copy of `arguments` that is short and holds no credentials.
 pub fn redacted(arguments: &Map<String, Value>) -> Value {
-    let is_secret = |key: &str| {
-        FREE_MAPS.contains(&key.to_lowercase().as_str())
-            || is_secret_name(key.trim_end_matches(['s', 'S']))
-            || is_secret_name(key)
-    };
-    let member = |(key, value): (&String, &Value)| {
-        let shown = if is_secret(key) { REDACTED.into() } else { shortened(value) };
-        (clip(key, MAX_TEXT_BYTES).into_owned(), shown)
-    };
-    arguments.iter().take(MAX_MEMBERS).map(member).collect()
+    let mut shown = first_members(arguments);
+    Redactor::default().cutting_at(4 * MAX_TEXT_BYTES).json(&mut shown);
+    clip_strings(&mut shown);
+    shown
 }
 
-fn shortened(value: &Value) -> Value {
+fn first_members(members: &Map<String, Value>) -> Value {
+    let member =
+        |(key, value): (&String, &Value)| (clip(key, MAX_TEXT_BYTES).into_owned(), first_items(value));
+    members.iter().take(MAX_MEMBERS).map(member).collect()
+}
+
+fn first_items(value: &Value) -> Value {
     match value {
-        Value::String(text) => clip(&redact(prefix_bytes(text, 4 * MAX_TEXT_BYTES)), MAX_TEXT_BYTES).into(),
-        Value::Array(items) => items.iter().take(MAX_MEMBERS).map(shortened).collect(),
-        Value::Object(members) => redacted(members),
+        Value::Array(items) => items.iter().take(MAX_MEMBERS).map(first_items).collect(),
+        Value::Object(members) => first_members(members),
         scalar => scalar.clone(),
+    }
+}
+
+/// Strings are clipped after they are redacted, since a pattern does not know the start of a secret.
+fn clip_strings(value: &mut Value) {
+    match value {
+        Value::String(text) => *text = clip(text, MAX_TEXT_BYTES).into_owned(),
+        Value::Array(items) => items.iter_mut().for_each(clip_strings),
+        Value::Object(members) => members.values_mut().for_each(clip_strings),
+        _ => {}
     }
 }
 
@@ -66,7 +75,7 @@ mod tests {
         let expected =
             json!({"query": "q", "headers": "<redacted>", "data": [{"apiToken": "<redacted>", "n": 3}]});
         assert_eq!(redacted(arguments.as_object().unwrap()), expected);
-        let within = json!({"command": "curl -u app:swordfish", "tokens": ["1"]});
+        let within = json!({"command": "curl -u app:swordfish", "tokens": ["a1"]});
         let expected = json!({"command": "curl -u app:<redacted>", "tokens": "<redacted>"});
         assert_eq!(redacted(within.as_object().unwrap()), expected);
     }

@@ -70,6 +70,8 @@ impl<'a> Job<'a> {
 
     /// Emits `event`, unless this is a resumed run and an earlier process has emitted it.
     pub fn tell(&self, event: Event) {
+        // A replayed call counts too, so that later events are redacted as they were the first time.
+        self.agent.record.learn(&event);
         let is_logged = |journal: &Journal| journal.take_logged(&self.agent.record, &self.seat.path, &event);
         if !event.is_boundary() && self.seat.origin.journal.as_ref().is_some_and(is_logged) {
             self.view.replay(&event);
@@ -160,15 +162,22 @@ impl<'a> Job<'a> {
             .chain(self.seat.post.max_tokens)
             .min();
         let shown = Mutex::new(fresh.clone());
+        // Every view gets its text from here, so none can show a key that spans two pieces.
+        let redacted = Mutex::new(record.stream());
+        let show = |text: String| {
+            if !text.is_empty() {
+                self.view.show(&Event::Text { text: &text });
+            }
+        };
         let listener = |heard: Heard| match heard {
             Heard::Sent(body) => record.request(self.id(), role, body),
             Heard::Text(piece) => {
                 let text = shown.lock().as_mut().map(|showing| showing.take(piece)).unwrap_or_default();
-                if !text.is_empty() {
-                    self.view.show(&Event::Text { text: &text });
-                }
+                let ready = redacted.lock().push(&text);
+                show(ready);
             }
             Heard::Retry { why, wait } => {
+                *redacted.lock() = record.stream();
                 shown.lock().clone_from(&fresh);
                 self.metrics.lock().retries += 1;
                 let message = format!("{why} Trying again in {:.1} s.", wait.as_secs_f64());
@@ -188,6 +197,9 @@ impl<'a> Job<'a> {
                 Err(Error::new(Code::TIMEOUT, message))
             }),
         };
+        if outcome.is_ok() {
+            show(redacted.into_inner().finish());
+        }
         span.end(outcome.as_ref().map(|reply| Some(reply.usage)).map_err(|error| error.code.0));
         record.reply(self.id(), role, &outcome);
         outcome

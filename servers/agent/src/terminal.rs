@@ -102,7 +102,7 @@ impl View for Terminal {
         }
         if let Event::Text { text } = event {
             self.streamed.lock().push_str(text);
-            let _ = write!(std::io::stderr(), "{}", harmless(&self.record.without_keys(text)));
+            let _ = write!(std::io::stderr(), "{}", harmless(text));
             return;
         }
         let streamed = std::mem::take(&mut *self.streamed.lock());
@@ -141,9 +141,11 @@ impl View for Terminal {
             Event::Notice { message } => note(Ink::Yellow.on(self.record.redacted(message))),
             Event::Answer { answer, reason, .. } => {
                 *self.failure.lock() = self.answer(answer, &streamed).err();
-                reason
-                    .into_iter()
-                    .for_each(|reason| note(Ink::Yellow.on(format!("The answer is incomplete. {reason}"))));
+                reason.into_iter().for_each(|reason| {
+                    note(
+                        Ink::Yellow.on(format!("The answer is incomplete. {}", self.record.redacted(reason))),
+                    )
+                });
             }
             Event::End { metrics } if metrics.requests > 0 && self.has_answered.load(Ordering::Relaxed) => {
                 let (steps, calls, tokens) = (

@@ -1,4 +1,4 @@
-//! `write-file` and `edit-file`. A file is replaced by rename, so it is always whole.
+//! `write-file` and `edit-file`. A file keeps all but its content, and is whole even after a crash.
 
 use std::fs::File;
 use std::io::{self, Read, Write};
@@ -7,10 +7,12 @@ use std::path::Path;
 use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::{Dir, Metadata, OpenOptions};
 use common::confined::{open_within, read_within};
-use common::editable::{Editable, Replacement};
+use common::credentials::REDACTED;
+use common::durable::{self, Access};
+use common::editable::{Editable, Replacement, decode};
 use common::paging::Budget;
 use common::text::quoted;
-use common::{Call, Code, Error, Result, diff, durable, is_default, lock};
+use common::{Call, Code, Error, Result, diff, is_default, lock};
 use encoding_rs::Encoding;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -20,6 +22,8 @@ use crate::scope::{Place, Scope, Want};
 use crate::{FilesServer, text};
 
 const MAX_EDITED_BYTES: u64 = 64 << 20;
+/// Enough to tell a document or an image by its start.
+const HEAD_BYTES: u64 = 64;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -95,10 +99,12 @@ impl<'p> Locked<'p> {
             Ok(Err(error)) if error.code != Code::UNAVAILABLE => return Err(error),
             lock => lock.ok().and_then(|lock| lock.ok()),
         };
+        // A journal that cannot be rolled back only stops a write in place, which then says why.
+        let _ = durable::recover();
         Ok(Locked { place, dir, name, _lock: lock })
     }
 
-    /// The file that is there, if one is. It must be one that may be written.
+    /// The file that is there, if one is. It must be one that text may be written to.
     fn existing(&self) -> Result<Option<Metadata>> {
         let metadata = match self.dir.symlink_metadata(self.name) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
@@ -114,6 +120,7 @@ impl<'p> Locked<'p> {
                 format!("{} is a read-only file.", quoted(&self.place.shown)),
             ));
         }
+        self.check_holds_text()?;
         Ok(Some(metadata))
     }
 
@@ -123,27 +130,57 @@ impl<'p> Locked<'p> {
     }
 
     /// False, with nothing changed, if `is_current` fails at the last moment.
-    fn replace(
-        &self,
-        bytes: &[u8],
-        like: Option<&Metadata>,
-        is_current: impl FnOnce() -> bool,
-    ) -> Result<bool> {
-        let temporary = format!(".mini-a-{:016x}.tmp", getrandom::u64().map_err(Error::internal)?);
+    fn replace(&self, bytes: &[u8], is_current: impl Fn() -> bool) -> Result<bool> {
+        let draft = format!(".mini-a-{:016x}.tmp", getrandom::u64().map_err(Error::internal)?);
         let _exit = common::exit::postpone();
-        let swap = || {
-            durable::create(&self.dir, &temporary, bytes, like)?;
-            is_current()
-                .then(|| {
-                    self.dir
-                        .rename(&temporary, &self.dir, self.name)
-                        .and_then(|()| durable::sync_folder(&self.dir, ""))
-                })
-                .transpose()
+        let target = durable::Target {
+            dir: &self.dir,
+            path: self.name,
+            real: &self.place.real,
+            draft: draft.as_ref(),
+            access: Access::Usual,
         };
-        let outcome = swap();
-        let _ = self.dir.remove_file(&temporary);
-        Ok(outcome.map_err(self.place.failure())?.is_some())
+        target.replace(bytes, is_current).map_err(self.place.failure())
+    }
+
+    /// Fails for a file that `read-file` converts or shows as an image, since text would destroy it.
+    fn check_holds_text(&self) -> Result<()> {
+        let mut head = Vec::new();
+        let read =
+            open_within(&self.dir, self.name).and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut head));
+        // A log may be open to appends alone, and then `read-file` shows nothing of it.
+        if read.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied) {
+            return Ok(());
+        }
+        read.map_err(self.place.failure())?;
+        let kind = match extract::image_type(&head) {
+            Some(_) => "an image",
+            None if !head.is_empty() && extract::is_document(&self.place.shown, &head) => {
+                "a document or an archive"
+            }
+            None => return Ok(()),
+        };
+        let message = format!(
+            "{} is {kind}, which text would destroy, so nothing was written. Write to another path, such as one that ends in `.md`.",
+            quoted(&self.place.shown)
+        );
+        Err(Error::new(Code::FORBIDDEN, message))
+    }
+
+    /// Fails if `content` is this file as a model was shown it, with a secret taken out.
+    fn check_keeps_secrets(&self, content: &str) -> Result<()> {
+        let has_the_mark_already = || {
+            read_within(&self.dir, self.name, MAX_EDITED_BYTES)
+                .is_ok_and(|old| decode(&old).0.contains(REDACTED))
+        };
+        if !content.contains(REDACTED) || has_the_mark_already() {
+            return Ok(());
+        }
+        let message = format!(
+            "The text has `{REDACTED}`, which {} does not, so a hidden secret may be lost. Use `edit-file` for the parts that change.",
+            quoted(&self.place.shown)
+        );
+        Err(Error::new(Code::CONFLICT, message))
     }
 
     /// What the file's byte order mark says.
@@ -185,7 +222,12 @@ pub fn write(_: &FilesServer, scope: &Scope, args: WriteArgs, call: &Call) -> Re
             encoding = file.marked_encoding().unwrap_or(encoding);
             file.append(&text::encode(&args.content, encoding, false)?).map_err(place.failure())?
         }
-        old => _ = file.replace(&whole, old.as_ref(), || true)?,
+        old => {
+            if old.is_some_and(|old| old.len() > 0) {
+                file.check_keeps_secrets(&args.content)?;
+            }
+            file.replace(&whole, || true)?;
+        }
     }
     Ok(WriteResult {
         info: file.info()?,
@@ -199,7 +241,7 @@ pub fn edit(_: &FilesServer, scope: &Scope, args: EditArgs, call: &Call) -> Resu
     let edits = Replacement::list(args.old_text.as_deref(), args.new_text.as_deref(), &args.edits)?;
     let place = scope.place(&args.path, Want::Target)?;
     let file = Locked::open(&place, false, call)?;
-    let like = file.existing()?;
+    file.existing()?;
     let read = || read_within(&file.dir, file.name, MAX_EDITED_BYTES);
     let old = Editable::new(read().map_err(place.failure())?);
     if old.text().contains('\0') {
@@ -213,7 +255,7 @@ pub fn edit(_: &FilesServer, scope: &Scope, args: EditArgs, call: &Call) -> Resu
         new.replace(0..new.text().len(), old, text, args.replace_all, MAX_EDITED_BYTES)
     })?;
     let is_current = || read().is_ok_and(|bytes| bytes == old.bytes());
-    if !args.dry_run && new.bytes() != old.bytes() && !file.replace(new.bytes(), like.as_ref(), is_current)? {
+    if !args.dry_run && new.bytes() != old.bytes() && !file.replace(new.bytes(), is_current)? {
         return Err(Error::new(
             Code::CONFLICT,
             "Another program has just changed the file, so nothing was done. Try again.",

@@ -12,14 +12,14 @@ use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use common::connect::{Definition, Launch, Target};
+use common::options::Secret;
 use common::text::{prefix_chars, quoted};
-use common::{Call, Code, Error, Members, Result, blocking, random, slon};
+use common::{Call, Code, Error, Members, Result, blocking, random, slon, token};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use subtle::ConstantTimeEq;
 use tempfile::NamedTempFile;
 
 use crate::catalog::Patterns;
@@ -36,7 +36,7 @@ const PREVIEW_CHARS: usize = 300;
 /// A port that is bound before the servers start, since the shell's commands are told of it.
 pub struct Door {
     listener: std::net::TcpListener,
-    token: String,
+    token: Secret,
     note: Option<NamedTempFile>,
 }
 
@@ -80,7 +80,7 @@ impl Door {
         }
         let hint = note.as_ref().map(|file| format!("; its token is in {}", file.path().display()));
         tracing::info!("the bridge for scripts is on http://127.0.0.1:{port}{}", hint.unwrap_or_default());
-        Ok(Some(Door { listener, token, note }))
+        Ok(Some(Door { listener, token: token.into(), note }))
     }
 
     pub fn serve(self, hub: Arc<Hub>, options: &BridgeOptions) -> Result<Bridge> {
@@ -137,7 +137,7 @@ struct Scripts {
     hub: Arc<Hub>,
     flat: Flat,
     only: Option<Patterns>,
-    token: String,
+    token: Secret,
     max_bytes: usize,
     lifetime: Duration,
     max_batch: usize,
@@ -177,13 +177,7 @@ fn reply(outcome: Result<String>) -> Response {
 }
 
 async fn check_token(State(scripts): Shared, request: Request, next: Next) -> Response {
-    let headers = request.headers();
-    let sent = move |name| headers.get(name).and_then(|value| value.to_str().ok());
-    let bearer = sent("authorization")
-        .and_then(|value| value.split_once(' '))
-        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-    let token = sent("x-mini-a-token").or(bearer.map(|(_, token)| token)).unwrap_or_default();
-    if !bool::from(token.trim().as_bytes().ct_eq(scripts.token.as_bytes())) {
+    if !token::is_presented(&scripts.token, request.headers()) {
         return reply(Err(Error::new(
             Code::FORBIDDEN,
             "Send the bridge's token as X-Mini-A-Token, or as a bearer token.",

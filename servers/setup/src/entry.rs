@@ -115,6 +115,7 @@ fn write(file: &Path, change: impl Fn(&str) -> coerce::Fitted<String>) -> Result
     let refused =
         |problem: &str| Error::new(Code::CONFLICT, format!("{shown} is unchanged, since it {problem}"));
     let _turn = take_turn(file).map_err(failed)?;
+    durable::recover().map_err(failed)?;
     let old = match read_file(file, MAX_FILE_BYTES) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => None,
         read => Some(read.map_err(failed)?),

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use common::coerce::{self, Input};
-use common::credentials::{FREE_MAPS, is_secret_name};
+use common::credentials::{FREE_MAPS, embeds_secret, is_secret_parameter};
 use common::launch::Entry;
 use common::options::{self, UserPath};
 use common::schema::{self, Schema};
@@ -155,9 +155,7 @@ fn holds_secret(name: &str, value: &Value) -> bool {
             slon::parse(text).is_ok_and(|own| holds_secret(name, &own))
         }
         Value::String(text) if text.contains("://") && text.contains(['@', '?']) => true,
-        // Our own options run their words together, as in `bravekey`.
-        _ => {
-            is_secret_name(name) || ["key", "pass"].iter().any(|ending| name.to_lowercase().ends_with(ending))
-        }
+        Value::String(text) if embeds_secret(text) => true,
+        _ => is_secret_parameter(name),
     }
 }

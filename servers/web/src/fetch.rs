@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use common::text::quoted;
-use common::{Call, Code, Error, Result};
+use common::{Call, Code, Error, Result, http};
 use governor::clock::Clock;
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use hyper_util::client::proxy::matcher::Matcher;
@@ -206,7 +206,8 @@ impl Fetcher {
         if !is_trusted {
             self.guard.check_name(url)?;
         }
-        let is_proxied = guard::shown(url).parse().is_ok_and(|uri| self.proxies.intercept(&uri).is_some());
+        let is_proxied = !http::is_loopback(url)
+            && guard::shown(url).parse().is_ok_and(|uri| self.proxies.intercept(&uri).is_some());
         let may_be_private = is_trusted || self.guard.may_be_private(url);
         if !may_be_private {
             guard::check_unresolved(url, is_proxied).await?;
@@ -220,11 +221,7 @@ impl Fetcher {
 
     fn client(&self, route: Route) -> Result<&Client> {
         let build = || {
-            let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
-            let builder = Client::builder()
-                .user_agent(&self.agent)
-                .redirect(reqwest::redirect::Policy::none())
-                .pool_max_idle_per_host(4);
+            let builder = http::builder().user_agent(&self.agent).pool_max_idle_per_host(4);
             let builder = match route {
                 Route::Public => builder.no_proxy().dns_resolver(PublicOnly),
                 Route::Anywhere => builder.no_proxy(),

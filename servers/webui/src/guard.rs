@@ -8,8 +8,8 @@ use axum::http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, REFERRER_POLICY
 use axum::http::{HeaderValue, StatusCode, Uri};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use common::Site;
 use common::options::Secret;
+use common::{Site, token};
 use serde_json::json;
 
 use crate::routes::reply;
@@ -58,9 +58,9 @@ pub async fn check_caller(State(guard): State<Arc<Guard>>, request: Request, nex
     if header(&request, "origin").is_some_and(|origin| !guard.site.has_served(&origin, &host)) {
         return refusal("Origin");
     }
-    let given =
-        header(&request, "x-mini-a-token").map(Cow::into_owned).or_else(|| parameter(request.uri(), "token"));
-    match given.is_some_and(|given| guard.token.matches(&given)) {
+    // A link or a frame can send no header.
+    let is_in_address = parameter(request.uri(), "token").is_some_and(|given| guard.token.matches(&given));
+    match is_in_address || token::is_presented(&guard.token, request.headers()) {
         true => next.run(request).await,
         false => reply(&json!({"error": "unauthorized"})),
     }

@@ -16,6 +16,8 @@ pub enum Fate {
     Hang,
     Slow(Duration),
     Status(u16),
+    /// It is answered with this body, and not passed on.
+    Body(&'static str),
     /// It is passed on, and the answer is not.
     LoseAnswer,
     /// It is passed on without `If-Match` and `If-None-Match`.
@@ -88,6 +90,7 @@ impl Front {
             Fate::Drop => return Ok(()),
             Fate::Hang => return reader.read(&mut [0]).map(drop),
             Fate::Status(status) => return reply(&mut client, status, b"", false),
+            Fate::Body(body) => return reply(&mut client, 200, body.as_bytes(), false),
             Fate::Slow(delay) => std::thread::sleep(delay),
             Fate::Pass | Fate::LoseAnswer | Fate::Unconditional => {}
         }

@@ -54,10 +54,17 @@ fn new_name() -> String {
 }
 
 fn exchange(request: ureq::http::request::Builder, body: &[u8]) -> (u16, Vec<u8>) {
+    status_and_body(respond(request, body))
+}
+
+fn respond(request: ureq::http::request::Builder, body: &[u8]) -> ureq::http::Response<ureq::Body> {
     static AGENT: LazyLock<ureq::Agent> = LazyLock::new(|| {
         ureq::Agent::config_builder().proxy(None).http_status_as_error(false).build().into()
     });
-    let mut response = AGENT.run(request.body(body).unwrap()).unwrap();
+    AGENT.run(request.body(body).unwrap()).unwrap()
+}
+
+fn status_and_body(mut response: ureq::http::Response<ureq::Body>) -> (u16, Vec<u8>) {
     (response.status().as_u16(), response.body_mut().with_config().limit(1 << 30).read_to_vec().unwrap())
 }
 
@@ -176,6 +183,16 @@ impl Bucket {
 
     /// `target` follows the bucket's name in the address.
     pub fn send(&self, method: &str, target: &str, body: &[u8]) -> (u16, Vec<u8>) {
+        status_and_body(self.exchange(method, target, &[], body))
+    }
+
+    pub fn exchange(
+        &self,
+        method: &str,
+        target: &str,
+        headers: &[(&str, &str)],
+        body: &[u8],
+    ) -> ureq::http::Response<ureq::Body> {
         let url = format!("http://127.0.0.1:{}/{}{target}", self.port, self.name);
         let identity = aws_credential_types::Credentials::new(ACCESS_KEY, SECRET, None, None, "test").into();
         let mut settings = SigningSettings::default();
@@ -188,13 +205,17 @@ impl Bucket {
             .time(SystemTime::now());
         let params = params.settings(settings).build().unwrap().into();
         let signed = sign(
-            SignableRequest::new(method, &url, std::iter::empty(), SignableBody::Bytes(body)).unwrap(),
+            SignableRequest::new(method, &url, headers.iter().copied(), SignableBody::Bytes(body)).unwrap(),
             &params,
         )
         .unwrap();
         let request = ureq::http::Request::builder().method(method).uri(&url);
-        exchange(
-            signed.output().headers().fold(request, |request, (name, value)| request.header(name, value)),
+        respond(
+            signed
+                .output()
+                .headers()
+                .chain(headers.iter().copied())
+                .fold(request, |request, (name, value)| request.header(name, value)),
             body,
         )
     }

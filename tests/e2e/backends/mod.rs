@@ -1,5 +1,6 @@
 //! Wikis in buckets, in clusters and on static hosts.
 
+mod attributes;
 mod bundles;
 mod contract;
 mod copying;

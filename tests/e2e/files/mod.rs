@@ -1,6 +1,8 @@
 mod confinement;
 pub mod documents;
 mod finding;
+#[cfg(target_os = "linux")]
+mod preserving;
 mod reading;
 mod writing;
 

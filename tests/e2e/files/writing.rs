@@ -126,3 +126,48 @@ fn processes_that_edit_one_file_lose_nothing() {
     });
     assert_eq!(folder.read("a.txt").lines().count(), 151);
 }
+
+#[test]
+fn text_is_never_written_over_a_document_or_an_image() {
+    let pdf = super::documents::pdf(&["The fee is 40 euros."]);
+    let files = [
+        ("report.pdf", &pdf[..]),
+        ("no-extension", &pdf),
+        ("late-header.pdf", &[b"\n", &pdf[..]].concat()),
+        ("letter.docx", b"PK\x03\x04 40"),
+        ("old.xls", b"\xd0\xcf\x11\xe0 40"),
+        ("photo.txt", b"\xff\xd8\xff 40"),
+        ("logo.png", b"\x89PNG 40"),
+    ];
+    let (folder, mut client) = start(files);
+    let before = files_below(&folder.path(""));
+    for (path, _) in files {
+        for (tool, arguments) in [
+            ("write-file", json!({"path": path, "content": "45"})),
+            ("write-file", json!({"path": path, "content": "45", "append": true})),
+            ("edit-file", json!({"path": path, "oldText": "40", "newText": "45", "replaceAll": true})),
+        ] {
+            assert!(client.failure("forbidden", tool, arguments).contains("another path"), "{path}");
+        }
+    }
+    assert_eq!(files_below(&folder.path("")), before);
+    for path in ["table.csv", "page.html", "drawing.svg"] {
+        folder.write(path, "40");
+        client.call("write-file", json!({"path": path, "content": "45"}));
+    }
+}
+
+#[test]
+fn a_redacted_copy_does_not_replace_its_original() {
+    let (folder, mut client) =
+        start([("compose.yaml", "password: sesame-123\nport: 1\n"), ("manual.md", "<redacted>")]);
+    client.failure(
+        "conflict",
+        "write-file",
+        json!({"path": "compose.yaml", "content": "password: <redacted>\nport: 2\n"}),
+    );
+    assert!(folder.read("compose.yaml").contains("sesame-123"));
+    for path in ["manual.md", "new.md"] {
+        client.call("write-file", json!({"path": path, "content": "It prints <redacted>."}));
+    }
+}

@@ -68,7 +68,7 @@ fn fault_63_a_server_killed_mid_call_gives_an_error_and_the_next_call_works() {
     kill_process(second, Signal::KILL).unwrap();
     eventually("it is restarted", || status(&mut client)[0]["restarts"] == 2);
     let message = client.failure("unavailable", TOOL, calling("crash", json!({})));
-    assert!(message.contains("exit status: 7") && message.contains("crash with <hidden>"), "{message}");
+    assert!(message.contains("exit status: 7") && message.contains("crash with <redacted>"), "{message}");
     assert!(!client.log().contains("hunter2"));
 }
 
@@ -237,6 +237,6 @@ fn a_secret_in_a_servers_error_is_hidden_whatever_its_name() {
         let reply = start(std::slice::from_ref(&server), &[&format!("mcpproxymode={mode}")])
             .request("tools/call", request)
             .to_string();
-        assert!(reply.contains("Not today.<hidden>") && !reply.contains("hunter2"), "{reply}");
+        assert!(reply.contains("Not today.<redacted>") && !reply.contains("hunter2"), "{reply}");
     }
 }

@@ -1,5 +1,7 @@
 //! Starting the executable, and talking to it as a client would.
 
+#[cfg(target_os = "linux")]
+pub mod attributes;
 mod client;
 pub mod endpoint;
 mod http;

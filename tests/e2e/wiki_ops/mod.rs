@@ -1,3 +1,5 @@
+#[cfg(target_os = "linux")]
+mod attributes;
 mod crashes;
 mod edits;
 mod front_matter;

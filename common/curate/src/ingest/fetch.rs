@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use common::credentials::is_secret_name;
+use common::credentials::is_secret_parameter;
 use common::text::root_cause;
-use common::{Call, Code, Error, Result};
+use common::{Call, Code, Error, Result, http};
+use reqwest::Response;
 use reqwest::header::{CONTENT_TYPE, HeaderName, LOCATION};
-use reqwest::{Client, Response, redirect};
 use url::Url;
 
 use super::convert::Format;
@@ -29,10 +29,7 @@ pub struct Fetched {
 pub fn shown(url: &Url) -> String {
     let mut url = url.clone();
     let _ = (url.set_username(""), url.set_password(None), url.set_fragment(None));
-    let is_secret = |name: &str| {
-        is_secret_name(name) || ["key", "sig"].contains(&name) || name.to_lowercase().ends_with("signature")
-    };
-    if url.query_pairs().any(|(name, _)| is_secret(&name)) {
+    if url.query_pairs().any(|(name, _)| is_secret_parameter(&name)) {
         url.set_query(None);
     }
     url.into()
@@ -60,9 +57,8 @@ async fn get(mut url: Url, limit: u64, allowed: &Allowed) -> Result<Fetched> {
     let header =
         |response: &Response, name: HeaderName| Some(response.headers().get(name)?.to_str().ok()?.to_owned());
     for _ in 0..=MAX_REDIRECTS {
-        let client = Client::builder().user_agent("mini-a").redirect(redirect::Policy::none());
-        let client = if url.scheme() == "http" { client.tls_certs_only([]) } else { client };
-        let mut response = client.build().map_err(broke)?.get(url.clone()).send().await.map_err(broke)?;
+        let client = http::builder_for(&url).build().map_err(broke)?;
+        let mut response = client.get(url.clone()).send().await.map_err(broke)?;
         if let Some(next) = header(&response, LOCATION).filter(|_| response.status().is_redirection()) {
             url = url.join(&next).map_err(failed)?;
             allowed.check_address(&url)?;

@@ -6,8 +6,9 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use common::confined::Root;
+use common::credentials::Redactor;
 use common::text::{clip, one_line};
-use common::{Call, Code, Error, POLL_CANCELLATION, Result, child, credentials};
+use common::{Call, Code, Error, POLL_CANCELLATION, Result, child};
 use tempfile::TempDir;
 use url::Url;
 
@@ -33,11 +34,7 @@ pub fn clone(typed: &str, url: &Url, follows_redirects: bool, call: &Call) -> Re
     git.args(["--", "source:"]).arg(folder.path());
     run(git, call).map_err(|error| {
         let secrets = [url.password().unwrap_or_default(), url.username(), url.query().unwrap_or_default()];
-        let secrets = secrets.into_iter().filter(|secret| secret.len() > 3);
-        Error::new(
-            error.code,
-            secrets.fold(error.message, |text, secret| text.replace(secret, credentials::REDACTED)),
-        )
+        Error::new(error.code, Redactor::new(secrets).text(&error.message))
     })?;
     Ok(folder)
 }
@@ -68,6 +65,7 @@ fn git() -> Command {
         !["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"].iter().any(|own| name == own)
     };
     git.env_clear().envs(child::environment().filter(|(name, _)| is_wanted(name))).stdin(Stdio::null());
+    git.envs(child::proxies());
     git.envs([
         ("GIT_TERMINAL_PROMPT", "0"),
         ("GIT_ALLOW_PROTOCOL", "https:http:ssh:git:file"),

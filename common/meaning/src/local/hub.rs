@@ -9,7 +9,7 @@ use common::options::UserPath;
 use common::text::{is_plain, quoted};
 use common::{Code, Error, Result, durable, home};
 use indicatif::{ProgressBar, ProgressStyle};
-use reqwest::{Client, StatusCode};
+use reqwest::{StatusCode, Url};
 
 use crate::supply::Notice;
 
@@ -103,9 +103,12 @@ async fn download(name: &str, folder: &Path, notice: Notice<'_>) -> io::Result<(
     let failed = |error: reqwest::Error| io::Error::other(error.without_url());
     let silence = variable("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|seconds| seconds.parse().ok());
     let silence = Duration::from_secs(silence.unwrap_or(DEFAULT_SILENCE_SECS));
-    let client = Client::builder().user_agent("mini-a").connect_timeout(silence).read_timeout(silence);
-    let client = client.build().map_err(failed)?;
     let endpoint = variable("HF_ENDPOINT").unwrap_or_else(|| DEFAULT_ENDPOINT.to_owned());
+    let hub =
+        Url::parse(&endpoint).map_err(|error| io::Error::other(format!("HF_ENDPOINT is no URL: {error}")))?;
+    let client =
+        common::http::following(&hub, |builder| builder.connect_timeout(silence).read_timeout(silence))
+            .map_err(failed)?;
     for file in [CONFIG, MODULES, POOLING, LIMITS, PROMPTS, TOKENIZER, WEIGHTS] {
         let request = client.get(format!("{}/{name}/resolve/main/{file}", endpoint.trim_end_matches('/')));
         let request = variable("HF_TOKEN").into_iter().fold(request, reqwest::RequestBuilder::bearer_auth);

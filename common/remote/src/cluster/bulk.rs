@@ -60,7 +60,9 @@ impl Cluster {
         };
         let source = match content {
             Content::Deleted => return Ok(json!({"delete": target}).to_string()),
-            Content::Bytes(bytes) => document::source(key, bytes, self.options.holding),
+            Content::Bytes(bytes) | Content::Described(bytes, _) => {
+                document::source(key, bytes, self.options.holding)
+            }
             Content::CopyOf(other) => {
                 let found = self.get(&[other], u64::MAX).await?.into_iter().next().transpose()?.flatten();
                 let gone = || io::Error::other(format!("{} is gone", self.location(other)));

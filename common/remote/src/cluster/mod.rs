@@ -93,6 +93,8 @@ impl Cluster {
                 }
                 (None, None) => transport,
             };
+            let is_local = common::http::is_loopback(&self.options.url);
+            let transport = if is_local { transport.disable_proxy() } else { transport };
             transport.build().map(Elasticsearch::new).map_err(io::Error::other)
         };
         self.client.get_or_try_init(connect).await

@@ -1,27 +1,21 @@
 //! Streamable HTTP, and the client that the older SSE transport shares with it.
 
-use std::time::Duration;
-
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::redirect::Policy;
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::streamable_http_client::{StreamableHttpClient, StreamableHttpClientTransportConfig};
 use tokio_util::sync::CancellationToken;
-use url::{Host, Url};
+use url::Url;
 
 use super::posting::Posting;
 use crate::connect::definition::Remote;
-use crate::{Code, Error, Result};
+use crate::{Code, Error, Result, http};
 
 const MAX_REDIRECTS: usize = 5;
 const MAX_REQUESTS_AT_ONCE: usize = 1024;
-const CONNECT_PATIENCE: Duration = Duration::from_secs(10);
-/// Under the 5 s after which Node and uvicorn drop an idle connection, which would lose a call that crossed it.
-const IDLE: Duration = Duration::from_secs(4);
 
 /// It blocks while it loads the system's certificates.
 pub fn client(remote: &Remote) -> Result<reqwest::Client> {
-    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
     let header = |(name, value): (&String, &String)| {
         let mut value = HeaderValue::try_from(value).ok()?;
         value.set_sensitive(true);
@@ -33,33 +27,15 @@ pub fn client(remote: &Remote) -> Result<reqwest::Client> {
         let is_safe = attempt.url().origin() == origin && attempt.previous().len() <= MAX_REDIRECTS;
         if is_safe { attempt.follow() } else { attempt.stop() }
     });
-    let mut builder = reqwest::Client::builder()
-        .user_agent(concat!("mini-a/", env!("CARGO_PKG_VERSION")))
+    let builder = http::builder_for(&remote.url)
         .default_headers(remote.headers.iter().filter_map(header).collect::<HeaderMap>())
-        .redirect(redirects)
-        .connect_timeout(CONNECT_PATIENCE)
-        .pool_idle_timeout(IDLE);
-    if is_loopback(&remote.url) {
-        builder = builder.no_proxy();
-    }
-    if remote.url.scheme() == "http" {
-        builder = builder.tls_certs_only([]);
-    }
+        .redirect(redirects);
     builder.build().map_err(|error| {
         Error::new(
             Code::UNAVAILABLE,
             format!("No request can be made: {error}. Check this machine's CA certificates."),
         )
     })
-}
-
-pub fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        Some(Host::Domain(name)) => name == "localhost",
-        None => false,
-    }
 }
 
 pub fn streamable<C>(

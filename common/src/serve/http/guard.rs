@@ -5,9 +5,7 @@ use std::sync::Arc;
 
 use axum::body::{Body, Bytes, HttpBody, to_bytes};
 use axum::extract::{Request, State};
-use axum::http::header::{
-    ACCEPT, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HOST, ORIGIN, RETRY_AFTER, WWW_AUTHENTICATE,
-};
+use axum::http::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, HOST, ORIGIN, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
@@ -19,6 +17,7 @@ use crate::serve::gate::{Admission, Caller, HttpLimits};
 use crate::serve::options::ServeOptions;
 use crate::serve::service::Service;
 use crate::serve::wire::{self, INVALID_REQUEST, Screened};
+use crate::token;
 
 pub struct Guard {
     site: Site,
@@ -29,11 +28,6 @@ impl Guard {
     pub fn new(options: &ServeOptions, bound: IpAddr) -> Guard {
         let site = Site::new(options.allowedhosts.iter().chain(&options.host), bound);
         Guard { site, token: options.apitoken.clone() }
-    }
-
-    fn accepts_token(&self, given: Option<&str>) -> bool {
-        let is_right = |token: &Secret| given.is_some_and(|given| token.matches(given));
-        self.token.as_ref().is_none_or(is_right)
     }
 }
 
@@ -54,12 +48,14 @@ pub async fn check_site(State(guard): State<Arc<Guard>>, request: Request, next:
 }
 
 pub async fn check_token(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
-    if guard.accepts_token(bearer_token(&request)) { next.run(request).await } else { unauthorized() }
+    let is_accepted =
+        guard.token.as_ref().is_none_or(|expected| token::is_presented(expected, request.headers()));
+    if is_accepted { next.run(request).await } else { unauthorized() }
 }
 
 pub async fn pass_gate(State(service): State<Arc<Service>>, mut request: Request, next: Next) -> Response {
     let peer = request.extensions().get::<SocketAddr>().map_or(IpAddr::from([0; 4]), SocketAddr::ip);
-    match service.gate().map(|gate| gate.admit(bearer_token(&request), peer)) {
+    match service.gate().map(|gate| gate.admit(token::bearer(request.headers()), peer)) {
         None | Some(Admission::Admitted(None)) => {}
         Some(Admission::Admitted(Some(name))) => drop(request.extensions_mut().insert(Caller(name))),
         Some(Admission::UnknownToken) => return unauthorized(),
@@ -71,12 +67,6 @@ pub async fn pass_gate(State(service): State<Arc<Service>>, mut request: Request
         }
     }
     next.run(request).await
-}
-
-fn bearer_token(request: &Request) -> Option<&str> {
-    let (scheme, token) =
-        str::from_utf8(request.headers().get(AUTHORIZATION)?.as_bytes()).ok()?.split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
 fn unauthorized() -> Response {

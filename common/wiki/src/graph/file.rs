@@ -201,6 +201,7 @@ impl Graph {
 /// The graph's folder, which one process writes at a time. No link in it leads a write elsewhere.
 pub struct Shelf {
     dir: cap_std::fs::Dir,
+    folder: std::path::PathBuf,
     _turn: std::fs::File,
 }
 
@@ -219,10 +220,10 @@ impl Shelf {
             }
             let dir = root.dir().open_dir(FOLDER)?;
             let lock = dir.open_with(".lock", cap_std::fs::OpenOptions::new().write(true).create(true))?;
-            Ok((dir, lock.into_std()))
+            Ok((dir, root.path().join(FOLDER), lock.into_std()))
         };
-        let (dir, lock) = open().map_err(unwritable)?;
-        Ok(Shelf { dir, _turn: common::lock::acquire(lock, call)? })
+        let (dir, folder, lock) = open().map_err(unwritable)?;
+        Ok(Shelf { dir, folder, _turn: common::lock::acquire(lock, call)? })
     }
 
     pub fn set_aside(&self) -> Result<()> {
@@ -232,9 +233,13 @@ impl Shelf {
     pub fn put(&self, name: &str, bytes: &[u8]) -> Result<()> {
         const DRAFT: &str = ".draft";
         let _exit = common::exit::postpone();
-        let _ = self.dir.remove_file(DRAFT);
-        let written = durable::create(&self.dir, DRAFT, bytes, None)
-            .and_then(|()| self.dir.rename(DRAFT, &self.dir, name));
-        written.and_then(|()| durable::sync_folder(&self.dir, "")).map_err(unwritable)
+        let target = durable::Target {
+            dir: &self.dir,
+            path: name.as_ref(),
+            real: &self.folder.join(name),
+            draft: DRAFT.as_ref(),
+            access: durable::Access::Usual,
+        };
+        target.replace(bytes, || true).map(drop).map_err(unwritable)
     }
 }

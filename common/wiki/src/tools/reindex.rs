@@ -126,9 +126,12 @@ impl Editor {
             )?;
         }
         if let Some(place) = &outlets.bucket {
-            let write =
-                Write { key: place.key, expected: Expected::Anything, content: Content::Bytes(&archive) };
-            let outcome = place.remote.write(write).and_then(|outcome| match outcome {
+            let replace = || {
+                let attributes = place.remote.attributes(&[place.key])?.pop().flatten().unwrap_or_default();
+                let content = Content::Described(&archive, &attributes);
+                place.remote.write(Write { key: place.key, expected: Expected::Anything, content })
+            };
+            let outcome = replace().and_then(|outcome| match outcome {
                 Outcome::Done(_) => Ok(()),
                 Outcome::Refused(why) => Err(io::Error::other(why)),
                 Outcome::Overtaken => Err(io::Error::other("it was not taken")),

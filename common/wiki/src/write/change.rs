@@ -61,7 +61,7 @@ pub(crate) struct Write {
     pub path: String,
     pub original: Option<Original>,
     pub bytes: Vec<u8>,
-    /// The file whose mode and owner it gets.
+    /// The file or object whose attributes it gets: permissions and owner, or metadata and tags.
     pub like: Option<String>,
 }
 

@@ -3,7 +3,7 @@
 //! | In `.mini-a-wiki-history/` | What |
 //! |---|---|
 //! | `format`, `lock`, `.gitignore` | The layout's version; the writers' lock; `*` |
-//! | `pending/` | The change that is being made. With a `change.json`, it is rolled back |
+//! | `pending/` | The change that is being made. With a `change.json`, it is rolled back. `journal/staging.rs` names its files |
 //! | `<id>-<bytes>/` | A change that was made: `change.json`, `old-<n>` for each write, `removed-<n>` for each removal |
 
 use std::collections::BTreeMap;

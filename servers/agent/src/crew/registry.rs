@@ -8,12 +8,12 @@ use axum::Router;
 use axum::body::Bytes;
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
-use axum::http::header::{AUTHORIZATION, ORIGIN};
+use axum::http::header::{HOST, ORIGIN};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::Response;
 use axum::routing::{get, post};
 use common::options::Secret;
-use common::{Code, Error, Result};
+use common::{Code, Error, Result, Site, token};
 use remote::Peer;
 use serde::Deserialize;
 use serde_json::json;
@@ -59,18 +59,24 @@ pub fn serve(workers: &Arc<Workers>, port: u16, options: &CrewOptions) -> Result
     Ok(())
 }
 
-async fn guard(State(token): State<Option<Secret>>, request: Request, next: Next) -> Response {
-    let given = request
-        .headers()
-        .get(AUTHORIZATION)
-        .and_then(|value| str::from_utf8(value.as_bytes()).ok()?.strip_prefix("Bearer "));
-    let is_right = token.is_none_or(|token| given.is_some_and(|given| token.matches(given)));
-    match (is_right, request.headers().contains_key(ORIGIN)) {
-        (true, false) => next.run(request).await,
-        (true, true) => reply(StatusCode::FORBIDDEN, &json!({"error": "A web page is no worker."})),
-        (false, _) => {
-            reply(StatusCode::UNAUTHORIZED, &json!({"error": "Send `workerregtoken` as a bearer token."}))
+async fn guard(State(expected): State<Option<Secret>>, request: Request, next: Next) -> Response {
+    let headers = request.headers();
+    let refusal = |status, message: &str| reply(status, &json!({"error": message}));
+    let is_local_host = || {
+        let host = headers.get(HOST).and_then(|host| host.to_str().ok()).unwrap_or_default();
+        Site::new([""; 0], Ipv4Addr::LOCALHOST.into()).accepts_host(host)
+    };
+    match &expected {
+        Some(expected) if !token::is_presented(expected, headers) => {
+            refusal(StatusCode::UNAUTHORIZED, "Send `workerregtoken` as a bearer token.")
         }
+        // A page that rebinds its name to this port sends no `Origin` with a GET. A token keeps it out too.
+        None if !is_local_host() => refusal(
+            StatusCode::FORBIDDEN,
+            "This Host is not allowed. Use a loopback address, or set `workerregtoken`.",
+        ),
+        _ if headers.contains_key(ORIGIN) => refusal(StatusCode::FORBIDDEN, "A web page is no worker."),
+        _ => next.run(request).await,
     }
 }
 

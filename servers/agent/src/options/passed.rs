@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use common::credentials::{embeds_secret, is_secret_parameter};
 use common::options::{self, Unsupported};
 use common::schema::{self, Schema};
 use common::text::{nearest, quoted};
@@ -177,10 +178,7 @@ impl PassedOn {
         parsed.notices.iter().filter(|_| server != "wiki-ops").for_each(|notice| tracing::warn!("{notice}"));
         // Anyone can read a command line, and a map or an address may hold a password.
         let is_private = |(key, value): &(&String, &String)| {
-            child::is_secret(key)
-                || key.ends_with("key")
-                || key.ends_with("pass")
-                || value.contains(['(', '{', '@', '?'])
+            is_secret_parameter(key) || value.contains(['(', '{', '@', '?']) || embeds_secret(value)
         };
         let (private, open): (Vec<_>, Vec<_>) =
             given.filter(|(key, _)| parsed.values.get(key).is_some()).partition(is_private);
@@ -188,6 +186,8 @@ impl PassedOn {
             private.into_iter().map(|(key, value)| (format!("MINI_A_{}", key.to_uppercase()), value.clone()));
         let env =
             env.chain(options::environment().into_iter().filter(|(name, _)| self.needs_key(server, name)));
+        // The other servers make requests of their own, which need the proxy's login.
+        let env = env.chain(child::proxies().filter(|_| !["shell", "files"].contains(&server)));
         let words = ["mini-a".to_owned(), server.to_owned()].into_iter().chain(open.into_iter().map(word));
         Ok(json!({"cmd": Value::from_iter(words), "env": Value::from_iter(env)}))
     }

@@ -2,27 +2,29 @@
 
 mod channel;
 mod file;
-mod redaction;
 
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use common::credentials::{RedactedStream, Redactor};
 use common::options::UserPath;
 use common::{Error, Members, Result};
 use futures_util::future::join_all;
 use model::Reply;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use self::channel::{Channel, ChannelOptions};
-use self::redaction::Redaction;
 use crate::events::Event;
 use crate::metrics::Metrics;
 use crate::models::Role;
+
+/// The length at which a text in a record is cut.
+const MAX_TEXT_BYTES: usize = 256 << 10;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct RecordOptions {
@@ -90,7 +92,10 @@ pub struct Record {
     traffic: [Option<Channel>; 4],
     debug: Option<Channel>,
     meter: Option<Meter>,
-    redaction: Redaction,
+    /// Knows the agent's own keys, which belong in no answer.
+    answers: Redactor,
+    /// Also knows what is given to other servers, some of which is no secret and may be in an answer.
+    records: RwLock<Redactor>,
 }
 
 impl Record {
@@ -120,6 +125,7 @@ impl Record {
                 last: Mutex::default(),
             })
         });
+        let keys: Vec<_> = keys.collect();
         Ok(Arc::new(Record {
             audit: open(&options.auditch, "auditch")?,
             tools: open(&options.toollog, "toollog")?,
@@ -134,7 +140,8 @@ impl Record {
                 .then(|| Channel::of_lines(options.debugfile.as_deref(), "debugfile"))
                 .transpose()?,
             meter: meter.transpose()?,
-            redaction: Redaction::new(keys, others),
+            answers: Redactor::new(&keys),
+            records: Redactor::new(keys.into_iter().chain(others)).cutting_at(MAX_TEXT_BYTES).into(),
         }))
     }
 
@@ -147,22 +154,23 @@ impl Record {
         .await;
     }
 
-    /// For an answer or a result, in which only the models' keys are out of place.
+    /// An answer or a tool's result without the secrets that this process holds, and otherwise exact.
     pub fn without_keys<'t>(&self, text: &'t str) -> Cow<'t, str> {
-        self.redaction.without_keys(text)
+        self.answers.answer(text)
     }
 
-    /// For a log.
-    pub fn begun_key(&self, text: &str) -> usize {
-        self.redaction.begun_key(text)
+    /// Does what `without_keys` does, for an answer that arrives in pieces.
+    pub fn stream(&self) -> RedactedStream<'_> {
+        self.answers.stream()
     }
 
+    /// `text` as a log may have it.
     pub fn redacted(&self, text: &str) -> String {
-        self.redaction.text(text)
+        self.records.read().text(text)
     }
 
     pub fn redacted_json(&self, mut value: Value) -> Value {
-        self.redaction.json(&mut value);
+        self.records.read().json(&mut value);
         value
     }
 
@@ -175,7 +183,15 @@ impl Record {
         }
     }
 
+    /// Keeps the secrets among a call's arguments out of all later records.
+    pub fn learn(&self, event: &Event) {
+        if let Event::Call { arguments, .. } = event {
+            self.records.write().learn(arguments);
+        }
+    }
+
     pub fn event(&self, run: &str, event: &Event) {
+        self.learn(event);
         self.send([self.audit.as_ref(), self.debug.as_ref()], run, || json!(event));
     }
 

@@ -132,19 +132,13 @@ impl Tally {
     }
 }
 
-#[derive(Default)]
-struct Stream {
-    shown: String,
-    /// It may turn out to be the start of a key.
-    held: String,
-}
-
 pub(super) struct Relay<'a> {
     watcher: &'a dyn Watcher,
     options: ShowOptions,
     record: &'a Record,
     tally: &'a Mutex<Tally>,
-    stream: Mutex<Stream>,
+    /// The text that has been shown since the last other event.
+    streamed: Mutex<String>,
     has_answered: AtomicBool,
 }
 
@@ -160,7 +154,7 @@ impl<'a> Relay<'a> {
             options,
             record,
             tally,
-            stream: Mutex::default(),
+            streamed: Mutex::default(),
             has_answered: AtomicBool::new(false),
         }
     }
@@ -171,7 +165,7 @@ impl<'a> Relay<'a> {
 
     /// What was shown of an answer that did not end.
     pub fn into_unfinished(self) -> String {
-        self.stream.into_inner().shown
+        self.streamed.into_inner()
     }
 
     pub fn replay(&self, call: &ToolCall, result: &ToolResult) {
@@ -180,22 +174,8 @@ impl<'a> Relay<'a> {
     }
 
     fn text(&self, piece: &str) {
-        let mut stream = self.stream.lock();
-        let mut ready = self.record.without_keys(&(std::mem::take(&mut stream.held) + piece)).into_owned();
-        stream.held = ready.split_off(ready.len() - self.record.begun_key(&ready));
-        if !ready.is_empty() {
-            stream.shown += &ready;
-            self.watcher.see(Seen::Text(&ready));
-        }
-    }
-
-    /// Gives all of it.
-    fn end_text(&self) -> String {
-        let Stream { shown, held } = std::mem::take(&mut *self.stream.lock());
-        if !held.is_empty() {
-            self.watcher.see(Seen::Text(&held));
-        }
-        shown + &held
+        self.streamed.lock().push_str(piece);
+        self.watcher.see(Seen::Text(piece));
     }
 
     fn brief(&self, text: &str) -> String {
@@ -265,7 +245,7 @@ impl View for Relay<'_> {
             Event::Thinking { .. } | Event::Within { .. } | Event::Failed { .. } | Event::End { .. } => {
                 String::new()
             }
-            _ => self.end_text(),
+            _ => std::mem::take(&mut *self.streamed.lock()),
         };
         match *event {
             Event::Goal { .. } => self.tally.lock().goals += 1,

@@ -156,15 +156,11 @@ impl Settings {
     }
 }
 
-pub(super) fn is_secret_key(key: &str) -> bool {
-    credentials::is_secret_name(key) || ["key", "pass", "espass"].contains(&key.to_lowercase().as_str())
-}
-
 fn holds_a_secret(value: &Value) -> bool {
     match value {
-        Value::Object(members) => {
-            members.iter().any(|(key, member)| is_secret_key(key) || holds_a_secret(member))
-        }
+        Value::Object(members) => members
+            .iter()
+            .any(|(key, member)| credentials::is_secret_parameter(key) || holds_a_secret(member)),
         Value::Array(items) => items.iter().any(holds_a_secret),
         _ => false,
     }

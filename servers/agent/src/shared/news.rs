@@ -66,7 +66,7 @@ impl Feed {
             Event::End { metrics } => self.send(Kind::Step, "", json!({"changes": metrics.changes})),
             Event::Text { text } => self.send(Kind::Text, text, Value::Null),
             Event::Notice { message } => {
-                tracing::info!("{}", common::credentials::redact(message));
+                tracing::info!("{message}");
                 // A request that is tried again starts its text anew.
                 self.send(Kind::Step, "", Value::Null);
             }

@@ -3,17 +3,19 @@
 //! | In the history | What |
 //! |---|---|
 //! | `head.json` | The format's version, who is writing, the change under way, and the changes that are kept |
-//! | `<folder>/` | A change, as on a disk. Until it is finished, also its steps, in `steps-<n>` |
+//! | `<folder>/` | A change, as on a disk, and in S3 its `attributes.json`. Until it is finished, also its steps, in `steps-<n>` |
 //!
 //! A writer takes the head, stages its steps, and names them in the head, which is the commit. Each step only
 //! replaces the version that was planned on, and can be repeated. So whoever takes the head next finishes them.
 
+mod attributes;
 mod head;
 mod steps;
 mod survey;
 
 use std::io;
 
+use attributes::SavedAttributes;
 use common::text::quoted;
 use common::{Call, Code, Error, Result};
 pub(crate) use head::Shelf;
@@ -54,8 +56,11 @@ impl<'s> Turn<'s> {
             )
         };
         let steps = self.staged_steps(&pending).map_err(failed)?;
-        for Left { path, .. } in
-            steps.make(&self.shelf.pages, &self.lease, false).map_err(failed)?.unwrap_or_default()
+        let attributes = SavedAttributes::read(&pending.change.name, self.shelf).map_err(failed)?;
+        for Left { path, .. } in steps
+            .make(&self.shelf.pages, &attributes, &self.lease, false)
+            .map_err(failed)?
+            .unwrap_or_default()
         {
             tracing::warn!("{path} was changed meanwhile, and is left as it is; run lint to check its links");
         }
@@ -67,7 +72,7 @@ impl<'s> Turn<'s> {
     pub(super) fn commit(&self, change: &Change, now: Timestamp, bounds: Bounds) -> Result<u64, Failure> {
         let unchanged = |error| Failure::Error(unavailable(&error, "Nothing was changed"));
         let steps = Steps::plan(change, self.survey).map_err(unchanged)?.ok_or(Failure::Overtaken)?;
-        let pending = self.stage(change, &steps, now).map_err(unchanged)?;
+        let (pending, attributes) = self.stage(change, &steps, now).map_err(unchanged)?;
         let id = pending.change.id;
 
         let _exit = common::exit::postpone();
@@ -83,7 +88,7 @@ impl<'s> Turn<'s> {
             );
             Failure::Error(unavailable(&error, &advice))
         };
-        let left = match steps.make(&self.shelf.pages, &self.lease, true).map_err(unfinished)? {
+        let left = match steps.make(&self.shelf.pages, &attributes, &self.lease, true).map_err(unfinished)? {
             Ok(left) => left,
             Err(Left { refusal, .. }) => {
                 self.lease.withdraw().map_err(unfinished)?;
@@ -136,15 +141,23 @@ impl<'s> Turn<'s> {
         Ok(())
     }
 
-    fn stage(&self, change: &Change, steps: &Steps, now: Timestamp) -> io::Result<Pending> {
+    fn stage(
+        &self,
+        change: &Change,
+        steps: &Steps,
+        now: Timestamp,
+    ) -> io::Result<(Pending, SavedAttributes)> {
         let record = Record::of(change, dates::stamp(now));
         let old = record
             .page_writes()
             .filter_map(|(at, _)| Some((format!("old-{at}"), change.writes[at].original.as_ref()?)));
         let removed =
             change.removals.iter().enumerate().map(|(at, removal)| (format!("removed-{at}"), removal));
-        let mut files: Vec<_> =
-            old.chain(removed).map(|(name, original)| (name, &original.bytes[..])).collect();
+        let copies: Vec<_> = old.chain(removed).collect();
+        let paths: Vec<_> = copies.iter().map(|(name, page)| (name.as_str(), page.path.as_str())).collect();
+        let attributes = SavedAttributes::gather(change, steps, &paths, self.shelf)?;
+        let saved_attributes = serde_json::to_vec(&attributes)?;
+        let mut files: Vec<_> = copies.into_iter().map(|(name, page)| (name, &page.bytes[..])).collect();
         let kept = self.lease.next_change(files.iter().map(|(_, bytes)| bytes.len() as u64).sum());
 
         let (record, steps) =
@@ -152,6 +165,9 @@ impl<'s> Turn<'s> {
         let parts = steps.chunks(STEPS_PART_BYTES);
         let pending = Pending { change: kept, parts: parts.len() };
         files.extend(parts.enumerate().map(|(at, part)| (steps_name(at), part)));
+        if !attributes.is_empty() {
+            files.push((attributes::FILE_NAME.to_owned(), &saved_attributes));
+        }
         files.push((RECORD.to_owned(), &record));
         let files: Vec<_> = files.into_iter().map(|(name, bytes)| (pending.key(&name), bytes)).collect();
         let writes = files.iter().map(|(key, bytes)| Write {
@@ -164,7 +180,7 @@ impl<'s> Turn<'s> {
                 return Err(io::Error::other(why));
             }
         }
-        Ok(pending)
+        Ok((pending, attributes))
     }
 
     fn staged_steps(&self, pending: &Pending) -> io::Result<Steps> {

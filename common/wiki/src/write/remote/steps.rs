@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
-use remote::{Content, Expected, Outcome, Remote, Write};
+use remote::{Attributes, Content, Expected, Outcome, Remote, Write};
 use serde::{Deserialize, Serialize};
 
 use super::Survey;
+use super::attributes::SavedAttributes;
 use super::head::Lease;
 use crate::path;
 use crate::write::{Change, Rename, log};
@@ -110,10 +111,17 @@ impl Steps {
         self.0.keys().map(String::as_str)
     }
 
+    /// The old and new path of each page that moves. Other files are copied by the server.
+    pub fn moved_pages(&self) -> impl Iterator<Item = (&str, &str)> {
+        let moves = self.0.iter().filter_map(|(from, step)| Some((from.as_str(), step.moved_to.as_deref()?)));
+        moves.filter(|(_, to)| self.0.get(*to).is_some_and(|step| matches!(step.after, After::Bytes(_))))
+    }
+
     /// Gives the steps that are left. With `may_give_up`, the inner error is the first, if nothing is changed.
     pub fn make(
         &self,
         pages: &Remote,
+        attributes: &SavedAttributes,
         lease: &Lease<'_>,
         may_give_up: bool,
     ) -> io::Result<Result<Vec<Left>, Left>> {
@@ -122,7 +130,8 @@ impl Steps {
         for stage in [Stage::Arrive, Stage::Edit, Stage::Depart, Stage::Log] {
             let has_arrived = |step: &Step| step.moved_to.as_deref().is_none_or(|to| !left.contains_key(to));
             let due = self.0.iter().filter(|(_, step)| step.stage == stage && has_arrived(step));
-            let writes: Vec<_> = due.map(|(key, step)| step.write(key)).collect();
+            let writes: Vec<_> =
+                due.map(|(key, step)| step.write(key, attributes.written.get(key))).collect();
             for writes in writes.chunks(STEPS_AT_ONCE) {
                 lease.check()?;
                 for (write, outcome) in writes.iter().zip(pages.write_all(writes)?) {
@@ -155,9 +164,11 @@ impl Steps {
 }
 
 impl Step {
-    fn write<'s>(&'s self, key: &'s str) -> Write<'s> {
+    fn write<'s>(&'s self, key: &'s str, attributes: Option<&'s Attributes>) -> Write<'s> {
         let content = match &self.after {
-            After::Bytes(bytes) => Content::Bytes(bytes),
+            After::Bytes(bytes) => {
+                attributes.map_or(Content::Bytes(bytes), |attributes| Content::Described(bytes, attributes))
+            }
             After::CopyOf(source) => Content::CopyOf(source),
             After::Deleted => Content::Deleted,
         };

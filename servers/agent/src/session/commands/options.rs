@@ -10,7 +10,6 @@ use model::Definition;
 use super::markdown::{escaped, table};
 use super::{Reply, Session, misused, split, unquoted};
 use crate::models::Role;
-use crate::session::settings::is_secret_key;
 use crate::vault::SLOTS;
 
 const ROLES: [Role; 5] = [Role::Main, Role::LowCost, Role::Validator, Role::Reflector, Role::Decider];
@@ -41,8 +40,10 @@ impl Session {
             let before = line[..at].trim_end_matches([' ', '"', '\'']);
             before.rsplit(|c: char| !c.is_alphanumeric() && !"_-".contains(c)).next().unwrap_or_default()
         };
-        let secret_at =
-            line.match_indices(['=', ':']).map(|(at, _)| at).find(|at| is_secret_key(name_before(*at)));
+        let secret_at = line
+            .match_indices(['=', ':'])
+            .map(|(at, _)| at)
+            .find(|at| credentials::is_secret_parameter(name_before(*at)));
         match (self.settings.masked(key, value), secret_at) {
             (masked, _) if masked != value => format!("{name} {key} {masked}"),
             (_, Some(at)) => format!("{} (hidden)", &line[..=at]),

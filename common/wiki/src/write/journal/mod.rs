@@ -2,7 +2,9 @@
 //!
 //! New content, links to the old files and a record go to `pending/` and are synced. Only renames touch the wiki
 //! after that, so each page is always whole, and rolling back needs no free space. Renaming `pending/` to its
-//! place in the history is the commit.
+//! place in the history is the commit. The exception is a page that would lose something by a rename: see [`staging`].
+
+mod staging;
 
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -18,7 +20,7 @@ use rayon::prelude::*;
 
 use super::disk::Disk;
 use super::history::{self, Bounds, FORMAT, Kept, RECORD, Record, STORE, Version, Written};
-use super::{Change, Failure, Rename, Write, log};
+use super::{Change, Failure, Rename, log};
 use crate::page::revision;
 use crate::{dates, path};
 
@@ -132,9 +134,7 @@ impl<'d> Journal<'d> {
             };
             return Err(Failure::Error(Error::new(code, message)));
         }
-        for (number, _) in record.writes.iter().enumerate().filter(|(_, write)| log::owns(&write.new.path)) {
-            let _ = self.dir().remove_file(format!("{}/old-{number}", kept.folder()));
-        }
+        self.tidy(change, &kept);
         self.remove_empty_folders(record.paths());
         all.insert(0, kept);
         for kept in &all[history::within(&all, bounds)..] {
@@ -153,10 +153,17 @@ impl<'d> Journal<'d> {
             return Err(io::ErrorKind::AlreadyExists.into());
         }
         let draft = format!("{STORE}/draft-{}", revision(path.as_bytes()));
-        let _ = self.dir().remove_file(&draft);
-        durable::create(self.dir(), &draft, bytes, self.dir().metadata(path).ok().as_ref())?;
-        self.rename(&draft, path).inspect_err(|_| drop(self.dir().remove_file(&draft)))?;
-        durable::sync_folder(self.dir(), path::parent(path))
+        if !path::parent(path).is_empty() {
+            self.dir().create_dir_all(path::parent(path))?;
+        }
+        let target = durable::Target {
+            dir: self.dir(),
+            path: path.as_ref(),
+            real: &self.root.path().join(path),
+            draft: draft.as_ref(),
+            access: durable::Access::Usual,
+        };
+        target.replace(bytes, || true).map(drop)
     }
 
     fn dir(&self) -> &Dir {
@@ -167,7 +174,7 @@ impl<'d> Journal<'d> {
         for (name, text) in [(".gitignore", "*\n".to_owned()), ("format", format!("{FORMAT}\n"))] {
             let path = format!("{STORE}/{name}");
             let _ = self.dir().remove_file(&path);
-            durable::create(self.dir(), &path, text.as_bytes(), None)?;
+            durable::create(self.dir(), &path, text.as_bytes())?;
         }
         durable::sync_folder(self.dir(), "")
     }
@@ -191,22 +198,6 @@ impl<'d> Journal<'d> {
         save().map_err(failure(STORE))
     }
 
-    fn stage_write(&self, number: usize, write: &Write) -> io::Result<()> {
-        let like = write.like.as_ref().map(|like| self.dir().metadata(like)).transpose()?;
-        durable::create(self.dir(), &staged("new", number), &write.bytes, like.as_ref())?;
-        let Some(original) = &write.original else { return Ok(()) };
-        // A link needs no space, and still gets what is written through a descriptor that is open. It will not do for
-        // a file with another name that could change it later, nor on every file system.
-        #[cfg(unix)]
-        let is_shared = like.as_ref().is_some_and(|file| cap_std::fs::MetadataExt::nlink(file) > 1);
-        #[cfg(not(unix))]
-        let is_shared = false;
-        if !is_shared && self.dir().hard_link(&original.path, self.dir(), staged("old", number)).is_ok() {
-            return Ok(());
-        }
-        durable::create(self.dir(), &staged("old", number), &original.bytes, like.as_ref())
-    }
-
     fn apply(&self, record: &Record, kept: &Kept) -> Step {
         let expect = |holds: bool| if holds { Ok(()) } else { Err(Failure::Overtaken) };
         for (number, removal) in record.removals.iter().enumerate() {
@@ -219,10 +210,8 @@ impl<'d> Journal<'d> {
             expect(self.disk.exists(from) && (!self.disk.exists(to) || self.disk.is_respelling(from, to)))?;
             self.rename(from, to).map_err(failure(to))?;
         }
-        for (number, write) in record.writes.iter().enumerate() {
-            let path = &write.new.path;
-            expect(write.old.as_ref().map_or_else(|| !self.disk.exists(path), |old| self.holds(path, old)))?;
-            self.rename(&staged("new", number), path).map_err(failure(path))?;
+        for number in 0..record.writes.len() {
+            self.make_write(number, record)?;
         }
         self.sync_folders(record).map_err(failure(&record.path))?;
         // An editor that had opened a page before it was replaced has written to the old file.
@@ -276,7 +265,8 @@ impl<'d> Journal<'d> {
     fn take_back(&self, number: usize, write: &Written) -> io::Result<bool> {
         let (path, old, new) = (&write.new.path, staged("old", number), staged("new", number));
         match &write.old {
-            _ if self.disk.exists(&new) => {}
+            _ if self.has_begun_rewrite(number) => return self.take_back_rewrite(number, path),
+            _ if self.disk.exists(&new) || self.disk.exists(&staged("rewrite", number)) => {}
             Some(_) if !self.disk.exists(&old) => {}
             version if !self.holds(path, &write.new) => {
                 if version.as_ref().is_some_and(|version| !self.holds(&old, version)) {

@@ -1,13 +1,13 @@
-//! Telling obvious credentials by their names, and in free text by known patterns.
+//! Telling credentials in free text by their shape, or by the words around them.
 
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::bytes::{Regex, RegexBuilder};
 
-use crate::{Code, Error, Result};
+use super::REDACTED;
 
-const TOKENS: [&str; 12] = [
+const TOKENS: [&str; 15] = [
     r"-----BEGIN [A-Z ]*PRIVATE KEY[\w\s+/=\\:,-]*",
     r"\b(AKIA|ASIA)[A-Z0-9]{16}\b",
     r"\b(gh[pousr]_|hf_|npm_)[A-Za-z0-9]{20}",
@@ -17,6 +17,9 @@ const TOKENS: [&str; 12] = [
     r"\b[sr]k_(live|test)_[A-Za-z0-9]{12}",
     r"\bxox[abeprs]-[\w-]{10}",
     r"hooks\.slack\.com/services/T\w+/B\w+/\w{12}",
+    r"discord(app)?\.com/api/webhooks/\d+/[\w-]{12}",
+    r"\bAGE-SECRET-KEY-1[A-Z0-9]{20}",
+    r"\b(hvs\.|ya29\.|dop_v1_|shpat_|xapp-\d-)[\w-]{20}",
     r"\bAIza[\w-]{30}",
     r"\beyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8}",
     r"(?i:authorization): *Basic [A-Za-z0-9+/]{12}",
@@ -31,15 +34,37 @@ const ASSIGNMENTS: [&str; 5] = [
 ];
 /// How a secret is made or kept.
 const METHOD: &str = r"(?i)^(base\d\d|argon2i?d?|(sha|aes|rsa|utf)-?\d+|pbkdf2|oauth2|md5|[hre]s\d{3}|ed25519|\d+[a-z]?-[a-z]+)(-[a-z]+)*$";
-const MIN_SECRET_BYTES: usize = 6;
+const MIN_PASSWORD_BYTES: usize = 6;
+/// No pattern in `TOKENS` matches less.
+const MIN_TOKEN_BYTES: usize = 15;
 
 fn compiled(pattern: &str) -> Regex {
     RegexBuilder::new(pattern).unicode(false).build().expect("a valid pattern")
 }
 
-fn spans(text: &str) -> impl Iterator<Item = Range<usize>> {
+/// Where `text` has tokens in the formats of well-known services.
+pub(super) fn token_spans(text: &str) -> impl Iterator<Item = Range<usize>> {
     static TOKEN: LazyLock<Regex> =
         LazyLock::new(|| compiled(&format!(r"(?:{})[\w+/=-]*", TOKENS.join("|"))));
+    let searched = (text.len() >= MIN_TOKEN_BYTES).then_some(text.as_bytes());
+    searched.into_iter().flat_map(|text| TOKEN.find_iter(text)).map(|found| found.range())
+}
+
+/// Where `text` has anything but a plain word after `Bearer`.
+pub(super) fn bearer_spans(text: &str) -> impl Iterator<Item = Range<usize>> {
+    const MAX_WORD_BYTES: usize = 19;
+    text.match_indices("Bearer ").filter_map(|(at, scheme)| {
+        let start = at + scheme.len();
+        let token =
+            text[start..].split(|c: char| !c.is_ascii_alphanumeric() && !"-._~+/=".contains(c)).next()?;
+        let token = token.trim_end_matches('.');
+        let is_word = token.len() <= MAX_WORD_BYTES && !token.contains(|c: char| c.is_ascii_digit());
+        (!is_word).then_some(start..start + token.len())
+    })
+}
+
+/// Where `text` evidently has a credential.
+pub(super) fn spans(text: &str) -> impl Iterator<Item = Range<usize>> {
     static ASSIGNED: LazyLock<[Regex; 5]> = LazyLock::new(|| ASSIGNMENTS.map(compiled));
     let assigned =
         ASSIGNED.iter().flat_map(|pattern| pattern.captures_iter(text.as_bytes())).filter_map(|found| {
@@ -55,57 +80,25 @@ fn spans(text: &str) -> impl Iterator<Item = Range<usize>> {
             (!is_placeholder(value) && (is_code || looks_secret(value, is_password)))
                 .then(|| span.start..span.start + value.len())
         });
-    TOKEN.find_iter(text.as_bytes()).map(|found| found.range()).chain(assigned)
+    token_spans(text).chain(assigned)
 }
 
+/// Whether `text` evidently holds a credential. It errs towards no, since a caller refuses such a text.
 pub fn holds_credential(text: &str) -> bool {
     spans(text).next().is_some()
 }
 
-/// Whether a variable, an option or an argument is named like a credential: `DB_PASS`, `apiToken`, `wikiaccesskey`.
-pub fn is_secret_name(name: &str) -> bool {
-    const ENDINGS: [&str; 10] = [
-        "token",
-        "secret",
-        "password",
-        "passwd",
-        "authorization",
-        "cookie",
-        "apikey",
-        "accesskey",
-        "secretkey",
-        "privatekey",
-    ];
-    // Alone, these are a map's key or a turn.
-    const LATER_WORDS: [&str; 2] = ["key", "pass"];
-    let mut spaced = String::new();
-    for (before, c) in [' '].into_iter().chain(name.chars()).zip(name.chars()) {
-        spaced.extend((before.is_lowercase() && c.is_uppercase()).then_some(' '));
-        spaced.push(c.to_ascii_lowercase());
-    }
-    spaced.split(|c: char| !c.is_alphabetic()).enumerate().any(|(at, word)| {
-        ENDINGS.iter().any(|ending| word.ends_with(ending)) || (at > 0 && LATER_WORDS.contains(&word))
-    })
+/// Whether `value` refers to a secret elsewhere, is a switch, or is hidden already.
+pub(super) fn is_reference(value: &str) -> bool {
+    let is_variable = |name: &str| name.chars().all(|c| c.is_ascii_uppercase() || c == '_');
+    ["${", "$(", "{{"].iter().any(|start| value.starts_with(start))
+        || value == REDACTED
+        || value.strip_prefix('$').is_some_and(is_variable)
+        || ["true", "false", "null", "none", "..."].iter().any(|word| word.eq_ignore_ascii_case(value))
 }
 
-/// Maps whose keys are another program's, which may call its secrets anything.
-pub const FREE_MAPS: [&str; 2] = ["env", "headers"];
-
-pub const REDACTED: &str = "<redacted>";
-
-pub fn redact(text: &str) -> String {
-    let mut all: Vec<_> = spans(text).collect();
-    all.sort_by_key(|span| span.start);
-    let (mut shown, mut done) = (String::new(), 0);
-    for span in all {
-        shown.extend(text.get(done..span.start).into_iter().flat_map(|before| [before, REDACTED]));
-        done = done.max(span.end);
-    }
-    shown + text.get(done..).unwrap_or_default()
-}
-
-/// It says where a secret is, or stands in for one.
-fn is_placeholder(value: &str) -> bool {
+/// Whether `value` says where a secret is, or stands in for one.
+pub(super) fn is_placeholder(value: &str) -> bool {
     const WORDS: [&str; 9] =
         ["password", "pass", "secret", "true", "false", "null", "none", "1password", "changeme"];
     static IS_METHOD: LazyLock<Regex> = LazyLock::new(|| compiled(METHOD));
@@ -120,46 +113,22 @@ fn is_placeholder(value: &str) -> bool {
         || IS_METHOD.is_match(value.as_bytes())
 }
 
-fn looks_secret(value: &str, is_password: bool) -> bool {
+pub(super) fn looks_secret(value: &str, is_password: bool) -> bool {
     const MIN_KEY_BYTES: usize = 12;
     let (has_letter, has_digit) =
         (value.contains(char::is_alphabetic), value.contains(|c: char| c.is_ascii_digit()));
     match is_password {
         true => {
-            value.len() >= MIN_SECRET_BYTES
+            value.len() >= MIN_PASSWORD_BYTES
                 && (has_digit || value.trim_end_matches('!').contains(['!', '@', '#', '$', '&']))
         }
         false => value.len() >= MIN_KEY_BYTES && has_letter && has_digit,
     }
 }
 
-/// The message never repeats the text.
-pub fn refuse<'t>(texts: impl IntoIterator<Item = &'t String>) -> Result<()> {
-    if texts.into_iter().any(|text| holds_credential(text)) {
-        let message = "It seems to hold a password, a key or a token, so nothing was stored. Write where the credential is kept instead.";
-        return Err(Error::new(Code::FORBIDDEN, message));
-    }
-    Ok(())
-}
-
 #[cfg(test)]
 mod tests {
-    use super::{holds_credential, is_secret_name, redact};
-
-    #[test]
-    fn names_of_credentials_are_known_in_any_style() {
-        for name in
-            "GITHUB_TOKEN PGPASSWORD DB_PASS API_KEY_2 x-api-key apiToken tokenValue wikiaccesskey Cookie"
-                .split(' ')
-        {
-            assert!(is_secret_name(name), "{name}");
-        }
-        for name in
-            "PATH key MONKEY KEYMAP max_tokens TOKENIZERS_PARALLELISM COOKIECUTTER_CONFIG BYPASS".split(' ')
-        {
-            assert!(!is_secret_name(name), "{name}");
-        }
-    }
+    use crate::credentials::{holds_credential, redact};
 
     #[test]
     fn credentials_are_told_from_talk_about_them() {

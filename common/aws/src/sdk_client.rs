@@ -1,4 +1,4 @@
-//! An HTTP client for the SDK that accepts any certificate, which the SDK's own cannot be told to.
+//! Our own HTTP client for the SDK, whose client cannot be told to accept any certificate or to pass a proxy by.
 
 use aws_smithy_runtime_api::client::http::{
     HttpClient, HttpConnector, HttpConnectorFuture, HttpConnectorSettings, SharedHttpConnector,
@@ -7,15 +7,19 @@ use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse};
 use aws_smithy_runtime_api::client::result::ConnectorError;
 use aws_smithy_runtime_api::client::runtime_components::RuntimeComponents;
 use aws_smithy_types::body::SdkBody;
+use common::http;
+use url::Url;
 
 #[derive(Debug, Clone)]
-pub struct TrustingClient(reqwest::Client);
+pub struct SdkClient(reqwest::Client);
 
-impl TrustingClient {
-    pub fn new() -> reqwest::Result<TrustingClient> {
-        let exact = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
-        let exact = exact.no_gzip().no_brotli().no_deflate();
-        exact.tls_danger_accept_invalid_certs(true).build().map(TrustingClient)
+impl SdkClient {
+    /// `endpoint` is `None` for AWS itself.
+    pub fn new(endpoint: Option<&Url>, accepts_any_certificate: bool) -> reqwest::Result<SdkClient> {
+        let builder = endpoint.map_or_else(http::builder, http::builder_for);
+        // An object's bytes are wanted as they are stored.
+        let exact = builder.no_gzip().no_brotli().no_deflate();
+        exact.tls_danger_accept_invalid_certs(accepts_any_certificate).build().map(SdkClient)
     }
 
     async fn send(
@@ -31,14 +35,14 @@ impl TrustingClient {
     }
 }
 
-impl HttpConnector for TrustingClient {
+impl HttpConnector for SdkClient {
     fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
         let sent = self.clone().send(request);
         HttpConnectorFuture::new(async { sent.await.map_err(ConnectorError::io) })
     }
 }
 
-impl HttpClient for TrustingClient {
+impl HttpClient for SdkClient {
     fn http_connector(&self, _: &HttpConnectorSettings, _: &RuntimeComponents) -> SharedHttpConnector {
         SharedHttpConnector::new(self.clone())
     }

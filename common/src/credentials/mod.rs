@@ -1,0 +1,34 @@
+//! The one account of secrets: which names hold one, what one looks like, and how it is taken out of a text.
+
+mod addresses;
+mod assignments;
+mod names;
+mod patterns;
+mod redactor;
+mod stream;
+
+pub use addresses::without_logins;
+pub use names::{FREE_MAPS, is_secret_name, is_secret_parameter, is_secret_variable};
+pub use patterns::holds_credential;
+pub use redactor::{Redactor, redact, redact_error};
+pub use stream::RedactedStream;
+
+use crate::{Code, Error, Result};
+
+pub const REDACTED: &str = "<redacted>";
+
+/// Refuses to store a text that holds a credential. The message never repeats the text.
+pub fn refuse<'t>(texts: impl IntoIterator<Item = &'t String>) -> Result<()> {
+    if texts.into_iter().any(|text| holds_credential(text)) {
+        let message = "It seems to hold a password, a key or a token, so nothing was stored. Write where the credential is kept instead.";
+        return Err(Error::new(Code::FORBIDDEN, message));
+    }
+    Ok(())
+}
+
+/// Whether a setting's value has a secret inside it, as a connection string or a JSON key file does.
+pub fn embeds_secret(value: &str) -> bool {
+    addresses::login_spans(value).next().is_some()
+        || !assignments::value_spans(value, is_secret_name).is_empty()
+        || patterns::token_spans(value).next().is_some()
+}
