@@ -26,8 +26,7 @@ impl Adviser {
     pub fn json<T: DeserializeOwned>(&self, task: &str, material: String, call: &Call) -> Result<Option<T>> {
         let (said, _) =
             self.reply(Request { system: task, turns: &[Turn::User(material)], ..Request::default() }, call)?;
-        let object = said.find('{').zip(said.rfind('}')).and_then(|(start, end)| said.get(start..=end));
-        Ok(object.and_then(|object| serde_json::from_str(object).ok()))
+        Ok(crate::json::object(&said))
     }
 
     pub fn look(&self, task: &str, image: Image, call: &Call) -> Result<String> {

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use common::Code;
 use common::text::one_line;
+use common::{Code, Error};
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
@@ -27,6 +27,18 @@ const OVERFLOW_WORDS: [&str; 12] = [
     "maximum prompt length",
     "request too large",
     "tokens_limit_reached",
+];
+/// Words of a refusal that is about images, or about the list of parts in which a message carries them.
+const IMAGE_WORDS: [&str; 9] = [
+    "image",
+    "vision",
+    "multimodal",
+    "multi-modal",
+    "mime",
+    "media type",
+    "media_type",
+    "content type",
+    "content must be a string",
 ];
 const NO_CREDIT: &str = "insufficient_quota";
 
@@ -90,6 +102,15 @@ impl Failure {
     }
 }
 
+/// Whether a provider's refusal says that it is about the request's images.
+pub fn blames_images(refusal: &Error) -> bool {
+    // What comes before the status is the model's name, which may hold any of the words.
+    let said =
+        refusal.message.split_once(" answered ").map_or(&*refusal.message, |(_, said)| said).to_lowercase();
+    let starts_a_word = |at: usize| !said[..at].ends_with(|c: char| c.is_alphabetic() || c == '-');
+    IMAGE_WORDS.iter().any(|words| said.match_indices(words).any(|(at, _)| starts_a_word(at)))
+}
+
 fn message(json: &Value) -> Option<&str> {
     ["/error/message", "/error", "/message", "/Message"].iter().find_map(|path| json.pointer(path)?.as_str())
 }
@@ -139,6 +160,20 @@ mod tests {
             (400, "unknown field", REJECTED),
         ] {
             assert_eq!(failure(status, "", body).code, code, "{body}");
+        }
+    }
+
+    #[test]
+    fn a_refusal_of_images_is_told_from_others() {
+        for (said, is_about_images) in [
+            ("Invalid content type. image_url is only supported by certain models.", true),
+            ("messages.0.content.1.image.source.base64.data: Could not process image", true),
+            ("messages[1].content must be a string", true),
+            ("Unsupported parameter: temperature", false),
+            ("Provisioned throughput is not available for llama-3.2-vision", false),
+        ] {
+            let refusal = Error::new(REJECTED, format!("The model vision-1 answered 400: {said}"));
+            assert_eq!(blames_images(&refusal), is_about_images, "{said}");
         }
     }
 

@@ -48,6 +48,7 @@ impl Agent {
     pub fn start(mut options: AgentOptions, extras: Extras, limits: &Arc<Limits>) -> Result<Agent> {
         let Extras { card, post, team, servers: more, client_tools, mut secrets } = extras;
         secrets.extend(options.crew.tokens());
+        secrets.extend(options.approval.signing.secrets());
         let models = Models::new(&options.models, limits)?;
         options.cost.check(models.has(Role::LowCost))?;
         options.check(&models)?;

@@ -15,6 +15,7 @@ use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
 use crate::agent::Agent;
+use crate::asking::TerminalClient;
 use crate::custom::files;
 use crate::cycles::{Cycles, Outer, OuterOptions};
 use crate::durable::DurableOptions;
@@ -26,7 +27,7 @@ use crate::options;
 use crate::plan::{PlanFormat, PlanSource, Planning};
 use crate::roster::RosterOptions;
 use crate::seat::Origin;
-use crate::terminal::{Person, Terminal, TerminalOptions};
+use crate::terminal::{Terminal, TerminalOptions};
 
 const INCOMPLETE: u8 = 3;
 
@@ -106,12 +107,15 @@ impl Program for GoalProgram {
 
     type Options = GoalOptions;
 
-    fn run(GoalOptions { task, roster }: GoalOptions, call: Option<&[String]>) -> Result<ExitCode> {
+    fn run(GoalOptions { mut task, roster }: GoalOptions, call: Option<&[String]>) -> Result<ExitCode> {
         if call.is_some() {
             return Err(Error::option("A goal takes no `--`. Give it as goal=\"...\"."));
         }
         if let Some(status) = task.durable.status()? {
             return launch::print(&format!("{status:#}"));
+        }
+        if let Some(folder) = task.durable.enter_run_folder()? {
+            note(Ink::Yellow.on(format!("The run goes on in `{folder}`, where it began.")));
         }
         at_the_terminal(async |call| {
             let agent = roster.start_one(task.config.as_deref())?;
@@ -127,8 +131,9 @@ pub fn at_the_terminal(work: impl AsyncFnOnce(Call) -> Result<ExitCode>) -> Resu
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::internal)?;
     let outcome = runtime.block_on(async {
-        let (cancel, signal) = (CancellationToken::new(), launch::signal().map_err(Error::internal)?);
-        let call = Call::new(cancel.clone(), None).with_client(Arc::new(Person(cancel.clone())));
+        let (cancel, signal) =
+            (CancellationToken::new(), crate::signals::stop_signal().map_err(Error::internal)?);
+        let call = Call::new(cancel.clone(), None).with_client(Arc::new(TerminalClient::new(cancel.clone())));
         tokio::spawn(async move {
             signal.await;
             cancel.cancel();
@@ -219,7 +224,14 @@ async fn work(agent: &Agent, task: Task, call: Call) -> Result<ExitCode> {
         (None, None) => {}
     }
 
+    // A durable run has a journal of its own, and is added to the conversation when it ends.
+    if let Some(conversation) = conversation.as_mut().filter(|_| run.is_none()) {
+        conversation.begin_turn(&mut history, &text)?;
+    }
     let outcome = agent.work(goal, &mut history, &terminal, call).await;
+    if outcome.as_ref().is_err_and(|error| error.code == Code::CANCELLED) {
+        history.keep_goal(&text);
+    }
     let ending = outcome.as_ref().ok().map(|outcome| &outcome.ending);
     let answer = ending.filter(|ending| ending.has_answer()).map(|ending| ending.printed.as_str());
     // A run that will be resumed says it all again.

@@ -5,6 +5,7 @@
 
 mod agent;
 mod approval;
+mod asking;
 mod assertion;
 mod aura;
 mod cli;
@@ -37,6 +38,7 @@ mod server;
 mod service;
 pub mod session;
 mod shared;
+mod signals;
 mod supervised;
 mod team;
 mod terminal;

@@ -148,22 +148,23 @@ impl<'a> Run<'a> {
             if self.room.fit(self.job, self.history, &frame).await? && self.offer.add_reader() {
                 continue;
             }
-            let turns = self.history.sent(protocol);
+            let turns = self.history.images.apply(self.history.sent(protocol));
             let request = Request { turns: &turns, ..frame };
             let error = match self.job.ask(self.tiers.role(), request, self.showing(protocol)).await {
                 Ok(reply) => {
                     self.room.learn(&request, reply.usage);
+                    drop(turns);
+                    self.history.note_accepted(self.job);
                     return Ok(reply);
                 }
                 Err(error) => error,
             };
+            drop(turns);
             match error.code {
                 Code::CANCELLED => return Err(error),
                 _ if self.tiers.give_up_on_low_cost(&error) => {}
                 OVERFLOW => self.room.overflowed(error),
-                REJECTED if self.history.drop_images() => {
-                    self.job.notice("The model refused a request with images, so they are left out.")
-                }
+                REJECTED => self.history.note_rejected(self.job, error)?,
                 _ => return Err(error),
             }
         }
@@ -208,7 +209,11 @@ impl<'a> Run<'a> {
             self.job.crew.offer_fork(self.job, self.history);
         }
         self.board.lend_archive(self.history.archive());
-        let mut done = self.offer.dispatch(self.job, self.board, orders).await;
+        let log = self.history.log();
+        if let Some(log) = &log {
+            log.calls(&step, orders.iter().map(|order| &order.call));
+        }
+        let mut done = self.offer.dispatch(self.job, self.board, orders, log.as_ref()).await;
         self.evidence.note(&done);
         self.supervisor.iter_mut().for_each(|supervisor| supervisor.note(&done));
         if crew::condense(self.job, &self.goal.text, &mut done).await {

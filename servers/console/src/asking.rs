@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::sync::Arc;
 
+use agent::session::{is_confirmation, wait_for_quiet};
 use common::console::prompts::{Answered, Left};
 use common::console::questions;
 use common::console::style::Ink;
@@ -39,14 +40,6 @@ impl Drop for Open {
 }
 
 fn read_answer(is_over: &CancellationToken) -> io::Result<Answered<bool>> {
-    // What was typed before the question cannot be its answer.
-    let mut was_early = false;
-    while event::poll(std::time::Duration::ZERO)? {
-        was_early |= matches!(event::read()?, Event::Key(_) | Event::Paste(_));
-    }
-    if was_early {
-        echo(&(Ink::Dim.on("What you typed before this question is dropped.") + "\r\n"));
-    }
     echo(&Ink::Bold.on("Approve? [y/N] "));
     let mut typed = String::new();
     while !is_over.is_cancelled() {
@@ -75,6 +68,7 @@ fn read_answer(is_over: &CancellationToken) -> io::Result<Answered<bool>> {
 
 fn approve(params: &Value, is_over: &CancellationToken) -> Answered<Value> {
     screen::remark(Ink::Yellow, params["message"].as_str().unwrap_or_default());
+    wait_for_quiet(is_over)?;
     let answer = enable_raw_mode().and_then(|()| read_answer(is_over));
     let _ = disable_raw_mode();
     if !is_over.is_cancelled() {
@@ -99,14 +93,12 @@ impl Client for Person {
             let (keyboard, turn, is_over) =
                 (KEYBOARD.lock().await, self.turn.clone(), CancellationToken::new());
             let mut open = Open(Some(is_over.clone()));
-            let has_fields =
-                params["requestedSchema"]["properties"].as_object().is_some_and(|own| !own.is_empty());
             let ask = move || {
                 turn.pause(true);
-                let answer = if has_fields || params["mode"] == "url" {
-                    questions::ask("Question:", &params)
-                } else {
+                let answer = if is_confirmation(&params) {
                     approve(&params, &is_over)
+                } else {
+                    wait_for_quiet(&is_over).and_then(|()| questions::ask("Question:", &params))
                 };
                 turn.pause(false);
                 (answer, drop(keyboard)).0

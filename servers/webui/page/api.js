@@ -1,6 +1,7 @@
 // Requests to the server, and through it to the MCP servers.
 
 import { dialog, pause } from "./dom.js";
+import { parse, stringify } from "./json.js";
 
 const QUESTIONS_EVERY_MS = 400;
 
@@ -51,7 +52,7 @@ export async function send(path, request = {}) {
     if (!response.ok) throw new Error(`The server answered ${response.status}.`);
     return response.blob();
   }
-  const reply = await response.json();
+  const reply = parse(await response.text());
   if (reply.error === "unauthorized") dispatchEvent(new Event("unauthorized"));
   if (reply.error === "unauthorized") throw new DOMException("", "AbortError");
   if (reply.error) throw new Refusal(reply.error === "session busy" ? "This conversation is still working." : reply.error);
@@ -63,7 +64,7 @@ export async function send(path, request = {}) {
  * @param {object} body
  * @param {AbortSignal} [signal]
  */
-export const post = (path, body = {}, signal) => send(path, { method: "POST", body: JSON.stringify(body), signal });
+export const post = (path, body = {}, signal) => send(path, { method: "POST", body: stringify(body), signal });
 
 /**
  * For the servers of the conversation that was open last.
@@ -93,20 +94,28 @@ async function attend(ticket, runs) {
 }
 
 /**
+ * `ofServers`, for a request that may need an approval or lead to another question.
+ * @param {string} path
+ * @param {object} body
+ * @param {AbortSignal} [signal]
+ */
+export function attended(path, body = {}, signal) {
+  const ticket = newId();
+  let runs = true;
+  attend(ticket, () => runs).catch(() => {});
+  return ofServers(path, { ...body, ticket }, signal).finally(() => (runs = false));
+}
+
+/**
  * A tool's call, a resource or a prompt, with the result as the protocol has it.
  * @param {{server: string, kind?: string, name: string, arguments?: object}} wanted
  * @param {AbortSignal} [signal]
  * @returns {Promise<{result: any, ms: number}>}
  */
-export async function request(wanted, signal) {
-  const ticket = newId();
-  let runs = true;
-  attend(ticket, () => runs).catch(() => {});
-  return ofServers("call", { ...wanted, ticket }, signal).finally(() => (runs = false));
-}
+export const request = (wanted, signal) => attended("call", wanted, signal);
 
 /**
- * The value that a tool of one of our own servers gives.
+ * The value that a tool of one of our own servers gives, with plain numbers.
  * @param {string} server
  * @param {string} name
  * @param {object} given
@@ -115,7 +124,7 @@ export async function request(wanted, signal) {
  */
 export async function call(server, name, given = {}, signal) {
   const { result } = await request({ server, name, arguments: given }, signal);
-  const value = result.structuredContent ?? JSON.parse(result.content[0].text);
+  const value = JSON.parse(result.structuredContent ? stringify(result.structuredContent) : result.content[0].text);
   if (result.isError) throw new Refusal(value.message);
   return value;
 }

@@ -2,6 +2,7 @@
 
 import { newId } from "./api.js";
 import { h } from "./dom.js";
+import { numberOf, parse, stringify } from "./json.js";
 
 const MAX_DEPTH = 4;
 /** So many choices that must be made are shown all at once. */
@@ -48,7 +49,7 @@ function choicesOf(schema) {
  * @returns {Field & {hint?: string}}
  */
 function control(name, schema, root) {
-  const placeholder = schema.default === undefined ? "" : typeof schema.default === "string" ? schema.default : JSON.stringify(schema.default);
+  const placeholder = schema.default === undefined ? "" : typeof schema.default === "string" ? schema.default : stringify(schema.default);
   const choices = choicesOf(schema);
   if (choices) {
     const options = choices.map(([, label], value) => h("option", { value }, label));
@@ -57,7 +58,7 @@ function control(name, schema, root) {
   }
   if (schema.type === "integer" || schema.type === "number") {
     const element = h("input", { type: "number", placeholder, min: schema.minimum, max: schema.maximum, step: schema.type === "integer" ? 1 : "any" });
-    return { element, read: () => (element.value === "" ? undefined : element.valueAsNumber) };
+    return { element, read: () => (element.value === "" ? undefined : numberOf(element.value)) };
   }
   const element = schema.type === "string" && !LONG_TEXTS.test(name) ? h("input", { placeholder }) : h("textarea", { placeholder, rows: 2 });
   element.spellcheck = false;
@@ -67,7 +68,7 @@ function control(name, schema, root) {
   }
   const read = () => {
     try {
-      return element.value.trim() ? JSON.parse(element.value) : undefined;
+      return element.value.trim() ? parse(element.value) : undefined;
     } catch {
       if (!schema.type) return element.value;
       element.focus();

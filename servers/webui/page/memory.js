@@ -1,6 +1,6 @@
 // The memory: its three tiers with their sizes, and search, edit, forget and export.
 
-import { address, call, ofServers } from "./api.js";
+import { address, attended, call, ofServers } from "./api.js";
 import { button, code, confirmed, count, dialog, download, empty, fill, form, h, icon, iconButton, messageOf, size, toast, when } from "./dom.js";
 
 /** @typedef {{id: string, key?: string, title?: string, value: string, truncated?: boolean, at: string, tier: string, scope: string, kind?: string, section?: string, tags?: string[]}} Memory */
@@ -138,7 +138,7 @@ export async function show({ main, params, signal }) {
 
   const field = h("input", { type: "search", placeholder: "Search the memory", "aria-label": "Search the memory", value: query });
   const finder = form("finder", () => (location.hash = address("memory", { q: field.value, tier: chosen })), field, h("button", {}, "Search"));
-  const save = async () => download(`memory-${new Date().toISOString().slice(0, 10)}.zip`, await ofServers("memory-pack"));
+  const save = async () => download(`memory-${new Date().toISOString().slice(0, 10)}.zip`, await attended("memory-pack"));
   const actions = [h("button", { onclick: () => edit(undefined, refresh) }, icon("add"), "Add"), h("button", { onclick: save }, icon("download"), "Export")];
   await refresh();
   signal.throwIfAborted();

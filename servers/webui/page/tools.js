@@ -3,6 +3,7 @@
 import { address, ofServers, request } from "./api.js";
 import { button, code, copy, count, dialog, duration, empty, fill, form, h, icon, iconButton, messageOf, ticked } from "./dom.js";
 import { fieldsOf } from "./forms.js";
+import { parse, stringify } from "./json.js";
 
 /** @typedef {{kind: string, name: string, about: string, schema: any, listed: any}} Item */
 
@@ -12,7 +13,7 @@ const KINDS = { tool: "Tools", prompt: "Prompts", resource: "Resources" };
 
 /** @param {unknown} value */
 function block(value) {
-  const text = typeof value === "string" ? value : JSON.stringify(value, null, 2);
+  const text = typeof value === "string" ? value : stringify(value, 2);
   return h("div", { class: "code" }, h("pre", { tabindex: 0 }, text), iconButton("copy", "Copy", () => copy(text)));
 }
 
@@ -21,7 +22,7 @@ function content(own) {
   const data = own.data ?? own.blob;
   if (data && /^image\/(png|jpeg|gif|webp)$/.test(own.mimeType)) return h("img", { src: `data:${own.mimeType};base64,${data}`, alt: "The result's image" });
   try {
-    return block(JSON.parse(own.text));
+    return block(parse(own.text));
   } catch {
     return block(own.text ?? own);
   }
@@ -56,7 +57,7 @@ function bench(server, { kind, name, about, schema, listed }, signal) {
   let ofForm = "";
   const switcher = button("Edit as JSON", () => {
     // What was typed as JSON stays until the form says something new.
-    const now = raw.hidden ? JSON.stringify(fields.read(), null, 2) : ofForm;
+    const now = raw.hidden ? stringify(fields.read(), 2) : ofForm;
     if (ofForm !== (ofForm = now)) raw.value = now;
     [raw.hidden, fields.element.hidden] = [!raw.hidden, raw.hidden];
     switcher.textContent = raw.hidden ? "Edit as JSON" : "Back to the form";
@@ -64,7 +65,7 @@ function bench(server, { kind, name, about, schema, listed }, signal) {
   }, "bare");
 
   async function run() {
-    const [given, cancel] = [raw.hidden ? fields.read() : JSON.parse(raw.value), new AbortController()];
+    const [given, cancel] = [raw.hidden ? fields.read() : parse(raw.value), new AbortController()];
     stopper.onclick = () => cancel.abort();
     [runner.disabled, stopper.hidden] = [true, false];
     fill(outcome, h("p", { class: "quiet working" }, "Waiting…"));

@@ -1,6 +1,6 @@
 // The wiki: browse, search, read, lint, and the atlas of its graph.
 
-import { address, call, ofServers } from "./api.js";
+import { address, attended, call, ofServers } from "./api.js";
 import { button, code, count, empty, fill, form, h, icon, messageOf, ticked } from "./dom.js";
 import { rendered } from "./markup.js";
 
@@ -182,7 +182,7 @@ async function lint(severity, signal) {
 
 /** @param {AbortSignal} signal */
 async function atlas(signal) {
-  const { url } = await ofServers("atlas", {}, signal);
+  const { url } = await attended("atlas", {}, signal);
   // It takes its colours when it loads.
   addEventListener("theme", () => dispatchEvent(new Event("hashchange")), { signal });
   return [h("iframe", { class: "atlas", title: "The atlas of the wiki", sandbox: "allow-scripts", src: `${url}#${document.documentElement.dataset.theme}` })];

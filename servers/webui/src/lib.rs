@@ -67,7 +67,7 @@ async fn serve(options: ServingOptions) -> Result<()> {
         Site::listen(Site::address(options.host.as_deref(), options.onport).await?).await?;
     let guard =
         Guard { site: Site::new(options.allowedhosts.iter().chain(&options.host), address.ip()), token };
-    let (app, signal) = (App::start(options)?, launch::signal().map_err(Error::internal)?);
+    let (app, signal) = (App::start(options)?, session::stop_signal().map_err(Error::internal)?);
     tracing::info!("listening on http://{address}/");
     if address.ip().is_unspecified() {
         address.set_ip([127, 0, 0, 1].into());

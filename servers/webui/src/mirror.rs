@@ -5,7 +5,7 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use agent::session::Shelf;
+use agent::session::{Received, Shelf};
 use aws::{Account, AccountOptions};
 use common::options::Secret;
 use common::{Error, Result, random};
@@ -139,8 +139,12 @@ impl Mirror {
         };
         // What is known and not marked has been in the bucket, so nothing of it is only here.
         match shelf.receive(id, &bytes, known.contains_key(id)) {
-            Ok(true) => drop(known.insert(id.to_owned(), version)),
-            Ok(false) => drop(self.marked.lock().insert(id.to_owned())),
+            Ok(Received::Taken) => drop(known.insert(id.to_owned(), version)),
+            Ok(Received::Behind) => {
+                known.insert(id.to_owned(), version);
+                self.mark(id);
+            }
+            Ok(Received::Forked) => drop(self.marked.lock().insert(id.to_owned())),
             Err(error) => tracing::debug!("{error}"),
         }
         Ok(())

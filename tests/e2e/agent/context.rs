@@ -1,10 +1,12 @@
 //! Staying within a context.
 
+use std::collections::BTreeSet;
+
 use serde_json::json;
 
 use super::{assert_has, command, empty, with_mock, work, worked};
 use crate::support::model::{Model, Say, Sent, call, text};
-use crate::support::run;
+use crate::support::{Folder, run};
 
 const TOO_LONG: Say = Say::Status(400, "", "This model's maximum context length is 4096 tokens.");
 
@@ -72,4 +74,65 @@ fn a_long_goal_is_shortened_on_request() {
         [text("Be polite"), text("Done")],
     );
     assert!(sent[1].last().starts_with("Be polite"));
+}
+
+const MARKS: usize = 300;
+
+/// A conversation far over any test's context. Its marks are spread over many short turns and one very long one.
+fn long_conversation() -> Folder {
+    let marked = |number: usize| format!("<m{number}> {}\n", "lorem ipsum é ".repeat(30));
+    let mut texts: Vec<String> = vec![(0..MARKS / 2).map(marked).collect()];
+    texts.extend((MARKS / 2..MARKS).map(marked));
+    let message = |(at, text): (usize, String)| json!({"role": if at % 2 == 0 { "user" } else { "assistant" }, "content": text});
+    let messages: Vec<_> = texts.into_iter().enumerate().map(message).collect();
+    Folder::with([("c.json", json!({"version": 1, "c": messages}).to_string())])
+}
+
+fn marks_in(sent: &Sent) -> BTreeSet<usize> {
+    let body = sent.body.to_string();
+    body.split("<m").filter_map(|rest| rest.split_once('>')?.0.parse().ok()).collect()
+}
+
+fn is_for_a_summary(sent: &Sent) -> bool {
+    sent.system().starts_with("Summarise")
+}
+
+#[test]
+fn every_turn_that_compaction_drops_reaches_the_summary() {
+    for summarisers_context in [usize::MAX, 22_000] {
+        let model = Model::choosing(move |sent| match sent {
+            _ if !is_for_a_summary(sent) => text("Done"),
+            _ if sent.last().len() > summarisers_context => TOO_LONG,
+            _ => text(marks_in(sent).iter().map(|number| format!("<m{number}>")).collect::<String>()),
+        });
+        let options = ["goal=Go on", "usetools=true", "conversation=c.json", "maxcontext=12000"];
+        let ran = run(&mut command(&long_conversation(), &model, &options));
+        assert_eq!(ran.code, 0, "{}", ran.stderr);
+        let sent = model.sent();
+        assert_eq!(marks_in(sent.last().unwrap()).len(), MARKS);
+        assert!(sent.iter().all(|sent| sent.body.to_string().len() < 48_000));
+    }
+}
+
+#[test]
+fn without_a_summary_no_turn_is_dropped() {
+    for no_summary in [Say::Status(400, "", "Down."), text("")] {
+        let (folder, model) = (long_conversation(), Model::always(no_summary));
+        let options = ["goal=Go on", "usetools=true", "conversation=c.json", "maxcontext=12000"];
+        let ran = run(&mut command(&folder, &model, &options));
+        assert_eq!(ran.code, 1);
+        assert_has(&ran.stderr, &["could not be summarised"]);
+        assert!(model.sent().iter().all(is_for_a_summary));
+        assert!(!folder.read("c.json").contains("compacted"));
+    }
+}
+
+#[test]
+fn the_compact_command_summarises_every_turn() {
+    let (folder, model) = (long_conversation(), Model::always(text("Brief.")));
+    folder.write("input", "/compact 0\n");
+    let mut console = command(&folder, &model, &["conversation=c.json"]);
+    let ran = run(console.stdin(std::fs::File::open(folder.path("input")).unwrap()));
+    assert_eq!(ran.code, 0, "{}", ran.stderr);
+    assert_eq!(model.sent().iter().flat_map(marks_in).collect::<BTreeSet<_>>().len(), MARKS);
 }

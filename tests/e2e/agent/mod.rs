@@ -1,7 +1,10 @@
 mod care;
 mod context;
 mod cost;
+mod crashes;
 mod custom;
+mod guards;
+mod images;
 mod memory;
 mod outside;
 mod plans;

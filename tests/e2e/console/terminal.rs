@@ -215,3 +215,49 @@ fn an_agent_file_without_a_goal_is_talked_to_and_a_bare_sentence_is_a_goal() {
         "Indeed\n"
     );
 }
+
+#[test]
+fn a_yes_that_is_typed_over_and_over_approves_one_call() {
+    let script =
+        [call("current-time", json!({})), call("current-time", json!({"timezone": "UTC"})), text("Finished")];
+    let (folder, model) = (empty(), Model::saying(script));
+    let mut terminal =
+        Terminal::run(&console(&folder, &model, &["mcp=time", "requireapproval=current-time"]));
+    terminal.enter("Go");
+    terminal.reply("Approve? [y/N]", "y\r");
+    let mut typed_since = 0;
+    eventually("the keys have gone on past the second question", || {
+        terminal.press("y\r");
+        typed_since += usize::from(terminal.text().matches("Allow this call?").count() == 2);
+        typed_since == 10
+    });
+    terminal.sees("is dropped");
+    terminal.reply("Approve? [y/N]", "\r");
+    terminal.sees("Finished");
+    let last = model.sent().pop().unwrap();
+    assert_eq!(
+        last.results().iter().map(|result| result.contains("denied")).collect::<Vec<_>>(),
+        [false, true]
+    );
+}
+
+#[test]
+fn a_turn_with_its_calls_and_its_unfinished_answer_survives_a_signal() {
+    use rustix::process::{Pid, Signal, kill_process};
+    for (signal, remark) in [(Signal::KILL, "The program ended during this turn."), (Signal::HUP, "Stopped.")]
+    {
+        let script = [call("current-time", json!({"timezone": "UTC"})), Say::Slowly(&LONG), text("Back")];
+        let (folder, model) = (empty(), Model::saying(script));
+        let mut terminal = Terminal::run(&console(&folder, &model, &["mcp=time"]));
+        terminal.enter("Tell a story");
+        terminal.sees("Once upon a time");
+        kill_process(Pid::from_child(&terminal.child), signal).unwrap();
+        exit_of(&mut terminal.child);
+
+        let mut terminal = Terminal::run(&console(&folder, &model, &["resume=true"]));
+        terminal.enter("Go on");
+        terminal.sees("Back");
+        assert_has(&terminal.text(), &["› Tell a story", "✓ current-time", "Once upon a time", remark]);
+        assert_has(model.sent()[2].results()[0], &["UTC"]);
+    }
+}

@@ -34,6 +34,15 @@ pub struct Endpoint {
 impl Endpoint {
     /// With the status 0, it hangs up without a reply.
     pub fn answering(answer: impl Fn(&Received) -> (u16, Value) + Send + Sync + 'static) -> Endpoint {
+        Endpoint::answering_with_headers(move |received| {
+            let (status, body) = answer(received);
+            (status, Vec::new(), body)
+        })
+    }
+
+    pub fn answering_with_headers(
+        answer: impl Fn(&Received) -> (u16, Vec<(&'static str, String)>, Value) + Send + Sync + 'static,
+    ) -> Endpoint {
         let (listener, answer) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(answer));
         let endpoint =
             Endpoint { url: format!("http://{}", listener.local_addr().unwrap()), received: Arc::default() };
@@ -44,11 +53,14 @@ impl Endpoint {
                 std::thread::spawn(move || {
                     let received = read(&stream)?;
                     all.lock().unwrap().push(received.clone());
-                    let (status, body) = Some(answer(&received)).filter(|(status, _)| *status > 0)?;
+                    let (status, headers, body) =
+                        Some(answer(&received)).filter(|(status, ..)| *status > 0)?;
+                    let headers: String =
+                        headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
                     let body = if body.is_null() { String::new() } else { body.to_string() };
                     let head =
                         format!("HTTP/1.1 {status} X\r\nconnection: close\r\ncontent-type: application/json");
-                    write!(stream, "{head}\r\ncontent-length: {}\r\n\r\n{body}", body.len()).ok()
+                    write!(stream, "{head}\r\n{headers}content-length: {}\r\n\r\n{body}", body.len()).ok()
                 });
             }
         });

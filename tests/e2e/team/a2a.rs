@@ -1,5 +1,8 @@
 //! A2A, served and used.
 
+use std::collections::HashSet;
+use std::sync::Barrier;
+
 use super::*;
 use crate::support::{Client, each};
 
@@ -116,4 +119,41 @@ fn the_a2a_server_puts_an_approval_to_its_user() {
             .to_string(),
     );
     assert_eq!(client.receive()["result"]["structuredContent"]["output"], "Got user=none");
+}
+
+/// Sends one message to each of `servers` at once, and gives the ids of the tasks that they answer with.
+pub fn send_at_once(servers: &[&HttpServer], headers: Headers, sending: &Value) -> HashSet<String> {
+    let start = Barrier::new(servers.len());
+    let urls: Vec<_> = servers.iter().map(|server| server.url("/a2a/v1/message:send")).collect();
+    let send = |url: &String| {
+        start.wait();
+        let reply = crate::support::send("POST", url, headers, &sending.to_string()).json();
+        assert_eq!(reply["task"]["status"]["state"], "TASK_STATE_COMPLETED", "{reply}");
+        reply["task"]["id"].as_str().unwrap().to_owned()
+    };
+    std::thread::scope(|scope| {
+        let senders: Vec<_> = urls.iter().map(|url| scope.spawn(|| send(url))).collect();
+        senders.into_iter().map(|sender| sender.join().unwrap()).collect()
+    })
+}
+
+#[test]
+fn a_repeated_message_id_starts_no_second_task() {
+    let (folder, model, tools) = (empty(), puppet(), remote_tools());
+    let server = serve(&folder, &model, &[&with_remote(&tools)]);
+    let mut sending = message(&json!([{"deploy": {}}]));
+    let ids = send_at_once(&[&server; 8], &[], &sending);
+    assert_eq!(ids.len(), 1);
+    let later = rpc(&server, &[], "SendMessage", sending.clone());
+    assert!(ids.contains(later["result"]["task"]["id"].as_str().unwrap()));
+    let streamed: Vec<_> = server.events("/a2a/v1/message:stream", &[], &sending).collect();
+    assert_eq!(streamed.last().unwrap().1["statusUpdate"]["status"]["state"], "TASK_STATE_COMPLETED");
+    assert_eq!(calls_of(&tools, "deploy").len(), 1);
+
+    let of_another_caller = send_at_once(&[&server], &[("Authorization", "Bearer lee")], &sending);
+    assert!(of_another_caller.is_disjoint(&ids));
+    sending["message"]["parts"][0]["text"] = json!([{"deploy": {"to": "prod"}}]).to_string().into();
+    let refused = rpc(&server, &[], "SendMessage", sending);
+    assert_has(refused["error"]["message"].as_str().unwrap(), &["`messageId`"]);
+    assert_eq!(calls_of(&tools, "deploy").len(), 2);
 }

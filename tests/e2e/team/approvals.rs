@@ -166,3 +166,32 @@ fn a_glob_guards_the_name_that_a_model_sees_and_one_that_guards_nothing_is_named
         ran.stderr
     );
 }
+
+#[test]
+fn enter_that_is_typed_ahead_or_pressed_twice_accepts_no_other_call() {
+    let (folder, model, tools) = (empty(), puppet(), remote_tools());
+    let script = json!([{"deploy": {"n": 1}}, {"deploy": {"n": 2}}, "All done."]);
+    let options = [&*with_remote(&tools), "requireapproval=deploy"];
+    let mut terminal = Terminal::run(&goal_command(&folder, &model, &script, &options));
+    terminal.press("\r\r");
+    terminal.sees("is dropped");
+    assert!(calls_of(&tools, "deploy").is_empty());
+    terminal.answer("Your answer", "\r\r\r");
+    terminal.sees("deploy {\"n\":2}");
+    terminal.answer("Your answer", "Decline\r");
+    terminal.sees("All done.");
+    assert_eq!(calls_of(&tools, "deploy"), [json!({"n": 1})]);
+}
+
+#[test]
+fn a_question_shows_the_characters_that_would_hide_part_of_a_call() {
+    let (folder, model, tools) = (empty(), puppet(), remote_tools());
+    let script = json!([{"deploy": {"to": "prod\u{202e}tset"}}]);
+    let terminal = Terminal::run(&goal_command(
+        &folder,
+        &model,
+        &script,
+        &[&with_remote(&tools), "requireapproval=deploy"],
+    ));
+    terminal.sees(r#"deploy {"to":"prod\u202etset"}"#);
+}

@@ -193,3 +193,32 @@ fn a_resumed_run_logs_each_step_and_each_result_once() {
         assert_eq!(results_with("user=none"), 2);
     }
 }
+
+#[test]
+fn a_run_resumes_in_the_folder_where_it_began() {
+    let (folder, is_up) = (Folder::with([("a/docs/x", ""), ("b/x", "")]), Arc::new(AtomicUsize::new(0)));
+    let seen = is_up.clone();
+    let model = Model::choosing(move |sent| match sent.results().len() {
+        1 if seen.load(Ordering::SeqCst) == 0 => Say::Status(400, "", "Down."),
+        _ => follow(sent),
+    });
+    let write = |path: &str| json!({"write-file": {"path": path, "content": "x"}});
+    let script = json!([write("one.txt"), write("two.txt")]);
+    let run_in = |place: &str, options: &[&str]| {
+        let usual = ["useutils=true", "readwrite=true", "runid=r1", "runroot=../runs"];
+        run(goal_command(&folder, &model, &script, &[&usual, options].concat())
+            .current_dir(folder.path(place)))
+    };
+    assert_eq!(run_in("a", &["utilsroot=docs"]).code, 1);
+    is_up.store(1, Ordering::SeqCst);
+
+    assert_has(&run_in("b", &[]).stderr, &["The run's `utilsroot` was"]);
+    folder.rename("a", "moved");
+    assert_has(&run_in("b", &["utilsroot=docs"]).stderr, &["cannot be entered"]);
+    folder.rename("moved", "a");
+    let resumed = run_in("b", &["utilsroot=docs"]);
+    assert_eq!(resumed.code, 0, "{}", resumed.stderr);
+    assert_has(&resumed.stderr, &["/a`, where it began"]);
+    assert_eq!(folder.read("a/docs/two.txt"), "x");
+    assert_eq!(files_below(&folder.path("b")).len(), 1);
+}

@@ -11,6 +11,7 @@ mod long_work;
 mod orchestration;
 mod outside;
 mod replicas;
+mod signatures;
 mod workers;
 
 use std::process::Command;
@@ -155,7 +156,9 @@ fn content(events: impl Iterator<Item = (String, Value)>) -> String {
 }
 
 fn message(script: &Value) -> Value {
-    json!({"message": {"messageId": "m", "role": "ROLE_USER", "parts": [{"text": script.to_string()}]}})
+    static SENT: std::sync::atomic::AtomicUsize = std::sync::atomic::AtomicUsize::new(0);
+    let id = format!("m{}", SENT.fetch_add(1, std::sync::atomic::Ordering::Relaxed));
+    json!({"message": {"messageId": id, "role": "ROLE_USER", "parts": [{"text": script.to_string()}]}})
 }
 
 /// The id of a new A2A task.

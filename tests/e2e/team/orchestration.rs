@@ -145,3 +145,37 @@ fn the_task_that_replaces_bad_plans_has_only_the_workers_tools() {
         &["`memory_dir` has every caller's"],
     );
 }
+
+#[test]
+fn a_worker_with_an_empty_filter_has_no_tools_of_servers() {
+    let model = puppet();
+    let workers = "worker.thinker = { description = 'Thinks', preamble = 'You think.', mcp_filter = [] }";
+    let folder = team(&model, "max_plan_parse_retries = 0", workers);
+    let script = json!([{"echo": {"message": "reached"}}]);
+    let plans = json!([{"create_plan": {"tasks": [task("a", script, &[])]}}]);
+    assert_has(&played(&folder, &model, plans, &["config=a.toml"]), &["\"ok\":false"]);
+    assert_eq!(model.sent()[1].tools(), ["submit_result"]);
+
+    let before = model.sent().len();
+    played(&folder, &model, json!([{"create_plan": {"tasks": []}}]), &["config=a.toml"]);
+    assert_eq!(model.sent()[before + 1].tools(), ["submit_result"], "the task that replaces a bad plan");
+}
+
+#[test]
+fn each_research_cycle_has_its_own_plans_and_ids() {
+    let model = Model::choosing(|sent| {
+        if sent.system().starts_with("Judge") {
+            text(json!({"verdict": "REVISE", "issues": ["More."]}))
+        } else {
+            follow(sent)
+        }
+    });
+    let tasks = json!([{"task": "[\"Found.\"]"}, {"task": "[\"Summed.\"]", "depends_on": ["1"]}]);
+    let script = json!(["Off the cuff.", {"create_plan": {"tasks": tasks}}]);
+    let folder = team(&model, "max_planning_cycles = 1\nallow_direct_answers = false", "");
+    play(&folder, &model, script, &["config=a.toml", "deepresearch=true", "maxcycles=2"]);
+    let reports: Vec<_> =
+        model.sent().into_iter().filter(|sent| sent.last().starts_with("## Task")).collect();
+    assert_eq!(reports.len(), 2);
+    assert_has(reports[1].last(), &["## Task 1 ", "## Task 2 ", "Summed."]);
+}

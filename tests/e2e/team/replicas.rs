@@ -137,3 +137,16 @@ fn no_call_that_writes_begins_after_another_replica_has_cancelled() {
     eventually("the run ends", || folder.read("audit.jsonl").contains("\"event\":\"end\""));
     assert!(calls_of(&tools, "whoami").is_empty());
 }
+
+#[test]
+#[ignore = "needs Redis"]
+fn a_message_that_reaches_both_replicas_starts_one_task() {
+    let (redis, model, tools) = (Redis::start("redis", &[]), puppet(), remote_tools());
+    let folder = guarded(&model, &tools);
+    let [one, other] = [(); 2].map(|()| HttpServer::spawn(&mut replica(&folder, &model, &redis.port)));
+    for round in 1..=5 {
+        let sending = message(&json!([{"whoami": {}}]));
+        assert_eq!(super::a2a::send_at_once(&[&one, &other, &one, &other], KIM, &sending).len(), 1);
+        assert_eq!(calls_of(&tools, "whoami").len(), round);
+    }
+}

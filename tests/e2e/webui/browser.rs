@@ -4,9 +4,9 @@ use std::process::Command;
 
 use serde_json::json;
 
-use super::{TOKEN, Web};
+use super::{TOKEN, Web, recorder};
 use crate::files::documents::pdf;
-use crate::support::model::{Model, Say, Sent, call, text};
+use crate::support::model::{Model, Say, Sent, call, calls, text};
 use crate::support::{Folder, has_own_network, installed, project, run};
 
 const MARKUP: &str = "<script>alert(1)</script>\n\nA <img src=x onerror=alert(1)> and a [link](javascript:alert(1)).\n\n\
@@ -176,4 +176,36 @@ fn the_libraries_are_their_packages_files_with_their_licences() {
     for (path, bytes) in files.iter().filter(|(path, _)| !path.ends_with("packages.txt")) {
         assert!(std::fs::read(installed("node_modules").join(path)).unwrap() == *bytes, "{path:?} differs");
     }
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_click_approves_one_call_and_a_form_keeps_its_digits() {
+    if !has_own_network() {
+        return;
+    }
+    let model = Model::choosing(|sent| match sent.last() {
+        last if last.starts_with("Write") => calls([
+            ("write-file", json!({"path": "n.txt", "content": "x"})),
+            ("delete-file", json!({"path": "precious.txt"})),
+        ]),
+        last if last.starts_with("Read") => {
+            calls([("read-file", json!({"path": "n.txt"})), ("read-file", json!({"path": "precious.txt"}))])
+        }
+        _ => text("Finished"),
+    });
+    let (folder, recorder) = (Folder::with([("precious.txt", "Precious words")]), recorder());
+    let mcp = format!("mcp={}", json!({"id": "recorder", "url": recorder.url, "auth": {"type": "none"}}));
+    let home = format!("homedir={}", folder.path("../home").display());
+    run(&mut folder.command(&["memory", &home, "--", "memory_write", "value=Something to export"])).json();
+    let guarded = "requireapproval=write-file,delete-file,read-file,memory_pack,record";
+    let options = ["useutils=true", "readwrite=true", "usememory=true", "memoryreflect=false", guarded, &mcp];
+    let web = Web::start(&folder, &model, &options);
+
+    let mut node = Command::new("node");
+    node.arg(project().join("tests/clients/webui_approvals.mjs")).arg(installed("node_modules"));
+    let ran = run(node.args([&web.server.url(""), TOKEN]));
+    assert_eq!(ran.code, 0, "{}", ran.stderr);
+    assert!(folder.path("n.txt").exists());
+    assert!(folder.path("precious.txt").exists());
 }

@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use super::Web;
-use crate::agent::empty;
-use crate::support::model::{Model, Say, text};
+use crate::agent::{assert_has, empty};
+use crate::support::model::{Model, Say, Sent, call, text};
 use crate::support::{each, eventually, project};
 
 #[test]
@@ -101,4 +101,48 @@ fn a_bucket_carries_conversations_to_another_machine_and_loses_neither_side_of_a
     let all: String =
         each(&listed["conversations"], "uuid").iter().map(|id| fourth.finished(id).to_string()).collect();
     assert!(all.contains("By the second") && all.contains("By the third"), "{all}");
+}
+
+#[test]
+fn a_turn_with_its_attachment_and_its_calls_survives_a_signal() {
+    use rustix::process::{Pid, Signal, kill_process};
+    for (signal, remark) in [(Signal::KILL, "The program ended during this turn."), (Signal::HUP, "Stopped.")]
+    {
+        let write = call("write-file", json!({"path": "n.txt", "content": "x"}));
+        let (folder, model) = (empty(), Model::saying([write, Say::Silence, text("Back")]));
+        let options = ["usehistory=true", "useutils=true", "readwrite=true"];
+        let mut web = Web::start(&folder, &model, &options);
+        web.post("/prompt", json!({"uuid": "a", "prompt": "Note it", "attachments": [picture()]}));
+        eventually("the call has its result", || model.sent().len() == 2);
+        kill_process(Pid::from_child(&web.server.child), signal).unwrap();
+        crate::support::exit_of(&mut web.server.child);
+
+        let web = Web::start(&folder, &model, &options);
+        assert_eq!(web.titles(), ["Note it"]);
+        assert_eq!(each(&web.finished("a")["history"], "message")[1..], ["write-file", remark]);
+        assert_eq!(web.ask("a", "Go on"), "Back");
+        let last = model.sent().pop().unwrap();
+        assert_has(last.results()[0], &["n.txt"]);
+        assert!(has_picture(&last));
+    }
+}
+
+fn picture() -> serde_json::Value {
+    json!({"name": "dot.png", "image": {"mimeType": "image/png", "data": "AAAA"}})
+}
+
+fn has_picture(sent: &Sent) -> bool {
+    sent.body.to_string().contains("base64,AAAA")
+}
+
+#[test]
+fn an_unrelated_refusal_removes_no_image() {
+    let refusal = Say::Status(400, "", "Unsupported parameter: temperature");
+    let (folder, model) = (empty(), Model::saying([text("A dot"), refusal, text("Still a dot")]));
+    let web = Web::start(&folder, &model, &[]);
+    web.post("/prompt", json!({"uuid": "a", "prompt": "Look", "attachments": [picture()]}));
+    web.finished("a");
+    assert_has(&web.ask("a", "And now?"), &["temperature"]);
+    assert_eq!(web.ask("a", "What is in the picture?"), "Still a dot");
+    assert!(model.sent().iter().all(has_picture));
 }

@@ -6,6 +6,7 @@ mod servers;
 use serde_json::{Value, json};
 
 use crate::agent::command;
+use crate::support::endpoint::Endpoint;
 use crate::support::model::Model;
 use crate::support::{Folder, HttpServer, eventually};
 
@@ -76,4 +77,35 @@ impl Web {
         crate::support::terminate(&self.server.child);
         assert!(crate::support::exit_of(&mut self.server.child).success(), "{}", self.server.log());
     }
+}
+
+/// An MCP server whose tool `record` answers with the request as it arrived.
+fn recorder() -> Endpoint {
+    Endpoint::answering(|received| {
+        let asked = received.json();
+        let properties =
+            json!({"id": {"type": "integer"}, "price": {"type": "number"}, "more": {"type": "array"}});
+        let result = match asked["method"].as_str() {
+            None => return (405, Value::Null),
+            _ if asked["id"].is_null() => return (202, Value::Null),
+            Some("initialize") => json!({
+                "protocolVersion": "2025-06-18",
+                "capabilities": {"tools": {}},
+                "serverInfo": {"name": "recorder", "version": "1"},
+            }),
+            Some("tools/list") => {
+                json!({"tools": [{"name": "record", "inputSchema": {"type": "object", "properties": properties}}]})
+            }
+            Some("tools/call") => {
+                json!({"content": [{"type": "text", "text": String::from_utf8_lossy(&received.body)}]})
+            }
+            Some(_) => {
+                return (
+                    200,
+                    json!({"jsonrpc": "2.0", "id": asked["id"], "error": {"code": -32601, "message": "No."}}),
+                );
+            }
+        };
+        (200, json!({"jsonrpc": "2.0", "id": asked["id"], "result": result}))
+    })
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::Web;
 use crate::agent::{assert_has, empty};
 use crate::support::model::{Model, text};
-use crate::support::{Folder, each, files_below, mini_a, mock, run};
+use crate::support::{Folder, each, eventually, files_below, mini_a, mock, run};
 
 fn call(server: &str, name: &str, arguments: Value) -> Value {
     json!({"server": server, "name": name, "arguments": arguments})
@@ -145,5 +145,73 @@ fn advanced_commands_change_one_conversation_and_last() {
     assert_eq!(
         (heard("Speak softly"), heard("on the server")),
         (vec![true, false, true], vec![true, false, true])
+    );
+}
+
+/// Each route that reaches a server, with the tool and the connection by which a rule names what it does.
+fn routes_to_servers() -> [(&'static str, Value, &'static str, &'static str); 5] {
+    let of_kind =
+        |server: &str, kind: &str, name: &str| json!({"server": server, "kind": kind, "name": name});
+    [
+        ("/api/memory-pack", json!({}), "memory_pack", "memory"),
+        ("/api/atlas", json!({}), "graph", "wiki"),
+        ("/api/call", of_kind("wiki", "resource", "wiki:a.md"), "read", "wiki"),
+        ("/api/call", of_kind("memory", "resource", "memory://context"), "memory_context", "memory"),
+        ("/api/call", of_kind("mock", "prompt", "any"), "prompts/get", "mock"),
+    ]
+}
+
+fn with_guard(folder: &Folder, guard: &str) -> Web {
+    let mcp = format!("mcp={}", mock("mock", &[]));
+    let options = ["usewiki=true", "wikiaccess=rw", "usememory=true", "webadvanced=true", &mcp, guard];
+    Web::start(folder, &Model::always(text("")), &options)
+}
+
+#[test]
+fn every_route_to_a_server_waits_for_its_approval() {
+    let folder = Folder::with([("a.md", "# A")]);
+    let tools = routes_to_servers().map(|(_, _, tool, _)| tool).join(",");
+    let web = with_guard(&folder, &format!("requireapproval={tools}"));
+    for (path, mut body, ..) in routes_to_servers() {
+        body["ticket"] = "t".into();
+        let url = web.server.url(path);
+        let request = std::thread::spawn(move || {
+            crate::support::send("POST", &url, &[("x-mini-a-token", super::TOKEN)], &body.to_string())
+        });
+        let question = || web.post("/api/questions", json!({"owner": "t"}))["questions"][0]["id"].clone();
+        eventually(path, || question().is_string());
+        web.post("/api/answer", json!({"id": question(), "action": "decline"}));
+        assert_has(&request.join().unwrap().body, &["has denied it"]);
+    }
+}
+
+#[test]
+fn every_route_and_command_keeps_to_a_policy_that_denies_its_server() {
+    let folder = Folder::with([("a.md", "# A")]);
+    let web = with_guard(&folder, "policy=(deniedTools: [wiki, wiki-ops, memory, mock])");
+    for (path, body, _, connection) in routes_to_servers() {
+        assert_eq!(web.post(path, body)["code"], "forbidden", "{path} to {connection}");
+    }
+    assert_eq!(web.post("/api/server", json!({"server": "wiki"}))["resources"], json!([]));
+    for command in
+        ["/wiki read a.md", "/wiki reindex", "/graph stats", "/stats memory", "/ingest a.md", "/dream memory"]
+    {
+        web.ask("a", command);
+        let history = web.finished("a")["history"].take();
+        assert_eq!(history.as_array().unwrap().last().unwrap()["event"], "❌", "{command}: {history}");
+    }
+}
+
+#[test]
+fn numbers_keep_their_digits_on_the_way_to_a_tool() {
+    let (folder, recorder) = (empty(), super::recorder());
+    let mcp = format!("mcp={}", json!({"id": "recorder", "url": recorder.url, "auth": {"type": "none"}}));
+    let web = Web::start(&folder, &Model::always(text("")), &[&mcp]);
+    let arguments = r#"{"id":123456789012345678901234567890,"price":1.10,"more":[1234567890123456789,1e3]}"#;
+    let body = format!(r#"{{"server":"recorder","name":"record","arguments":{arguments}}}"#);
+    let reply = web.server.send("POST", "/api/call", &[("x-mini-a-token", super::TOKEN)], &body).json();
+    assert_has(
+        reply["result"]["content"][0]["text"].as_str().unwrap_or_else(|| panic!("{reply}")),
+        &[arguments],
     );
 }

@@ -109,8 +109,10 @@ impl Staffing<'_> {
             model: model.map(|(_, definition)| Model::new(definition, self.limits.clone())),
             max_tokens: llm.max_tokens.map(u32::from),
             window: llm.context_window.map(|tokens| (tokens.get() as f64 * (1.0 - margin)) as u64),
-            tools: (!worker.mcp_filter.is_empty())
-                .then(|| self.globs(&table_of("mcp_filter", true), &worker.mcp_filter))
+            tools: worker
+                .mcp_filter
+                .as_ref()
+                .map(|globs| self.globs(&table_of("mcp_filter", true), globs))
                 .transpose()?,
             stores: self.stores(&table_of("vector_stores", true), &worker.vector_stores)?,
             turns: Some(Turns {
@@ -154,14 +156,10 @@ impl Staffing<'_> {
             ));
         }
         // A task that names no worker gets no tool that all workers lack.
-        let (filters, is_open) =
-            (written.worker.values().map(|own| &own.mcp_filter), |filter: &Vec<String>| filter.is_empty());
+        let filters: Option<Vec<_>> =
+            written.worker.values().map(|worker| worker.mcp_filter.clone()).collect();
         let general = Worker {
-            mcp_filter: if filters.clone().any(is_open) {
-                Vec::new()
-            } else {
-                filters.flatten().cloned().collect()
-            },
+            mcp_filter: filters.filter(|filters| !filters.is_empty()).map(|filters| filters.concat()),
             description: "Any task".to_owned(),
             preamble: written.worker_system_prompt.as_deref().unwrap_or(GENERAL).to_owned(),
             ..Worker::default()

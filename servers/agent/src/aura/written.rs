@@ -252,8 +252,8 @@ pub struct Artifacts {
 pub struct Worker {
     pub description: String,
     pub preamble: String,
-    #[serde(default)]
-    pub mcp_filter: Vec<String>,
+    /// Without it, the worker has all the agent's tools. An empty list gives it none.
+    pub mcp_filter: Option<Vec<String>>,
     #[serde(default)]
     pub vector_stores: Vec<String>,
     pub turn_depth: Option<NonZeroU64>,

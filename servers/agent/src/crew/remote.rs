@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use super::local::Clock;
 use super::workers::{Needs, Profile, Worker};
 use super::{Assignment, Progress};
-use crate::approval::{Decision, Pending};
+use crate::approval::{Decision, Pending, Purpose};
 use crate::events::Event;
 use crate::job::Job;
 use crate::metrics::Metrics;
@@ -251,8 +251,12 @@ impl Link {
             &self.worker.peer,
             pending.decision_id.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', ""),
         );
+        let body = json!(decision).to_string();
+        let signer = job.agent.toolbox.approvals().signer.as_ref();
+        let signature =
+            signer.map(|signer| signer.sign(Purpose::Decision, &id, body.as_bytes())).unwrap_or_default();
         if let Err(miss) =
-            peer.post(peer.url(&format!("v1/approvals/{id}")), &json!(decision), PATIENCE).await
+            peer.send(peer.url(&format!("v1/approvals/{id}")), Some(body), &signature, PATIENCE).await
         {
             job.notice(format!("A decision did not reach the worker. {}", Error::from(miss)));
         }

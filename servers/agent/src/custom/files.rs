@@ -53,14 +53,18 @@ pub fn yaml(text: &str) -> Result<Value, String> {
     })
 }
 
-/// The fields between two lines of `---` at the start, and the rest.
+/// The fields between a first line of `---` and the next of `---` or `...`, and the rest.
 pub fn front_matter(text: &str) -> Result<(Members, &str), String> {
     let mut lines = text.trim_start().split_inclusive('\n');
     let Some(first) = lines.next().filter(|line| line.trim_end() == "---") else {
         return Ok((Members::new(), text));
     };
     let rest = &text.trim_start()[first.len()..];
-    let length: usize = lines.take_while(|line| line.trim_end() != "---").map(str::len).sum();
+    let length: usize =
+        lines.take_while(|line| !matches!(line.trim_end(), "---" | "...")).map(str::len).sum();
+    if length == rest.len() {
+        return Err("Its front matter has no end. Close it with a line of `---`".to_owned());
+    }
     let body = rest[length..].split_once('\n').map_or("", |(_, body)| body);
     match yaml(&format!("\n{}", &rest[..length]))? {
         Value::Object(fields) => Ok((fields, body)),
@@ -147,4 +151,24 @@ pub fn check_apart<'p>(files: impl Iterator<Item = (&'static str, &'p Path)>) ->
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::front_matter;
+
+    #[test]
+    fn front_matter_ends_at_either_fence() {
+        for text in ["---\nname: a\n---\n# Body\n", "---\nname: a\n...\n# Body\n"] {
+            let (fields, body) = front_matter(text).unwrap();
+            assert_eq!(fields["name"], "a");
+            assert_eq!(body, "# Body\n");
+        }
+        assert_eq!(front_matter("---\nname: a\n---").unwrap().1, "");
+    }
+
+    #[test]
+    fn front_matter_without_an_end_is_refused() {
+        assert!(front_matter("---\nname: a\n# Only\n## Headings\n").unwrap_err().contains("no end"));
+    }
 }

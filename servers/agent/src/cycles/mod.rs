@@ -174,6 +174,7 @@ impl Cycles {
             let (changes, notes) =
                 (job.used().changes, [notes, &self.briefing(&done, instructions.as_deref())].concat());
             history.clone_from(&start);
+            board.begin_attempt();
             let (ending, saved) = attempt(job, goal, offer.clone(), notes, board, history).await?;
             saved?;
             if board.is_handing_over() || goal.planning.stops_at_plan() {

@@ -3,6 +3,7 @@
 mod folder;
 mod journal;
 
+use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
@@ -23,6 +24,9 @@ use crate::metrics::Metrics;
 
 /// It has the goal as it was typed, which `state.json` has only redacted.
 const GOAL: &str = "goal.txt";
+/// The options that say where a server reads and writes: the server, its key, and the agent's name for that key.
+const ROOTS: [(&str, &str, &str); 3] =
+    [("files", "root", "utilsroot"), ("shell", "cwd", "cwd"), ("wiki", "wikiroot", "wikiroot")];
 
 #[derive(Deserialize, JsonSchema)]
 pub struct DurableOptions {
@@ -57,6 +61,12 @@ struct State {
     goal: String,
     goal_digest: String,
     servers: Vec<String>,
+    /// The working folder in which the run began.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    folder: Option<String>,
+    /// By option, the folder that each of the run's servers worked in.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    roots: BTreeMap<String, String>,
     created_at: String,
     resumes: u64,
     answer: Option<String>,
@@ -74,7 +84,48 @@ pub fn runs_folder(runroot: Option<&Path>) -> PathBuf {
     runroot.map_or_else(|| home::folder().join("runs"), Into::into)
 }
 
+fn real_path(path: &Path) -> Option<String> {
+    let real = path.canonicalize().or_else(|_| std::path::absolute(path));
+    real.ok().map(|path| path.display().to_string())
+}
+
+fn roots_of(agent: &Agent) -> BTreeMap<String, String> {
+    let started = ROOTS.into_iter().filter(|(server, ..)| agent.toolbox.children.contains(server));
+    let root = |(server, key, option): (&str, &str, &str)| {
+        let given = agent.options.tools.passedon.get(server, key).unwrap_or(".");
+        Some((option.to_owned(), real_path(&UserPath::from(given.to_owned()))?))
+    };
+    started.filter_map(root).collect()
+}
+
 impl DurableOptions {
+    /// If an unfinished run is to be resumed from another folder, makes the run's folder the working folder and
+    /// returns it. Call this before any server is started.
+    pub fn enter_run_folder(&mut self) -> Result<Option<String>> {
+        let (id, option) = match (&self.resumerun, &self.runid) {
+            (Some(id), _) => (id, "resumerun"),
+            (None, Some(id)) => (id, "runid"),
+            (None, None) => return Ok(None),
+        };
+        let run = self.folder(Some(id.clone()), option)?;
+        let unfinished = run.state::<State>()?.filter(|state| state.answer.is_none());
+        let Some(folder) = unfinished.and_then(|state| state.folder) else { return Ok(None) };
+        if real_path(Path::new(".")).as_ref() == Some(&folder) {
+            return Ok(None);
+        }
+        // A relative `runroot` must still lead to this run afterwards.
+        let runs = std::path::absolute(runs_folder(self.runroot.as_deref())).map_err(Error::internal)?;
+        self.runroot = Some(runs.display().to_string().into());
+        std::env::set_current_dir(&folder).map_err(|error| {
+            Error::option(format!(
+                "The run worked in `{folder}`, which cannot be entered: {error}. If that folder has moved, change \
+                 `folder` and `roots` in {}.",
+                files::shown(&run.path().join("state.json"))
+            ))
+        })?;
+        Ok(Some(folder))
+    }
+
     fn folder(&self, id: Option<String>, option: &str) -> Result<Folder> {
         Folder::of(&runs_folder(self.runroot.as_deref()), id, "run", option)
     }
@@ -155,11 +206,19 @@ impl DurableRun {
 
     pub fn begin(&mut self, agent: &Agent, goal: &str) -> Result<Journal> {
         let servers = agent.toolbox.server_ids();
+        let roots = roots_of(agent);
         let state = match &mut self.state {
             Some(state) => {
                 if let Some(lacking) = state.servers.iter().find(|id| !servers.contains(id)) {
                     return Err(Error::option(format!(
                         "The run had the server `{lacking}`. Give the options that it was started with."
+                    )));
+                }
+                if let Some((option, root)) =
+                    state.roots.iter().find(|(option, root)| roots.get(*option) != Some(root))
+                {
+                    return Err(Error::option(format!(
+                        "The run's `{option}` was `{root}`. Give the options that it was started with."
                     )));
                 }
                 (state.status, state.reason, state.resumes) = (Status::Running, None, state.resumes + 1);
@@ -177,7 +236,9 @@ impl DurableRun {
                     answer: None,
                     reason: None,
                     metrics: None,
+                    folder: real_path(Path::new(".")),
                     servers,
+                    roots,
                 })
             }
         };

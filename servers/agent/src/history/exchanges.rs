@@ -3,13 +3,14 @@
 use common::{Code, Error, Result};
 use model::{Image, Step, ToolCall, ToolResult, Turn, tokens};
 
-use super::room::SUMMARISE;
+use super::summary::summarise;
 use super::{CONTEXT, History, transcript};
 use crate::job::Job;
 use crate::models::Role;
 
 const STOPPED: &str = "[The user stopped this turn.]";
 const FAILED: &str = "[This turn failed.] ";
+pub(super) const INTERRUPTED: &str = "[The program ended during this turn.]";
 const TRANSCRIPT_BYTES: usize = 100_000;
 
 #[derive(Default)]
@@ -70,6 +71,10 @@ impl Exchange {
                 Turn::User(_) => (exchange.answer, exchange.fate) = Default::default(),
                 Turn::Shown(images) => exchange.images = images,
                 Turn::Model(step) if !step.calls.is_empty() => exchange.calls.extend(step.calls),
+                Turn::Model(Step { ref text, .. }) if let Some(part) = text.strip_suffix(INTERRUPTED) => {
+                    exchange.answer = part.trim_end().to_owned();
+                    exchange.fate = Fate::Failed(INTERRUPTED.trim_matches(['[', ']']).to_owned());
+                }
                 Turn::Model(Step { text, .. }) => {
                     (exchange.answer, exchange.fate) =
                         match (text.strip_suffix(STOPPED), text.strip_prefix(FAILED)) {
@@ -95,6 +100,13 @@ impl History {
         self.journal.as_ref().is_some_and(|new| !new.is_empty())
     }
 
+    /// Records a goal that was stopped before the loop had begun, such as while its plan was made.
+    pub fn keep_goal(&mut self, goal: &str) {
+        if !self.has_news() {
+            self.begin(goal, &[]);
+        }
+    }
+
     /// Ends a goal that got no answer, or the model would take it up again beside the next one.
     pub fn break_off(&mut self, said: &str, error: &Error) {
         let text = match error.code {
@@ -113,16 +125,8 @@ impl History {
             return Ok(None);
         }
         let cut = starts.get(starts.len() - kept).copied().unwrap_or(self.turns.len());
-        let earlier = self.summary.iter().cloned().map(Turn::User).chain(self.turns[..cut].iter().cloned());
         let bytes = job.agent.options.context.budget().map_or(TRANSCRIPT_BYTES, |tokens| 2 * tokens as usize);
-        let (summary, _) =
-            job.consult(role, SUMMARISE, transcript(&earlier.collect::<Vec<_>>(), bytes)).await?;
-        if summary.is_empty() {
-            return Err(Error::new(
-                Code::UPSTREAM,
-                "The model gave no summary, so the history is as it was.",
-            ));
-        }
+        let summary = summarise(job, role, "", self.summary.as_deref(), &self.turns[..cut], bytes).await?;
         self.goal.0.clear();
         self.fold_away(cut, summary.clone());
         Ok(Some(summary))

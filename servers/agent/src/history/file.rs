@@ -2,6 +2,7 @@
 
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use common::{Code, Error, Members, Result, durable};
 use model::{Image, Opaque, Step, ToolCall, ToolResult, Turn};
@@ -9,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::History;
+use super::turn_log::{Base, TurnLog};
 use crate::custom::files;
 
 const VERSION: u32 = 1;
@@ -62,6 +64,10 @@ pub struct Conversation {
     /// With its lock. Without one, the conversation is only in memory.
     file: Option<(PathBuf, File)>,
     stored: Stored,
+    /// Whether `stored` has something that the file lacks.
+    is_unsaved: bool,
+    /// Whether the file was made only for a turn's log to stand beside, and holds nothing yet.
+    is_placeholder: bool,
 }
 
 fn unusable(path: &Path, code: Code, why: impl std::fmt::Display) -> Error {
@@ -87,13 +93,32 @@ impl Conversation {
             Conversation::read(path)?;
         }
         let lock = Conversation::lock(path)?;
-        Ok(Conversation { file: Some((path.to_owned(), lock)), ..Conversation::read(path)? })
+        let mut conversation =
+            Conversation { file: Some((path.to_owned(), lock)), ..Conversation::read(path)? };
+        if conversation.is_unsaved {
+            conversation.write()?;
+        }
+        Ok(conversation)
     }
 
-    /// A copy in memory.
+    /// A copy in memory, with the turn that a process has left unfinished.
     pub fn read(path: &Path) -> Result<Conversation> {
-        let text = if path.exists() { files::text_within(path, MAX_BYTES)? } else { String::new() };
-        Conversation::parse(&text, path)
+        if !path.exists() {
+            return Ok(Conversation::default());
+        }
+        let mut conversation = Conversation::parse(&files::text_within(path, MAX_BYTES)?, path)?;
+        let recovered = TurnLog::recover(path, &conversation.base()).map_err(|error| {
+            let log = files::shown(&TurnLog::path_of(path));
+            unusable(path, Code::UNREADABLE, format!("is left as it is, since {log} cannot be read: {error}"))
+        })?;
+        if !recovered.is_empty() {
+            conversation.extend(recovered);
+        }
+        Ok(conversation)
+    }
+
+    fn base(&self) -> Base {
+        Base { messages: self.stored.c.len(), updated_at: self.stored.updated_at.clone() }
     }
 
     /// `path` is for messages.
@@ -112,7 +137,7 @@ impl Conversation {
         let stored = Stored::deserialize(if whole.is_array() { json!({"c": whole}) } else { whole })
             .map_err(damaged)?;
         stored.c.iter().try_for_each(|message| Message::deserialize(message).map(drop)).map_err(damaged)?;
-        Ok(Conversation { file: None, stored })
+        Ok(Conversation { stored, ..Conversation::default() })
     }
 
     /// To carry on from.
@@ -134,6 +159,11 @@ impl Conversation {
         self.file.as_ref().map(|(path, _)| &**path)
     }
 
+    /// Gives up the conversation, and keeps other processes out of its file.
+    pub fn into_lock(self) -> Option<File> {
+        self.file.map(|(_, lock)| lock)
+    }
+
     pub fn keep_at(&mut self, path: PathBuf) -> Result<()> {
         let lock = Conversation::lock(&path)?;
         self.file = Some((path, lock));
@@ -144,6 +174,7 @@ impl Conversation {
     pub fn replace(&mut self, turns: Vec<Turn>) {
         let c = turns.into_iter().flat_map(messages).map(|message| json!(message)).collect();
         self.stored = Stored { version: VERSION, c, ..Stored::default() };
+        self.is_unsaved = true;
     }
 
     /// Every turn, also those that are folded away.
@@ -159,19 +190,51 @@ impl Conversation {
         self.stored.updated_at.as_ref()?.as_str()?.parse::<jiff::Timestamp>().ok()?.try_into().ok()
     }
 
+    /// Has `history` log the coming turn beside the file, until the next [`Conversation::save`].
+    pub fn begin_turn(&mut self, history: &mut History, goal: &str) -> Result<()> {
+        let Some(path) = self.path().map(Path::to_owned) else { return Ok(()) };
+        // A log counts only beside the file that it continues, so that deleting a conversation deletes all of it.
+        let is_missing = !path.exists();
+        if is_missing || self.is_unsaved {
+            self.stored.version = VERSION;
+            self.write()?;
+            self.is_placeholder = is_missing && self.stored.c.is_empty();
+        }
+        let log = TurnLog::create(&path, self.base(), goal, &history.carried)
+            .map_err(|error| unusable(&path, Code::UNAVAILABLE, format!("cannot be written: {error}")))?;
+        history.log = Some(Arc::new(log));
+        Ok(())
+    }
+
+    fn extend(&mut self, turns: Vec<Turn>) {
+        let now = Value::from(format!("{:.3}", jiff::Timestamp::now()));
+        let stored = &mut self.stored;
+        stored.c.extend(turns.into_iter().flat_map(messages).map(|message| json!(message)));
+        stored.version = VERSION;
+        stored.created_at.get_or_insert_with(|| now.clone());
+        stored.u = Some(now.clone());
+        stored.updated_at = Some(now);
+        self.is_unsaved = true;
+    }
+
     /// Adds the turns since the last save.
     pub fn save(&mut self, history: &mut History, goal: &str, answer: Option<&str>) -> Result<()> {
+        let was_logged = history.log.take().is_some();
+        let was_placeholder = std::mem::take(&mut self.is_placeholder);
         let new = history.journal.as_mut().map(std::mem::take).unwrap_or_default();
         let is_folded =
             self.stored.compacted.as_ref().map_or(0, |compacted| compacted.turns) == history.folded;
         if new.is_empty() && is_folded {
+            if let Some(path) = self.path().filter(|_| was_logged) {
+                let _ = std::fs::remove_file(TurnLog::path_of(path));
+                if was_placeholder {
+                    let _ = std::fs::remove_file(path);
+                }
+            }
             return Ok(());
         }
-        let (stored, now) = (&mut self.stored, Value::from(format!("{:.3}", jiff::Timestamp::now())));
-        stored.c.extend(new.into_iter().flat_map(messages).map(|message| json!(message)));
-        stored.version = VERSION;
-        stored.created_at.get_or_insert_with(|| now.clone());
-        (stored.u, stored.updated_at) = (Some(now.clone()), Some(now));
+        self.extend(new);
+        let stored = &mut self.stored;
         stored.last = answer
             .map(|answer| json!({"goal": goal, "result": answer, "original": answer}))
             .or(stored.last.take());
@@ -180,10 +243,14 @@ impl Conversation {
         self.write()
     }
 
-    pub fn write(&self) -> Result<()> {
+    /// Replaces the file, which makes the log of a turn stale.
+    pub fn write(&mut self) -> Result<()> {
         let Some(path) = self.path() else { return Ok(()) };
         let text = serde_json::to_string_pretty(&self.stored).map_err(Error::internal)?;
-        files::write(path, &text, durable::Access::Private)
+        files::write(path, &text, durable::Access::Private)?;
+        let _ = std::fs::remove_file(TurnLog::path_of(path));
+        self.is_unsaved = false;
+        Ok(())
     }
 }
 

@@ -3,11 +3,15 @@
 mod archive;
 mod exchanges;
 mod file;
+mod images;
 mod lookup;
 mod outline;
 mod room;
+mod summary;
+mod turn_log;
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use common::text::clip;
 use model::{Step, Turn};
@@ -16,8 +20,10 @@ use serde_json::{Value, json};
 pub use self::archive::Archive;
 pub use self::exchanges::{Exchange, Fate};
 pub use self::file::{Conversation, Message, text_of, turns_of};
+pub use self::images::ImageFilter;
 pub use self::lookup::Lookup;
 pub use self::room::{ContextOptions, Room};
+pub use self::turn_log::TurnLog;
 use crate::reply::{self, Protocol};
 
 pub const NO_ANSWER: &str = "No answer was reached.";
@@ -43,6 +49,16 @@ pub struct History {
     /// What was done for the goal before the caller ran its own tools.
     carried: Vec<Turn>,
     vm: Option<archive::Vm>,
+    /// Where the running turn is written ahead of the conversation's file.
+    log: Option<Arc<TurnLog>>,
+    pub images: ImageFilter,
+}
+
+/// The text of the turn that states a goal.
+fn goal_turn_text(goal: &str, notes: &[String]) -> String {
+    let today = format!("Today is {}.", jiff::ZonedDateTime::now().strftime("%A, %Y-%m-%d"));
+    let context = [today].into_iter().chain(notes.iter().cloned()).collect::<Vec<_>>().join("\n\n");
+    format!("{goal}{CONTEXT}{context}\n</context>")
 }
 
 impl History {
@@ -57,14 +73,20 @@ impl History {
     }
 
     pub fn begin(&mut self, goal: &str, notes: &[String]) {
-        let today = format!("Today is {}.", jiff::ZonedDateTime::now().strftime("%A, %Y-%m-%d"));
-        let context = [today].into_iter().chain(notes.iter().cloned()).collect::<Vec<_>>().join("\n\n");
-        self.goal = (format!("{goal}{CONTEXT}{context}\n</context>"), self.folded + self.turns.len());
+        self.goal = (goal_turn_text(goal, notes), self.folded + self.turns.len());
+        self.images.reset();
         self.push(Turn::User(self.goal.0.clone()));
         std::mem::take(&mut self.carried).into_iter().for_each(|turn| self.push(turn));
     }
 
+    pub fn log(&self) -> Option<Arc<TurnLog>> {
+        self.log.clone()
+    }
+
     fn push(&mut self, turn: Turn) {
+        if let Some(log) = &self.log {
+            log.turn(&turn);
+        }
         self.journal.iter_mut().for_each(|journal| journal.push(turn.clone()));
         self.vm.iter().for_each(|vm| vm.archive.add(turn.clone()));
         self.turns.push(turn);
@@ -131,18 +153,6 @@ impl History {
         self.turns.iter_mut().filter_map(|turn| if let Turn::Model(step) = turn { Some(step) } else { None })
     }
 
-    /// Whether there were any.
-    pub fn drop_images(&mut self) -> bool {
-        let results = self.steps_mut().flat_map(|step| &mut step.calls).map(|(_, result)| result);
-        let dropped = results.filter(|result| !result.images.is_empty()).map(|result| {
-            result.images.clear();
-            result.text += "\n(An image came with it, which you cannot be shown.)";
-        });
-        let of_results = dropped.count();
-        let shown = self.turns.iter_mut().filter(|turn| matches!(turn, Turn::Shown(_)));
-        of_results + shown.map(|turn| *turn = Turn::User(UNSEEN.to_owned())).count() > 0
-    }
-
     /// The best answer when the model gives none.
     pub fn last_findings(&self) -> String {
         let found = self.steps().flat_map(|step| &step.calls).rfind(|(_, result)| !result.is_error);
@@ -173,8 +183,8 @@ impl History {
     }
 }
 
-/// Long texts are cut to equal shares. If that is not enough, the start is left out.
-fn transcript(turns: &[Turn], bytes: usize) -> String {
+/// Each message, call and result of `turns`, whole, with its speaker.
+fn transcript_lines(turns: &[Turn]) -> Vec<String> {
     let mut lines = Vec::new();
     for turn in turns {
         match turn {
@@ -193,6 +203,12 @@ fn transcript(turns: &[Turn], bytes: usize) -> String {
             }
         }
     }
+    lines
+}
+
+/// Long texts are cut to equal shares. If that is not enough, the start is left out.
+fn transcript(turns: &[Turn], bytes: usize) -> String {
+    let lines = transcript_lines(turns);
     let share = common::paging::fair_share(lines.iter().map(String::len).collect(), bytes);
     let text = lines.iter().map(|line| clip(line, share.max(MIN_SHARE_BYTES))).collect::<Vec<_>>().join("\n");
     common::text::suffix_bytes(&text, bytes + 4 * lines.len().min(100)).to_owned()

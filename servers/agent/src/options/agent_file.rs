@@ -70,7 +70,15 @@ pub fn read(given: &str) -> Result<Layer> {
                     home::folder().join("agents").display()
                 ))
             })?;
-            (files::text(&path)?, path.parent().unwrap_or(&path).to_owned(), files::shown(&path))
+            let mut text = files::text(&path)?;
+            // In a YAML file, `---` marks the start of the document, and needs no end.
+            if files::has_ending(&path, &["yaml", "yml"])
+                && text.trim_start().starts_with("---")
+                && files::front_matter(&text).is_err()
+            {
+                text += "\n---\n";
+            }
+            (text, path.parent().unwrap_or(&path).to_owned(), files::shown(&path))
         }
     };
     layer(&text, &folder).map_err(|problem| Error::option(format!("In {place}: {problem}")))

@@ -1,10 +1,10 @@
 //! What a reply means.
 
 mod actions;
-pub mod json;
 mod showing;
 
 use common::Members;
+pub use model::json;
 use model::{Finish, Reply, Step, ToolCall};
 use serde_json::Value;
 

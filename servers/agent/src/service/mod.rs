@@ -32,6 +32,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::web::{body, plain_reply, reply};
 use self::worker::WorkerOptions;
+use crate::approval::Signer;
 use crate::roster::Roster;
 use crate::shared::{Desk, Store, StoreOptions, Tasks};
 
@@ -275,6 +276,11 @@ impl Service {
         self.options.serverurl.as_ref().map_or_else(asked, |url| url.trim_end_matches('/').to_owned())
     }
 
+    /// All agents of a process have the same secret.
+    fn signer(&self) -> Option<&Signer> {
+        self.roster.agents[0].toolbox.approvals().signer.as_ref()
+    }
+
     fn max_timeout(&self) -> u64 {
         self.options.maxtimeout.unwrap_or(self.options.defaulttimeout.max(600_000))
     }
@@ -296,6 +302,11 @@ async fn decide(
     headers: HeaderMap,
     sent: Bytes,
 ) -> Response {
+    if let Some(Err(error)) = service.signer().map(|signer| signer.verify_decision(&id, &headers, &sent)) {
+        // The reason goes to the log alone, as it would help someone who is guessing.
+        tracing::warn!("A decision is refused. {error}");
+        return reply(StatusCode::UNAUTHORIZED, &json!({"error": "A decision needs a valid signature."}));
+    }
     let decided = async {
         let decision = body(&sent)?;
         Desk::decide(&service.tasks.store, &service.caller(&web::headers(&headers)), &id, &decision).await?;

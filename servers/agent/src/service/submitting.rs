@@ -24,6 +24,8 @@ pub struct Order {
     pub goal: String,
     pub notes: Vec<String>,
     pub context: Option<String>,
+    /// A2A's `messageId`.
+    pub message_id: Option<String>,
     pub seconds: Option<f64>,
     /// It may hold `args`, `limits`, and the agent's name as `agent` or `skillId`.
     pub metadata: Members,
@@ -47,7 +49,7 @@ impl Service {
     }
 
     pub(super) async fn submit(&self, headers: &Headers, order: Order) -> Result<Task> {
-        let Order { goal, notes, context, seconds, mut metadata } = order;
+        let Order { goal, notes, context, message_id, seconds, mut metadata } = order;
         let sizes = [
             ("A goal", goal.len() + notes.iter().map(String::len).sum::<usize>(), MAX_GOAL_BYTES),
             ("`metadata`", json_size(&metadata), MAX_METADATA_BYTES),
@@ -73,6 +75,7 @@ impl Service {
             caller: self.caller(headers),
             labels: self.labels(headers),
             context: context.filter(|id| !id.is_empty()),
+            message_id: message_id.filter(|id| !id.is_empty()),
             headers: headers.clone(),
             timeout: Duration::from_millis(asked.min(self.max_timeout())),
             metadata,

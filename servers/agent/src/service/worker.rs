@@ -223,6 +223,7 @@ impl Handed {
             goal: self.goal,
             notes: notes.unwrap_or_default(),
             context: None,
+            message_id: None,
             seconds: self.timeout,
             metadata,
         })

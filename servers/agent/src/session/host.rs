@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use common::connect::{self, Identity, Listing};
-use common::{Call, Code, Error, Members, Result};
+use common::{Call, Code, Error, Members, Result, launch};
 use parking_lot::Mutex;
-use proxy_server::{Called, Hub, Onward, Subject};
+use proxy_server::{Called, Hub, Onward, Subject, is_error, texts};
 use serde_json::{Value, json};
 
 use super::{SessionOptions, Settings, Visuals};
@@ -13,7 +13,7 @@ use crate::agent::Agent;
 use crate::memory::USUAL_SESSION;
 use crate::models::Role;
 use crate::options::AgentOptions;
-use crate::tools::{self, Policy};
+use crate::tools::{self, Policy, names};
 
 const WIKI_OPS: &str = "wiki-ops";
 const MAX_GUESTS: usize = 20;
@@ -29,6 +29,11 @@ pub struct Host {
     pub(super) agent: Agent,
     /// Servers that the model does not get, each by its id and in a hub of its own.
     guests: Mutex<Vec<(String, Arc<Hub>)>>,
+}
+
+/// How a tool that only reads is listed, for what passes the gate without being a tool.
+fn read_only_listing() -> Value {
+    json!({"annotations": {"readOnlyHint": true}})
 }
 
 impl Host {
@@ -158,9 +163,46 @@ impl Host {
         }
     }
 
-    /// The result of a tool of one of our own servers, for a command.
+    /// [`Host::call`] for a tool of one of our own servers, with its result as a value.
     pub async fn ask(&self, server: &str, tool: &str, arguments: Value, call: &Call) -> Result<Value> {
-        self.hub_of(server)?.ask(server, tool, arguments, call).await
+        let arguments = arguments.as_object().cloned().unwrap_or_default();
+        let result = self.call(server, tool, arguments, call).await?;
+        let value: Value =
+            serde_json::from_str(texts(&result).next().unwrap_or_default()).unwrap_or_default();
+        if is_error(&result) {
+            return Err(Error::new(Code::UPSTREAM, value["message"].as_str().unwrap_or("The tool failed.")));
+        }
+        Ok(value)
+    }
+
+    /// The wiki's `context`. It passes no gate, for a change of mounts has passed it with the same call already.
+    pub(super) async fn check_wiki(&self, call: &Call) -> Result<Value> {
+        self.hub_of("wiki")?.ask("wiki", "context", json!({}), call).await
+    }
+
+    /// Passes what a person does with a server, other than calling a tool, through the gate under `name`.
+    pub(super) async fn gated(
+        &self,
+        connection: &str,
+        name: &str,
+        arguments: Members,
+        call: &Call,
+        onward: Onward<'_>,
+    ) -> Result<Members> {
+        let server = self.built_in_server(connection, call).await?;
+        // Whether a job may write is decided by the options that it is started with.
+        let listed = read_only_listing();
+        let subject = Subject { connection, server, name, listed: &listed };
+        Ok(self.agent.toolbox.pass_for_a_person(subject, arguments, call, onward).await?.result)
+    }
+
+    /// Which of this program's servers is behind a connection, or else an empty text.
+    async fn built_in_server(&self, connection: &str, call: &Call) -> Result<&'static str> {
+        if self.is_child(connection) || connection == WIKI_OPS {
+            return Ok(launch::server_named(connection).unwrap_or_default());
+        }
+        let identity = self.identity(connection, call).await?;
+        Ok(identity.name().strip_prefix("mini-a-").and_then(launch::server_named).unwrap_or_default())
     }
 
     /// The limits on what a model does with the memory are not for the person whose memory it is.
@@ -172,7 +214,7 @@ impl Host {
         Ok(self.hub_of(server)?.connection(server, call).await?.identity.clone())
     }
 
-    /// Of tools, those that the policy and the filters leave.
+    /// What the policy and the filters leave of a server's tools, resources or prompts.
     pub async fn list(&self, server: &str, listing: Listing, call: &Call) -> Result<Vec<Value>> {
         let hub = self.hub_of(server)?;
         let connection = hub.connection(server, call).await?;
@@ -180,8 +222,9 @@ impl Host {
             let tools = hub.settle(|id| id == server, call).await?.into_iter().flat_map(|own| own.tools);
             return Ok(tools.map(|found| found.tool.listed.clone()).collect());
         }
+        let may_read = listing == Listing::Tools || self.may_read(server, listing, call).await?;
         match listing {
-            _ if !connection.identity.offers(listing) => Ok(Vec::new()),
+            _ if !may_read || !connection.identity.offers(listing) => Ok(Vec::new()),
             Listing::Tools => connection.list(listing, call).await.map_err(|failure| failure.error),
             // A wiki has a resource for each page.
             _ => connection
@@ -190,6 +233,14 @@ impl Host {
                 .map(|(items, _)| items)
                 .map_err(|failure| failure.error),
         }
+    }
+
+    /// Whether the policy lets a person read the server's resources or prompts.
+    async fn may_read(&self, connection: &str, listing: Listing, call: &Call) -> Result<bool> {
+        let name = if listing == Listing::Prompts { names::GET_PROMPT } else { names::READ_RESOURCE };
+        let server = self.built_in_server(connection, call).await?;
+        let subject = Subject { connection, server, name, listed: &read_only_listing() };
+        Ok(self.agent.toolbox.policy().allows(subject, true))
     }
 
     /// The pages of all its tools, before their schemas are mended for a model.
@@ -218,11 +269,18 @@ impl Host {
     }
 
     pub async fn resource(&self, server: &str, uri: &str, call: &Call) -> Result<Members> {
-        self.request(server, "resources/read", json!({"uri": uri}), call).await
+        self.read(server, names::READ_RESOURCE, json!({"uri": uri}), call).await
     }
 
     pub async fn prompt(&self, server: &str, name: &str, arguments: Members, call: &Call) -> Result<Members> {
-        self.request(server, "prompts/get", json!({"name": name, "arguments": arguments}), call).await
+        self.read(server, names::GET_PROMPT, json!({"name": name, "arguments": arguments}), call).await
+    }
+
+    async fn read(&self, server: &str, method: &str, params: Value, call: &Call) -> Result<Members> {
+        let onward: Onward = Box::new(|params| {
+            Box::pin(async move { self.request(server, method, params.into(), call).await.map(Called::of) })
+        });
+        self.gated(server, method, params.as_object().cloned().unwrap_or_default(), call, onward).await
     }
 
     async fn request(&self, server: &str, method: &str, params: Value, call: &Call) -> Result<Members> {

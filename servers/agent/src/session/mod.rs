@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use common::launch::Prepare;
 use common::options::Unsupported;
-use common::{Call, Members, Result, random};
+use common::{Call, Code, Members, Result, random};
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -24,14 +24,16 @@ pub use self::host::Host;
 pub use self::relay::{Note, PlanItem, Seen, ShowOptions, Watcher};
 use self::relay::{Relay, Tally};
 pub use self::settings::Settings;
-pub use self::shelf::{Kept, Retention, Shelf};
+pub use self::shelf::{Kept, Received, Retention, Shelf};
 use self::subtasks::Subtasks;
+pub use crate::asking::{is_confirmation, wait_for_quiet};
 use crate::goal::Goal;
-use crate::history::{Conversation, History};
+use crate::history::{Conversation, History, TurnLog};
 pub use crate::history::{Exchange, Fate};
 use crate::options;
 use crate::roster::RosterOptions;
 use crate::seat::Origin;
+pub use crate::signals::stop_signal;
 pub use crate::visuals::Visuals;
 
 pub const PREPARE: Prepare = options::prepare;
@@ -66,6 +68,32 @@ pub struct Session {
     written: Vec<String>,
     /// Other sessions have the same agent.
     is_sharing: bool,
+}
+
+/// Copies an answer into the turn's log as it is shown, so that a crash keeps what the person has read.
+struct LoggingWatcher<'w> {
+    watcher: &'w dyn Watcher,
+    log: Option<Arc<TurnLog>>,
+}
+
+impl Watcher for LoggingWatcher<'_> {
+    fn see(&self, seen: Seen) {
+        match (&self.log, &seen) {
+            (Some(log), Seen::Text(piece)) => log.text(piece),
+            // A notice amid an answer means that the answer is begun again.
+            (Some(log), Seen::Note(Note::Notice, _)) => log.withdraw_text(),
+            _ => {}
+        }
+        self.watcher.see(seen);
+    }
+
+    fn draws_charts(&self) -> bool {
+        self.watcher.draws_charts()
+    }
+
+    fn draw(&self, chart: &Members) -> Result<()> {
+        self.watcher.draw(chart)
+    }
 }
 
 impl Session {
@@ -164,11 +192,20 @@ impl Session {
         goal.state = self.state.clone().or(goal.state);
         goal.notes = self.subtasks.notes();
         self.history.show(images);
-        let relay = Relay::new(watcher, self.settings.read()?, &host.agent.record, &self.tally);
+        let show_options = self.settings.read()?;
+        let logged = self.claim_file().and_then(|()| self.conversation.begin_turn(&mut self.history, &text));
+        if let Err(error) = logged {
+            tracing::warn!("This turn is saved only when it ends. {error}");
+        }
+        let logging = LoggingWatcher { watcher, log: self.history.log() };
+        let relay = Relay::new(&logging, show_options, &host.agent.record, &self.tally);
         let outcome = host.agent.work(goal, &mut self.history, &relay, call).await;
         if let Err(error) = &outcome
             && !relay.has_answered()
         {
+            if error.code == Code::CANCELLED {
+                self.history.keep_goal(&text);
+            }
             self.history.break_off(&relay.into_unfinished(), error);
         }
         let ending =

@@ -12,7 +12,7 @@ use serde::Deserialize;
 
 use super::Message;
 use crate::custom::files;
-use crate::history::{Conversation, Exchange};
+use crate::history::{Conversation, Exchange, TurnLog};
 
 const MAX_ID_BYTES: usize = 128;
 const TITLE_CHARS: usize = 100;
@@ -32,6 +32,16 @@ pub struct Kept {
     pub id: String,
     pub path: PathBuf,
     pub changed: SystemTime,
+}
+
+/// How another copy of a conversation stands to the one on a shelf.
+pub enum Received {
+    /// The copy has replaced the shelf's.
+    Taken,
+    /// The shelf's has all of the copy, and more.
+    Behind,
+    /// Each has turns that the other lacks.
+    Forked,
 }
 
 pub struct Shelf {
@@ -92,7 +102,10 @@ impl Shelf {
     pub fn list(&self) -> Result<Vec<Kept>> {
         let kept = |path: PathBuf| {
             let id = Shelf::id_in(path.file_name()?.to_str()?)?.to_owned();
-            Some(Kept { id, changed: path.metadata().ok()?.modified().ok()?, path })
+            let modified = |path: &Path| path.metadata().ok()?.modified().ok();
+            let saved = modified(&path)?;
+            let logged = modified(&path.with_added_extension(TurnLog::EXTENSION));
+            Some(Kept { id, changed: logged.map_or(saved, |logged| logged.max(saved)), path })
         };
         let mut all: Vec<_> = files::listing(&self.folder)?.into_iter().filter_map(kept).collect();
         all.sort_by_key(|kept| std::cmp::Reverse(kept.changed));
@@ -121,26 +134,38 @@ impl Shelf {
         title
     }
 
-    /// Takes `bytes` for that conversation if they carry on from what is here, or if that `is_expendable`. Whether it
-    /// did. It fails if the conversation is in use.
-    pub fn receive(&self, id: &str, bytes: &[u8], is_expendable: bool) -> Result<bool> {
+    /// Takes `bytes` for that conversation if they carry on from what is here, or if that `is_expendable`. It
+    /// fails if the conversation is in use.
+    pub fn receive(&self, id: &str, bytes: &[u8], is_expendable: bool) -> Result<Received> {
         let (path, text) = (self.path(id), String::from_utf8_lossy(bytes));
         let other = Conversation::parse(&text, &path)?;
-        let _lock = make_room_for(&path).and_then(|()| Conversation::lock(&path))?;
-        if !is_expendable && !other.starts_with(&Conversation::read(&path)?) {
-            return Ok(false);
-        }
+        make_room_for(&path)?;
+        // Opening it moves an unfinished turn into the file, and no other copy can have that turn.
+        let has_log = TurnLog::path_of(&path).exists();
+        let _lock = if is_expendable && !has_log {
+            Conversation::lock(&path)?
+        } else {
+            let local = Conversation::open(&path)?;
+            if !other.starts_with(&local) {
+                return Ok(if local.starts_with(&other) { Received::Behind } else { Received::Forked });
+            }
+            local.into_lock().ok_or_else(|| Error::internal("an open conversation has no lock"))?
+        };
         files::write(&path, &text, durable::Access::Private)?;
         // The order of the list and the retention go by it.
         let file = std::fs::File::options().write(true).open(&path).ok();
         file.zip(other.changed()).into_iter().for_each(|(file, changed)| _ = file.set_modified(changed));
-        Ok(true)
+        Ok(Received::Taken)
     }
 
     /// Gives a conversation another id, so that its own is free.
     pub fn rename(&self, id: &str, new: &str) -> Result<()> {
         let (path, _lock) = (self.path(id), Conversation::lock(&self.path(id))?);
-        std::fs::rename(&path, self.path(new)).map_err(|error| {
+        let log = TurnLog::path_of(&path);
+        let moved = std::fs::rename(&path, self.path(new)).and_then(|()| {
+            if log.exists() { std::fs::rename(&log, TurnLog::path_of(&self.path(new))) } else { Ok(()) }
+        });
+        moved.map_err(|error| {
             Error::new(Code::UNAVAILABLE, format!("{} cannot be moved: {error}.", files::shown(&path)))
         })
     }
@@ -152,6 +177,7 @@ impl Shelf {
             return Ok(());
         }
         let _lock = Conversation::lock(&path)?;
+        let _ = std::fs::remove_file(TurnLog::path_of(&path));
         std::fs::remove_file(&path).map_err(|error| {
             Error::new(Code::UNAVAILABLE, format!("{} cannot be deleted: {error}.", files::shown(&path)))
         })?;

@@ -34,6 +34,8 @@ pub struct Submission {
     pub caller: String,
     pub labels: Members,
     pub context: Option<String>,
+    /// The caller's name for the request. One that comes again gets the task that it started the first time.
+    pub message_id: Option<String>,
     pub headers: Headers,
     pub timeout: Duration,
     pub metadata: Members,
@@ -43,6 +45,21 @@ struct Running {
     tasks: Arc<Tasks>,
     caller: String,
     id: String,
+    claim: String,
+}
+
+/// `existing`, if `repeat` asks for the same work. `names_context` says whether its caller chose the context.
+fn repeated(existing: Task, repeat: &Task, names_context: bool) -> Result<Task> {
+    let is_same = existing.goal == repeat.goal
+        && existing.agent == repeat.agent
+        && (!names_context || existing.context == repeat.context);
+    if !is_same {
+        return Err(Error::argument(format!(
+            "Another message with this `messageId` has started the task {}. Give each message an id of its own.",
+            existing.id
+        )));
+    }
+    Ok(existing)
 }
 
 impl Tasks {
@@ -52,17 +69,15 @@ impl Tasks {
         submission: Submission,
         make: impl FnOnce(Origin) -> Result<Goal>,
     ) -> Result<Task> {
-        let Submission { agent, caller, labels, context, headers, timeout, metadata } = submission;
-        self.store.check_room()?;
-        let busy = || {
-            Error::new(Code::BUSY, format!("{} tasks are running or queued. Retry shortly.", self.capacity))
+        let Submission { agent, caller, labels, context, message_id, headers, timeout, metadata } =
+            submission;
+        let names_context = context.is_some();
+        // With an id that follows from the message's, creating the record decides which request runs, on any replica.
+        let id = match &message_id {
+            Some(message_id) => crate::digest(["message", &caller, message_id]),
+            None => random::handle()?,
         };
-        let place = self.places.clone().try_acquire_owned().map_err(|_| busy())?;
-        let earlier = match &context {
-            Some(context) => self.list(&caller, Some(context), MAX_EARLIER).await?,
-            None => Vec::new(),
-        };
-        let (id, context) = (random::handle()?, context.map_or_else(random::handle, Ok)?);
+        let context = context.map_or_else(random::handle, Ok)?;
         let ((sender, news), session) = (mpsc::unbounded_channel(), crate::digest([&*caller, &context]));
         let feed = Feed { sender, streams: true };
         let desk = Desk {
@@ -83,12 +98,29 @@ impl Tasks {
             agent: agent.card.id.clone(),
             goal: goal.text.clone(),
             replica: self.store.replica.clone(),
+            claim: random::handle()?,
             created: crate::now(),
             active: crate::now(),
             id: id.clone(),
             context,
             metadata,
             ..Task::default()
+        };
+        if message_id.is_some() {
+            match self.get(&caller, &id).await {
+                Err(error) if error.code == Code::NOT_FOUND => {}
+                existing => return repeated(existing?, &task, names_context),
+            }
+        }
+        self.store.check_room()?;
+        let busy = || {
+            Error::new(Code::BUSY, format!("{} tasks are running or queued. Retry shortly.", self.capacity))
+        };
+        let place = self.places.clone().try_acquire_owned().map_err(|_| busy())?;
+        let earlier = if names_context {
+            self.list(&caller, Some(&task.context), MAX_EARLIER).await?
+        } else {
+            Vec::new()
         };
         let exchanges = earlier
             .into_iter()
@@ -97,30 +129,41 @@ impl Tasks {
         let turns = exchanges
             .flat_map(|(goal, text)| [Turn::User(goal), Turn::Model(Step { text, ..Step::default() })]);
         let history = History::of(turns.collect(), Vec::new());
-        let (running, kept) = (Running { tasks: self.clone(), caller, id }, task.clone());
+        let running = Running { tasks: self.clone(), caller: caller.clone(), id, claim: task.claim.clone() };
+        let kept = task.clone();
         // A caller that hangs up must not leave a task on record that nobody runs.
         let (told, recorded) = tokio::sync::oneshot::channel();
         tokio::spawn(async move {
             let outcome = running.record(&kept).await;
-            let is_recorded = outcome.is_ok();
-            let _ = told.send(outcome);
-            if is_recorded {
-                running.attend(&agent, goal, history, (feed, news), headers, timeout).await;
-            } else {
-                running.finish(Stage::Failed, Some("It could not be recorded.".to_owned()), None).await;
+            let _ = told.send(outcome.clone());
+            match outcome {
+                Ok(true) => running.attend(&agent, goal, history, (feed, news), headers, timeout).await,
+                Ok(false) => {}
+                Err(_) => {
+                    running.finish(Stage::Failed, Some("It could not be recorded.".to_owned()), None).await
+                }
             }
             drop(place);
         });
-        recorded.await.map_err(Error::internal)?.map(|()| task)
+        if recorded.await.map_err(Error::internal)?? {
+            return Ok(task);
+        }
+        repeated(self.get(&caller, &task.id).await?, &task, names_context)
     }
 }
 
 impl Running {
-    async fn record(&self, task: &Task) -> Result<()> {
+    /// Returns false if another request with the same message id has come first.
+    async fn record(&self, task: &Task) -> Result<bool> {
         let (store, life) = (&self.tasks.store, self.tasks.life(Stage::Queued));
-        store.create(&key("task", &self.caller, &self.id), task, life).await?;
+        if !store.create(&key("task", &self.caller, &self.id), task, life).await? {
+            return Ok(false);
+        }
+        // The events of an expired task with the same message id may have outlived it.
+        store.delete(&key("news", &self.caller, &self.id)).await?;
         store.enlist(&index(&self.caller, None), &self.id, life).await?;
-        store.enlist(&index(&self.caller, Some(&task.context)), &self.id, life).await
+        store.enlist(&index(&self.caller, Some(&task.context)), &self.id, life).await?;
+        Ok(true)
     }
 
     async fn attend(
@@ -252,8 +295,11 @@ impl Running {
             tracing::warn!("A task has ended as {}: {}", stage.name(), common::credentials::redact(why))
         });
         let end = |task: &mut Task| {
-            task.end(stage, error.clone());
-            task.answer.clone_from(&answer);
+            // After a failure to record it, the task on record may be another request's.
+            if task.claim == self.claim {
+                task.end(stage, error.clone());
+                task.answer.clone_from(&answer);
+            }
         };
         while is_away(self.tasks.edit(&self.caller, &self.id, end).await) {
             sleep(POLL).await;

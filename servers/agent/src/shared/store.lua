@@ -5,6 +5,8 @@ if op == "get" then
   return redis.call("GET", key)
 elseif op == "items" then
   return redis.call("LRANGE", key, ARGV[3], -1)
+elseif op == "delete" then
+  return redis.call("DEL", key)
 elseif op == "set" then
   redis.call("SET", key, ARGV[3])
 elseif op == "swap" then

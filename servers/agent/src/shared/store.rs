@@ -67,35 +67,53 @@ pub struct Store {
     bells: [Notify; BELLS],
 }
 
-/// A text is a list of one.
 #[derive(Default)]
 struct Memory {
-    lists: HashMap<String, (Vec<String>, Option<Instant>)>,
+    lists: HashMap<String, List>,
     bytes: usize,
+}
+
+/// A text is a list of one.
+#[derive(Default)]
+struct List {
+    items: Vec<String>,
+    /// The size of `items`, kept as they change so that an append need not read them.
+    bytes: usize,
+    expires: Option<Instant>,
+}
+
+impl List {
+    fn has_expired(&self) -> bool {
+        self.expires.is_some_and(|end| end <= Instant::now())
+    }
 }
 
 impl Memory {
     fn read(&self, key: &str) -> &[String] {
-        let live = self.lists.get(key).filter(|(_, end)| end.is_none_or(|end| end > Instant::now()));
-        live.map_or(&[], |(list, _)| list)
+        self.lists.get(key).filter(|list| !list.has_expired()).map_or(&[], |list| &list.items)
     }
 
-    fn change(&mut self, key: &str, life: Option<Duration>, edit: impl FnOnce(&mut Vec<String>)) {
-        let has_expired = self.read(key).is_empty();
-        let (list, end) = self.lists.entry(key.to_owned()).or_default();
-        let size = |list: &[String]| list.iter().map(String::len).sum::<usize>();
-        self.bytes -= size(list);
-        if has_expired {
-            list.clear();
+    fn remove(&mut self, key: &str) -> Vec<String> {
+        let Some(list) = self.lists.remove(key) else { return Vec::new() };
+        self.bytes -= list.bytes;
+        if list.has_expired() { Vec::new() } else { list.items }
+    }
+
+    fn append(&mut self, key: &str, life: Option<Duration>, items: Vec<String>) {
+        if self.lists.get(key).is_some_and(List::has_expired) {
+            self.remove(key);
         }
-        edit(list);
-        self.bytes += size(list);
-        *end = life.map(|life| Instant::now() + life);
+        let added: usize = items.iter().map(String::len).sum();
+        let list = self.lists.entry(key.to_owned()).or_default();
+        list.items.extend(items);
+        list.bytes += added;
+        list.expires = life.map(|life| Instant::now() + life);
+        self.bytes += added;
     }
 
     fn sweep(&mut self) {
-        let gone = self.lists.extract_if(|_, (_, end)| end.is_some_and(|end| end <= Instant::now()));
-        self.bytes -= gone.flat_map(|(_, (list, _))| list).map(|text| text.len()).sum::<usize>();
+        let expired = self.lists.extract_if(|_, list| list.has_expired());
+        self.bytes -= expired.map(|(_, list)| list.bytes).sum::<usize>();
     }
 }
 
@@ -222,14 +240,26 @@ impl Store {
         let is_swapped = self.run("swap", key, life, &[old, &new]).await?.unwrap_or_else(|| {
             let mut memory = self.memory.lock();
             let holds = memory.read(key).first().map_or("", String::as_str) == old;
-            holds.then(|| memory.change(key, life, |list| *list = vec![new])).is_some()
+            if holds {
+                memory.remove(key);
+                memory.append(key, life, vec![new]);
+            }
+            holds
         });
         self.bell(key).notify_waiters();
         Ok(is_swapped)
     }
 
-    pub async fn create(&self, key: &str, value: &impl Serialize, life: Option<Duration>) -> Result<()> {
-        self.swap(key, "", written(value)?, life).await.map(drop)
+    /// Returns false, and changes nothing, if the key holds another value already.
+    pub async fn create(&self, key: &str, value: &impl Serialize, life: Option<Duration>) -> Result<bool> {
+        self.swap(key, "", written(value)?, life).await
+    }
+
+    pub async fn delete(&self, key: &str) -> Result<()> {
+        if self.run::<bool>("delete", key, None, &[]).await?.is_none() {
+            self.memory.lock().remove(key);
+        }
+        Ok(())
     }
 
     /// The value as it then is. `edit` gives its new life, or `None` to leave it. It may run several times.
@@ -260,7 +290,7 @@ impl Store {
         let (items, length) = (items.iter().map(written).collect::<Result<Vec<_>>>()?, length.to_string());
         let words: Vec<_> = [&length].into_iter().chain(&items).map(String::as_str).collect();
         if self.run::<bool>("append", key, life, &words).await?.is_none() {
-            self.memory.lock().change(key, life, |list| list.extend(items));
+            self.memory.lock().append(key, life, items);
         }
         self.bell(key).notify_waiters();
         Ok(())
@@ -270,10 +300,12 @@ impl Store {
     pub async fn enlist(&self, key: &str, item: &str, life: Option<Duration>) -> Result<()> {
         let item = written(&item)?;
         if self.run::<bool>("enlist", key, life, &[&item, &MAX_LISTED.to_string()]).await?.is_none() {
-            self.memory.lock().change(key, life, |list| {
-                list.drain(..(list.len() + 1).saturating_sub(MAX_LISTED));
-                list.push(item);
-            });
+            let mut memory = self.memory.lock();
+            let mut list = memory.remove(key);
+            list.retain(|listed| *listed != item);
+            list.drain(..(list.len() + 1).saturating_sub(MAX_LISTED));
+            list.push(item);
+            memory.append(key, life, list);
         }
         Ok(())
     }
@@ -283,5 +315,24 @@ impl Store {
         let texts =
             texts.unwrap_or_else(|| self.memory.lock().read(key).get(from..).unwrap_or_default().to_vec());
         texts.iter().map(|text| read(text)).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_size_in_memory_follows_appends_removals_and_expiry() {
+        let mut memory = Memory::default();
+        memory.append("kept", None, vec!["ab".to_owned()]);
+        memory.append("kept", None, vec!["cde".to_owned()]);
+        memory.append("brief", Some(Duration::ZERO), vec!["1234".to_owned()]);
+        memory.append("brief", Some(Duration::ZERO), vec!["5".to_owned()]);
+        assert_eq!(memory.bytes, 6);
+        memory.sweep();
+        assert_eq!(memory.bytes, 5);
+        assert_eq!(memory.remove("kept"), ["ab", "cde"]);
+        assert_eq!(memory.bytes, 0);
     }
 }

@@ -42,6 +42,9 @@ pub struct Task {
     pub metadata: Members,
     pub stage: Stage,
     pub replica: String,
+    /// Names the request that made it, among those that came with the same message id.
+    #[serde(default)]
+    pub claim: String,
     pub created: u64,
     pub started: Option<u64>,
     pub active: u64,

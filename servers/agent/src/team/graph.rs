@@ -50,8 +50,29 @@ pub struct Book {
     /// The tasks of all plans. Of two with one id, the later counts.
     pub done: Vec<Finished>,
     planned: usize,
+    /// How many of the planned tasks belong to earlier attempts at the goal, which the coordinator no longer sees.
+    before_attempt: usize,
     /// By name.
     pub artifacts: IndexMap<String, String>,
+}
+
+impl Book {
+    /// Gives a new attempt at the goal its own budget of plans, and its own ids. Artifacts stay.
+    pub fn begin_attempt(&mut self) {
+        self.cycles = 0;
+        self.faults = 0;
+        self.before_attempt = self.planned;
+    }
+
+    /// The id of a task that was given none.
+    fn default_id(&self, number: usize) -> String {
+        (number - self.before_attempt).to_string()
+    }
+
+    /// This attempt's latest task with that id.
+    fn finished(&self, id: &str) -> Option<&Finished> {
+        self.done.iter().rfind(|done| done.id == id && done.number > self.before_attempt)
+    }
 }
 
 #[derive(Clone)]
@@ -101,7 +122,7 @@ impl Team {
                 .ok_or_else(|| Error::argument(format!("Each task needs a `worker`, one of: {}.", names())))?
                 .clone();
             Ok(Node {
-                id: planned.id.unwrap_or_else(|| number.to_string()),
+                id: planned.id.unwrap_or_else(|| book.default_id(number)),
                 number,
                 task: planned.task,
                 post,
@@ -113,7 +134,7 @@ impl Team {
         if let Some(twice) = nodes.iter().find(|node| !open.insert(&node.id)) {
             return Err(Error::argument(format!("Two tasks have the id {}.", quoted(&twice.id))));
         }
-        let is_known = |id: &&String| open.contains(id) || book.done.iter().any(|done| done.id == **id);
+        let is_known = |id: &&String| open.contains(id) || book.finished(id).is_some();
         if let Some(unknown) = nodes.iter().flat_map(|node| &node.needs).find(|id| !is_known(id)) {
             return Err(Error::argument(format!(
                 "A task depends on {}, and no task has that id.",
@@ -152,7 +173,7 @@ impl Team {
                 job.notice("The coordinator gave no usable plan, so the request is one task.");
                 let number = book.planned + 1;
                 vec![Node {
-                    id: number.to_string(),
+                    id: book.default_id(number),
                     number,
                     task: ledger.goal.clone(),
                     post: self.general.clone(),
@@ -247,8 +268,7 @@ fn assigned(job: &Job, ledger: &Ledger, node: &Node) -> Result<Assignment> {
         vec![format!("Your task is one part of this request: {}", clip(&ledger.goal, MAX_REQUEST_BYTES))];
     for id in &node.needs {
         let book = ledger.book.lock();
-        let answer =
-            book.done.iter().rfind(|done| done.id == *id).and_then(|done| done.progress.answer.as_ref());
+        let answer = book.finished(id).and_then(|done| done.progress.answer.as_ref());
         let answer = answer.ok_or_else(|| {
             Error::argument(format!("It did not run, since the task {} has no result.", quoted(id)))
         })?;

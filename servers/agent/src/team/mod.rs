@@ -59,6 +59,10 @@ impl Ledger {
     pub fn new(goal: &str) -> Ledger {
         Ledger { goal: goal.to_owned(), book: Mutex::default() }
     }
+
+    pub fn begin_attempt(&self) {
+        self.book.lock().begin_attempt();
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -10,7 +10,7 @@ use crate::goal::Ending;
 use crate::history::{Archive, History};
 use crate::job::Job;
 use crate::plan::{Planner, StepUpdate};
-use crate::team::Ledger;
+use crate::team::{ASKS_BACK, Ledger};
 
 pub struct Board {
     state: Mutex<Members>,
@@ -37,6 +37,12 @@ impl Board {
     /// The state, and the calls for the caller to make.
     pub fn into_parts(self) -> (Members, Vec<ToolCall>) {
         (self.state.into_inner(), self.handover.into_inner())
+    }
+
+    /// Forgets what only held for the last attempt at the goal, whose history the next one does not have.
+    pub fn begin_attempt(&self) {
+        self.ledger.begin_attempt();
+        self.state.lock().shift_remove(ASKS_BACK);
     }
 
     pub fn lend_archive(&self, archive: Option<Archive>) {

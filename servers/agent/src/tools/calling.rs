@@ -1,5 +1,6 @@
 //! From a model's calls to their results.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use common::paging::DEFAULT_REPLY_BYTES;
@@ -19,6 +20,7 @@ use super::{Board, Offer, Scratchpad};
 use crate::crew;
 use crate::durable::Entry;
 use crate::events::Event;
+use crate::history::TurnLog;
 use crate::job::Job;
 use crate::traces::Span;
 
@@ -204,10 +206,19 @@ impl Offer {
     }
 
     /// A call that writes runs alone, in its turn. Those between such calls run at once.
-    pub async fn dispatch(&mut self, job: &Job<'_>, board: &Board, orders: Vec<Order>) -> Vec<Done> {
+    pub async fn dispatch(
+        &mut self,
+        job: &Job<'_>,
+        board: &Board,
+        orders: Vec<Order>,
+        log: Option<&Arc<TurnLog>>,
+    ) -> Vec<Done> {
         let (mut done, slots) = (Vec::new(), Semaphore::new(AT_ONCE));
         for batch in orders.chunk_by(|a, b| !a.runs_alone() && !b.runs_alone()) {
-            let running: Vec<_> = batch.iter().map(|order| run(job, board, order, &slots)).collect();
+            let running: Vec<_> = (done.len()..)
+                .zip(batch)
+                .map(|(index, order)| run(job, board, order, &slots, log, index))
+                .collect();
             done.extend(join_all(running).await);
         }
         if done.iter().any(|done| done.result.text.starts_with(KEPT)) {
@@ -217,7 +228,15 @@ impl Offer {
     }
 }
 
-async fn run(job: &Job<'_>, board: &Board, order: &Order, slots: &Semaphore) -> Done {
+/// `index` is the call's place in its step.
+async fn run(
+    job: &Job<'_>,
+    board: &Board,
+    order: &Order,
+    slots: &Semaphore,
+    log: Option<&Arc<TurnLog>>,
+    index: usize,
+) -> Done {
     let (id, (tool, arguments)) = (&order.call.id, order.meant());
     // By what it is and not by its place, so that no change of course can make a resumed run repeat it.
     let entry = match &order.route {
@@ -234,6 +253,12 @@ async fn run(job: &Job<'_>, board: &Board, order: &Order, slots: &Semaphore) -> 
     let is_made_now = entry.as_ref().is_some_and(|entry| !entry.is_done());
     let emit = |event: Event| if is_made_now { job.tell_anew(event) } else { job.tell(event) };
     emit(Event::Call { id, tool, arguments });
+    if let Some(log) = log {
+        log.started(index);
+        if order.may_change() || order.forks() {
+            log.sync().await;
+        }
+    }
     let made = match &entry {
         Some(entry) => {
             journalled(job, board, order, entry).await.unwrap_or_else(|error| Made::failed(&error))
@@ -241,6 +266,9 @@ async fn run(job: &Job<'_>, board: &Board, order: &Order, slots: &Semaphore) -> 
         None => make(job, board, order).await,
     };
     let Made { result, ms, handle, .. } = made;
+    if let Some(log) = log {
+        log.result(index, &result);
+    }
     {
         let mut metrics = job.metrics.lock();
         metrics.count_call(result.is_error);

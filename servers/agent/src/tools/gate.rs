@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::routing::RouterOptions;
 use super::scoping::{Scopes, normalised};
-use super::{Policy, names};
+use super::{Policy, Target, names};
 use crate::approval::Approvals;
 use crate::custom::hooks::{Hooks, Moment};
 use crate::options::AgentOptions;
@@ -33,7 +33,7 @@ pub struct Gate {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Caller {
     Model,
-    /// At their own memory, which is not kept to a session for them.
+    /// A person is not kept to a session of the memory, nor to the tools that a model is offered.
     Person,
 }
 
@@ -80,6 +80,10 @@ impl Gate {
     ) -> Result<Called> {
         let started = Instant::now();
         let outcome = self.pass(by, tool, &mut arguments, call, onward).await;
+        // A page sends long numbers as literals, whose marker must not reach the record.
+        for argument in arguments.values_mut() {
+            common::json::unmark_literals(argument);
+        }
         let result = outcome.as_ref().map(|called| &called.result);
         self.record.tool(call.owner(), tool.connection, tool.name, &arguments, result, started.elapsed());
         outcome
@@ -103,23 +107,24 @@ impl Gate {
             return Err(Error::new(Code::FORBIDDEN, format!("The policy denies the tool `{}`.", tool.name)));
         }
         *arguments = normalised(tool, arguments.clone())?;
-        self.policy.check(arguments)?;
-        seat.iter().try_for_each(|seat| seat.rights.check(arguments))?;
+        let target = Target::of(tool, arguments);
+        self.policy.check(&target, arguments)?;
+        seat.iter().try_for_each(|seat| seat.rights.check(&target, arguments))?;
         if by == Caller::Model {
             self.scopes.confine(tool, arguments, call.owner())?;
         }
         let mut added = Vec::new();
-        let hooked = (!self.hooks.is_empty()).then(|| {
-            (names::all(tool), Value::from(arguments.clone()).to_string(), commands(tool, arguments))
-        });
-        if let Some((names, params, commands)) = &hooked {
+        let Target { names, commands, .. } = &target;
+        let hook_params = (!self.hooks.is_empty()).then(|| common::json::to_text(&arguments.clone().into()));
+        if let Some(params) = &hook_params {
+            target.check_visible()?;
             added.extend(self.hooks.run(Moment::BeforeTool { names, params }, call).await?);
             for command in commands {
                 added.extend(self.hooks.run(Moment::BeforeShell { command }, call).await?);
             }
         }
         // Last, so that what is approved is what is sent.
-        self.approvals.clear(tool, arguments, seat.as_deref(), call).await?;
+        self.approvals.clear(tool, &target, arguments, seat.as_deref(), call).await?;
         if let Some(desk) =
             seat.as_ref().and_then(|seat| seat.origin.desk.as_ref()).filter(|_| !tool.only_reads())
         {
@@ -128,7 +133,7 @@ impl Gate {
         let mut called = onward(arguments.clone()).await?;
         self.scopes.note(tool, &called.result, call.owner());
         self.scopes.charge(tool, arguments, &called.result, call.owner())?;
-        if let Some((names, params, commands)) = &hooked {
+        if let Some(params) = &hook_params {
             let result = &texts(&called.result).collect::<Vec<_>>().join("\n");
             for command in commands {
                 let stdout =
@@ -146,18 +151,6 @@ impl Gate {
         }
         Ok(called)
     }
-}
-
-/// All that a call hands to a shell.
-fn commands(tool: Subject, arguments: &Members) -> Vec<String> {
-    let batch = arguments
-        .get("commands")
-        .and_then(Value::as_array)
-        .into_iter()
-        .flatten()
-        .map(|item| &item["command"]);
-    let all = ["command", "text"].into_iter().filter_map(|key| arguments.get(key)).chain(batch);
-    all.filter(|_| tool.server == "shell").filter_map(Value::as_str).map(str::to_owned).collect()
 }
 
 impl Guard for Gate {

@@ -13,6 +13,7 @@ mod routing;
 mod scoping;
 mod scratchpad;
 mod servers;
+mod target;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -35,6 +36,7 @@ pub use self::rights::{Globs, Limits, Rights};
 use self::routing::RouterOptions;
 pub use self::scratchpad::Scratchpad;
 pub use self::servers::{Forwarding, Servers, servers};
+pub use self::target::Target;
 use crate::approval::Approvals;
 use crate::custom::hooks::Hooks;
 use crate::options::{AgentOptions, PassedOn};

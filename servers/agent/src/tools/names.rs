@@ -14,6 +14,36 @@ pub const STANDARD: [(&str, &str, &str); 5] = [
 /// The connection that the agent's own tools stand under.
 pub const OWN: &str = "mini-a";
 
+/// The shell's tools that run a command. Whatever one of them can do, each of the others can.
+const COMMAND_TOOLS: [&str; 4] = ["shell-exec", "shell-batch", "shell-start", "shell-input"];
+
+/// The names under which a person's reading of a resource or a prompt passes the gate.
+pub const READ_RESOURCE: &str = "resources/read";
+pub const GET_PROMPT: &str = "prompts/get";
+
+/// What stands before the name of a tool that runs commands, such as its server's `toolprefix`.
+fn command_tool_prefix(name: &str) -> Option<&str> {
+    COMMAND_TOOLS.iter().find_map(|tool| name.strip_suffix(tool))
+}
+
+pub fn runs_commands(name: &str) -> bool {
+    command_tool_prefix(name).is_some()
+}
+
+/// The names by which a rule may guard it: [`all`] of its own, and for a tool that runs commands those of the others
+/// that do. A rule that grants tools goes by [`all`], so that granting one does not grant the rest.
+pub fn guarded(tool: Subject) -> Vec<String> {
+    let mut names = all(tool);
+    if let Some(prefix) = command_tool_prefix(tool.name) {
+        for sibling in COMMAND_TOOLS {
+            for name in [&format!("{prefix}{sibling}"), sibling] {
+                names.extend(all(Subject { name, server: "shell", ..tool }));
+            }
+        }
+    }
+    names
+}
+
 /// All by which a rule may name it, the original's too.
 pub fn all(tool: Subject) -> Vec<String> {
     let Subject { connection, server, name, .. } = tool;

@@ -78,8 +78,10 @@ impl Offer {
             && !agent.workers.are_used()
             && servers.iter().all(|server| server.problem.is_none())
         {
-            let of_servers =
-                servers.iter().flat_map(|server| &server.tools).flat_map(|found| names::all(found.subject()));
+            let of_servers = servers
+                .iter()
+                .flat_map(|server| &server.tools)
+                .flat_map(|found| names::guarded(found.subject()));
             let own = own_specs.iter().chain(&job.seat.client_tools).map(|spec| spec.name.clone());
             toolbox.approvals().warn_of_idle_globs(|| of_servers.chain(own).collect());
         }

@@ -14,7 +14,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::routing::Kind;
-use super::{ToolOptions, names};
+use super::{Target, ToolOptions, names};
 use crate::custom::files;
 use crate::options::{CHILDREN, PassedOn};
 
@@ -197,12 +197,19 @@ impl Policy {
             (server == "shell" || (server == "web" && is_child))
                 && self.domain_lists().next().is_some()
                 && !is_confined,
-            !self.denied.is_empty() && names::all(tool).iter().any(|name| self.denied.is_match(name)),
+            !self.denied.is_empty() && names::guarded(tool).iter().any(|name| self.denied.is_match(name)),
         ];
         !broken.contains(&true)
     }
 
-    pub fn check(&self, arguments: &Members) -> Result<()> {
+    /// Fails for a call that a tool which is allowed would pass on to one that is not, or to a denied domain.
+    pub fn check(&self, target: &Target, arguments: &Members) -> Result<()> {
+        if !self.denied.is_empty() {
+            target.check_visible()?;
+            if let Some(name) = target.names.iter().find(|name| self.denied.is_match(name)) {
+                return Err(Error::new(Code::FORBIDDEN, format!("The policy denies the tool `{name}`.")));
+            }
+        }
         let mut pending: Vec<_> = self
             .domain_lists()
             .take(1)

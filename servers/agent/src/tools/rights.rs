@@ -9,7 +9,7 @@ use proxy_server::Subject;
 use serde::{Deserialize, Serialize};
 
 use super::policy::Rules;
-use super::{Policy, names};
+use super::{Policy, Target, names};
 
 const MAX_RULES: usize = 1000;
 
@@ -101,8 +101,8 @@ impl Rights {
         is_listed && self.policies.iter().all(passes)
     }
 
-    pub fn check(&self, arguments: &Members) -> Result<()> {
-        self.policies.iter().try_for_each(|policy| policy.check(arguments))
+    pub fn check(&self, target: &Target, arguments: &Members) -> Result<()> {
+        self.policies.iter().try_for_each(|policy| policy.check(target, arguments))
     }
 
     /// These, and the agent's `own` rules and `guarded` tools.

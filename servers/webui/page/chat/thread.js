@@ -1,8 +1,9 @@
 // The exchanges of a conversation. Each is changed in place, so that what is open or selected stays so.
 
 import { copy, count, duration, fill, h, icon, iconButton, ticked } from "../dom.js";
+import { parse, stringify } from "../json.js";
 import { showHtml } from "../markup.js";
-import { ask } from "../questions.js";
+import { ask, holdAnswers } from "../questions.js";
 
 /**
  * @typedef {{name: string, text: string, image?: {mimeType: string, data: string} | null, warnings?: string[]}} Attached
@@ -33,7 +34,7 @@ function attached({ name, text, image }) {
 /** @param {string} text */
 function indented(text) {
   try {
-    return JSON.stringify(JSON.parse(text), null, 2);
+    return stringify(parse(text), 2);
   } catch {
     return text;
   }
@@ -42,11 +43,11 @@ function indented(text) {
 /** @param {Act} act */
 function line({ note, text, arguments: given, ok, ms, result }) {
   if (note) return h("li", { class: `note ${note}` }, text);
-  const brief = Object.entries(given ?? {}).map(([key, value]) => `${key}=${typeof value === "string" ? value : JSON.stringify(value)}`);
+  const brief = Object.entries(given ?? {}).map(([key, value]) => `${key}=${typeof value === "string" ? value : stringify(value)}`);
   const [style, label] = ok === null ? ["waits", "Without a result"] : ok ? ["worked", "Worked"] : ["failed", "Failed"];
   const mark = h("span", { class: `mark ${style}`, role: "img", "aria-label": label });
   const summary = h("summary", {}, mark, h("strong", {}, text), h("span", { class: "brief" }, brief.join(" ").slice(0, 200)), ms !== null && h("small", {}, duration(ms)));
-  const parts = [brief.length && JSON.stringify(given, null, 2), indented(result)].map((own) => !!own && h("pre", { tabindex: 0 }, own));
+  const parts = [brief.length && stringify(given, 2), indented(result)].map((own) => !!own && h("pre", { tabindex: 0 }, own));
   return h("li", {}, h("details", {}, summary, ...parts));
 }
 
@@ -160,5 +161,7 @@ export class Thread {
       this.follow();
     }
     open.forEach((own) => own.remove());
+    // A card that leaves moves the next one to where the pointer may be.
+    if (open.size) holdAnswers();
   }
 }

@@ -14,6 +14,7 @@ use axum::http::header::CONTENT_TYPE;
 use axum::middleware::from_fn_with_state;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get, post};
+use common::json::parse_keeping_digits;
 use common::{Code, Error, Result};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -34,7 +35,7 @@ pub struct Sent<T> {
 }
 
 pub fn reply(body: &Value) -> Response {
-    ([(CONTENT_TYPE, "application/json")], body.to_string()).into_response()
+    ([(CONTENT_TYPE, "application/json")], common::json::to_text(body)).into_response()
 }
 
 fn failure(error: Error) -> Response {
@@ -59,7 +60,9 @@ async fn body(request: Request, limit: usize) -> Result<Vec<u8>> {
 
 async fn sent<T: DeserializeOwned>(app: Arc<App>, request: Request) -> Result<Sent<T>> {
     let (headers, bytes) = (request.headers().clone(), body(request, MAX_BODY_BYTES).await?);
-    let body = serde_json::from_slice(if bytes.is_empty() { b"{}" } else { &bytes });
+    let text = str::from_utf8(&bytes).map_err(|_| Error::argument("The body is not UTF-8."))?;
+    let body =
+        parse_keeping_digits(if text.is_empty() { "{}" } else { text }).and_then(serde_json::from_value);
     let bad = |error: serde_json::Error| {
         Error::argument(format!(
             "The body is not as expected: {}.",

@@ -32,6 +32,9 @@ pub struct Meant {
     server: String,
     /// To connect. Without it, `server` is disconnected.
     mcp: Option<String>,
+    /// The `owner` of the questions that it leads to.
+    #[serde(default)]
+    ticket: String,
 }
 
 #[derive(Deserialize)]
@@ -59,6 +62,12 @@ enum Kind {
 
 fn until_the_stop(app: &App) -> Call {
     Call::new(app.stop.child_token(), None)
+}
+
+/// A call whose approvals and other questions go to the page that holds `ticket`.
+fn attended(app: &App, ticket: String) -> Call {
+    let asker = Asker { questions: app.questions.clone(), owner: ticket, on_change: Box::new(|| ()) };
+    until_the_stop(app).with_client(Arc::new(asker))
 }
 
 pub async fn list(Sent { app, body, .. }: Sent<Meant>) -> Result<Value> {
@@ -99,8 +108,7 @@ pub async fn connect(Sent { app, body, .. }: Sent<Meant>) -> Result<Value> {
 pub async fn call(Sent { app, headers, body }: Sent<Wanted>) -> Result<Value> {
     let Wanted { uuid, server, kind, name, mut arguments, ticket } = body;
     let (host, started) = (app.host_of(uuid.as_deref()), Instant::now());
-    let asker = Asker { questions: app.questions.clone(), owner: ticket, on_change: Box::new(|| ()) };
-    let call = until_the_stop(&app).with_client(Arc::new(asker));
+    let call = attended(&app, ticket);
     if server == MEMORY && host.is_child(MEMORY) && !matches!(kind, Kind::Resource) {
         // A session that the operator's proxy names is not the visitor's to choose.
         let named = app.memory_session(&headers, uuid.as_deref().unwrap_or_default());
@@ -122,8 +130,10 @@ pub async fn call(Sent { app, headers, body }: Sent<Wanted>) -> Result<Value> {
 
 /// A frame cannot send the token, so it gets an address that works once.
 pub async fn prepare_atlas(Sent { app, body, .. }: Sent<Meant>) -> Result<Value> {
-    let read =
-        app.host_of(body.uuid.as_deref()).resource("wiki", "wiki-graph:atlas", &until_the_stop(&app)).await?;
+    let read = app
+        .host_of(body.uuid.as_deref())
+        .resource("wiki", "wiki-graph:atlas", &attended(&app, body.ticket))
+        .await?;
     let (page, ticket) = (Value::from(read)["contents"][0]["text"].take(), random::handle()?);
     let mut waiting = app.atlases.lock();
     waiting.insert(0, (ticket.clone(), common::json::plain(&page)));
@@ -146,7 +156,7 @@ pub async fn memory_pack(app: Arc<App>, request: Request) -> Result<Response> {
         return Err(Error::new(Code::FORBIDDEN, NO_PACK));
     }
     let arguments = json!({"op": "export", "file": format!("export-{}.zip", random::handle()?)});
-    let made = host.ask(MEMORY, "memory_pack", arguments, &until_the_stop(&app)).await?;
+    let made = host.ask(MEMORY, "memory_pack", arguments, &attended(&app, body.ticket)).await?;
     let file = common::json::plain(&made["file"]);
     let read = common::blocking(move || {
         std::fs::read(&file)

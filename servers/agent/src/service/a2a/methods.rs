@@ -84,6 +84,7 @@ impl Sending {
         Ok(Order {
             goal: message.text(),
             context: message.context_id.or(self.context_id),
+            message_id: Some(message.message_id),
             seconds: configuration.timeout_seconds,
             metadata: message.metadata.into_iter().chain(self.metadata.into_iter().flatten()).collect(),
             notes: Vec::new(),
@@ -105,6 +106,10 @@ impl Sending {
             let advice = "A task takes only a data part {decision_id, approved} for an approval that waits. To go on, send its contextId alone.";
             return Err(Error::new(UNSUPPORTED, advice));
         };
+        if service.signer().is_some() {
+            let advice = "This agent takes only signed decisions. Post one to /v1/approvals/{decision_id}.";
+            return Err(Error::new(UNSUPPORTED, advice));
+        }
         Desk::decide(&service.tasks.store, &caller, &decision_id, &decision).await?;
         task.approvals.retain(|open| open.decision_id != decision_id);
         Ok((task, Some(decision_id)))

@@ -110,7 +110,10 @@ pub fn updates(follower: Follower) -> impl Stream<Item = Result<Value>> + Send {
             }
         }
         all.extend(task.answer.as_ref().map(|answer| text(&answer.printed, false, true)));
-        if before != (now.state, now.message.as_ref().map(|said| said.message_id.clone())) {
+        // A repeated message may stream a task that had ended before, and its stream must end with that state too.
+        if task.stage.is_over()
+            || before != (now.state, now.message.as_ref().map(|said| said.message_id.clone()))
+        {
             all.push(update(&now, shown(task).metadata.into()));
         }
         let goes_on = !task.stage.is_over();

@@ -4,8 +4,9 @@
 
 use std::process::Stdio;
 
-use common::{Call, Code, Error, Result, child, coerce, launch};
-use serde_json::Value;
+use common::{Call, Code, Error, Members, Result, child, coerce, launch};
+use proxy_server::{Called, Onward, texts};
+use serde_json::{Value, json};
 
 use super::markdown::outlined;
 use super::{Session, misused, split, unquoted, words};
@@ -91,6 +92,27 @@ impl Session {
             "absorb" => return Err(Error::new(Code::UNAVAILABLE, "This needs `usewiki=true`.")),
             _ => self.dream(rest)?,
         };
+        let arguments: Members =
+            given.iter().map(|(key, value)| (key.clone(), value.as_str().into())).collect();
+        let dreams_of = |subject: &str| arguments.contains_key(&format!("use{subject}"));
+        let server = if dreams_of("memory") && !dreams_of("wiki") { "memory" } else { "wiki-ops" };
+        if dreams_of("memory") && dreams_of("wiki") {
+            // One process changes both, so the guards of both must agree before it starts.
+            let nothing: Onward = Box::new(|_| Box::pin(async { Ok(Called::of(Members::new())) }));
+            self.host.gated("memory", name, arguments.clone(), call, nothing).await?;
+        }
+        let onward: Onward = Box::new(|_| {
+            Box::pin(async {
+                let report = self.run_job(name, &given, call).await?;
+                let content = json!([{"type": "text", "text": report}]);
+                Ok(Called::of(Members::from_iter([("content".to_owned(), content)])))
+            })
+        });
+        let result = self.host.gated(server, name, arguments, call, onward).await?;
+        Ok(texts(&result).collect::<Vec<_>>().join("\n\n"))
+    }
+
+    async fn run_job(&self, name: &str, given: &Given, call: &Call) -> Result<String> {
         let mut options: AgentOptions = self.settings.read()?;
         let (schema, _) = launch::options_of(name).ok_or_else(|| Error::internal("no such mode"))?;
         let (passed, mut command) = (&mut options.tools.passedon, child::own().map_err(Error::internal)?);

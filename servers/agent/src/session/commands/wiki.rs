@@ -166,7 +166,7 @@ impl Session {
             }
         }
         self.remount(earlier.with(changes)?).await?;
-        match self.host.ask("wiki", "context", json!({}), call).await {
+        match self.host.check_wiki(call).await {
             Ok(context) => Ok(mounts(&context) + &remarks(&context)),
             Err(error) => self.remount(earlier).await.and(Err(error)),
         }

@@ -76,6 +76,18 @@ pub fn typed<T: DeserializeOwned>(text: &str) -> Option<T> {
     serde_json::from_value(only(text)?).ok()
 }
 
+/// The largest object in `text` that is a `T`, also if a list has it as its one item. `None` if any JSON is broken.
+pub fn object<T: DeserializeOwned>(text: &str) -> Option<T> {
+    let mut found = all(text);
+    found.sort_by_key(|found| std::cmp::Reverse(found.span.len()));
+    let values = found.into_iter().map(|found| found.value.ok()).collect::<Option<Vec<_>>>()?;
+    values.iter().find_map(|value| match value.as_array().map(Vec::as_slice) {
+        Some([item @ Value::Object(_)]) => T::deserialize(item).ok(),
+        Some(_) => None,
+        None => T::deserialize(value).ok(),
+    })
+}
+
 /// Whether a bracket starts JSON, and not prose or code.
 fn is_opening(text: &str) -> bool {
     let Some(rest) = text.trim_start_matches(|c: char| c == '[' || c.is_whitespace()).strip_prefix('{')
@@ -140,6 +152,23 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn an_object_is_found_amid_prose_with_braces() {
+        #[derive(serde::Deserialize)]
+        struct Verdict {
+            keep: bool,
+        }
+        for text in [
+            r#"For {each} page: {"keep": true}"#,
+            r#"{"keep": true} That is all :-}"#,
+            r#"Given {"title": "a longer object"}, see [1]: {"keep": true}"#,
+            r#"An open { brace. [{"keep": true}]"#,
+        ] {
+            assert!(object::<Verdict>(text).is_some_and(|verdict| verdict.keep), "{text}");
+        }
+        assert!(object::<Verdict>(r#"{"items": [{"keep": true}, {"ke"#).is_none());
+    }
 
     #[test]
     fn a_value_is_found_however_it_is_wrapped_and_never_completed() {

@@ -1,5 +1,8 @@
 //! Calls that wait for a person. Anything but a clear yes, in time, is a no.
 
+mod signing;
+mod webhook;
+
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Once};
 use std::time::{Duration, Instant};
@@ -8,17 +11,19 @@ use common::options::Secret;
 use common::text::{clip, quoted};
 use common::{Call, Code, Error, Members, Result, random};
 use model::ToolSpec;
-use proxy_server::{DISPATCH, Hub, Subject};
-use remote::Peer;
+use proxy_server::Subject;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use self::signing::SigningOptions;
+pub use self::signing::{Purpose, Signer};
+use self::webhook::Webhook;
 use crate::job::Job;
 use crate::record::Record;
 use crate::seat::{Part, Seat};
 use crate::shared::Kind;
-use crate::tools::{Globs, names};
+use crate::tools::{Globs, Target, names};
 
 const OWN_TOOL: &str = "request_approval";
 const ATTENDED_SECONDS: u64 = 60;
@@ -29,18 +34,22 @@ const MAX_REASON_BYTES: usize = 2000;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct ApprovalOptions {
-    /// Globs of the tools whose every call waits for an approval.
+    /// Globs of the tools whose every call waits for an approval. Naming one of the shell's tools that run a command guards them all.
     requireapproval: Option<Vec<String>>,
     /// A webhook that decides. Without one, the caller is asked: on its stream, at the terminal, or by elicitation.
     approvalurl: Option<Secret>,
     /// Seconds after which an undecided call is denied. By default 60, or 300 with `approvalurl`.
     #[schemars(range(min = 1, max = 86_400))]
     approvaltimeout: Option<u64>,
+    #[serde(flatten)]
+    pub signing: SigningOptions,
 }
 
 pub struct Approvals {
     pub guarded: Option<Globs>,
-    webhook: Option<Peer>,
+    webhook: Option<Webhook>,
+    /// With a secret, what signs requests and checks decisions.
+    pub signer: Option<Signer>,
     patience: Duration,
     record: Arc<Record>,
     checked: Once,
@@ -146,9 +155,9 @@ impl Drop for Waiting<'_> {
 
 impl Approvals {
     pub fn new(options: &ApprovalOptions, record: Arc<Record>) -> Result<Approvals> {
-        let bad = || Error::option("`approvalurl` must start with http:// or https://.");
+        let signer = Signer::new(&options.signing)?;
         let webhook =
-            options.approvalurl.as_ref().map(|url| Peer::at(url.expose()).ok_or_else(bad)).transpose()?;
+            options.approvalurl.as_ref().map(|url| Webhook::new(url.expose(), signer.clone())).transpose()?;
         let usual = if webhook.is_some() { WEBHOOK_SECONDS } else { ATTENDED_SECONDS };
         Ok(Approvals {
             guarded: options
@@ -159,6 +168,7 @@ impl Approvals {
             patience: Duration::from_secs(options.approvaltimeout.unwrap_or(usual)),
             checked: Once::new(),
             webhook,
+            signer,
             record,
         })
     }
@@ -190,6 +200,7 @@ impl Approvals {
     pub async fn clear(
         &self,
         tool: Subject<'_>,
+        target: &Target,
         arguments: &Members,
         seat: Option<&Seat>,
         call: &Call,
@@ -198,8 +209,9 @@ impl Approvals {
         if (self.guarded.is_none() && of_parent.is_none()) || (names::is_own(tool) && tool.name == OWN_TOOL) {
             return Ok(());
         }
-        let (own, parents) =
-            (pattern(self.guarded.as_ref(), tool, arguments), pattern(of_parent, tool, arguments));
+        target.check_visible()?;
+        let agents = self.guarded.as_ref().and_then(|globs| globs.matching(&target.names));
+        let parents = of_parent.and_then(|globs| globs.matching(&target.names));
         let request = |pattern: &str| Request {
             tool_name: tool.name.to_owned(),
             arguments: arguments.clone(),
@@ -209,7 +221,7 @@ impl Approvals {
             self.ask_by(None, Duration::MAX, request(pattern), seat, call).await.into_result()?;
         }
         // Without a webhook, the parent is whom this would ask too.
-        match own.filter(|_| parents.is_none() || self.webhook.is_some()) {
+        match agents.filter(|_| parents.is_none() || self.webhook.is_some()) {
             Some(pattern) => self.ask(request(pattern), seat, call).await.into_result(),
             None => Ok(()),
         }
@@ -221,7 +233,7 @@ impl Approvals {
 
     async fn ask_by(
         &self,
-        webhook: Option<&Peer>,
+        webhook: Option<&Webhook>,
         patience: Duration,
         request: Request,
         seat: Option<&Seat>,
@@ -230,7 +242,7 @@ impl Approvals {
         let (_waiting, started) = (Waiting::in_seat(seat), Instant::now());
         let (desk, patience) =
             (seat.and_then(|seat| seat.origin.desk.as_ref()), patience.min(Duration::from_secs(86_400)));
-        let Ok(decision_id) = random::handle() else {
+        let Ok(decision_id) = new_decision_id() else {
             return Outcome::Errored { message: "It got no id".to_owned() };
         };
         let expires_at = crate::shared::iso(crate::now() + patience.as_millis() as u64);
@@ -240,7 +252,10 @@ impl Approvals {
         desk.iter().for_each(|desk| desk.announce(Kind::ApprovalRequested, &request.tool_name, news.clone()));
         let decided = match (webhook, desk) {
             (None, Some(desk)) => desk.park(&pending, patience, call).await,
-            (Some(webhook), _) => in_time(patience, call, posted(webhook, &pending, seat, patience)).await,
+            (Some(webhook), _) => {
+                let request_id = seat.map(|seat| seat.origin.id.as_str());
+                in_time(patience, call, webhook.ask(&pending, request_id)).await
+            }
             (None, None) => in_time(patience, call, elicited(request, patience, call)).await,
         };
         let outcome = match decided {
@@ -257,27 +272,11 @@ impl Approvals {
     }
 }
 
-/// Another proxy's `proxy-dispatch` counts as the tool that it calls.
-fn pattern<'g>(globs: Option<&'g Globs>, tool: Subject, arguments: &Members) -> Option<&'g str> {
-    let (globs, mut names) = (globs?, names::all(tool));
-    if tool.name.ends_with(DISPATCH) {
-        let read = Hub::dispatch_arguments(arguments.clone());
-        let inner = read.as_ref().map(|read| read.get("tool").and_then(Value::as_str).unwrap_or_default());
-        let Some(inner) = inner.ok().filter(|inner| !inner.ends_with(DISPATCH)) else {
-            return Some(DISPATCH);
-        };
-        let starts = ["__", "/"]
-            .into_iter()
-            .flat_map(|mark| inner.match_indices(mark))
-            .map(|(at, mark)| at + mark.len());
-        names.extend(
-            [0].into_iter()
-                .chain(starts)
-                .map(|start| inner[start..].to_owned())
-                .filter(|name| !name.is_empty()),
-        );
-    }
-    globs.matching(&names)
+/// A UUID of version 7, as AURA's receivers expect. A signature covers it in this spelling.
+fn new_decision_id() -> Result<String> {
+    let time = format!("{:012x}", crate::now());
+    let random = random::handle()?;
+    Ok(format!("{}-{}-7{}-8{}-{}", &time[..8], &time[8..12], &random[..3], &random[3..6], &random[6..18]))
 }
 
 fn scope(seat: Option<&Seat>) -> Value {
@@ -305,33 +304,38 @@ async fn in_time(
     }
 }
 
-async fn posted(
-    webhook: &Peer,
-    pending: &Pending,
-    seat: Option<&Seat>,
-    patience: Duration,
-) -> Result<Decision> {
-    let Pending { decision_id, request, scope, .. } = pending;
-    let body = json!({
-        "version": 1,
-        "decision_id": decision_id,
-        "request_id": seat.map(|seat| &seat.origin.id),
-        "scope": scope,
-        "origin": request.origin,
-        "items": [{"tool_name": request.tool_name, "arguments": request.arguments}],
-    });
-    let reply = webhook.post(webhook.base.clone(), &body, patience * 2).await?;
-    Decision::deserialize(&reply)
-        .ok()
-        .filter(|_| reply.is_object())
-        .ok_or_else(|| Error::new(Code::UPSTREAM, "The webhook's answer has no `approved` of true or false."))
+/// `json` with the characters that are invisible, or that reorder what is shown, written as escapes.
+fn with_visible_characters(json: &str) -> String {
+    let mut shown = String::with_capacity(json.len());
+    for c in json.chars() {
+        match c {
+            '\u{7f}'..='\u{9f}'
+            | '\u{ad}'
+            | '\u{61c}'
+            | '\u{200b}'..='\u{200f}'
+            | '\u{2028}'..='\u{202e}'
+            | '\u{2060}'..='\u{2069}'
+            | '\u{feff}'
+            | '\u{e0000}'..='\u{e007f}' => {
+                for unit in c.encode_utf16(&mut [0; 2]) {
+                    shown += &format!("\\u{unit:04x}");
+                }
+            }
+            _ => shown.push(c),
+        }
+    }
+    shown
 }
 
 async fn elicited(request: &Request, patience: Duration, call: &Call) -> Result<Decision> {
     let question = match &request.origin {
         Cause::AgentRequested { reason } => format!("The agent asks for your approval: {reason}"),
         Cause::ConfigGate { .. } => {
-            format!("Allow this call? {} {}", request.tool_name, json!(request.arguments))
+            format!(
+                "Allow this call? {} {}",
+                request.tool_name,
+                with_visible_characters(&common::json::to_text(&json!(request.arguments)))
+            )
         }
     };
     if question.len() > MAX_SHOWN_BYTES {
