@@ -92,10 +92,17 @@ pub fn proxies() -> impl Iterator<Item = (String, String)> {
     PROXY_VARIABLES.iter().filter_map(|name| Some(((*name).to_owned(), std::env::var(name).ok()?)))
 }
 
-/// Returns once nobody reads this process's stdout, which is how a helper learns that it is not wanted.
+/// Returns once nobody reads this process's stdout or its parent has died, which is how it learns that it is not wanted.
 #[cfg(unix)]
 pub fn wait_until_abandoned() {
-    use rustix::event::{PollFd, PollFlags, poll};
-    // With no event asked for, only an error or a hang-up ends the wait.
-    while poll(&mut [PollFd::new(&io::stdout(), PollFlags::empty())], None) != Ok(1) {}
+    use rustix::event::{PollFd, PollFlags, Timespec, poll};
+    use rustix::process::getppid;
+    let parent = getppid();
+    let stdout = io::stdout();
+    // Linux reports a hang-up unasked. macOS reports nothing that way, so there it is the parent's death that tells.
+    let is_closed = || {
+        poll(&mut [PollFd::new(&stdout, PollFlags::empty())], Some(&Timespec { tv_sec: 1, tv_nsec: 0 }))
+            == Ok(1)
+    };
+    while !is_closed() && getppid() == parent {}
 }

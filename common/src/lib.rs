@@ -27,6 +27,7 @@ pub mod memory;
 pub mod options;
 pub mod paging;
 pub mod placeholders;
+pub mod protected;
 pub mod schema;
 pub mod slon;
 pub mod text;

@@ -42,7 +42,7 @@ struct Journal {
 }
 
 /// Where the journal may be. The second place is for a user without a writable home, as in many containers.
-fn folders() -> Vec<PathBuf> {
+pub fn folders() -> Vec<PathBuf> {
     let in_home = home::folder().join("write-journal");
     #[cfg(unix)]
     let spare = Some(

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 
 pub use attributes::Attributes;
 use cap_std::fs::{Dir, Metadata, OpenOptions};
-pub use journal::recover;
+pub use journal::{folders as journal_folders, recover};
 
 use crate::confined::open_within;
 

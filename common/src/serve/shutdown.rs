@@ -28,15 +28,8 @@ pub fn signal() -> io::Result<impl Future<Output = ()>> {
 /// End of input misses both if some other process still holds the far end of stdin.
 #[cfg(unix)]
 pub fn watch_client(gone: tokio_util::sync::CancellationToken) {
-    use rustix::event::{PollFd, PollFlags, Timespec, poll};
-    let parent = rustix::process::getppid();
     std::thread::spawn(move || {
-        let stdout = io::stdout();
-        // With no event asked for, only an error or a hang-up ends the wait early.
-        let closed = || {
-            poll(&mut [PollFd::new(&stdout, PollFlags::empty())], Some(&Timespec { tv_sec: 1, tv_nsec: 0 }))
-        };
-        while closed() != Ok(1) && rustix::process::getppid() == parent {}
+        crate::child::wait_until_abandoned();
         gone.cancel();
     });
 }

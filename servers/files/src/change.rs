@@ -3,6 +3,7 @@
 use std::io;
 
 use cap_fs_ext::MetadataExt;
+use common::protected::Change;
 use common::text::quoted;
 use common::{Call, Code, Error, Result, durable};
 use schemars::JsonSchema;
@@ -68,6 +69,11 @@ pub fn rename(_: &FilesServer, scope: &Scope, args: MoveArgs, call: &Call) -> Re
     if to.real.starts_with(&from.real) {
         return Err(Error::argument(format!("{} cannot be moved onto or into itself.", quoted(&from.shown))));
     }
+    if moved.is_file() {
+        scope.guard.check_read(&from.real)?;
+    }
+    scope.check_change(&from, Change::Move, call)?;
+    scope.check_change(&to, if moved.is_file() { Change::Write } else { Change::Graft }, call)?;
     let (source, name) = from.open_parent(false).map_err(from.failure())?;
     let target = Locked::open(&to, true, call)?;
     if let Ok(there) = target.dir.symlink_metadata(target.name) {
@@ -106,6 +112,7 @@ pub fn delete(_: &FilesServer, scope: &Scope, args: DeleteArgs, call: &Call) -> 
         return Err(Error::argument("Deleting cannot be undone. Set `confirm` to true."));
     }
     let is_folder = place.metadata()?.is_dir();
+    scope.check_change(&place, Change::Remove, call)?;
     let Locked { dir, name, .. } = &Locked::open(&place, false, call)?;
     let outcome = match (is_folder, args.recursive) {
         (false, _) => dir.remove_file(name),

@@ -2,6 +2,7 @@
 
 mod change;
 mod find;
+mod guard;
 mod info;
 mod read;
 mod scope;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 
 use common::child::Helper;
 use common::options::UserPath;
+use common::protected::ProtectOptions;
 use common::{About, Call, Mode, Result, Server, Tool, Trust};
 use schemars::JsonSchema;
 use scope::{Bounds, Scope};
@@ -33,6 +35,8 @@ pub struct FilesOptions {
     /// Offer the tools that write, move and delete.
     #[serde(default)]
     readwrite: bool,
+    #[serde(flatten)]
+    protect: ProtectOptions,
 }
 
 pub struct FilesServer {
@@ -92,7 +96,7 @@ impl Server for FilesServer {
 
     fn tools() -> Vec<Tool<Self>> {
         vec![
-            Tool::reads("read-file", "Read a text file or a range of its lines. Images come as images; PDF, Word, Excel, PowerPoint and EPUB as Markdown.")
+            Tool::reads("read-file", "Read a text file or a range of its lines. Images come as images; PDF, Word, Excel, PowerPoint and EPUB as Markdown. Credential files such as .env are refused.")
                 .shown_as(read::show)
                 .with_image(|result: &mut read::ReadResult| result.image.take())
                 .running(scoped(read::read)),

@@ -7,16 +7,19 @@
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
 use cap_fs_ext::DirExt;
 use cap_std::fs::{Dir, Metadata};
 use common::confined::MAX_PATH_BYTES;
 use common::options::UserPath;
+use common::protected::{Change, Protected, has_env_name};
 use common::text::quoted;
-use common::{Code, Error, Mode, Result};
+use common::{Call, Code, Error, Mode, Result};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::FilesOptions;
+use crate::guard::Guard;
 
 const MAX_LINKS: usize = 40;
 
@@ -29,6 +32,7 @@ pub struct Bounds {
     pub heeds_client: bool,
     /// Only a client on STDIO is the operator.
     trusts_client: bool,
+    protected: Arc<Protected>,
 }
 
 /// What one call may reach.
@@ -37,6 +41,7 @@ pub struct Scope {
     pub base: PathBuf,
     areas: Vec<PathBuf>,
     has_client_roots: bool,
+    pub guard: Guard,
 }
 
 /// A path that is within the scope. It need not exist.
@@ -48,9 +53,9 @@ pub struct Place {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Want {
-    /// What a final link leads to.
+    /// What a final link leads to. It must not be a file of credentials.
     Target,
-    /// The same, or a folder on the way to something allowed.
+    /// What a final link leads to, or a folder on the way to something allowed.
     Listing,
     /// A final link itself, and never a root.
     Entry,
@@ -82,6 +87,7 @@ impl Bounds {
             has_own_root: options.root.is_some(),
             heeds_client: options.clientroots != Some(false),
             trusts_client: mode == Mode::Stdio,
+            protected: Arc::new(Protected::new(&options.protect, &root)),
             allowed,
             root,
         })
@@ -106,6 +112,7 @@ impl Bounds {
         Scope {
             base: first_root.unwrap_or(&self.root).clone(),
             has_client_roots: roots.is_some(),
+            guard: Guard::new(self.protected.clone()),
             areas: [own, self.allowed.clone(), roots]
                 .into_iter()
                 .flatten()
@@ -141,7 +148,8 @@ impl Scope {
                 2 * MAX_PATH_BYTES
             )));
         }
-        let real = resolve(&self.base.join(&*UserPath::from(typed.to_owned())), want != Want::Entry);
+        let given = self.base.join(&*UserPath::from(typed.to_owned()));
+        let real = resolve(&given, want != Want::Entry);
         let is_within = |real: &PathBuf| match want {
             Want::Target => self.allows(real),
             Want::Listing => self.leads_to_allowed(real),
@@ -155,7 +163,16 @@ impl Scope {
             return Err(Error::new(Code::FORBIDDEN, message));
         }
         let real = real.filter(is_within).ok_or_else(|| self.refusal(typed))?;
+        if want == Want::Target {
+            // A `.env` is often a link to a file with another name.
+            let link = resolve(&given, false).filter(|link| has_env_name(link));
+            link.iter().chain([&real]).try_for_each(|path| self.guard.check_read(path))?;
+        }
         Ok(Place { shown: self.shown(&real), real })
+    }
+
+    pub fn check_change(&self, place: &Place, change: Change, call: &Call) -> Result<()> {
+        self.guard.check_change(&self.areas, &place.real, change, call)
     }
 
     /// It says nothing of what is outside, not even whether it exists.

@@ -68,14 +68,18 @@ pub struct Match {
 }
 
 #[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct SearchResult {
     matches: Vec<Match>,
     /// Links, special files, and what could not be read.
     #[serde(skip_serializing_if = "is_default")]
     skipped: usize,
     /// Documents and other files that hold a NUL, and so were not searched past it.
-    #[serde(rename = "binaryFiles", skip_serializing_if = "is_default")]
+    #[serde(skip_serializing_if = "is_default")]
     binary_files: usize,
+    /// Files that hold credentials, and so were not searched.
+    #[serde(skip_serializing_if = "is_default")]
+    credential_files: usize,
     #[serde(skip_serializing_if = "is_default")]
     truncated: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -111,11 +115,18 @@ pub fn search(_: &FilesServer, scope: &Scope, args: SearchArgs, call: &Call) -> 
     };
     let (start, binary_files) =
         (scope.place(args.path.as_deref().unwrap_or("."), Want::Listing)?, AtomicUsize::new(0));
+    scope.guard.check_read(&start.real)?;
+    let credential_files = AtomicUsize::new(0);
     let found = walk.run(&start, |entry| match entry.is_folder {
         _ if !included.is_empty() && !entry.relative.ancestors().any(|path| included.is_match(path)) => {
             Ok(Vec::new())
         }
         Some(false) if scope.allows(entry.real) => {
+            let file = open_within(entry.dir, entry.name)?;
+            if !scope.guard.may_read(entry.real, &file.metadata()?) {
+                credential_files.fetch_add(1, Ordering::Relaxed);
+                return Ok(Vec::new());
+            }
             let mut sink = Matches {
                 entry,
                 matcher: &matcher,
@@ -123,7 +134,7 @@ pub fn search(_: &FilesServer, scope: &Scope, args: SearchArgs, call: &Call) -> 
                 binary_files: &binary_files,
                 found: Vec::new(),
             };
-            let file = Cancellable(open_within(entry.dir, entry.name)?, call);
+            let file = Cancellable(file, call);
             SEARCHER
                 .with_borrow_mut(|searcher| searcher.search_reader(&matcher, file, &mut sink))
                 .map(|()| sink.found)
@@ -143,6 +154,7 @@ pub fn search(_: &FilesServer, scope: &Scope, args: SearchArgs, call: &Call) -> 
         matches: part.items,
         skipped: found.skipped,
         binary_files,
+        credential_files: credential_files.into_inner(),
         truncated: part.next.is_some(),
         next: part.next.map(|offset| SearchArgs { offset, ..args }),
     })

@@ -11,6 +11,7 @@ use common::credentials::REDACTED;
 use common::durable::{self, Access};
 use common::editable::{Editable, Replacement, decode};
 use common::paging::Budget;
+use common::protected::Change;
 use common::text::quoted;
 use common::{Call, Code, Error, Result, diff, is_default, lock};
 use encoding_rs::Encoding;
@@ -215,6 +216,7 @@ pub fn write(_: &FilesServer, scope: &Scope, args: WriteArgs, call: &Call) -> Re
     {
         return Err(Error::argument("The text is not ASCII. Use utf-8."));
     }
+    scope.check_change(&place, Change::Write, call)?;
     let whole = text::encode(&args.content, encoding, true)?;
     let file = Locked::open(&place, args.create_missing_dirs != Some(false), call)?;
     match file.existing()? {
@@ -240,6 +242,7 @@ pub fn write(_: &FilesServer, scope: &Scope, args: WriteArgs, call: &Call) -> Re
 pub fn edit(_: &FilesServer, scope: &Scope, args: EditArgs, call: &Call) -> Result<EditResult> {
     let edits = Replacement::list(args.old_text.as_deref(), args.new_text.as_deref(), &args.edits)?;
     let place = scope.place(&args.path, Want::Target)?;
+    scope.check_change(&place, Change::Write, call)?;
     let file = Locked::open(&place, false, call)?;
     file.existing()?;
     let read = || read_within(&file.dir, file.name, MAX_EDITED_BYTES);

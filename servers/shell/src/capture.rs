@@ -1,4 +1,4 @@
-//! The start and the end of a stream, in bounded memory.
+//! The start and the end of a stream, in bounded memory, to show in a reply.
 
 use std::collections::VecDeque;
 
@@ -10,16 +10,19 @@ pub struct Capture {
     /// What came last, after the head.
     tail: VecDeque<u8>,
     total: u64,
+    /// Where in the stream the head starts.
+    start: u64,
 }
 
 pub struct Excerpt {
     pub text: String,
-    pub is_cut: bool,
+    /// Where in the stream the part starts that is left out, if one is.
+    pub cut_at: Option<u64>,
 }
 
 impl Capture {
     pub fn new(limit: usize) -> Capture {
-        Capture { limit, head: Vec::new(), tail: VecDeque::new(), total: 0 }
+        Capture { limit, head: Vec::new(), tail: VecDeque::new(), total: 0, start: 0 }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -41,12 +44,9 @@ impl Capture {
     }
 
     /// What has come since the last call. While `is_open`, half a character waits for its other half.
-    pub fn take(&mut self, is_open: bool) -> Excerpt {
-        self.take_at_most(self.limit, is_open)
-    }
-
     pub fn take_at_most(&mut self, bytes: usize, is_open: bool) -> Excerpt {
-        let Capture { mut head, tail, mut total, limit } = std::mem::replace(self, Capture::new(self.limit));
+        let Capture { mut head, tail, mut total, limit, start } =
+            std::mem::replace(self, Capture::new(self.limit));
         let mut tail = Vec::from(tail);
         let is_whole = total <= limit as u64;
         if is_whole {
@@ -56,12 +56,13 @@ impl Capture {
             self.push(&tail.split_off(without_open_end(&tail).len()));
             total -= self.total;
         }
+        self.start = start + total;
         // JSON spells a control character in six bytes.
         let fits = |text: &str| json_size(text) <= bytes + bytes / 6 + 100;
         if is_whole {
             let text = String::from_utf8_lossy(&tail).into_owned();
             if fits(&text) {
-                return Excerpt { text, is_cut: false };
+                return Excerpt { text, cut_at: None };
             }
             head = tail.drain(..tail.len() / 2).collect();
         }
@@ -76,14 +77,15 @@ impl Capture {
                 String::from_utf8_lossy(tail)
             );
             if fits(&text) {
-                return Excerpt { text, is_cut: true };
+                return Excerpt { text, cut_at: Some(start + head.len() as u64) };
             }
             (head, tail) = (&head[..head.len() * 3 / 4], &tail[tail.len().div_ceil(4)..]);
         }
     }
 }
 
-fn without_open_end(bytes: &[u8]) -> &[u8] {
+/// `bytes` without half a character at their end.
+pub fn without_open_end(bytes: &[u8]) -> &[u8] {
     let last = bytes.utf8_chunks().last().map_or(&[][..], |chunk| chunk.invalid());
     let is_open = str::from_utf8(last).is_err_and(|error| error.error_len().is_none());
     &bytes[..bytes.len() - if is_open { last.len() } else { 0 }]
@@ -99,7 +101,7 @@ mod tests {
         for limit in 16..40 {
             let mut capture = Capture::new(limit);
             text.as_bytes().chunks(7).for_each(|chunk| capture.push(chunk));
-            let cut = capture.take(false).text;
+            let cut = capture.take_at_most(limit, false).text;
             let (head, rest) = cut.split_once("\n[... ").unwrap();
             let (omitted, tail) = rest.split_once(" bytes truncated ...]\n").unwrap();
             assert!(text.starts_with(head) && text.ends_with(tail));
@@ -107,7 +109,7 @@ mod tests {
 
             let read = |chunk| {
                 capture.push(chunk);
-                capture.take(true).text
+                capture.take_at_most(limit, true).text
             };
             assert_eq!(text.as_bytes().chunks(5).map(read).collect::<String>(), text);
         }

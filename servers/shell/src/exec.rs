@@ -14,16 +14,17 @@ use tokio::io::AsyncWriteExt;
 use tokio::sync::Semaphore;
 
 use crate::ShellServer;
+use crate::jobs::Jobs;
 use crate::launch::{Launcher, Request, echoed};
 use crate::policy::Refusal;
-use crate::running::Output;
+use crate::running::{Output, Shown};
 
 /// As `timeout` has it.
 const TIMED_OUT: i32 = 124;
 const MAX_BATCH: usize = 50;
 const MAX_AT_ONCE: usize = 64;
 /// What a result takes besides its output.
-const BATCH_ITEM_BYTES: usize = 200;
+const BATCH_ITEM_BYTES: usize = 300;
 const ECHO_BYTES: usize = 500;
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -83,6 +84,9 @@ pub struct ExecResult {
     timed_out: bool,
     #[serde(skip_serializing_if = "is_default")]
     truncated: bool,
+    /// By which `shell-output` reads back what was cut.
+    #[serde(skip_serializing_if = "is_default")]
+    id: Option<u64>,
     #[serde(skip_serializing_if = "is_default")]
     notes: Vec<String>,
 }
@@ -98,15 +102,16 @@ pub async fn exec(server: Arc<ShellServer>, args: ExecArgs, call: Call) -> Resul
     let question = || format!("Run this command?\n\n{}", request.shown(args.stdin.as_deref()));
     launcher.admit(&request, question, &call).await?;
     let (result, output) = run(launcher, &request, &args, ECHO_BYTES, &call).await?;
-    Ok(result.with_output(&output, launcher.output_bytes))
+    Ok(result.with_output(&output, launcher.output_bytes, &server.jobs, &call))
 }
 
 /// Runs `true` in the sandbox, whatever the policy says of it.
-pub async fn examine(launcher: &Launcher, call: &Call) -> Finding {
+pub async fn examine(server: &ShellServer, call: &Call) -> Finding {
+    let launcher = &server.launcher;
     let ran = async {
         let request = launcher.request("true".to_owned(), None, &Map::new())?;
         let (result, output) = run(launcher, &request, &ExecArgs::default(), ECHO_BYTES, call).await?;
-        match result.with_output(&output, ECHO_BYTES) {
+        match result.with_output(&output, ECHO_BYTES, &server.jobs, call) {
             ExecResult { exitcode: 0, .. } => Ok(launcher.protection()),
             ExecResult { exitcode, stderr, .. } => {
                 Err(Error::new(Code::UNAVAILABLE, format!("`true` exits with {exitcode}. {}", stderr.trim())))
@@ -169,13 +174,16 @@ pub async fn batch(server: Arc<ShellServer>, mut args: BatchArgs, call: Call) ->
         }
     }
     let outputs = ran.iter().filter_map(|(_, output)| output.as_ref());
-    let sizes = outputs.flat_map(|output| [output.stdout.lock().len(), output.stderr.lock().len()]).collect();
+    let sizes = outputs
+        .flat_map(|output| [&output.stdout, &output.stderr])
+        .map(|stream| stream.unread.lock().len())
+        .collect();
     let room = (3 * launcher.output_bytes / 2)
         .saturating_sub(BATCH_ITEM_BYTES * ran.len())
         .max(launcher.output_bytes / 4);
     let share = fair_share(sizes, room).min(launcher.output_bytes);
     let results = ran.into_iter().map(|(result, output)| {
-        output.iter().fold(result, |result, output| result.with_output(output, share))
+        output.iter().fold(result, |result, output| result.with_output(output, share, &server.jobs, &call))
     });
     Ok(BatchResult { results: results.collect() })
 }
@@ -195,7 +203,7 @@ async fn run(
     };
     let mut running = launcher.spawn(request, args.stdin.is_some(), false).await?;
     let (input, output, timeout) =
-        (running.input(), Output::new(launcher.output_bytes), launcher.timeout(args.timeout));
+        (running.input(), running.output(launcher.output_bytes), launcher.timeout(args.timeout));
     let stop = async {
         let feed = async {
             if let Some((mut pipe, text)) = input.zip(args.stdin.as_ref()) {
@@ -208,9 +216,8 @@ async fn run(
     };
     let (code, is_stopped) = running.finish(&output, stop).await;
     let so_far = |error: Error| {
-        error
-            .with("stdout", output.stdout.lock().take(false).text)
-            .with("stderr", output.stderr.lock().take(false).text)
+        let shown = output.take(launcher.output_bytes, Some(code));
+        error.with("stdout", shown.stdout.text).with("stderr", shown.stderr.text)
     };
     call.check().map_err(so_far)?;
     let late = format!(
@@ -227,13 +234,21 @@ async fn run(
 }
 
 impl ExecResult {
-    fn with_output(mut self, output: &Output, bytes: usize) -> ExecResult {
-        let [stdout, stderr] =
-            [&output.stdout, &output.stderr].map(|stream| stream.lock().take_at_most(bytes, false));
+    fn with_output(mut self, output: &Arc<Output>, bytes: usize, jobs: &Jobs, call: &Call) -> ExecResult {
+        let mut shown = output.take(bytes, Some(self.exitcode));
+        let id = shown
+            .is_cut()
+            .then(|| jobs.keep_output(call.owner(), &self.command, self.exitcode, output.clone()));
+        if let Some(id) = id {
+            shown.note_cuts(id);
+        }
+        let Shown { stdout, stderr, notes } = shown;
+        self.notes.extend(notes);
         let parsed = self.parse_json.then(|| common::json::parse_exactly(&stdout.text)).transpose();
         self.notes.extend(parsed.as_ref().err().map(|why| format!("stdout is left as text: {why}.")));
         ExecResult {
-            truncated: stdout.is_cut || stderr.is_cut,
+            truncated: id.is_some(),
+            id,
             stdout: parsed.ok().flatten().unwrap_or(stdout.text.into()),
             stderr: stderr.text,
             ..self

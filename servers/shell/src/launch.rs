@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use common::options::UserPath;
-use common::text::quoted;
+use common::text::{clip, one_line, quoted};
 use common::{Call, Code, Error, Result, child};
 
 use serde_json::{Map, Value};
@@ -15,8 +15,8 @@ use serde_json::{Map, Value};
 use crate::options::{DEFAULT_OUTPUT_BYTES, DEFAULT_TIMEOUT_MS, MAX_TIMEOUT_MS, ShellOptions};
 use crate::policy::{Policy, Refusal};
 use crate::running::Running;
-use crate::sandbox::Sandbox;
-use crate::standby::Standby;
+use crate::sandbox::{self, Sandbox};
+use crate::standby::{Standby, Variables};
 use crate::supervisor::Orders;
 
 /// Linux takes 128 KiB in one argument.
@@ -36,7 +36,6 @@ pub struct Launcher {
     pub output_bytes: usize,
     sandbox: Sandbox,
     folder: PathBuf,
-    scratch: Option<PathBuf>,
     /// The words before a command's text.
     shell: Vec<String>,
     has_prefix: bool,
@@ -59,14 +58,6 @@ pub fn is_reserved(name: &str) -> bool {
         || ["LD_", "DYLD_", "BASH_FUNC_"].iter().any(|prefix| name.starts_with(prefix))
 }
 
-pub fn on_path(program: &str) -> Option<PathBuf> {
-    let folders = std::env::var_os("PATH").unwrap_or_else(|| "/usr/bin:/bin".into());
-    std::env::split_paths(&folders)
-        .filter(|folder| folder.is_absolute())
-        .map(|folder| folder.join(program))
-        .find(|path| path.is_file())
-}
-
 fn variables(given: &Map<String, Value>) -> std::result::Result<BTreeMap<String, String>, String> {
     if given.len() > MAX_VARIABLES {
         return Err(format!("`env` has at most {MAX_VARIABLES} variables."));
@@ -84,42 +75,6 @@ fn variables(given: &Map<String, Value>) -> std::result::Result<BTreeMap<String,
         }
     };
     given.iter().filter(|(_, value)| !value.is_null()).map(variable).collect()
-}
-
-fn writable(options: &ShellOptions, folder: &Path, scratch: Option<&Path>) -> Result<Vec<PathBuf>> {
-    let Some(scratch) = scratch else {
-        return if options.shellwritable.is_empty() {
-            Ok(Vec::new())
-        } else {
-            Err(Error::option("`shellwritable` needs `readwrite=true`."))
-        };
-    };
-    let mut all = vec![folder.to_owned(), scratch.to_owned()];
-    for path in &options.shellwritable {
-        all.push(path.canonicalize().map_err(|_| {
-            Error::option(format!("In `shellwritable`, {} does not exist.", quoted(&path.to_string_lossy())))
-        })?);
-    }
-    // One within another needs no rule, and a command could swap it for a link that its rule would follow.
-    Ok(all
-        .iter()
-        .filter(|path| !all.iter().any(|other| other != *path && path.starts_with(other)))
-        .cloned()
-        .collect())
-}
-
-/// Systems clear out their temporary folder while a server runs for weeks.
-fn keep_scratch(scratch: &Path) -> std::io::Result<()> {
-    match scratch.symlink_metadata() {
-        Ok(found) if found.is_dir() => Ok(()),
-        _ => {
-            #[cfg_attr(not(unix), expect(unused_mut))]
-            let mut builder = std::fs::DirBuilder::new();
-            #[cfg(unix)]
-            std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-            builder.create(scratch)
-        }
-    }
 }
 
 /// The words that run a command's text.
@@ -163,42 +118,33 @@ impl Launcher {
             .ok()
             .filter(|folder| folder.is_dir());
         let folder = folder.ok_or_else(|| Error::option("`cwd` must be a folder that exists."))?;
-        let (shell, own) =
-            (shell_words(options.shell.as_deref())?, variables(&options.env).map_err(Error::option)?);
-        let no_scratch =
-            |error| Error::new(Code::UNAVAILABLE, format!("A temporary folder cannot be made: {error}."));
-        let mut builder = tempfile::Builder::new();
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-        let scratch = options
-            .readwrite
-            .then(|| builder.prefix("mini-a-shell-").tempdir())
-            .transpose()
-            .map_err(no_scratch)?;
-        let real_scratch =
-            scratch.as_ref().map(|scratch| scratch.path().canonicalize()).transpose().map_err(no_scratch)?;
-        let sandbox = Sandbox::new(&options, writable(&options, &folder, real_scratch.as_deref())?)?;
+        let shell = shell_words(options.shell.as_deref())?;
+        let given = variables(&options.env).map_err(Error::option)?;
+        let sandbox = Sandbox::new(&options, &folder)?;
 
         let is_start_up = |name: &OsString| {
             name == "BASH_ENV" || name == "ENV" || name.to_string_lossy().starts_with("BASH_FUNC_")
         };
-        let mut environment: BTreeMap<_, _> =
+        let mut inherited: BTreeMap<_, _> =
             child::environment().filter(|(name, _)| !is_start_up(name)).collect();
-        environment.extend(QUIET.map(|(name, value)| (name.into(), value.into())));
-        environment.extend(real_scratch.map(|scratch| ("TMPDIR".into(), scratch.into())));
-        environment.extend(own.into_iter().map(|(name, value)| (name.into(), value.into())));
+        inherited.extend(QUIET.map(|(name, value)| (name.into(), value.into())));
+        let standby = Standby::new(sandbox.clone(), Variables { inherited, given });
+        if sandbox.has_wrapper() {
+            standby
+                .try_out()
+                .map_err(|error| sandbox::unavailable(&clip(&one_line(&error.to_string()), 300)))?;
+        }
         if options.checkall && options.shellbatch {
             tracing::warn!("`checkall` has no effect, because `shellbatch` turns asking off.");
         }
         Ok(Launcher {
-            policy: Policy::new(&options),
+            policy: Policy::new(&options, &sandbox)?,
             output_bytes: options.shellmaxbytes.unwrap_or(DEFAULT_OUTPUT_BYTES),
-            scratch: scratch.map(tempfile::TempDir::keep),
             has_prefix: options.shell.is_some(),
             asks: options.checkall && !options.shellbatch,
             default_timeout: options.timeout.or(options.shelltimeout).unwrap_or(DEFAULT_TIMEOUT_MS),
             max_timeout: options.shelltimeout.unwrap_or(MAX_TIMEOUT_MS),
-            standby: Standby::new(sandbox.clone(), environment),
+            standby,
             sandbox,
             folder,
             shell,
@@ -206,7 +152,7 @@ impl Launcher {
     }
 
     pub fn clean_up(&self) {
-        self.scratch.iter().for_each(|scratch| _ = std::fs::remove_dir_all(scratch));
+        self.standby.close();
     }
 
     pub fn is_harmless(&self) -> bool {
@@ -306,7 +252,7 @@ impl Launcher {
             ));
         }
         // They are set inside a wrapper, so that they reach a container and never act on the wrapper.
-        let is_wrapped = self.has_prefix || !self.sandbox.wrapper(&request.folder).is_empty();
+        let is_wrapped = self.has_prefix || self.sandbox.has_wrapper();
         let export =
             |(name, value): (&String, &String)| format!("export {name}='{}'; ", value.replace('\'', r"'\''"));
         let exports: String = request.variables.iter().filter(|_| is_wrapped).map(export).collect();
@@ -314,11 +260,7 @@ impl Launcher {
         let words = self.shell.iter().cloned().chain([format!("{exports} {}", request.command)]).collect();
         let variables = if is_wrapped { BTreeMap::new() } else { request.variables.clone() };
         let orders = Orders { words, variables, folder: request.folder.clone(), has_input, is_job };
-        let start = async {
-            self.scratch.iter().try_for_each(|scratch| keep_scratch(scratch))?;
-            self.standby.order(&orders).await
-        };
-        start.await.map(Running).map_err(|error| {
+        self.standby.order(&orders).await.map_err(|error| {
             Error::new(Code::UNAVAILABLE, format!("The command cannot be started: {error}."))
         })
     }

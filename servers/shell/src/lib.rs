@@ -4,11 +4,13 @@
 //! A `supervisor` process stands between the server and each command, and ends all that the command started.
 
 mod capture;
+mod denial;
 mod exec;
 mod jobs;
 mod launch;
 mod options;
 mod policy;
+mod readback;
 mod running;
 mod sandbox;
 mod standby;
@@ -38,7 +40,7 @@ impl Server for ShellServer {
             what ends soon, and `shell-start` for builds and servers. If a command is blocked, do not look for a way \
             around it: tell the user.",
         examples: &[
-            "cwd=~/project shellallowpipes=true",
+            "cwd=~/project",
             "cwd=~/project readwrite=true checkall=true",
             "-- shell-exec command=\"git status\"",
         ],
@@ -47,7 +49,12 @@ impl Server for ShellServer {
     };
 
     const UNSUPPORTED: &'static [&'static [Unsupported]] = &[options::UNSUPPORTED];
-    const HELPERS: &'static [Helper] = &[supervisor::HELPER, policy::HELPER];
+    const HELPERS: &'static [Helper] = &[
+        supervisor::HELPER,
+        policy::HELPER,
+        #[cfg(target_os = "linux")]
+        sandbox::NAMESPACE_HELPER,
+    ];
 
     type Options = ShellOptions;
 
@@ -60,17 +67,32 @@ impl Server for ShellServer {
         true
     }
 
+    fn close(&self) -> Asked<'_, ()> {
+        Box::pin(async {
+            self.jobs.stop_all().await;
+            Ok(())
+        })
+    }
+
+    fn session_is_needed(&self, owner: &str) -> bool {
+        self.jobs.has_running(owner)
+    }
+
+    fn session_ended(&self, owner: &str) {
+        self.jobs.forget_those_of(owner);
+    }
+
     fn stop(&self) {
         self.launcher.clean_up();
     }
 
     fn examine(self: Arc<Self>, call: Call) -> Asked<'static, Vec<Finding>> {
-        Box::pin(async move { Ok(vec![exec::examine(&self.launcher, &call).await]) })
+        Box::pin(async move { Ok(vec![exec::examine(&self, &call).await]) })
     }
 
     fn tools() -> Vec<Tool<Self>> {
         vec![
-            Tool::destroys("shell-exec", "Run a shell command and wait for it. Whatever it leaves running is ended. Long output loses its middle.")
+            Tool::destroys("shell-exec", "Run a shell command and wait for it. Whatever it leaves running is ended. shell-output reads back the middle of long output.")
                 .open_world()
                 .shown_as(exec::show)
                 .fails_if(|result: &exec::ExecResult| result.exitcode != 0)
@@ -79,7 +101,7 @@ impl Server for ShellServer {
             Tool::destroys("shell-start", "Start a command as a background job, under shell-exec's rules but with no timeout.")
                 .open_world()
                 .running(jobs::start),
-            Tool::reads("shell-output", "A job's output since the last call, and whether it still runs. Without id, list the jobs.")
+            Tool::reads("shell-output", "A job's output since the last call, and whether it still runs. With offset or grep, read back what any command has printed. Without id, list the jobs.")
                 .running(jobs::output),
             Tool::destroys("shell-input", "Send text to a job's stdin.").open_world().running(jobs::input),
             Tool::destroys("shell-stop", "End a job and all that it started, and get its last output.").running(jobs::stop),

@@ -1,6 +1,7 @@
 //! The options.
 
 use common::options::{Treatment, Unsupported, UserPath};
+use common::protected::ProtectOptions;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -14,23 +15,27 @@ pub struct ShellOptions {
     /// Where commands start, and with `readwrite` the folder that they may change.
     #[schemars(extend("default" = "."))]
     pub cwd: Option<UserPath>,
-    /// Allow writes in `cwd` and in a temporary folder. It also lifts the built-in ban list, and allows pipes.
+    /// Allow writes in `cwd` and in its git repository, and open the network.
     #[serde(default)]
     pub readwrite: bool,
-    /// More folders that `readwrite` opens: `~/.cargo,/dev/shm`.
+    /// More folders that `readwrite` opens: `~/data,../library`.
     #[serde(default)]
     pub shellwritable: Vec<UserPath>,
-    /// Programs that may run though they are banned. If it names one that is not banned, no others may run.
+    #[serde(flatten)]
+    pub protect: ProtectOptions,
+    /// The only programs that may run.
     #[serde(default)]
     pub shellallow: Vec<String>,
+    /// Programs that may run although the built-in list bans them.
+    #[serde(default)]
+    pub shellexempt: Vec<String>,
     /// Banned programs, in place of the built-in list. `[]` bans none.
     pub shellban: Option<Vec<String>>,
     /// More banned programs.
     #[serde(default)]
     pub shellbanextra: Vec<String>,
-    /// Allow pipes, redirections and several commands in one.
-    #[serde(default)]
-    pub shellallowpipes: bool,
+    /// Allow pipes, redirections and several commands in one. By default they are allowed in a sandbox, and with `readwrite`.
+    pub shellallowpipes: Option<bool>,
     /// A command that each command is handed to, such as `docker exec -i box`.
     pub shell: Option<String>,
     /// The most milliseconds that a command may take. Without it, a call may ask for more than the default.

@@ -10,8 +10,10 @@ use serde::{Deserialize, Serialize};
 pub const HELPER: Helper = Helper { name: "supervise", main: run::main };
 /// Put before the name of each of the command's variables, so that none of them acts on the supervisor.
 pub const PASSED: &str = "MINI_A_PASSED_";
+/// The variable that holds the sandbox, as JSON.
+pub const CONFINEMENT: &str = "MINI_A_CONFINEMENT";
 
-/// They come first on stdin. The sandbox is the supervisor's argument, so no order can widen it.
+/// They come first on stdin. The sandbox is fixed when the supervisor starts, so no order can widen it.
 #[derive(Serialize, Deserialize)]
 pub struct Orders {
     pub words: Vec<String>,
@@ -44,12 +46,13 @@ mod run {
     use std::io::{self, Read, Write};
     use std::os::fd::AsFd;
     use std::process::{Command, ExitCode, Stdio};
+    use std::sync::Arc;
     use std::time::Duration;
 
     use common::family::{self, FAILED, Terms};
 
-    use super::{Orders, PASSED};
-    use crate::sandbox::Sandbox;
+    use super::{CONFINEMENT, Orders, PASSED};
+    use crate::sandbox::Confinement;
 
     const GRACE: Duration = Duration::from_millis(500);
 
@@ -73,15 +76,19 @@ mod run {
     }
 
     fn supervise(words: &[String]) -> io::Result<u8> {
-        let sandbox: Sandbox = serde_json::from_str(words.first().ok_or(io::ErrorKind::InvalidInput)?)?;
+        let confinement: Confinement =
+            serde_json::from_str(&std::env::var(CONFINEMENT).map_err(io::Error::other)?)?;
+        let denials = File::options().append(true).open(words.first().ok_or(io::ErrorKind::InvalidInput)?)?;
+        confinement.enter()?;
         let Some(orders) = await_orders()? else { return Ok(0) };
+        confinement.mount_guards()?;
         let passed = std::env::vars_os()
             .filter_map(|(name, value)| Some((name.to_str()?.strip_prefix(PASSED)?.to_owned(), value)));
-        let mut words = sandbox.wrapper(&orders.folder).into_iter().chain(orders.words);
+        let mut words = confinement.command_wrapper().into_iter().chain(orders.words);
         let mut command = Command::new(words.next().ok_or(io::ErrorKind::InvalidInput)?);
         command.args(words).env_clear().envs(passed).envs(orders.variables).current_dir(&orders.folder);
         command.stdin(if orders.has_input { Stdio::inherit() } else { Stdio::null() });
         let terms = Terms { notice: Duration::ZERO, grace: GRACE, is_lasting: orders.is_job };
-        family::raise(&mut command, terms, |command| sandbox.within(|| command.spawn()))
+        family::raise(&mut command, terms, |command| Arc::new(confinement).spawn(command, denials))
     }
 }

@@ -1,4 +1,5 @@
 mod confinement;
+mod credentials;
 pub mod documents;
 mod finding;
 #[cfg(target_os = "linux")]

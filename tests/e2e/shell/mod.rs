@@ -1,8 +1,13 @@
 mod asking;
+mod credentials;
+mod everyday;
+pub mod machine;
 mod policy;
 mod processes;
 mod running;
 mod sandbox;
+mod sessions;
+mod settings;
 
 use serde_json::{Value, json};
 

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{exec, start, stdout};
-use crate::support::{Client, each};
+use crate::support::{Client, each, refusal};
 
 #[track_caller]
 fn detected(client: &mut Client, command: &str) -> Value {
@@ -47,7 +47,7 @@ fn fault_48_a_banned_program_is_found_wherever_it_would_run() {
 
 #[test]
 fn a_banned_word_that_would_not_run_is_no_reason() {
-    let (_folder, mut client) = start(&[]);
+    let (_folder, mut client) = start(&["usesandbox=off"]);
     assert_eq!(
         stdout(&mut client, "echo install rm 'a | b; $(rm x)' \\> \"touch\""),
         "install rm a | b; $(rm x) > touch\n"
@@ -87,10 +87,32 @@ fn fault_48_shellallow_admits_its_programs_and_no_second_command() {
         assert_eq!(detected(&mut client, command), json!(["ls"]));
     }
     assert_eq!(detected(&mut client, "PATH=. cat"), json!(["unknown-program"]));
-    let (_folder, mut client) = start(&["shellallow=touch", "shellbanextra=ls"]);
-    assert_eq!(exec(&mut client, "touch x")["exitcode"], 1);
-    assert_eq!(stdout(&mut client, "cat sub/b.txt"), "b\n");
+    assert_eq!(detected(&mut start(&["shellallow=touch"]).1, "ls"), json!(["ls"]));
+}
+
+#[test]
+fn shellexempt_lifts_a_built_in_ban_and_none_of_the_operators() {
+    let (_folder, mut client) = start(&["usesandbox=off", "shellexempt=touch", "shellbanextra=ls"]);
+    assert_eq!(stdout(&mut client, "touch x") + &stdout(&mut client, "cat sub/b.txt"), "b\n");
     assert_eq!(detected(&mut client, "echo $(ls) $(rm x)"), json!(["ls", "rm"]));
+    assert!(client.failure("blocked", "shell-exec", json!({"command": "rm x"})).contains("`shellexempt`"));
+    for option in ["shellexempt=ls", "shellallow=ls"] {
+        assert!(refusal(&["shell", "shellbanextra=ls", option]).contains("cannot admit"));
+    }
+}
+
+#[test]
+fn in_a_sandbox_only_what_the_kernel_does_not_stop_is_banned() {
+    let (_folder, mut client) = start(&[]);
+    assert_eq!(
+        stdout(&mut client, "A=cat; $A a.txt | sh -c 'head -1' && rm a.txt 2> /dev/null; ls a.txt"),
+        "one\na.txt\n"
+    );
+    assert_eq!(detected(&mut start(&["sandboxnonetwork=false"]).1, "ls | curl"), json!(["curl"]));
+    assert_eq!(detected(&mut start(&["shellbanextra=head"]).1, "ls | head"), json!(["head"]));
+    for options in [&["shellallowpipes=false"][..], &["shellallowpipes=false", "readwrite=true"]] {
+        assert_eq!(detected(&mut start(options).1, "ls | cat"), json!(["redirection/pipe"]));
+    }
 }
 
 #[test]
@@ -109,7 +131,7 @@ fn a_call_cannot_choose_what_code_runs_by_its_env() {
 
 #[test]
 fn a_command_built_to_stall_the_parser_is_refused() {
-    let (_folder, mut client) = start(&["shellallowpipes=true"]);
+    let (_folder, mut client) = start(&["shellban=rm"]);
     for (open, close) in
         [("$(", ")"), ("$((", ""), ("( ", ""), ("${a:-", "}"), ("if true; then ", "; fi"), ("env ", "")]
     {

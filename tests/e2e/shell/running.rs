@@ -55,6 +55,29 @@ fn fault_47_a_flood_is_cut_in_flat_memory() {
 }
 
 #[test]
+fn output_that_is_cut_can_be_read_back() {
+    let (_folder, mut client) = start(&[]);
+    let whole: String = (1..=30_000).map(|number| format!("{number}é\n")).collect();
+    let cut = exec(&mut client, "seq -f %gé 30000 >&2");
+    let head = cut["stderr"].as_str().unwrap().split("\n[...").next().unwrap();
+    assert!(
+        cut["notes"][0].as_str().unwrap().contains(&format!("id=1 stream=stderr, and offset={}", head.len()))
+    );
+    let rest = client.all_replies("shell-output", json!({"id": 1, "stream": "stderr", "offset": head.len()}));
+    assert_eq!(head.to_owned() + &each(&json!(rest), "stderr").concat(), whole);
+    let found = client.call("shell-output", json!({"id": 1, "stream": "stderr", "grep": "^12345é$"}));
+    assert_eq!(found["stderr"], format!("{}:12345é\n", whole.find("12345").unwrap()));
+    client.failure("invalid-argument", "shell-output", json!({"id": 1, "offset": 1}));
+
+    client.call("shell-start", json!({"command": "echo first; read; seq 30000"}));
+    client.call("shell-output", json!({"id": 2, "waitMs": 20_000}));
+    client.call("shell-input", json!({"id": 2, "close": true}));
+    let last = client.call("shell-output", json!({"id": 2, "untilExit": true}));
+    let offset = "first\n".len() + last["stdout"].as_str().unwrap().find("\n[...").unwrap();
+    assert!(last["notes"][0].as_str().unwrap().contains(&format!("offset={offset} ")), "{last}");
+}
+
+#[test]
 fn a_batch_goes_on_past_failures_unless_told_not_to() {
     let (_folder, mut client) = start(&["readwrite=true", "shellban=rm"]);
     let commands = json!(["mkdir made", {"command": "basename $PWD; echo $A$B", "cwd": "made", "env": {"B": "b"}}, "rm a.txt", {"command": "true", "cwd": "no"}, "true"]);

@@ -8,6 +8,7 @@ use std::process::Command;
 
 use serde_json::json;
 
+use super::machine::{Machine, System, items};
 use super::{NO_POLICY, command, exec, start, stdout};
 use crate::support::{Client, Folder, files_below, installed, refusal, run};
 
@@ -31,7 +32,7 @@ const OTHER_READS: &str = "git status¦git log¦git diff HEAD¦git blame a.txt¦
     perl -e 'print 1'¦node -p 1";
 
 /// Everything about the files that a command could change.
-fn state(root: &Path) -> Vec<String> {
+pub fn state(root: &Path) -> Vec<String> {
     let Ok(children) = root.read_dir() else {
         return vec![format!("{:?}", root.is_file().then(|| std::fs::read(root).unwrap()))];
     };
@@ -74,6 +75,17 @@ fn with_repository(folder: &Folder) {
 fn read_only_stops_32_ways_to_write_and_lets_32_reads_run() {
     assert_eq!([PLAIN_WRITES, PLAIN_READS].map(|list| list.split('¦').count()), [32, 32]);
     check_read_only(PLAIN_WRITES, PLAIN_READS, &[], |_| ());
+}
+
+#[test]
+fn the_32_ways_to_write_fail_for_an_ordinary_user_too() {
+    let machine = Machine::new(System::Nobody);
+    let mut client = machine.start("shell", &[]);
+    let before = state(&machine.folder.path(""));
+    for write in items(PLAIN_WRITES) {
+        exec(&mut client, write);
+        assert_eq!(state(&machine.folder.path("")), before, "{write}");
+    }
 }
 
 #[test]
@@ -126,6 +138,17 @@ fn readwrite_opens_the_servers_folder_and_a_temporary_one_only() {
 }
 
 #[test]
+fn the_temporary_folder_of_a_killed_server_is_removed_by_the_next() {
+    let machine = Machine::new(System::Plain);
+    let mut clients = [(); 3].map(|()| machine.start("shell", &[]));
+    let [killed, living] = [0, 1].map(|index| stdout(&mut clients[index], "mktemp"));
+    clients[0].child.kill().and_then(|()| clients[0].child.wait()).unwrap();
+    stdout(&mut clients[2], "true");
+    crate::support::eventually("it is removed", || !Path::new(killed.trim()).exists());
+    assert!(Path::new(living.trim()).exists());
+}
+
+#[test]
 fn shellwritable_opens_more_folders() {
     let (folder, mut client) = start(&["readwrite=true", "shellwritable=outside,/dev/null"]);
     stdout(&mut client, "echo x > ../outside/o.txt");
@@ -141,6 +164,10 @@ fn the_temporary_folder_is_made_again_and_cannot_be_turned_into_a_way_out() {
     let folder = Folder::with([("tmp/a", ""), ("../outside/o.txt", "o")]);
     let mut client = Client::connect(command(&folder, &["readwrite=true"]).env("TMPDIR", folder.path("tmp")));
     stdout(&mut client, "rmdir $TMPDIR");
+    stdout(&mut client, "mktemp");
+    std::fs::remove_dir_all(folder.path("tmp"))
+        .and_then(|()| std::fs::create_dir(folder.path("tmp")))
+        .unwrap();
     stdout(&mut client, "mktemp && rm -r $TMPDIR && ln -s ../../outside $TMPDIR");
     let _ = client.attempt("shell-exec", json!({"command": "echo x > ../outside/o.txt"}));
     assert_eq!(folder.read("../outside/o.txt"), "o");
@@ -168,7 +195,7 @@ fn check_network(options: &[&str], is_open: bool) {
 #[ignore = "needs Python"]
 fn read_only_denies_the_network_and_unix_sockets() {
     check_network(&[], false);
-    check_network(&["sandboxnonetwork=false"], true);
+    check_network(&["sandboxnonetwork=false", "unprotect=stream"], true);
     check_network(&["readwrite=true"], true);
     check_network(&["readwrite=true", "sandboxnonetwork=true"], false);
 }
@@ -192,9 +219,13 @@ fn the_suites_secrets_do_not_reach_a_command() {
 #[test]
 fn the_description_and_the_hints_say_what_is_in_force() {
     for (option, words, is_read_only) in [
-        ("label=", "read-only, enforced by Landlock and seccomp. There is no network.", true),
+        (
+            "label=",
+            "read-only but for $TMPDIR, enforced by Landlock and seccomp. There is no network. Credential files",
+            true,
+        ),
         ("sandboxnonetwork=false", "The network is open.", false),
-        ("readwrite=true", "can be written, $TMPDIR included", false),
+        ("readwrite=true", "and $TMPDIR can be written", false),
         ("usesandbox=off", "There is no sandbox", false),
     ] {
         let exec = start(&[option]).1.tools()[0].take();

@@ -3,23 +3,28 @@
 mod syntax;
 mod wrappers;
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use common::child::Helper;
 use common::isolated::Isolated;
-use common::text::clip;
+use common::text::{clip, quoted};
 use common::{Call, Code, Error, Result};
 use syntax::Findings;
 
 use crate::options::ShellOptions;
+use crate::sandbox::Sandbox;
 
-/// Programs that exist to change a system or to reach another, and interpreters, inside which nothing can be judged.
-const BANNED: &str = "rm rmdir unlink shred mv cp ln install touch mkdir mkfifo mknod truncate dd tee patch chmod chown chgrp \
-    chattr setfacl mkfs fdisk parted mount umount swapon swapoff sudo su doas passwd useradd userdel usermod kill killall \
-    pkill shutdown reboot halt poweroff systemctl service launchctl crontab iptables nft curl wget ssh scp sftp rsync nc \
-    ncat netcat socat telnet ftp apt dpkg yum dnf apk pacman brew pip npm npx yarn gem docker podman kubectl python perl \
-    ruby node php osascript";
+/// The built-in bans, in groups. Each holds only where the kernel does not stop what its programs do.
+const WRITERS: &str = "rm rmdir unlink shred mv cp ln install touch mkdir mkfifo mknod truncate dd tee patch chmod chown chgrp \
+    chattr setfacl mkfs fdisk parted mount umount swapon swapoff sudo su doas passwd useradd userdel usermod shutdown reboot \
+    halt poweroff crontab iptables nft apt dpkg yum dnf apk pacman brew pip npm npx yarn gem";
+/// Nothing can be judged inside them.
+const INTERPRETERS: &str = "python perl ruby node php";
+const SIGNALLERS: &str = "kill killall pkill";
+const NETWORK_CLIENTS: &str = "curl wget ssh scp sftp rsync nc ncat netcat socat telnet ftp kubectl";
+/// They have a program outside the sandbox act for them.
+const DELEGATORS: &str = "docker podman systemctl systemd-run service busctl dbus-send gdbus secret-tool tmux screen launchctl osascript";
 
 /// The parser backtracks and recurses, so a command with more than this is parsed where it can be killed.
 const PLAIN_BRACKETS: usize = 6;
@@ -31,12 +36,15 @@ static PARSER: Isolated<String, Findings> =
 pub const HELPER: Helper = Helper { name: "shell-syntax", main: |_| PARSER.serve() };
 
 pub struct Policy {
+    /// The operator's bans, which nothing lifts.
     banned: Vec<String>,
+    built_in: Vec<String>,
+    exempt: Vec<String>,
+    /// Unless it is empty, nothing else may run.
     allowed: Vec<String>,
-    /// Nothing but `allowed` may run.
-    is_exclusive: bool,
     allows_operators: bool,
-    has_builtin_bans: bool,
+    /// Whether the policy is all that keeps the shell read-only.
+    stands_in_for_sandbox: bool,
 }
 
 pub struct Refusal {
@@ -71,55 +79,94 @@ fn covers(listed: &str, name: &str) -> bool {
         .is_some_and(|rest| rest.chars().next().is_none_or(|c| c.is_ascii_digit() || "-.".contains(c)))
 }
 
+fn any_covers(list: &[String], name: &str) -> bool {
+    list.iter().any(|listed| covers(listed, name))
+}
+
+fn names_of(programs: &[String]) -> Vec<String> {
+    programs.iter().map(|program| name_of(program)).collect()
+}
+
 impl Policy {
-    pub fn new(options: &ShellOptions) -> Policy {
-        let has_builtin_bans = options.shellban.is_none() && !options.readwrite;
-        let own = options.shellban.iter().flatten().chain(&options.shellbanextra).map(String::as_str);
-        let banned: Vec<_> =
-            BANNED.split_whitespace().filter(|_| has_builtin_bans).chain(own).map(name_of).collect();
-        let allowed: Vec<_> = options.shellallow.iter().map(|program| name_of(program)).collect();
-        // As an exception, a name that is not banned would have no effect.
-        let is_exclusive = allowed.iter().any(|name| !banned.iter().any(|listed| covers(listed, name)));
-        Policy {
-            banned,
-            allowed,
-            is_exclusive,
-            allows_operators: options.shellallowpipes || options.readwrite,
-            has_builtin_bans,
+    pub fn new(options: &ShellOptions, sandbox: &Sandbox) -> Result<Policy> {
+        // A sandbox binds a wrapper such as `docker exec`, and not the command that is handed on.
+        let is_confined = sandbox.is_enforced() && options.shell.is_none();
+        let is_read_only = !options.readwrite;
+        let is_unguarded = is_read_only && !is_confined;
+        let groups = [
+            (WRITERS, is_unguarded),
+            (INTERPRETERS, is_unguarded),
+            (SIGNALLERS, is_unguarded || (is_read_only && !sandbox.confines_signals())),
+            (NETWORK_CLIENTS, is_unguarded || (is_read_only && sandbox.has_network())),
+            (DELEGATORS, is_unguarded || (is_confined && !sandbox.confines_sockets())),
+        ];
+        let in_force = groups.into_iter().filter(|(_, holds)| *holds && options.shellban.is_none());
+        let policy = Policy {
+            built_in: in_force.flat_map(|(group, _)| group.split_whitespace()).map(str::to_owned).collect(),
+            banned: [
+                names_of(options.shellban.as_deref().unwrap_or_default()),
+                names_of(&options.shellbanextra),
+            ]
+            .concat(),
+            exempt: names_of(&options.shellexempt),
+            allowed: names_of(&options.shellallow),
+            allows_operators: options.shellallowpipes.unwrap_or(!is_unguarded),
+            stands_in_for_sandbox: is_unguarded && options.shellban.is_none(),
+        };
+        match policy.exempt.iter().chain(&policy.allowed).find(|name| any_covers(&policy.banned, name)) {
+            Some(name) => Err(Error::option(format!(
+                "{} is in `shellban` or `shellbanextra`, so `shellallow` and `shellexempt` cannot admit it.",
+                quoted(name)
+            ))),
+            None => Ok(policy),
         }
     }
 
     pub fn describe(&self) -> String {
-        let programs = match self.banned.len() {
-            _ if self.is_exclusive => format!(" Only these programs may run: {}.", self.allowed.join(", ")),
-            0 => String::new(),
-            _ if self.has_builtin_bans => {
-                " Interpreters and programs that write or connect, such as rm, curl and python, are banned."
-                    .to_owned()
-            }
-            _ => format!(" Banned: {}.", self.banned.join(", ")),
-        };
-        let operators = if self.allows_operators {
-            ""
+        let built_in =
+            self.built_in.iter().filter(|name| !self.stands_in_for_sandbox && !self.exempt.contains(name));
+        let banned: Vec<_> = self.banned.iter().chain(built_in).map(String::as_str).collect();
+        let mut text = String::new();
+        if !self.allowed.is_empty() {
+            text += &format!(" Only these programs may run: {}.", clip(&self.allowed.join(", "), 500));
         } else {
-            " One command at a time: no pipes, redirections, ; or &&."
-        };
-        format!("{}{operators}", clip(&programs, 500))
+            if self.stands_in_for_sandbox {
+                text += " Interpreters and programs that write or connect, such as rm, curl and python, are banned.";
+            }
+            if !banned.is_empty() {
+                text += &format!(" Banned: {}.", clip(&banned.join(", "), 500));
+            }
+        }
+        if !self.allows_operators {
+            text += " One command at a time: no pipes, redirections, ; or &&.";
+        }
+        text
     }
 
-    fn limits_programs(&self) -> bool {
-        self.is_exclusive || !self.banned.is_empty()
+    /// Whether a command is refused unless every program in it can be told.
+    fn is_strict(&self) -> bool {
+        self.stands_in_for_sandbox || !self.allowed.is_empty() || !self.banned.is_empty()
     }
 
-    fn permits(&self, name: &str) -> bool {
+    /// Why the program `name` may not run, as the end of a sentence.
+    fn objection(&self, name: &str) -> Option<&'static str> {
+        let is_interpreter =
+            |allowed: &str| INTERPRETERS.split(' ').any(|interpreter| interpreter == allowed);
+        // In an allow-list, `python` admits `python3.11`, but `git` does not admit `git-shell`.
         let is_allowed =
-            |allowed: &String| allowed == name || (self.banned.contains(allowed) && covers(allowed, name));
-        self.allowed.iter().any(is_allowed)
-            || !(self.is_exclusive || self.banned.iter().any(|listed| covers(listed, name)))
+            |allowed: &String| allowed == name || (is_interpreter(allowed) && covers(allowed, name));
+        if any_covers(&self.banned, name) {
+            Some("is banned by the operator")
+        } else if !self.allowed.is_empty() {
+            (!self.allowed.iter().any(is_allowed)).then_some("is not in `shellallow`")
+        } else {
+            (any_covers(&self.built_in, name) && !any_covers(&self.exempt, name))
+                .then_some("is banned, since no sandbox here stops what it does; the user can admit it with `shellexempt`")
+        }
     }
 
     pub async fn judge(&self, command: &str, call: &Call) -> Result<Option<Refusal>> {
-        if !self.limits_programs() && self.allows_operators {
+        if !self.is_strict() && self.built_in.is_empty() && self.allows_operators {
             return Ok(None);
         }
         let is_plain = command.len() <= PLAIN_BYTES
@@ -136,23 +183,19 @@ impl Policy {
     }
 
     fn verdict(&self, findings: Findings) -> Option<Refusal> {
-        let refused: BTreeSet<_> =
-            findings.programs.into_iter().filter(|name| !self.permits(name)).take(20).collect();
-        let mut detected: Vec<_> = refused.iter().map(|name| clip(name, 100).into_owned()).collect();
-        let mut reasons = Vec::new();
-        if !detected.is_empty() {
-            let why = if self.is_exclusive {
-                "is not in `shellallow`"
-            } else {
-                "is banned; the operator can admit it with `shellallow`"
-            };
-            reasons.push(format!("`{}` {why}.", detected.join("`, `")));
-        }
+        let objections: BTreeMap<_, _> = findings
+            .programs
+            .iter()
+            .filter_map(|name| Some((clip(name, 100), self.objection(name)?)))
+            .take(20)
+            .collect();
+        let mut detected: Vec<_> = objections.keys().map(|name| name.to_string()).collect();
+        let mut reasons: Vec<_> = objections.iter().map(|(name, why)| format!("`{name}` {why}.")).collect();
         let mut refuse = |cause: &str, reason: String| {
             detected.push(cause.to_owned());
             reasons.push(reason);
         };
-        if let Some(error) = findings.syntax_error {
+        if let Some(error) = findings.syntax_error.filter(|_| self.is_strict() || !self.allows_operators) {
             refuse(
                 "syntax",
                 format!(
@@ -166,16 +209,16 @@ impl Policy {
                 "Pipes, redirections and several commands in one need `shellallowpipes=true`. Give `cwd`, or use `shell-batch`.".to_owned(),
             );
         }
-        if findings.edits_in_place && self.has_builtin_bans {
+        if findings.edits_in_place && self.stands_in_for_sandbox {
             refuse("write-flag", "Editing in place needs `readwrite=true`.".to_owned());
         }
-        if let Some(name) = findings.reserved.filter(|_| self.is_exclusive) {
+        if let Some(name) = findings.reserved.filter(|_| !self.allowed.is_empty()) {
             refuse(
                 "unknown-program",
                 format!("Setting `{}` could make an allowed name run anything.", clip(&name, 100)),
             );
         }
-        if let Some(unknown) = findings.unknown.filter(|_| self.limits_programs()) {
+        if let Some(unknown) = findings.unknown.filter(|_| self.is_strict()) {
             refuse(
                 "unknown-program",
                 format!(
