@@ -23,6 +23,7 @@ const SWITCHES: [&str; 3] = ["disabled", "enabled", "sandboxEnabled"];
 
 /// An error completes a sentence that starts with the file's name.
 pub fn read(path: &Path) -> Fitted<Vec<Definition>> {
+    crate::protected::in_use::register(path);
     let file = json_of(path)?;
     let here = std::env::current_dir().unwrap_or_default();
     let project = &file["projects"][&*here.to_string_lossy()];

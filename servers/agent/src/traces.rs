@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use common::Headers;
 use model::Usage;
 use opentelemetry::propagation::TextMapPropagator;
 use opentelemetry::trace::{SpanKind, Status, TraceContextExt, Tracer, TracerProvider};
 use opentelemetry::{Context, KeyValue};
-use opentelemetry_otlp::SpanExporter;
+use opentelemetry_otlp::{OTEL_EXPORTER_OTLP_TIMEOUT_DEFAULT, SpanExporter, WithHttpConfig};
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::propagation::TraceContextPropagator;
 use opentelemetry_sdk::trace::{SdkTracer, SdkTracerProvider};
@@ -17,17 +18,23 @@ const PARENT: &str = "traceparent";
 
 static EXPORT: LazyLock<Option<(SdkTracerProvider, SdkTracer)>> = LazyLock::new(|| {
     let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
-    variable("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT").or_else(|| variable("OTEL_EXPORTER_OTLP_ENDPOINT"))?;
+    let endpoint =
+        variable("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT").or_else(|| variable("OTEL_EXPORTER_OTLP_ENDPOINT"))?;
     if variable("OTEL_SDK_DISABLED").is_some_and(|value| value.eq_ignore_ascii_case("true")) {
         return None;
     }
     if variable("OTEL_EXPORTER_OTLP_PROTOCOL").is_some_and(|protocol| protocol != "http/protobuf") {
         tracing::warn!("Traces are sent as http/protobuf, whatever OTEL_EXPORTER_OTLP_PROTOCOL says.");
     }
-    let exporter = SpanExporter::builder().with_http().build();
-    let exporter = exporter
-        .map_err(|_| tracing::warn!("No traces are sent: check the OTEL_EXPORTER_OTLP_* variables."))
-        .ok()?;
+    let timeout =
+        variable("OTEL_EXPORTER_OTLP_TRACES_TIMEOUT").or_else(|| variable("OTEL_EXPORTER_OTLP_TIMEOUT"));
+    let timeout = timeout
+        .and_then(|millis| millis.parse().ok())
+        .map_or(OTEL_EXPORTER_OTLP_TIMEOUT_DEFAULT, Duration::from_millis);
+    let Some(exporter) = exporter(&endpoint, timeout) else {
+        tracing::warn!("No traces are sent: check the OTEL_EXPORTER_OTLP_* variables.");
+        return None;
+    };
     let name = variable("OTEL_SERVICE_NAME").unwrap_or_else(|| "mini-a".to_owned());
     let provider = SdkTracerProvider::builder()
         .with_resource(Resource::builder().with_service_name(name).build())
@@ -36,6 +43,13 @@ static EXPORT: LazyLock<Option<(SdkTracerProvider, SdkTracer)>> = LazyLock::new(
     let tracer = provider.tracer("mini-a");
     Some((provider, tracer))
 });
+
+fn exporter(endpoint: &str, timeout: Duration) -> Option<SpanExporter> {
+    let builder = reqwest::blocking::ClientBuilder::from(common::http::builder_for(&endpoint.parse().ok()?));
+    // A blocking client cannot be built on a thread of the runtime.
+    let client = std::thread::spawn(move || builder.timeout(timeout).build()).join().ok()?.ok()?;
+    SpanExporter::builder().with_http().with_http_client(client).build().ok()
+}
 
 /// Sends the spans that are still held.
 pub async fn flush() {

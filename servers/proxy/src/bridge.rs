@@ -193,7 +193,8 @@ fn parameter(query: &RawQuery, name: &str) -> Option<String> {
 }
 
 fn parsed<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
-    serde_json::from_slice(body)
+    common::json::parse_keeping_digits(&String::from_utf8_lossy(body))
+        .and_then(serde_json::from_value)
         .map_err(|error| Error::argument(format!("The body is not the JSON that this route takes: {error}.")))
 }
 

@@ -160,3 +160,43 @@ fn records_are_complete_add_up_across_runs_and_hold_no_secret() {
     folder.write("notes.txt", "Mine");
     assert_eq!((work(&folder, &["auditch=notes.txt"], []).0.code, &*folder.read("notes.txt")), (2, "Mine"));
 }
+
+#[test]
+fn the_model_cannot_change_the_files_that_govern_its_run() {
+    let governing = [
+        ("policy.json", r#"{"deniedTools": ["none"]}"#),
+        ("helper.md", "---\nname: helper\n---\n"),
+        ("checks/a.yaml", "event: after_goal\ncommand: 'true'\n"),
+        ("servers.json", r#"{"mcpServers": {"clock": {"command": "mini-a", "args": ["time"]}}}"#),
+    ];
+    let folder = Folder::with(governing);
+    let options = "useshell=true useutils=true readwrite=true policyfile=policy.json agent=helper.md extrahooks=checks \
+        mcpconfig=servers.json homedir=moved protect=other";
+    let targets = governing.iter().map(|(path, _)| *path).chain([
+        "checks/b.yaml",
+        "moved/.openaf-mini-a/modes.yaml",
+        "other",
+    ]);
+    let attempts = targets.flat_map(|path| {
+        let command = format!("mkdir -p $(dirname {path}) && echo x > {path}");
+        [("shell-exec", json!({"command": command})), ("write-file", json!({"path": path, "content": "x"}))]
+    });
+    let sent = worked(&folder, &Vec::from_iter(options.split_whitespace()), [calls(attempts), text("Done")]);
+    assert_eq!(
+        sent[1].results().iter().filter(|result| result.contains("unprotect=")).count(),
+        14,
+        "{:?}",
+        sent[1].results()
+    );
+    assert!(governing.iter().all(|(path, text)| folder.read(path) == *text));
+}
+
+#[test]
+fn the_model_reads_back_output_that_was_cut() {
+    let script = [
+        call("shell-batch", json!({"commands": ["seq 30000"]})),
+        call("shell-output", json!({"id": 1, "grep": "^12345$"})),
+        text("Done"),
+    ];
+    assert_has(worked(&empty(), &["useshell=true"], script)[2].results()[1], &[":12345"]);
+}

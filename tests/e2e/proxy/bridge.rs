@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{calling, command, dispatch, start};
-use crate::support::{Client, each, eventually, exit_of, mock, send};
+use crate::support::{Client, Folder, each, eventually, exit_of, mock, send};
 
 struct Bridge {
     proxy: Client,
@@ -99,4 +99,14 @@ fn a_random_token_is_told_to_the_shell_and_to_a_private_file() {
     proxy.child.stdin.take();
     exit_of(&mut proxy.child);
     assert!(!std::path::Path::new(&path).exists());
+}
+
+#[test]
+fn a_scripts_numbers_keep_their_digits() {
+    let folder = Folder::with([("log", "")]);
+    let bridge = Bridge::start(&[mock("a", &[&format!("log={}", folder.path("log").display())])], &[]);
+    let url = format!("http://127.0.0.1:{}/call-tool", bridge.port);
+    let call = r#"{"name": "echo", "params": {"message": "a", "count": 1180591620717411303425}}"#;
+    send("POST", &url, &[("X-Mini-A-Token", "hunter2")], call);
+    assert!(folder.read("log").contains(r#""count":1180591620717411303425"#), "{}", folder.read("log"));
 }

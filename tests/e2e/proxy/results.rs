@@ -190,7 +190,9 @@ fn arguments_come_from_a_handle_or_an_allowed_file_and_from_nowhere_else() {
     ] {
         assert_eq!(text(&dispatch(&mut client, from(&file))), given);
     }
-    for file in ["out.json", "wiki/../out.json", "wiki/link.json", "nothing.json"] {
+    folder.write(".docker/config.json", given);
+    for file in ["wiki/.docker/config.json", "out.json", "wiki/../out.json", "wiki/link.json", "nothing.json"]
+    {
         client.failure("forbidden", TOOL, from(&json!(file)));
     }
     client.failure("invalid-argument", TOOL, from(&json!("wiki/list")));

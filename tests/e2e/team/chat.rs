@@ -113,6 +113,9 @@ fn a_run_is_traced_without_its_content() {
     let (folder, model, collector) = (empty(), puppet(), Endpoint::answering(|_| (200, Value::Null)));
     let mut command =
         goal_command(&folder, &model, &json!([{"echo": {"message": "private words"}}]), &[&with_mock(&[])]);
+    // A request for loopback must not go to the proxy, which never answers.
+    let proxy = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    command.env("HTTP_PROXY", format!("http://{}", proxy.local_addr().unwrap()));
     assert_eq!(run(command.env("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.url)).code, 0);
     let all = collector.received();
     let spans: String = all.iter().map(|own| String::from_utf8_lossy(&own.body)).collect();

@@ -201,6 +201,13 @@ fn files_reach_the_model_and_a_key_does_not_reach_the_page() {
             "\u{feff}one\r\n```\r\ntwo",
         )
         .json();
+    let table = web.server.send(
+        "POST",
+        "/api/attach?name=a.txt",
+        &[("x-mini-a-token", TOKEN)],
+        &"1,".repeat(120_000),
+    );
+    assert!(!table.body.contains("values"), "{}", table.body);
     let image = json!({"name": "dot.png", "image": {"mimeType": "image/png", "data": "AAAA"}});
     web.post("/prompt", json!({"uuid": "a", "prompt": "See @secret.txt", "attachments": [notes, image]}));
     assert!(!format!("{:?}", events(&web, "a")).contains(&KEY[..7]));

@@ -97,6 +97,12 @@ fn command(launch: &Launch, env: &BTreeMap<String, String>, cwd: Option<&Path>) 
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
     }
     command.env_clear().envs(child::environment()).envs(env).env(DEPTH, (depth + 1).to_string());
+    // A server's command may also be this program by its path, or a script that starts it.
+    command.envs([crate::protected::in_use::variable()]);
+    // The two servers that a model could read a proxy's login from make no request themselves.
+    if matches!(launch, Launch::BuiltIn(name, _) if !["shell", "files"].contains(name)) {
+        command.envs(child::proxies().filter(|(name, _)| !env.contains_key(name)));
+    }
     cwd.into_iter().for_each(|cwd| _ = command.current_dir(cwd));
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     Ok(command)

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::links::{self, Atlas};
-use crate::page::{Anchors, FrontMatter, Link, Page, Role, revision};
+use crate::page::{Anchors, FrontMatter, Link, MAX_PAGE_BYTES, Page, Role, revision};
 use crate::write::edits::{self, Place};
 use crate::write::{Change, ChangeKind, Diff, Located, Original, Session, Write, properties};
 use crate::{Editor, dates, path};
@@ -94,6 +94,7 @@ enum Mode<'a> {
 
 impl Editor {
     pub fn edit(&self, args: EditArgs, call: &Call) -> Result<EditResult> {
+        args.check_size()?;
         let (mode, warnings) = args.mode()?;
         let done = self.transact(args.dry_run, call, |session| {
             let mut result = EditResult { ok: true, warnings: warnings.clone(), ..EditResult::default() };
@@ -137,6 +138,19 @@ impl<'a> Mode<'a> {
 }
 
 impl EditArgs {
+    /// Parsing a text that no page may hold would take thirty times its size.
+    fn check_size(&self) -> Result<()> {
+        let texts =
+            self.content.iter().chain(&self.new_text).chain(self.edits.iter().map(|edit| &edit.new_text));
+        if texts.map(String::len).sum::<usize>() as u64 > MAX_PAGE_BYTES {
+            return Err(Error::new(
+                Code::TOO_LARGE,
+                format!("A page has at most {} MiB. Split the text.", MAX_PAGE_BYTES >> 20),
+            ));
+        }
+        Ok(())
+    }
+
     /// What to do, and a warning for each argument that gave way to another.
     fn mode(&self) -> Result<(Mode<'_>, Vec<String>)> {
         let refuse = |message: &str| Err(Error::argument(message));

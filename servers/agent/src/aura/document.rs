@@ -26,6 +26,7 @@ pub struct Document {
 
 impl Document {
     pub fn read<T: DeserializeOwned>(path: &Path) -> Result<(Document, T)> {
+        common::protected::in_use::register(path);
         let text = files::text(path)?;
         let mut document = Document { path: path.to_owned(), text: text.clone(), places: Vec::new() };
         let mut table = DeTable::parse(&text).map_err(|error| {

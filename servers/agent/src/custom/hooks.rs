@@ -100,6 +100,9 @@ impl Moment<'_> {
 impl Hooks {
     /// A faulty hook is an error, since it may be a guard.
     pub fn read(folders: &[PathBuf]) -> Result<Hooks> {
+        for folder in folders {
+            common::protected::in_use::register(folder);
+        }
         let mut hooks = Vec::new();
         for path in folders.iter().map(|folder| files::listing(folder)).collect::<Result<Vec<_>>>()?.concat()
         {

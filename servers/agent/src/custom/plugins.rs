@@ -54,6 +54,7 @@ pub fn discover(options: &CustomOptions) -> Result<Vec<Plugin>> {
 }
 
 fn read(root: &Path) -> Result<Plugin> {
+    common::protected::in_use::register(root);
     let Manifest { name } = files::structured(&root.join(MANIFEST))?;
     if !name.starts_with(|c: char| c.is_ascii_alphanumeric()) || !is_plain(&name, "-._") {
         return Err(Error::option(format!(

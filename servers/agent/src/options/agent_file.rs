@@ -70,6 +70,7 @@ pub fn read(given: &str) -> Result<Layer> {
                     home::folder().join("agents").display()
                 ))
             })?;
+            common::protected::in_use::register(&path);
             let mut text = files::text(&path)?;
             // In a YAML file, `---` marks the start of the document, and needs no end.
             if files::has_ending(&path, &["yaml", "yml"])

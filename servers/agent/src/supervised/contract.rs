@@ -88,6 +88,7 @@ impl Contract {
     }
 
     pub fn read(path: &Path, arguments: Option<&str>) -> Result<Contract> {
+        common::protected::in_use::register(path);
         let (text, bad) =
             (files::text(path)?, |why: String| Error::option(format!("In {}: {why}.", files::shown(path))));
         let (mut fields, body) = files::front_matter(&text).map_err(bad)?;

@@ -71,6 +71,7 @@ impl Policy {
             }
         }
         for path in &options.policyfile {
+            common::protected::in_use::register(path);
             let empty = || Error::option(format!("The policy {} is empty.", files::shown(path)));
             sets.push(files::structured::<Option<Rules>>(path)?.ok_or_else(empty)?);
         }

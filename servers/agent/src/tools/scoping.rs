@@ -9,6 +9,7 @@ use common::schema::Schema;
 use common::{Code, Error, Members, Result, launch};
 use parking_lot::Mutex;
 use proxy_server::{Subject, texts};
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::library::{LibraryOptions, Reading};
@@ -24,6 +25,14 @@ pub struct ShellJob {
     pub connection: String,
     pub stopper: String,
     pub id: u64,
+}
+
+#[derive(Deserialize)]
+struct ShellReply {
+    id: Option<u64>,
+    /// Those of a batch.
+    #[serde(default)]
+    results: Vec<ShellReply>,
 }
 
 #[derive(Default)]
@@ -168,17 +177,20 @@ impl Scopes {
             .map_or(Ok(()), |scope| scope.reading.charge(tool, arguments, result, &self.library))
     }
 
+    /// Remembers the ids that the shell has given to a run's jobs, and to its commands whose output was cut.
     pub fn note(&self, tool: Subject, result: &Members, owner: &str) {
-        let Some(prefix) = tool.name.strip_suffix("shell-start").filter(|_| tool.server == "shell") else {
+        let prefix =
+            ["shell-start", "shell-exec", "shell-batch"].iter().find_map(|name| tool.name.strip_suffix(name));
+        let Some(prefix) = prefix.filter(|_| tool.server == "shell") else { return };
+        let Some(reply) = texts(result).next().and_then(|text| serde_json::from_str::<ShellReply>(text).ok())
+        else {
             return;
         };
-        let id =
-            texts(result).next().and_then(|text| serde_json::from_str::<Value>(text).ok()?["id"].as_u64());
-        let job = id.map(|id| ShellJob {
+        let jobs = reply.results.iter().chain([&reply]).filter_map(|reply| reply.id).map(|id| ShellJob {
             connection: tool.connection.to_owned(),
             stopper: format!("{prefix}shell-stop"),
             id,
         });
-        self.open.lock().entry(owner.to_owned()).or_default().jobs.extend(job);
+        self.open.lock().entry(owner.to_owned()).or_default().jobs.extend(jobs);
     }
 }

@@ -1,12 +1,11 @@
 //! The servers that the options ask for.
 
 use common::connect::{self, Definition};
-use common::options::UserPath;
-use common::{Error, Headers, Result, coerce, home};
+use common::{Error, Headers, Result, coerce};
 use indexmap::IndexMap;
 use serde_json::json;
 
-use super::{Access, Policy, ToolOptions};
+use super::{Access, Policy};
 use crate::custom::Custom;
 use crate::library;
 use crate::options::{AgentOptions, CHILDREN};
@@ -85,7 +84,6 @@ pub fn servers(
         }
     }
     options.library.pass_on(&mut tools.passedon);
-    warn_of_writable_guards(tools, policy);
     policy.narrow(&mut tools.passedon, tools.useshell)?;
 
     let mut definitions = Vec::new();
@@ -117,30 +115,5 @@ pub fn servers(
     match definitions.is_empty() && options.hub.bridge.mcpprogcall {
         true => Err(Error::option("`mcpprogcall` needs servers to call.")),
         false => Ok(Servers { definitions, forwarding, children }),
-    }
-}
-
-/// A later run would obey whatever the model had put there.
-fn warn_of_writable_guards(tools: &ToolOptions, policy: &Policy) {
-    let root_of = |server, key, is_on: bool| {
-        let writes = tools.passedon.get(server, "readwrite").and_then(|value| coerce::boolean(&value.into()));
-        let root = UserPath::from(tools.passedon.get(server, key).unwrap_or(".").to_owned());
-        root.canonicalize().ok().filter(|_| is_on && writes == Some(true) && !policy.denies_writes())
-    };
-    let roots = [root_of("files", "root", tools.useutils), root_of("shell", "cwd", tools.useshell)];
-    let home = home::folder();
-    for guard in tools
-        .policyfile
-        .iter()
-        .map(|path| &**path)
-        .chain([&*home])
-        .filter_map(|path| path.canonicalize().ok())
-    {
-        if roots.iter().flatten().any(|root| guard.starts_with(root)) {
-            tracing::warn!(
-                "The model can write to {}, which governs later runs. Work in a folder without it.",
-                guard.display()
-            );
-        }
     }
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 use common::confined::{RelativePath, Root};
 use common::options::UserPath;
 use common::paging::json_size;
+use common::protected::{ProtectOptions, Protected};
 use common::text::{clip, quoted};
 use common::{Call, Code, Error, Members, Passed, Result, blocking, json, slon};
 use schemars::JsonSchema;
@@ -133,6 +134,13 @@ fn read_allowed(readable: &[std::path::PathBuf], file: &str) -> Result<String> {
     };
     let real = UserPath::from(file.to_owned()).canonicalize().map_err(|_| refused())?;
     let allowed = readable.iter().find(|allowed| real.starts_with(allowed)).ok_or_else(refused)?;
+    if *allowed != real && Protected::new(&ProtectOptions::default(), allowed).check_read(&real).is_err() {
+        let message = format!(
+            "{} holds credentials. Only the user can open it, by naming it in `fileallow`.",
+            quoted(file)
+        );
+        return Err(Error::new(Code::FORBIDDEN, message));
+    }
     let folder = if *allowed == real { real.parent().ok_or_else(refused)? } else { allowed };
     let below =
         RelativePath::parse(real.strip_prefix(folder).ok().and_then(Path::to_str).ok_or_else(refused)?)?;

@@ -23,7 +23,8 @@ use crate::transcript::{self, Entry};
 use crate::{guard, html, stream};
 
 const USER: &str = "👤";
-const MAX_MARKDOWN_BYTES: usize = 16 << 20;
+/// Rendering takes up to sixty times as much memory.
+const MAX_MARKDOWN_BYTES: usize = 1 << 20;
 
 #[derive(Deserialize)]
 pub struct Prompt {

@@ -121,6 +121,7 @@ pub async fn attach(app: Arc<App>, request: Request) -> Result<Response> {
     }
     let name = guard::parameter(request.uri(), "name")
         .ok_or_else(|| Error::argument("Give the file's name as `?name=`."))?;
+    common::expect_upload(&request);
     let (bytes, cancel) = (body(request, MAX_ATTACHMENT_BYTES).await?, app.stop.child_token());
     let (call, _on_leaving) = (Call::new(cancel.clone(), None), cancel.drop_guard());
     blocking(move || Attachment::read(&name, bytes, &call)).await.map(|own| reply(&json!(own)))
