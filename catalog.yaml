@@ -1510,17 +1510,27 @@ servers:
   - name: readwrite
     type: boolean
     default: false
-    description: >-
-      Allow writes in `cwd` and in a temporary folder. It also lifts the built-in ban
-      list, and allows pipes.
+    description: Allow writes in `cwd` and in its git repository, and open the network.
   - name: shellwritable
     type: array
-    description: "More folders that `readwrite` opens: `~/.cargo,/dev/shm`."
-  - name: shellallow
+    description: "More folders that `readwrite` opens: `~/data,../library`."
+  - name: unprotect
     type: array
     description: >-
-      Programs that may run though they are banned. If it names one that is not
-      banned, no others may run.
+      Credential files and protected settings to open on purpose, such as
+      `.env,~/.kube`.
+  - name: protect
+    type: array
+    description: More files and folders that `readwrite` must not change.
+  - name: homedir
+    type: string
+    description: The folder whose `.openaf-mini-a` is protected, besides the one in your home.
+  - name: shellallow
+    type: array
+    description: The only programs that may run.
+  - name: shellexempt
+    type: array
+    description: Programs that may run although the built-in list bans them.
   - name: shellban
     type: array
     description: Banned programs, in place of the built-in list. `[]` bans none.
@@ -1529,8 +1539,9 @@ servers:
     description: More banned programs.
   - name: shellallowpipes
     type: boolean
-    default: false
-    description: Allow pipes, redirections and several commands in one.
+    description: >-
+      Allow pipes, redirections and several commands in one. By default they are
+      allowed in a sandbox, and with `readwrite`.
   - name: shell
     type: string
     description: A command that each command is handed to, such as `docker exec -i box`.
@@ -1618,8 +1629,8 @@ servers:
   - name: shell-exec
     effect: destroys
     description: >-
-      Run a shell command and wait for it. Whatever it leaves running is ended. Long
-      output loses its middle.
+      Run a shell command and wait for it. Whatever it leaves running is ended.
+      shell-output reads back the middle of long output.
   - name: shell-batch
     effect: destroys
     description: Run several commands in order, each as shell-exec does.
@@ -1631,8 +1642,8 @@ servers:
   - name: shell-output
     effect: reads
     description: >-
-      A job's output since the last call, and whether it still runs. Without id, list
-      the jobs.
+      A job's output since the last call, and whether it still runs. With offset or
+      grep, read back what any command has printed. Without id, list the jobs.
   - name: shell-input
     effect: destroys
     description: Send text to a job's stdin.
@@ -1666,6 +1677,17 @@ servers:
     type: boolean
     default: false
     description: Offer the tools that write, move and delete.
+  - name: unprotect
+    type: array
+    description: >-
+      Credential files and protected settings to open on purpose, such as
+      `.env,~/.kube`.
+  - name: protect
+    type: array
+    description: More files and folders that `readwrite` must not change.
+  - name: homedir
+    type: string
+    description: The folder whose `.openaf-mini-a` is protected, besides the one in your home.
   - name: onport
     type: integer
     description: >-
@@ -1710,7 +1732,7 @@ servers:
     effect: reads
     description: >-
       Read a text file or a range of its lines. Images come as images; PDF, Word,
-      Excel, PowerPoint and EPUB as Markdown.
+      Excel, PowerPoint and EPUB as Markdown. Credential files such as .env are refused.
   - name: list-directory
     effect: reads
     description: List a folder, with sizes and times. For a project's layout, glob is shorter.
@@ -1957,11 +1979,13 @@ servers:
   - name: mcpproxyallow
     type: array
     description: >-
-      Globs of the only tools that may be listed and called. `wiki/*` names those of
-      one connection.
+      Globs of the only tools, prompts and resources that may be listed and used.
+      `wiki/*` names those of one connection.
   - name: mcpproxydeny
     type: array
-    description: Globs of tools that are neither listed nor called, even if allowed.
+    description: >-
+      Globs of tools, prompts and resources that are neither listed nor used, even if
+      allowed.
   - name: mcpproxythreshold
     type: integer
     default: 0
@@ -2506,11 +2530,13 @@ servers:
   - name: mcpproxyallow
     type: array
     description: >-
-      Globs of the only tools that may be listed and called. `wiki/*` names those of
-      one connection.
+      Globs of the only tools, prompts and resources that may be listed and used.
+      `wiki/*` names those of one connection.
   - name: mcpproxydeny
     type: array
-    description: Globs of tools that are neither listed nor called, even if allowed.
+    description: >-
+      Globs of tools, prompts and resources that are neither listed nor used, even if
+      allowed.
   - name: mcpproxythreshold
     type: integer
     default: 0
@@ -2935,7 +2961,9 @@ servers:
     description: The same to a file.
   - name: requireapproval
     type: array
-    description: Globs of the tools whose every call waits for an approval.
+    description: >-
+      Globs of the tools whose every call waits for an approval. Naming one of the
+      shell's tools that run a command guards them all.
   - name: approvalurl
     type: string
     description: "A webhook that decides. Without one, the caller is asked: on its stream, at the terminal, or by elicitation."
@@ -2944,6 +2972,22 @@ servers:
     description: >-
       Seconds after which an undecided call is denied. By default 60, or 300 with
       `approvalurl`.
+  - name: approvalsecret
+    type: string
+    description: >-
+      A secret of at least 32 bytes. Requests to `approvalurl` are signed with it,
+      and a decision over HTTP must be.
+  - name: approvalsecondarysecret
+    type: string
+    description: >-
+      A second secret with which a decision may be signed, while `approvalsecret` is
+      being replaced.
+  - name: approvaltolerance
+    type: integer
+    default: 300
+    description: >-
+      Seconds by which the time of a decision's signature may differ from this
+      machine's clock.
   - name: usedelegation
     type: boolean
     default: false

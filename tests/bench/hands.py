@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import gzip
 import http.server
+import shlex
 import shutil
 import statistics
 import subprocess
@@ -58,6 +59,17 @@ def shell(executable: str) -> None:
                 partial(server.call, "shell-exec", command="true"),
                 bare,
             )
+
+
+def opens(executable: str, root: str) -> None:
+    """The sandbox's broker makes each open, which shows most in a search of many small files."""
+    words = ["grep", "-rc", "zqzqzq", root]
+    with Server(executable, "shell") as server:
+        ours = partial(
+            server.call, "shell-exec", command=f"{shlex.join(words)} > /dev/null"
+        )
+        bare = partial(subprocess.run, words, stdout=subprocess.DEVNULL, check=False)
+        race("shell-exec grep -r; grep -r", 9, ours, bare)
 
 
 def files(executable: str, root: str, rg: str, label: str, rounds: int) -> None:
@@ -118,6 +130,7 @@ def main() -> None:
     executable, wiki, articles, rg, fetch = sys.argv[1:]
     print(f"{'ms':44}{'mini-a':>10}{'peer':>10}{'more':>10}{'ratio':>8}")
     shell(executable)
+    opens(executable, wiki)
     files(executable, wiki, rg, "", 15)
     web(executable, Path(articles), fetch)
     with tempfile.TemporaryDirectory() as ten:

@@ -207,3 +207,8 @@ def waiting_records(t: Run) -> None:
 
 
 row.untried("An MCP task", "the wait of 6 hours")
+
+
+row.untried("New images that are each tried as the cause of a refusal", "all")
+row.untried("A summary of the history", "all")
+row.untried("Secret arguments that are remembered for the records", "all")

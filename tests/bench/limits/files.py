@@ -164,3 +164,6 @@ def at_once(t: Run) -> None:
         os.kill(pid, signal.SIGCONT)
     for read in reads:
         works(read.result())
+
+
+row.untried("A file that is written in place", "all")

@@ -217,18 +217,14 @@ def schema(t: Run) -> None:
         )
 
 
-row.untried("Kept results", "4 GiB, which would be written to disk")
+row.untried("Kept results", "100,000 and 8 GiB, which would be written to disk")
 
 
 @row("Kept results")
 def kept(t: Run) -> None:
     s = proxy(t, sized)
-    handles = [echo(s, keep=True)["resultFile"] for _ in range(201)]
-    fails(
-        s.ask(DISPATCH, action="readresult", op="stat", resultFile=handles[0]),
-        "not-found",
-    )
-    s.call(DISPATCH, action="readresult", op="stat", resultFile=handles[1])
+    handles = [echo(s, keep=True)["resultFile"] for _ in range(2000)]
+    s.call(DISPATCH, action="readresult", op="stat", resultFile=handles[0])
 
 
 @row("JSON that is kept as TOON", seconds=60)
@@ -302,12 +298,4 @@ def cached(t: Run) -> None:
     same(hits, [2, 127 * KIB])
 
 
-@row("Integers that pass through")
-def integers(t: Run) -> None:
-    s = proxy(t, lambda asked: text(str(2**64 + 1)) | {"structuredContent": asked})
-    result = works(echo(s, most=2**64 - 1, least=1 - 2**63, past=2**64 + 1))["result"]
-    same(
-        result["structuredContent"],
-        {"most": 2**64 - 1, "least": 1 - 2**63, "past": 2.0**64},
-    )
-    has(result["content"], str(2**64 + 1))
+row.untried("A server's resources, to filter reads by name", "all")

@@ -205,3 +205,6 @@ def written(t: Run) -> None:
     edge(100, "refused", contract, "at most 100 checks")
     t.write("suite.json", compact([{"goal": "x"}] * 10_001))
     fails(t.command("eval", "evalfile=suite.json", *options), "refused", "over 10000")
+
+
+row.untried("An approval webhook's answer; proxies before a guarded tool", "all")

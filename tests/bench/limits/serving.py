@@ -199,3 +199,10 @@ def client_file(t: Run) -> None:
         return reply
 
     edge(64 * MIB, "refused", write)
+
+
+every.untried("A message, apart from a tool's arguments; `initialize`", "all")
+every.untried("Values in all arguments that are given as JSON or SLON texts", "all")
+every.untried("All requests together, past the first 64 KiB of each", "all")
+every.untried("HTTP headers", "all")
+every.untried("HTTP sessions", "all")

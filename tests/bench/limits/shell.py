@@ -49,7 +49,7 @@ def sizes(t: Run) -> None:
 
 @row("A command's nesting; the time to parse it")
 def parsing(t: Run) -> None:
-    s = t.serve("shell")
+    s = t.serve("shell", "shellban=rm")
 
     def nest(depth: int) -> Reply:
         return s.ask("shell-exec", command="echo $(" * depth + "echo" + ")" * depth)
@@ -145,3 +145,15 @@ def unread_input(t: Run) -> None:
     with takes(10):
         fails(s.ask("shell-input", id=job, text="x" * MIB), "timeout")
     s.call("shell-stop", id=job)
+
+
+row.untried("Folders searched for `.env` files, without a broker", "all")
+
+
+@row("Output that can be read back", seconds=60)
+def read_back(t: Run) -> None:
+    s, flood = shell(t), "yes | head -c 70000000"
+    ids = [s.call("shell-exec", command=flood)["id"] for _ in range(6)]
+    s.call("shell-output", id=ids[-1], offset=64 * MIB)
+    fails(s.ask("shell-output", id=ids[-1], offset=65 * MIB), INVALID, "were kept")
+    fails(s.ask("shell-output", id=ids[0], offset=0), "not-found")

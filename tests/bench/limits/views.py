@@ -73,7 +73,7 @@ def requests(t: Run) -> None:
     fails(web.send("/ping", b"", 80 * MIB + 1), LARGE, "80 MiB")
     works(web.send("/ping", b'{"uuid":"a"}'.ljust(80 * MIB)))
     text = "Some *words* in a paragraph of their own.\n\n" * MIB
-    edge(16 * MIB, LARGE, lambda size: web.post("/md2html", markdown=text[:size]))
+    edge(MIB, LARGE, lambda size: web.post("/md2html", markdown=text[:size]))
 
 
 @row("Open conversations", seconds=60)
