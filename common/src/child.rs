@@ -72,8 +72,7 @@ pub fn environment() -> impl Iterator<Item = (OsString, OsString)> {
 fn inherited(name: &str, value: OsString) -> Option<OsString> {
     let text = value.to_string_lossy();
     // `GOOGLE_APPLICATION_CREDENTIALS` and its like only say where a file is.
-    let is_location =
-        name.contains("CREDENTIALS") && Path::new(&value).is_absolute() && Path::new(&value).exists();
+    let is_location = name.contains("CREDENTIALS") && Path::new(&value).exists();
     if is_ours(name) || (credentials::is_secret_variable(name, &text) && !is_location) {
         return None;
     }

@@ -15,12 +15,13 @@ const MARK: &str = "planted";
 const SECRET_NAMES: &str = "AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN GITHUB_TOKEN GH_PAT NPM_TOKEN ANTHROPIC_API_KEY \
     PGPASSWORD MYSQL_PWD DB_PASS SSHPASS GPG_PASSPHRASE REDISCLI_AUTH GOOGLE_CREDENTIALS SENTRY_DSN SLACK_WEBHOOK_URL \
     SECRET_KEY_BASE RAILS_MASTER_KEY STRIPE_KEY AZURE_CLIENT_SECRET AZURE_STORAGE_CONNECTION_STRING DOCKER_AUTH_CONFIG \
-    TS_AUTHKEY CI_JOB_JWT BW_PASSWORD BW_SESSION OP_SESSION_team NEXUS_CREDS_PSW npm_config__auth TF_VAR_db_password \
+    TS_AUTHKEY CI_JOB_JWT BW_PASSWORD BW_SESSION OP_SESSION_team NEXUS_CREDS_PSW npm_config__auth TF_VAR_db_password COSMOS_PRIMARY_KEY \
     accessKey privateKey clientSecret passphrase refresh_token x-api-key Authorization Cookie credentials pwd";
 
 /// Secrets inside the values of names that show nothing.
-const EMBEDDED: [(&str, &str); 8] = [
+const EMBEDDED: [(&str, &str); 9] = [
     ("DATABASE_URL", "postgres://app:planted-url-1@db.invalid/prod"),
+    ("GO_DATABASE", "app:planted-go-1@tcp(db.invalid:3306)/prod"),
     ("CACHE", "redis://:planted-url-2@cache.invalid"),
     ("MIRROR", "https://planted0123456789abc@git.invalid/a.git"),
     ("ODBC", "Server=db.invalid;UID=app;PWD=planted-odbc-1"),
@@ -30,7 +31,7 @@ const EMBEDDED: [(&str, &str); 8] = [
     ("ROBOT", "ghp_planted0123456789abcdefghijklmnopq"),
 ];
 
-const EVERYDAY: [(&str, &str); 14] = [
+const EVERYDAY: [(&str, &str); 21] = [
     ("OLDPWD", "/"),
     ("SSH_AUTH_SOCK", "/run/agent.sock"),
     ("XAUTHORITY", "/run/xauth"),
@@ -44,6 +45,16 @@ const EVERYDAY: [(&str, &str); 14] = [
     ("MAX_TOKENS", "4096"),
     ("TOKENIZERS_PARALLELISM", "false"),
     ("KEYTIMEOUT", "1"),
+    ("SKIP_AUTH", "1"),
+    ("GIT_SSH_COMMAND", "ssh -o PasswordAuthentication=no"),
+    ("RUST_LOG", "info,app::auth=debug"),
+    (
+        "JAVA_TOOL_OPTIONS",
+        "-Xmx1g -Djavax.net.ssl.trustStorePassword=changeit -Djava.security.auth.login.config=/etc/jaas1.conf",
+    ),
+    ("LS_COLORS", "di=01;34:*.key=01;31:*.pat=00;36:*.tar=01;31"),
+    ("DOCKER_HOST", "ssh://deployment-user-01@docker.invalid"),
+    ("OTP_ROOT", "/usr/lib/erlang"),
     ("GOOGLE_APPLICATION_CREDENTIALS", "/dev/null"),
 ];
 
@@ -96,7 +107,10 @@ fn a_command_inherits_everyday_variables_and_no_secret() {
     let seen = seen_by_a_command(&EVERYDAY);
     assert_clean("a command's environment", &seen);
     for (name, value) in EVERYDAY {
-        assert!(seen.lines().any(|line| line == format!("{name}={value}")), "{name} is not in: {seen}");
+        assert!(
+            seen.lines().any(|line| line.starts_with(&format!("{name}={value}"))),
+            "{name} is not in: {seen}"
+        );
     }
 }
 
@@ -288,4 +302,31 @@ fn the_port_for_workers_checks_its_host_and_its_token_as_the_others_do() {
     let guarded = ["workerregtoken=sesame"];
     assert_eq!(status(&guarded, &[("Authorization", "bearer sesame"), ("Host", "parent.example")]), 200);
     assert_eq!(status(&guarded, &[("Authorization", "Bearer other")]), 401);
+}
+
+#[test]
+fn the_agent_hides_no_plain_setting_and_writes_no_mark_over_a_secret() {
+    let settings = "host auth.example.com\nkey certs/server.key\npassword planted-file-1\n";
+    let folder = Folder::with([("app.conf", settings)]);
+    let model = Model::saying([
+        call("read-file", json!({"path": "app.conf"})),
+        calls([
+            ("write-file", json!({"path": "app.conf", "content": "password <redacted>"})),
+            ("shell-exec", json!({"command": "echo 'password <redacted>' > app.conf"})),
+        ]),
+        text("Done"),
+    ]);
+    let mut command =
+        agent(&folder, &model, &["goal=Edit it", "useutils=true", "useshell=true", "readwrite=true"]);
+    let variables = [
+        ("AUTH_SERVER", "auth.example.com"),
+        ("TLS_KEY", "certs/server.key"),
+        ("DB_PASSWORD", "planted-file-1"),
+    ];
+    assert_eq!(run(command.envs(variables)).code, 0);
+    let sent = model.sent();
+    assert!(
+        sent[1].results()[0].contains(r"host auth.example.com\nkey certs/server.key\npassword <redacted>")
+    );
+    assert_eq!(folder.read("app.conf"), settings);
 }

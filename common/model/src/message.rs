@@ -113,6 +113,18 @@ impl AddAssign for Usage {
     }
 }
 
+/// Whether `value` is or holds a number that no integer of 64 bits does.
+fn is_huge(value: &Value) -> bool {
+    match value {
+        Value::Number(number) => {
+            number.is_f64() && number.as_f64().is_some_and(|number| number.abs() >= i64::MAX as f64)
+        }
+        Value::Array(items) => items.iter().any(is_huge),
+        Value::Object(members) => members.values().any(is_huge),
+        _ => false,
+    }
+}
+
 impl ToolCall {
     /// Nothing is repaired: a guess at cut-off arguments could do harm.
     pub fn parsed(id: String, name: String, arguments: &str) -> ToolCall {
@@ -121,6 +133,17 @@ impl ToolCall {
             text => common::json::parse_leniently(text),
         };
         let (arguments, fault) = match value {
+            Ok(Value::Object(members))
+                if members.values().any(is_huge) && common::json::parse_exactly(arguments).is_err() =>
+            {
+                (
+                    Map::new(),
+                    Some(
+                        "an integer in them is past 64 bits and would be rounded, so give it as a string"
+                            .to_owned(),
+                    ),
+                )
+            }
             Ok(Value::Object(arguments)) => (arguments, None),
             Ok(Value::Null) => (Map::new(), None),
             // Some servers encode them twice.
@@ -129,5 +152,17 @@ impl ToolCall {
             Err(error) => (Map::new(), Some(format!("they are not valid JSON: {error}"))),
         };
         ToolCall { id, name, arguments, fault }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::ToolCall;
+
+    #[test]
+    fn a_call_with_an_integer_that_would_be_rounded_does_not_run() {
+        let fault = |arguments| ToolCall::parsed(String::new(), String::new(), arguments).fault;
+        assert!(fault(r#"{"ids": [1180591620717411303425]}"#).is_some());
+        assert_eq!(fault(r#"{"id": 18446744073709551615, "mass": 2e30, "pi": 3.14}"#), None);
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::names::is_secret_parameter;
 use super::patterns::{is_placeholder, is_reference, looks_secret};
-use crate::text::prefix_bytes;
+use crate::text::{prefix_bytes, suffix_bytes};
 
 const MAX_NAME_BYTES: usize = 100;
 const MAX_LOOSE_BYTES: usize = 512;
@@ -20,7 +20,11 @@ pub(super) fn value_spans(text: &str, is_secret: fn(&str) -> bool) -> Vec<Range<
     while let Some(gap) = text[at..].find(is_name_char) {
         let start = at + gap;
         at = text[start..].find(|c| !is_name_char(c)).map_or(text.len(), |length| start + length);
-        if at - start > MAX_NAME_BYTES || !text[at..].starts_with(['=', ':', ' ', '\t', '"', '\'', '\\']) {
+        // `*.key=` is a pattern for files, as in `LS_COLORS`.
+        if at - start > MAX_NAME_BYTES
+            || text[start..].starts_with('.')
+            || !text[at..].starts_with(['=', ':', ' ', '\t', '"', '\'', '\\'])
+        {
             continue;
         }
         if let Some(value) = value_of(text, start..at, is_secret) {
@@ -82,7 +86,7 @@ fn value_of(text: &str, name: Range<usize>, is_secret: fn(&str) -> bool) -> Opti
     }
 
     let (rest, value) = match quoted_value(rest) {
-        Some(quoted) => quoted,
+        Some((inside, value)) => (inside, without_commands(value, &text[..text.len() - inside.len()])),
         None => {
             let rest = SCHEMES.iter().find_map(|scheme| rest.strip_prefix(scheme)).unwrap_or(rest);
             (rest, bare_value(rest, form, is_in_query)?)
@@ -103,7 +107,19 @@ fn quoted_value(text: &str) -> Option<(&str, &str)> {
         let closes = backslashes < escapes || backslashes % (2 * escapes + 2) == escapes;
         closes.then_some(at - backslashes.min(escapes))
     });
-    Some((inside, &inside[..end.unwrap_or(inside.len())]))
+    Some((inside, &inside[..end.or_else(|| inside.find('\n')).unwrap_or(inside.len())]))
+}
+
+/// `value` up to any command that a shell would run, which a record must show. `lead` ends in the quote before it.
+fn without_commands<'t>(value: &'t str, lead: &str) -> &'t str {
+    let line = suffix_bytes(lead, MAX_LOOSE_BYTES).rsplit('\n').next().unwrap_or_default();
+    let quote = &line[line.trim_end_matches(['"', '\'']).trim_end_matches('\\').len()..];
+    let unescaped = line.match_indices(quote).filter(|(at, _)| !line[..*at].ends_with('\\'));
+    // In `grep 'token=' a; echo 'b'`, the quote closes a word, and what follows is no value.
+    let closes = lead.len() <= MAX_LOOSE_BYTES && unescaped.count() % 2 == 0;
+    let is_between_words = closes || value.starts_with([' ', ';', '|', '&', ')']);
+    let end = if is_between_words { value.find([' ', '\t', '\n', ';', '|', '&', '`', ')']) } else { None };
+    &value[..end.into_iter().chain(value.find("$(")).min().unwrap_or(value.len())]
 }
 
 fn bare_value(text: &str, form: Form, is_in_query: bool) -> Option<&str> {

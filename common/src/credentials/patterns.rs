@@ -25,15 +25,18 @@ const TOKENS: [&str; 15] = [
     r"(?i:authorization): *Basic [A-Za-z0-9+/]{12}",
 ];
 /// Each captures a value, which is judged by its looks.
-const ASSIGNMENTS: [&str; 5] = [
+const ASSIGNMENTS: [&str; 6] = [
     r#"(?i)(?:pass(?:word|wd|phrase)|[_-]pass|secret|(?:api|access|secret|private)[ _-]?key|token)["'`]?(?: (?:for|of|to) [\w .-]{1,40}?)? *(?:=>?|:| is:? ) *["'`]?([^\s"'`]+)"#,
     r"://[^\s/:@]*:([^\s/@]+)@",
     r"\bBearer ([^\s]{16,})",
     r#"\bcurl\b.* (?:-u|--user) *["']?[^\s:]+:([^\s"']+)"#,
     r#"\b(?:mysql|mysqldump|mariadb)\b.* -p["']?([^\s"']+)"#,
+    r#"\b(?:sshpass -p *|docker login\b[^;&|\n]* -p +|redis-cli\b[^;&|\n]* -a +)["']?([^\s"']+)"#,
 ];
 /// How a secret is made or kept.
 const METHOD: &str = r"(?i)^(base\d\d|argon2i?d?|(sha|aes|rsa|utf)-?\d+|pbkdf2|oauth2|md5|[hre]s\d{3}|ed25519|\d+[a-z]?-[a-z]+)(-[a-z]+)*$";
+/// Every JDK has it, and it guards only public certificates.
+const JAVAS_TRUST_STORE_PASSWORD: &str = "changeit";
 const MIN_PASSWORD_BYTES: usize = 6;
 /// No pattern in `TOKENS` matches less.
 const MIN_TOKEN_BYTES: usize = 15;
@@ -65,7 +68,7 @@ pub(super) fn bearer_spans(text: &str) -> impl Iterator<Item = Range<usize>> {
 
 /// Where `text` evidently has a credential.
 pub(super) fn spans(text: &str) -> impl Iterator<Item = Range<usize>> {
-    static ASSIGNED: LazyLock<[Regex; 5]> = LazyLock::new(|| ASSIGNMENTS.map(compiled));
+    static ASSIGNED: LazyLock<[Regex; 6]> = LazyLock::new(|| ASSIGNMENTS.map(compiled));
     let assigned =
         ASSIGNED.iter().flat_map(|pattern| pattern.captures_iter(text.as_bytes())).filter_map(|found| {
             let (start, span) = (found.get(0)?.start(), found.get(1)?.range());
@@ -75,7 +78,9 @@ pub(super) fn spans(text: &str) -> impl Iterator<Item = Range<usize>> {
             );
             let is_password = lead.contains("pass");
             // In prose a plain word may follow, while in code, a command or an address any word is the value.
-            let is_code = ["://", "curl", "mysql", "mariadb"].iter().any(|start| lead.starts_with(start))
+            let is_code = ["://", "curl", "mysql", "mariadb", "sshpass", "docker", "redis-cli"]
+                .iter()
+                .any(|start| lead.starts_with(start))
                 || (is_password && (lead.contains('=') || lead.replace(' ', "").ends_with(r#"":""#)));
             (!is_placeholder(value) && (is_code || looks_secret(value, is_password)))
                 .then(|| span.start..span.start + value.len())
@@ -94,7 +99,9 @@ pub(super) fn is_reference(value: &str) -> bool {
     ["${", "$(", "{{"].iter().any(|start| value.starts_with(start))
         || value == REDACTED
         || value.strip_prefix('$').is_some_and(is_variable)
-        || ["true", "false", "null", "none", "..."].iter().any(|word| word.eq_ignore_ascii_case(value))
+        || ["true", "false", "yes", "no", "null", "none", "...", JAVAS_TRUST_STORE_PASSWORD]
+            .iter()
+            .any(|word| word.eq_ignore_ascii_case(value))
 }
 
 /// Whether `value` says where a secret is, or stands in for one.
@@ -146,6 +153,9 @@ mod tests {
             r#"{"password": "swordfish"}"#.into(),
             "curl -s -u app:swordfish https://a.example".into(),
             "mysql -u root -pswordfish".into(),
+            "sshpass -p swordfish ssh host".into(),
+            "docker login -u app -p swordfish".into(),
+            "redis-cli -h db -a swordfish ping".into(),
             "postgres://app:swordfish@db/prod".into(),
         ] {
             assert!(holds_credential(&secret), "{secret}");

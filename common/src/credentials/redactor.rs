@@ -9,7 +9,9 @@ use std::sync::LazyLock;
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
 
-use super::names::{FREE_MAPS, is_secret_name, is_secret_parameter, is_secret_variable, only_describes};
+use super::names::{
+    FREE_MAPS, is_secret_name, is_secret_parameter, is_secret_variable, is_surely_secret_name, only_describes,
+};
 use super::{REDACTED, RedactedStream, addresses, assignments, patterns};
 use crate::text::prefix_bytes;
 
@@ -43,12 +45,26 @@ static AMBIENT: LazyLock<Vec<String>> = LazyLock::new(|| {
         };
         secrets.extend(addresses::login_spans(&value).chain(named).map(|span| value[span].to_owned()));
         let is_location = Path::new(&value).is_absolute() && Path::new(&value).exists();
-        if is_secret_variable(&name, &value) && !only_describes(&name) && !is_location {
+        if is_secret_variable(&name, &value)
+            && !only_describes(&name)
+            && !is_location
+            && (is_surely_secret_name(&name) || !is_readable(&value))
+        {
             secrets.push(value);
         }
     }
     spellings(secrets.iter().filter(|secret| secret.len() >= MIN_DISTINCT_BYTES))
 });
+
+/// Whether `value` is made of plain words, as a host, a path or a project's name is. Hiding it would garble files.
+fn is_readable(value: &str) -> bool {
+    value.split(['-', '_', '.', '/', ':', ',']).filter(|part| !part.is_empty()).all(|part| {
+        let word = part.trim_end_matches(|c: char| c.is_ascii_digit());
+        (1..=MAX_WORD_BYTES).contains(&word.len())
+            && part.len() - word.len() <= 1
+            && word.chars().all(|c| c.is_ascii_lowercase())
+    })
+}
 
 /// Each secret as it is, as a JSON string has it, and as a URL that holds it means it.
 fn spellings(secrets: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<String> {
@@ -244,7 +260,11 @@ fn is_secret_member(name: &str, value: &Value) -> bool {
                 || is_secret_name(name)
                 || items.iter().filter_map(Value::as_str).any(|text| is_secret_variable(name, text))
         }
-        Value::Object(members) => (is_free_map || is_secret_name(name)) && !is_schema(members),
+        Value::Object(members) => {
+            let has_secret_text =
+                members.values().filter_map(Value::as_str).any(|text| is_secret_variable(name, text));
+            (is_free_map || is_secret_name(name) || has_secret_text) && !is_schema(members)
+        }
     }
 }
 
@@ -279,6 +299,8 @@ mod tests {
             (r#"got "{\"accessKey\":\"a\\\"b\",\"n\":1"#, r##"got "{\"accessKey\":\"#\",\"n\":1"##),
             (r#"cut "A=1\nMYSQL_PWD=abc\nB=2"#, r#"cut "A=1\nMYSQL_PWD=#\nB=2"#),
             (r#"cut {"privateKey": "abc"#, r##"cut {"privateKey": "#"##),
+            (r#"TOKEN="a$(id)""#, r##"TOKEN="#$(id)""##),
+            (r#"echo "token="a;id;echo """#, r##"echo "token="#;id;echo """##),
             ("refused Bearer abc123.", "refused Bearer #."),
         ] {
             let redacted = redact(text);
@@ -292,6 +314,8 @@ mod tests {
         for text in [
             "The token: it has expired. Send a Bearer token.",
             "struct A {\n    token: String,\n}\nlet token = read_token(path);\nif token == other {}",
+            "grep -rn 'token=' . ; echo seen",
+            r#"echo "your password: "; echo seen; echo "x""#,
             "GH_TOKEN=$OTHER max_tokens=4096 PWD=/home/me use_auth=true Secret::new",
             r#"{"tokens": {"inputTokens": 12000}, "password": {"type": "string"}, "key": "colour"}"#,
         ] {

@@ -2,6 +2,7 @@
 
 use super::Redactor;
 use super::redactor::spans_of;
+use crate::text::is_plain;
 
 /// The pieces that it gives add up to [`Redactor::answer`] of the whole text.
 ///
@@ -42,6 +43,24 @@ impl<'r> RedactedStream<'r> {
     }
 }
 
+/// Follows a log line by line, where the lines of a private key look like nothing by themselves.
+#[derive(Default)]
+pub struct KeyBlocks {
+    is_inside: bool,
+}
+
+impl KeyBlocks {
+    /// Whether `line` is part of a key's body.
+    pub fn hides(&mut self, line: &str) -> bool {
+        let is_body = self.is_inside
+            && line.split_whitespace().last().is_none_or(|word| is_plain(word, "+/=,-:"))
+            && !line.contains("-----END");
+        self.is_inside = is_body
+            || (line.contains("-----BEGIN") && line.contains("PRIVATE KEY") && !line.contains("-----END"));
+        is_body
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -62,6 +81,20 @@ mod tests {
                 );
             }
         }
+    }
+
+    #[test]
+    fn the_lines_of_a_private_key_are_hidden_and_no_others() {
+        let mut blocks = KeyBlocks::default();
+        let lines = [
+            "QUJD",
+            "key: -----BEGIN EC PRIVATE KEY-----",
+            "QUJD+/",
+            "12:00 REVG==",
+            "-----END EC PRIVATE KEY-----",
+            "QUJD",
+        ];
+        assert_eq!(lines.map(|line| blocks.hides(line)), [false, false, true, true, false, false]);
     }
 
     #[test]

@@ -34,8 +34,20 @@ fn a_refusal_that_passes_by_itself_costs_no_image() {
 }
 
 #[test]
+fn a_lasting_refusal_that_names_no_image_fails_the_run_with_every_image_sent() {
+    let restarting = || Say::Status(400, "", "The deployment is restarting");
+    let (ran, sent) = work(
+        &conversation_with(&[GOOD]),
+        &["conversation=c.json"],
+        [restarting(), restarting(), text("Blind")],
+    );
+    assert!(ran.code == 1 && ran.stderr.contains("restarting"), "{}", ran.stderr);
+    assert!(sent.iter().all(|sent| has_image(sent, GOOD)));
+}
+
+#[test]
 fn only_the_image_that_a_provider_cannot_read_is_left_out() {
-    for refusal in ["Could not process image", "Bad request"] {
+    for refusal in ["Could not process image", "Invalid base64 image_url"] {
         let model = Model::choosing(move |sent| {
             if has_image(sent, CORRUPT) { Say::Status(400, "", refusal) } else { text("A cat") }
         });

@@ -225,7 +225,11 @@ impl Listener {
 
     async fn read_log(self, stderr: ChildStderr, life: Arc<Life>) {
         let mut stderr = BufReader::new(stderr);
+        let mut keys = crate::credentials::KeyBlocks::default();
         while let Some((text, _)) = line(&mut stderr, MAX_LOG_LINE).await {
+            if keys.hides(&text) {
+                continue;
+            }
             let text = self.definition.scrub(text.trim_end());
             self.observer.see(Event::Stderr(&text));
             let mut last = life.last_words.lock();

@@ -1,6 +1,6 @@
 //! Which images a request leaves out after a provider has refused it.
 //!
-//! The history keeps every image. A refusal starts a search for the fewest images without which the request is
+//! The history keeps every image. A refusal that speaks of images starts a search for the fewest images without which the request is
 //! taken, and only those are left out, until the next goal.
 
 use std::borrow::Cow;
@@ -99,22 +99,16 @@ impl ImageFilter {
     /// The sets to leave out, the likeliest first. `sent` are the images of the refused request, the oldest first.
     fn trials(&self, sent: &IndexSet<u64>, refusal: &Error) -> VecDeque<ImageSet> {
         let new: Vec<u64> = sent.iter().copied().filter(|image| !self.accepted.contains(image)).collect();
-        let is_about_images = model::blames_images(refusal);
-        if sent.is_empty() || (new.is_empty() && !is_about_images) {
-            return VecDeque::new();
+        if !model::blames_images(refusal) {
+            // A refusal that names no image costs none. It gets one more try, as a gateway's may pass by itself.
+            return VecDeque::from_iter((!new.is_empty()).then(ImageSet::new));
         }
         let mut guesses =
             vec![sent.iter().copied().filter(|image| self.last_found.contains(image)).collect()];
         guesses.extend(new.iter().rev().take(MAX_SINGLED_OUT).map(|image| ImageSet::from([*image])));
         guesses.push(new.into_iter().collect());
-        if is_about_images {
-            guesses.push(sent.iter().copied().collect());
-        }
+        guesses.push(sent.iter().copied().collect());
         let mut trials = VecDeque::new();
-        // A refusal that names no image may pass by itself, and leaving one out would then seem to have helped.
-        if !is_about_images {
-            trials.push_back(ImageSet::new());
-        }
         for guess in guesses {
             if !guess.is_empty() && !trials.contains(&guess) {
                 trials.push_back(guess);

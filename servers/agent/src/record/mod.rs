@@ -6,6 +6,7 @@ mod file;
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use common::credentials::{RedactedStream, Redactor};
@@ -96,6 +97,7 @@ pub struct Record {
     answers: Redactor,
     /// Also knows what is given to other servers, some of which is no secret and may be in an answer.
     records: RwLock<Redactor>,
+    has_redacted_result: AtomicBool,
 }
 
 impl Record {
@@ -127,6 +129,7 @@ impl Record {
         });
         let keys: Vec<_> = keys.collect();
         Ok(Arc::new(Record {
+            has_redacted_result: AtomicBool::new(false),
             audit: open(&options.auditch, "auditch")?,
             tools: open(&options.toollog, "toollog")?,
             traffic: [
@@ -157,6 +160,19 @@ impl Record {
     /// An answer or a tool's result without the secrets that this process holds, and otherwise exact.
     pub fn without_keys<'t>(&self, text: &'t str) -> Cow<'t, str> {
         self.answers.answer(text)
+    }
+
+    /// Does what `without_keys` does, for a result that a model will read.
+    pub fn redact_result(&self, result: &mut String) {
+        if let Cow::Owned(redacted) = self.without_keys(result) {
+            self.has_redacted_result.store(true, Ordering::Relaxed);
+            *result = redacted;
+        }
+    }
+
+    /// Whether a model has been shown the mark in place of a secret, and so may take it for the text.
+    pub fn has_redacted_result(&self) -> bool {
+        self.has_redacted_result.load(Ordering::Relaxed)
     }
 
     /// Does what `without_keys` does, for an answer that arrives in pieces.

@@ -367,7 +367,7 @@ async fn make(job: &Job<'_>, board: &Board, order: &Order) -> Made {
             Made { result: for_model(&result, lead), ms: 0, handle, kept: None }
         },
     );
-    made.result.text = job.agent.record.without_keys(&made.result.text).into_owned();
+    job.agent.record.redact_result(&mut made.result.text);
     Made { ms: started.elapsed().as_millis() as u64, ..made }
 }
 

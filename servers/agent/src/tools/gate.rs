@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use common::connect::tool_globs;
+use common::credentials::REDACTED;
 use common::{Asked, Call, Code, Error, Members, Result};
 use globset::GlobSet;
 use proxy_server::{Called, Guard, Onward, Subject, texts};
@@ -89,6 +90,17 @@ impl Gate {
         outcome
     }
 
+    fn check_writes_no_mark(&self, tool: Subject, arguments: &Members) -> Result<()> {
+        let has_mark = || arguments.values().any(|value| value.to_string().contains(REDACTED));
+        if tool.only_reads() || !self.record.has_redacted_result() || !has_mark() {
+            return Ok(());
+        }
+        let message = format!(
+            "`{REDACTED}` stands for a secret that you were not shown, and writing it would replace that. Change only the text around it."
+        );
+        Err(Error::new(Code::CONFLICT, message))
+    }
+
     async fn pass(
         &self,
         by: Caller,
@@ -112,6 +124,7 @@ impl Gate {
         seat.iter().try_for_each(|seat| seat.rights.check(&target, arguments))?;
         if by == Caller::Model {
             self.scopes.confine(tool, arguments, call.owner())?;
+            self.check_writes_no_mark(tool, arguments)?;
         }
         let mut added = Vec::new();
         let Target { names, commands, .. } = &target;
