@@ -21,6 +21,8 @@ const MAX_DEPTH: usize = 100;
 /// How many entries are looked at side by side. It bounds the work that is done past a full reply.
 const STRIDE: usize = 128;
 const MAX_GLOBS: usize = 100;
+/// Of all patterns together, since compiling one takes seventy times its size.
+const MAX_GLOB_BYTES: usize = 16_000;
 
 pub struct Walk<'w> {
     pub scope: &'w Scope,
@@ -51,8 +53,10 @@ pub struct Found<T> {
 
 /// Patterns without a `/` match a name at any depth, as in `.gitignore`.
 pub fn globs(patterns: &[String]) -> Result<GlobSet> {
-    if patterns.len() > MAX_GLOBS {
-        return Err(Error::argument(format!("Give at most {MAX_GLOBS} patterns.")));
+    if patterns.len() > MAX_GLOBS || patterns.iter().map(String::len).sum::<usize>() > MAX_GLOB_BYTES {
+        return Err(Error::argument(format!(
+            "Give at most {MAX_GLOBS} patterns, of {MAX_GLOB_BYTES} bytes in all."
+        )));
     }
     let mut set = GlobSetBuilder::new();
     for pattern in patterns {

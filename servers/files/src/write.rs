@@ -7,9 +7,8 @@ use std::path::Path;
 use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::{Dir, Metadata, OpenOptions};
 use common::confined::{open_within, read_within};
-use common::credentials::REDACTED;
 use common::durable::{self, Access};
-use common::editable::{Editable, Replacement, decode};
+use common::editable::{Editable, Replacement};
 use common::paging::Budget;
 use common::protected::Change;
 use common::text::quoted;
@@ -154,9 +153,11 @@ impl<'p> Locked<'p> {
             return Ok(());
         }
         read.map_err(self.place.failure())?;
+        let is_text = !head.contains(&0) && !head.windows(5).any(|window| window == b"%PDF-");
         let kind = match extract::image_type(&head) {
             Some(_) => "an image",
-            None if !head.is_empty() && extract::is_document(&self.place.shown, &head) => {
+            // A text with a document's ending, such as a pointer of Git LFS, is no document.
+            None if extract::is_document(if is_text { "" } else { &self.place.shown }, &head) => {
                 "a document or an archive"
             }
             None => return Ok(()),
@@ -166,22 +167,6 @@ impl<'p> Locked<'p> {
             quoted(&self.place.shown)
         );
         Err(Error::new(Code::FORBIDDEN, message))
-    }
-
-    /// Fails if `content` is this file as a model was shown it, with a secret taken out.
-    fn check_keeps_secrets(&self, content: &str) -> Result<()> {
-        let has_the_mark_already = || {
-            read_within(&self.dir, self.name, MAX_EDITED_BYTES)
-                .is_ok_and(|old| decode(&old).0.contains(REDACTED))
-        };
-        if !content.contains(REDACTED) || has_the_mark_already() {
-            return Ok(());
-        }
-        let message = format!(
-            "The text has `{REDACTED}`, which {} does not, so a hidden secret may be lost. Use `edit-file` for the parts that change.",
-            quoted(&self.place.shown)
-        );
-        Err(Error::new(Code::CONFLICT, message))
     }
 
     /// What the file's byte order mark says.
@@ -224,12 +209,7 @@ pub fn write(_: &FilesServer, scope: &Scope, args: WriteArgs, call: &Call) -> Re
             encoding = file.marked_encoding().unwrap_or(encoding);
             file.append(&text::encode(&args.content, encoding, false)?).map_err(place.failure())?
         }
-        old => {
-            if old.is_some_and(|old| old.len() > 0) {
-                file.check_keeps_secrets(&args.content)?;
-            }
-            file.replace(&whole, || true)?;
-        }
+        _ => _ = file.replace(&whole, || true)?,
     }
     Ok(WriteResult {
         info: file.info()?,

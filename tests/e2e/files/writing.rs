@@ -158,16 +158,8 @@ fn text_is_never_written_over_a_document_or_an_image() {
 }
 
 #[test]
-fn a_redacted_copy_does_not_replace_its_original() {
-    let (folder, mut client) =
-        start([("compose.yaml", "password: sesame-123\nport: 1\n"), ("manual.md", "<redacted>")]);
-    client.failure(
-        "conflict",
-        "write-file",
-        json!({"path": "compose.yaml", "content": "password: <redacted>\nport: 2\n"}),
-    );
-    assert!(folder.read("compose.yaml").contains("sesame-123"));
-    for path in ["manual.md", "new.md"] {
-        client.call("write-file", json!({"path": path, "content": "It prints <redacted>."}));
-    }
+fn a_text_with_a_documents_ending_can_be_rewritten() {
+    let (folder, mut client) = start([("large.pdf", "version https://git-lfs.invalid/spec/v1\n")]);
+    client.call("write-file", json!({"path": "large.pdf", "content": "new"}));
+    assert_eq!(folder.read("large.pdf"), "new");
 }

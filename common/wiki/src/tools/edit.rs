@@ -138,17 +138,26 @@ impl<'a> Mode<'a> {
 }
 
 impl EditArgs {
-    /// Parsing a text that no page may hold would take thirty times its size.
+    /// Refuses a text before it is parsed, which takes hundreds of bytes for each link, heading or emphasis.
     fn check_size(&self) -> Result<()> {
+        const MAX_MARKS: usize = 300_000;
         let texts =
             self.content.iter().chain(&self.new_text).chain(self.edits.iter().map(|edit| &edit.new_text));
-        if texts.map(String::len).sum::<usize>() as u64 > MAX_PAGE_BYTES {
-            return Err(Error::new(
-                Code::TOO_LARGE,
-                format!("A page has at most {} MiB. Split the text.", MAX_PAGE_BYTES >> 20),
-            ));
-        }
-        Ok(())
+        let message = if texts.clone().map(String::len).sum::<usize>() as u64 > MAX_PAGE_BYTES {
+            format!("A page has at most {} MiB. Split the text.", MAX_PAGE_BYTES >> 20)
+        } else if texts
+            .flat_map(|text| text.bytes())
+            .filter(|byte| b"[]*_`<>|#&\\~\n\r".contains(byte))
+            .count()
+            > MAX_MARKS
+        {
+            format!(
+                "One edit adds at most {MAX_MARKS} line ends and marks of Markdown. Add the text in parts."
+            )
+        } else {
+            return Ok(());
+        };
+        Err(Error::new(Code::TOO_LARGE, message))
     }
 
     /// What to do, and a warning for each argument that gave way to another.
