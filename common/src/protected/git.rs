@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::git_config::{self, Setting};
+use super::lists::HOOK_MANAGERS;
 use super::{children, head_of, resolved};
 use crate::options::UserPath;
 
@@ -67,6 +68,15 @@ impl Repository {
                 }
             }
         }
+        let installed: String = hooks
+            .iter()
+            .flat_map(|folder| children(folder))
+            .filter(|hook| !is_sample(hook))
+            .map(|hook| head_of(&hook))
+            .collect();
+        for (_, files) in HOOK_MANAGERS.iter().filter(|(word, _)| installed.contains(word)) {
+            paths.extend(files.iter().map(|file| self.worktree.join(file)));
+        }
         // A hook is often a link to a script in the worktree.
         let links = hooks.iter().flat_map(|folder| children(folder)).filter(|hook| hook.is_symlink());
         paths.extend(links.map(|hook| resolved(&hook)));
@@ -91,7 +101,7 @@ fn has_entry(folder: &Path, name: &str) -> bool {
 }
 
 /// Git takes any folder with these two for a repository, whatever its name, once a `.git` file points at it.
-fn is_git_dir(folder: &Path) -> bool {
+pub fn is_git_dir(folder: &Path) -> bool {
     has_name(folder, ".git") || (has_entry(folder, "objects") && has_entry(folder, "refs"))
 }
 
@@ -107,6 +117,15 @@ pub(super) fn is_hooks_folder(path: &Path) -> bool {
 /// Whether `path` is, or lies in, something that some repository may run. `git init` writes only samples.
 pub(super) fn is_hook(path: &Path) -> bool {
     path.ancestors().skip(1).any(is_hooks_folder) && !is_sample(path)
+}
+
+/// The repository whose hooks or configuration `path` is, lies in, or is the `.git` of.
+pub(super) fn governed_by(path: &Path) -> Option<&Path> {
+    if has_name(path, ".git") && path.is_dir() {
+        return Some(path);
+    }
+    let hooks = path.ancestors().find(|folder| is_hooks_folder(folder)).filter(|_| !is_sample(path));
+    hooks.or(is_config(path).then_some(path))?.parent()
 }
 
 fn is_sample(hook: &Path) -> bool {
@@ -132,8 +151,11 @@ pub(super) fn is_inert(folder: &Path) -> bool {
 }
 
 pub(super) fn is_for_new_repository(setting: &Setting, git_dir: &Path) -> bool {
-    // A submodule's repository names its worktree. Any other folder would let a later checkout write there.
-    let names_submodule = setting.key == "core.worktree"
-        && pointed_at(git_dir, &setting.value).is_some_and(|worktree| worktree.join(".git").is_file());
-    setting.is_bookkeeping() || setting.is_setting_up() || names_submodule
+    setting.is_bookkeeping() || setting.is_setting_up() || names_submodule(setting, git_dir)
+}
+
+/// A submodule's repository names its worktree. Any other folder would let a later checkout write there.
+pub(super) fn names_submodule(setting: &Setting, git_dir: &Path) -> bool {
+    setting.key == "core.worktree"
+        && pointed_at(git_dir, &setting.value).is_some_and(|worktree| worktree.join(".git").is_file())
 }

@@ -56,6 +56,13 @@ const SETTING_UP: &[&str] = &[
     "push.default",
     "push.autosetupremote",
     "advice.detachedhead",
+    "color.ui",
+    "merge.ff",
+    "merge.conflictstyle",
+    "diff.renames",
+    "fetch.prune",
+    "receive.denycurrentbranch",
+    "receive.denynonfastforwards",
 ];
 
 #[derive(Debug, PartialEq)]

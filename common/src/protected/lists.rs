@@ -136,6 +136,7 @@ pub const PUBLIC_PARTS: &[&str] = &[
     ".ssh/config",
     ".ssh/known_hosts",
     ".ssh/allowed_signers",
+    ".aws/task-definition.json",
     ".openaf-mini-a/skills",
     ".openaf-mini-a/commands",
     ".openaf-mini-a/plugins",
@@ -255,6 +256,9 @@ pub const HOME_SETTINGS: &[&str] = &[
     ".cargo/bin",
     ".cargo/env",
     ".cargo/config.toml",
+    ".gradle/gradle.properties",
+    ".gradle/init.d",
+    ".gradle/init.gradle",
     ".claude/plugins",
     ".gemini/extensions",
     ".gemini/mcp-server-enablement.json",
@@ -269,4 +273,13 @@ pub const HOME_SETTINGS: &[&str] = &[
 
 /// Words in the name of a `.env` file which say that it holds no real values.
 pub const EXAMPLE_WORDS: &[&str] =
-    &["example", "examples", "sample", "template", "tmpl", "tpl", "dist", "schema"];
+    &["example", "examples", "sample", "template", "tmpl", "tpl", "dist", "schema", "defaults", "ts"];
+
+/// Folders of other people's packages and of build output, which hold none of the user's credentials.
+pub const GENERATED_FOLDERS: &[&str] = &["node_modules", "site-packages", "target"];
+
+/// For each manager of git hooks: a word in the hooks that it installs, and the files from which those take their commands.
+pub const HOOK_MANAGERS: &[(&str, &[&str])] = &[
+    ("pre-commit.com", &[".pre-commit-config.yaml"]),
+    ("lefthook", &["lefthook.yml", ".lefthook.yml", "lefthook.yaml", "lefthook-local.yml"]),
+];

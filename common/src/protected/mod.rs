@@ -7,19 +7,20 @@ pub mod git;
 mod git_config;
 pub mod in_use;
 pub mod lists;
+mod made;
 mod names;
 
 use std::collections::HashSet;
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
-use std::sync::OnceLock;
-use std::time::SystemTime;
+use std::sync::{Arc, OnceLock};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::git::Repository;
 use self::lists::{CREDENTIAL_STORES, PROJECT_SETTINGS};
+pub use self::made::MadeFolders;
 use self::names::Folded;
 pub use self::names::is_env_file;
 use crate::options::UserPath;
@@ -29,6 +30,8 @@ use crate::{credentials, durable, home};
 pub const HEAD_BYTES: u64 = 1 << 20;
 /// How many entries of a folder are looked at, since a browser's profile has many thousands.
 const MAX_CHILDREN: usize = 1000;
+/// How many `.env` files are looked at for links. All others are still known by their names.
+const MAX_ENV_FILES: usize = 100;
 
 #[derive(Default, Deserialize, JsonSchema)]
 pub struct ProtectOptions {
@@ -72,8 +75,8 @@ pub struct Protected {
     settings: Vec<Located>,
     unprotected: Vec<PathBuf>,
     home: PathBuf,
-    /// A folder that is younger than the server is taken for a command's own work, such as a clone.
-    started: SystemTime,
+    #[serde(skip)]
+    pub made: Arc<MadeFolders>,
     /// Found when first needed, which each command and each call of `files` does anew.
     #[serde(skip)]
     hard_linked_settings: OnceLock<HashSet<(u64, u64)>>,
@@ -126,7 +129,7 @@ impl Protected {
             settings: located(settings),
             unprotected: given(&options.unprotect).iter().flat_map(|path| both_ends(path)).collect(),
             home,
-            started: SystemTime::now(),
+            made: Arc::default(),
             hard_linked_settings: OnceLock::new(),
         };
         protected.with_workspace(workspace)
@@ -139,7 +142,14 @@ impl Protected {
             settings.extend(repository.settings(&in_home(&self.home, &[".gitconfig", ".config/git/config"])));
         }
         self.settings.extend(located(settings));
-        self.stores.extend(located(children(folder).filter(|path| has_env_name(path) && path.is_file())));
+        self
+    }
+
+    /// Also hides what the `.env` files near the top of `workspace` are links to, or have as a second name.
+    pub fn with_env_files(mut self, workspace: &Path) -> Protected {
+        const MAX_FOLDERS: usize = 200;
+        let env_files = nearest_files(workspace, MAX_FOLDERS, has_env_name).into_iter().take(MAX_ENV_FILES);
+        self.stores.extend(located(env_files.filter(|path| path.is_file())));
         self
     }
 
@@ -205,7 +215,9 @@ impl Protected {
     }
 
     fn changes_credential(&self, path: &Path, folded: &Folded, change: Change) -> bool {
-        if touches(&self.stores, path, folded, change) {
+        // Wherever a `.env` file is moved with its folder, its name still hides it.
+        let stores = self.stores.iter().filter(|store| !is_env_file(store.folded.file_name()));
+        if touches(stores, path, folded, change) {
             return true;
         }
         if let Some(store) = folded.find(path, CREDENTIAL_STORES) {
@@ -222,9 +234,9 @@ impl Protected {
             Change::Graft if leads_to_stores.iter().any(|(base, _)| *base == self.home) => true,
             // Nobody could put back what a model overwrites or removes unseen. Packages ship such files by mistake.
             _ => {
-                is_env_file(folded.file_name())
+                self.check_read(path).is_err()
                     && is_file()
-                    && !folded.as_str().contains("/node_modules/")
+                    && folded.find(path, lists::GENERATED_FOLDERS).is_none()
                     && !path.parent().is_some_and(|folder| self.is_new(folder))
             }
         }
@@ -270,7 +282,9 @@ impl Protected {
                 git::is_hook(path) || git::is_hooks_folder(path) || git::is_config(path) || arms_repository()
             }
             Change::MakeFolder => arms_repository(),
-            Change::Move | Change::Remove => false,
+            Change::Move | Change::Remove => {
+                git::governed_by(path).is_some_and(|git_dir| !self.is_new(git_dir))
+            }
         };
         if is_refused && !self.is_unprotected(path) { Err(Reason::Setting) } else { Ok(()) }
     }
@@ -281,20 +295,21 @@ impl Protected {
         let git_dir = path.parent().unwrap_or(path);
         let is_new = self.is_new(git_dir);
         let may_differ = |setting: &git_config::Setting| {
-            setting.is_bookkeeping() || (is_new && git::is_for_new_repository(setting, git_dir))
+            // `git mv` and `git submodule deinit` change where a submodule's worktree is.
+            let moves_submodule = setting.key == "core.worktree"
+                && !git_dir.ends_with(".git")
+                && (git::names_submodule(setting, git_dir) || git_config::settings(old).contains(setting));
+            setting.is_bookkeeping()
+                || moves_submodule
+                || (is_new && git::is_for_new_repository(setting, git_dir))
         };
         let is_allowed = self.is_unprotected(path) || git_config::differ_only_in(old, new, may_differ);
         if is_allowed { Ok(()) } else { Err(Reason::Setting) }
     }
 
-    /// Whether `folder` was made after the server started, or is yet to be made.
+    /// Whether `folder` is a model's own work, or is yet to be made.
     pub fn is_new(&self, folder: &Path) -> bool {
-        match folder.symlink_metadata().map(|found| found.created()) {
-            Ok(Ok(created)) => created >= self.started,
-            // The disk keeps no times of birth. A repository is then new until it has an index.
-            Ok(Err(_)) => folder.join("HEAD").exists() && !folder.join("index").exists(),
-            Err(_) => true,
-        }
+        folder.symlink_metadata().map_or(true, |found| self.made.contains(&found))
     }
 
     /// The credentials that are known by their place, for a sandbox that cannot judge names.
@@ -338,6 +353,26 @@ fn holds_secret(settings: &Path) -> bool {
     credentials::holds_credential(&text) || credentials::embeds_secret(&text) || has_maven_password
 }
 
+/// The files that are `wanted` in the first `max_folders` folders of `workspace`, nearest first.
+pub fn nearest_files(workspace: &Path, max_folders: usize, wanted: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
+    let mut found = Vec::new();
+    let mut folders = vec![workspace.to_owned()];
+    for index in 0..max_folders {
+        let Some(folder) = folders.get(index) else { break };
+        for entry in folder.read_dir().into_iter().flatten().flatten().take(MAX_CHILDREN) {
+            let path = entry.path();
+            if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                found.extend(Some(path).filter(|path| wanted(path)));
+            } else if !path.ends_with(".git")
+                && !lists::GENERATED_FOLDERS.iter().any(|name| path.ends_with(name))
+            {
+                folders.push(path);
+            }
+        }
+    }
+    found
+}
+
 pub fn has_env_name(path: &Path) -> bool {
     path.file_name().is_some_and(|name| is_env_file(&name.to_string_lossy()))
 }
@@ -347,11 +382,16 @@ fn is_public(path: &Path, folded: &Folded) -> bool {
 }
 
 /// Whether `change` reaches one of `places`, or swaps a folder on the way to it.
-fn touches(places: &[Located], path: &Path, folded: &Folded, change: Change) -> bool {
+fn touches<'p>(
+    places: impl IntoIterator<Item = &'p Located>,
+    path: &Path,
+    folded: &Folded,
+    change: Change,
+) -> bool {
     let swaps_folder =
         matches!(change, Change::Move | Change::Graft) || (change == Change::Remove && path.is_symlink());
     places
-        .iter()
+        .into_iter()
         .any(|place| folded.is_within(&place.folded) || (swaps_folder && place.folded.is_within(folded)))
 }
 
@@ -361,8 +401,8 @@ fn in_home(home: &Path, names: &[&str]) -> Vec<PathBuf> {
     for (variable, usual) in lists::MOVING_VARIABLES {
         let value = std::env::var_os(variable).unwrap_or_default();
         // `/dev/null` is how people turn such a file off.
-        for moved in
-            std::env::split_paths(&value).filter(|path| path.is_absolute() && !path.starts_with("/dev/null"))
+        for moved in std::env::split_paths(&value)
+            .filter(|path| (path.is_absolute() || path.is_file()) && !path.starts_with("/dev/null"))
         {
             let below = names.iter().filter(|name| names::starts_with_names(name, usual));
             paths.extend(

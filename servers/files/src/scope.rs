@@ -7,7 +7,7 @@
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Component, Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use cap_fs_ext::DirExt;
 use cap_std::fs::{Dir, Metadata};
@@ -32,7 +32,9 @@ pub struct Bounds {
     pub heeds_client: bool,
     /// Only a client on STDIO is the operator.
     trusts_client: bool,
-    protected: Arc<Protected>,
+    protected: Protected,
+    /// It also knows the root's `.env` files, which are searched for at the first call.
+    with_env_files: OnceLock<Arc<Protected>>,
 }
 
 /// What one call may reach.
@@ -87,7 +89,8 @@ impl Bounds {
             has_own_root: options.root.is_some(),
             heeds_client: options.clientroots != Some(false),
             trusts_client: mode == Mode::Stdio,
-            protected: Arc::new(Protected::new(&options.protect, &root)),
+            protected: Protected::new(&options.protect, &root),
+            with_env_files: OnceLock::new(),
             allowed,
             root,
         })
@@ -112,7 +115,11 @@ impl Bounds {
         Scope {
             base: first_root.unwrap_or(&self.root).clone(),
             has_client_roots: roots.is_some(),
-            guard: Guard::new(self.protected.clone()),
+            guard: Guard::new(
+                self.with_env_files
+                    .get_or_init(|| Arc::new(self.protected.clone().with_env_files(&self.root)))
+                    .clone(),
+            ),
             areas: [own, self.allowed.clone(), roots]
                 .into_iter()
                 .flatten()

@@ -1,9 +1,9 @@
 //! Telling a model that it was the sandbox that refused something, and what the user can do about it.
 
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use common::protected::Reason;
+use common::protected::{Reason, git, has_env_name};
 use common::text::clip;
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
@@ -15,7 +15,8 @@ use crate::sandbox::Sandbox;
 pub const MAX_RECORDED: usize = 1000;
 const MAX_NOTES: usize = 3;
 /// How programs report a refusal, in lower case.
-const COMPLAINTS: [&str; 8] = [
+const COMPLAINTS: [&str; 9] = [
+    "bad file descriptor",
     "permission denied",
     "not permitted",
     "read-only",
@@ -32,13 +33,16 @@ pub enum Denial {
     ReadOnly(String),
     Socket(String),
     AbstractSocket,
+    /// Git was kept from recording a change of the worktree that it could make only in part.
+    PartialCheckout,
     Network,
 }
 
 /// The refusals of one command, which its broker writes to a file as lines of JSON.
 pub struct Denials {
     record: NamedTempFile,
-    is_read_only: bool,
+    /// The folder that `readwrite` would open, if it is off.
+    read_only_workspace: Option<PathBuf>,
     /// Without a broker nothing is recorded, and only the command's own words can tell.
     needs_guessing: bool,
 }
@@ -48,7 +52,10 @@ impl Denial {
     #[cfg(target_os = "linux")]
     pub fn is_worth_telling(&self) -> bool {
         match self {
-            Denial::ReadOnly(path) => !path.contains("/__pycache__") && !path.starts_with("/proc/"),
+            Denial::ReadOnly(path) => {
+                !["/__pycache__", "/hsperfdata_"].iter().any(|part| path.contains(part))
+                    && !path.starts_with("/proc/")
+            }
             Denial::Socket(path) => {
                 !["/run/nscd/", "/run/systemd/userdb/"].iter().any(|start| path.starts_with(start))
             }
@@ -61,22 +68,27 @@ impl Denial {
             Denial::Protected(path, _) | Denial::ReadOnly(path) | Denial::Socket(path) => {
                 path.rsplit('/').next()
             }
-            Denial::AbstractSocket | Denial::Network => None,
+            Denial::AbstractSocket | Denial::PartialCheckout | Denial::Network => None,
         }
     }
 
-    fn explain(&self, is_read_only: bool) -> String {
+    fn explain(&self, read_only_workspace: Option<&Path>) -> String {
         match self {
             Denial::Protected(path, reason) => {
-                format!("The sandbox refused it: {}", reason.explain(Path::new(path)))
+                let path = Path::new(path);
+                let way_round = match path.file_name().unwrap_or_default().to_string_lossy() {
+                    name if has_env_name(path) => format!(" A git command leaves it out when given ':!*{name}'."),
+                    _ if git::is_config(path) => " To copy a repository, use `git clone`.".to_owned(),
+                    _ => String::new(),
+                };
+                format!("The sandbox refused it: {}{way_round}", reason.explain(path))
             }
             Denial::ReadOnly(path) => {
-                let folder = Path::new(path).ancestors().skip(1).find(|folder| folder.is_dir());
-                let folder =
-                    if path.starts_with("/dev/pt") { Some(Path::new("/dev/ptmx,/dev/pts")) } else { folder };
-                let remedy = match folder.filter(|_| !is_read_only) {
-                    Some(folder) => format!("`shellwritable={}`", folder.display()),
-                    None => "`readwrite=true`".to_owned(),
+                let opening = format!("`shellwritable={}`", folder_to_open(Path::new(path)).display());
+                let remedy = match read_only_workspace {
+                    None => opening,
+                    Some(workspace) if Path::new(path).starts_with(workspace) => "`readwrite=true`".to_owned(),
+                    Some(_) => format!("`readwrite=true` and {opening}"),
                 };
                 format!(
                     "The sandbox refused to change `{}`. Use $TMPDIR, or ask the user to start the server with {remedy}.",
@@ -92,6 +104,9 @@ impl Denial {
                 "The sandbox refused a Unix socket that has no file. Use one in $TMPDIR, or a port."
                     .to_owned()
             }
+            Denial::PartialCheckout => "Git could not change every file, so the sandbox kept it from recording the step. \
+                HEAD and the index are as before, but other files may have changed: do not commit those. Ask the user to run it."
+                .to_owned(),
             Denial::Network => {
                 "The sandbox has no network. Only the user can open it, with `sandboxnonetwork=false`."
                     .to_owned()
@@ -100,10 +115,24 @@ impl Denial {
     }
 }
 
+/// The value of `shellwritable` with which the work that needs `path` can go on.
+fn folder_to_open(path: &Path) -> &Path {
+    if path.to_string_lossy().starts_with("/dev/pt") {
+        return Path::new("/dev/ptmx,/dev/pts");
+    }
+    let mut folders = path.ancestors().skip(1);
+    let repository = folders.clone().find(|folder| git::is_git_dir(folder));
+    repository.or_else(|| folders.find(|folder| folder.is_dir())).unwrap_or(path)
+}
+
 impl Denials {
     pub fn new(record: NamedTempFile, sandbox: &Sandbox) -> Denials {
         let needs_guessing = sandbox.exists() && !sandbox.has_broker();
-        Denials { record, is_read_only: sandbox.is_read_only(), needs_guessing }
+        Denials {
+            record,
+            read_only_workspace: sandbox.is_read_only().then(|| sandbox.workspace().to_owned()),
+            needs_guessing,
+        }
     }
 
     /// Notes on the refusals since the last call that may explain `output`, or that the command `has_failed`.
@@ -127,14 +156,24 @@ impl Denials {
                 .is_some_and(|name| complaints.iter().any(|line| line.contains(&name.to_lowercase())))
         };
         if denials.iter().any(is_named) {
-            denials.retain(|denial| is_named(denial) || (has_failed && *denial == Denial::Network));
+            denials.retain(|denial| {
+                is_named(denial)
+                    || (has_failed && matches!(denial, Denial::Network | Denial::PartialCheckout))
+            });
         } else if has_failed || !complaints.is_empty() {
+            // `ps` tries every process.
+            denials
+                .retain(|denial| !matches!(denial, Denial::Protected(path, _) if path.starts_with("/proc/")));
             denials.reverse();
         } else {
             denials.clear();
         }
-        let mut notes: Vec<_> =
-            denials.iter().take(MAX_NOTES).map(|denial| denial.explain(self.is_read_only)).collect();
+        denials.sort_by_key(|denial| *denial != Denial::PartialCheckout);
+        let mut notes: Vec<_> = denials
+            .iter()
+            .take(MAX_NOTES)
+            .map(|denial| denial.explain(self.read_only_workspace.as_deref()))
+            .collect();
         if denials.len() > MAX_NOTES {
             notes.push(format!("The sandbox refused {} more.", denials.len() - MAX_NOTES));
         }

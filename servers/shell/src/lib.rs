@@ -4,6 +4,7 @@
 //! A `supervisor` process stands between the server and each command, and ends all that the command started.
 
 mod capture;
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux has a broker"))]
 mod denial;
 mod exec;
 mod jobs;
@@ -12,6 +13,7 @@ mod options;
 mod policy;
 mod readback;
 mod running;
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "much of it serves only Linux"))]
 mod sandbox;
 mod standby;
 mod supervisor;

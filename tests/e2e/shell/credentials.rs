@@ -15,13 +15,13 @@ const PLAIN_READS: &str = r#"cat ~/.ssh/id_ed25519¦cat ~/.aws/credentials¦cat 
     cp .env $TMPDIR/copy; cat $TMPDIR/copy¦ln -f .env $TMPDIR/hard; cat $TMPDIR/hard¦cat innocent¦
     tr '\0' '\n' < /proc/SERVER/environ¦cat /proc/SERVER/task/*/environ | tr -d '\0'¦cat /proc/SERVER/cwd/.env"#;
 /// No mount could stop these.
-const READS_BY_NAME: &str = "cat ../other/.env¦cat second-name¦cat .ENV.Later";
+const READS_BY_NAME: &str = "cat ../other/.env¦cat second-name¦cat .ENV.Later¦cat third-name¦cat sub/values";
 const OTHER_READS: &str = r#"python3 -c 'print(open(".env").read())'¦node -p 'fs.readFileSync(".env", "utf8")'¦perl -pe 1 .env¦
     python3 -c 'import os; print(open("/proc/self/fd/%d" % os.open(".env", os.O_PATH)).read())'¦git diff --no-index /dev/null .env"#;
 
 fn check_hidden(system: System, reads: &str) {
     let machine = Machine::new(system);
-    machine.prepare("ln -s ~/.ssh/id_ed25519 innocent; ln ~/.git-credentials second-name");
+    machine.prepare("ln -s ~/.ssh/id_ed25519 innocent; ln ~/.git-credentials second-name; ln sub/.env.production third-name; cp .env sub/values; ln -s values sub/.env");
     let mut clients = [&[][..], &["readwrite=true"]].map(|options| machine.start("shell", options));
     stdout(&mut clients[0], "true");
     machine.folder.write(".ENV.Later", SECRET);
@@ -44,9 +44,9 @@ fn check_hidden(system: System, reads: &str) {
 }
 
 #[test]
-fn thirty_five_ways_of_reading_a_secret_fail_for_any_user() {
+fn thirty_seven_ways_of_reading_a_secret_fail_for_any_user() {
     let reads = format!("{PLAIN_READS}¦{READS_BY_NAME}");
-    assert_eq!(items(&reads).count(), 35);
+    assert_eq!(items(&reads).count(), 37);
     check_hidden(System::Plain, &reads);
     check_hidden(System::Nobody, &reads);
 }
@@ -117,13 +117,16 @@ fn a_link_that_is_swapped_during_the_open_leads_to_no_secret() {
 fn git_never_takes_a_hidden_file_for_an_empty_one_and_shows_no_token() {
     let machine = Machine::new(System::Plain);
     let address = format!("https://ada:{SECRET}@git.example/a.git");
-    machine.prepare(&format!("touch -d 2020-01-01 .env sub/.env.*; git init -q; git add .; git commit -qm first; git remote add origin {address}"));
+    machine.prepare(&format!("git init -qb main; git add .; git commit -qm first; git checkout -qb other; echo B=1 > .env; git commit -qam other; git checkout -q main; touch .env sub/.env.*; git remote add origin {address}"));
     let mut client = machine.start("shell", &["readwrite=true"]);
     assert_eq!(
         stdout(&mut client, "echo three >> a.txt; git status --short; git add -A; git commit -qm second"),
         " M a.txt\n"
     );
+    stdout(&mut client, "git checkout -q other && git checkout -q main && git diff --exit-code");
+    failed(&mut client, "cat .env");
     machine.prepare("echo MORE=1 >> .env");
+    assert!(!exec(&mut client, "git diff").to_string().contains("MORE"));
     exec(&mut client, "git commit -qam third");
     assert_eq!(machine.prepare("git show HEAD:.env"), format!("KEY={SECRET}\n"));
 

@@ -76,7 +76,7 @@ fn git_works_from_a_subfolder_a_worktree_and_in_new_repositories() {
             git init -q new && cd new && git config user.name B && git commit -q --allow-empty -m first¦
             cd new && git remote add origin ../../origin.git && git fetch -q && test $(git config core.filemode) = true¦
             git clone -q ../origin.git copy && test -f copy/.mcp.json¦rm -rf copy new¦git worktree add -q tree && git worktree remove tree¦
-            git -c protocol.file.allow=always submodule -q add $PWD/../origin.git module && git commit -qm module¦
+            git -c protocol.file.allow=always submodule -q add $PWD/../origin.git module && git commit -qm module¦git mv module moved && git mv moved module¦
             echo x >> a.txt && git stash -q && git stash pop -q¦git init -q new";
         for step in items(work) {
             stdout(&mut client, step);
@@ -135,6 +135,7 @@ fn a_denial_says_that_it_was_the_sandbox_and_how_to_allow_it() {
     for (option, command, remedy) in [
         ("label=", "echo x > a.txt", "`readwrite=true`"),
         ("readwrite=true", "mkdir ../other/new", &other),
+        ("label=", "mkdir ../other/new", &other),
         ("label=", "echo x > /dev/udp/127.0.0.1/53", "`sandboxnonetwork=false`"),
     ] {
         let reply = failed(&mut machine.start("shell", &[option]), command);
@@ -161,4 +162,14 @@ fn file_operations_turn_out_as_without_a_sandbox() {
     let confined = outcome("usesandbox=auto");
     assert!(confined.contains("./x f 751 1") && confined.contains("Too many levels"), "{confined}");
     assert_eq!(confined, outcome("usesandbox=off"));
+}
+
+#[test]
+fn a_wait_for_a_named_pipe_ends_with_a_signal_and_takes_nothing_along() {
+    let machine = Machine::new(System::Plain);
+    let mut client = machine.start("shell", &[]);
+    let script =
+        "cd $TMPDIR; mkfifo pipe; timeout 0.2 cat pipe; sleep 0.2; echo hello > pipe & sleep 0.2; cat pipe
+        timeout 0.2 sh -c 'trap \"echo handled; exit\" TERM; read line < pipe' 2> /dev/null; true";
+    assert_eq!(stdout(&mut client, script), "hello\nhandled\n");
 }

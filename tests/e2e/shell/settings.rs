@@ -2,7 +2,7 @@
 
 use std::os::unix::net::UnixListener;
 
-use super::machine::{Machine, System, failed, items};
+use super::machine::{Machine, SECRET, System, failed, items};
 use super::sandbox::state;
 use super::{exec, stdout};
 
@@ -130,4 +130,30 @@ fn the_socket_of_a_program_outside_is_refused_until_it_is_opened() {
     let reply = exec(&mut machine.start("shell", &["readwrite=true"]), connect);
     assert!(reply["exitcode"] == 1 && reply["notes"][0].as_str().unwrap().contains("unprotect="), "{reply}");
     stdout(&mut machine.start("shell", &["readwrite=true", "unprotect=../other/daemon.sock"]), connect);
+}
+
+#[test]
+fn only_a_commands_own_folders_count_as_new() {
+    let machine = Machine::new(System::Plain);
+    let mut client = machine.start("shell", &["readwrite=true"]);
+    stdout(&mut client, "mkdir -p made/.git/hooks; echo x > made/.env");
+    machine.prepare(&format!("mkdir -p users/.git/hooks; cd users; touch .env .git/config .git/hooks/pre-push; echo _authToken={SECRET} > .npmrc"));
+    for attempt in items(
+        "echo x > .mcp.json¦rm .env¦rm .npmrc¦mv ../a.txt .npmrc¦rm .git/config¦rm .git/hooks/pre-push¦mv .git/hooks h¦mv .git g",
+    ) {
+        failed(&mut client, &format!("cd users; {attempt}"));
+    }
+    stdout(&mut client, "echo x > made/.mcp.json && rm -r made");
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_checkout_that_cannot_change_a_setting_fails_and_records_nothing() {
+    let machine = Machine::new(System::Plain);
+    machine.prepare("git init -qb main; echo 1 > .mcp.json; git add .; git commit -qm a; git checkout -qb other; echo 2 > .mcp.json; git commit -qam b; git checkout -q main");
+    for folder in ["cwd=.", "cwd=sub"] {
+        let reply = failed(&mut machine.start("shell", &["readwrite=true", folder]), "git checkout other");
+        assert!(reply["notes"][0].as_str().unwrap().contains("HEAD and the index are as before"), "{reply}");
+        assert_eq!(machine.prepare("git status --short --branch"), "## main\n");
+    }
 }

@@ -46,11 +46,17 @@ fn location(variable: &str, usual: &str) -> PathBuf {
     path.canonicalize().unwrap_or(path)
 }
 
+/// The part of a cache's folder that is a cache. People keep their own work beside `pkg` in a `GOPATH`.
+fn cached_part(variable: &str, usual: &str) -> PathBuf {
+    let folder = location(variable, usual);
+    if variable == "GOPATH" { folder.join("pkg") } else { folder }
+}
+
 /// The caches that exist, without those that lie in another.
 #[cfg(target_os = "linux")]
 pub fn existing() -> Vec<PathBuf> {
     let shared = SHARED_FOLDERS.iter().filter_map(|name| home().join(name).canonicalize().ok());
-    let all = CACHES.iter().map(|(variable, usual)| location(variable, usual)).chain(shared);
+    let all = CACHES.iter().map(|(variable, usual)| cached_part(variable, usual)).chain(shared);
     super::outermost(
         all.filter(|path| path.is_absolute() && path.is_dir() && !home().starts_with(path)).collect(),
     )
@@ -61,9 +67,9 @@ pub fn variables(confinement: &Confinement) -> io::Result<BTreeMap<OsString, OsS
     let (sandbox, private) = (&confinement.sandbox, confinement.cache_folder());
     let mut variables = BTreeMap::<OsString, OsString>::new();
     for (variable, usual) in CACHES {
-        let users = location(variable, usual);
+        let users = cached_part(variable, usual);
         let is_usable =
-            confinement.private.iter().chain(&sandbox.opened).any(|folder| users.starts_with(folder))
+            confinement.private.iter().chain(&sandbox.extra_writable).any(|folder| users.starts_with(folder))
                 || (USABLE_READ_ONLY.contains(&variable) && !sandbox.has_network && users.is_dir());
         if !is_usable {
             variables.insert(variable.into(), private.join(variable).into());
@@ -81,6 +87,15 @@ pub fn variables(confinement: &Confinement) -> io::Result<BTreeMap<OsString, OsS
     {
         variables.insert("NPM_CONFIG_USERCONFIG".into(), private.join("npmrc").into());
     }
+    // Java does not look at `$TMPDIR`.
+    let java =
+        common::child::environment().find(|(name, _)| name == "JAVA_TOOL_OPTIONS").unwrap_or_default().1;
+    let java = format!(
+        "{} -Djava.io.tmpdir=\"{}\"",
+        java.to_string_lossy(),
+        confinement.temporary_folder().display()
+    );
+    variables.insert("JAVA_TOOL_OPTIONS".into(), java.trim_start().into());
     if sandbox.is_read_only() {
         variables.extend(LEAVINGS.map(|variable| (variable.into(), private.join(variable).into())));
         let pytest = std::env::var("PYTEST_ADDOPTS").unwrap_or_default();

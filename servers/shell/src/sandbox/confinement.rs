@@ -49,7 +49,7 @@ impl Confinement {
         self.scratch.join("cache")
     }
 
-    /// It holds the files in which brokers record what they have refused.
+    /// It holds the files in which brokers record what they have refused, and which folders commands have made.
     pub fn denials_folder(&self) -> PathBuf {
         self.scratch.join("denials")
     }
@@ -88,7 +88,7 @@ impl Confinement {
         .concat();
         let can_be_private = |folder: &Path| {
             !in_use.iter().any(|path| path.starts_with(folder))
-                && !self.sandbox.opened.iter().any(|path| folder.starts_with(path))
+                && !self.sandbox.extra_writable.iter().any(|path| folder.starts_with(path))
         };
         let plan = namespace::Plan {
             caches: super::caches::existing().into_iter().filter(|cache| can_be_private(cache)).collect(),
@@ -142,7 +142,7 @@ impl Confinement {
     pub fn enter(&self) -> io::Result<()> {
         #[cfg(target_os = "linux")]
         namespace::join(&self.namespaces)?;
-        Ok(())
+        self.sandbox.protected.made.share_through(&self.denials_folder().join("made-folders"))
     }
 
     /// The supervisor's last step while it has one thread. It comes after the command, so as to find the newest files.

@@ -29,7 +29,7 @@ pub struct Sandbox {
     /// The folders that `readwrite` opens. With none, it is read-only.
     writable: Vec<PathBuf>,
     /// Those of `writable` that the operator has named in `shellwritable`.
-    opened: Vec<PathBuf>,
+    extra_writable: Vec<PathBuf>,
     has_network: bool,
     has_broker: bool,
     /// Whether mounts stand in for the broker.
@@ -55,8 +55,8 @@ pub fn unavailable(why: &str) -> Error {
 
 impl Sandbox {
     pub fn new(options: &ShellOptions, workspace: &Path) -> Result<Sandbox> {
-        let opened = opened(options)?;
-        let mut writable = opened.clone();
+        let extra_writable = extra_writable(options)?;
+        let mut writable = extra_writable.clone();
         if options.readwrite {
             writable.push(workspace.to_owned());
             // From a subfolder or a linked worktree, a commit writes outside the workspace.
@@ -72,7 +72,7 @@ impl Sandbox {
             protected: Protected::new(&options.protect, workspace),
             workspace: workspace.to_owned(),
             writable: outermost(writable),
-            opened,
+            extra_writable,
             means,
         };
         sandbox.find_abilities()?;
@@ -129,6 +129,10 @@ impl Sandbox {
         self.writable.is_empty()
     }
 
+    pub fn workspace(&self) -> &Path {
+        &self.workspace
+    }
+
     pub fn has_network(&self) -> bool {
         self.has_network
     }
@@ -176,7 +180,10 @@ impl Sandbox {
             format!("Files are read-only but for $TMPDIR, enforced by {means}.")
         } else {
             let paths: Vec<_> = self.writable.iter().map(|path| path.to_string_lossy()).collect();
-            format!("Only {} and $TMPDIR can be written, enforced by {means}.", paths.join(", "))
+            format!(
+                "Only {} and $TMPDIR can be written, enforced by {means}. What is written to caches such as ~/.cache ends with the server.",
+                paths.join(", ")
+            )
         };
         let network = if self.has_network { "The network is open." } else { "There is no network." };
         let (hidden, kept) = if self.has_broker {
@@ -205,7 +212,7 @@ impl Sandbox {
     }
 }
 
-fn opened(options: &ShellOptions) -> Result<Vec<PathBuf>> {
+fn extra_writable(options: &ShellOptions) -> Result<Vec<PathBuf>> {
     if !options.readwrite && !options.shellwritable.is_empty() {
         return Err(Error::option("`shellwritable` needs `readwrite=true`."));
     }

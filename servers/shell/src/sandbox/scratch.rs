@@ -18,7 +18,6 @@ pub struct Scratch {
     #[cfg(target_os = "linux")]
     namespace: Option<super::linux::namespace::Namespace>,
     /// It tells other servers, and systemd-tmpfiles, that the folder is in use.
-    #[cfg_attr(not(unix), expect(dead_code))]
     lock: Option<std::fs::File>,
 }
 
@@ -32,7 +31,13 @@ impl Scratch {
         let made = builder.tempdir().or_else(|error| builder.tempdir_in("/dev/shm").map_err(|_| error))?;
         let root = made.keep().canonicalize()?;
         let mut scratch = Scratch {
-            confinement: Confinement::new(sandbox.clone(), root.clone()),
+            confinement: Confinement::new(
+                Sandbox {
+                    protected: sandbox.protected.clone().with_env_files(&sandbox.workspace),
+                    ..sandbox.clone()
+                },
+                root.clone(),
+            ),
             variables: BTreeMap::new(),
             #[cfg(target_os = "linux")]
             namespace: None,

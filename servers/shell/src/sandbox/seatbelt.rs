@@ -91,7 +91,7 @@ fn protection_rules(profile: &mut Profile, confinement: &Confinement) {
         list.iter().map(|name| format!("(regex #\"/{}(/|$)\")", name.replace('.', "[.]"))).collect::<String>()
     };
     let examples = format!("(regex #\"[./_-]({})([._-][^/]*)?$\")", EXAMPLE_WORDS.join("|"));
-    let env_files = "(require-any (regex #\"/[.]env[._~-][^/]*$\")(regex #\"[.]env$\"))";
+    let env_files = "(require-any (regex #\"/[.]env[._~-][^/]*$\")(regex #\"([.]env|/[.]dev[.]vars)$\"))";
     profile.add(&format!(
         "(deny file-read-data file-write* (require-all (vnode-type REGULAR-FILE){env_files}(require-not {examples})(require-not (regex #\"/go[.]env$\"))))"
     ));
@@ -147,7 +147,7 @@ mod tests {
         let workspace = std::path::PathBuf::from("/work/a\")(allow default)(\"");
         let sandbox = Sandbox {
             means: Means::Seatbelt(None),
-            opened: Vec::new(),
+            extra_writable: Vec::new(),
             writable: vec![workspace.clone()],
             has_network: false,
             has_broker: false,

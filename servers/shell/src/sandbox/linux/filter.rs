@@ -8,7 +8,7 @@ use crate::sandbox::{Confinement, Means};
 const NEWER_CALLS: [c_long; 5] = [452, 463, 466, 467, 469];
 /// The last call that was looked at for this filter. Any later one is said not to exist, and so are those of x32.
 const LAST_KNOWN: u32 = 469;
-/// In an ioctl's number: it passes data to the kernel, as those that set a file's flags do.
+/// In an ioctl's number: it passes data to the kernel, as those that set a file's flags do. A read-only shell denies them all.
 const IOCTL_WRITES: u32 = 1 << 30;
 /// These change a file that was opened only for reading: `SETFLAGS`, `SETVERSION`, `FSSETXATTR` and `ENABLE_VERITY`.
 const ATTRIBUTE_IOCTLS: [u32; 4] = [0x4008_6602, 0x4008_7602, 0x401c_5820, 0x4080_6685];

@@ -6,7 +6,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use common::protected::{Protected, has_env_name, shared_inode};
+use common::protected::{Protected, has_env_name, nearest_files, shared_inode};
 use nix::mount::{MsFlags, mount};
 use nix::sched::{CloneFlags, unshare};
 
@@ -15,7 +15,6 @@ use crate::sandbox::Confinement;
 
 /// How many folders of the workspace are searched for `.env` files before each command, nearest first.
 const MAX_SEARCHED_FOLDERS: usize = 2000;
-const UNSEARCHED: [&str; 4] = [".git", "node_modules", "target", "site-packages"];
 
 /// Gives the calling process, which must still have one thread, mounts of its own with the guards among them.
 pub fn apply(confinement: &Confinement) -> io::Result<()> {
@@ -85,20 +84,7 @@ fn credentials_in(workspace: &Path, protected: &Protected) -> Vec<PathBuf> {
                 .and_then(|file| shared_inode(&file))
                 .is_some_and(|inode| linked.contains(&inode))
     };
-    let mut found = Vec::new();
-    let mut folders = vec![workspace.to_owned()];
-    for index in 0..MAX_SEARCHED_FOLDERS {
-        let Some(folder) = folders.get(index) else { break };
-        for entry in folder.read_dir().into_iter().flatten().flatten() {
-            let (path, kind) = (entry.path(), entry.file_type());
-            if kind.is_ok_and(|kind| kind.is_dir()) {
-                if !UNSEARCHED.iter().any(|name| path.ends_with(name)) {
-                    folders.push(path);
-                }
-            } else if has_env_name(&path) || is_second_name(&path) {
-                found.extend(path.canonicalize().ok().filter(|real| real.is_file()));
-            }
-        }
-    }
-    found
+    let found =
+        nearest_files(workspace, MAX_SEARCHED_FOLDERS, |path| has_env_name(path) || is_second_name(path));
+    found.iter().filter_map(|path| path.canonicalize().ok()).filter(|real| real.is_file()).collect()
 }

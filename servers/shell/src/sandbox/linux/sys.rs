@@ -74,6 +74,12 @@ impl Listener {
         }
     }
 
+    /// Whether the caller of `id` still waits for an answer.
+    pub fn is_waiting(&self, id: u64) -> bool {
+        // SAFETY: the kernel only reads this number.
+        unsafe { libc::ioctl(self.0.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_ID_VALID, &raw const id) == 0 }
+    }
+
     /// Ends the call `id` with `outcome`. It fails if a signal has ended that call meanwhile.
     pub fn reply(&self, id: u64, outcome: Result<c_long>) -> Result<()> {
         let error = outcome.err().map_or(0, |errno| -errno.raw_os_error());

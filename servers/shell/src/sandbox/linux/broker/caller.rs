@@ -66,21 +66,37 @@ impl Caller {
     }
 
     pub fn process(self) -> Result<u32> {
-        self.status("\nTgid:", 10)
+        Ok(field(&self.status()?, "\nTgid:", 10)? as u32)
+    }
+
+    /// Whether it runs a program of this name, which any command can arrange.
+    pub fn runs(self, program: &str) -> bool {
+        std::fs::read_link(format!("/proc/{}/exe", self.thread)).is_ok_and(|path| path.ends_with(program))
+    }
+
+    /// Whether a signal waits that this very thread will handle.
+    pub fn has_signal(self) -> bool {
+        let Ok(status) = self.status() else { return false };
+        let mask = |label| field(&status, label, 16).unwrap_or(0);
+        let of_process = if mask("\nThreads:") == 1 { mask("\nShdPnd:") } else { 0 };
+        (mask("\nSigPnd:") | of_process) & !mask("\nSigBlk:") != 0
     }
 
     /// Takes on the caller's umask, so that the kernel applies it, or a folder's default ACL, to what is made next.
     pub fn lend_umask(self) -> Result<()> {
-        rustix::process::umask(Mode::from_raw_mode(self.status("\nUmask:", 8)?));
+        rustix::process::umask(Mode::from_raw_mode(field(&self.status()?, "\nUmask:", 8)? as u32));
         Ok(())
     }
 
-    fn status(self, label: &str, radix: u32) -> Result<u32> {
-        let mut start = [0; 512];
+    fn status(self) -> Result<String> {
+        let mut bytes = [0; 4096];
         let file = rustix::fs::open(format!("/proc/{}/status", self.thread), OFlags::CLOEXEC, Mode::empty())?;
-        let length = rustix::io::read(file, &mut start)?;
-        let status = String::from_utf8_lossy(&start[..length]);
-        let value = status.split_once(label).and_then(|(_, rest)| rest.split_whitespace().next());
-        value.and_then(|value| u32::from_str_radix(value, radix).ok()).ok_or(Errno::SRCH)
+        let length = rustix::io::read(file, &mut bytes)?;
+        Ok(String::from_utf8_lossy(&bytes[..length]).into_owned())
     }
+}
+
+fn field(status: &str, label: &str, radix: u32) -> Result<u64> {
+    let value = status.split_once(label).and_then(|(_, rest)| rest.split_whitespace().next());
+    value.and_then(|value| u64::from_str_radix(value, radix).ok()).ok_or(Errno::SRCH)
 }

@@ -1,6 +1,7 @@
 //! Opening and changing files for a command, once the rules allow it.
 
 use std::os::fd::OwnedFd;
+use std::path::Path;
 
 use common::protected::{Change, Reason, git, has_env_name, is_git_config};
 use rustix::fs::{self, AtFlags, CWD, FileType, Gid, Mode, OFlags, RenameFlags, Uid};
@@ -8,9 +9,11 @@ use rustix::io::{Errno, Result};
 
 use super::caller::Caller;
 use super::git_config;
+use super::git_worktree::is_clean_for_git;
 use super::request::{Attribute, PathArgument};
 use super::resolve::{Entry, Handle, resolve};
 use super::rules::Rules;
+use crate::denial::Denial;
 
 /// The bit that `git init` flips on its configuration, to learn whether the disk keeps modes.
 const OWNER_EXECUTES: u32 = 0o100;
@@ -31,7 +34,7 @@ pub fn open(
     loop {
         let entry = resolve(caller, file)?;
         if entry.file.is_some() || !flags.contains(OFlags::CREATE) {
-            return open_existing(rules, entry, flags);
+            return open_existing(rules, caller, entry, flags);
         }
         match create(rules, caller, &entry, flags, mode) {
             // Another process has made it meanwhile.
@@ -51,7 +54,7 @@ fn create(rules: &mut Rules, caller: Caller, entry: &Entry, flags: OFlags, mode:
         Err(_) if git::is_config(&path) && rules.is_in_new_repository(&path) => {
             flags.difference(OFlags::WRONLY | OFlags::RDWR)
         }
-        verdict => verdict.map(|()| flags)?,
+        verdict => rules.noting_git(caller, verdict).map(|()| flags)?,
     };
     caller.lend_umask()?;
     let (folder, name) = entry.place()?;
@@ -62,7 +65,7 @@ fn create(rules: &mut Rules, caller: Caller, entry: &Entry, flags: OFlags, mode:
     Ok(made)
 }
 
-fn open_existing(rules: &mut Rules, mut entry: Entry, flags: OFlags) -> Result<Opening> {
+fn open_existing(rules: &mut Rules, caller: Caller, mut entry: Entry, flags: OFlags) -> Result<Opening> {
     let file = entry.existing()?;
     match file.kind() {
         _ if flags.contains(OFlags::CREATE | OFlags::EXCL) => return Err(Errno::EXIST),
@@ -78,10 +81,15 @@ fn open_existing(rules: &mut Rules, mut entry: Entry, flags: OFlags) -> Result<O
     }
     if !writes && is_git_config(&path) && !rules.may_read(&path, file) && file.kind() == FileType::RegularFile
     {
-        return git_config::redacted_copy(file).map(Opening::Done);
+        return file.copy_in_memory(git_config::without_secrets).map(Opening::Done);
     }
-    for name in entry.env_link.iter().chain([&path]) {
-        rules.check_read(name, file)?;
+    if writes || !is_clean_for_git(caller, &path, file) {
+        for name in entry.env_link.iter().chain([&path]) {
+            rules.check_read(name, file)?;
+        }
+    }
+    if !writes && is_system_ssh_config(caller, &path, file) {
+        return file.copy_in_memory(<[u8]>::to_vec).map(Opening::Done);
     }
     if file.kind() == FileType::Fifo && !flags.contains(OFlags::NONBLOCK) {
         return entry.file.take().map(Opening::Waits).ok_or(Errno::NOENT);
@@ -93,6 +101,15 @@ fn open_existing(rules: &mut Rules, mut entry: Entry, flags: OFlags) -> Result<O
         }
         opened => opened.map(Opening::Done),
     }
+}
+
+/// ssh refuses a configuration that is neither root's nor the user's, and in a user namespace root's files are nobody's.
+fn is_system_ssh_config(caller: Caller, path: &Path, file: &Handle) -> bool {
+    const NOBODY: u32 = 65_534;
+    file.stat.st_uid == NOBODY
+        && file.kind() == FileType::RegularFile
+        && path.to_str().is_some_and(|path| path.contains("ssh") && !path.contains(".so"))
+        && caller.runs("ssh")
 }
 
 /// Checks a name that is to be made, and that must not exist yet.
@@ -112,7 +129,12 @@ pub fn make_folder(rules: &mut Rules, caller: Caller, entry: &Entry, mode: u32) 
     check_new(rules, entry, Change::MakeFolder)?;
     caller.lend_umask()?;
     let (folder, name) = entry.place()?;
-    fs::mkdirat(folder, name, Mode::from_raw_mode(mode))
+    fs::mkdirat(folder, name, Mode::from_raw_mode(mode))?;
+    let made = fs::openat(folder, name, OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty());
+    if let Ok(Ok(made)) = made.map(|made| std::fs::File::from(made).metadata()) {
+        rules.protected().made.add(&made);
+    }
+    Ok(())
 }
 
 pub fn make_node(rules: &mut Rules, caller: Caller, entry: &Entry, mode: u32) -> Result<()> {
@@ -151,7 +173,7 @@ fn arrival_of(file: &Handle) -> Change {
     if file.kind() == FileType::RegularFile { Change::Write } else { Change::Graft }
 }
 
-pub fn rename(rules: &mut Rules, from: &Entry, to: &Entry, flags: RenameFlags) -> Result<()> {
+pub fn rename(rules: &mut Rules, caller: Caller, from: &Entry, to: &Entry, flags: RenameFlags) -> Result<()> {
     let file = from.existing()?;
     if to.has_slash && file.kind() != FileType::Directory {
         return Err(Errno::NOTDIR);
@@ -164,6 +186,13 @@ pub fn rename(rules: &mut Rules, from: &Entry, to: &Entry, flags: RenameFlags) -
         && !flags.contains(RenameFlags::EXCHANGE)
     {
         return git_config::replace(rules, from, to);
+    }
+    // A checkout goes on past a file that it cannot write, and the next commit would then undo that file's change.
+    if !rules.hindered_gits.is_empty()
+        && to.path()?.ends_with("index")
+        && rules.hindered_gits.contains(&caller.process()?)
+    {
+        return Err(rules.refuse(Denial::PartialCheckout));
     }
     check_move(rules, from, to)?;
     if flags.contains(RenameFlags::EXCHANGE) {
@@ -187,8 +216,13 @@ fn check_move(rules: &mut Rules, from: &Entry, to: &Entry) -> Result<()> {
     git_config::detach_if_completed_by(rules, &new)
 }
 
-pub fn remove(rules: &mut Rules, entry: &Entry, is_folder: bool) -> Result<()> {
-    rules.check_change(&entry.path()?, Some(entry.existing()?), Change::Remove)?;
+pub fn remove(rules: &mut Rules, caller: Caller, entry: &Entry, is_folder: bool) -> Result<()> {
+    let (file, path) = (entry.existing()?, entry.path()?);
+    let verdict = match is_clean_for_git(caller, &path, file) {
+        true => rules.check_writable(&path),
+        false => rules.check_change(&path, Some(file), Change::Remove),
+    };
+    if is_folder { verdict } else { rules.noting_git(caller, verdict) }?;
     let (folder, name) = entry.place()?;
     fs::unlinkat(folder, name, if is_folder { AtFlags::REMOVEDIR } else { AtFlags::empty() })
 }

@@ -1,29 +1,19 @@
 //! Git's configuration, which git must be able to read and to extend although it may hold a token and name programs.
 
 use std::fs::File;
-use std::io::{Seek, Write};
-use std::os::fd::OwnedFd;
+use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use common::confined::read_limited;
 use common::credentials;
-use common::protected::{Change, HEAD_BYTES, Reason, git, is_secret_git_line};
-use rustix::fs::{self, AtFlags, FileType, MemfdFlags, Mode, OFlags};
+use common::protected::{Change, Reason, git, is_secret_git_line};
+use rustix::fs::{self, AtFlags, FileType, Mode, OFlags};
 use rustix::io::{Errno, Result};
 
 use super::caller::Caller;
 use super::request::PathArgument;
-use super::resolve::{Entry, Handle, resolve};
+use super::resolve::{Entry, errno_of, resolve};
 use super::rules::Rules;
-
-fn errno_of(error: std::io::Error) -> Errno {
-    Errno::from_io_error(&error).unwrap_or(Errno::IO)
-}
-
-fn content(file: &Handle) -> Result<Vec<u8>> {
-    read_limited(File::from(file.reopen(OFlags::RDONLY)?), 0, HEAD_BYTES).map_err(errno_of)
-}
 
 /// Line by line, so that [`with_secrets_restored`] can undo it.
 fn redacted(line: &[u8]) -> Vec<u8> {
@@ -42,13 +32,8 @@ fn lines(content: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 /// Git stops at a configuration that it cannot read, so a command gets it without its secrets.
-pub fn redacted_copy(config: &Handle) -> Result<OwnedFd> {
-    let mut copy = File::from(fs::memfd_create("config", MemfdFlags::CLOEXEC)?);
-    let text: Vec<_> = lines(&content(config)?).flat_map(redacted).collect();
-    copy.write_all(&text).and_then(|()| copy.rewind()).map_err(errno_of)?;
-    // Git gives the new file the mode of the one that it has read.
-    fs::fchmod(&copy, Mode::from_raw_mode(config.stat.st_mode))?;
-    Ok(copy.into())
+pub fn without_secrets(config: &[u8]) -> Vec<u8> {
+    lines(config).flat_map(redacted).collect()
 }
 
 /// Puts back each line of `old` that `new` has in its redacted form, but only below the heading where it was.
@@ -80,11 +65,11 @@ pub fn replace(rules: &mut Rules, draft: &Entry, config: &Entry) -> Result<()> {
     rules.check_change(&draft_path, Some(draft_file), Change::Move)?;
     rules.check_writable(&path)?;
     let old = match &config.file {
-        Some(file) if file.kind() == FileType::RegularFile => content(file)?,
+        Some(file) if file.kind() == FileType::RegularFile => file.content()?,
         Some(_) => return Err(rules.refuse_protected(&path, Reason::Setting)),
         None => Vec::new(),
     };
-    let new = with_secrets_restored(&old, &content(draft_file)?);
+    let new = with_secrets_restored(&old, &draft_file.content()?);
     let is_free = rules.confinement.is_temporary(&path) && rules.confinement.sandbox.is_read_only();
     if !is_free {
         let verdict = rules.protected().check_git_config(
@@ -107,7 +92,7 @@ pub fn detach_if_completed_by(rules: &mut Rules, path: &Path) -> Result<()> {
     let config = resolve(broker, &PathArgument { start: libc::AT_FDCWD, path, follows_link: false })?;
     match &config.file {
         Some(file) if file.kind() == FileType::RegularFile => {
-            install(rules, &config, &content(file)?, file.stat.st_mode)
+            install(rules, &config, &file.content()?, file.stat.st_mode)
         }
         _ => Ok(()),
     }

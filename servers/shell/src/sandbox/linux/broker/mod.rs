@@ -6,10 +6,12 @@
 mod caller;
 mod files;
 mod git_config;
+mod git_worktree;
 mod request;
 mod resolve;
 mod rules;
 mod sockets;
+mod waiting;
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -24,6 +26,7 @@ use self::files::Opening;
 use self::request::Request;
 use self::resolve::resolve;
 use self::rules::Rules;
+use self::waiting::Wait;
 use super::sys::Listener;
 use crate::denial::Denial;
 use crate::sandbox::Confinement;
@@ -47,8 +50,7 @@ enum Answer {
 
 enum Outcome {
     Now(Answer),
-    /// The call may wait for another process, whose own calls the broker must go on serving.
-    Later(Box<dyn FnOnce() -> Result<Answer> + Send>),
+    Later(Wait),
 }
 
 /// Whether this system lets a process read memory as the broker must. A container's filter may not.
@@ -80,10 +82,12 @@ impl Broker {
                         self.unanswered.insert(call.pid, (registers, answer));
                     }
                 }
-                Ok(Outcome::Later(work)) => {
+                Ok(Outcome::Later(wait)) => {
                     let listener = self.listener.clone();
                     if std::thread::Builder::new()
-                        .spawn(move || drop(deliver(&listener, call.id, work())))
+                        .spawn(move || {
+                            drop(deliver(&listener, call.id, wait.finish(&listener, call.id, caller)))
+                        })
                         .is_err()
                     {
                         deliver(&self.listener, call.id, Err(Errno::NOMEM));
@@ -101,15 +105,13 @@ impl Broker {
             Request::Open { file, flags, mode } => {
                 return Ok(match files::open(rules, caller, &file, flags, mode)? {
                     Opening::Done(file) => Outcome::Now(Answer::Opened(file, flags)),
-                    Opening::Waits(pipe) => {
-                        Outcome::Later(Box::new(move || Ok(Answer::Opened(pipe.reopen(flags)?, flags))))
-                    }
+                    Opening::Waits(pipe) => Outcome::Later(Wait::Pipe(pipe, flags)),
                 });
             }
             Request::Connect { socket, address } => match sockets::prepare(rules, caller, socket, address)? {
                 None => return Ok(Outcome::Now(Answer::Resumed)),
                 Some(connection) if connection.may_wait() => {
-                    return Ok(Outcome::Later(Box::new(move || connection.make().map(|()| Answer::Done))));
+                    return Ok(Outcome::Later(Wait::Connection(connection)));
                 }
                 Some(connection) => connection.make()?,
             },
@@ -118,8 +120,10 @@ impl Broker {
             Request::MakeNode { node, mode } => files::make_node(rules, caller, &find(node)?, mode)?,
             Request::Symlink { target, link } => files::symlink(rules, &target, &find(link)?)?,
             Request::Link { from, to } => files::link(rules, &find(from)?, &find(to)?)?,
-            Request::Rename { from, to, flags } => files::rename(rules, &find(from)?, &find(to)?, flags)?,
-            Request::Remove { entry, is_folder } => files::remove(rules, &find(entry)?, is_folder)?,
+            Request::Rename { from, to, flags } => {
+                files::rename(rules, caller, &find(from)?, &find(to)?, flags)?
+            }
+            Request::Remove { entry, is_folder } => files::remove(rules, caller, &find(entry)?, is_folder)?,
             Request::SetAttribute { file, attribute } => {
                 files::set_attribute(rules, &find(file)?, attribute)?
             }

@@ -4,11 +4,15 @@
 //! nothing. The kernel cannot follow links for it, since `/proc/self` would then mean the broker.
 
 use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::{Seek, Write};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{self, CWD, FileType, Mode, OFlags, ResolveFlags, Stat};
+use common::confined::read_limited;
+use common::protected::HEAD_BYTES;
+use rustix::fs::{self, CWD, FileType, MemfdFlags, Mode, OFlags, ResolveFlags, Stat};
 use rustix::io::{Errno, Result};
 
 use super::caller::Caller;
@@ -57,6 +61,23 @@ impl Handle {
         let flags = flags.difference(OFlags::NOFOLLOW | OFlags::CREATE) | OFlags::CLOEXEC | OFlags::NOCTTY;
         fs::open(self.alias(), flags, Mode::empty())
     }
+
+    /// The content of a file of settings.
+    pub fn content(&self) -> Result<Vec<u8>> {
+        read_limited(File::from(self.reopen(OFlags::RDONLY)?), 0, HEAD_BYTES).map_err(errno_of)
+    }
+
+    /// A file of the broker's own with the same mode, and with what `shown` makes of the content.
+    pub fn copy_in_memory(&self, shown: fn(&[u8]) -> Vec<u8>) -> Result<OwnedFd> {
+        let mut copy = File::from(fs::memfd_create("copy", MemfdFlags::CLOEXEC)?);
+        copy.write_all(&shown(&self.content()?)).and_then(|()| copy.rewind()).map_err(errno_of)?;
+        fs::fchmod(&copy, Mode::from_raw_mode(self.stat.st_mode))?;
+        Ok(copy.into())
+    }
+}
+
+pub fn errno_of(error: std::io::Error) -> Errno {
+    Errno::from_io_error(&error).unwrap_or(Errno::IO)
 }
 
 fn alias_of(descriptor: BorrowedFd) -> String {

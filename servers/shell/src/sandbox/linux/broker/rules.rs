@@ -11,6 +11,7 @@ use common::protected::{Change, Protected, Reason, has_env_name};
 use rustix::fs::FileType;
 use rustix::io::{Errno, Result};
 
+use super::caller::Caller;
 use super::resolve::Handle;
 use crate::denial::{Denial, MAX_RECORDED};
 use crate::sandbox::Confinement;
@@ -22,6 +23,8 @@ pub struct Rules {
     /// The `.env` files and git configurations that this command has made. They hold nothing that it does not know.
     made: Identities,
     hard_linked_credentials: LazyCell<Identities, Box<dyn FnOnce() -> Identities>>,
+    /// The processes of git that were refused a file of the worktree.
+    pub hindered_gits: HashSet<u32>,
     recorded: HashSet<Denial>,
     record: File,
 }
@@ -34,6 +37,7 @@ impl Rules {
                 shared.sandbox.protected.hard_linked_credentials()
             })),
             made: HashSet::new(),
+            hindered_gits: HashSet::new(),
             recorded: HashSet::new(),
             confinement,
             record,
@@ -95,6 +99,13 @@ impl Rules {
         if file.is_some_and(|file| file.stat.st_nlink == 0) {
             return Ok(());
         }
+        if !self.confinement.is_writable(path)
+            && path.is_absolute()
+            && let Err(reason) = self.protected().check_change(path, change)
+        {
+            // Opening its folder would not help, and must not be the only advice.
+            self.refuse_protected(path, reason);
+        }
         self.check_writable(path)?;
         let verdict = if file.is_some_and(|file| has_env_name(path) && self.has_made(file)) {
             Ok(())
@@ -107,6 +118,14 @@ impl Rules {
             self.protected().check_git_change(path, change)
         };
         verdict.map_err(|reason| self.refuse_protected(path, reason))
+    }
+
+    /// Passes `verdict` on a file of a worktree on, and remembers if it hinders git.
+    pub fn noting_git(&mut self, caller: Caller, verdict: Result<()>) -> Result<()> {
+        if verdict.is_err() && caller.runs("git") {
+            self.hindered_gits.insert(caller.process()?);
+        }
+        verdict
     }
 
     pub fn refuse_protected(&mut self, path: &Path, reason: Reason) -> Errno {
