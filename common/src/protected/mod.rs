@@ -180,8 +180,8 @@ impl Protected {
         is_command_line
             || is_listed(lists::MAY_HOLD_CREDENTIALS)
             || is_listed(PROJECT_SETTINGS)
-            || self.settings.iter().any(|setting| setting.path == path)
-            || is_git_config(path)
+            || self.settings.iter().any(|setting| setting.folded == *folded)
+            || (folded.file_name().contains("config") && is_git_config(path))
     }
 
     /// The device and inode of each credential file that has a second name, under which no list would find it.

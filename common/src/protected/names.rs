@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::lists::EXAMPLE_WORDS;
 
 /// A path in the form in which it is compared: in lower case, with `/` between its names.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Folded(String);
 
 /// Where a listed name stands in a path.
@@ -21,7 +21,9 @@ pub struct Match<'p> {
 impl Folded {
     pub fn of(path: &Path) -> Folded {
         // Upper case comes first, since disks that ignore case also take `ſ` for `s`.
-        let folded = path.to_string_lossy().to_uppercase().to_lowercase();
+        let text = path.to_string_lossy();
+        let folded =
+            if text.is_ascii() { text.to_ascii_lowercase() } else { text.to_uppercase().to_lowercase() };
         Folded(if cfg!(windows) { folded.replace('\\', "/") } else { folded })
     }
 
@@ -37,23 +39,23 @@ impl Folded {
         starts_with_names(&self.0, &folder.0)
     }
 
-    /// Each way to end the path, shortest first, with the folder of `path` that comes before it.
-    fn endings<'p>(&self, path: &'p Path) -> impl Iterator<Item = (&str, &'p Path)> {
-        self.0.rmatch_indices('/').map(|(slash, _)| &self.0[slash + 1..]).zip(path.ancestors().skip(1))
+    /// Each way to end the path, shortest first, with the number of names in it.
+    fn endings(&self) -> impl Iterator<Item = (&str, usize)> {
+        self.0.rmatch_indices('/').map(|(slash, _)| &self.0[slash + 1..]).zip(1..)
     }
 
     /// The first of `list` that `path`, of which this is the folded form, is or lies in.
     pub fn find<'p>(&self, path: &'p Path, list: &[&str]) -> Option<Match<'p>> {
-        self.endings(path).find_map(|(ending, base)| {
+        self.endings().filter(|(ending, _)| may_be_listed(ending)).find_map(|(ending, names)| {
             let listed = list.iter().find(|listed| starts_with_names(ending, listed))?;
-            Some(Match { base, is_exact: listed.len() == ending.len() })
+            Some(Match { base: path.ancestors().nth(names)?, is_exact: listed.len() == ending.len() })
         })
     }
 
     /// The listed paths on the way to which `path` is a folder, as `.vscode` is for `.vscode/mcp.json`, each with its base.
     pub fn leading_to<'p>(&self, path: &'p Path, list: &[&str]) -> Vec<(&'p Path, PathBuf)> {
         let mut found = Vec::new();
-        for (ending, base) in self.endings(path) {
+        for ((ending, _), base) in self.endings().zip(path.ancestors().skip(1)) {
             let deeper =
                 list.iter().filter(|listed| listed.len() > ending.len() && starts_with_names(listed, ending));
             found.extend(deeper.map(|listed| (base, base.join(listed))));
@@ -62,11 +64,18 @@ impl Folded {
     }
 }
 
+/// Whether `ending` starts as some listed name does. Few do, which spares each file of a search all the lists.
+fn may_be_listed(ending: &str) -> bool {
+    const STARTS: [&str; 9] =
+        [".", "_", "library", "appdata", "snap", "opencode", "node_modules", "site-packages", "target"];
+    STARTS.iter().any(|start| ending.starts_with(start))
+}
+
 /// Whether `path` is `start` or lies below it.
 pub fn starts_with_names(path: &str, start: &str) -> bool {
     let (path, start) = (path.as_bytes(), start.as_bytes());
-    path.get(..start.len()).is_some_and(|head| head.eq_ignore_ascii_case(start))
-        && path.get(start.len()).is_none_or(|next| *next == b'/')
+    path.get(start.len()).is_none_or(|next| *next == b'/')
+        && path.get(..start.len()).is_some_and(|head| head.eq_ignore_ascii_case(start))
 }
 
 /// Whether a file's name is that of a `.env` file with real values: `.env`, `.env.local` or `prod.env`.
@@ -91,6 +100,18 @@ mod tests {
             [".env.example", ".env.local.sample", "example.env", ".env.dist", "env", ".environment", "go.env"]
         {
             assert!(!is_env_file(name), "{name}");
+        }
+    }
+
+    #[test]
+    fn every_listed_name_is_found() {
+        use super::super::lists::*;
+        for list in
+            [CREDENTIAL_STORES, PUBLIC_PARTS, MAY_HOLD_CREDENTIALS, PROJECT_SETTINGS, GENERATED_FOLDERS]
+        {
+            for path in list.iter().map(|name| Path::new("/a").join(name)) {
+                assert!(Folded::of(&path).find(&path, list).is_some(), "{path:?}");
+            }
         }
     }
 

@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::io;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use common::child;
 use parking_lot::Mutex;
@@ -40,6 +41,8 @@ struct State {
 struct Supervisor {
     process: Child,
     denials: NamedTempFile,
+    /// Its rules hold for these very folders, and not for others that have since taken their names.
+    folder_births: Vec<Option<SystemTime>>,
 }
 
 impl Standby {
@@ -55,7 +58,7 @@ impl Standby {
             let mut state = standby.state.lock();
             state.take_waiting().map_or_else(|| standby.start(&mut state), Ok)
         };
-        let Supervisor { mut process, denials } = match waiting {
+        let Supervisor { mut process, denials, .. } = match waiting {
             Some(supervisor) => supervisor,
             None => tokio::task::spawn_blocking(start).await??,
         };
@@ -120,21 +123,24 @@ impl Standby {
         {
             command.env(OsString::from_iter([PASSED.as_ref(), &*name]), value);
         }
+        let folder_births = self.sandbox.folder_births();
         let denials = NamedTempFile::new_in(scratch.confinement.denials_folder())?;
         // It is too long for a line of `ps`.
         command
             .env(supervisor::CONFINEMENT, serde_json::to_string(&scratch.confinement)?)
             .arg(denials.path());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        Ok(Supervisor { process: tokio::process::Command::from(command).spawn()?, denials })
+        Ok(Supervisor { process: tokio::process::Command::from(command).spawn()?, denials, folder_births })
     }
 }
 
 impl State {
     fn take_waiting(&mut self) -> Option<Supervisor> {
         let mut supervisor = self.waiting.take()?;
-        let is_usable =
-            matches!(supervisor.process.try_wait(), Ok(None)) && self.scratch.as_ref()?.is_intact();
+        let scratch = self.scratch.as_ref()?;
+        let is_usable = matches!(supervisor.process.try_wait(), Ok(None))
+            && scratch.is_intact()
+            && supervisor.folder_births == scratch.confinement.sandbox.folder_births();
         is_usable.then_some(supervisor)
     }
 }

@@ -45,6 +45,7 @@ mod run {
     use std::fs::File;
     use std::io::{self, Read, Write};
     use std::os::fd::AsFd;
+    use std::path::Path;
     use std::process::{Command, ExitCode, Stdio};
     use std::sync::Arc;
     use std::time::Duration;
@@ -76,12 +77,14 @@ mod run {
     }
 
     fn supervise(words: &[String]) -> io::Result<u8> {
-        let confinement: Confinement =
-            serde_json::from_str(&std::env::var(CONFINEMENT).map_err(io::Error::other)?)?;
-        let denials = File::options().append(true).open(words.first().ok_or(io::ErrorKind::InvalidInput)?)?;
+        let confinement: Arc<Confinement> =
+            Arc::new(serde_json::from_str(&std::env::var(CONFINEMENT).map_err(io::Error::other)?)?);
+        let denials = Path::new(words.first().ok_or(io::ErrorKind::InvalidInput)?);
         confinement.enter()?;
+        let prepare = || confinement.clone().prepare(denials);
+        let prepared = (!confinement.prepares_late()).then(prepare);
         let Some(orders) = await_orders()? else { return Ok(0) };
-        confinement.mount_guards()?;
+        let spawn = prepared.unwrap_or_else(prepare)?;
         let passed = std::env::vars_os()
             .filter_map(|(name, value)| Some((name.to_str()?.strip_prefix(PASSED)?.to_owned(), value)));
         let mut words = confinement.command_wrapper().into_iter().chain(orders.words);
@@ -89,6 +92,6 @@ mod run {
         command.args(words).env_clear().envs(passed).envs(orders.variables).current_dir(&orders.folder);
         command.stdin(if orders.has_input { Stdio::inherit() } else { Stdio::null() });
         let terms = Terms { notice: Duration::ZERO, grace: GRACE, is_lasting: orders.is_job };
-        family::raise(&mut command, terms, |command| Arc::new(confinement).spawn(command, denials))
+        family::raise(&mut command, terms, spawn)
     }
 }

@@ -149,6 +149,15 @@ fn the_temporary_folder_of_a_killed_server_is_removed_by_the_next() {
 }
 
 #[test]
+fn a_workspace_that_is_made_anew_stays_writable() {
+    let (folder, mut client) = start(&["readwrite=true"]);
+    stdout(&mut client, "sleep 0.3");
+    folder.rename("../wiki", "../old");
+    folder.write("a.txt", "");
+    stdout(&mut client, "echo x > a.txt");
+}
+
+#[test]
 fn shellwritable_opens_more_folders() {
     let (folder, mut client) = start(&["readwrite=true", "shellwritable=outside,/dev/null"]);
     stdout(&mut client, "echo x > ../outside/o.txt");

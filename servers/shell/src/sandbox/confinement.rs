@@ -1,5 +1,6 @@
 //! A sandbox with the private folders and namespaces that its commands share.
 
+#[cfg(target_os = "linux")]
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -11,6 +12,8 @@ use serde::{Deserialize, Serialize};
 #[cfg(target_os = "linux")]
 use super::linux::{self, namespace};
 use super::{Means, Sandbox, outermost, seatbelt};
+
+type Spawn = Box<dyn FnOnce(&mut Command) -> io::Result<Child>>;
 
 /// All that a supervisor needs to confine its command.
 #[derive(Serialize, Deserialize)]
@@ -145,21 +148,23 @@ impl Confinement {
         self.sandbox.protected.made.share_through(&self.denials_folder().join("made-folders"))
     }
 
-    /// The supervisor's last step while it has one thread. It comes after the command, so as to find the newest files.
-    pub fn mount_guards(&self) -> io::Result<()> {
-        #[cfg(target_os = "linux")]
-        if self.sandbox.has_mount_guards {
-            linux::mounts::apply(self)?;
-        }
-        Ok(())
+    /// Whether [`Confinement::prepare`] must wait for the command, since mounts can only cover the files that exist by then.
+    pub fn prepares_late(&self) -> bool {
+        self.sandbox.has_mount_guards
     }
 
+    /// The supervisor's last step while it has one thread. It returns what starts the command in the sandbox.
     #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
-    pub fn spawn(self: Arc<Self>, command: &mut Command, denials: File) -> io::Result<Child> {
+    pub fn prepare(self: Arc<Self>, denials: &Path) -> io::Result<Spawn> {
         #[cfg(target_os = "linux")]
         if self.sandbox.exists() {
-            return linux::spawn(self, std::mem::replace(command, Command::new("")), denials);
+            let denials = File::options().append(true).open(denials)?;
+            if self.sandbox.has_mount_guards {
+                linux::mounts::apply(&self)?;
+            }
+            let starter = linux::Starter::new(self, denials)?;
+            return Ok(Box::new(|command| starter.spawn(std::mem::replace(command, Command::new("")))));
         }
-        command.spawn()
+        Ok(Box::new(Command::spawn))
     }
 }

@@ -129,6 +129,11 @@ impl Sandbox {
         self.writable.is_empty()
     }
 
+    /// When each writable folder was made.
+    pub fn folder_births(&self) -> Vec<Option<std::time::SystemTime>> {
+        self.writable.iter().map(|folder| folder.metadata().and_then(|found| found.created()).ok()).collect()
+    }
+
     pub fn workspace(&self) -> &Path {
         &self.workspace
     }

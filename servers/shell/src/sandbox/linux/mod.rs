@@ -58,49 +58,59 @@ pub fn can_broker() -> bool {
     !matches!(yama.trim(), "2" | "3") && std::thread::spawn(trial).join().unwrap_or(false)
 }
 
-/// Starts `command` in the sandbox, while the calling thread stays free to end it.
-///
-/// The broker's thread is held to the command's bounds, so that it cannot be tricked into more. The command is
-/// started by a second thread in a domain within that one, from which it can neither trace nor signal the broker.
-pub fn spawn(confinement: Arc<Confinement>, mut command: Command, denials: File) -> io::Result<Child> {
-    let mut rules = None;
-    if confinement.sandbox.means == Means::Landlock {
-        rules = Some(ruleset(&confinement).map_err(io::Error::other)?);
-    }
-    // Under bubblewrap there is no Landlock to keep the command out of this process.
-    set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
-    let (started, child) = mpsc::channel();
-    let failed = started.clone();
-    let run = move || -> io::Result<()> {
-        let program = filter::compile(&confinement);
-        drop_capabilities()?;
-        if !confinement.sandbox.has_broker {
-            restrict(rules)?;
-            sys::install_filter(&program)?;
-            let _ = started.send(command.spawn());
-            return Ok(());
+/// A confined thread that waits for the command to start, while the supervisor's own thread stays free to end that.
+pub struct Starter {
+    commands: mpsc::Sender<Command>,
+    started: mpsc::Receiver<io::Result<Child>>,
+}
+
+impl Starter {
+    /// The broker's thread is held to the command's bounds, so that it cannot be tricked into more. The command is
+    /// started by a second thread in a domain within that one, from which it can neither trace nor signal the broker.
+    pub fn new(confinement: Arc<Confinement>, denials: File) -> io::Result<Starter> {
+        let mut rules = None;
+        if confinement.sandbox.means == Means::Landlock {
+            rules = Some(ruleset(&confinement).map_err(io::Error::other)?);
         }
-        restrict(rules.as_ref().map(RulesetCreated::try_clone).transpose()?)?;
-        let (installed, listener) = mpsc::channel();
-        std::thread::Builder::new().spawn(move || {
-            let listener = restrict(rules).and_then(|()| Ok(Listener::install(&program)?));
-            if listener
-                .map(|listener| installed.send(listener))
-                .map_err(|error| started.send(Err(error)))
-                .is_ok()
-            {
-                let _ = started.send(command.spawn());
+        // Under bubblewrap there is no Landlock to keep the command out of this process.
+        set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
+        let (commands, command) = mpsc::channel::<Command>();
+        let (outcome, started) = mpsc::channel();
+        let failure = outcome.clone();
+        let start = move |confined: io::Result<()>| {
+            let _ = outcome.send(confined.and_then(|()| command.recv().map_err(io::Error::other)?.spawn()));
+        };
+        let run = move || -> io::Result<()> {
+            let program = filter::compile(&confinement);
+            drop_capabilities()?;
+            if !confinement.sandbox.has_broker {
+                start(restrict(rules).and_then(|()| Ok(sys::install_filter(&program)?)));
+                return Ok(());
+            }
+            restrict(rules.as_ref().map(RulesetCreated::try_clone).transpose()?)?;
+            let (installed, listener) = mpsc::channel();
+            std::thread::Builder::new().spawn(move || {
+                let listener = restrict(rules).and_then(|()| Ok(Listener::install(&program)?));
+                start(listener.map(|listener| drop(installed.send(listener))));
+            })?;
+            if let Ok(listener) = listener.recv() {
+                Broker::new(confinement, listener, denials).serve();
+            }
+            Ok(())
+        };
+        std::thread::Builder::new().stack_size(BROKER_STACK_BYTES).spawn(move || {
+            if let Err(error) = run() {
+                let _ = failure.send(Err(error));
             }
         })?;
-        if let Ok(listener) = listener.recv() {
-            Broker::new(confinement, listener, denials).serve();
-        }
-        Ok(())
-    };
-    std::thread::Builder::new()
-        .stack_size(BROKER_STACK_BYTES)
-        .spawn(move || run().map_err(|error| failed.send(Err(error))).is_ok())?;
-    child.recv().map_err(io::Error::other)?
+        Ok(Starter { commands, started })
+    }
+
+    pub fn spawn(self, command: Command) -> io::Result<Child> {
+        // If the thread has failed, its error is waiting.
+        let _ = self.commands.send(command);
+        self.started.recv().map_err(io::Error::other)?
+    }
 }
 
 fn ruleset(confinement: &Confinement) -> Result<RulesetCreated, Box<dyn std::error::Error + Send + Sync>> {
