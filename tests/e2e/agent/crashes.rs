@@ -11,6 +11,7 @@ use crate::support::{Folder, eventually, exit_of, files_below, project};
 
 #[test]
 fn each_call_of_a_step_that_was_cut_short_is_kept_with_what_is_known_of_it() {
+    crate::support::let_children_hear_hangups();
     for (signal, of_the_slow_call, of_the_last_call) in
         [(Signal::KILL, "may have had its effect", "did not run"), (Signal::HUP, "cancelled", "cancelled")]
     {

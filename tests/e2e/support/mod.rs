@@ -88,6 +88,15 @@ pub fn exit_of(child: &mut Child) -> ExitStatus {
     child.wait().unwrap()
 }
 
+/// Under `nohup`, the programs that tests start would inherit that SIGHUP is ignored. A handler is not inherited.
+pub fn let_children_hear_hangups() {
+    signal_hook::flag::register(
+        signal_hook::consts::SIGHUP,
+        std::sync::Arc::<std::sync::atomic::AtomicBool>::default(),
+    )
+    .unwrap();
+}
+
 pub fn terminate(child: &Child) {
     rustix::process::kill_process(rustix::process::Pid::from_child(child), rustix::process::Signal::TERM)
         .unwrap();

@@ -106,6 +106,7 @@ fn a_bucket_carries_conversations_to_another_machine_and_loses_neither_side_of_a
 #[test]
 fn a_turn_with_its_attachment_and_its_calls_survives_a_signal() {
     use rustix::process::{Pid, Signal, kill_process};
+    crate::support::let_children_hear_hangups();
     for (signal, remark) in [(Signal::KILL, "The program ended during this turn."), (Signal::HUP, "Stopped.")]
     {
         let write = call("write-file", json!({"path": "n.txt", "content": "x"}));
