@@ -101,6 +101,8 @@ async function twoCardsAtOnce() {
 
 async function exportOfTheMemory() {
   await role("link", "Memory").click();
+  // The chat, which shows until then, has an Export of its own.
+  await page.getByText("Something to export").waitFor();
   await role("button", "Export").click();
   const [saved] = await Promise.all([page.waitForEvent("download"), role("button", "Approve", card("memory_pack")).click()]);
   assert.equal(readFileSync(await saved.path(), "latin1").slice(0, 2), "PK");
