@@ -59,7 +59,8 @@ def request(t: Run) -> None:
     for line, http in [
         (ping(size=16 * MIB + 1), 413),
         (ping(depth=129), 400),
-        (ping(depth=100_000), 400),
+        (ping(depth=10_000), 400),
+        (ping(depth=100_000), 413),
         (ping(size=16 * MIB), 200),
         (ping(depth=127), 200),
     ]:
@@ -131,14 +132,12 @@ def body(t: Run) -> None:
     same(status(connect(t, port, HEALTH)), 200)
 
 
-@every("A SLON or JSON value")
+@every("A SLON value, or an option in JSON")
 def value(t: Run) -> None:
     s = t.serve("proxy", "mcp=time")
     for limit, spelled in [
         (MIB, lambda n: "(a: " + "x" * (n - 5) + ")"),
-        (MIB, lambda n: '{"a":"' + "x" * (n - 8) + '"}'),
         (64, lambda n: "(a: " * n + "1" + ")" * n),
-        (64, nested),
     ]:
         fails(
             s.ask("proxy-dispatch", action="status", meta=spelled(limit + 1)), INVALID

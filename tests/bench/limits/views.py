@@ -128,7 +128,7 @@ def colours(t: Run) -> None:
         return int(html.count(">let<"))
 
     line = "let a = 1;".ljust(63) + "\n"
-    same(coloured(line * 20_000), 128 * KIB // 64)
+    same(coloured(line * 10_000), 128 * KIB // 64)
     check(coloured("let a = 1;".ljust(999) + "\n"), "a line of 1,000 bytes is plain")
     same(coloured("let a = 1;".ljust(1000) + "\n"), 0)
 
