@@ -359,7 +359,7 @@ pub fn nearest_files(workspace: &Path, max_folders: usize, wanted: impl Fn(&Path
     let mut folders = vec![workspace.to_owned()];
     for index in 0..max_folders {
         let Some(folder) = folders.get(index) else { break };
-        for entry in folder.read_dir().into_iter().flatten().flatten().take(MAX_CHILDREN) {
+        for entry in folder.read_dir().into_iter().flatten().flatten() {
             let path = entry.path();
             if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 found.extend(Some(path).filter(|path| wanted(path)));
