@@ -18,7 +18,7 @@ pub struct EditorRules {
 }
 
 impl EditorRules {
-    /// Those that bear on `file`, which was named as `paths[0]` and really is at `paths[1]`.
+    /// The rules that bear on `file`, which was named as `paths[0]` and really is at `paths[1]`.
     pub fn of(file: &Value, paths: [&Path; 2], here: &Path) -> Fitted<EditorRules> {
         let home = std::env::home_dir().unwrap_or_default();
         let mut rules = EditorRules::default();

@@ -42,7 +42,7 @@ pub fn has_typed_result(request: &ClientRequest) -> bool {
 
 pub enum Decoded {
     Message(Box<ServerJsonRpcMessage>),
-    /// It is JSON and names a request, but has no usable result or error.
+    /// JSON that names a request, but has no usable result or error.
     Spoilt(RequestId),
     Other,
 }

@@ -118,7 +118,7 @@ fn media_type(response: &Response) -> Option<String> {
     Some(header(response, CONTENT_TYPE.as_str())?.split(';').next()?.trim().to_ascii_lowercase())
 }
 
-/// It stops reading once it has more than `limit` bytes.
+/// Reads a response, and stops once it has more than `limit` bytes.
 async fn body(mut response: Response, limit: usize) -> Outcome<String> {
     let mut bytes = Vec::new();
     while bytes.len() <= limit
