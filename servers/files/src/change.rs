@@ -10,7 +10,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::FilesServer;
-use crate::info::Info;
 use crate::scope::{Scope, Want};
 use crate::write::Locked;
 
@@ -28,10 +27,8 @@ pub struct MoveArgs {
 
 #[derive(Serialize, JsonSchema)]
 pub struct MoveResult {
-    from: String,
+    /// Where it is now.
     to: String,
-    #[serde(flatten)]
-    info: Info,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -46,10 +43,7 @@ pub struct DeleteArgs {
 }
 
 #[derive(Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
 pub struct DeleteResult {
-    path: String,
-    relative_path: String,
     deleted: bool,
     r#type: Kind,
 }
@@ -103,7 +97,7 @@ pub fn rename(_: &FilesServer, scope: &Scope, args: MoveArgs, call: &Call) -> Re
         .into_iter()
         .try_for_each(|dir| durable::sync_folder(dir, ""))
         .map_err(to.failure())?;
-    Ok(MoveResult { from: from.shown.clone(), to: to.shown.clone(), info: Info::of(&to, &moved) })
+    Ok(MoveResult { to: to.shown.clone() })
 }
 
 pub fn delete(_: &FilesServer, scope: &Scope, args: DeleteArgs, call: &Call) -> Result<DeleteResult> {
@@ -126,10 +120,5 @@ pub fn delete(_: &FilesServer, scope: &Scope, args: DeleteArgs, call: &Call) -> 
         _ => place.failure()(error),
     })?;
     let kind = if is_folder { Kind::Directory } else { Kind::File };
-    Ok(DeleteResult {
-        path: place.real.to_string_lossy().into_owned(),
-        relative_path: place.shown.clone(),
-        deleted: true,
-        r#type: kind,
-    })
+    Ok(DeleteResult { deleted: true, r#type: kind })
 }

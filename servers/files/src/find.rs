@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::FilesServer;
-use crate::info::Info;
+use crate::info::{Times, filename};
 use crate::scope::{Place, Scope, Want};
 use crate::walk::{Entry, Walk, globs};
 
@@ -33,9 +33,20 @@ pub struct ListArgs {
 }
 
 #[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Listed {
+    filename: String,
+    relative_path: String,
+    size: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    is_file: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    is_directory: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    is_symbolic_link: bool,
     #[serde(flatten)]
-    info: Info,
+    times: Times,
+    #[serde(skip_serializing_if = "is_default")]
     hidden: bool,
 }
 
@@ -102,8 +113,18 @@ pub fn list(_: &FilesServer, scope: &Scope, args: ListArgs, call: &Call) -> Resu
         wanted: args.offset.saturating_add(ENTRIES + 1),
     };
     let found = walk.run(&folder(scope, args.path.as_deref())?, |entry: &Entry<'_>| {
-        let info = Info::listed(scope.shown(entry.real), &entry.dir.symlink_metadata(entry.name)?);
-        Ok(vec![Listed { info, hidden: entry.name.as_encoded_bytes().starts_with(b".") }])
+        let relative_path = scope.shown(entry.real);
+        let metadata = entry.dir.symlink_metadata(entry.name)?;
+        Ok(vec![Listed {
+            filename: filename(&relative_path),
+            relative_path,
+            size: metadata.len(),
+            is_file: metadata.is_file(),
+            is_directory: metadata.is_dir(),
+            is_symbolic_link: metadata.is_symlink(),
+            times: Times::of(&metadata),
+            hidden: entry.name.as_encoded_bytes().starts_with(b"."),
+        }])
     })?;
     let part = paging::take(found.items, args.offset, ENTRIES, Budget::default())?;
     Ok(ListResult {

@@ -17,7 +17,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::FilesServer;
-use crate::info::Info;
 use crate::scope::{Place, Scope, Want};
 use crate::text::{self, Unfit, Wanted};
 
@@ -49,29 +48,33 @@ pub struct ReadArgs {
     markdown: Option<bool>,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Default, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ReadResult {
-    #[serde(flatten)]
-    info: Info,
-    #[serde(flatten)]
-    text: Option<Text>,
+    /// The file, if it is not the one that `path` spells, as behind a link.
+    #[serde(skip_serializing_if = "is_default")]
+    relative_path: Option<String>,
+    /// An image has none.
+    #[serde(skip_serializing_if = "is_default")]
+    content: Option<String>,
+    /// Absent for the first line.
+    #[serde(skip_serializing_if = "is_default")]
+    line_start: Option<usize>,
+    /// Absent when the content is the whole file.
+    #[serde(skip_serializing_if = "is_default")]
+    line_end: Option<usize>,
+    /// Known once the end is reached.
+    #[serde(skip_serializing_if = "is_default")]
+    lines_total: Option<usize>,
     /// Of an image, which comes as a content block.
     #[serde(skip_serializing_if = "is_default")]
     mime_type: Option<&'static str>,
-    #[serde(skip)]
-    pub image: Option<Image>,
-}
-
-#[derive(Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-struct Text {
-    encoding: String,
-    content: String,
-    line_start: usize,
-    line_end: usize,
+    /// The file's bytes, where its lines are not counted.
     #[serde(skip_serializing_if = "is_default")]
-    lines_total: Option<usize>,
+    size: Option<u64>,
+    /// The encoding, if a byte order mark has overruled the one that was asked for.
+    #[serde(skip_serializing_if = "is_default")]
+    encoding: Option<String>,
     /// The content and its lines are those of Markdown made from the file.
     #[serde(skip_serializing_if = "is_default")]
     converted: bool,
@@ -81,6 +84,8 @@ struct Text {
     truncated: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     next: Option<ReadArgs>,
+    #[serde(skip)]
+    pub image: Option<Image>,
 }
 
 /// The last documents, by the hash of their content, so that reading on converts nothing again.
@@ -115,16 +120,22 @@ pub fn read(server: &FilesServer, scope: &Scope, args: ReadArgs, call: &Call) ->
         place.open_parent(false).and_then(|(dir, name)| open_within(&dir, name)).map_err(place.failure())?;
     let metadata = cap_std::fs::Metadata::from_file(&file).map_err(place.failure())?;
     place.check_regular(&metadata)?;
-    let (info, mut file) = (Info::of(&place, &metadata), BufReader::with_capacity(64 << 10, file));
+    let mut file = BufReader::with_capacity(64 << 10, file);
+    let result = ReadResult {
+        relative_path: place.redirection(),
+        size: Some(metadata.len()),
+        ..ReadResult::default()
+    };
     let head = file.fill_buf().map_err(place.failure())?;
     let whole =
         |file: BufReader<File>, limit| read_limited(file, metadata.len(), limit).map_err(place.failure());
     if let Some(mime_type) = extract::image_type(head) {
         let image = Some(Image { mime_type, bytes: whole(file, MAX_IMAGE_BYTES)? });
-        return Ok(ReadResult { info, text: None, mime_type: Some(mime_type), image });
+        return Ok(ReadResult { mime_type: Some(mime_type), image, ..result });
     }
 
     let encoding = Encoding::for_bom(head).map_or(asked, |(marked, _)| marked);
+    let result = ReadResult { encoding: text::overruling(encoding, asked), ..result };
     let extension = place.real.extension().unwrap_or_default().to_string_lossy().to_lowercase();
     let is_table = matches!(&*extension, "csv" | "tsv");
     // The exact text is what an edit needs, and a table in another encoding cannot be edited.
@@ -157,21 +168,13 @@ pub fn read(server: &FilesServer, scope: &Scope, args: ReadArgs, call: &Call) ->
                 ),
             ));
         }
-        return Ok(ReadResult {
-            info,
-            text: Some(args.text(window, encoding, None)),
-            mime_type: None,
-            image: None,
-        });
+        return Ok(result.with_text(window, args));
     };
     let converted = server.conversions.of(source, &quoted(&place.shown), call)?;
-    let window = text::window(converted.text.as_bytes(), wanted, call).map_err(|why| unfit(why, &place))?;
-    Ok(ReadResult {
-        info,
-        text: Some(args.text(window, encoding, Some(&converted))),
-        mime_type: None,
-        image: None,
-    })
+    let mut window =
+        text::window(converted.text.as_bytes(), wanted, call).map_err(|why| unfit(why, &place))?;
+    window.total = Some(converted.text.lines().count());
+    Ok(ReadResult { converted: true, warnings: converted.warnings.clone(), ..result.with_text(window, args) })
 }
 
 /// As UTF-8, without a byte order mark. Bytes that claim to be UTF-8 pass unchanged, to be checked later.
@@ -221,28 +224,34 @@ impl ReadArgs {
             budget: Budget::raised_if(max_chars > DEFAULT_REPLY_BYTES),
         })
     }
+}
 
-    fn text(self, window: text::Window, encoding: &'static Encoding, converted: Option<&Converted>) -> Text {
-        Text {
-            encoding: encoding.name().to_lowercase(),
-            content: window.text,
-            line_start: self.start_line.unwrap_or(1).max(1),
-            line_end: window.last,
-            lines_total: converted.map(|converted| converted.text.lines().count()).or(window.total),
-            converted: converted.is_some(),
-            warnings: converted.map(|converted| converted.warnings.clone()).unwrap_or_default(),
+impl ReadResult {
+    fn with_text(self, window: text::Window, args: ReadArgs) -> ReadResult {
+        let line_start = args.start_line.filter(|line| *line > 1);
+        let is_whole = line_start.is_none()
+            && args.offset == 0
+            && window.rest.is_none()
+            && window.total == Some(window.last);
+        ReadResult {
+            content: Some(window.text),
+            line_start,
+            line_end: (!is_whole).then_some(window.last),
+            lines_total: window.total.filter(|total| *total > 0),
+            size: self.size.filter(|_| window.total.is_none()),
             truncated: window.rest.is_some(),
-            next: window.rest.map(|(line, offset)| ReadArgs { start_line: Some(line), offset, ..self }),
+            next: window.rest.map(|(line, offset)| ReadArgs { start_line: Some(line), offset, ..args }),
+            ..self
         }
     }
 }
 
 pub fn show(result: &ReadResult) -> String {
-    let Some(text) = &result.text else {
+    let Some(content) = &result.content else {
         return format!("An image of type {}.", result.mime_type.unwrap_or_default());
     };
-    let more = text.next.as_ref().map(|next| {
+    let more = result.next.as_ref().map(|next| {
         format!("There is more: add startLine={} offset={}", next.start_line.unwrap_or(1), next.offset)
     });
-    text.warnings.iter().chain(&more).fold(text.content.clone(), |shown, note| format!("{shown}\n({note})"))
+    result.warnings.iter().chain(&more).fold(content.clone(), |shown, note| format!("{shown}\n({note})"))
 }

@@ -51,6 +51,8 @@ pub struct Place {
     pub real: PathBuf,
     /// From the base if it is below that.
     pub shown: String,
+    /// Whether a link, a `..` or another spelling of a name has led elsewhere than the path that was given.
+    is_redirected: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -175,7 +177,7 @@ impl Scope {
             let link = resolve(&given, false).filter(|link| has_env_name(link));
             link.iter().chain([&real]).try_for_each(|path| self.guard.check_read(path))?;
         }
-        Ok(Place { shown: self.shown(&real), real })
+        Ok(Place { shown: self.shown(&real), is_redirected: real != given, real })
     }
 
     pub fn check_change(&self, place: &Place, change: Change, call: &Call) -> Result<()> {
@@ -239,6 +241,11 @@ fn spelled(folder: &Path, name: &OsStr) -> OsString {
 }
 
 impl Place {
+    /// The path for a reply, which needs one only if the caller does not know it already.
+    pub fn redirection(&self) -> Option<String> {
+        self.is_redirected.then(|| self.shown.clone())
+    }
+
     /// The folder that it is in, and its name there.
     pub fn open_parent(&self, may_create: bool) -> io::Result<(Dir, &Path)> {
         let name = Path::new(self.real.file_name().unwrap_or(".".as_ref()));

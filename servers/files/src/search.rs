@@ -20,7 +20,7 @@ use crate::scope::{Scope, Want};
 use crate::walk::{Entry, Walk, globs};
 
 /// More than a reply can hold.
-const MATCHES: usize = 300;
+const MATCHES: usize = 400;
 const PREVIEW_BYTES: usize = 240;
 const MAX_LINE_BYTES: usize = 64 << 20;
 
@@ -61,7 +61,6 @@ pub struct SearchArgs {
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Match {
-    path: String,
     relative_path: String,
     line: u64,
     preview: String,
@@ -175,7 +174,6 @@ impl Sink for Matches<'_> {
     fn matched(&mut self, _: &Searcher, line: &SinkMatch<'_>) -> io::Result<bool> {
         let start = self.matcher.find(line.bytes()).ok().flatten().map_or(0, |found| found.start());
         self.found.push(Match {
-            path: self.entry.real.to_string_lossy().into_owned(),
             relative_path: self.walk.scope.shown(self.entry.real),
             line: line.line_number().unwrap_or_default(),
             preview: preview(line.bytes(), start),

@@ -23,6 +23,11 @@ pub fn encoding(label: Option<&str>) -> Result<&'static Encoding> {
     })
 }
 
+/// The name of `used`, for a reply, if it is not the encoding that the caller expects.
+pub fn overruling(used: &'static Encoding, asked: &'static Encoding) -> Option<String> {
+    (used != asked).then(|| used.name().to_lowercase())
+}
+
 pub fn encode(text: &str, encoding: &'static Encoding, with_mark: bool) -> Result<Vec<u8>> {
     let units =
         || with_mark.then_some(0xfeff).into_iter().chain(text.trim_start_matches('\u{feff}').encode_utf16());

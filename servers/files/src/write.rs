@@ -17,7 +17,6 @@ use encoding_rs::Encoding;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::info::Info;
 use crate::scope::{Place, Scope, Want};
 use crate::{FilesServer, text};
 
@@ -42,12 +41,14 @@ pub struct WriteArgs {
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct WriteResult {
-    #[serde(flatten)]
-    info: Info,
-    encoding: String,
-    /// In characters.
-    content_length: usize,
-    append: bool,
+    /// The file, if it is not the one that `path` spells, as behind a link.
+    #[serde(skip_serializing_if = "is_default")]
+    relative_path: Option<String>,
+    /// The bytes that the file has now.
+    size: u64,
+    /// The encoding, if a byte order mark has overruled the one that was asked for.
+    #[serde(skip_serializing_if = "is_default")]
+    encoding: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -72,10 +73,12 @@ pub struct EditArgs {
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct EditResult {
-    #[serde(flatten)]
-    info: Info,
+    /// The file, if it is not the one that `path` spells, as behind a link.
+    #[serde(skip_serializing_if = "is_default")]
+    relative_path: Option<String>,
     replaced: usize,
     diff: String,
+    /// Nothing was written.
     #[serde(skip_serializing_if = "is_default")]
     dry_run: bool,
     /// The diff is cut. The edit is whole.
@@ -185,14 +188,15 @@ impl<'p> Locked<'p> {
         file.sync_all()
     }
 
-    fn info(&self) -> Result<Info> {
-        Ok(Info::of(self.place, &self.dir.symlink_metadata(self.name).map_err(self.place.failure())?))
+    fn size(&self) -> Result<u64> {
+        Ok(self.dir.symlink_metadata(self.name).map_err(self.place.failure())?.len())
     }
 }
 
 pub fn write(_: &FilesServer, scope: &Scope, args: WriteArgs, call: &Call) -> Result<WriteResult> {
-    let (place, mut encoding) =
-        (scope.place(&args.path, Want::Target)?, text::encoding(args.encoding.as_deref())?);
+    let place = scope.place(&args.path, Want::Target)?;
+    let asked = text::encoding(args.encoding.as_deref())?;
+    let mut encoding = asked;
     if args.path.ends_with('/') {
         return Err(Error::argument("`path` ends in `/`. Name a file: its folders are made with it."));
     }
@@ -212,10 +216,9 @@ pub fn write(_: &FilesServer, scope: &Scope, args: WriteArgs, call: &Call) -> Re
         _ => _ = file.replace(&whole, || true)?,
     }
     Ok(WriteResult {
-        info: file.info()?,
-        encoding: encoding.name().to_lowercase(),
-        content_length: args.content.chars().count(),
-        append: args.append,
+        relative_path: place.redirection(),
+        size: file.size()?,
+        encoding: text::overruling(encoding, asked),
     })
 }
 
@@ -247,7 +250,7 @@ pub fn edit(_: &FilesServer, scope: &Scope, args: EditArgs, call: &Call) -> Resu
     let diff = diff::unified(Some((&place.shown, old.text())), Some((&place.shown, new.text())));
     let shown = Budget::default().prefix(&diff, usize::MAX);
     Ok(EditResult {
-        info: file.info()?,
+        relative_path: place.redirection(),
         replaced,
         truncated: shown.len() < diff.len(),
         diff: shown.to_owned(),

@@ -1,11 +1,9 @@
 //! `shell-exec` and `shell-batch`.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use common::checkup::{Finding, Verdict};
 use common::paging::fair_share;
-use common::text::clip;
 use common::{Call, Code, Error, Result, is_default};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -15,7 +13,7 @@ use tokio::sync::Semaphore;
 
 use crate::ShellServer;
 use crate::jobs::Jobs;
-use crate::launch::{Launcher, Request, echoed};
+use crate::launch::{Launcher, Request};
 use crate::policy::Refusal;
 use crate::running::{Output, Shown};
 
@@ -25,7 +23,8 @@ const MAX_BATCH: usize = 50;
 const MAX_AT_ONCE: usize = 64;
 /// What a result takes besides its output.
 const BATCH_ITEM_BYTES: usize = 300;
-const ECHO_BYTES: usize = 500;
+/// How much of its output the trial of the sandbox reports.
+const TRIAL_BYTES: usize = 500;
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -67,16 +66,12 @@ pub struct ExecResult {
     /// Text, unless it was parsed.
     #[schemars(schema_with = "common::schema::any_json")]
     stdout: Value,
+    #[serde(skip_serializing_if = "is_default")]
     stderr: String,
     /// 128 plus the signal if one ended it, 124 after a timeout, and -1 if it did not start.
     pub exitcode: i32,
+    #[serde(skip_serializing_if = "is_default")]
     blocked: bool,
-    command: String,
-    parse_json: bool,
-    #[serde(skip_serializing_if = "is_default")]
-    cwd: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    env: BTreeMap<String, String>,
     /// Why it was blocked.
     #[serde(skip_serializing_if = "is_default")]
     detected: Vec<String>,
@@ -101,8 +96,8 @@ pub async fn exec(server: Arc<ShellServer>, args: ExecArgs, call: Call) -> Resul
     let request = launcher.request(args.command.clone(), args.cwd.as_deref(), &args.env)?;
     let question = || format!("Run this command?\n\n{}", request.shown(args.stdin.as_deref()));
     launcher.admit(&request, question, &call).await?;
-    let (result, output) = run(launcher, &request, &args, ECHO_BYTES, &call).await?;
-    Ok(result.with_output(&output, launcher.output_bytes, &server.jobs, &call))
+    let (result, output) = run(launcher, &request, &args, &call).await?;
+    Ok(result.with_output(&args, &output, launcher.output_bytes, &server.jobs, &call))
 }
 
 /// Runs `true` in the sandbox, whatever the policy says of it.
@@ -110,8 +105,9 @@ pub async fn examine(server: &ShellServer, call: &Call) -> Finding {
     let launcher = &server.launcher;
     let ran = async {
         let request = launcher.request("true".to_owned(), None, &Map::new())?;
-        let (result, output) = run(launcher, &request, &ExecArgs::default(), ECHO_BYTES, call).await?;
-        match result.with_output(&output, ECHO_BYTES, &server.jobs, call) {
+        let args = ExecArgs::default();
+        let (result, output) = run(launcher, &request, &args, call).await?;
+        match result.with_output(&args, &output, TRIAL_BYTES, &server.jobs, call) {
             ExecResult { exitcode: 0, .. } => Ok(launcher.protection()),
             ExecResult { exitcode, stderr, .. } => {
                 Err(Error::new(Code::UNAVAILABLE, format!("`true` exits with {exitcode}. {}", stderr.trim())))
@@ -145,23 +141,19 @@ pub async fn batch(server: Arc<ShellServer>, mut args: BatchArgs, call: Call) ->
         && let Some(refusal) =
             launcher.approve(|| format!("Run these commands?\n\n{}", permitted.join("\n\n")), &call).await?
     {
-        return Err(refusal.into_error(&steps[0].1.command));
+        return Err(refusal.into_error());
     }
 
-    let (mut ran, echo_bytes) = (Vec::new(), ECHO_BYTES.min(2000 / count));
+    let mut ran = Vec::new();
     for (refusal, request, step) in steps {
         call.report(format!("Command {} of {count}", ran.len() + 1));
-        let not_run = |exitcode, stderr| ExecResult {
-            stdout: "".into(),
-            stderr,
-            exitcode,
-            ..step.echo(&request, echo_bytes)
-        };
+        let not_run =
+            |exitcode, stderr| ExecResult { stdout: "".into(), stderr, exitcode, ..ExecResult::default() };
         let (result, output) = match refusal {
             Some(Refusal { reason, detected }) => {
                 (ExecResult { blocked: true, detected, ..not_run(1, reason) }, None)
             }
-            None => match run(launcher, &request, step, echo_bytes, &call).await {
+            None => match run(launcher, &request, step, &call).await {
                 Ok((result, output)) => (result, Some(output)),
                 Err(error) => (not_run(-1, error.message), None),
             },
@@ -182,8 +174,9 @@ pub async fn batch(server: Arc<ShellServer>, mut args: BatchArgs, call: Call) ->
         .saturating_sub(BATCH_ITEM_BYTES * ran.len())
         .max(launcher.output_bytes / 4);
     let share = fair_share(sizes, room).min(launcher.output_bytes);
-    let results = ran.into_iter().map(|(result, output)| {
-        output.iter().fold(result, |result, output| result.with_output(output, share, &server.jobs, &call))
+    let results = ran.into_iter().zip(&args.commands).map(|((result, output), step)| match output {
+        Some(output) => result.with_output(step, &output, share, &server.jobs, &call),
+        None => result,
     });
     Ok(BatchResult { results: results.collect() })
 }
@@ -193,7 +186,6 @@ async fn run(
     launcher: &Launcher,
     request: &Request,
     args: &ExecArgs,
-    echo_bytes: usize,
     call: &Call,
 ) -> Result<(ExecResult, Arc<Output>)> {
     static SLOTS: Semaphore = Semaphore::const_new(MAX_AT_ONCE);
@@ -217,7 +209,8 @@ async fn run(
     let (code, is_stopped) = running.finish(&output, stop).await;
     let so_far = |error: Error| {
         let shown = output.take(launcher.output_bytes, Some(code));
-        error.with("stdout", shown.stdout.text).with("stderr", shown.stderr.text)
+        let error = error.with("stdout", shown.stdout.text);
+        if shown.stderr.text.is_empty() { error } else { error.with("stderr", shown.stderr.text) }
     };
     call.check().map_err(so_far)?;
     let late = format!(
@@ -228,23 +221,30 @@ async fn run(
         exitcode: if is_stopped { TIMED_OUT } else { code },
         timed_out: is_stopped,
         notes: is_stopped.then_some(late).into_iter().collect(),
-        ..args.echo(request, echo_bytes)
+        ..ExecResult::default()
     };
     Ok((result, output))
 }
 
 impl ExecResult {
-    fn with_output(mut self, output: &Arc<Output>, bytes: usize, jobs: &Jobs, call: &Call) -> ExecResult {
+    fn with_output(
+        mut self,
+        args: &ExecArgs,
+        output: &Arc<Output>,
+        bytes: usize,
+        jobs: &Jobs,
+        call: &Call,
+    ) -> ExecResult {
         let mut shown = output.take(bytes, Some(self.exitcode));
         let id = shown
             .is_cut()
-            .then(|| jobs.keep_output(call.owner(), &self.command, self.exitcode, output.clone()));
+            .then(|| jobs.keep_output(call.owner(), &args.command, self.exitcode, output.clone()));
         if let Some(id) = id {
             shown.note_cuts(id);
         }
         let Shown { stdout, stderr, notes } = shown;
         self.notes.extend(notes);
-        let parsed = self.parse_json.then(|| common::json::parse_exactly(&stdout.text)).transpose();
+        let parsed = args.parse_json.then(|| common::json::parse_exactly(&stdout.text)).transpose();
         self.notes.extend(parsed.as_ref().err().map(|why| format!("stdout is left as text: {why}.")));
         ExecResult {
             truncated: id.is_some(),
@@ -252,21 +252,6 @@ impl ExecResult {
             stdout: parsed.ok().flatten().unwrap_or(stdout.text.into()),
             stderr: stderr.text,
             ..self
-        }
-    }
-}
-
-impl ExecArgs {
-    fn echo(&self, request: &Request, bytes: usize) -> ExecResult {
-        let shown = |(name, value): (&String, &String)| {
-            (clip(name, 100).into(), clip(echoed(name, value), 100).into())
-        };
-        ExecResult {
-            command: clip(&self.command, bytes).into(),
-            parse_json: self.parse_json,
-            cwd: self.cwd.as_deref().map(|cwd| clip(cwd, bytes).into()),
-            env: request.variables.iter().take(bytes / 50).map(shown).collect(),
-            ..ExecResult::default()
         }
     }
 }

@@ -106,19 +106,33 @@ pub struct StopArgs {
 
 #[derive(Serialize, JsonSchema)]
 pub struct Status {
-    id: u64,
-    command: String,
     running: bool,
     #[serde(skip_serializing_if = "is_default")]
     exitcode: Option<i32>,
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct News {
+pub struct Started {
+    id: u64,
     #[serde(flatten)]
     status: Status,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Listed {
+    id: u64,
+    command: String,
+    #[serde(flatten)]
+    status: Status,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct News {
     stdout: String,
+    #[serde(skip_serializing_if = "is_default")]
     stderr: String,
+    #[serde(flatten)]
+    status: Status,
     #[serde(skip_serializing_if = "is_default")]
     truncated: bool,
     #[serde(skip_serializing_if = "is_default")]
@@ -131,7 +145,7 @@ pub struct OutputResult {
     news: Option<News>,
     /// Without `id`.
     #[serde(skip_serializing_if = "Option::is_none")]
-    jobs: Option<Vec<Status>>,
+    jobs: Option<Vec<Listed>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     next: Option<OutputArgs>,
 }
@@ -212,14 +226,14 @@ impl Job {
         self.output.stdout.kept.lock().len() + self.output.stderr.kept.lock().len()
     }
 
-    fn status(&self, id: u64) -> Status {
+    fn status(&self) -> Status {
         let exitcode = self.exitcode.get().copied();
-        Status { id, command: clip(&self.command, 150).into(), running: exitcode.is_none(), exitcode }
+        Status { running: exitcode.is_none(), exitcode }
     }
 
     fn news(&self, id: u64, bytes: usize) -> News {
         // The status comes first, so that a job which is said to have ended has no more output.
-        let status = self.status(id);
+        let status = self.status();
         let mut shown = self.output.take(bytes, status.exitcode);
         shown.note_cuts(id);
         News {
@@ -232,14 +246,14 @@ impl Job {
     }
 
     /// A part of all that it has printed. Reading it does not count as having seen the newest output.
-    fn read_back(&self, id: u64, args: OutputArgs, bytes: usize) -> Result<OutputResult> {
+    fn read_back(&self, args: OutputArgs, bytes: usize) -> Result<OutputResult> {
         let is_stderr = args.stream == StreamName::Stderr;
         let stream = if is_stderr { &self.output.stderr } else { &self.output.stdout };
         let part = stream.kept.lock().read(args.offset.unwrap_or(0), args.grep.as_deref(), bytes)?;
         let (stdout, stderr) =
             if is_stderr { (String::new(), part.text) } else { (part.text, String::new()) };
         let news = News {
-            status: self.status(id),
+            status: self.status(),
             stdout,
             stderr,
             truncated: part.next.is_some(),
@@ -258,7 +272,7 @@ impl Job {
     }
 }
 
-pub async fn start(server: Arc<ShellServer>, args: StartArgs, call: Call) -> Result<Status> {
+pub async fn start(server: Arc<ShellServer>, args: StartArgs, call: Call) -> Result<Started> {
     let launcher = &server.launcher;
     let request = launcher.request(args.command, args.cwd.as_deref(), &args.env)?;
     launcher
@@ -276,14 +290,14 @@ pub async fn start(server: Arc<ShellServer>, args: StartArgs, call: Call) -> Res
     }
     let mut running = launcher.spawn(&request, true, true).await?;
     let job = Job::new(call.owner(), request.command, running.output(launcher.output_bytes), running.input());
-    let status = job.status(server.jobs.add(job.clone()));
+    let started = Started { id: server.jobs.add(job.clone()), status: job.status() };
     drop(starting);
     tokio::spawn(async move {
         let (code, _) = running.finish(&job.output, job.stop.cancelled()).await;
         job.end(code);
         job.input.lock().await.take();
     });
-    Ok(status)
+    Ok(started)
 }
 
 pub async fn output(server: Arc<ShellServer>, args: OutputArgs, call: Call) -> Result<OutputResult> {
@@ -295,13 +309,16 @@ pub async fn output(server: Arc<ShellServer>, args: OutputArgs, call: Call) -> R
             ));
         }
         let jobs = server.jobs.by_id.lock();
-        let listed =
-            jobs.iter().filter(|(_, job)| job.owner == call.owner()).map(|(id, job)| job.status(*id));
+        let listed = jobs.iter().filter(|(_, job)| job.owner == call.owner()).map(|(id, job)| Listed {
+            id: *id,
+            command: clip(&job.command, 150).into(),
+            status: job.status(),
+        });
         return Ok(OutputResult { news: None, jobs: Some(listed.collect()), next: None });
     };
     let (job, bytes) = (server.jobs.get(id, &call)?, server.launcher.output_bytes);
     if reads_back {
-        return common::blocking(move || job.read_back(id, args, bytes)).await;
+        return common::blocking(move || job.read_back(args, bytes)).await;
     }
     let wait = if args.until_exit && args.wait_ms == 0 { MAX_WAIT_MS } else { args.wait_ms };
     tokio::select! {
@@ -323,7 +340,7 @@ pub async fn input(server: Arc<ShellServer>, args: InputArgs, call: Call) -> Res
     if !args.text.is_empty()
         && let Some(refusal) = server.launcher.approve(question, &call).await?
     {
-        return Err(refusal.into_error(&job.command));
+        return Err(refusal.into_error());
     }
     let closed = || Error::new(Code::CONFLICT, "The job has ended, or its stdin is closed.");
     let mut input = job.input.lock().await;
@@ -335,7 +352,7 @@ pub async fn input(server: Arc<ShellServer>, args: InputArgs, call: Call) -> Res
         })?
         .map_err(|_| closed())?;
     input.take_if(|_| args.close);
-    Ok(job.status(args.id))
+    Ok(job.status())
 }
 
 pub async fn stop(server: Arc<ShellServer>, args: StopArgs, call: Call) -> Result<News> {

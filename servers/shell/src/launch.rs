@@ -207,7 +207,7 @@ impl Launcher {
             None => self.approve(question, call).await?,
             refusal => refusal,
         };
-        refusal.map_or(Ok(()), |refusal| Err(refusal.into_error(&request.command)))
+        refusal.map_or(Ok(()), |refusal| Err(refusal.into_error()))
     }
 
     pub async fn judge(&self, request: &Request, call: &Call) -> Result<Option<Refusal>> {
@@ -279,6 +279,6 @@ impl Request {
     }
 }
 
-pub fn echoed<'v>(name: &str, value: &'v str) -> &'v str {
+fn echoed<'v>(name: &str, value: &'v str) -> &'v str {
     if child::is_secret(name) { "<redacted>" } else { value }
 }

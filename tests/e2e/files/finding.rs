@@ -57,9 +57,15 @@ fn search_finds_every_line_and_honours_ignore_files() {
     ] {
         assert_eq!(each(&client.call("glob", json!({"pattern": pattern}))["paths"], "").join(" "), expected);
     }
+    let listed = client.call("list-directory", json!({"path": "sub"}))["entries"].take();
+    assert_eq!(each(&listed, "filename"), ["b.md", "built.log", "c.md"]);
     assert_eq!(
-        each(&client.call("list-directory", json!({"path": "sub"}))["entries"], "filename"),
-        ["b.md", "built.log", "c.md"]
+        Vec::from_iter(listed[0].as_object().unwrap().keys()),
+        ["filename", "relativePath", "size", "isFile", "lastModified", "createTime", "lastAccess"]
+    );
+    assert_eq!(
+        client.call("search-content", json!({"pattern": "axb", "include": "*.rs"})),
+        json!({"matches": [{"relativePath": "a.rs", "line": 3, "preview": "fn axb"}]})
     );
 }
 

@@ -8,19 +8,28 @@ use crate::support::peak_mib;
 #[test]
 fn a_file_comes_back_exactly_and_by_lines() {
     let (folder, mut client) = start([("a.txt", "\u{feff}one\r\ntwo\r\nthree"), ("empty", "")]);
-    let whole = client.call("read-file", json!({"path": "a.txt"}));
-    assert_eq!(
-        (&whole["content"], &whole["linesTotal"], &whole["size"]),
-        (&json!("one\r\ntwo\r\nthree"), &json!(3), &json!(18))
-    );
-    assert!(
-        whole["filename"] == "a.txt"
-            && whole["isFile"] == true
-            && whole["path"] == folder.path("a.txt").to_str().unwrap()
-    );
-    let part = client.call("read-file", json!({"path": "a.txt", "startLine": 2, "endLine": 2}));
-    assert_eq!((&part["content"], &part["lineEnd"], part.get("next")), (&json!("two\r\n"), &json!(2), None));
-    assert_eq!(read(&mut client, "empty"), "");
+    std::os::unix::fs::symlink("a.txt", folder.path("link")).unwrap();
+    let whole = json!({"content": "one\r\ntwo\r\nthree", "linesTotal": 3});
+    for (arguments, expected) in [
+        (json!({"path": "a.txt"}), whole.clone()),
+        (json!({"path": "./a.txt", "startLine": 1, "endLine": 9}), whole.clone()),
+        (json!({"path": folder.path("a.txt")}), whole.clone()),
+        (
+            json!({"path": "link"}),
+            json!({"relativePath": "a.txt", "content": whole["content"], "linesTotal": 3}),
+        ),
+        (
+            json!({"path": "a.txt", "startLine": 2, "endLine": 2}),
+            json!({"content": "two\r\n", "lineStart": 2, "lineEnd": 2, "size": 18}),
+        ),
+        (
+            json!({"path": "a.txt", "startLine": 3}),
+            json!({"content": "three", "lineStart": 3, "lineEnd": 3, "linesTotal": 3}),
+        ),
+        (json!({"path": "empty"}), json!({"content": ""})),
+    ] {
+        assert_eq!(client.call("read-file", arguments.clone()), expected, "{arguments}");
+    }
     assert!(
         client
             .failure("invalid-argument", "read-file", json!({"path": "a.txt", "startLine": 4}))
@@ -63,7 +72,10 @@ fn other_encodings_are_read_when_named_and_never_guessed() {
         )["content"],
         "名前,住所\n"
     );
-    assert_eq!(read(&mut client, "wide.txt"), "é\r\n");
+    assert_eq!(
+        client.call("read-file", json!({"path": "wide.txt"})),
+        json!({"content": "é\r\n", "linesTotal": 1, "encoding": "utf-16be"})
+    );
     client.failure("unreadable", "read-file", json!({"path": "a.bin"}));
     client.failure("invalid-argument", "read-file", json!({"path": "a.csv", "encoding": "klingon"}));
 }

@@ -12,10 +12,7 @@ use crate::support::files_below;
 fn write_creates_replaces_and_appends_in_any_encoding() {
     let (folder, mut client) = start([("a", "")]);
     let written = client.call("write-file", json!({"path": "new/deep/a.txt", "content": "é\r\n"}));
-    assert_eq!(
-        (&written["contentLength"], &written["size"], &written["relativePath"]),
-        (&json!(3), &json!(4), &json!("new/deep/a.txt"))
-    );
+    assert_eq!(written, json!({"size": 4}));
     for (encoding, expected) in [("latin1", &b"\xe9\xe9"[..]), ("utf-16le", b"\xff\xfe\xe9\0\xe9\0")] {
         (0..2).for_each(|_| {
             drop(client.call(
@@ -25,7 +22,8 @@ fn write_creates_replaces_and_appends_in_any_encoding() {
         });
         assert_eq!(fs::read(folder.path(encoding)).unwrap(), expected);
     }
-    client.call("write-file", json!({"path": "utf-16le", "content": "c", "append": true}));
+    let appended = client.call("write-file", json!({"path": "utf-16le", "content": "c", "append": true}));
+    assert_eq!(appended, json!({"size": 8, "encoding": "utf-16le"}));
     assert_eq!(super::read(&mut client, "utf-16le"), "ééc");
     client.failure(
         "invalid-argument",
@@ -52,7 +50,8 @@ fn faults_29_and_51_an_edit_changes_its_match_and_no_other_byte() {
         client.call("edit-file", edit.clone())["diff"].as_str().unwrap().contains("\n-old\n-text\n+$1 $&\n")
     );
     edit["dryRun"] = false.into();
-    client.call("edit-file", edit.clone());
+    let edited = client.call("edit-file", edit.clone());
+    assert_eq!(edited, json!({"replaced": 1, "diff": edited["diff"]}));
     client.failure("not-found", "edit-file", edit);
     assert!(
         client
@@ -74,11 +73,10 @@ fn fault_52_modes_and_links_stay() {
         fs::set_permissions(folder.path(path), fs::Permissions::from_mode(mode)).unwrap();
     }
     for (path, mode) in [("run.sh", "755"), ("link", "600")] {
-        assert_eq!(
-            client.call("edit-file", json!({"path": path, "oldText": "old", "newText": "new"}))["mode"],
-            mode
-        );
-        assert_eq!(client.call("write-file", json!({"path": path, "content": "newer"}))["mode"], mode);
+        client.call("edit-file", json!({"path": path, "oldText": "old", "newText": "new"}));
+        assert_eq!(client.call("get-file-info", json!({"path": path}))["mode"], mode);
+        client.call("write-file", json!({"path": path, "content": "newer"}));
+        assert_eq!(client.call("get-file-info", json!({"path": path}))["mode"], mode);
     }
     client.failure("forbidden", "write-file", json!({"path": "locked", "content": "x"}));
     assert!(
@@ -105,11 +103,11 @@ fn fault_50_a_move_overwrites_only_when_asked() {
     client.failure("invalid-argument", "delete-file", json!({"path": "d", "confirm": true}));
     assert_eq!(files_below(&folder.path("")), before);
     client.call("move-file", json!({"path": "a.txt", "to": "b.txt", "overwrite": true}));
-    assert_eq!(client.call("move-file", json!({"path": "b.txt", "to": "d/"}))["to"], "d/b.txt");
+    assert_eq!(client.call("move-file", json!({"path": "b.txt", "to": "d/"})), json!({"to": "d/b.txt"}));
     assert_eq!(folder.read("d/b.txt"), "a");
     assert_eq!(
-        client.call("delete-file", json!({"path": "d", "confirm": true, "recursive": true}))["type"],
-        "directory"
+        client.call("delete-file", json!({"path": "d", "confirm": true, "recursive": true})),
+        json!({"deleted": true, "type": "directory"})
     );
     assert!(files_below(&folder.path("")).is_empty());
 }

@@ -15,7 +15,7 @@ fn detected(client: &mut Client, command: &str) -> Value {
         (&error["error"], &error["blocked"], &error["exitcode"]),
         (&json!("blocked"), &json!(true), &json!(1))
     );
-    assert!(error["stdout"] == "" && error["stderr"] == error["message"] && error["command"].is_string());
+    assert!(error["stdout"] == "" && error.get("stderr").is_none() && error.get("command").is_none());
     error["detected"].clone()
 }
 
@@ -64,7 +64,7 @@ fn a_banned_word_that_would_not_run_is_no_reason() {
         "find . -name rm",
         "sed -n 1p a.txt",
     ] {
-        assert_eq!(exec(&mut client, command)["stderr"], "", "{command}");
+        assert_eq!(exec(&mut client, command).get("stderr"), None, "{command}");
     }
     for (command, cause) in [
         ("/usr/bin/rm a.txt", "rm"),

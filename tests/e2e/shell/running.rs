@@ -6,16 +6,15 @@ use super::{NO_POLICY, exec, start, stdout};
 use crate::support::{each, peak_mib, run};
 
 #[test]
-fn a_result_has_the_contracts_keys_and_a_failing_command_is_a_result() {
+fn a_result_has_only_what_the_command_did_and_a_failing_command_is_a_result() {
     let (folder, mut client) = start(&NO_POLICY);
     let command = "cat - b.txt; echo $A$MY_TOKEN >&2; exit 3";
     let result = client.call(
         "shell-exec",
         json!({"command": command, "stdin": "in\n", "cwd": "sub", "env": {"A": 1, "MY_TOKEN": "2"}}),
     );
-    let expected = json!({"stdout": "in\nb\n", "stderr": "12\n", "exitcode": 3, "blocked": false, "command": command, "parseJson": false,
-        "cwd": "sub", "env": {"A": "1", "MY_TOKEN": "<redacted>"}});
-    assert_eq!(result, expected);
+    assert_eq!(result, json!({"stdout": "in\nb\n", "stderr": "12\n", "exitcode": 3}));
+    assert_eq!(exec(&mut client, "true"), json!({"stdout": "", "exitcode": 0}));
     assert_eq!(
         ["kill -9 $$", "-x", "no-such-program"].map(|command| exec(&mut client, command)["exitcode"].take()),
         [137, 127, 127]
@@ -90,7 +89,7 @@ fn a_batch_goes_on_past_failures_unless_told_not_to() {
     );
     let stopped =
         client.call("shell-batch", json!({"commands": ["true", "false", "true"], "stopOnError": true}));
-    assert_eq!(each(&stopped["results"], "command"), ["true", "false"]);
+    assert_eq!(stopped["results"], json!([{"stdout": "", "exitcode": 0}, {"stdout": "", "exitcode": 1}]));
     let mostly_quiet = [vec!["seq 1000"], vec!["true"; 9]].concat();
     assert_eq!(
         client.call("shell-batch", json!({"commands": mostly_quiet}))["results"][0].get("truncated"),
@@ -125,16 +124,13 @@ fn a_job_takes_input_and_gives_each_part_of_its_output_once() {
         .take();
     let news = json!({"id": id, "waitMs": 20_000});
     assert_eq!(client.call("shell-output", news.clone())["stdout"], "ready\n");
-    client.call("shell-input", json!({"id": id, "text": "é\n"}));
+    assert_eq!(client.call("shell-input", json!({"id": id, "text": "é\n"})), json!({"running": true}));
     let answer = client.call("shell-output", news);
-    assert_eq!((&answer["stdout"], &answer["running"]), (&json!("got é\n"), &json!(true)));
+    assert_eq!(answer, json!({"stdout": "got é\n", "running": true}));
     assert_eq!(client.call("shell-output", json!({"id": id}))["stdout"], "");
     client.call("shell-input", json!({"id": id, "close": true}));
     let last = client.call("shell-output", json!({"id": id, "untilExit": true}));
-    assert_eq!(
-        (&last["stderr"], &last["running"], &last["exitcode"]),
-        (&json!("bye\n"), &json!(false), &json!(4))
-    );
+    assert_eq!(last, json!({"stdout": "", "stderr": "bye\n", "running": false, "exitcode": 4}));
     client.failure("conflict", "shell-input", json!({"id": id, "text": "x"}));
     client.failure("not-found", "shell-stop", json!({"id": 99}));
 

@@ -58,13 +58,13 @@ impl Refusal {
         Refusal { reason: reason.into(), detected: vec![detected.to_owned()] }
     }
 
-    /// With the keys that a result has.
-    pub fn into_error(self, command: &str) -> Error {
-        let error = Error::new(Code("blocked"), &*self.reason)
+    /// With the members that a blocked item of a batch has, but for `stderr`, which would repeat the message.
+    pub fn into_error(self) -> Error {
+        Error::new(Code("blocked"), self.reason)
             .with("blocked", true)
             .with("exitcode", 1)
-            .with("stdout", "");
-        error.with("stderr", self.reason).with("detected", self.detected).with("command", clip(command, 500))
+            .with("stdout", "")
+            .with("detected", self.detected)
     }
 }
 
