@@ -37,7 +37,7 @@ impl Adviser {
     fn ask(&self, request: Request<'_>, call: &Call) -> Result<String> {
         match self.reply(request, call)? {
             (said, Finish::Done) => Ok(said),
-            (_, Finish::Length) => {
+            (_, Finish::Length | Finish::MalformedCall) => {
                 Err(Error::new(REJECTED, "The model's reply was cut off at its limit of tokens."))
             }
         }

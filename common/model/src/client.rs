@@ -1,5 +1,6 @@
 //! Asking a model, and asking again when that may help.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,10 +13,10 @@ use tokio::sync::OnceCell;
 use url::Url;
 
 use crate::draft::Draft;
-use crate::failure::{Failure, MODEL_ERROR};
+use crate::failure::{Failure, MODEL_ERROR, REJECTED};
 use crate::provider::Provider;
 use crate::receive::{self, Event};
-use crate::{Definition, Finish, Limits, Reply, Request, tokens};
+use crate::{Definition, Finish, Limits, Reply, Request, Turn, Usage, tokens};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const MAX_PAUSE: Duration = Duration::from_secs(30);
@@ -23,6 +24,7 @@ const MAX_PAUSE: Duration = Duration::from_secs(30);
 const MAX_ASKED_WAIT: Duration = Duration::from_secs(300);
 const MAX_ERROR_BODY: usize = 64 << 10;
 const MAX_SHOWN: usize = 600;
+const MAX_CORRECTIONS: u32 = 2;
 
 /// What happens before a reply is whole.
 #[derive(Debug, Clone, Copy)]
@@ -59,7 +61,33 @@ impl Model {
         tokio::select! {
             biased;
             cancelled = call.cancelled() => Err(cancelled),
-            reply = self.converse(request, listener) => reply,
+            reply = self.ask_and_correct(request, listener) => reply,
+        }
+    }
+
+    /// The tokens of input that the model is known to take.
+    pub fn window(&self) -> Option<u64> {
+        crate::catalog::window(&self.definition.model)
+    }
+
+    /// The same request would get the same empty or malformed reply, so each further one says what was wrong.
+    async fn ask_and_correct(&self, request: &Request<'_>, listener: Listener<'_>) -> Result<Reply> {
+        let mut turns = Cow::Borrowed(request.turns);
+        let mut usage = Usage::default();
+        let mut corrections = 0;
+        loop {
+            let reply = self.converse(&Request { turns: &turns, ..*request }, listener).await?;
+            usage += reply.usage;
+            let Some((failure, correction)) = flaw(&reply).filter(|_| !request.is_step) else {
+                return Ok(Reply { usage, ..reply });
+            };
+            let why = self.described(&failure);
+            if corrections == MAX_CORRECTIONS.min(self.definition.retries) {
+                return Err(Error::new(failure.code, why));
+            }
+            corrections += 1;
+            listener(Heard::Retry { why: &why, wait: Duration::ZERO });
+            turns.to_mut().push(Turn::User(correction.to_owned()));
         }
     }
 
@@ -67,7 +95,14 @@ impl Model {
         let Definition { facts, retries, .. } = &self.definition;
         let (body, estimate) = (facts.wire.body(&self.definition, request), tokens::of_request(request));
         listener(Heard::Sent(&body));
-        let read = |response| self.read(response, request, listener);
+        let read = |sent: Result<reqwest::Response, Failure>| async move {
+            match async { self.read(sent?, request, listener).await }.await {
+                Err(failure) if failure.is_malformed_call() => {
+                    Draft { finish: Some(Finish::MalformedCall), ..Draft::default() }.sealed(request, None)
+                }
+                outcome => outcome.map_err(|failure| failure.given(request)),
+            }
+        };
         let reply = self.persist(&body.to_string(), estimate, *retries, listener, read).await?;
         self.limits.settle(estimate, reply.usage.total());
         Ok(reply)
@@ -79,13 +114,13 @@ impl Model {
         estimate: u64,
         retries: u32,
         listener: Listener<'_>,
-        read: impl Fn(reqwest::Response) -> F,
+        read: impl Fn(Result<reqwest::Response, Failure>) -> F,
     ) -> Result<T> {
         let mut tries = 0;
         loop {
             self.limits.admit(estimate, || listener(Heard::Throttled)).await;
             let post = self.post(body).await?;
-            let failure = match async { read(self.send(post).await?).await }.await {
+            let failure = match read(self.send(post).await).await {
                 Ok(answer) => return Ok(answer),
                 Err(failure) => failure,
             };
@@ -183,6 +218,22 @@ impl Model {
         }
         let owner = facts.wire.keeps(&draft).then(|| self.definition.name());
         draft.sealed(request, owner)
+    }
+}
+
+/// Why a reply is of no use, and what to tell the model about that.
+fn flaw(reply: &Reply) -> Option<(Failure, &'static str)> {
+    match reply.finish {
+        Finish::MalformedCall => Some((
+            Failure::passing("sent a malformed reply"),
+            "Your reply was malformed and could not be read. Give it again, in the form that was asked for.",
+        )),
+        _ if !reply.is_blank() => None,
+        Finish::Length => Some((
+            Failure::lasting(REJECTED, "spent all its tokens before it said anything. Raise `maxtokens`."),
+            "You ran out of tokens before you said anything. Think less, and answer now.",
+        )),
+        Finish::Done => Some((Failure::passing("sent an empty reply"), "Your reply was empty. Answer now.")),
     }
 }
 

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use crate::failure::{Failure, REJECTED};
-use crate::{Finish, Opaque, Reply, Request, ToolCall, Turn, Usage, tokens};
+use crate::failure::Failure;
+use crate::{Finish, Opaque, Reply, Request, ToolCall, Usage, tokens};
 
 #[derive(Default)]
 pub struct Draft {
@@ -47,23 +47,16 @@ impl Draft {
     }
 
     /// `model` names whom the parts go back to, if they must.
-    pub fn sealed(self, request: &Request, model: Option<String>) -> Result<Reply, Failure> {
+    pub fn sealed(mut self, request: &Request, model: Option<String>) -> Result<Reply, Failure> {
         let finish = self.finish.ok_or_else(|| Failure::passing("broke off its reply"))?;
-        if self.text.trim().is_empty() && self.calls.is_empty() {
-            return Err(match finish {
-                Finish::Length => Failure::lasting(
-                    REJECTED,
-                    "spent all its tokens before it said anything. Raise `maxtokens`.",
-                ),
-                Finish::Done => Failure::passing("sent an empty reply"),
-            });
+        if finish == Finish::MalformedCall {
+            self.calls.clear();
         }
-        let steps = request
-            .turns
-            .iter()
-            .filter_map(|turn| if let Turn::Model(step) = turn { Some(step) } else { None });
+        // Providers refuse reasoning that comes back without what it led to.
+        let is_void =
+            finish == Finish::MalformedCall || (self.text.trim().is_empty() && self.calls.is_empty());
         let mut taken: HashSet<_> =
-            steps.flat_map(|step| &step.calls).map(|(call, _)| call.id.clone()).collect();
+            request.steps().flat_map(|step| &step.calls).map(|(call, _)| call.id.clone()).collect();
         let (last, mut calls) = (self.calls.len().wrapping_sub(1), Vec::new());
         for (at, DraftCall { mut id, name, arguments, .. }) in self.calls.into_iter().enumerate() {
             // Local servers give none, or the same one again.
@@ -85,6 +78,7 @@ impl Draft {
             usage.output_tokens = said + calls.iter().map(tokens::of_call).sum::<u64>();
         }
         let opaque = model
+            .filter(|_| !is_void)
             .map(|model| Opaque { model, parts: self.parts.into_iter().map(|(_, part)| part).collect() });
         Ok(Reply { text: self.text, thinking: self.thinking, calls, opaque, finish, usage })
     }

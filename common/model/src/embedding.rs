@@ -98,7 +98,7 @@ impl EmbeddingModel {
             Format::Cohere => json!({"texts": texts, "input_type": "search_document"}),
         };
         params.iter().for_each(|(key, value)| body[key] = value.clone());
-        let read = |response| async move {
+        let read = |sent: Result<reqwest::Response, Failure>| async move {
             let mut whole = Value::Null;
             let keep = |event| {
                 if let Event::Part(part) = event {
@@ -106,7 +106,7 @@ impl EmbeddingModel {
                 }
                 Ok(())
             };
-            receive::events(response, *timeout, keep).await?;
+            receive::events(sent?, *timeout, keep).await?;
             vectors(whole, texts.len())
         };
         let retries = if side == Side::Query { 0 } else { *retries };

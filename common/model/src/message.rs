@@ -68,6 +68,15 @@ pub struct Request<'a> {
     /// The tools stay listed, since the history may use them and the cache has them.
     pub forbids_calls: bool,
     pub max_tokens: Option<u32>,
+    /// The caller is a loop that corrects the model itself, so it gets a reply that is empty or malformed. For any
+    /// other caller, the client asks again with a correction.
+    pub is_step: bool,
+}
+
+impl<'a> Request<'a> {
+    pub(crate) fn steps(&self) -> impl DoubleEndedIterator<Item = &'a Step> + use<'a> {
+        self.turns.iter().filter_map(|turn| if let Turn::Model(step) = turn { Some(step) } else { None })
+    }
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -86,6 +95,15 @@ pub enum Finish {
     Done,
     /// It ran into the limit on tokens.
     Length,
+    /// The model began a call, or an answer to a schema, that the provider could not read. The reply has no calls.
+    MalformedCall,
+}
+
+impl Reply {
+    /// Whether it has neither text nor calls. It may have thinking.
+    pub(crate) fn is_blank(&self) -> bool {
+        self.text.trim().is_empty() && self.calls.is_empty()
+    }
 }
 
 /// As the provider counts, or else estimated.

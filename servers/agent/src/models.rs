@@ -95,13 +95,7 @@ impl Models {
             findings.push(Finding::new("model", Verdict::Doubtful, text));
         }
         let turns = [Turn::User("Reply with the word ok.".to_owned())];
-        let request = Request {
-            system: "Be brief.",
-            turns: &turns,
-            tools: &[],
-            forbids_calls: false,
-            max_tokens: None,
-        };
+        let request = Request { system: "Be brief.", turns: &turns, ..Request::default() };
         for (model, option) in
             self.0.iter().zip(["model", "modellc", "modelval", "memoryreflectmodel", "modeldec"])
         {

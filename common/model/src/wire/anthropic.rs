@@ -109,8 +109,14 @@ pub(super) fn stop(draft: &mut Draft, reason: &str) -> Result<(), Failure> {
         "" => {}
         "refusal" | "guardrail_intervened" | "content_filtered" => return Err(Draft::refused(reason)),
         "model_context_window_exceeded" => return Err(Failure::lasting(OVERFLOW, "ran out of context")),
-        "malformed_model_output" | "malformed_tool_use" => {
-            return Err(Failure::passing("sent a malformed reply"));
+        "malformed_model_output" | "malformed_tool_use" | "schema_enforcement_failed" => {
+            draft.text.clear();
+            draft.finish = Some(Finish::MalformedCall);
+        }
+        // The blocks of a paused turn end in a server's call without its result, which no user message may follow.
+        "pause_turn" => {
+            draft.parts.clear();
+            draft.finish = Some(Finish::Length);
         }
         "max_tokens" => draft.finish = Some(Finish::Length),
         _ => draft.finish = Some(Finish::Done),

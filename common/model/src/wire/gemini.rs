@@ -95,8 +95,12 @@ impl Wire for Gemini {
         match candidate["finishReason"].as_str().unwrap_or(text(&event["promptFeedback"]["blockReason"])) {
             "" => {}
             "STOP" => draft.finish = Some(Finish::Done),
-            "MAX_TOKENS" => draft.finish = Some(Finish::Length),
-            reason if reason.contains("CALL") || reason.contains("MALFORMED") || reason == "OTHER" => {
+            "MAX_TOKENS" | "CONTINUATION" => draft.finish = Some(Finish::Length),
+            "MALFORMED_FUNCTION_CALL" | "MALFORMED_RESPONSE" | "UNEXPECTED_TOOL_CALL" => {
+                draft.finish = Some(Finish::MalformedCall);
+            }
+            "MISSING_THOUGHT_SIGNATURE" => return Err(Failure::saying("lacks a thought signature")),
+            reason @ ("OTHER" | "TOO_MANY_TOOL_CALLS") => {
                 return Err(Failure::passing(format!("broke off its reply ({reason})")));
             }
             reason => return Err(Draft::refused(reason)),
