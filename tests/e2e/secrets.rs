@@ -326,7 +326,8 @@ fn the_agent_hides_no_plain_setting_and_writes_no_mark_over_a_secret() {
     assert_eq!(run(command.envs(variables)).code, 0);
     let sent = model.sent();
     assert!(
-        sent[1].results()[0].contains(r"host auth.example.com\nkey certs/server.key\npassword <redacted>")
+        sent[1].results()[0]
+            .contains("host auth.example.com\n2\tkey certs/server.key\n3\tpassword <redacted>")
     );
     assert_eq!(folder.read("app.conf"), settings);
 }

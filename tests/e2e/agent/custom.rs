@@ -116,7 +116,7 @@ fn a_skill_is_read_in_pages_and_only_within_its_folder() {
         "offset=182",
         "## Second\nThe end.",
         "A reference.",
-        r#""ok":false"#,
+        "Error (forbidden)",
         "Inside",
         "no skill",
     ]) {

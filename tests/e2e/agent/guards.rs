@@ -24,7 +24,7 @@ fn guards(folder: &Folder, tool: &str) -> [(String, &'static str); 3] {
     );
     [
         (format!("requireapproval={tool}"), "nobody to ask"),
-        (format!("policy=(deniedTools: ['{tool}'])"), "\"forbidden\""),
+        (format!("policy=(deniedTools: ['{tool}'])"), "(forbidden)"),
         ("extrahooks=../hooks".to_owned(), "blocked this"),
     ]
 }

@@ -42,7 +42,7 @@ fn the_policy_holds_by_whatever_name_or_way_a_tool_is_called() {
     .concat();
     let sent = worked(&folder, &options, [calls(denied.clone()), text("Done")]);
     assert!(
-        sent[1].results().iter().all(|result| result.starts_with(r#"{"ok":false"#))
+        sent[1].results().iter().all(|result| result.starts_with("Error ("))
             && !folder.path("new").exists()
             && !folder.path("docs/new.md").exists()
     );

@@ -26,7 +26,7 @@ fn one_mini_a_calls_another_as_a_tool() {
     let sent =
         worked(&empty(), &[&server], [call("clock-run-goal", json!({"goal": "Tokyo?"})), text("Done")]);
     assert_eq!(sent[0].body["tools"][0]["function"]["description"], "Knows the time");
-    assert_has(sent[1].last(), &["+09:00", r#""status":"completed""#]);
+    assert_has(sent[1].last(), &["+09:00", "status: completed"]);
     assert!(!inner.sent()[0].has("Do the job"));
     assert!(worked(&empty(), &[&server, "policy=(delegation: deny)"], [text("Done")])[0].tools().is_empty());
 }

@@ -125,5 +125,5 @@ fn a_person_at_the_terminal_answers_the_shells_question() {
     ));
     terminal.answer("Your answer", "\r");
     terminal.sees("All done");
-    assert_has(model.sent()[1].last(), &[r#""stdout":"approved"#]);
+    assert_has(model.sent()[1].last(), &["approved\n(exit 0)"]);
 }

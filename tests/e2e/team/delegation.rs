@@ -116,9 +116,5 @@ fn agents_talk_only_as_far_as_they_are_granted() {
         &["usedelegation=true", &declared],
     );
     let sent = model.sent().pop().unwrap();
-    assert!(
-        sent.results()[0].contains("\"ok\":false") && sent.last().contains("found it"),
-        "{:#}",
-        sent.body
-    );
+    assert!(sent.results()[0].starts_with("Error (") && sent.last().contains("found it"), "{:#}", sent.body);
 }

@@ -62,7 +62,7 @@ fn a_worker_has_its_own_prompt_model_and_tools() {
     assert!(
         worker.system().contains("You talk.")
             && !worker.system().contains("lead")
-            && worker.last().contains("\"ok\":false")
+            && worker.last().contains("Error (")
     );
 }
 
@@ -153,7 +153,7 @@ fn a_worker_with_an_empty_filter_has_no_tools_of_servers() {
     let folder = team(&model, "max_plan_parse_retries = 0", workers);
     let script = json!([{"echo": {"message": "reached"}}]);
     let plans = json!([{"create_plan": {"tasks": [task("a", script, &[])]}}]);
-    assert_has(&played(&folder, &model, plans, &["config=a.toml"]), &["\"ok\":false"]);
+    assert_has(&played(&folder, &model, plans, &["config=a.toml"]), &["Error ("]);
     assert_eq!(model.sent()[1].tools(), ["submit_result"]);
 
     let before = model.sent().len();

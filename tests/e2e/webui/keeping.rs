@@ -123,7 +123,7 @@ fn a_turn_with_its_attachment_and_its_calls_survives_a_signal() {
         assert_eq!(each(&web.finished("a")["history"], "message")[1..], ["write-file", remark]);
         assert_eq!(web.ask("a", "Go on"), "Back");
         let last = model.sent().pop().unwrap();
-        assert_has(last.results()[0], &["n.txt"]);
+        assert_has(last.results()[0], &["Written."]);
         assert!(has_picture(&last));
     }
 }

@@ -185,10 +185,11 @@ impl Supervisor {
     }
 
     pub fn note(&mut self, done: &[Done]) {
-        let named = done
-            .iter()
-            .flat_map(|done| [&done.call.name, &done.made.0].map(|name| (name.clone(), done.result.clone())));
-        self.results.extend(named);
+        for done in done {
+            let result = ToolResult { text: done.original_text.clone(), ..done.result.clone() };
+            self.results.insert(done.call.name.clone(), result.clone());
+            self.results.insert(done.made.0.clone(), result);
+        }
     }
 
     pub async fn review(

@@ -15,6 +15,7 @@ use tokio::sync::Semaphore;
 
 use super::offer::READER;
 use super::own::{Own, subject};
+use super::plain::{self, Source};
 use super::results::{KEPT, for_model};
 use super::{Board, Offer, Scratchpad};
 use crate::crew;
@@ -53,7 +54,10 @@ struct Made {
 
 pub struct Done {
     pub call: ToolCall,
+    /// As the model gets it.
     pub result: ToolResult,
+    /// The result's text as the tool gave it, for checks that look into its JSON.
+    pub original_text: String,
     pub elapsed: Duration,
     /// A server's tool has answered.
     pub is_evidence: bool,
@@ -92,6 +96,20 @@ impl Order {
                 (self.call.arguments.get("tool").and_then(Value::as_str).unwrap_or_default(), arguments)
             }
             _ => (self.call.name.trim_start_matches("functions."), &self.call.arguments),
+        }
+    }
+
+    fn source(&self) -> Source<'_> {
+        match (self.found().map(Found::subject), &self.route) {
+            (Some(tool), _) if !tool.server.is_empty() => {
+                Source::Suite { server: tool.server, tool: tool.name }
+            }
+            (None, Ok(Route::Hub(given, _)))
+                if given.get("action").is_some_and(|action| action == READER) =>
+            {
+                Source::KeptResult
+            }
+            _ => Source::Other,
         }
     }
 
@@ -265,7 +283,11 @@ async fn run(
         }
         None => make(job, board, order).await,
     };
-    let Made { result, ms, handle, .. } = made;
+    let Made { mut result, ms, handle, .. } = made;
+    let mut text = plain::render(order.source(), &result.text, result.is_error);
+    // Unescaping may bring out a secret that the JSON spelled in another way.
+    job.agent.record.redact_result(&mut text);
+    let original_text = std::mem::replace(&mut result.text, text);
     if let Some(log) = log {
         log.result(index, &result);
     }
@@ -274,7 +296,7 @@ async fn run(
         metrics.count_call(result.is_error);
         metrics.changes += u64::from(order.may_change());
     }
-    emit(Event::Result { id, tool, ok: !result.is_error, ms, text: &result.text });
+    emit(Event::Result { id, tool, ok: !result.is_error, ms, text: &original_text });
     Done {
         is_evidence: !result.is_error
             && (order.found().is_some()
@@ -286,6 +308,7 @@ async fn run(
         call: order.call.clone(),
         elapsed: Duration::from_millis(ms),
         result,
+        original_text,
         handle,
     }
 }

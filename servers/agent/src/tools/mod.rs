@@ -6,6 +6,7 @@ mod gate;
 pub mod names;
 mod offer;
 mod own;
+mod plain;
 mod policy;
 mod results;
 mod rights;
