@@ -23,11 +23,11 @@ use crate::events::{Event, View};
 use crate::goal::{Ending, Goal};
 use crate::history::Conversation;
 use crate::memory::USUAL_SESSION;
-use crate::options;
 use crate::plan::{PlanFormat, PlanSource, Planning};
 use crate::roster::RosterOptions;
 use crate::seat::Origin;
 use crate::terminal::{Terminal, TerminalOptions};
+use crate::{options, piped};
 
 const INCOMPLETE: u8 = 3;
 
@@ -47,6 +47,9 @@ struct Task {
     goal: Option<String>,
     /// In place of a goal: a command or a skill, as `/name arguments`.
     exec: Option<String>,
+    /// Whether piped input is part of the goal. By default it is, if it starts within 3 s. With `true`, the run waits for
+    /// its end, however long that takes.
+    usestdin: Option<bool>,
     /// A file that the run carries on from, and is saved to.
     conversation: Option<UserPath>,
     /// A file that gets the answer too.
@@ -95,7 +98,7 @@ impl Program for GoalProgram {
         summary: "Work one goal with a model and tools. The word `goal` may be left out: mini-a goal=\"...\".",
         instructions: "",
         examples: &[
-            "goal=\"Which tests fail, and why?\" useshell=true useutils=true usetools=true",
+            "goal=\"Which tests fail, and why?\" useshell=true useutils=true",
             "goal=\"How do we roll back?\" usewiki=true wikiroot=docs usememory=true mcpproxy=true",
             "goal=\"The time in Lisbon and Tokyo\" mcp=time format=json model=\"(type: ollama, model: gemma3)\"",
         ],
@@ -171,6 +174,9 @@ async fn work(agent: &Agent, task: Task, call: Call) -> Result<ExitCode> {
     // Both change as the run goes, so a resumed one would not start from the same place.
     if task.durable.is_on() && (task.outer.outerloop || planning.has_file()) {
         return Err(Error::option("`outerloop` and `planfile` resume by themselves. Drop `durable`."));
+    }
+    if let Some(text) = &mut text {
+        *text += &piped::read(task.usestdin, &call).await?.unwrap_or_default();
     }
     let (mut run, outer) = (task.durable.take()?, Outer::open(task.outer, text.as_deref())?);
     if let Some(run) = &run {

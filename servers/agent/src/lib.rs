@@ -26,6 +26,7 @@ mod memory;
 mod metrics;
 mod models;
 mod options;
+mod piped;
 mod plan;
 mod prompt;
 mod record;
