@@ -37,6 +37,11 @@ impl Headers {
         Headers(given.filter_map(as_text).collect())
     }
 
+    /// Whether the call came by another way than HTTP.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn get(&self, name: &str) -> Option<&str> {
         self.0.iter().find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
     }

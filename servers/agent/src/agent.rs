@@ -1,9 +1,11 @@
 //! What all goals of a process share.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use common::{Error, Result};
 use model::Limits;
+use parking_lot::Mutex;
 
 use crate::aura::Extras;
 use crate::crew::Workers;
@@ -20,6 +22,8 @@ pub struct Agent {
     pub options: AgentOptions,
     pub card: Card,
     pub models: Models,
+    /// The names of the models that have refused a request for its tools.
+    pub models_without_tools: Mutex<HashSet<String>>,
     pub persona: Persona,
     pub custom: Custom,
     pub post: Arc<Post>,
@@ -83,6 +87,7 @@ impl Agent {
             options,
             card,
             models,
+            models_without_tools: Mutex::default(),
             persona,
             custom,
             post: post.into(),

@@ -21,6 +21,7 @@ use crate::memory::Memory;
 use crate::metrics::Metrics;
 use crate::models::Role;
 use crate::plan::{PlanSource, Planner, Planning};
+use crate::prompt::situation;
 use crate::run::Run;
 use crate::seat::{Origin, Part, Seat};
 use crate::supervised::Supervisor;
@@ -226,6 +227,7 @@ pub async fn attempt(
         planner => planner,
     };
     let supervisor = Supervisor::begin(job, goal, &offer).await?;
+    notes.splice(..0, situation::note(job, goal, &offer).await?);
     notes.extend(goal.notes.iter().cloned().chain(planner.as_ref().map(Planner::briefing)));
     board.set_planner(planner);
     notes.extend(board.briefing().into_iter().chain(supervisor.as_ref().map(Supervisor::briefing)));

@@ -122,7 +122,7 @@ impl<'a> Job<'a> {
     }
 
     /// `None` is the client's.
-    fn model(&self, role: Role) -> Option<&Model> {
+    pub fn model(&self, role: Role) -> Option<&Model> {
         self.seat.post.model.as_ref().filter(|_| role == Role::Main).or(self.agent.models.get(role))
     }
 

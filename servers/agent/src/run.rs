@@ -1,7 +1,9 @@
 //! The loop: ask the model, do what it says, and tell it what came of that, until it answers.
 
 use common::{Code, Result};
-use model::{OVERFLOW, REJECTED, Reply, Request, Step, ToolCall};
+use model::{
+    Finish, Model, OVERFLOW, REJECTED, Reply, Request, STALE_REASONING, Step, TOOLS_REFUSED, ToolCall,
+};
 
 use crate::cost::{Advisor, Evidence, Tiers};
 use crate::crew;
@@ -17,6 +19,9 @@ use crate::watch::{Standing, Watch};
 
 /// How often one answer is sent back to be mended, or continued.
 const MAX_OBJECTIONS: u32 = 3;
+/// Empty replies in a row that are met with a correcting message.
+const MAX_EMPTY_REPLIES: u32 = 3;
+const SILENT: &str = "The model keeps sending empty replies.";
 const CUT_OFF: &str = "The answer is cut off at the limit on tokens. Raise `maxtokens`.";
 
 pub struct Run<'a> {
@@ -35,8 +40,8 @@ pub struct Run<'a> {
     objections: u32,
     /// The start of an answer that ran into the limit on tokens.
     unfinished: String,
-    /// Prose that came where an action was due.
-    prose: Option<String>,
+    /// Replies in a row that had neither text nor calls.
+    empty_replies: u32,
 }
 
 impl<'a> Run<'a> {
@@ -59,7 +64,7 @@ impl<'a> Run<'a> {
             supervisor,
             objections: 0,
             unfinished: String::new(),
-            prose: None,
+            empty_replies: 0,
             job,
             goal,
             offer,
@@ -84,7 +89,8 @@ impl<'a> Run<'a> {
             self.job.tell(Event::Step { step: self.watch.steps() + 1, model: &self.tiers.name() });
 
             let Read { step, intent, .. } = self.next_move().await?;
-            let (was_prose, mut outcomes) = (self.prose.take().is_some(), Vec::new());
+            self.empty_replies = if matches!(intent, Intent::Empty(_)) { self.empty_replies + 1 } else { 0 };
+            let mut outcomes = Vec::new();
             match intent {
                 Intent::Calls(calls) => {
                     outcomes = self.act(step, calls).await?;
@@ -96,14 +102,19 @@ impl<'a> Run<'a> {
                 Intent::Unreadable(why) => {
                     self.history.reply(step, &prompt::unreadable(&why, self.protocol()))
                 }
-                Intent::Prose(text) if !was_prose => {
-                    self.history.reply(step, prompt::RESTATE);
-                    self.prose = Some(text);
+                Intent::Empty(finish) => {
+                    if let Some(ending) = self.prompt_again(step, finish) {
+                        return Ok(ending);
+                    }
                 }
                 Intent::CutOff(text) => {
-                    self.unfinished += &text;
-                    if !self.object(step, prompt::CONTINUE) {
-                        return Ok(self.ending(&self.unfinished, Some(CUT_OFF.to_owned())));
+                    if let Some(ending) = self.ask_for_the_rest(step, &text, prompt::CONTINUE) {
+                        return Ok(ending);
+                    }
+                }
+                Intent::CutOffFinal(text) => {
+                    if let Some(ending) = self.ask_for_the_rest(step, &text, prompt::CONTINUE_ANSWER) {
+                        return Ok(ending);
                     }
                 }
                 Intent::CutOffAction => {
@@ -111,7 +122,7 @@ impl<'a> Run<'a> {
                         return Ok(self.ending(&self.history.last_findings(), Some(CUT_OFF.to_owned())));
                     }
                 }
-                Intent::Answer(text) | Intent::Prose(text) => {
+                Intent::Answer(text) => {
                     if let Some(ending) = self.judge(step, text).await? {
                         return Ok(ending);
                     }
@@ -125,27 +136,90 @@ impl<'a> Run<'a> {
     /// The model's next move. The low-cost model gets a few tries at a readable one, and then the main model does.
     async fn next_move(&mut self) -> Result<Read> {
         loop {
-            let reply = self.ask(false).await?;
-            let read = self.understand(reply);
+            let read = self.read_reply(false).await?;
             match &read.intent {
                 Intent::Unreadable(why) if self.tiers.retries_unreadable() => {
                     self.history.reply(read.step, &prompt::unreadable(why, self.protocol()));
+                }
+                Intent::Empty(_) if self.tiers.retries_unreadable() => {
+                    self.history.reply(read.step, prompt::EMPTY)
                 }
                 _ => return Ok(read),
             }
         }
     }
 
+    /// Meets an empty reply with a new message, since the same request would only get the same reply.
+    fn prompt_again(&mut self, step: Step, finish: Finish) -> Option<Ending> {
+        let (note, reason) =
+            if finish == Finish::Length { (prompt::THINK_LESS, CUT_OFF) } else { (prompt::EMPTY, SILENT) };
+        if self.empty_replies > MAX_EMPTY_REPLIES {
+            return Some(self.ending(&self.best_so_far(), Some(reason.to_owned())));
+        }
+        self.job.notice("The model's reply is empty, so it is asked to go on.");
+        self.history.reply(step, note);
+        None
+    }
+
+    fn ask_for_the_rest(&mut self, step: Step, start: &str, note: &str) -> Option<Ending> {
+        self.unfinished = self.continued(start);
+        let goes_on = self.object(step, note);
+        (!goes_on).then(|| self.ending(&self.unfinished, Some(CUT_OFF.to_owned())))
+    }
+
+    /// The answer so far with `rest` added. A model that has started over, in place of going on, is not made to repeat.
+    fn continued(&self, rest: &str) -> String {
+        if rest.starts_with(&self.unfinished) {
+            rest.to_owned()
+        } else {
+            format!("{}{rest}", self.unfinished)
+        }
+    }
+
+    fn best_so_far(&self) -> String {
+        if self.unfinished.is_empty() { self.history.last_findings() } else { self.unfinished.clone() }
+    }
+
+    fn is_replaying(&self, is_last: bool) -> bool {
+        let kind = if is_last { "last" } else { "step" };
+        self.job
+            .seat
+            .origin
+            .journal
+            .as_ref()
+            .is_some_and(|journal| journal.has_next(&self.job.seat.path, kind))
+    }
+
+    /// One reply, read in the protocol that it was asked for in. A durable run journals that, since the process that
+    /// resumes it has not met the refusal that chose the protocol.
+    async fn read_reply(&mut self, is_last: bool) -> Result<Read> {
+        let is_replayed = self.is_replaying(is_last);
+        let (reply, asked_in) = self.ask(is_last).await?;
+        let known = Some(asked_in).filter(|_| !is_replayed);
+        if let Some(protocol) = self.job.once("protocol", async { Ok(known) }).await? {
+            return Ok(self.understand(reply, protocol));
+        }
+        // The journal has the reply and not its protocol. Unless the options settle that, the reply may be an action.
+        let is_settled = self.offer.is_empty() || self.job.agent.options.steps.usetools == Some(true);
+        let mut read = self.understand(reply, if is_settled { asked_in } else { Protocol::Actions });
+        if !is_settled && matches!(read.intent, Intent::Answer(_)) && self.is_replaying(false) {
+            read.intent = Intent::Think;
+        }
+        Ok(read)
+    }
+
     /// One reply, from a history that fits.
-    async fn ask(&mut self, is_last: bool) -> Result<Reply> {
+    async fn ask(&mut self, is_last: bool) -> Result<(Reply, Protocol)> {
         loop {
             let (protocol, capture) = (self.protocol(), self.tiers.capture_tool());
             self.prompt.update(self.job, self.goal, &self.offer, protocol);
             let (system, tools) =
                 (self.prompt.system(), capture.as_ref().map_or(self.prompt.tools(), std::slice::from_ref));
-            let frame = Request { system, tools, forbids_calls: is_last, ..Request::default() };
+            let frame =
+                Request { system, tools, forbids_calls: is_last, is_step: true, ..Request::default() };
             self.job.metrics.lock().archived_tokens = self.history.page_out();
-            if self.room.fit(self.job, self.history, &frame).await? && self.offer.add_reader() {
+            let window = self.job.model(self.tiers.role()).and_then(Model::window);
+            if self.room.fit(self.job, self.history, &frame, window).await? && self.offer.add_reader() {
                 continue;
             }
             let turns = self.history.images.apply(self.history.sent(protocol));
@@ -155,13 +229,17 @@ impl<'a> Run<'a> {
                     self.room.learn(&request, reply.usage);
                     drop(turns);
                     self.history.note_accepted(self.job);
-                    return Ok(reply);
+                    return Ok((reply, protocol));
                 }
                 Err(error) => error,
             };
             drop(turns);
             match error.code {
                 Code::CANCELLED => return Err(error),
+                TOOLS_REFUSED if !tools.is_empty() => self.tiers.note_refused_tools(),
+                STALE_REASONING if self.history.drop_reasoning() => self.job.notice(
+                    "The provider no longer takes the model's earlier reasoning, so that is left out.",
+                ),
                 _ if self.tiers.give_up_on_low_cost(&error) => {}
                 OVERFLOW => self.room.overflowed(error),
                 REJECTED => self.history.note_rejected(self.job, error)?,
@@ -185,12 +263,13 @@ impl<'a> Run<'a> {
         self.tiers.protocol(self.offer.is_empty())
     }
 
-    fn understand(&mut self, reply: Reply) -> Read {
+    fn understand(&mut self, reply: Reply, mut protocol: Protocol) -> Read {
         let falls_back = self.job.agent.options.steps.toolfallback && reply::has_written_call(&reply);
-        if falls_back && self.protocol() == Protocol::Native {
+        if falls_back && protocol == Protocol::Native && !self.offer.is_empty() {
             self.tiers.fall_back_to_actions();
+            protocol = Protocol::Actions;
         }
-        let mut read = reply::read(reply, self.protocol(), &self.offer);
+        let mut read = reply::read(reply, protocol, &self.offer);
         for event in [Event::Thinking { text: &read.thinking }, Event::Thought { text: &read.thought }] {
             if !matches!(event, Event::Thinking { text: "" } | Event::Thought { text: "" }) {
                 self.job.tell(event);
@@ -242,7 +321,8 @@ impl<'a> Run<'a> {
 
     /// The ending, unless the answer goes back to the model.
     async fn judge(&mut self, mut step: Step, text: String) -> Result<Option<Ending>> {
-        let text = std::mem::take(&mut self.unfinished) + &text;
+        let text = self.continued(&text);
+        self.unfinished.clear();
         let fault = match self.shaped(&text) {
             Err(fault) => Some(format!("{fault} {}", self.goal.format.instruction(false))),
             Ok(_) => self.evidence.doubt(&text),
@@ -296,14 +376,12 @@ impl<'a> Run<'a> {
 
     async fn best_answer(&mut self, reason: String) -> Result<Ending> {
         self.history.say(&prompt::last_call(&reason));
-        let reply = self.ask(true).await;
-        let read = self.job.optional("Asking for a last answer", reply)?.map(|reply| self.understand(reply));
-        let text = match read.map(|read| read.intent) {
-            Some(Intent::Answer(text) | Intent::Prose(text) | Intent::CutOff(text)) => {
-                self.unfinished.clone() + &text
+        let read = self.read_reply(true).await;
+        let text = match self.job.optional("Asking for a last answer", read)?.map(|read| read.intent) {
+            Some(Intent::Answer(text) | Intent::CutOff(text) | Intent::CutOffFinal(text)) => {
+                self.continued(&text)
             }
-            _ if !self.unfinished.is_empty() => self.unfinished.clone(),
-            _ => self.prose.take().unwrap_or_else(|| self.history.last_findings()),
+            _ => self.best_so_far(),
         };
         self.history.step(Step { text: text.clone(), ..Step::default() });
         Ok(self.ending(&text, Some(reason)))

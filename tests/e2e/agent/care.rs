@@ -14,7 +14,10 @@ fn done(step: usize) -> Say {
 fn the_policies_of_all_layers_apply() {
     let folder = Folder::with([("a.md", "---\nmini-a: {useshell: true, policy: {shell: deny}}\n---\n")]);
     let options = ["agent=a.md", "mcp=time", "policy=(deniedTools: [sleep])"];
-    assert_eq!(worked(&folder, &options, [text("Done")])[0].tools(), ["current-time", "timezone-tools"]);
+    assert_eq!(
+        worked(&folder, &options, [text("Done")])[0].tools(),
+        ["current-time", "timezone-tools", "readresult"]
+    );
 }
 
 #[test]
@@ -130,7 +133,7 @@ fn what_was_cut_off_is_kept_or_named() {
     let actions = [(); 4].map(|()| Say::Unfinished(r#"{"action": "final", "answer": "Lo"#));
     let (ran, sent) = work(&empty(), &["usetools=false", "mcp=time"], actions);
     assert!(
-        ran.code == 3 && ran.stderr.contains("maxtokens") && sent[1].last().contains("shorter"),
+        ran.code == 3 && ran.stderr.contains("maxtokens") && ran.stdout == "Lo\n" && sent.len() == 4,
         "{}",
         ran.stderr
     );

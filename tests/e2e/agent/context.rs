@@ -19,11 +19,7 @@ fn read_back(sent: &Sent) -> Say {
 fn a_large_result_is_kept_and_read_in_parts() {
     let script = [call("big", json!({"rows": 2000})), Say::With(read_back), text("Done")];
     let sent = worked(&empty(), &[&with_mock(&[]), "contextguard=true"], script);
-    assert!(
-        sent[1].last().len() < 2000
-            && !sent[0].tools().contains(&"readresult")
-            && sent[1].tools().contains(&"readresult")
-    );
+    assert!(sent[1].last().len() < 2000 && sent[0].tools().contains(&"readresult"));
     assert_has(sent[2].last(), &["row é 777"]);
 }
 

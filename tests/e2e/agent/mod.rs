@@ -8,6 +8,8 @@ mod images;
 mod memory;
 mod outside;
 mod plans;
+mod prompt;
+mod protocols;
 mod safety;
 mod served;
 mod steps;
@@ -30,14 +32,14 @@ pub fn command(folder: &Folder, model: &Model, words: &[&str]) -> Command {
     command
 }
 
-/// One goal with native tool calls, unless `options` say otherwise.
+/// Works one goal with a model that follows `script`.
 pub fn work(folder: &Folder, options: &[&str], script: impl IntoIterator<Item = Say>) -> (Ran, Vec<Sent>) {
     let model = Model::saying(script);
-    let ran = run(&mut command(folder, &model, &[&["goal=Do the job", "usetools=true"], options].concat()));
+    let ran = run(&mut command(folder, &model, &[&["goal=Do the job"], options].concat()));
     (ran, model.sent())
 }
 
-/// The same, for a run that must end well.
+/// Works a goal that must end well.
 #[track_caller]
 pub fn worked(folder: &Folder, options: &[&str], script: impl IntoIterator<Item = Say>) -> Vec<Sent> {
     let (ran, sent) = work(folder, options, script);

@@ -61,7 +61,6 @@ fn fault_70_refusals_errors_silence_and_broken_streams_are_survived() {
         Say::Status(500, "retry-after: 0\r\n", "Oops"),
         Say::Cut("Half an ans"),
         Say::Silence,
-        text(""),
         Say::Slowly(&["a", "b", "c", "d", "e", "f", "g", "h", "i", "j"]),
     ]);
     let ran = run(&mut command(

@@ -90,7 +90,7 @@ fn a_callers_tool_is_handed_over_and_the_agents_own_calls_are_not_repeated() {
         ["open_tab", "wipe", "deploy"].map(|name| json!({"type": "function", "function": {"name": name}})),
     );
     let mut choice = post(&server, PATH, &[], request.clone()).json()["choices"][0].take();
-    assert_eq!(model.sent()[0].tools(), ["whoami", "deploy", "open_tab"]);
+    assert_eq!(model.sent()[0].tools(), ["whoami", "deploy", "open_tab", "readresult"]);
     let made = choice["message"]["tool_calls"][0].clone();
     assert_eq!(
         (&choice["finish_reason"], &made["function"]),

@@ -66,7 +66,7 @@ fn a_file_gives_the_prompt_model_and_tools_however_it_was_saved() {
         assert_has(sent.system(), &["You are A\"'\n B."]);
         assert_eq!(
             (sent.tools(), &sent.body["temperature"], &sent.body["seed"]),
-            (vec!["echo"], &json!(0.5), &json!(3))
+            (vec!["echo", "readresult"], &json!(0.5), &json!(3))
         );
         assert_has(&sent.body.to_string(), &["tokens\":77"]);
     }

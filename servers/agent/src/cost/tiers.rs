@@ -140,7 +140,8 @@ impl<'a> Tiers<'a> {
     }
 
     pub fn capture_tool(&self) -> Option<ToolSpec> {
-        (self.options.lcreplytool && self.misses > 0 && self.role() == Role::LowCost).then(|| {
+        let has_missed = self.misses > 0 && self.role() == Role::LowCost;
+        (self.options.lcreplytool && has_missed && !self.refuses_tools()).then(|| {
             let text = json!({"type": "string"});
             let members =
                 json!({"thought": text, "action": text, "params": {"type": "object"}, "answer": text});
@@ -158,16 +159,30 @@ impl<'a> Tiers<'a> {
         self.job.notice("The model writes its calls as text, so it is given the JSON action protocol.");
     }
 
+    /// The refusal is remembered, so that later goals and subtasks do not pay for it again.
+    pub fn note_refused_tools(&self) {
+        if self.job.agent.models_without_tools.lock().insert(self.name()) {
+            self.job
+                .notice(format!("{} takes no tools, so it is given the JSON action protocol.", self.name()));
+        }
+    }
+
+    fn refuses_tools(&self) -> bool {
+        self.job.agent.models_without_tools.lock().contains(&self.name())
+    }
+
     pub fn protocol(&self, has_no_tools: bool) -> Protocol {
         let (agent, role) = (self.job.agent, self.role());
         let steps = &agent.options.steps;
-        let wants_native = match agent.options.tools.mcpproxy {
-            true => steps.mcpproxynative,
-            false => steps.usetools || (steps.usetoolslc && role == Role::LowCost),
+        let wants_native = if agent.options.tools.mcpproxy {
+            steps.mcpproxynative
+        } else {
+            steps.usetools.unwrap_or(!steps.usetoolslc) || (steps.usetoolslc && role == Role::LowCost)
         };
-        let must_write = steps.usejsontool.unwrap_or_else(|| self.name().contains("gpt-oss"))
+        let must_write = steps.usejsontool
             || !agent.models.has(role)
-            || self.fallen_back.contains(&role);
+            || self.fallen_back.contains(&role)
+            || self.refuses_tools();
         if has_no_tools || (wants_native && !must_write) { Protocol::Native } else { Protocol::Actions }
     }
 }

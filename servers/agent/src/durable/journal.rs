@@ -110,6 +110,13 @@ impl Journal {
         })
     }
 
+    /// Whether an earlier process has left the outcome of the entry that [`Journal::next`] would give.
+    pub fn has_next(&self, path: &str, kind: &str) -> bool {
+        let stem = format!("{path}/{kind}");
+        let count = self.counts.lock().get(&stem).copied().unwrap_or_default() + 1;
+        self.earlier.lock().get(&format!("{stem}#{count}")).is_some_and(Option::is_some)
+    }
+
     /// The next of its kind for the run or subtask at `path`.
     pub fn next(&self, path: &str, kind: &str) -> Entry<'_> {
         let (stem, mut counts) = (format!("{path}/{kind}"), self.counts.lock());

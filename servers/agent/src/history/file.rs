@@ -233,6 +233,11 @@ impl Conversation {
             }
             return Ok(());
         }
+        if std::mem::take(&mut history.has_dropped_reasoning) {
+            for message in self.stored.c.iter_mut().filter_map(Value::as_object_mut) {
+                message.shift_remove("opaque");
+            }
+        }
         self.extend(new);
         let stored = &mut self.stored;
         stored.last = answer

@@ -51,6 +51,8 @@ pub struct History {
     vm: Option<archive::Vm>,
     /// Where the running turn is written ahead of the conversation's file.
     log: Option<Arc<TurnLog>>,
+    /// Whether the saved turns, too, are to lose their reasoning, so that the next run is not refused for it.
+    has_dropped_reasoning: bool,
     pub images: ImageFilter,
 }
 
@@ -151,6 +153,18 @@ impl History {
 
     fn steps_mut(&mut self) -> impl DoubleEndedIterator<Item = &mut Step> {
         self.turns.iter_mut().filter_map(|turn| if let Turn::Model(step) = turn { Some(step) } else { None })
+    }
+
+    /// Drops the signed reasoning that a provider no longer takes back. Returns whether there was any.
+    pub fn drop_reasoning(&mut self) -> bool {
+        let has_any = self.steps().any(|step| step.opaque.is_some());
+        for turn in self.turns.iter_mut().chain(self.journal.iter_mut().flatten()) {
+            if let Turn::Model(step) = turn {
+                step.opaque = None;
+            }
+        }
+        self.has_dropped_reasoning |= has_any;
+        has_any
     }
 
     /// The best answer when the model gives none.

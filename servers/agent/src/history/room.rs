@@ -32,7 +32,8 @@ const USUAL_INLINE_BYTES: usize = 100_000;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct ContextOptions {
-    /// Tokens that a request may have. History is compacted from 60% of that. With 0, only when the provider refuses.
+    /// Tokens that a request may have. History is compacted from 60% of that. With 0, the model's window is
+    /// used where it is known, and else history is compacted when the provider refuses it.
     #[serde(default)]
     #[schemars(extend("x-aliases" = ["maxcontent"]))]
     maxcontext: u64,
@@ -111,11 +112,21 @@ impl Room {
     }
 
     /// Makes `history` fit beside `frame`. True if that has put a result into a file.
-    pub async fn fit(&mut self, job: &Job<'_>, history: &mut History, frame: &Request<'_>) -> Result<bool> {
+    ///
+    /// Only the provider can tell that a request is past the model's `window`, so one that seems to be is still sent.
+    pub async fn fit(
+        &mut self,
+        job: &Job<'_>,
+        history: &mut History,
+        frame: &Request<'_>,
+        window: Option<u64>,
+    ) -> Result<bool> {
         let frame = tokens::of_request(frame);
         let (before, mut has_spilled) = (self.size(history, frame), false);
         self.last_size = before;
-        let Some(budget) = self.budget.into_iter().chain(self.learnt).min() else { return Ok(false) };
+        let Some(budget) = self.budget.or(window).into_iter().chain(self.learnt).min() else {
+            return Ok(false);
+        };
         let is_over =
             |history: &History, share: f64| self.size(history, frame) as f64 > budget as f64 * share;
         if is_over(history, DEDUPE_AT) {

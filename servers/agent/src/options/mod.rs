@@ -143,19 +143,20 @@ pub struct StepOptions {
     #[serde(default = "number::<3>")]
     #[schemars(range(min = 1))]
     pub earlystopthreshold: u64,
-    /// Use the provider's own tool calls, in place of the JSON action protocol.
-    #[serde(default)]
-    pub usetools: bool,
-    /// The same for the low-cost model alone.
+    /// Use the provider's own tool calls. By default true, unless `usetoolslc` is set. A model that refuses tools gets the
+    /// JSON action protocol by itself.
+    pub usetools: Option<bool>,
+    /// Use the provider's own tool calls for the low-cost model alone.
     #[serde(default)]
     pub usetoolslc: bool,
-    /// The same with `mcpproxy`.
+    /// Use the provider's own tool calls with `mcpproxy`.
     #[serde(default = "yes")]
     pub mcpproxynative: bool,
-    /// Use the JSON action protocol whatever those say. By default, only for gpt-oss.
-    pub usejsontool: Option<bool>,
-    /// Change to that protocol when a model writes its calls as text.
+    /// Use the JSON action protocol, whatever the other options say.
     #[serde(default)]
+    pub usejsontool: bool,
+    /// Change to the JSON action protocol when a model writes its calls as text.
+    #[serde(default = "yes")]
     pub toolfallback: bool,
     /// Answer without tools.
     #[serde(default)]
@@ -180,7 +181,7 @@ pub struct PromptOptions {
     pub rules: Option<String>,
     /// What the agent should know: a text, or a file.
     pub knowledge: Option<String>,
-    /// Do not add the nearest AGENTS.md to the rules.
+    /// Do not add the nearest AGENTS.md or CLAUDE.md to the rules.
     #[serde(default)]
     pub noagentsmd: bool,
     /// Put before every goal.

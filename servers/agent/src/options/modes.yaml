@@ -8,7 +8,7 @@ modes:
     params: {useutils: true, readwrite: true, shellallowpipes: true, shellbatch: true}
   utils:
     description: Read and search files
-    params: {useutils: true, usetools: true}
+    params: {useutils: true}
   shellutils:
     description: Both of those
     include: [shell, utils]
@@ -17,10 +17,10 @@ modes:
     params: {chatbotmode: true, usestream: true}
   internet:
     description: Search and read the web
-    params: {usetools: true, mcpproxy: true, mcp: [time, web, weather, net]}
+    params: {mcpproxy: true, mcp: [time, web, weather, net]}
   news:
     description: The same, for news
-    params: {usetools: true, mcpproxy: true, mcp: [time, web, rss]}
+    params: {mcpproxy: true, mcp: [time, web, rss]}
   poweruser:
     description: Commands, files and skills, with an advisor
     include: [shellrw]
@@ -28,7 +28,7 @@ modes:
       historykeep: true}
   webini:
     description: Standard tools in a guarded context, and figures in answers
-    params: {usetools: true, mcpproxy: true, usestream: true, usestdutils: true, contextguard: true, historyvm: true,
+    params: {mcpproxy: true, usestream: true, usestdutils: true, contextguard: true, historyvm: true,
       contextvirtualization: true, usedelegation: true, orchestration: auto, useattach: true, usediagrams: true, usecharts: true,
       usemaps: true, usemath: true, usesvg: true}
   web:

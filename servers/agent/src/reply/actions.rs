@@ -5,7 +5,7 @@ use common::{Members, random};
 use model::{Step, ToolCall};
 use serde_json::{Value, json};
 
-use super::{Intent, Names, Protocol, Read, json};
+use super::{Intent, Names, Protocol, Read, Showing, json};
 
 /// The tool whose arguments are an action.
 pub const CAPTURE: &str = "submit_reply";
@@ -38,6 +38,30 @@ fn actions_of(value: Value, tools: &impl Names) -> Vec<Members> {
         .collect()
 }
 
+/// Whether `text` is JSON for calls of offered tools and nothing else, which is how many local models make them.
+fn is_only_calls(text: &str, tools: &impl Names) -> bool {
+    let is_call = |value: &Value| {
+        let name = value["name"].as_str().or(value["action"].as_str());
+        name.is_some_and(|name| tools.has(name)) && PARAMS.iter().any(|key| value.get(key).is_some())
+    };
+    let are_calls = |value: Value| match &value {
+        Value::Array(items) => !items.is_empty() && items.iter().all(is_call),
+        other => is_call(other),
+    };
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<Value>();
+    !text.is_empty() && values.all(|value| value.is_ok_and(are_calls))
+}
+
+/// As much of the answer as has come, if `text` is a final action that was cut off within it.
+pub fn begun_answer(text: &str) -> Option<String> {
+    let (before, _) = text.split_once("\"answer\"")?;
+    let is_final = FINAL.iter().any(|word| before.to_lowercase().contains(&format!("\"{word}\"")))
+        || !before.contains("\"action\"");
+    let mut showing = Showing::new(Protocol::Actions);
+    let start = showing.take(text);
+    (is_final && showing.is_within_answer() && !start.is_empty()).then_some(start)
+}
+
 /// `None` if `text` makes no attempt at an action.
 pub fn in_text(text: &str, protocol: Protocol, tools: &impl Names) -> Option<Result<Vec<Members>, String>> {
     if protocol == Protocol::Native {
@@ -45,7 +69,8 @@ pub fn in_text(text: &str, protocol: Protocol, tools: &impl Names) -> Option<Res
         let whole = json::unfenced(text);
         let opening: String = whole.chars().filter(|c| !c.is_whitespace()).take(40).collect();
         let is_shaped = opening.starts_with(r#"{"action":"final""#)
-            || (opening.starts_with(r#"{"thought""#) && whole.contains(r#""action""#));
+            || (opening.starts_with(r#"{"thought""#) && whole.contains(r#""action""#))
+            || is_only_calls(whole, tools);
         return is_shaped.then(|| in_text(whole, Protocol::Actions, tools)).flatten();
     }
     let (mut actions, mut end) = (Vec::new(), None);
@@ -166,7 +191,7 @@ pub fn written(step: &Step) -> (String, String) {
         let images = if result.images.is_empty() {
             ""
         } else {
-            "\n(An image came with it, which only `usetools` can show.)"
+            "\n(An image came with it, which you cannot be shown.)"
         };
         format!(
             "{} {}: {}{images}",

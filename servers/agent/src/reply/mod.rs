@@ -6,6 +6,7 @@ mod showing;
 use common::Members;
 pub use model::json;
 use model::{Finish, Reply, Step, ToolCall};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::actions::{CAPTURE, written};
@@ -15,11 +16,12 @@ const TAGS: [&str; 5] = ["think", "thinking", "thought", "reasoning", "reflectio
 /// How models write a call when they should have made one.
 const CALL_MARKS: [&str; 4] = ["<tool_call>", "[TOOL_CALLS]", "<function=", "<|python_tag|>"];
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+/// A durable run's journal stores these names.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Protocol {
     /// The provider's own tool calls. Any other reply is the answer.
     Native,
-    /// Every reply is JSON that names an action.
+    /// Calls are JSON in the reply's text. A reply that names no action is the answer.
     Actions,
 }
 
@@ -29,10 +31,12 @@ pub enum Intent {
     Answer(String),
     /// The start of an answer.
     CutOff(String),
-    /// The start of an action, which cannot be continued.
+    /// The start of an answer, taken out of an action that has no end.
+    CutOffFinal(String),
+    /// The start of a call, which cannot be continued.
     CutOffAction,
-    /// Plain text where an action was due: an answer, or only talk.
-    Prose(String),
+    /// Neither text nor calls, and how the reply ended.
+    Empty(Finish),
     #[default]
     Think,
     Unreadable(String),
@@ -88,16 +92,30 @@ pub fn read(reply: Reply, protocol: Protocol, tools: &impl Names) -> Read {
     // gpt-oss wraps an action in a call of a tool that does not exist.
     let wrapped = |call: &ToolCall| ["json", CAPTURE].contains(&call.name.as_str()) && !tools.has(&call.name);
     match &reply.calls[..] {
-        [] if said.is_empty() => {}
+        [] if reply.finish == Finish::MalformedCall => {
+            read.step.opaque = None;
+            read.intent = Intent::Unreadable("its call of a tool is malformed".to_owned());
+        }
+        [] if said.trim().is_empty() => {
+            // Providers refuse reasoning that is sent back without what it led to.
+            read.step.opaque = None;
+            read.intent = Intent::Empty(reply.finish);
+        }
         [] if protocol == Protocol::Native && is_written => {
             read.intent = Intent::Unreadable("it has a call written as text".to_owned())
         }
         [] => match actions::in_text(said, protocol, tools) {
             Some(Ok(found)) => actions::apply(found, tools, &mut read),
-            Some(Err(_)) if reply.finish == Finish::Length => read.intent = Intent::CutOffAction,
+            Some(Err(_)) if reply.finish == Finish::Length => match actions::begun_answer(said) {
+                Some(start) => {
+                    read.step = Step { text: start.clone(), ..Step::default() };
+                    read.intent = Intent::CutOffFinal(start);
+                }
+                None => read.intent = Intent::CutOffAction,
+            },
             Some(Err(why)) => read.intent = Intent::Unreadable(why),
             None if reply.finish == Finish::Length => read.intent = Intent::CutOff(said.to_owned()),
-            None if protocol == Protocol::Actions => read.intent = Intent::Prose(said.to_owned()),
+            None if is_written => read.intent = Intent::Unreadable("its call is no JSON action".to_owned()),
             None => read.intent = Intent::Answer(said.to_owned()),
         },
         [only] if wrapped(only) && only.fault.is_none() => {
@@ -173,10 +191,23 @@ mod tests {
                 r#"{"action": "find", "params": {"x": {"action": "bash", "command": "ls"}"#.into(),
                 "unreadable",
             ),
-            (r#"It is {"a": 1}."#.into(), r#"Prose("It is {\"a\": 1}.")"#),
+            (r#"It is {"a": 1}."#.into(), r#"Answer("It is {\"a\": 1}.")"#),
+            ("<function=find>\n<parameter=q>1</parameter>".into(), "unreadable"),
         ] {
             assert_eq!(meaning(&text, Protocol::Actions), meant, "{text}");
         }
+    }
+
+    #[test]
+    fn a_reply_that_is_nothing_but_a_call_in_json_is_that_call() {
+        for text in [
+            r#"{"name": "find", "arguments": {"q": 1}}"#,
+            "```json\n[{\"name\": \"find\", \"parameters\": {\"q\": 1}}]\n```",
+            r#"{"action": "find", "params": {"q": 1}}"#,
+        ] {
+            assert_eq!(meaning(text, Protocol::Native), r#"find{"q":1}"#, "{text}");
+        }
+        assert!(meaning(r#"{"name": "other", "arguments": {}}"#, Protocol::Native).starts_with("Answer"));
     }
 
     #[test]

@@ -36,6 +36,11 @@ impl Showing {
         }
     }
 
+    /// Whether an action's `answer` has begun and not ended.
+    pub fn is_within_answer(&self) -> bool {
+        self.phase == Phase::InAnswer
+    }
+
     fn open(&mut self) {
         let said = without_thinking(&self.held).1.trim_start();
         let may_be_tag = TAGS.iter().any(|tag| format!("<{tag}>").starts_with(said));

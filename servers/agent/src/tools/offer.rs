@@ -16,7 +16,9 @@ use crate::reply::Names;
 
 pub const READER: &str = "readresult";
 const READING: &str = "Read a part of a large result that is kept as a `resultFile`.";
-/// Providers refuse more.
+/// OpenAI refuses a request with more.
+const MAX_TOOLS: usize = 128;
+/// Of the servers' tools.
 const MAX_LISTED: usize = 120;
 const MAX_INSTRUCTION_BYTES: usize = 1500;
 /// In place of the server's own, since the agent recalls for the model.
@@ -106,21 +108,24 @@ impl Offer {
         offer.has_servers = !servers.is_empty();
         offer.name(toolbox, tools.clone(), &own_specs, options.has_standard_names());
 
+        // One place is left for `proxy-dispatch` or `readresult`.
+        let room =
+            MAX_LISTED.min(MAX_TOOLS.saturating_sub(own_specs.len() + job.seat.client_tools.len() + 1));
         let limit = options.capabilitylimit as usize;
         let selects = (options.capabilityselection || options.mcpdynamic) && tools.len() > limit;
         let shown: Option<Vec<Found>> = match () {
             () if options.mcpproxy => Some(Vec::new()),
             () if selects => {
                 let (count, decided) =
-                    ((limit - 1).max(1), decisions::relevant(job, &goal.text, &tools).await?);
+                    ((limit - 1).max(1).min(room), decisions::relevant(job, &goal.text, &tools).await?);
                 Some(decided.map_or_else(
                     || Hub::best(&tools, &goal.text, count),
                     |all| all.into_iter().take(count).collect(),
                 ))
             }
-            () if tools.len() > MAX_LISTED => {
+            () if tools.len() > room => {
                 job.notice(format!("Of {} tools, those that match the goal are listed, and the rest are behind `{DISPATCH}`.", tools.len()));
-                Some(Hub::best(&tools, &goal.text, MAX_LISTED))
+                Some(Hub::best(&tools, &goal.text, room))
             }
             () => None,
         };
@@ -169,6 +174,12 @@ impl Offer {
             offer.own.insert(spec.name.clone(), Own::Client);
             offer.specs.push(spec.clone());
         }
+        // Listing it only at the first large result would change the prefix that providers cache and sign. An
+        // agent whose file spells out its tools or has a scratchpad keeps to those until then.
+        let post = &job.seat.post;
+        if !offer.upstream.is_empty() && post.tools.is_none() && post.scratchpad.is_none() {
+            offer.add_reader();
+        }
         let is_described = |server: &&proxy_server::Settled| {
             !server.tools.is_empty() && (shown.is_none() || toolbox.children.contains(&server.id.as_str()))
         };
@@ -215,6 +226,22 @@ impl Offer {
 
     pub fn has_upstream(&self) -> bool {
         self.has_servers
+    }
+
+    fn tools_on_files(&self) -> impl Iterator<Item = Subject<'_>> {
+        self.upstream.values().map(Found::subject).filter(|tool| matches!(tool.server, "files" | "shell"))
+    }
+
+    pub fn reaches_files(&self) -> bool {
+        self.tools_on_files().next().is_some()
+    }
+
+    pub fn changes_files(&self) -> bool {
+        self.tools_on_files().any(|tool| !tool.only_reads())
+    }
+
+    pub fn asks_questions(&self) -> bool {
+        self.own.values().any(|tool| matches!(tool, Own::Question))
     }
 
     /// Lists the tool that reads kept results. False if one was listed already.
