@@ -15,7 +15,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::sync::OnceCell;
 
-const DEFAULT_REGION: &str = "us-east-1";
+pub const DEFAULT_REGION: &str = "us-east-1";
 /// Credentials that end sooner are fetched again.
 const MARGIN: Duration = Duration::from_secs(120);
 
@@ -84,6 +84,11 @@ impl Account {
         self.config.get_or_init(load).await
     }
 
+    /// The region in the options, with nothing looked up.
+    pub fn given_region(&self) -> Option<&str> {
+        self.options.region.as_deref()
+    }
+
     pub async fn region(&self) -> &str {
         self.config().await.region().map_or(DEFAULT_REGION, AsRef::as_ref)
     }
@@ -104,6 +109,16 @@ impl Account {
 
     /// The headers that sign a POST to `service`.
     pub async fn sign(&self, service: &str, url: &str, body: &[u8]) -> Result<Vec<(String, String)>> {
+        self.sign_as("POST", service, url, body).await
+    }
+
+    pub async fn sign_as(
+        &self,
+        method: &str,
+        service: &str,
+        url: &str,
+        body: &[u8],
+    ) -> Result<Vec<(String, String)>> {
         let identity = self.credentials().await?.into();
         let params = SigningParams::builder()
             .identity(&identity)
@@ -112,7 +127,7 @@ impl Account {
             .time(SystemTime::now())
             .settings(SigningSettings::default());
         let params = params.build().map_err(Error::internal)?.into();
-        let request = SignableRequest::new("POST", url, std::iter::empty(), SignableBody::Bytes(body));
+        let request = SignableRequest::new(method, url, std::iter::empty(), SignableBody::Bytes(body));
         let signed = sign(request.map_err(Error::internal)?, &params).map_err(Error::internal)?;
         Ok(signed.output().headers().map(|(name, value)| (name.to_owned(), value.to_owned())).collect())
     }

@@ -4,6 +4,6 @@ mod account;
 mod bucket;
 mod sdk_client;
 
-pub use account::{Account, AccountOptions};
+pub use account::{Account, AccountOptions, DEFAULT_REGION};
 pub use bucket::Bucket;
 pub use sdk_client::SdkClient;

@@ -1,30 +1,28 @@
-//! Asking a model, and asking again when that may help.
+//! Asking a model, and asking it in another way when that may help.
 
 use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
-use common::credentials::Redactor;
-use common::text::clip;
-use common::{Call, Error, Result, http};
-use reqwest::header::CONTENT_TYPE;
+use common::{Call, Result};
+use parking_lot::Mutex;
 use serde_json::Value;
-use tokio::sync::OnceCell;
-use url::Url;
 
+use crate::address::Api;
+use crate::dialect::{self, Dialect};
 use crate::draft::Draft;
-use crate::failure::{Failure, MODEL_ERROR, REJECTED};
+use crate::failure::{Failure, OVERFLOW, REJECTED};
+use crate::listing::{self, Purpose};
+use crate::ollama_context::{self, OllamaContext};
 use crate::provider::Provider;
 use crate::receive::{self, Event};
+use crate::transport::{Post, Transport};
+use crate::wire::{self, Outgoing};
 use crate::{Definition, Finish, Limits, Reply, Request, Turn, Usage, tokens};
 
-const FIRST_PAUSE: Duration = Duration::from_millis(500);
-const MAX_PAUSE: Duration = Duration::from_secs(30);
-/// A provider that asks for a longer wait has run out of quota.
-const MAX_ASKED_WAIT: Duration = Duration::from_secs(300);
-const MAX_ERROR_BODY: usize = 64 << 10;
-const MAX_SHOWN: usize = 600;
 const MAX_CORRECTIONS: u32 = 2;
+/// Ollama's counts may stop this many tokens short of a context that is full.
+const FULL_CONTEXT_SLACK: u64 = 8;
 
 /// What happens before a reply is whole.
 #[derive(Debug, Clone, Copy)]
@@ -44,169 +42,209 @@ pub enum Heard<'a> {
 pub type Listener<'a> = &'a (dyn Fn(Heard) + Sync);
 
 pub struct Model {
-    pub definition: Definition,
-    limits: Arc<Limits>,
-    /// Turns the provider's address into that of the call.
-    pub(crate) locate: fn(&Definition, &mut Url),
-    http: OnceCell<(reqwest::Client, Url)>,
+    pub definition: Arc<Definition>,
+    transport: Transport,
+    /// The dialect of the last request that was answered.
+    dialect: Mutex<Dialect>,
+    /// Set for Ollama.
+    context: Option<OllamaContext>,
 }
 
 impl Model {
     pub fn new(definition: Definition, limits: Arc<Limits>) -> Model {
-        let locate = |definition: &Definition, url: &mut Url| definition.facts.wire.locate(definition, url);
-        Model { definition, limits, locate, http: OnceCell::new() }
-    }
-
-    pub async fn ask(&self, request: &Request<'_>, listener: Listener<'_>, call: &Call) -> Result<Reply> {
-        tokio::select! {
-            biased;
-            cancelled = call.cancelled() => Err(cancelled),
-            reply = self.ask_and_correct(request, listener) => reply,
+        let definition = Arc::new(definition);
+        Model {
+            transport: Transport::new(definition.clone(), limits),
+            dialect: Mutex::new(Dialect::of(&definition)),
+            context: (definition.facts.provider == Provider::Ollama).then(OllamaContext::default),
+            definition,
         }
     }
 
-    /// The tokens of input that the model is known to take.
+    pub async fn ask(&self, request: &Request<'_>, listener: Listener<'_>, call: &Call) -> Result<Reply> {
+        let asking = Box::pin(async {
+            match self.ask_and_correct(request, listener).await {
+                Ok(reply) => Ok(reply),
+                Err(failure) => Err(self
+                    .transport
+                    .error(&listing::add_offer(failure, &self.transport, Purpose::Chat).await)),
+            }
+        });
+        tokio::select! {
+            biased;
+            cancelled = call.cancelled() => Err(cancelled),
+            reply = asking => reply,
+        }
+    }
+
+    /// The tokens of input that the model is known to take. Ollama tells them at the first request.
     pub fn window(&self) -> Option<u64> {
-        crate::catalog::window(&self.definition.model)
+        match &self.context {
+            Some(context) => context.window(&self.definition),
+            None => self.definition.family.window,
+        }
     }
 
     /// The same request would get the same empty or malformed reply, so each further one says what was wrong.
-    async fn ask_and_correct(&self, request: &Request<'_>, listener: Listener<'_>) -> Result<Reply> {
-        let mut turns = Cow::Borrowed(request.turns);
+    async fn ask_and_correct(&self, request: &Request<'_>, listener: Listener<'_>) -> Result<Reply, Failure> {
+        let mut turns = wire::in_turn(request.turns);
         let mut usage = Usage::default();
         let mut corrections = 0;
         loop {
-            let reply = self.converse(&Request { turns: &turns, ..*request }, listener).await?;
+            let corrected = Request { turns: &turns, ..*request };
+            let reply = match &self.context {
+                Some(context) => self.ask_with_room(context, &corrected, listener).await?,
+                None => self.ask_in_its_dialect(&corrected, listener).await?,
+            };
             usage += reply.usage;
             let Some((failure, correction)) = flaw(&reply).filter(|_| !request.is_step) else {
                 return Ok(Reply { usage, ..reply });
             };
-            let why = self.described(&failure);
             if corrections == MAX_CORRECTIONS.min(self.definition.retries) {
-                return Err(Error::new(failure.code, why));
+                return Err(failure);
             }
             corrections += 1;
-            listener(Heard::Retry { why: &why, wait: Duration::ZERO });
-            turns.to_mut().push(Turn::User(correction.to_owned()));
+            self.announce_retry(&failure, listener);
+            Cow::to_mut(&mut turns).push(Turn::User(correction.to_owned()));
         }
     }
 
-    async fn converse(&self, request: &Request<'_>, listener: Listener<'_>) -> Result<Reply> {
-        let Definition { facts, retries, .. } = &self.definition;
-        let (body, estimate) = (facts.wire.body(&self.definition, request), tokens::of_request(request));
+    async fn ask_in_its_dialect(
+        &self,
+        request: &Request<'_>,
+        listener: Listener<'_>,
+    ) -> Result<Reply, Failure> {
+        let mut dialect = *self.dialect.lock();
+        let mut first_apis_refusal = None;
+        loop {
+            let mut failure = match self.exchange(request, dialect, None, listener).await {
+                Ok(reply) => {
+                    *self.dialect.lock() = dialect;
+                    return Ok(reply);
+                }
+                Err(failure) => failure,
+            };
+            if let Some(plainer) = dialect.without_extra(&failure, &self.definition) {
+                dialect = plainer;
+                continue;
+            }
+            if let Some(first) = first_apis_refusal {
+                return Err(dialect::more_telling(first, failure));
+            }
+            let Some(other) = dialect.in_other_api(&failure, &self.definition) else { return Err(failure) };
+            dialect = other;
+            failure.postscript = match dialect.api {
+                Some(Api::Responses) => {
+                    let dropped = self.definition.dropped_params().map(|notice| format!(" {notice}"));
+                    format!(" It is asked by Responses.{}", dropped.unwrap_or_default())
+                }
+                _ => " It is asked by Chat Completions.".to_owned(),
+            };
+            self.announce_retry(&failure, listener);
+            failure.postscript.clear();
+            first_apis_refusal = Some(failure);
+        }
+    }
+
+    /// Asks Ollama, with a larger context for as long as that may help.
+    async fn ask_with_room(
+        &self,
+        context: &OllamaContext,
+        request: &Request<'_>,
+        listener: Listener<'_>,
+    ) -> Result<Reply, Failure> {
+        context.learn(&self.transport).await;
+        let mut discarded_tokens = 0;
+        loop {
+            let size = context.size(&self.definition, request);
+            let grow = || context.grow(size, &self.definition, request);
+            let failure = match self
+                .exchange(request, Dialect::of(&self.definition), Some(size), listener)
+                .await
+            {
+                Ok(reply) if ollama_context::was_cut(request, reply.usage.input_tokens, size) => {
+                    let counted = reply.usage.input_tokens;
+                    let what =
+                        format!("read only {counted} tokens of a longer prompt, with a `num_ctx` of {size}");
+                    Failure::lasting(OVERFLOW, what)
+                }
+                Ok(mut reply) => {
+                    let is_full =
+                        reply.finish == Finish::Length && reply.usage.total() + FULL_CONTEXT_SLACK >= size;
+                    let failure = Failure::lasting(OVERFLOW, format!("filled its context of {size} tokens"));
+                    // A model that never stops would fill every size, so a reply is started over only once.
+                    if is_full && discarded_tokens == 0 && grow() {
+                        discarded_tokens = reply.usage.output_tokens.max(1);
+                        self.announce_retry(&failure, listener);
+                        continue;
+                    }
+                    if is_full && reply.is_blank() && reply.usage.input_tokens > reply.usage.output_tokens {
+                        return Err(failure);
+                    }
+                    reply.usage.output_tokens += discarded_tokens;
+                    return Ok(reply);
+                }
+                Err(failure) => failure,
+            };
+            if failure.code != OVERFLOW || !grow() {
+                return Err(failure);
+            }
+            self.announce_retry(&failure, listener);
+        }
+    }
+
+    fn announce_retry(&self, failure: &Failure, listener: Listener<'_>) {
+        listener(Heard::Retry { why: &self.transport.described(failure), wait: Duration::ZERO });
+    }
+
+    /// One body, sent until it gets a reply or a lasting refusal.
+    async fn exchange(
+        &self,
+        request: &Request<'_>,
+        dialect: Dialect,
+        context_size: Option<u64>,
+        listener: Listener<'_>,
+    ) -> Result<Reply, Failure> {
+        let mut url = self.transport.base().await?;
+        let model = self.transport.model_id().await;
+        let outgoing =
+            &Outgoing { context_size, ..Outgoing::new(&self.definition, *request, &model, dialect) };
+        let wire = dialect.wire(&self.definition);
+        wire.locate(outgoing, &mut url);
+        let body = wire.body(outgoing);
         listener(Heard::Sent(&body));
         let read = |sent: Result<reqwest::Response, Failure>| async move {
-            match async { self.read(sent?, request, listener).await }.await {
+            match async { self.read(sent?, outgoing, listener).await }.await {
                 Err(failure) if failure.is_malformed_call() => {
                     Draft { finish: Some(Finish::MalformedCall), ..Draft::default() }.sealed(request, None)
                 }
                 outcome => outcome.map_err(|failure| failure.given(request)),
             }
         };
-        let reply = self.persist(&body.to_string(), estimate, *retries, listener, read).await?;
-        self.limits.settle(estimate, reply.usage.total());
+        let estimate = tokens::of_request(request);
+        let post = Post { url: &url, body: &body.to_string(), estimate, retries: self.definition.retries };
+        let reply = self.transport.persist(post, listener, read).await?;
+        self.transport.limits.settle(estimate, reply.usage.total());
         Ok(reply)
-    }
-
-    pub(crate) async fn persist<T, F: Future<Output = Result<T, Failure>>>(
-        &self,
-        body: &str,
-        estimate: u64,
-        retries: u32,
-        listener: Listener<'_>,
-        read: impl Fn(Result<reqwest::Response, Failure>) -> F,
-    ) -> Result<T> {
-        let mut tries = 0;
-        loop {
-            self.limits.admit(estimate, || listener(Heard::Throttled)).await;
-            let post = self.post(body).await?;
-            let failure = match read(self.send(post).await).await {
-                Ok(answer) => return Ok(answer),
-                Err(failure) => failure,
-            };
-            let (why, wait) = (self.described(&failure), failure.retry_after.unwrap_or_else(|| pause(tries)));
-            tries += 1;
-            let end = match failure.code {
-                MODEL_ERROR if wait > MAX_ASKED_WAIT => {
-                    format!(" It asks for a wait of {} s.", wait.as_secs())
-                }
-                MODEL_ERROR if tries <= retries => {
-                    listener(Heard::Retry { why: &why, wait });
-                    tokio::time::sleep(wait).await;
-                    continue;
-                }
-                MODEL_ERROR if tries > 1 => format!(" It was tried {tries} times."),
-                _ => String::new(),
-            };
-            return Err(Error::new(failure.code, why + &end));
-        }
-    }
-
-    fn described(&self, failure: &Failure) -> String {
-        // Providers quote the key that they refuse.
-        let what = Redactor::new(&self.definition.secrets).text(&failure.what);
-        format!("The model {} {}.", self.definition.name(), clip(what.trim_end_matches('.'), MAX_SHOWN))
-    }
-
-    async fn connect(&self) -> Result<(reqwest::Client, Url)> {
-        let definition = &self.definition;
-        let mut url = match &definition.base {
-            Some(base) => base.clone(),
-            None => Url::parse(&format!(
-                "https://bedrock-runtime.{}.amazonaws.com",
-                definition.account.region().await
-            ))
-            .map_err(|_| Error::option("The model's `region` is no name of a region."))?,
-        };
-        (self.locate)(definition, &mut url);
-        let builder = http::builder_for(&url).read_timeout(definition.timeout);
-        let built = tokio::task::spawn_blocking(|| builder.build()).await.map_err(Error::internal)?;
-        Ok((
-            built.map_err(|error| Error::new(MODEL_ERROR, format!("HTTPS cannot be set up: {error}.")))?,
-            url,
-        ))
-    }
-
-    async fn post(&self, body: &str) -> Result<reqwest::RequestBuilder> {
-        let (definition, (client, url)) =
-            (&self.definition, self.http.get_or_try_init(|| Box::pin(self.connect())).await?);
-        let mut post =
-            client.post(url.clone()).header(CONTENT_TYPE, "application/json").body(body.to_owned());
-        post = definition.facts.wire.authorised(post, definition.key.as_deref());
-        if definition.facts.provider == Provider::Bedrock && definition.key.is_none() {
-            let signature = definition.account.sign("bedrock", url.as_str(), body.as_bytes()).await?;
-            post = signature.into_iter().fold(post, |post, (name, value)| post.header(name, value));
-        }
-        Ok(post.headers(definition.headers.clone()))
-    }
-
-    async fn send(&self, post: reqwest::RequestBuilder) -> Result<reqwest::Response, Failure> {
-        let response =
-            post.send().await.map_err(|error| Failure::of_transport(error, self.definition.timeout))?;
-        if response.status().is_success() {
-            return Ok(response);
-        }
-        let (status, headers) = (response.status().as_u16(), response.headers().clone());
-        Err(Failure::of_status(status, &headers, &receive::start_of(response, MAX_ERROR_BODY).await))
     }
 
     async fn read(
         &self,
         response: reqwest::Response,
-        request: &Request<'_>,
+        outgoing: &Outgoing<'_>,
         listener: Listener<'_>,
     ) -> Result<Reply, Failure> {
-        let Definition { facts, timeout, .. } = &self.definition;
+        let wire = outgoing.dialect.wire(&self.definition);
         let mut draft = Draft::default();
-        let received = receive::events(response, *timeout, |event| {
+        let received = receive::events(response, self.definition.timeout, |event| {
             let known = draft.text.len();
             match event {
                 Event::End => draft.finish = draft.finish.or(Some(Finish::Done)),
-                Event::Part(part) if !part["error"].is_null() => return Err(Failure::in_stream(&part)),
-                Event::Part(part) => facts.wire.absorb(&mut draft, part)?,
+                Event::Part(part) if !part["error"].is_null() => return Err(wire.failure(&part)),
+                Event::Part(part) => wire.absorb(&mut draft, part)?,
             }
-            if draft.text.len() > known {
-                listener(Heard::Text(&draft.text[known..]));
+            if let Some(more) = draft.text.get(known..).filter(|more| !more.is_empty()) {
+                listener(Heard::Text(more));
             }
             Ok(())
         });
@@ -216,8 +254,11 @@ impl Model {
         {
             return Err(failure);
         }
-        let owner = facts.wire.keeps(&draft).then(|| self.definition.name());
-        draft.sealed(request, owner)
+        for call in &mut draft.calls {
+            call.name = outgoing.names.inward(&call.name);
+        }
+        let owner = wire.keeps(&draft).then(|| self.definition.name());
+        draft.sealed(&outgoing.request, owner)
     }
 }
 
@@ -235,10 +276,4 @@ fn flaw(reply: &Reply) -> Option<(Failure, &'static str)> {
         )),
         Finish::Done => Some((Failure::passing("sent an empty reply"), "Your reply was empty. Answer now.")),
     }
-}
-
-/// Doubling, and spread out so that goals which failed together do not return together.
-fn pause(tries: u32) -> Duration {
-    let spread = 0.75 + f64::from(getrandom::u32().unwrap_or_default() % 500) / 1000.0;
-    (FIRST_PAUSE * (1 << tries.min(10))).min(MAX_PAUSE).mul_f64(spread)
 }

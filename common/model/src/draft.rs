@@ -77,9 +77,9 @@ impl Draft {
             let said = tokens::of_text(&self.text) + tokens::of_text(&self.thinking);
             usage.output_tokens = said + calls.iter().map(tokens::of_call).sum::<u64>();
         }
-        let opaque = model
-            .filter(|_| !is_void)
-            .map(|model| Opaque { model, parts: self.parts.into_iter().map(|(_, part)| part).collect() });
+        let mut parts: Vec<_> = self.parts.into_iter().map(|(_, part)| part).collect();
+        parts.iter_mut().for_each(common::json::round_literals);
+        let opaque = model.filter(|_| !is_void).map(|model| Opaque { model, parts });
         Ok(Reply { text: self.text, thinking: self.thinking, calls, opaque, finish, usage })
     }
 }

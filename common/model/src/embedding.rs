@@ -8,11 +8,13 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use url::Url;
 
+use crate::Definition;
 use crate::failure::Failure;
+use crate::listing::{self, Purpose};
 use crate::provider::Provider;
 use crate::receive::{self, Event};
-use crate::wire::push_segments;
-use crate::{Definition, Model};
+use crate::transport::{Post, Transport};
+use crate::wire::{ollama_call, push_segments};
 
 /// Cohere's models take no more.
 const MAX_TEXTS: usize = 96;
@@ -26,7 +28,7 @@ pub enum Side {
 }
 
 pub struct EmbeddingModel {
-    model: Model,
+    transport: Transport,
     format: Format,
 }
 
@@ -68,13 +70,11 @@ impl EmbeddingModel {
             Provider::Bedrock => Format::Titan,
             _ => Format::OpenAi,
         };
-        let mut model = Model::new(definition, Arc::default());
-        model.locate = locate;
-        EmbeddingModel { model, format }
+        EmbeddingModel { transport: Transport::new(Arc::new(definition), Arc::default()), format }
     }
 
     pub fn name(&self) -> String {
-        self.model.definition.name()
+        self.transport.definition.name()
     }
 
     /// Whether a text gets the vector that it would get as a passage.
@@ -86,11 +86,18 @@ impl EmbeddingModel {
     pub async fn embed(&self, texts: &[String], side: Side) -> Result<Vec<Vec<f32>>> {
         let size = if self.format == Format::Titan { 1 } else { MAX_TEXTS };
         let requests: Vec<_> = texts.chunks(size).map(|texts| self.request(texts, side)).collect();
-        stream::iter(requests).buffered(REQUESTS_AT_ONCE).try_concat().await
+        match stream::iter(requests).buffered(REQUESTS_AT_ONCE).try_concat().await {
+            Ok(vectors) => Ok(vectors),
+            Err(failure) => Err(self
+                .transport
+                .error(&listing::add_offer(failure, &self.transport, Purpose::Embedding).await)),
+        }
     }
 
-    async fn request(&self, texts: &[String], side: Side) -> Result<Vec<Vec<f32>>> {
-        let Definition { model, params, retries, timeout, .. } = &self.model.definition;
+    async fn request(&self, texts: &[String], side: Side) -> Result<Vec<Vec<f32>>, Failure> {
+        let Definition { model, params, retries, timeout, .. } = &*self.transport.definition;
+        let mut url = self.transport.base().await?;
+        locate(&self.transport.definition, &mut url);
         let mut body = match self.format {
             Format::OpenAi | Format::Ollama => json!({"model": model, "input": texts}),
             Format::Titan => json!({"inputText": texts.concat()}),
@@ -110,17 +117,15 @@ impl EmbeddingModel {
             vectors(whole, texts.len())
         };
         let retries = if side == Side::Query { 0 } else { *retries };
-        self.model.persist(&body.to_string(), 0, retries, &|_| {}, read).await
+        let post = Post { url: &url, body: &body.to_string(), estimate: 0, retries };
+        self.transport.persist(post, &|_| {}, read).await
     }
 }
 
 fn locate(definition: &Definition, url: &mut Url) {
     let path = url.path().to_owned();
     match definition.facts.provider {
-        Provider::Ollama => {
-            url.set_path(path.trim_end_matches("/v1").trim_end_matches("/embed").trim_end_matches("/api"));
-            push_segments(url, ["api", "embed"]);
-        }
+        Provider::Ollama => *url = ollama_call(url.clone(), "embed"),
         Provider::Bedrock => {
             push_segments(url, ["model", &definition.model, "invoke"]);
             url.set_path(&url.path().replace(':', "%3A"));

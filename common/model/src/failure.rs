@@ -75,6 +75,19 @@ const STALE_REASONING_WORDS: &[&str] = &[
     "thought signature", // Gemini
     "thought_signature",
 ];
+const UNKNOWN_MODEL_WORDS: &[&str] = &[
+    "model_not_found",    // OpenAI
+    "deploymentnotfound", // Azure
+    "unknown model",
+    "invalid model",
+    "not a valid model", // OpenRouter
+    "no endpoints found for",
+    "model identifier is invalid", // Bedrock
+    "on-demand throughput",
+];
+/// Words that say so too, in a reason that speaks of a model.
+const GONE_WORDS: &[&str] =
+    &["not found", "not_found", "not exist", "no longer available", "decommissioned", "end of its life"];
 /// Words of an error that stands for a reply with a call that the server could not read.
 const MALFORMED_CALL_WORDS: &[&str] = &[
     "invalid sequence as part of tooluse", // Nova
@@ -102,13 +115,26 @@ pub struct Failure {
     pub what: String,
     pub retry_after: Option<Duration>,
     pub status: Option<u16>,
+    /// Whole sentences that follow, each after a space.
+    pub postscript: String,
     /// All that the provider said, in lower case and without quotes, to look for words in.
     said: String,
 }
 
 impl Failure {
     pub fn passing(what: impl Into<String>) -> Failure {
-        Failure { code: MODEL_ERROR, what: what.into(), retry_after: None, status: None, said: String::new() }
+        Failure {
+            code: MODEL_ERROR,
+            what: what.into(),
+            retry_after: None,
+            status: None,
+            postscript: String::new(),
+            said: String::new(),
+        }
+    }
+
+    pub fn before_sending(error: Error) -> Failure {
+        Failure::lasting(error.code, format!("cannot be asked. {}", error.message))
     }
 
     /// A refusal that came without a status.
@@ -142,11 +168,20 @@ impl Failure {
         let reason = one_line(&reason(json).unwrap_or_else(|| body.to_owned()));
         let what = format!("answered {status}: {}.{advice}", reason.trim_end_matches('.'));
         let retry_after = asked_wait(headers).or_else(|| retry_info(json));
-        Failure { code, what, retry_after, status: Some(status), said }
+        Failure { code, what, retry_after, status: Some(status), postscript: String::new(), said }
     }
 
     pub fn mentions(&self, words: &[&str]) -> bool {
         words.iter().any(|words| self.said.contains(words))
+    }
+
+    pub fn is_unknown_model(&self) -> bool {
+        self.mentions(UNKNOWN_MODEL_WORDS) || (self.mentions(&["model"]) && self.mentions(GONE_WORDS))
+    }
+
+    /// Whether the server has no such call.
+    pub fn is_unknown_address(&self) -> bool {
+        matches!(self.status, Some(404 | 405 | 501)) && !self.is_unknown_model()
     }
 
     pub fn is_malformed_call(&self) -> bool {

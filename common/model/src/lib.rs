@@ -1,18 +1,23 @@
 //! Language models of any provider, behind one request and one reply.
 
+mod address;
 mod adviser;
 mod catalog;
 mod client;
 mod definition;
+mod dialect;
 mod draft;
 mod embedding;
 mod failure;
 pub mod json;
 mod limits;
+mod listing;
 mod message;
+mod ollama_context;
 mod provider;
 mod receive;
 pub mod tokens;
+mod transport;
 mod wire;
 
 pub use adviser::Adviser;

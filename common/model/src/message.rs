@@ -132,7 +132,7 @@ impl AddAssign for Usage {
 }
 
 /// Whether `value` is or holds a number that no integer of 64 bits does.
-fn is_huge(value: &Value) -> bool {
+pub(crate) fn is_huge(value: &Value) -> bool {
     match value {
         Value::Number(number) => {
             number.is_f64() && number.as_f64().is_some_and(|number| number.abs() >= i64::MAX as f64)

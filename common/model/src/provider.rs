@@ -1,4 +1,4 @@
-//! What is known of each provider: its address, its key's variable, and a model to start with.
+//! What is known of each provider: its format, its address and its key's variable. Its models are in `catalog`.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -13,7 +13,6 @@ pub enum Provider {
     Gemini,
     OpenRouter,
     Bedrock,
-    GitHub,
     Ollama,
 }
 
@@ -26,12 +25,10 @@ pub struct Facts {
     pub url_variable: &'static str,
     pub api_version: &'static str,
     pub key_variables: &'static [&'static str],
-    /// Empty where none can be assumed.
-    pub model: &'static str,
 }
 
-/// In the order in which keys are looked for. GitHub's is last, since many have one for other ends.
-pub const ALL: [Facts; 7] = [
+/// In the order in which keys are looked for.
+pub const ALL: [Facts; 6] = [
     Facts {
         provider: Provider::Anthropic,
         name: "anthropic",
@@ -40,7 +37,6 @@ pub const ALL: [Facts; 7] = [
         url_variable: "ANTHROPIC_BASE_URL",
         api_version: "v1",
         key_variables: &["ANTHROPIC_API_KEY"],
-        model: "claude-sonnet-4-6",
     },
     Facts {
         provider: Provider::OpenAi,
@@ -50,7 +46,6 @@ pub const ALL: [Facts; 7] = [
         url_variable: "OPENAI_BASE_URL",
         api_version: "v1",
         key_variables: &["OPENAI_API_KEY"],
-        model: "gpt-5-mini",
     },
     Facts {
         provider: Provider::Gemini,
@@ -60,7 +55,6 @@ pub const ALL: [Facts; 7] = [
         url_variable: "GOOGLE_GEMINI_BASE_URL",
         api_version: "v1beta",
         key_variables: &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
-        model: "gemini-flash-latest",
     },
     Facts {
         provider: Provider::OpenRouter,
@@ -70,7 +64,6 @@ pub const ALL: [Facts; 7] = [
         url_variable: "",
         api_version: "v1",
         key_variables: &["OPENROUTER_API_KEY"],
-        model: "openrouter/auto",
     },
     Facts {
         provider: Provider::Bedrock,
@@ -80,17 +73,6 @@ pub const ALL: [Facts; 7] = [
         url_variable: "AWS_ENDPOINT_URL_BEDROCK_RUNTIME",
         api_version: "",
         key_variables: &["AWS_BEARER_TOKEN_BEDROCK"],
-        model: "amazon.nova-pro-v1:0",
-    },
-    Facts {
-        provider: Provider::GitHub,
-        name: "github",
-        wire: &wire::OpenAi,
-        url: "https://models.github.ai/inference",
-        url_variable: "",
-        api_version: "",
-        key_variables: &["GITHUB_TOKEN"],
-        model: "openai/gpt-5-mini",
     },
     Facts {
         provider: Provider::Ollama,
@@ -100,7 +82,6 @@ pub const ALL: [Facts; 7] = [
         url_variable: "",
         api_version: "",
         key_variables: &[],
-        model: "",
     },
 ];
 

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use sse_stream::SseStream;
 
 use crate::failure::Failure;
+use crate::message::is_huge;
 
 /// Each token of a stream comes in some hundred bytes of framing.
 const MAX_BYTES: usize = 128 << 20;
@@ -98,8 +99,13 @@ pub async fn events(
 }
 
 fn parsed(bytes: &[u8]) -> Result<Value, Failure> {
-    common::json::parse_leniently(&String::from_utf8_lossy(bytes))
-        .map_err(|_| Failure::passing("sent something that is not JSON"))
+    let text = String::from_utf8_lossy(bytes);
+    let value = match common::json::parse_leniently(&text) {
+        // Several providers send a call's arguments as JSON within the event. `ToolCall::parsed` must see their digits.
+        Ok(value) if is_huge(&value) => common::json::parse_keeping_digits(&text),
+        other => other,
+    };
+    value.map_err(|_| Failure::passing("sent something that is not JSON"))
 }
 
 /// The first of AWS's frames, if it is whole, as `{KIND: payload}`.
@@ -118,4 +124,35 @@ fn frame(held: &mut Vec<u8>) -> Result<Option<Value>, Failure> {
         Some(kind) => json!({kind: payload}),
         None => json!({"error": {"type": header(":exception-type"), "message": payload["message"]}}),
     }))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::draft::Draft;
+    use crate::wire::{Anthropic, Bedrock, Gemini, Ollama, OpenAi, Wire};
+    use crate::{Finish, Request};
+
+    #[test]
+    fn an_integer_that_would_be_rounded_is_refused_in_arguments_that_come_parsed() {
+        let events: [(&dyn Wire, &str); 5] = [
+            (&Anthropic, r#"{"content": [{"type": "tool_use", "name": "f", "input": ARGS}]}"#),
+            (
+                &Bedrock,
+                r#"{"output": {"message": {"content": [{"toolUse": {"name": "f", "input": ARGS}}]}}}"#,
+            ),
+            (&Gemini, r#"{"candidates": [{"content": {"parts": [{"functionCall": {"args": ARGS}}]}}]}"#),
+            (&Ollama, r#"{"message": {"tool_calls": [{"function": {"arguments": ARGS}}]}}"#),
+            (&OpenAi, r#"{"choices": [{"message": {"tool_calls": [{"function": {"arguments": ARGS}}]}}]}"#),
+        ];
+        for (wire, event) in events {
+            for (number, is_refused) in [("1180591620717411303425", true), ("2e30", false)] {
+                let event = event.replace("ARGS", &format!(r#"{{"n": {number}}}"#));
+                let mut draft = Draft { finish: Some(Finish::Done), ..Draft::default() };
+                wire.absorb(&mut draft, super::parsed(event.as_bytes()).unwrap()).unwrap();
+                let reply = draft.sealed(&Request::default(), Some(String::new())).unwrap();
+                assert_eq!(reply.calls[0].fault.is_some(), is_refused, "{event}");
+                assert!(!format!("{reply:?}").contains('~'), "a literal's marker is left in {reply:?}");
+            }
+        }
+    }
 }

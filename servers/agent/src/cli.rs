@@ -100,7 +100,7 @@ impl Program for GoalProgram {
         examples: &[
             "goal=\"Which tests fail, and why?\" useshell=true useutils=true",
             "goal=\"How do we roll back?\" usewiki=true wikiroot=docs usememory=true mcpproxy=true",
-            "goal=\"The time in Lisbon and Tokyo\" mcp=time format=json model=\"(type: ollama, model: gemma3)\"",
+            "goal=\"The time in Lisbon and Tokyo\" mcp=time format=json model=\"(type: ollama, model: qwen3)\"",
         ],
         trust: Trust::Privileged,
         sessions: false,

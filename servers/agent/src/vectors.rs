@@ -31,7 +31,7 @@ pub struct VectorStore {
 pub enum Source {
     Memory { model: EmbeddingModel, documents: Vec<PathBuf>, passages: OnceCell<Vec<(Hit, Vec<f32>)>> },
     Qdrant { model: EmbeddingModel, server: Peer, collection: String, vector: Option<String> },
-    Bedrock { account: Account, endpoint: Peer, id: String },
+    Bedrock { account: Box<Account>, endpoint: Peer, id: String },
 }
 
 #[derive(Deserialize, JsonSchema)]

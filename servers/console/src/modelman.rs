@@ -103,10 +103,8 @@ fn ask_for(facts: &Facts, is_compatible: bool) -> Result<String, Stop> {
             )?,
         );
     }
-    put(
-        "model",
-        typed("Model", "Its name at the provider", if is_compatible { "" } else { facts.model }, needed)?,
-    );
+    let usual = facts.provider.default_model().filter(|_| !is_compatible);
+    put("model", typed("Model", "Its name at the provider", usual.unwrap_or_default(), needed)?);
     if let Some(variable) = facts.key_variables.first() {
         let help = if is_compatible {
             "Leave it empty if the service needs none".to_owned()
@@ -163,7 +161,7 @@ impl Manager {
         let definition = loop {
             let definition = match pick("Provider", kinds.clone())? {
                 Some((facts, is_compatible)) => ask_for(facts, is_compatible)?,
-                None => secret("Definition", "Such as (type: openai, model: gpt-5-mini, key: '...')")?,
+                None => secret("Definition", "Such as (type: openai, key: '...')")?,
             };
             let Err(error) = try_out(&definition) else { break definition };
             note(Ink::Red.on(&error.message));

@@ -27,7 +27,7 @@ pub struct MemoryOptions {
     pub homedir: Option<UserPath>,
     /// With `false`, no tool writes and no file is touched.
     pub writeenabled: bool,
-    /// The model of `memory_dream` and `memory_review`, such as `(type: openai, model: gpt-5-mini)`. With none, they are left out.
+    /// The model of `memory_dream` and `memory_review`, such as `(type: openai, model: gpt-6.1-terra)`. With none, they are left out.
     #[schemars(extend("x-env" = "OAF_MODEL"))]
     pub model: Option<common::options::Secret>,
     /// The most requests to the model in one dream.

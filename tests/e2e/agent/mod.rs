@@ -3,6 +3,7 @@ mod context;
 mod cost;
 mod crashes;
 mod custom;
+mod definitions;
 mod guards;
 mod images;
 mod memory;

@@ -1,24 +1,24 @@
 //! Anthropic's Messages.
 
 use reqwest::RequestBuilder;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use url::Url;
 
 use super::{
-    Alternating, Wire, append, blocks, count, filled, items, limit_and_params, overlay, own_parts, portable,
+    Alternating, Outgoing, Wire, append, blocks, count, filled, items, limit_and_params, overlay, portable,
     push_segments, result_text, schema, text,
 };
 use crate::draft::{Draft, DraftCall};
 use crate::failure::{Failure, OVERFLOW};
-use crate::{Definition, Finish, Image, Request, ToolCall, ToolResult, Turn};
+use crate::{Finish, Image, ToolCall, ToolResult, Turn};
 
 pub struct Anthropic;
 
-/// The API has no default. Thinking counts towards it.
+/// For a model whose own limit is unknown, since the API has no default.
 const DEFAULT_REPLY_TOKENS: u64 = 8192;
 
 impl Wire for Anthropic {
-    fn locate(&self, _: &Definition, url: &mut Url) {
+    fn locate(&self, _: &Outgoing, url: &mut Url) {
         push_segments(url, ["messages"]);
     }
 
@@ -27,7 +27,8 @@ impl Wire for Anthropic {
             .fold(post.header("anthropic-version", "2023-06-01"), |post, key| post.header("x-api-key", key))
     }
 
-    fn body(&self, definition: &Definition, request: &Request) -> Value {
+    fn body(&self, outgoing: &Outgoing) -> Value {
+        let Outgoing { definition, request, names, .. } = outgoing;
         let (mut messages, mut system) = (Alternating::default(), Vec::new());
         match request.system {
             "" => {}
@@ -39,26 +40,29 @@ impl Wire for Anthropic {
                 Turn::User(said) => messages.push("user", [text_block(filled(said))]),
                 Turn::Shown(images) => messages.push("user", images.iter().map(image_block)),
                 Turn::Model(step) => {
-                    let is_call = |block: &Value| block["type"] == "tool_use";
-                    messages.push(
-                        "assistant",
-                        blocks(own_parts(definition, step), step, text_block, is_call, call_block),
-                    );
+                    let call_block = |call: &ToolCall| {
+                        let name = names.outward(&call.name);
+                        json!({"type": "tool_use", "id": portable(&call.id), "name": name, "input": call.arguments})
+                    };
+                    let kept = outgoing.kept_parts(step, is_call);
+                    messages.push("assistant", blocks(kept, step, text_block, is_call, call_block));
                     messages.push("user", step.calls.iter().map(result_block));
                 }
             }
         }
-        if definition.caches != Some(false) {
+        if outgoing.marks_cache(true) {
             let ends = messages.cache_ends().chain([&mut system]).filter_map(|blocks| blocks.last_mut());
             ends.for_each(|block| block["cache_control"] = json!({"type": "ephemeral"}));
         }
-        let (limit, params) = limit_and_params(definition, request);
-        let thinking = params.get("thinking").map_or(0, |thinking| count(&thinking["budget_tokens"]));
-        let tools = request.tools.iter().map(|tool| json!({"name": tool.name, "description": tool.description, "input_schema": schema::accepted(&tool.schema)}));
+        let (limit, mut params) = limit_and_params(definition, request);
+        drop_unmet_thinking(&mut params, outgoing, is_call);
+        let budget = params.get("thinking").map_or(0, |thinking| count(&thinking["budget_tokens"]));
+        let most = definition.family.reply_tokens.filter(|most| *most > budget);
+        let tools = request.tools.iter().map(|tool| json!({"name": names.outward(&tool.name), "description": tool.description, "input_schema": schema::accepted(&tool.schema)}));
         let has_tools = !request.tools.is_empty();
-        let mut body = json!({"model": definition.model, "stream": definition.streams});
+        let mut body = json!({"model": outgoing.model, "stream": definition.streams});
         let optional = [
-            ("max_tokens", limit.or(Some((DEFAULT_REPLY_TOKENS + thinking).into()))),
+            ("max_tokens", limit.or(Some(most.unwrap_or(DEFAULT_REPLY_TOKENS + budget).into()))),
             ("temperature", definition.temperature.map(Value::from)),
             ("system", (!system.is_empty()).then(|| system.into())),
             ("tools", has_tools.then(|| tools.collect())),
@@ -103,6 +107,23 @@ impl Wire for Anthropic {
     }
 }
 
+/// With a budget for thinking, the model's turn must start with its thoughts. A turn whose thoughts are gone, or that
+/// another model began, is finished without thinking.
+pub(super) fn drop_unmet_thinking(
+    params: &mut Map<String, Value>,
+    outgoing: &Outgoing,
+    is_call: fn(&Value) -> bool,
+) {
+    let has_budget = params.get("thinking").is_some_and(|thinking| thinking["type"] == "enabled");
+    let steps: Vec<_> = outgoing.request.steps().rev().take_while(|step| !step.calls.is_empty()).collect();
+    if has_budget
+        && !steps.is_empty()
+        && steps.iter().all(|step| outgoing.kept_parts(step, is_call).is_none())
+    {
+        params.shift_remove("thinking");
+    }
+}
+
 /// Bedrock has the same reasons, and some more.
 pub(super) fn stop(draft: &mut Draft, reason: &str) -> Result<(), Failure> {
     match reason {
@@ -134,7 +155,7 @@ fn start_block(draft: &mut Draft, index: u64, block: &Value) {
             index: Some(index),
             id: text(&block["id"]).to_owned(),
             name: text(&block["name"]).to_owned(),
-            arguments: input.map(Value::to_string).unwrap_or_default(),
+            arguments: input.map(common::json::to_text).unwrap_or_default(),
         });
     }
     *draft.part(index) = block.clone();
@@ -148,8 +169,8 @@ fn image_block(image: &Image) -> Value {
     json!({"type": "image", "source": {"type": "base64", "media_type": image.mime_type, "data": image.data}})
 }
 
-fn call_block(call: &ToolCall) -> Value {
-    json!({"type": "tool_use", "id": portable(&call.id), "name": portable(&call.name), "input": call.arguments})
+fn is_call(block: &Value) -> bool {
+    block["type"] == "tool_use"
 }
 
 fn result_block((call, result): &(ToolCall, ToolResult)) -> Value {

@@ -4,12 +4,13 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::{
-    Alternating, Wire, anthropic, append, blocks, count, filled, items, limit_and_params, member, overlay,
-    own_parts, portable, push_segments, result_text, schema, text,
+    AFTER_RESULTS, Alternating, Outgoing, Wire, anthropic, append, blocks, count, filled, items,
+    limit_and_params, member, overlay, portable, push_segments, result_text, schema, text,
 };
+use crate::catalog::{BEDROCK_MAX_REPLY_TOKENS, Quirk};
 use crate::draft::{Draft, DraftCall};
 use crate::failure::Failure;
-use crate::{Definition, Image, Request, ToolCall, ToolResult, Turn};
+use crate::{Image, ToolCall, ToolResult, Turn};
 
 pub struct Bedrock;
 
@@ -22,46 +23,64 @@ const OWN_PARAMS: [&str; 6] = [
     "serviceTier",
     "additionalModelRequestFields",
 ];
-/// Other models refuse a cache point.
-const CACHING: [&str; 4] = ["claude-sonnet-", "claude-opus-", "claude-haiku-", "claude-3-7-"];
 
 impl Wire for Bedrock {
-    fn locate(&self, definition: &Definition, url: &mut Url) {
-        push_segments(
-            url,
-            ["model", &definition.model, if definition.streams { "converse-stream" } else { "converse" }],
-        );
+    fn locate(&self, outgoing: &Outgoing, url: &mut Url) {
+        let call = if outgoing.definition.streams { "converse-stream" } else { "converse" };
+        push_segments(url, ["model", outgoing.model, call]);
         // As AWS's own clients send a model's version.
         url.set_path(&url.path().replace(':', "%3A"));
     }
 
-    fn body(&self, definition: &Definition, request: &Request) -> Value {
+    fn body(&self, outgoing: &Outgoing) -> Value {
+        let Outgoing { definition, request, names, .. } = outgoing;
         let (mut messages, mut system) = (Alternating::default(), Vec::new());
         match request.system {
             "" => {}
             said if definition.has_system => system.push(text_block(said)),
             said => messages.push("user", [text_block(said)]),
         }
+        let family = definition.family;
+        let push_user = |messages: &mut Alternating, blocks: Vec<Value>| {
+            let follows_results = messages.0.last().is_some_and(|(_, last)| has_results(last));
+            if follows_results && !blocks.is_empty() && !family.has(Quirk::TextBesideResults) {
+                messages.push("assistant", [text_block(AFTER_RESULTS)]);
+            }
+            messages.push("user", blocks);
+        };
+        let call_block = |call: &ToolCall| {
+            let name = names.outward(&call.name);
+            json!({"toolUse": {"toolUseId": portable(&call.id), "name": name, "input": call.arguments}})
+        };
         for turn in request.turns {
             match turn {
-                Turn::User(said) => messages.push("user", [text_block(filled(said))]),
-                Turn::Shown(images) => messages.push("user", images.iter().map(image_block)),
+                Turn::User(said) => push_user(&mut messages, vec![text_block(filled(said))]),
+                Turn::Shown(images) => push_user(&mut messages, images.iter().map(image_block).collect()),
                 Turn::Model(step) => {
-                    let is_call = |block: &Value| block["toolUse"].is_object();
-                    messages.push(
-                        "assistant",
-                        blocks(own_parts(definition, step), step, text_block, is_call, call_block),
-                    );
+                    let mut said =
+                        blocks(outgoing.kept_parts(step, is_call), step, text_block, is_call, call_block);
+                    if family.has(Quirk::NoTextBesideCalls) && !step.calls.is_empty() {
+                        said.retain(|block| block["text"].is_null());
+                    }
+                    messages.push("assistant", said);
                     messages.push("user", step.calls.iter().map(result_block));
                 }
             }
         }
-        if definition.caches.unwrap_or_else(|| CACHING.iter().any(|family| definition.model.contains(family)))
-        {
-            let ends = messages.cache_ends().chain([&mut system]).filter(|blocks| !blocks.is_empty());
-            ends.for_each(|blocks| blocks.push(json!({"cachePoint": {"type": "default"}})));
+        if outgoing.marks_cache(family.has(Quirk::CacheMarks)) {
+            for blocks in messages.cache_ends().chain([&mut system]) {
+                let is_refused = family.has(Quirk::NoMarkBesideResults) && has_results(blocks);
+                if !blocks.is_empty() && !is_refused {
+                    blocks.push(json!({"cachePoint": {"type": "default"}}));
+                }
+            }
         }
-        let (limit, params) = limit_and_params(definition, request);
+        let (limit, mut params) = limit_and_params(definition, request);
+        anthropic::drop_unmet_thinking(&mut params, outgoing, is_call);
+        if let Some(Value::Object(fields)) = params.get_mut("additionalModelRequestFields") {
+            anthropic::drop_unmet_thinking(fields, outgoing, is_call);
+        }
+        let limit = limit.or(family.reply_tokens.map(|most| most.min(BEDROCK_MAX_REPLY_TOKENS).into()));
         let (own, further): (Vec<_>, Vec<_>) =
             params.into_iter().partition(|(key, _)| OWN_PARAMS.contains(&key.as_str()));
         let mut inference = json!({});
@@ -74,7 +93,7 @@ impl Wire for Bedrock {
         );
         // It has no way to forbid calls, and needs the tools if the history has any.
         let tools = request.tools.iter().map(|tool| {
-            json!({"toolSpec": {"name": tool.name, "description": filled(&tool.description), "inputSchema": {"json": schema::accepted(&tool.schema)}}})
+            json!({"toolSpec": {"name": names.outward(&tool.name), "description": filled(&tool.description), "inputSchema": {"json": schema::accepted(&tool.schema)}}})
         });
         let mut body = json!({"inferenceConfig": inference});
         let optional = [
@@ -135,7 +154,7 @@ fn absorb_block(draft: &mut Draft, index: u64, block: &Value) {
     match &call["input"] {
         Value::Null => {}
         Value::String(piece) => draft.add_arguments(index, piece),
-        whole => draft.add_arguments(index, &whole.to_string()),
+        whole => draft.add_arguments(index, &common::json::to_text(whole)),
     }
     let thought = reasoning.get("reasoningText").unwrap_or(reasoning);
     draft.thinking += text(&thought["text"]);
@@ -157,8 +176,12 @@ fn image_block(image: &Image) -> Value {
     json!({"image": {"format": image.mime_type.trim_start_matches("image/"), "source": {"bytes": image.data}}})
 }
 
-fn call_block(call: &ToolCall) -> Value {
-    json!({"toolUse": {"toolUseId": portable(&call.id), "name": portable(&call.name), "input": call.arguments}})
+fn is_call(block: &Value) -> bool {
+    block["toolUse"].is_object()
+}
+
+fn has_results(blocks: &[Value]) -> bool {
+    blocks.iter().any(|block| block["toolResult"].is_object())
 }
 
 /// Only some models take `status`, and an error's text says what it is.

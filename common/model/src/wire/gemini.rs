@@ -5,12 +5,13 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::{
-    Alternating, Wire, append, count, filled, items, limit_and_params, overlay, own_parts, portable,
-    push_segments, result_text, schema, text,
+    Alternating, Outgoing, Wire, append, count, filled, items, limit_and_params, overlay, push_segments,
+    result_text, schema, text,
 };
+use crate::catalog::Quirk;
 use crate::draft::{Draft, DraftCall};
 use crate::failure::Failure;
-use crate::{Definition, Finish, Request, Step, Turn};
+use crate::{Finish, Image, Step, Turn};
 
 pub struct Gemini;
 
@@ -20,7 +21,8 @@ const OWN_PARAMS: [&str; 4] = ["generationConfig", "safetySettings", "toolConfig
 const UNSIGNED: &str = "skip_thought_signature_validator";
 
 impl Wire for Gemini {
-    fn locate(&self, definition: &Definition, url: &mut Url) {
+    fn locate(&self, outgoing: &Outgoing, url: &mut Url) {
+        let definition = outgoing.definition;
         let method = if definition.streams { "streamGenerateContent" } else { "generateContent" };
         push_segments(
             url,
@@ -35,17 +37,16 @@ impl Wire for Gemini {
         key.into_iter().fold(post, |post, key| post.header("x-goog-api-key", key))
     }
 
-    fn body(&self, definition: &Definition, request: &Request) -> Value {
+    fn body(&self, outgoing: &Outgoing) -> Value {
+        let Outgoing { definition, request, names, .. } = outgoing;
         let system = Some(json!({"text": request.system})).filter(|_| !request.system.is_empty());
         let mut contents = Alternating::default();
         contents.push("user", system.clone().filter(|_| !definition.has_system));
         for turn in request.turns {
             match turn {
                 Turn::User(said) => contents.push("user", [json!({"text": filled(said)})]),
-                Turn::Shown(images) => {
-                    contents.push("user", images.iter().map(|image| json!({"inlineData": image})))
-                }
-                Turn::Model(step) => push_step(&mut contents, step, own_parts(definition, step)),
+                Turn::Shown(images) => contents.push("user", images.iter().map(image_part)),
+                Turn::Model(step) => push_step(&mut contents, outgoing, step),
             }
         }
         let (limit, params) = limit_and_params(definition, request);
@@ -59,7 +60,7 @@ impl Wire for Gemini {
         overlay(&mut generation, usual.into_iter().chain(tuning));
         // `parameters` would take only a subset of JSON Schema.
         let tools = request.tools.iter().map(|tool| {
-            json!({"name": tool.name, "description": tool.description, "parametersJsonSchema": schema::accepted(&tool.schema)})
+            json!({"name": names.outward(&tool.name), "description": tool.description, "parametersJsonSchema": schema::accepted(&tool.schema)})
         });
         let has_tools = !request.tools.is_empty();
         let mut body = json!({"generationConfig": generation});
@@ -117,7 +118,12 @@ fn absorb_part(draft: &mut Draft, part: &Value) {
     *if part["thought"] == true { &mut draft.thinking } else { &mut draft.text } += text(&part["text"]);
     if let Some(call) = part.get("functionCall") {
         let (id, name) = (text(&call["id"]).to_owned(), text(&call["name"]).to_owned());
-        draft.calls.push(DraftCall { index: None, id, name, arguments: call["args"].to_string() });
+        draft.calls.push(DraftCall {
+            index: None,
+            id,
+            name,
+            arguments: common::json::to_text(&call["args"]),
+        });
     }
     // A signed part must be neither merged nor split.
     let is_plain =
@@ -129,11 +135,14 @@ fn absorb_part(draft: &mut Draft, part: &Value) {
     }
 }
 
-fn push_step(contents: &mut Alternating, step: &Step, kept: Option<&[Value]>) {
+fn push_step(contents: &mut Alternating, outgoing: &Outgoing, step: &Step) {
+    let kept = outgoing.kept_parts(step, |part| part.get("functionCall").is_some());
+    let images_stand_beside = outgoing.definition.family.has(Quirk::ImagesBesideResults);
+
     let parts = kept.map(<[_]>::to_vec).unwrap_or_else(|| {
         let said = (!step.text.trim().is_empty() || step.calls.is_empty()).then(|| json!({"text": filled(&step.text)}));
         let calls = step.calls.iter().map(|(call, _)| {
-            json!({"functionCall": {"name": portable(&call.name), "args": call.arguments}, "thoughtSignature": UNSIGNED})
+            json!({"functionCall": {"name": outgoing.names.outward(&call.name), "args": call.arguments}, "thoughtSignature": UNSIGNED})
         });
         said.into_iter().chain(calls).collect()
     });
@@ -142,11 +151,17 @@ fn push_step(contents: &mut Alternating, step: &Step, kept: Option<&[Value]>) {
         let key = if result.is_error { "error" } else { "output" };
         let mut response = json!({"name": call["name"], "response": {key: result_text(result)}});
         overlay(&mut response, [("id".to_owned(), call["id"].clone())]);
+        if !images_stand_beside && !result.images.is_empty() {
+            response["parts"] = result.images.iter().map(image_part).collect();
+        }
         json!({"functionResponse": response})
     });
-    let images =
-        step.calls.iter().flat_map(|(_, result)| &result.images).map(|image| json!({"inlineData": image}));
-    let answers: Vec<_> = responses.chain(images).collect();
+    let images = step.calls.iter().flat_map(|(_, result)| &result.images).filter(|_| images_stand_beside);
+    let answers: Vec<_> = responses.chain(images.map(image_part)).collect();
     contents.push("model", parts);
     contents.push("user", answers);
+}
+
+fn image_part(image: &Image) -> Value {
+    json!({"inlineData": image})
 }

@@ -4,9 +4,15 @@
 mod anthropic;
 mod bedrock;
 mod gemini;
+mod names;
 mod ollama;
 mod openai;
+mod responses;
 mod schema;
+#[cfg(test)]
+mod tests;
+
+use std::borrow::Cow;
 
 use reqwest::RequestBuilder;
 use serde_json::{Map, Value, json};
@@ -15,24 +21,103 @@ use url::Url;
 pub use self::anthropic::Anthropic;
 pub use self::bedrock::Bedrock;
 pub use self::gemini::Gemini;
-pub use self::ollama::Ollama;
+use self::names::ToolNames;
+pub use self::ollama::{Ollama, ollama_call};
 pub use self::openai::OpenAi;
+pub use self::responses::{Responses, chat_only};
+use crate::dialect::Dialect;
 use crate::draft::Draft;
 use crate::failure::Failure;
-use crate::{Definition, Request, Step, ToolCall, ToolResult};
+use crate::{Definition, Request, Step, ToolCall, ToolResult, Turn};
+
+/// Stands for the model between tool results and the user, where a format needs their turns kept apart.
+const AFTER_RESULTS: &str = "I have the results.";
+/// Stands for the user where the model would have two turns in a row, the first or the last.
+const GO_ON: &str = "Go on.";
+
+/// All that a wire makes a request from.
+pub struct Outgoing<'a> {
+    pub definition: &'a Definition,
+    pub request: Request<'a>,
+    /// The model as the provider names it.
+    pub model: &'a str,
+    pub dialect: Dialect,
+    pub names: ToolNames,
+    /// Ollama's `num_ctx`.
+    pub context_size: Option<u64>,
+}
+
+impl<'a> Outgoing<'a> {
+    pub fn new(definition: &'a Definition, request: Request<'a>, model: &'a str, dialect: Dialect) -> Self {
+        let names = ToolNames::new(definition, request.tools);
+        Outgoing { definition, request, model, dialect, names, context_size: None }
+    }
+
+    /// What this model sent with a step, beyond its text and calls.
+    fn opaque_parts<'s>(&self, step: &'s Step) -> Option<&'s [Value]> {
+        let opaque = step.opaque.as_ref().filter(|opaque| opaque.model == self.definition.name())?;
+        Some(&opaque.parts)
+    }
+
+    /// The parts of a step in a format whose parts include the calls. They are void once the step has other calls,
+    /// as when its calls have been rewritten as text.
+    fn kept_parts<'s>(&self, step: &'s Step, is_call: impl Fn(&Value) -> bool) -> Option<&'s [Value]> {
+        let parts = self.opaque_parts(step).filter(|parts| !parts.is_empty())?;
+        (parts.iter().filter(|part| is_call(part)).count() == step.calls.len()).then_some(parts)
+    }
+
+    /// Whether to mark the ends of the prompt for the provider's cache.
+    fn marks_cache(&self, by_default: bool) -> bool {
+        self.definition.caches.unwrap_or(by_default && self.dialect.takes_cache_marks)
+    }
+}
+
+/// `turns`, so that the user has the first word, and the next one after each step without calls.
+pub fn in_turn(turns: &[Turn]) -> Cow<'_, [Turn]> {
+    let is_users = |turn: &Turn| match turn {
+        Turn::User(_) => true,
+        Turn::Shown(images) => !images.is_empty(),
+        Turn::Model(_) => false,
+    };
+    let mut gaps = Vec::new();
+    let mut is_user_due = true;
+    for (at, turn) in turns.iter().enumerate() {
+        if let Turn::Model(step) = turn {
+            if is_user_due {
+                gaps.push(at);
+            }
+            is_user_due = step.calls.is_empty();
+        } else if is_users(turn) {
+            is_user_due = false;
+        }
+    }
+    if is_user_due {
+        gaps.push(turns.len());
+    }
+    let mut turns = Cow::Borrowed(turns);
+    for at in gaps.into_iter().rev() {
+        turns.to_mut().insert(at, Turn::User(GO_ON.to_owned()));
+    }
+    turns
+}
 
 pub trait Wire: Sync {
     /// Turns the provider's address into that of the call.
-    fn locate(&self, definition: &Definition, url: &mut Url);
+    fn locate(&self, outgoing: &Outgoing, url: &mut Url);
 
     fn authorised(&self, post: RequestBuilder, key: Option<&str>) -> RequestBuilder {
         key.into_iter().fold(post, RequestBuilder::bearer_auth)
     }
 
-    fn body(&self, definition: &Definition, request: &Request) -> Value;
+    fn body(&self, outgoing: &Outgoing) -> Value;
 
     /// Takes a part of a stream, or a whole reply.
     fn absorb(&self, draft: &mut Draft, event: Value) -> Result<(), Failure>;
+
+    /// An event with an `error`, in place of a reply's next part.
+    fn failure(&self, event: &Value) -> Failure {
+        Failure::in_stream(event)
+    }
 
     /// Whether the draft's parts hold more than its text and calls say.
     fn keeps(&self, draft: &Draft) -> bool;
@@ -44,7 +129,7 @@ pub(crate) fn push_segments<'a>(url: &mut Url, segments: impl IntoIterator<Item 
     }
 }
 
-fn text(value: &Value) -> &str {
+pub(crate) fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
@@ -52,7 +137,7 @@ fn count(value: &Value) -> u64 {
     value.as_u64().unwrap_or_default().min(u32::MAX.into())
 }
 
-fn items(value: &Value) -> &[Value] {
+pub(crate) fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
@@ -83,18 +168,24 @@ fn overlay(body: &mut Value, over: impl IntoIterator<Item = (String, Value)>) {
 }
 
 /// The limit on a reply, under whichever name it was given, and the other `params`.
-fn limit_and_params(definition: &Definition, request: &Request) -> (Option<Value>, Map<String, Value>) {
+pub(crate) fn limit_and_params(
+    definition: &Definition,
+    request: &Request,
+) -> (Option<Value>, Map<String, Value>) {
     let mut params = definition.params.clone();
-    let names = ["max_tokens", "max_completion_tokens", "maxTokens", "maxOutputTokens", "num_predict"];
+    let names = [
+        "max_tokens",
+        "max_completion_tokens",
+        "maxTokens",
+        "max_output_tokens",
+        "maxOutputTokens",
+        "num_predict",
+    ];
     let given = names.map(|name| params.shift_remove(name)).into_iter().flatten().next();
     (request.max_tokens.map(Value::from).or(given), params)
 }
 
-fn own_parts<'s>(definition: &Definition, step: &'s Step) -> Option<&'s [Value]> {
-    step.opaque.as_ref().filter(|opaque| opaque.model == definition.name()).map(|opaque| &opaque.parts[..])
-}
-
-/// Providers refuse a history with a name or an id that they would not have made.
+/// Providers refuse a history with an id that they would not have made.
 fn portable(name: &str) -> String {
     let safe = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
     if name.is_empty() { "_".to_owned() } else { name.chars().take(64).map(safe).collect() }
@@ -115,7 +206,7 @@ fn blocks(
     step: &Step,
     text_block: fn(&str) -> Value,
     is_call: fn(&Value) -> bool,
-    call_block: fn(&ToolCall) -> Value,
+    call_block: impl Fn(&ToolCall) -> Value,
 ) -> Vec<Value> {
     let mut calls = step.calls.iter().map(|(call, _)| call_block(call));
     let said =
@@ -150,51 +241,5 @@ impl Alternating {
             [("role", Value::from(role)), (key, blocks.into())].into_iter().collect()
         };
         self.0.into_iter().map(message).collect()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn no_shape_of_a_reply_panics() {
-        let keys = "choices delta message tool_calls content function index type content_block candidates parts \
-            functionCall output contentBlockStart contentBlockDelta start toolUse reasoningContent reasoning_details \
-            usage thinking signature text input extra_content";
-        let keys: Vec<_> = keys.split_whitespace().collect();
-        let kinds = [
-            "content_block_start",
-            "content_block_delta",
-            "message",
-            "tool_use",
-            "thinking",
-            "thinking_delta",
-        ];
-        fn value(next: &mut impl FnMut() -> usize, keys: &[&str], kinds: &[&str], depth: u32) -> Value {
-            match next() % if depth == 0 { 3 } else { 8 } {
-                0 => kinds[next() % kinds.len()].into(),
-                1 => [json!(0), json!(u64::MAX), json!(-1)][next() % 3].clone(),
-                2 => Value::Null,
-                3 | 4 => (0..2).map(|_| value(next, keys, kinds, depth - 1)).collect(),
-                _ => {
-                    (0..7).map(|_| (keys[next() % keys.len()], value(next, keys, kinds, depth - 1))).collect()
-                }
-            }
-        }
-        let mut state = 1_u64;
-        let mut next = || {
-            state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-            (state >> 33) as usize
-        };
-        let mut said = 0;
-        for facts in &crate::provider::ALL {
-            let mut draft = Draft::default();
-            for _ in 0..1500 {
-                let _ = facts.wire.absorb(&mut draft, value(&mut next, &keys, &kinds, 4));
-            }
-            said += draft.parts.len() + draft.calls.len();
-        }
-        assert!(said > 0);
     }
 }

@@ -1,71 +1,66 @@
-//! OpenAI's Chat Completions, which OpenRouter, GitHub Models and most other servers speak too.
+//! OpenAI's Chat Completions, which OpenRouter and most other servers speak too.
 
-use crate::Image;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
 use serde_json::{Value, json};
 use url::Url;
 
 use super::{
-    Wire, append, count, items, limit_and_params, member, overlay, own_parts, portable, push_segments,
-    result_text, schema, text,
+    AFTER_RESULTS, Outgoing, Wire, append, count, filled, items, limit_and_params, member, overlay,
+    push_segments, result_text, schema, text,
 };
+use crate::address::{self, Address};
+use crate::catalog::Quirk;
 use crate::draft::{Draft, DraftCall};
 use crate::failure::Failure;
 use crate::provider::Provider;
-use crate::{Definition, Finish, Request, Step, ToolSpec, Turn};
+use crate::{Definition, Finish, Image, Step, ToolCall, ToolSpec, Turn};
 
 pub struct OpenAi;
 
-/// These refuse `max_tokens` for their newer models, and most others know nothing else.
-const NEWER_LIMIT_HOSTS: [&str; 3] = ["api.openai.com", "models.github.ai", ".azure.com"];
+pub(super) const THESE_IMAGES: &str = "These images:";
 /// The one kept part: `{message: extra fields, calls: {position: extra fields}}`.
 const EXTRAS: u64 = 0;
+const SHORT_ID_LENGTH: usize = 9;
 
 impl Wire for OpenAi {
-    fn locate(&self, _: &Definition, url: &mut Url) {
+    fn locate(&self, _: &Outgoing, url: &mut Url) {
         push_segments(url, ["chat", "completions"]);
     }
 
-    fn body(&self, definition: &Definition, request: &Request) -> Value {
+    fn body(&self, outgoing: &Outgoing) -> Value {
+        let Outgoing { definition, request, .. } = outgoing;
         let mut messages = Vec::new();
-        match request.system {
-            "" => {}
-            system if !definition.has_system => push_user(&mut messages, system),
-            // Claude caches only up to a mark.
-            system
-                if definition.caches.unwrap_or(
-                    definition.facts.provider == Provider::OpenRouter && definition.model.contains("claude"),
-                ) =>
-            {
-                let marked = json!({"type": "text", "text": system, "cache_control": {"type": "ephemeral"}});
-                messages.push(json!({"role": "system", "content": [marked]}));
-            }
-            system => messages.push(json!({"role": "system", "content": system})),
+        if !request.system.is_empty() {
+            messages.push(json!({"role": system_role(definition), "content": request.system}));
         }
         for turn in request.turns {
             match turn {
-                Turn::User(said) => push_user(&mut messages, said),
-                Turn::Shown(images) => {
-                    let said = messages.pop_if(|last| last["role"] == "user" && last["content"].is_string());
-                    let text = said.as_ref().and_then(|said| said["content"].as_str());
-                    push_images(&mut messages, text.unwrap_or("These images:"), images.iter());
-                }
-                Turn::Model(step) => {
-                    push_step(&mut messages, step, own_parts(definition, step).and_then(<[_]>::first))
-                }
+                Turn::User(said) => push_user(&mut messages, filled(said)),
+                Turn::Shown(images) => push_images(&mut messages, THESE_IMAGES, images.iter()),
+                Turn::Model(step) => push_step(&mut messages, outgoing, step),
             }
         }
-        let mut body = json!({"model": definition.model, "stream": definition.streams});
+        fill_reasoning(&mut messages, definition);
+        let is_routed_claude =
+            definition.facts.provider == Provider::OpenRouter && definition.model.contains("claude");
+        if outgoing.marks_cache(is_routed_claude) {
+            mark_cache(&mut messages);
+        }
+        let mut body = json!({"model": outgoing.model, "stream": definition.streams});
         body["messages"] = messages.into();
         let (limit, params) = limit_and_params(definition, request);
-        let host = definition.base.as_ref().and_then(Url::host_str).unwrap_or_default();
+        // OpenAI and Azure refuse `max_tokens` for their newer models, and most others know nothing else.
         let is_newer = definition.params.contains_key("max_completion_tokens")
-            || NEWER_LIMIT_HOSTS.iter().any(|own| host.ends_with(own));
+            || definition.address.as_ref().is_some_and(|address| {
+                address.is_openais_or_azures() || address::is_at(&address.base, "azure.com")
+            });
         let has_tools = !request.tools.is_empty();
         let optional = [
             ("stream_options", definition.streams.then(|| json!({"include_usage": true}))),
             ("temperature", definition.temperature.map(Value::from)),
             (if is_newer { "max_completion_tokens" } else { "max_tokens" }, limit),
-            ("tools", has_tools.then(|| request.tools.iter().map(function).collect())),
+            ("tools", has_tools.then(|| request.tools.iter().map(|tool| function(outgoing, tool)).collect())),
             ("tool_choice", (has_tools && request.forbids_calls).then(|| "none".into())),
         ];
         overlay(
@@ -107,32 +102,98 @@ impl Wire for OpenAi {
     }
 }
 
-pub(super) fn function(tool: &ToolSpec) -> Value {
-    let function = json!({"name": tool.name, "description": tool.description, "parameters": schema::accepted(&tool.schema)});
-    json!({"type": "function", "function": function})
-}
-
-/// Many chat templates refuse two in a row.
-pub(super) fn push_user(messages: &mut Vec<Value>, said: &str) {
-    match messages.last_mut().filter(|last| last["role"] == "user" && last["content"].is_string()) {
-        Some(last) => append(last, "content", &format!("\n\n{said}")),
-        None => messages.push(json!({"role": "user", "content": said})),
+/// With `noSystem`, the prompt is the developer's where that role exists, and elsewhere the user's.
+pub(super) fn system_role(definition: &Definition) -> &'static str {
+    if definition.has_system {
+        "system"
+    } else if definition.address.as_ref().is_some_and(Address::is_openais_or_azures) {
+        "developer"
+    } else {
+        "user"
     }
 }
 
-fn push_step(messages: &mut Vec<Value>, step: &Step, extras: Option<&Value>) {
-    let extras = extras.unwrap_or(&Value::Null);
-    let with = |mut own: Value, extra: &Value| {
-        overlay(&mut own, extra.as_object().cloned().unwrap_or_default());
-        own
+pub(super) fn function(outgoing: &Outgoing, tool: &ToolSpec) -> Value {
+    let name = outgoing.names.outward(&tool.name);
+    let function =
+        json!({"name": name, "description": tool.description, "parameters": schema::accepted(&tool.schema)});
+    json!({"type": "function", "function": function})
+}
+
+pub(super) fn data_url(image: &Image) -> String {
+    format!("data:{};base64,{}", image.mime_type, image.data)
+}
+
+fn text_part(text: &str) -> Value {
+    json!({"type": "text", "text": text})
+}
+
+/// Many chat templates refuse two of the user's messages in a row, and Mistral's one straight after a tool's.
+pub(super) fn push_user(messages: &mut Vec<Value>, said: &str) {
+    match messages.last_mut() {
+        Some(last) if last["role"] == "user" => {
+            match last["content"].as_array_mut() {
+                Some(parts) => parts.push(text_part(said)),
+                None => append(last, "content", &format!("\n\n{said}")),
+            }
+            return;
+        }
+        Some(last) if last["role"] == "tool" => {
+            messages.push(json!({"role": "assistant", "content": AFTER_RESULTS}));
+        }
+        _ => {}
+    }
+    messages.push(json!({"role": "user", "content": said}));
+}
+
+/// A message's content, which becomes a list of parts if it is a text.
+fn parts_of(message: &mut Value) -> Option<&mut Vec<Value>> {
+    if let Some(said) = message["content"].as_str() {
+        message["content"] = json!([text_part(said)]);
+    }
+    message["content"].as_array_mut()
+}
+
+/// The images join the user's last message, or else make one with `caption`.
+fn push_images<'i>(messages: &mut Vec<Value>, caption: &str, images: impl Iterator<Item = &'i Image>) {
+    let images: Vec<_> =
+        images.map(|image| json!({"type": "image_url", "image_url": {"url": data_url(image)}})).collect();
+    if images.is_empty() {
+        return;
+    }
+    if messages.last().is_none_or(|last| last["role"] != "user") {
+        push_user(messages, caption);
+    }
+    if let Some(parts) = messages.last_mut().and_then(parts_of) {
+        parts.extend(images);
+    }
+}
+
+fn call_id(definition: &Definition, call: &ToolCall) -> String {
+    let is_short =
+        call.id.len() == SHORT_ID_LENGTH && call.id.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    if is_short || !definition.family.has(Quirk::ShortCallIds) {
+        return call.id.clone();
+    }
+    let mut hasher = DefaultHasher::new();
+    call.id.hash(&mut hasher);
+    format!("{:016x}", hasher.finish())[..SHORT_ID_LENGTH].to_owned()
+}
+
+fn push_step(messages: &mut Vec<Value>, outgoing: &Outgoing, step: &Step) {
+    let extras = outgoing.opaque_parts(step).and_then(<[_]>::first).unwrap_or(&Value::Null);
+    let with = |mut value: Value, extra: &Value| {
+        overlay(&mut value, extra.as_object().cloned().unwrap_or_default());
+        value
     };
-    let mut message = with(json!({"role": "assistant", "content": step.text}), &extras["message"]);
+    let id = |call| call_id(outgoing.definition, call);
+    let mut message = with(json!({"role": "assistant", "content": filled(&step.text)}), &extras["message"]);
     if !step.calls.is_empty() {
         let calls = step.calls.iter().enumerate().map(|(at, (call, _))| {
-            let function =
-                json!({"name": portable(&call.name), "arguments": json!(call.arguments).to_string()});
+            let name = outgoing.names.outward(&call.name);
+            let function = json!({"name": name, "arguments": json!(call.arguments).to_string()});
             with(
-                json!({"id": call.id, "type": "function", "function": function}),
+                json!({"id": id(call), "type": "function", "function": function}),
                 &extras["calls"][at.to_string()],
             )
         });
@@ -140,24 +201,39 @@ fn push_step(messages: &mut Vec<Value>, step: &Step, extras: Option<&Value>) {
         message["content"] = Some(step.text.as_str()).filter(|text| !text.is_empty()).into();
     }
     messages.push(message);
-    messages.extend(step.calls.iter().map(
-        |(call, result)| json!({"role": "tool", "tool_call_id": call.id, "content": result_text(result)}),
-    ));
+    for (call, result) in &step.calls {
+        messages.push(json!({"role": "tool", "tool_call_id": id(call), "content": result_text(result)}));
+    }
     // A tool's message can hold only text.
-    push_images(
-        messages,
-        "The images of those results:",
-        step.calls.iter().flat_map(|(_, result)| &result.images),
-    );
+    let images = step.calls.iter().flat_map(|(_, result)| &result.images);
+    push_images(messages, "The images of those results:", images);
 }
 
-fn push_images<'i>(messages: &mut Vec<Value>, text: &str, images: impl Iterator<Item = &'i Image>) {
-    let images = images.map(|image| {
-        json!({"type": "image_url", "image_url": {"url": format!("data:{};base64,{}", image.mime_type, image.data)}})
-    });
-    let parts: Vec<_> = [json!({"type": "text", "text": text})].into_iter().chain(images).collect();
-    if parts.len() > 1 {
-        messages.push(json!({"role": "user", "content": parts}));
+/// A server that sends `reasoning_content` may want it in each of the model's messages, even in one that had none.
+fn fill_reasoning(messages: &mut [Value], definition: &Definition) {
+    let family = definition.family;
+    if !family.has(Quirk::ReasoningContent)
+        && messages.iter().all(|message| message["reasoning_content"].is_null())
+    {
+        return;
+    }
+    for message in messages.iter_mut().filter(|message| message["role"] == "assistant") {
+        if text(&message["reasoning_content"]).is_empty() {
+            message["reasoning_content"] = if family.has(Quirk::NoEmptyReasoning) { " " } else { "" }.into();
+        }
+    }
+}
+
+/// Claude caches only up to a mark. One follows the system prompt, one this request, and one the request before.
+fn mark_cache(messages: &mut [Value]) {
+    let system = messages.first().filter(|first| first["role"] == "system").map(|_| 0);
+    let last_step = messages.iter().rposition(|message| message["role"] == "assistant");
+    let ends = [Some(messages.len()), last_step].map(|end| end?.checked_sub(1));
+    for at in ends.into_iter().chain([system]).flatten() {
+        let parts = parts_of(&mut messages[at]).into_iter().flatten();
+        if let Some(part) = parts.rev().find(|part| part["type"] == "text") {
+            part["cache_control"] = json!({"type": "ephemeral"});
+        }
     }
 }
 
@@ -166,7 +242,7 @@ fn keep_reasoning(draft: &mut Draft, delta: &Value) {
     fn kept(draft: &mut Draft) -> &mut Value {
         member(draft.part(EXTRAS), "message")
     }
-    if let Some(piece) = delta["reasoning_content"].as_str().filter(|piece| !piece.is_empty()) {
+    if let Some(piece) = delta["reasoning_content"].as_str() {
         append(kept(draft), "reasoning_content", piece);
     }
     if !delta["extra_content"].is_null() {
@@ -219,7 +295,7 @@ fn absorb_call(draft: &mut Draft, piece: &Value, is_whole: bool) {
     match &piece["function"]["arguments"] {
         Value::Null => {}
         Value::String(more) => call.arguments += more,
-        whole => call.arguments += &whole.to_string(),
+        whole => call.arguments += &common::json::to_text(whole),
     }
     let is_extra = |(key, value): &(&String, &Value)| {
         !value.is_null() && !["index", "id", "type", "function"].contains(&key.as_str())

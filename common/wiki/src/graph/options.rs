@@ -151,7 +151,7 @@ pub struct BuildOptions {
     /// Have `graph_build` ask `model` for each page's concepts, unless a call says otherwise.
     #[serde(default)]
     pub(crate) wikigraphsemantic: bool,
-    /// The model for that, and for distilling, merging and dreams, such as `(type: openai, model: gpt-5-mini)`.
+    /// The model for that, and for distilling, merging and dreams, such as `(type: openai, model: gpt-6.1-terra)`.
     #[schemars(extend("x-env" = "OAF_MODEL"))]
     model: Option<Secret>,
     /// When a graph that has been saved is saved again after a change.

@@ -222,7 +222,10 @@ impl Store {
                 let usual = format!("https://bedrock-agent-runtime.{region}.amazonaws.com");
                 let account: Value = json!({"region": region, "profile": self.profile});
                 Source::Bedrock {
-                    account: Account::new(serde_json::from_value(account).map_err(Error::internal)?, table)?,
+                    account: Box::new(Account::new(
+                        serde_json::from_value(account).map_err(Error::internal)?,
+                        table,
+                    )?),
                     endpoint: document.peer(url_key, self.url.as_ref().unwrap_or(&usual))?,
                     id: plain("knowledge_base_id", &self.knowledge_base_id, "-_")?,
                 }

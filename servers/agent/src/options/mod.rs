@@ -102,7 +102,7 @@ impl AgentOptions {
 
 #[derive(Deserialize, JsonSchema)]
 pub struct ModelOptions {
-    /// The model, such as `(type: openai, model: gpt-5-mini, key: '...')`, or the name of one that `modelman` keeps. By
+    /// The model, such as `(type: openai, model: gpt-6.1-terra, key: '...')`, or the name of one that `modelman` keeps. By
     /// default the one chosen there, or else that of the first usual key variable that is set.
     #[schemars(extend("x-env" = "OAF_MODEL"))]
     pub model: Option<Secret>,
