@@ -1,4 +1,4 @@
-"""The official SDK against `mini-a agent`, over both bindings.
+"""The official SDK against `mini-a agent`, over both bindings of 1.0 and over 0.3.
 
 a2a_client.py URL TOKEN
 """
@@ -11,6 +11,8 @@ import uuid
 import httpx
 from a2a import types
 from a2a.client import ClientConfig, create_client
+from a2a.compat.v0_3 import conversions
+from a2a.compat.v0_3 import types as older
 from a2a.utils import errors
 
 STATE = types.TaskState
@@ -32,12 +34,12 @@ async def refused(error, call):
     raise AssertionError(f"no {error.__name__}")
 
 
-async def check(http, binding):
+async def check(http, binding, older_card=None):
     async def connect(**settings):
         config = ClientConfig(
             httpx_client=http, supported_protocol_bindings=[binding], **settings
         )
-        return await create_client(sys.argv[1], config)
+        return await create_client(older_card or sys.argv[1], config)
 
     blocking, streaming = await connect(streaming=False), await connect(streaming=True)
     request = sending({"echo": {"message": "hi"}}, "It said hi.")
@@ -46,8 +48,10 @@ async def check(http, binding):
     assert reply.task.artifacts[0].parts[0].text == "It said hi."
     kept = await blocking.get_task(types.GetTaskRequest(id=reply.task.id))
     assert kept.artifacts == reply.task.artifacts
-    wanted = types.ListTasksRequest(context_id=kept.context_id, page_size=5)
-    assert [task.id for task in (await blocking.list_tasks(wanted)).tasks] == [kept.id]
+    if not older_card:
+        wanted = types.ListTasksRequest(context_id=kept.context_id, page_size=5)
+        listed = await blocking.list_tasks(wanted)
+        assert [task.id for task in listed.tasks] == [kept.id]
 
     events = [own async for own in streaming.send_message(request)]
     assert events[0].HasField("task") and events[-2].artifact_update.last_chunk
@@ -73,6 +77,16 @@ async def main():
     ) as http:
         for binding in ("JSONRPC", "HTTP+JSON"):
             await check(http, binding)
+        # Read by the types of 0.3, the card has only the interface at the root.
+        card = await http.get(f"{sys.argv[1]}/.well-known/agent-card.json")
+        card = conversions.to_core_agent_card(
+            older.AgentCard.model_validate(card.json())
+        )
+        assert [face.url for face in card.supported_interfaces] == [f"{sys.argv[1]}/"]
+        assert (
+            card.security_schemes["bearer"].http_auth_security_scheme.scheme == "Bearer"
+        )
+        await check(http, "JSONRPC", card)
     print("ok")
 
 

@@ -1,6 +1,6 @@
 """An agent on the official SDK that shouts its input back. It prints its port.
 
-a2a_agent.py BINDING
+a2a_agent.py BINDING VERSION
 """
 
 import asyncio
@@ -31,6 +31,13 @@ class Shouter(AgentExecutor):
             case "ask":
                 question = task.new_agent_message([types.Part(text="Shout what?")])
                 await task.requires_input(question)
+            case "files":
+                link = types.Part(url="https://files.example/a.ogg", filename="a.ogg")
+                lyrics = types.Part(
+                    raw=b"LA LA", filename="a.txt", media_type="text/plain"
+                )
+                await task.add_artifact([link, lyrics])
+                await task.complete()
             case text:
                 await task.add_artifact([types.Part(text=text.upper())])
                 await task.complete()
@@ -44,7 +51,7 @@ port = listener.getsockname()[1]
 interface = types.AgentInterface(
     url=f"http://127.0.0.1:{port}/agent",
     protocol_binding=sys.argv[1],
-    protocol_version="1.0",
+    protocol_version=sys.argv[2],
 )
 card = types.AgentCard(
     name="Shouter",
@@ -55,7 +62,9 @@ handler = DefaultRequestHandler(
     agent_executor=Shouter(), task_store=InMemoryTaskStore(), agent_card=card
 )
 if sys.argv[1] == "JSONRPC":
-    own = routes.create_jsonrpc_routes(handler, "/agent")
+    own = routes.create_jsonrpc_routes(
+        handler, "/agent", enable_v0_3_compat=sys.argv[2] == "0.3"
+    )
 else:
     own = routes.create_rest_routes(handler, path_prefix="/agent")
 app = Starlette(routes=[*routes.create_agent_card_routes(card), *own])

@@ -28,6 +28,8 @@ enum Dialect {
 
 pub struct Client {
     pub card: Card,
+    /// Says that the card names another origin than the one that gets the requests.
+    pub host_notice: Option<String>,
     peer: Peer,
     dialect: Dialect,
     endpoint: Url,
@@ -59,6 +61,20 @@ fn dialect_of(interface: &Interface) -> Option<Dialect> {
     }
 }
 
+/// The path and the query that a card names, on the origin that the operator gave. A card may not send requests, or
+/// the token, to another host, and many name one that only they can reach. The operator's query may hold a key, and stays.
+fn endpoint(base: &Url, named: &Url) -> Url {
+    fn pairs(url: &Url) -> impl Iterator<Item = &str> {
+        url.query().unwrap_or_default().split('&').filter(|pair| !pair.is_empty())
+    }
+    let is_set = |pair: &str| pairs(base).any(|given| given.split('=').next() == pair.split('=').next());
+    let query = pairs(base).chain(pairs(named).filter(|pair| !is_set(pair))).collect::<Vec<_>>().join("&");
+    let mut endpoint = base.clone();
+    endpoint.set_path(named.path());
+    endpoint.set_query(Some(query.as_str()).filter(|query| !query.is_empty()));
+    endpoint
+}
+
 impl Client {
     /// Reads the agent's card.
     pub async fn discover(peer: Peer) -> Result<Client, Error> {
@@ -73,10 +89,16 @@ impl Client {
         let (dialect, interface) = known
             .min_by_key(|(dialect, _)| *dialect)
             .ok_or_else(|| unusable("offers neither JSON-RPC nor HTTP+JSON 1.0"))?;
-        // A card may not send requests, or the token, to another host. Many name one that only they can reach.
-        let mut endpoint = peer.base.clone();
-        peer.base.join(&interface.url).into_iter().for_each(|named| endpoint.set_path(named.path()));
-        Ok(Client { card, peer, dialect, endpoint, tenant: interface.tenant })
+        let named = peer.base.join(&interface.url).unwrap_or_else(|_| peer.base.clone());
+        let host_notice = (named.origin() != peer.base.origin()).then(|| {
+            format!(
+                "Its card names {}, but requests go to {}, since a card may not send them or the token elsewhere. If the agent is at the card's address, configure that one.",
+                clip(&named.origin().ascii_serialization(), 300),
+                peer.name()
+            )
+        });
+        let endpoint = endpoint(&peer.base, &named);
+        Ok(Client { card, host_notice, peer, dialect, endpoint, tenant: interface.tenant })
     }
 
     /// An agent that answers without making a task gives one that is complete and has no id.
@@ -150,7 +172,14 @@ impl Client {
 
     async fn request(&self, url: Url, body: Option<Value>, patience: Duration) -> Result<Value, Miss> {
         let version = (self.dialect <= Dialect::Rest).then(|| ("A2A-Version".to_owned(), VERSION.to_owned()));
-        self.peer.send(url, body.map(|body| body.to_string()), version.as_slice(), patience).await
+        let mut reply =
+            self.peer.send(url, body.map(|body| body.to_string()), version.as_slice(), patience).await;
+        if let (Err(Miss::Unsent(why) | Miss::Refused(_, why) | Miss::Unknown(why)), Some(notice)) =
+            (&mut reply, &self.host_notice)
+        {
+            *why = format!("{}. {notice}", why.trim_end_matches(['.', ':', ' ']));
+        }
+        reply
     }
 
     async fn rpc(&self, method: &str, mut params: Value, patience: Duration) -> Result<Value, Miss> {

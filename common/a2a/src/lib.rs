@@ -2,11 +2,14 @@
 
 mod card;
 mod client;
+mod output;
+mod part;
 mod task;
 
 pub use card::{Card, Interface, Skill};
 pub use client::{Client, Sent};
-pub use task::{Artifact, Message, Part, State, Status, Task};
+pub use part::Part;
+pub use task::{Artifact, Message, State, Status, Task};
 
 pub const VERSION: &str = "1.0";
 pub const CARD_PATH: &str = "/.well-known/agent-card.json";

@@ -3,6 +3,8 @@
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Map, Value};
 
+use crate::Part;
+
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Task {
@@ -45,6 +47,9 @@ pub enum State {
 #[serde(default, rename_all = "camelCase")]
 pub struct Artifact {
     pub artifact_id: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    #[serde(deserialize_with = "or_default")]
     pub parts: Vec<Part>,
 }
 
@@ -60,15 +65,6 @@ pub struct Message {
     pub task_id: Option<String>,
     #[serde(skip_serializing_if = "Map::is_empty", deserialize_with = "or_default")]
     pub metadata: Map<String, Value>,
-}
-
-/// With neither member, it is a file.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Part {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub text: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub data: Option<Value>,
 }
 
 /// Older peers write null for what is absent.
@@ -91,6 +87,13 @@ const NAMES: [(State, &str); 9] = [
 ];
 
 impl State {
+    /// Takes the names of every version.
+    pub fn named(name: &str) -> Option<State> {
+        let name = name.trim_start_matches("TASK_STATE_").to_lowercase().replace('_', "-");
+        let name = name.replace("cancelled", "canceled");
+        NAMES.into_iter().find(|(_, known)| *known == name).map(|(state, _)| state)
+    }
+
     /// As 0.3 has it.
     pub fn name(self) -> &'static str {
         NAMES[self as usize].1
@@ -113,44 +116,22 @@ impl Serialize for State {
 
 impl<'d> Deserialize<'d> for State {
     fn deserialize<D: Deserializer<'d>>(given: D) -> Result<State, D::Error> {
-        let name =
-            String::deserialize(given)?.trim_start_matches("TASK_STATE_").to_lowercase().replace('_', "-");
-        let name = name.replace("cancelled", "canceled");
-        Ok(NAMES.into_iter().find(|(_, own)| *own == name).map(|(state, _)| state).unwrap_or_default())
-    }
-}
-
-impl Part {
-    pub fn of_text(text: impl Into<String>) -> Part {
-        Part { text: Some(text.into()), data: None }
-    }
-
-    pub fn of_data(data: Value) -> Part {
-        Part { text: None, data: Some(data) }
-    }
-
-    /// Data is written as JSON, and a file is `None`.
-    pub fn written(&self) -> Option<String> {
-        self.text.clone().or_else(|| self.data.as_ref().map(Value::to_string))
+        Ok(State::named(&String::deserialize(given)?).unwrap_or_default())
     }
 }
 
 impl Message {
+    /// Without its files.
     pub fn text(&self) -> String {
         self.parts.iter().filter_map(Part::written).collect::<Vec<_>>().join("\n")
     }
 }
 
 impl Task {
-    /// The text of its artifacts, or else of what the agent said last.
-    pub fn output(&self) -> String {
-        // The pieces of a streamed text are parts of one artifact.
-        let whole = |artifact: &Artifact| artifact.parts.iter().filter_map(Part::written).collect::<String>();
-        let texts: Vec<_> = self.artifacts.iter().map(whole).filter(|text| !text.is_empty()).collect();
-        let last = || self.history.iter().rfind(|message| message.role.to_lowercase().ends_with("agent"));
-        match self.status.message.as_ref().or_else(last) {
-            Some(said) if texts.is_empty() || self.status.state != State::Completed => said.text(),
-            _ => texts.join("\n"),
-        }
+    /// Keeps the `length` latest messages of its history, or all for `None`.
+    pub fn with_history(mut self, length: Option<usize>) -> Task {
+        let dropped = length.map_or(0, |length| self.history.len().saturating_sub(length));
+        self.history.drain(..dropped);
+        self
     }
 }

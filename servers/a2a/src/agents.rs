@@ -55,6 +55,9 @@ struct Listed {
     /// The first 50.
     skills: Vec<Skill>,
     capabilities: Members,
+    /// Present if its card names another host than `baseUrl`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    notice: Option<String>,
 }
 
 impl Agents {
@@ -96,6 +99,7 @@ impl Agents {
                 skill_count: card.skills.len(),
                 skills: card.skills.iter().take(MAX_SKILLS).map(brief).collect(),
                 capabilities: card.capabilities.clone(),
+                notice: client.host_notice.clone(),
             });
         }
         Listing { count: agents.len(), agents, unavailable }
@@ -103,7 +107,10 @@ impl Agents {
 
     pub async fn examine(&self) -> Vec<Finding> {
         let finding = |(known, client): (&Known, Result<Arc<Client>>)| {
-            let outcome = client.map(|client| format!("It is {}.", quoted(&client.card.name)));
+            let outcome = client.map(|client| match &client.host_notice {
+                Some(notice) => format!("It is {}. {notice}", quoted(&client.card.name)),
+                None => format!("It is {}.", quoted(&client.card.name)),
+            });
             Finding::of(format!("agent {}", known.shown), outcome, "Check `agents` and `agenttoken`.")
         };
         self.clients(true).await.into_iter().map(finding).collect()

@@ -16,6 +16,7 @@ use crate::A2aServer;
 const FIRST_PAUSE: Duration = Duration::from_millis(20);
 const APPROVAL: &str = "A call of the agent needs a person's approval. Call again with `taskId` and no `input`, and your user is asked.";
 const MAX_OUTPUT_BYTES: usize = 100_000;
+const MAX_FAILURE_BYTES: usize = 10_000;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -47,6 +48,7 @@ pub struct Outcome {
     context_id: String,
     /// `completed`, or `input-required` or `auth-required` if the agent waits for a reply.
     state: &'static str,
+    /// Its text, and then its files.
     output: String,
     /// How many there are.
     artifacts: usize,
@@ -103,7 +105,7 @@ impl A2aServer {
         let (state, output) =
             (task.status.state, approval(&task).map_or_else(|| task.output(), |_| APPROVAL.to_owned()));
         if state.is_over() && state != State::Completed {
-            let message = format!("The task is {}. {}", state.name(), clip(&output, 2000));
+            let message = format!("The task is {}. {}", state.name(), clip(&output, MAX_FAILURE_BYTES));
             return Err(Error::new(Code::UPSTREAM, message.trim_end()).with("taskId", id));
         }
         let start = output.floor_char_boundary(args.offset.unwrap_or(0));

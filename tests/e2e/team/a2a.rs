@@ -157,3 +157,109 @@ fn a_repeated_message_id_starts_no_second_task() {
     assert_has(refused["error"]["message"].as_str().unwrap(), &["`messageId`"]);
     assert_eq!(calls_of(&tools, "deploy").len(), 2);
 }
+
+/// An agent whose card names `url`, and which answers each message with `task`, or with 404 if that is null.
+fn agent_with(url: &str, task: Value) -> Endpoint {
+    let url = url.to_owned();
+    Endpoint::answering(move |received| match received.path() {
+        path if path.contains("agent-card.json") => {
+            let interface = json!({"url": url, "protocolBinding": "JSONRPC", "protocolVersion": "1.0"});
+            (200, json!({"name": "other", "supportedInterfaces": [interface]}))
+        }
+        path if path.starts_with("/rpc") && !task.is_null() => {
+            (200, json!({"jsonrpc": "2.0", "id": 1, "result": {"task": task}}))
+        }
+        _ => (404, Value::Null),
+    })
+}
+
+fn client_of(address: &str) -> Client {
+    Client::connect(&mut crate::support::mini_a(&["a2a", &format!("agents={address}")]))
+}
+
+fn finished(artifacts: Value) -> Value {
+    json!({"id": "t", "status": {"state": "TASK_STATE_COMPLETED"}, "artifacts": artifacts})
+}
+
+fn output_of(task: Value) -> String {
+    let done =
+        client_of(&agent_with("/rpc", task).url).call("a2a-task", json!({"agent": "other", "input": "x"}));
+    done["output"].as_str().unwrap().to_owned()
+}
+
+#[test]
+fn the_output_of_an_aura_agent_is_its_answer_once() {
+    let artifact = |id: &str, name: &str, texts: &[&str]| json!({"artifactId": id, "name": name, "parts": Value::from_iter(texts.iter().map(|text| json!({"text": text})))});
+    let thought = artifact("reasoning_1", "reasoning", &["Pods, then."]);
+    let call = artifact("tool_call_7", "pods", &["Tool was called: pods"]);
+    let usage = artifact("scratchpad_main", "Scratchpad Usage", &[]);
+    let pieces = artifact("response", "Response", &["I will look. ", "Two are ", "down."]);
+    let whole = artifact("final", "Final Info", &["Two are down."]);
+    for (artifacts, expected) in [
+        (json!([thought, pieces, call, usage, whole]), "Two are down."),
+        (json!([thought, pieces, call]), "I will look. Two are down."),
+        (json!([pieces, artifact("final", "Final Info", &[""])]), "I will look. Two are down."),
+        // Another agent may use the same ids for results that differ.
+        (
+            json!([artifact("response", "", &["Yes."]), artifact("final", "", &["The draft."])]),
+            "Yes.\nThe draft.",
+        ),
+        (json!([artifact("reasoning_1", "", &["A proof."])]), "A proof."),
+    ] {
+        assert_eq!(output_of(finished(artifacts)), expected);
+    }
+}
+
+#[test]
+fn each_file_of_a_result_is_named_and_one_of_text_is_shown() {
+    let link =
+        json!({"url": "https://files.example/r.pdf", "filename": "r.pdf", "mediaType": "application/pdf"});
+    let named = "[file: r.pdf, application/pdf, at https://files.example/r.pdf]";
+    for (part, expected) in [
+        (link.clone(), named),
+        (
+            json!({"kind": "file", "file": {"uri": "https://files.example/r.pdf", "name": "r.pdf", "mimeType": "application/pdf"}}),
+            named,
+        ),
+        (
+            json!({"raw": "YSxiCjEsMgo=", "filename": "t.csv"}),
+            "[file: t.csv, 8 bytes]\na,b\n1,2\n[end of file]",
+        ),
+        (json!({"url": "data:text/plain;base64,aGk"}), "[file: 2 bytes]\nhi\n[end of file]"),
+        (
+            json!({"file": {"bytes": "_wD-", "name": "c.png"}}),
+            "[file: c.png, 3 bytes that are not text, and so are not shown]",
+        ),
+        (json!({"raw": "?"}), "[file: with content that is not valid base64]"),
+    ] {
+        assert_eq!(output_of(finished(json!([{"parts": [part]}]))), expected);
+    }
+    let mut task = finished(json!([{"parts": [{"text": "Done."}]}]));
+    task["status"]["message"] = json!({"parts": [link]});
+    assert_eq!(output_of(task), format!("Done.\n{named}"));
+    let mut task = finished(json!([{"parts": [link]}]));
+    task["status"] =
+        json!({"state": "TASK_STATE_INPUT_REQUIRED", "message": {"parts": [{"text": "Sign it?"}]}});
+    assert_eq!(output_of(task), format!("Sign it?\n{named}"));
+
+    let worker = agent_with("/rpc", finished(json!([{"parts": [link]}])));
+    let script = json!([super::delegation::delegate(json!("Report."))]);
+    assert_has(
+        &played(&empty(), &puppet(), script, &[&format!("workers={}", worker.url), "usea2a=true"]),
+        &[named],
+    );
+}
+
+#[test]
+fn the_query_of_a_card_is_kept_and_its_other_host_is_named() {
+    let elsewhere = Endpoint::answering(|_| (500, Value::Null));
+    let agent = agent_with(&format!("{}/rpc?agent=a%20b&key=card", elsewhere.url), Value::Null);
+    let mut client = client_of(&format!("{}?key=given", agent.url));
+    let listed = client.call("a2a-agents", json!({}));
+    let failure = client.failure("upstream-error", "a2a-task", json!({"agent": "other", "input": "x"}));
+    for said in [listed["agents"][0]["notice"].as_str().unwrap(), &failure] {
+        assert_has(said, &[&format!("names {}", elsewhere.url), &format!("requests go to {}", agent.url)]);
+    }
+    assert_eq!(agent.received().pop().unwrap().path(), "/rpc?key=given&agent=a%20b");
+    assert!(elsewhere.received().is_empty());
+}

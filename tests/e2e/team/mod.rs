@@ -1,6 +1,7 @@
 //! The agent as a service and as a team.
 
 mod a2a;
+mod a2a_versions;
 mod approvals;
 mod chat;
 mod config;

@@ -62,8 +62,8 @@ fn the_official_clients_of_openai_and_a2a_talk_to_the_agent() {
 #[test]
 #[ignore = "needs the a2a-sdk package"]
 fn an_agent_on_the_official_sdk_is_a_tool_and_a_worker() {
-    for binding in ["JSONRPC", "HTTP+JSON"] {
-        let (_agent, url) = listening(python("servers/a2a_agent.py").arg(binding));
+    for interface in [["JSONRPC", "1.0"], ["HTTP+JSON", "1.0"], ["JSONRPC", "0.3"]] {
+        let (_agent, url) = listening(python("servers/a2a_agent.py").args(interface));
         let mut client = Client::connect(&mut crate::support::mini_a(&["a2a", &format!("agents={url}")]));
         assert_eq!(client.call("a2a-agents", json!({}))["agents"][0]["skills"][0]["id"], "shout");
         let mut ask = |mut arguments: Value| {
@@ -74,6 +74,10 @@ fn an_agent_on_the_official_sdk_is_a_tool_and_a_worker() {
         assert_has(
             ask(json!({"input": "fail"})).unwrap_err()["message"].as_str().unwrap(),
             &["failed", "Hoarse."],
+        );
+        assert_eq!(
+            ask(json!({"input": "files"})).unwrap()["output"],
+            "[file: a.ogg, at https://files.example/a.ogg]\n[file: a.txt, text/plain, 5 bytes]\nLA LA\n[end of file]"
         );
         let asking = ask(json!({"input": "ask"})).unwrap();
         assert_eq!((&asking["state"], &asking["output"]), (&json!("input-required"), &json!("Shout what?")));

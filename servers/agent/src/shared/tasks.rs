@@ -164,7 +164,13 @@ impl Tasks {
     }
 
     pub fn follow(self: &Arc<Self>, caller: &str, task: &Task) -> Follower {
-        Follower { tasks: self.clone(), caller: caller.to_owned(), task: task.clone(), seen: 0 }
+        Follower {
+            tasks: self.clone(),
+            caller: caller.to_owned(),
+            task: task.clone(),
+            seen: 0,
+            decided: None,
+        }
     }
 
     pub async fn until_idle(&self) {
@@ -188,14 +194,21 @@ pub struct Follower {
     /// As it was last seen.
     pub task: Task,
     seen: usize,
+    decided: Option<String>,
 }
 
 impl Follower {
+    /// An approval that was just decided stays on record until the task's replica has seen the decision.
+    pub fn ignoring_approval(self, decided: Option<String>) -> Follower {
+        Follower { decided, ..self }
+    }
+
     /// Waits for a change, and gives the events since the last one. The first time, that is all of them.
     pub async fn next(&mut self) -> Result<Vec<News>> {
         loop {
             let changed = self.tasks.store.changed(&self.task.id, POLL);
-            let task = self.tasks.get(&self.caller, &self.task.id).await?;
+            let mut task = self.tasks.get(&self.caller, &self.task.id).await?;
+            task.approvals.retain(|open| Some(&open.decision_id) != self.decided.as_ref());
             let news = self.tasks.news(&self.caller, &task.id, self.seen).await?;
             let waits_for =
                 |task: &Task| task.approvals.iter().map(|own| own.decision_id.clone()).collect::<Vec<_>>();

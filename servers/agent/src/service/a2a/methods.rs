@@ -1,29 +1,27 @@
 //! A2A's methods.
 
-use a2a::{Message, State};
+use a2a::{Message, Part};
 use common::text::quoted;
 use common::{Code, Error, Headers, Members, Result};
 use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
-use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::listing::list;
 use super::shape::{shown, updates};
 use crate::approval::Decision;
 use crate::service::Service;
 use crate::service::submitting::Order;
 use crate::service::web::bad_body;
 use crate::shared::{Desk, Task};
-use crate::tools::typed;
 
 pub const NOT_CANCELABLE: Code = Code("not-cancelable");
 pub const NO_PUSH: Code = Code("no-push");
 pub const UNSUPPORTED: Code = Code("unsupported");
 pub const WRONG_CONTENT: Code = Code("wrong-content");
 pub const NO_METHOD: Code = Code("no-method");
-
-const USUAL_PAGE: usize = 50;
+pub const WRONG_VERSION: Code = Code("wrong-version");
 
 pub enum Answer {
     One(Value),
@@ -55,28 +53,22 @@ struct Decided {
     decision: Decision,
 }
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-struct Listing {
-    context_id: Option<String>,
-    status: Option<String>,
-    #[schemars(range(min = 1, max = 100))]
-    page_size: Option<usize>,
-    page_token: Option<String>,
-    status_timestamp_after: Option<String>,
-    #[serde(default)]
-    include_artifacts: bool,
-    history_length: Option<usize>,
+pub fn no_push() -> Error {
+    Error::new(NO_PUSH, "This agent sends no push notifications. Subscribe to the task, or poll it.")
 }
 
-fn no_push() -> Error {
-    Error::new(NO_PUSH, "This agent sends no push notifications. Subscribe to the task, or poll it.")
+/// In a query, the number is a string.
+fn history_length(given: Option<&Value>) -> Result<Option<usize>> {
+    let text =
+        given.filter(|length| !length.is_null()).map(common::json::plain).filter(|text| !text.is_empty());
+    let length = text.map(|text| text.parse()).transpose();
+    length.map_err(|_| Error::argument("`historyLength` is a whole number, 0 or more."))
 }
 
 impl Sending {
     pub fn order(self) -> Result<Order> {
         let (message, configuration) = (self.message, self.configuration.unwrap_or_default());
-        if message.parts.iter().any(|part| part.written().is_none()) {
+        if message.parts.iter().any(Part::is_file) {
             return Err(Error::new(WRONG_CONTENT, "A message has parts of text and data, and no file."));
         } else if configuration.task_push_notification_config.is_some() {
             return Err(no_push());
@@ -116,36 +108,32 @@ impl Sending {
     }
 }
 
-pub async fn call(service: &Service, headers: &Headers, method: &str, mut params: Members) -> Result<Answer> {
+pub async fn call(service: &Service, headers: &Headers, method: &str, params: Members) -> Result<Answer> {
     let (tasks, caller) = (&service.tasks, &service.caller(headers));
     let id = params
         .get("id")
         .and_then(Value::as_str)
         .map(str::to_owned)
         .ok_or_else(|| Error::argument("`id` is required."));
-    let subscribed = |task: Task| Answer::Many(updates(tasks.follow(caller, &task)).boxed());
     match method {
         "SendMessage" | "SendStreamingMessage" => {
+            let history =
+                history_length(params.get("configuration").and_then(|given| given.get("historyLength")))?;
             let sending = Sending::deserialize(Value::from(params)).map_err(bad_body)?;
-            let waits = !sending.configuration.as_ref().is_some_and(|own| own.return_immediately);
+            let waits = !sending.configuration.as_ref().is_some_and(|given| given.return_immediately);
             let (task, decided) = sending.deliver(service, headers).await?;
+            let mut follower = tasks.follow(caller, &task).ignoring_approval(decided);
             if method != "SendMessage" {
-                return Ok(subscribed(task));
+                return Ok(Answer::Many(updates(follower, history).boxed()));
             }
-            let mut follower = tasks.follow(caller, &task);
-            let needs_caller =
-                |task: &Task| task.approvals.iter().any(|open| Some(&open.decision_id) != decided.as_ref());
-            while waits && !follower.task.stage.is_over() && !needs_caller(&follower.task) {
+            while waits && !follower.task.stage.is_over() && follower.task.approvals.is_empty() {
                 follower.next().await?;
             }
-            Ok(Answer::One(json!({"task": shown(&follower.task)})))
+            Ok(Answer::One(json!({"task": shown(&follower.task).with_history(history)})))
         }
         "GetTask" => {
-            let mut task = shown(&tasks.get(caller, &id?).await?);
-            task.history.retain(|_| {
-                params.get("historyLength").is_none_or(|length| common::json::plain(length) != "0")
-            });
-            Ok(Answer::One(json!(task)))
+            let history = history_length(params.get("historyLength"))?;
+            Ok(Answer::One(json!(shown(&tasks.get(caller, &id?).await?).with_history(history))))
         }
         "CancelTask" => match tasks.cancel(caller, &id?, None).await {
             Err(error) if error.code == Code::CONFLICT => Err(Error::new(NOT_CANCELABLE, error.message)),
@@ -155,43 +143,11 @@ pub async fn call(service: &Service, headers: &Headers, method: &str, mut params
             task if task.stage.is_over() => {
                 Err(Error::new(UNSUPPORTED, "The task has ended. Get it instead."))
             }
-            task => Ok(subscribed(task)),
+            task => Ok(Answer::Many(updates(tasks.follow(caller, &task), None).boxed())),
         },
-        "ListTasks" => {
-            params.shift_remove("tenant");
-            list(service, caller, typed(params)?).await.map(Answer::One)
-        }
+        "ListTasks" => list(service, caller, params).await.map(Answer::One),
         "GetExtendedAgentCard" => Err(Error::new(UNSUPPORTED, "There is only the public card.")),
         _ if method.contains("PushNotificationConfig") => Err(no_push()),
         _ => Err(Error::new(NO_METHOD, format!("A2A {} has no method {}.", a2a::VERSION, quoted(method)))),
     }
-}
-
-/// The latest first. A page's token is the task before it, so that new tasks shift nothing.
-async fn list(service: &Service, caller: &str, asked: Listing) -> Result<Value> {
-    let after = asked.status_timestamp_after.map(|time| time.parse::<jiff::Timestamp>()).transpose();
-    let after = after
-        .map_err(|_| Error::argument("`statusTimestampAfter` is a time such as 2026-01-31T12:00:00Z."))?;
-    let state =
-        asked.status.map(|name| State::deserialize(Value::from(name))).transpose().map_err(bad_body)?;
-    let state = state.filter(|state| *state != State::Unspecified);
-    let mut all = service.tasks.list(caller, asked.context_id.as_deref(), usize::MAX).await?;
-    all.reverse();
-    let start = asked.page_token.map(|token| all.iter().position(|task| task.id == token).map(|at| at + 1));
-    let start =
-        start.unwrap_or(Some(0)).ok_or_else(|| Error::argument("`pageToken` is unknown, or has expired."))?;
-    let is_wanted = |task: &&Task| {
-        after.is_none_or(|time| task.active as i64 >= time.as_millisecond())
-            && state.is_none_or(|state| state == super::shape::state(task))
-    };
-    let (size, mut rest) = (asked.page_size.unwrap_or(USUAL_PAGE), all[start..].iter().filter(is_wanted));
-    let mut page: Vec<_> = rest.by_ref().take(size).map(shown).collect();
-    for task in &mut page {
-        task.artifacts.retain(|_| asked.include_artifacts);
-        task.history.truncate(asked.history_length.unwrap_or(usize::MAX));
-    }
-    let token = rest.next().and(page.last()).map_or("", |last| &last.id);
-    Ok(
-        json!({"tasks": page, "nextPageToken": token, "pageSize": size, "totalSize": all.iter().filter(is_wanted).count()}),
-    )
 }

@@ -50,7 +50,7 @@ fn status(task: &Task) -> Status {
 }
 
 fn artifact(text: &str) -> Artifact {
-    Artifact { artifact_id: ANSWER.to_owned(), parts: vec![Part::of_text(text)] }
+    Artifact { artifact_id: ANSWER.to_owned(), name: None, parts: vec![Part::of_text(text)] }
 }
 
 pub fn shown(task: &Task) -> a2a::Task {
@@ -83,8 +83,11 @@ pub fn shown(task: &Task) -> a2a::Task {
 }
 
 /// The task, and then all that happens to it. Each step's text replaces the last one's, and the answer replaces that.
-pub fn updates(follower: Follower) -> impl Stream<Item = Result<Value>> + Send {
-    let first = json!({"task": shown(&follower.task)});
+pub fn updates(
+    follower: Follower,
+    history_length: Option<usize>,
+) -> impl Stream<Item = Result<Value>> + Send {
+    let first = json!({"task": shown(&follower.task).with_history(history_length)});
     let later = stream::unfold(Some((follower, false)), |going| async move {
         let (mut follower, mut appends) = going?;
         let before = (state(&follower.task), status(&follower.task).message.map(|said| said.message_id));
