@@ -19,6 +19,7 @@ pub use connection::{Change, Connection, Identity, Listing};
 pub use definition::{Definition, Launch, Target};
 pub use failure::{Failure, Fate};
 pub use sources::{ConnectOptions, entries, name_apart, parse};
+pub use transport::Frame;
 pub use transport::keeper::HELPER;
 pub use written::{job_name, tool_globs};
 
@@ -38,6 +39,14 @@ pub enum Event<'a> {
 
 pub trait Observer: Send + Sync + 'static {
     fn see(&self, event: Event<'_>);
+
+    /// Gets what the server wrote, before any message in it is acted on. Only for an observer that wants traffic.
+    fn see_frame(&self, _: Frame<'_>) {}
+
+    /// Whether an error quotes a server's stderr line by line, and not as a few lines joined into one.
+    fn wants_stderr_lines(&self) -> bool {
+        false
+    }
 
     fn wants_traffic(&self) -> bool {
         false

@@ -1,5 +1,6 @@
 //! What a tool's listing costs, and what in it some client or model provider refuses.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use serde::Serialize;
@@ -26,10 +27,10 @@ pub enum Severity {
 pub struct Finding {
     pub severity: Severity,
     pub rule: &'static str,
-    /// A tool's name, and a JSON Pointer into its listing.
+    /// A tool's name, and a JSON Pointer into its listing. Without a name, the pointer is into the handshake's result.
     pub tool: String,
     pub path: String,
-    pub message: &'static str,
+    pub message: Cow<'static, str>,
 }
 
 struct Walk<'t> {
@@ -68,7 +69,7 @@ fn duplicate(name: &str) -> Finding {
         rule: "duplicate",
         tool: name.to_owned(),
         path: "/name".to_owned(),
-        message,
+        message: message.into(),
     }
 }
 
@@ -121,7 +122,7 @@ impl Walk<'_> {
             rule,
             tool: self.tool.to_owned(),
             path: path.to_owned(),
-            message,
+            message: message.into(),
         }));
     }
 

@@ -10,7 +10,9 @@ use common::text::clip;
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::conformance::Rejection;
 use crate::session::{Session, Source};
+use crate::{capabilities, json_schema, show};
 
 const MAX_NOISE_LINES: usize = 20;
 const MAX_PLACES: usize = 5;
@@ -18,7 +20,7 @@ const MAX_PLACES: usize = 5;
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Report {
-    /// There is neither an error nor noise.
+    /// There is no error, no rejected message and no noise.
     pub ok: bool,
     start_ms: f64,
     list_ms: f64,
@@ -30,6 +32,8 @@ pub struct Report {
     largest: Vec<Cost>,
     stdout_noise: Vec<String>,
     findings: Vec<Finding>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rejected: Vec<Rejection>,
 }
 
 #[derive(Serialize)]
@@ -38,13 +42,17 @@ struct Cost {
     tokens: usize,
 }
 
-pub async fn run(session: &Session) -> Result<Report> {
+/// `earlier` are rejections on this connection that were already taken.
+pub async fn run(session: &Session, earlier: &[Rejection]) -> Result<Report> {
     let began = Instant::now();
     let pages = session.tool_pages().await?;
     let list_time = began.elapsed();
-    let (tools, findings) = portability::check(&pages, |name| session.definition.hides(name));
+    let (tools, mut findings) = portability::check(&pages, |name| session.definition.hides(name));
+    findings.extend(tools.iter().flat_map(json_schema::findings));
+    findings.extend(capabilities::findings(session, pages.iter().any(|page| !page.is_empty())).await?);
+    let rejected = [earlier, &session.rejections().await].concat();
     let cost = |tool: &Value| Cost {
-        tool: crate::show::text(&tool["name"]).to_owned(),
+        tool: show::text(&tool["name"]).to_owned(),
         tokens: sent_bytes(tool) / BYTES_A_TOKEN,
     };
     let mut largest: Vec<_> = tools.iter().map(cost).collect();
@@ -54,7 +62,9 @@ pub async fn run(session: &Session) -> Result<Report> {
     let (schema_bytes, ms) =
         (tools.iter().map(sent_bytes).sum(), |time: Duration| time.as_micros() as f64 / 1000.0);
     Ok(Report {
-        ok: noise.is_empty() && findings.iter().all(|finding| finding.severity != Severity::Error),
+        ok: noise.is_empty()
+            && rejected.is_empty()
+            && findings.iter().all(|finding| finding.severity != Severity::Error),
         start_ms: ms(session.start_time),
         list_ms: ms(list_time),
         tools: tools.len(),
@@ -67,6 +77,7 @@ pub async fn run(session: &Session) -> Result<Report> {
         schema_bytes,
         largest,
         findings,
+        rejected,
     })
 }
 
@@ -103,14 +114,16 @@ impl Report {
                     .map(|line| Ink::Dim.on(format!("          {line}"))),
             );
         }
-        let mut by_rule = BTreeMap::<_, Vec<_>>::new();
+        lines.extend(self.rejected.iter().map(show::rejection));
+        let mut by_rule = BTreeMap::<(Severity, &str), Vec<_>>::new();
         self.findings.iter().for_each(|finding| {
-            by_rule.entry((finding.severity, finding.message)).or_default().push(finding)
+            by_rule.entry((finding.severity, finding.message.as_ref())).or_default().push(finding)
         });
         for ((severity, message), all) in by_rule {
             lines.push(format!(
-                "{} {message}",
-                if severity == Severity::Error { Ink::Red.on("error  ") } else { Ink::Yellow.on("warning") }
+                "{} {}",
+                if severity == Severity::Error { Ink::Red.on("error  ") } else { Ink::Yellow.on("warning") },
+                Ink::Plain.on(message)
             ));
             lines.extend(
                 all.iter()

@@ -1,7 +1,10 @@
 //! `mini-a mcptest`: try any MCP server, by menus or from a script.
 
 mod answers;
+mod capabilities;
 mod check;
+mod conformance;
+mod json_schema;
 mod menus;
 mod script;
 mod session;
@@ -28,7 +31,7 @@ pub struct TesterOptions {
     /// Print the server's tools, resources and prompts.
     #[serde(default)]
     list: bool,
-    /// Report unportable schemas, noise on stdout, the start time and what the tool list costs.
+    /// Report invalid or unportable schemas, refused capabilities, noise on stdout, the start time and what the tool list costs.
     #[serde(default)]
     check: bool,
     /// What happens when the server asks its user something.

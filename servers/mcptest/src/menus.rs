@@ -9,6 +9,7 @@ use common::launch::server_names;
 use common::{Error, Members, Result, slon};
 use serde_json::{Value, json};
 
+use crate::conformance::Rejection;
 use crate::session::{Record, Session, Source};
 use crate::{TesterOptions, check, show};
 use common::console::forms::Field;
@@ -45,39 +46,60 @@ struct Menus<'o> {
     last_call: Option<(Value, Members)>,
     /// A result that was too long to show at once.
     cut_result: Option<String>,
+    /// What was rejected while connecting, which a later check must count.
+    of_handshake: Vec<Rejection>,
+    has_rejected: bool,
 }
 
 fn complain(error: &Error) {
     say(Ink::Red.on(format!("✗ {error}")));
 }
 
+/// Shows the rejections since the last time, and returns them.
+async fn show_rejections(record: &Record, definition: &Definition) -> Vec<Rejection> {
+    let rejections = record.rejections(definition).await;
+    for rejection in &rejections {
+        say(show::rejection(rejection));
+    }
+    rejections
+}
+
+/// Fails if any server has sent a message that strict clients reject.
 pub async fn run(known: Vec<Definition>, options: &TesterOptions) -> Result<ExitCode> {
     let mut given = (known.len() == 1).then(|| known[0].clone());
+    let mut has_rejected = false;
     loop {
         let definition = match given.take().map_or_else(|| ask_connection(&known), |given| Ok(Some(given))) {
-            Ok(Some(definition)) => definition,
+            Ok(Some(definition)) => Arc::new(definition),
             Err(Left::Back) => continue,
-            Ok(None) | Err(Left::Quit) => return Ok(ExitCode::SUCCESS),
+            Ok(None) | Err(Left::Quit) => break,
         };
         say(Ink::Dim.on("Connecting…"));
         let record = Record::new(options.debug);
-        match Session::open(Arc::new(definition), record.clone(), options.elicit).await {
+        match Session::open(definition.clone(), record.clone(), options.elicit).await {
             Ok(session) => {
-                let mut menus = Menus { options, session, last_call: None, cut_result: None };
+                let mut menus = Menus {
+                    options,
+                    session,
+                    last_call: None,
+                    cut_result: None,
+                    of_handshake: Vec::new(),
+                    has_rejected,
+                };
                 let goes_on = menus.run().await;
                 menus.session.connection.close().await;
+                has_rejected = menus.has_rejected;
                 if !goes_on {
-                    return Ok(ExitCode::SUCCESS);
+                    break;
                 }
             }
             Err(error) => {
-                if !record.of(&[Source::Stderr]).is_empty() {
-                    replay(&record, &[Source::Stderr]);
-                }
+                has_rejected |= !show_rejections(&record, &definition).await.is_empty();
                 complain(&error)
             }
         }
     }
+    Ok(u8::from(has_rejected).into())
 }
 
 fn replay(record: &Record, sources: &[Source]) {
@@ -138,7 +160,7 @@ fn ask_connection(known: &[Definition]) -> Answered<Option<Definition>> {
 impl Menus<'_> {
     /// Whether another connection is wanted.
     async fn run(&mut self) -> bool {
-        say(show::greeting(&self.session));
+        self.greet().await;
         loop {
             say("");
             let outcome = match pick("What next?", self.actions()) {
@@ -147,12 +169,24 @@ impl Menus<'_> {
                 Ok(action) => self.act(action).await,
                 Err(left) => Err(left.into()),
             };
+            self.show_rejections().await;
             match outcome {
                 Err(Stop::Left(Left::Quit)) => return false,
                 Err(Stop::Failed(error)) => complain(&error),
                 _ => {}
             }
         }
+    }
+
+    async fn greet(&mut self) {
+        say(show::greeting(&self.session));
+        self.of_handshake = self.show_rejections().await;
+    }
+
+    async fn show_rejections(&mut self) -> Vec<Rejection> {
+        let rejections = show_rejections(&self.session.record, &self.session.definition).await;
+        self.has_rejected |= !rejections.is_empty();
+        rejections
     }
 
     fn actions(&self) -> Vec<(String, Action)> {
@@ -198,7 +232,7 @@ impl Menus<'_> {
                 self.options.elicit,
             )
             .await?;
-            say(show::greeting(&self.session));
+            self.greet().await;
         }
         match (action, self.last_call.clone()) {
             (Action::Call, _) => {
@@ -246,7 +280,11 @@ impl Menus<'_> {
             }
             (Action::Stderr, _) => replay(&self.session.record, &[Source::Stderr]),
             (Action::Watch, _) => drop(self.session.record.is_live.fetch_not(Ordering::Relaxed)),
-            (Action::Check, _) => say(check::run(&self.session).await?.painted()),
+            (Action::Check, _) => {
+                let report = check::run(&self.session, &self.of_handshake).await?;
+                self.has_rejected |= !report.rejected.is_empty();
+                say(report.painted());
+            }
             (Action::Print, _) => {
                 say(Ink::Plain.on(format!("mcp={}", shell_word(&self.session.definition.to_slon()))))
             }
@@ -256,7 +294,7 @@ impl Menus<'_> {
     }
 
     /// They are listed afresh, since a server under test changes.
-    async fn choose(&self, noun: &str, listings: &[Listing]) -> Result<Value, Stop> {
+    async fn choose(&mut self, noun: &str, listings: &[Listing]) -> Result<Value, Stop> {
         let (mut items, mut rows) = (Vec::new(), Vec::new());
         for listing in listings {
             let listed = self.session.list(*listing).await?;
@@ -267,6 +305,7 @@ impl Menus<'_> {
             );
             items.extend(listed);
         }
+        self.show_rejections().await;
         if items.is_empty() {
             say(Ink::Dim.on("The server lists none."));
             return Err(Left::Back.into());
@@ -295,7 +334,8 @@ impl Menus<'_> {
             say(Ink::Dim.on("… there is more: choose \"Show the whole result\""));
             self.cut_result = Some(whole);
         }
-        say(show::outcome(&result, elapsed));
+        let is_rejected = !self.show_rejections().await.is_empty();
+        say(show::outcome(&result, elapsed, is_rejected));
         Ok(())
     }
 }

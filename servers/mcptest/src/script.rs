@@ -2,6 +2,7 @@
 
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use common::connect::arguments::check;
 use common::connect::{Definition, Failure, Fate, Listing};
@@ -11,6 +12,7 @@ use common::text::{nearest, quoted};
 use common::{Code, Error, Members, Result};
 use serde_json::{Value, json};
 
+use crate::conformance::Rejection;
 use crate::session::{Record, Session};
 use crate::{TesterOptions, check, show};
 use common::console::forms::Field;
@@ -28,7 +30,9 @@ pub enum Task<'w> {
 }
 
 pub async fn run(task: Task<'_>, definition: Definition, options: &TesterOptions) -> Result<ExitCode> {
-    let outcome = match Session::open(definition.into(), Record::new(options.debug), options.elicit).await {
+    let definition = Arc::new(definition);
+    let record = Record::new(options.debug);
+    let outcome = match Session::open(definition.clone(), record.clone(), options.elicit).await {
         Ok(session) => {
             let outcome = perform(task, &session).await;
             session.connection.close().await;
@@ -36,17 +40,28 @@ pub async fn run(task: Task<'_>, definition: Definition, options: &TesterOptions
         }
         Err(error) => Err(error),
     };
-    outcome.or_else(|error| {
-        let usual = report(&error);
-        if !io::stdout().is_terminal() {
-            print(&error.to_json().to_string())?;
-        }
-        Ok(match error.code {
-            Code::UNAVAILABLE | Code::TIMEOUT | Code::FORBIDDEN | Code::SIGN_IN => UNREACHABLE.into(),
-            Code::CANCELLED => INTERRUPTED.into(),
-            _ => usual,
-        })
+    let Err(mut error) = outcome else { return outcome };
+    let rejected = noted(record.rejections(&definition).await);
+    if !rejected.is_empty() {
+        error = error.with("rejected", json!(rejected));
+    }
+    let usual = report(&error);
+    if !io::stdout().is_terminal() {
+        print(&error.to_json().to_string())?;
+    }
+    Ok(match error.code {
+        Code::UNAVAILABLE | Code::TIMEOUT | Code::FORBIDDEN | Code::SIGN_IN => UNREACHABLE.into(),
+        Code::CANCELLED => INTERRUPTED.into(),
+        _ => usual,
     })
+}
+
+/// Rejections go to stderr, so that a call's output stays the result as it came.
+fn noted(rejections: Vec<Rejection>) -> Vec<Rejection> {
+    for rejection in &rejections {
+        note(show::rejection(rejection));
+    }
+    rejections
 }
 
 async fn perform(task: Task<'_>, session: &Session) -> Result<ExitCode> {
@@ -66,10 +81,14 @@ async fn perform(task: Task<'_>, session: &Session) -> Result<ExitCode> {
                 shown.extend((!items.is_empty()).then(|| format!("\n\n{}", show::list(listing, &items))));
                 json[listing.key()] = items.into();
             }
-            (json, shown, has_failed)
+            let rejected = noted(session.rejections().await);
+            if !rejected.is_empty() {
+                json["rejected"] = json!(rejected);
+            }
+            (json, shown, has_failed || !rejected.is_empty())
         }
         Task::Check => {
-            let report = check::run(session).await?;
+            let report = check::run(session, &[]).await?;
             (json!(report), format!("{}\n{}", show::greeting(session), report.painted()), !report.ok)
         }
         Task::Call(words) => {
@@ -82,10 +101,11 @@ async fn perform(task: Task<'_>, session: &Session) -> Result<ExitCode> {
                 }
                 failure => failure.error,
             })?;
-            let shown = io::stdout()
-                .is_terminal()
-                .then(|| format!("{}\n{}", show::result(&result), show::outcome(&result, elapsed)));
-            let has_failed = show::is_error(&result);
+            let is_rejected = !noted(session.rejections().await).is_empty();
+            let shown = io::stdout().is_terminal().then(|| {
+                format!("{}\n{}", show::result(&result), show::outcome(&result, elapsed, is_rejected))
+            });
+            let has_failed = is_rejected || show::is_error(&result);
             (result.into(), shown.unwrap_or_default(), has_failed)
         }
     };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use common::connect::{Connection, Definition, Event, Failure, Listing, Observer};
+use common::connect::{Connection, Definition, Event, Failure, Frame, Listing, Observer};
 use common::json::{round_literals, to_text};
 use common::text::clip;
 use common::{Call, Code, Error, Members, Result};
@@ -13,11 +13,15 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 use crate::answers::Answers;
+use crate::conformance::{Inspector, Rejection};
 use crate::{Elicit, show};
 use common::console::style::{Ink, note};
 
 const MAX_LINES: usize = 2000;
 const MAX_LINE_BYTES: usize = 8000;
+/// How long the right reply may take after one with a wrong id, and a line end after its message.
+const GRACE: Duration = Duration::from_secs(2);
+const POLL: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Source {
@@ -53,11 +57,17 @@ pub struct Record {
     /// Apart, so that a flood of one kind does not push out the others.
     lines: Mutex<[VecDeque<Line>; 4]>,
     began: Instant,
+    inspector: Mutex<Inspector>,
 }
 
 impl Record {
     pub fn new(is_live: bool) -> Arc<Record> {
-        Arc::new(Record { is_live: is_live.into(), lines: Mutex::default(), began: Instant::now() })
+        Arc::new(Record {
+            is_live: is_live.into(),
+            lines: Mutex::default(),
+            began: Instant::now(),
+            inspector: Mutex::default(),
+        })
     }
 
     pub fn of(&self, sources: &[Source]) -> Vec<Line> {
@@ -66,6 +76,49 @@ impl Record {
             sources.iter().flat_map(|source| all[*source as usize].iter().cloned()).collect();
         lines.sort_by_key(|line| line.at);
         lines
+    }
+
+    /// The messages that an official SDK refuses, since this was last called. No secret of `definition` is in them.
+    pub async fn rejections(&self, definition: &Definition) -> Vec<Rejection> {
+        let began = Instant::now();
+        while self.inspector.lock().awaits_line_end() && began.elapsed() < GRACE {
+            tokio::time::sleep(POLL).await;
+        }
+        let mut rejections = self.inspector.lock().take();
+        for rejection in &mut rejections {
+            rejection.received = definition.scrub(&rejection.received);
+            for fault in &mut rejection.faults {
+                fault.message = definition.scrub(&fault.message);
+            }
+        }
+        rejections
+    }
+
+    /// Ends `work` at Ctrl-C, or once its reply has come with a wrong id. Dropping `work` tells the server to stop.
+    async fn watch<T>(&self, work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+        let misanswered = async {
+            loop {
+                let suspect = self.inspector.lock().misanswered();
+                tokio::time::sleep(if suspect.is_some() { GRACE } else { POLL }).await;
+                if suspect.is_some() && suspect == self.inspector.lock().misanswered() {
+                    return;
+                }
+            }
+        };
+        let wrong_id =
+            || Error::new(Code::UPSTREAM, "The server replied, but not with the id of the request.");
+        let outcome = tokio::select! {
+            outcome = work => outcome,
+            () = misanswered => Err(wrong_id().into()),
+            _ = tokio::signal::ctrl_c() => Err(Error::new(Code::CANCELLED, "Cancelled.").into()),
+        };
+        let mut inspector = self.inspector.lock();
+        let is_misanswered = inspector.misanswered().is_some();
+        inspector.abandon();
+        match outcome {
+            Err(failure) if is_misanswered && failure.error.code == Code::TIMEOUT => Err(wrong_id().into()),
+            outcome => outcome,
+        }
     }
 
     fn add(&self, source: Source, text: &str) {
@@ -84,13 +137,24 @@ impl Record {
 impl Observer for Record {
     fn see(&self, event: Event<'_>) {
         match event {
-            Event::Sent(json) => self.add(Source::Sent, &to_text(json)),
+            Event::Sent(json) => {
+                self.inspector.lock().sent(json);
+                self.add(Source::Sent, &to_text(json));
+            }
             Event::Received(json) => self.add(Source::Received, &to_text(json)),
             Event::Noise(text) => self.add(Source::Noise, text),
             Event::Stderr(text) => self.add(Source::Stderr, text),
             Event::SignIn(address) => note(format!("To sign in, open {}", Ink::Cyan.on(address))),
             Event::Changed(_) => {}
         }
+    }
+
+    fn see_frame(&self, frame: Frame<'_>) {
+        self.inspector.lock().received(frame);
+    }
+
+    fn wants_stderr_lines(&self) -> bool {
+        true
     }
 
     fn wants_traffic(&self) -> bool {
@@ -110,24 +174,29 @@ pub struct Session {
     call: Call,
 }
 
-/// Ctrl-C drops `work`, which tells the server to stop.
-async fn interruptible<T, E: From<Error>>(work: impl Future<Output = Result<T, E>>) -> Result<T, E> {
-    tokio::select! {
-        outcome = work => outcome,
-        _ = tokio::signal::ctrl_c() => Err(Error::new(Code::CANCELLED, "Cancelled.").into()),
-    }
-}
-
 impl Session {
     pub async fn open(definition: Arc<Definition>, record: Arc<Record>, elicit: Elicit) -> Result<Session> {
         let began = Instant::now();
-        let connection = interruptible(Connection::open(definition.clone(), record.clone())).await?;
+        let opening =
+            async { Connection::open(definition.clone(), record.clone()).await.map_err(Failure::from) };
+        let connection = record.watch(opening).await.map_err(|Failure { error, .. }| {
+            // A server whose handshake is malformed has been reached.
+            let is_malformed = error.code == Code::UNAVAILABLE && record.inspector.lock().has_rejections();
+            if is_malformed { Error::new(Code::UPSTREAM, error.message) } else { error }
+        })?;
+        record.inspector.lock().connected();
         let call = Call::default().with_client(Arc::new(Answers(elicit)));
         Ok(Session { definition, connection, record, start_time: began.elapsed(), call })
     }
 
+    pub async fn rejections(&self) -> Vec<Rejection> {
+        self.record.rejections(&self.definition).await
+    }
+
     pub async fn list(&self, listing: Listing) -> Result<Vec<Value>> {
-        let mut items = interruptible(self.connection.list(listing, &self.call))
+        let mut items = self
+            .record
+            .watch(self.connection.list(listing, &self.call))
             .await
             .map_err(|failure| failure.error)?;
         items.retain(|item| listing != Listing::Tools || !self.definition.hides(show::text(&item["name"])));
@@ -140,13 +209,14 @@ impl Session {
 
     /// With the tools that a client would drop.
     pub async fn tool_pages(&self) -> Result<Vec<Vec<Value>>> {
-        interruptible(self.connection.pages(Listing::Tools, &self.call))
+        self.record
+            .watch(self.connection.pages(Listing::Tools, &self.call))
             .await
             .map_err(|failure| failure.error)
     }
 
     pub async fn request(&self, method: &str, params: Value) -> (Result<Members, Failure>, Duration) {
         let (began, params) = (Instant::now(), params.as_object().cloned().unwrap_or_default());
-        (interruptible(self.connection.request(method, params, &self.call)).await, began.elapsed())
+        (self.record.watch(self.connection.request(method, params, &self.call)).await, began.elapsed())
     }
 }

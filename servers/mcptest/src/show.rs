@@ -8,6 +8,7 @@ use common::text::{clip, one_line};
 use common::{Members, json};
 use serde_json::Value;
 
+use crate::conformance::Rejection;
 use crate::session::Session;
 use common::console::forms::Field;
 use common::console::style::{self, Ink};
@@ -95,18 +96,46 @@ pub fn is_error(result: &Members) -> bool {
 }
 
 /// The last line of any result.
-pub fn outcome(result: &Members, elapsed: Duration) -> String {
+pub fn outcome(result: &Members, elapsed: Duration, is_rejected: bool) -> String {
     let bytes = json_size(result);
     let measure = Ink::Dim.on(format!("{}, {}", style::time(elapsed), style::size(bytes)));
-    format!(
-        "{} {measure}",
-        if is_error(result) { Ink::Red.on("✗ The tool reports an error") } else { Ink::Green.on("✓") }
-    )
+    let verdict = if is_rejected {
+        Ink::Red.on("✗ Some clients will fail with this server")
+    } else if is_error(result) {
+        Ink::Red.on("✗ The tool reports an error")
+    } else {
+        Ink::Green.on("✓")
+    };
+    format!("{verdict} {measure}")
+}
+
+/// Its faults by their paths, and then what came.
+pub fn rejection(rejection: &Rejection) -> String {
+    let subject = match rejection.method.as_str() {
+        "" => "a message".to_owned(),
+        method => format!("a message for `{method}`"),
+    };
+    let mut lines = vec![format!(
+        "{}   {}",
+        Ink::Red.on("error"),
+        Ink::Plain.on(format!("Strict clients reject {subject}."))
+    )];
+    for fault in &rejection.faults {
+        let place =
+            if fault.path.is_empty() { String::new() } else { Ink::Cyan.on(format!("{}: ", fault.path)) };
+        lines.push(format!("          {place}{}", Ink::Plain.on(&fault.message)));
+    }
+    lines.push(Ink::Dim.on(format!("          ← {}", rejection.received)));
+    lines.join("\n")
 }
 
 /// Of a tool, a resource or a prompt.
 pub fn result(result: &Members) -> String {
-    let all = |key| result.get(key).and_then(Value::as_array).into_iter().flatten();
+    // A member that should be a list and is none is still shown.
+    let all = |key: &str| match result.get(key) {
+        Some(Value::Array(items)) => items.iter(),
+        other => other.map(std::slice::from_ref).unwrap_or_default().iter(),
+    };
     let mut parts: Vec<_> = all("content").chain(all("contents")).map(block).collect();
     parts.extend(all("messages").map(|message| {
         format!("{} {}", Ink::Bold.on(format!("{}:", text(&message["role"]))), block(&message["content"]))

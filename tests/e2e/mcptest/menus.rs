@@ -108,8 +108,7 @@ fn it_outlives_a_cancelled_call_a_crash_and_a_hostile_result() {
 fn a_connection_is_made_by_prompts_and_printed_for_reuse() {
     let mut terminal = Terminal::run(mini_a(&["mcptest=true"]).env("NO_COLOR", "1"));
     walk(&mut terminal, &[("Connect to", "\r"), ("Command", "echo the cause >&2; exit 4\r")]);
-    terminal.sees("stderr the cause");
-    terminal.sees("exit status: 4");
+    terminal.sees("exit status: 4. Its stderr ends:\n  the cause");
     walk(
         &mut terminal,
         &[

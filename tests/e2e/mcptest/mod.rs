@@ -1,2 +1,4 @@
+mod canned;
 mod menus;
 mod scripts;
+mod strictness;

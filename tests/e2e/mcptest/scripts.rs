@@ -90,7 +90,17 @@ fn check_finds_what_clients_refuse_and_nothing_in_this_programs_servers() {
         report["findings"].as_array().unwrap().iter().filter(|finding| finding["severity"] == "error");
     assert_eq!(
         each(&Value::from_iter(errors.cloned()), "rule"),
-        ["duplicate", "root", "root", "items", "name", "boolean-schema", "items", "reference"]
+        [
+            "duplicate",
+            "root",
+            "root",
+            "items",
+            "name",
+            "boolean-schema",
+            "items",
+            "reference",
+            "invalid-schema"
+        ]
     );
     assert!(report["startMs"].as_f64() > Some(0.0) && report["largest"][0]["tool"] == "echo");
     for server in SERVERS {
@@ -106,7 +116,11 @@ fn what_cannot_be_as_it_was_asked_for_is_said() {
         (serde_json::json!({"cmd": [program], "protocol": "2024-11-05"}), "speaks 2025-06-18"),
         (serde_json::json!({"cmd": [program], "env": {"V": 1.10}}), "Quote the value of `V`"),
         (serde_json::json!({"cmd": [program], "clientInfo": {"name": true}}), "`clientInfo`"),
-        (serde_json::json!({"cmd": "echo 'Error: why' >&2; seq 9 >&2"}), "Error: why | 6"),
+        (serde_json::json!({"cmd": "echo 'Error: why' >&2; seq 99 >&2"}), "Error: why\n  61\n  62"),
+        (
+            serde_json::json!({"cmd": "printf 'Traceback\\n  File a.py\\nKeyError' >&2"}),
+            "Traceback\n    File a.py\n  KeyError",
+        ),
     ] {
         let ran = run(&mut mini_a(&["mcptest", &format!("mcp={mcp}"), "list=true"]));
         assert!(ran.code != 0 && ran.stderr.contains(word), "{}", ran.stderr);

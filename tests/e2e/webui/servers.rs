@@ -18,9 +18,12 @@ fn a_server_gets_the_same_check_as_in_the_tester() {
     let web = Web::start(&folder, &Model::always(text("")), &[&mcp]);
     let described = web.post("/api/server", json!({"server": "a"}));
     assert_has(&each(&described["findings"], "rule").join(" "), &["duplicate", "root", "boolean-schema"]);
+    // Only the tester compiles schemas.
+    let portability =
+        report["findings"].as_array().unwrap().iter().filter(|finding| finding["rule"] != "invalid-schema");
     assert_eq!(
         (&described["findings"], &described["tokens"]),
-        (&report["findings"], &report["schemaTokens"])
+        (&Value::from_iter(portability.cloned()), &report["schemaTokens"])
     );
 }
 

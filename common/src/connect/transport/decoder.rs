@@ -172,6 +172,12 @@ pub struct Heard {
     pub spoilt: Option<RequestId>,
 }
 
+impl Heard {
+    pub fn is_noise(&self) -> bool {
+        self.messages.is_empty() && self.spoilt.is_none()
+    }
+}
+
 impl Decoder {
     pub fn note(&self, message: &ClientJsonRpcMessage) {
         let mut state = self.0.lock();

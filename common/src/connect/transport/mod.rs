@@ -25,6 +25,31 @@ use super::{Event, Observer};
 /// A result of 100 MB comes twice in one message, as text and as structure.
 pub const MAX_MESSAGE_BYTES: usize = 512 << 20;
 
+/// One line, event or body, as the server wrote it.
+#[derive(Debug, Clone, Copy)]
+pub struct Frame<'a> {
+    pub text: &'a str,
+    /// It is from STDIO, and `text` has its line end if the server wrote one.
+    pub is_line: bool,
+    /// Neither a message nor a spoilt reply was found in it.
+    pub is_noise: bool,
+}
+
+/// Travels with a request, as an extension, so that an HTTP transport can show an observer its frames.
+#[derive(Clone)]
+pub struct FrameTap(Arc<dyn Observer>);
+
+impl FrameTap {
+    fn of(message: &ClientJsonRpcMessage) -> Option<FrameTap> {
+        let JsonRpcMessage::Request(sent) = message else { return None };
+        sent.request.extensions().get().cloned()
+    }
+
+    fn show(&self, text: &str, is_noise: bool) {
+        self.0.see_frame(Frame { text, is_line: false, is_noise });
+    }
+}
+
 /// A transport that reports its traffic, and hands on progress in the order of its arrival.
 pub struct Tapped<T> {
     pub inner: T,
@@ -40,7 +65,7 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for Tapped<T> {
 
     fn send(
         &mut self,
-        message: ClientJsonRpcMessage,
+        mut message: ClientJsonRpcMessage,
     ) -> impl Future<Output = Result<(), T::Error>> + Send + 'static {
         if let JsonRpcMessage::Request(sent) = &message
             && let Some(ear) = sent.request.extensions().get::<Ear>()
@@ -53,6 +78,11 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for Tapped<T> {
                 outgoing::encode(&message).and_then(|text| crate::json::parse_keeping_digits(&text))
         {
             self.observer.see(Event::Sent(&json));
+        }
+        if self.observer.wants_traffic()
+            && let JsonRpcMessage::Request(sent) = &mut message
+        {
+            sent.request.extensions_mut().insert(FrameTap(self.observer.clone()));
         }
         self.inner.send(message)
     }

@@ -18,7 +18,7 @@ use serde::Deserialize;
 
 use super::decoder::{self, Decoded, MALFORMED};
 use super::outgoing::encode;
-use super::{MAX_MESSAGE_BYTES, sse};
+use super::{FrameTap, MAX_MESSAGE_BYTES, sse};
 use crate::connect::failure;
 use crate::{json, sized};
 
@@ -68,6 +68,7 @@ impl StreamableHttpClient for Poster {
         if !response.status().is_success() {
             return refusal(response).await.map(|error| StreamableHttpPostResponse::Json(error, None));
         }
+        let tap = FrameTap::of(&message);
         let JsonRpcMessage::Request(request) = message else {
             return Ok(StreamableHttpPostResponse::Accepted);
         };
@@ -80,7 +81,7 @@ impl StreamableHttpClient for Poster {
                 Ok(StreamableHttpPostResponse::Sse(sse::events(response), session))
             }
             Some(kind) if kind == JSON => {
-                Ok(StreamableHttpPostResponse::Json(reply(response, request).await?, session))
+                Ok(StreamableHttpPostResponse::Json(reply(response, request, tap).await?, session))
             }
             kind => Err(Error::UnexpectedContentType(kind)),
         }
@@ -129,10 +130,17 @@ async fn body(mut response: Response, limit: usize) -> Outcome<String> {
     Ok(super::text_of(bytes))
 }
 
-async fn reply(response: Response, request: JsonRpcRequest<ClientRequest>) -> Outcome<ServerJsonRpcMessage> {
+async fn reply(
+    response: Response,
+    request: JsonRpcRequest<ClientRequest>,
+    tap: Option<FrameTap>,
+) -> Outcome<ServerJsonRpcMessage> {
     let text = body(response, MAX_MESSAGE_BYTES).await?;
     if text.len() > MAX_MESSAGE_BYTES {
         return Ok(decoder::failure(request.id, &decoder::too_large()));
+    }
+    if let Some(tap) = tap {
+        tap.show(&text, false);
     }
     let is_typed = decoder::has_typed_result(&request.request);
     let decoded = sized(text.len(), move || Ok(decoder::decode(&text, |_| is_typed))).await;

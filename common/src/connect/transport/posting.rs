@@ -1,8 +1,8 @@
 //! The HTTP client under rmcp's transport. It notices the ends that rmcp would wait out in silence: an error that
 //! names no request, a request that gets no reply, and a server that has gone while a stream of it was open.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
@@ -13,9 +13,9 @@ use rmcp::transport::streamable_http_client::{
 use sse_stream::Sse;
 use tokio_util::sync::CancellationToken;
 
-use super::decoder;
 use super::poster::{Events, Headers, Outcome, Session};
 use super::reply_stream::{Awaited, Interrupted, ReplyStream};
+use super::{FrameTap, decoder};
 use crate::connect::failure::{self, Failure, Fate};
 
 /// The stream of notices opens beside the first request, and so may be a little later.
@@ -26,6 +26,7 @@ const STREAM_DELAY: Duration = Duration::from_millis(250);
 pub struct Streams {
     has_notices: AtomicBool,
     interrupted: Interrupted,
+    tap: OnceLock<FrameTap>,
 }
 
 #[derive(Clone)]
@@ -54,7 +55,9 @@ fn is_gone(error: &StreamableHttpError<reqwest::Error>) -> bool {
 
 impl<C> Posting<C> {
     fn screened(&self, events: Events, awaited: Option<Awaited>, last_event: Option<String>) -> Events {
-        ReplyStream { awaited, last_event, interrupted: self.has_streamed.interrupted.clone() }.screen(events)
+        let Streams { interrupted, tap, .. } = &*self.has_streamed;
+        ReplyStream { awaited, last_event, interrupted: interrupted.clone(), tap: tap.get().cloned() }
+            .screen(events)
     }
 
     /// Some servers only accept a request, and reply on the stream of notices.
@@ -78,6 +81,9 @@ impl<C: StreamableHttpClient<Error = reqwest::Error> + Sync> StreamableHttpClien
         token: Option<String>,
         headers: Headers,
     ) -> Outcome<StreamableHttpPostResponse> {
+        if let Some(tap) = FrameTap::of(&message) {
+            self.has_streamed.tap.get_or_init(|| tap);
+        }
         let awaited = match &message {
             JsonRpcMessage::Request(sent) => {
                 Some(Awaited { id: sent.id.clone(), is_typed: decoder::has_typed_result(&sent.request) })
@@ -133,7 +139,7 @@ impl<C: StreamableHttpClient<Error = reqwest::Error> + Sync> StreamableHttpClien
         token: Option<String>,
         headers: Headers,
     ) -> Outcome<Events> {
-        let Streams { has_notices, interrupted } = &*self.has_streamed;
+        let Streams { has_notices, interrupted, .. } = &*self.has_streamed;
         let awaited = last_event.as_ref().and_then(|event| interrupted.lock().remove(event));
         let is_renewal = last_event.is_some() || has_notices.load(Ordering::Relaxed);
         let error = match self.inner.get_stream(uri, session, last_event.clone(), token, headers).await {

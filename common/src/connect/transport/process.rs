@@ -20,7 +20,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::decoder::{Decoder, EDGE_BYTES, MALFORMED, too_large};
 use super::outgoing::encode;
-use super::{MAX_MESSAGE_BYTES, keeper, text_of};
+use super::{Frame, MAX_MESSAGE_BYTES, keeper, text_of};
 use crate::connect::{Definition, Event, Launch, Observer};
 use crate::text::{clip, one_line};
 use crate::{child, sized};
@@ -30,6 +30,8 @@ const DEPTH: &str = "MINI_A_DEPTH";
 const MAX_DEPTH: u32 = 8;
 const MAX_LOG_LINE: usize = 4000;
 const LAST_WORDS: usize = 5;
+/// Enough for a traceback.
+const LAST_LINES: usize = 40;
 /// After this long a silence, a server has written all that it meant to.
 const PAUSE: Duration = Duration::from_millis(250);
 const QUEUE: usize = 64;
@@ -41,6 +43,8 @@ const EXIT_PATIENCE: Duration = Duration::from_secs(13);
 pub struct Life {
     pub ended: CancellationToken,
     last_words: Mutex<VecDeque<String>>,
+    /// The last words keep their line breaks and indentation.
+    keeps_lines: bool,
     status: Mutex<Option<String>>,
 }
 
@@ -49,8 +53,10 @@ impl Life {
     pub async fn account(&self) -> String {
         let _ = timeout(Duration::from_millis(300), self.ended.cancelled()).await;
         let status = self.status.lock().as_ref().map(|status| format!(" It ended with {status}."));
-        let words = self.last_words.lock().iter().map(|line| clip(line, 300)).collect::<Vec<_>>().join(" | ");
-        let words = (!words.is_empty()).then(|| format!(" Its stderr ends: {words}"));
+        let (start, separator) = if self.keeps_lines { ("\n  ", "\n  ") } else { (" ", " | ") };
+        let words =
+            self.last_words.lock().iter().map(|line| clip(line, 300)).collect::<Vec<_>>().join(separator);
+        let words = (!words.is_empty()).then(|| format!(" Its stderr ends:{start}{words}"));
         status.into_iter().chain(words).collect()
     }
 }
@@ -123,8 +129,8 @@ impl Process {
             return Err(io::ErrorKind::BrokenPipe.into());
         };
         let ((outgoing, lines), (messages, incoming)) = (mpsc::unbounded_channel(), mpsc::channel(QUEUE));
-        let (decoder, life, unwanted) =
-            (Decoder::default(), Arc::<Life>::default(), CancellationToken::new());
+        let life = Arc::new(Life { keeps_lines: observer.wants_stderr_lines(), ..Life::default() });
+        let (decoder, unwanted) = (Decoder::default(), CancellationToken::new());
         let ears = Listener { definition, observer };
         tokio::spawn(unwanted.clone().run_until_cancelled_owned(write(stdin, lines)));
         tokio::spawn(unwanted.clone().run_until_cancelled_owned(ears.clone().read(
@@ -208,9 +214,16 @@ impl Listener {
         let mut stdout = BufReader::with_capacity(64 << 10, stdout);
         while let Some((text, is_whole)) = line(&mut stdout, MAX_MESSAGE_BYTES).await {
             let reader = decoder.clone();
-            let Ok(heard) = sized(text.len(), move || Ok(reader.read(&text, is_whole))).await else {
-                continue;
+            let observer = self.observer.clone();
+            let read = move |text: String| {
+                let heard = reader.read(&text, is_whole);
+                // The decoder has found all that there is to say of a line that it had to cut.
+                if is_whole && observer.wants_traffic() {
+                    observer.see_frame(Frame { text: &text, is_line: true, is_noise: heard.is_noise() });
+                }
+                heard
             };
+            let Ok(heard) = sized(text.len(), move || Ok(read(text))).await else { continue };
             if !heard.noise.is_empty() {
                 self.observer.see(Event::Noise(&self.definition.scrub(&heard.noise)));
             }
@@ -233,8 +246,10 @@ impl Listener {
             let text = self.definition.scrub(text.trim_end());
             self.observer.see(Event::Stderr(&text));
             let mut last = life.last_words.lock();
-            last.extend(Some(one_line(&text)).filter(|line| !line.is_empty()));
-            if last.len() > LAST_WORDS {
+            let (kept, most) =
+                if life.keeps_lines { (text, LAST_LINES) } else { (one_line(&text), LAST_WORDS) };
+            last.extend(Some(kept).filter(|line| !line.is_empty()));
+            if last.len() > most {
                 // A stack trace must not push out the line that says what is wrong.
                 let is_cause = |line: &String| line.contains("Error:") || line.contains("error:");
                 let oldest = usize::from(last.iter().rposition(is_cause) == Some(0));

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use rmcp::model::{JsonRpcMessage, RequestId, ServerJsonRpcMessage};
 use sse_stream::Sse;
 
+use super::FrameTap;
 use super::decoder::{self, Decoded, MALFORMED, Salvage};
 use super::poster::Events;
 
@@ -27,6 +28,7 @@ pub struct ReplyStream {
     pub awaited: Option<Awaited>,
     pub last_event: Option<String>,
     pub interrupted: Interrupted,
+    pub tap: Option<FrameTap>,
 }
 
 impl ReplyStream {
@@ -51,7 +53,11 @@ impl ReplyStream {
         }
         let is_message = matches!(event.event.as_deref(), None | Some("" | "message"));
         if let Some(data) = event.data.take_if(|data| is_message && !data.trim().is_empty()) {
-            event.data = self.message(&data).and_then(|message| serde_json::to_string(&message).ok());
+            let message = self.message(&data);
+            if let Some(tap) = &self.tap {
+                tap.show(&data, message.is_none());
+            }
+            event.data = message.and_then(|message| serde_json::to_string(&message).ok());
         }
         event
     }

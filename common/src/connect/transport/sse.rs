@@ -16,10 +16,10 @@ use rmcp::transport::streamable_http_client::{AuthRequiredError, StreamableHttpE
 use sse_stream::SseStream;
 use url::Url;
 
-use super::MAX_MESSAGE_BYTES;
 use super::decoder::{Decoder, MALFORMED};
 use super::outgoing::encode;
 use super::poster::Events;
+use super::{FrameTap, MAX_MESSAGE_BYTES};
 use crate::connect::failure;
 use crate::connect::oauth::Authority;
 
@@ -33,6 +33,7 @@ pub struct Sse {
     events: BoxStream<'static, sse_stream::Sse>,
     decoder: Decoder,
     unread: VecDeque<ServerJsonRpcMessage>,
+    tap: Option<FrameTap>,
 }
 
 fn unexpected(what: impl Into<String>) -> Error {
@@ -91,7 +92,15 @@ impl Sse {
         };
         let endpoint = endpoint.filter(|endpoint| endpoint.origin() == base.origin());
         let endpoint = endpoint.ok_or_else(|| unexpected("its endpoint is on another origin"))?;
-        Ok(Sse { client, authority, endpoint, events, decoder: Decoder::default(), unread: VecDeque::new() })
+        Ok(Sse {
+            client,
+            authority,
+            endpoint,
+            events,
+            decoder: Decoder::default(),
+            unread: VecDeque::new(),
+            tap: None,
+        })
     }
 }
 
@@ -103,6 +112,7 @@ impl Transport<RoleClient> for Sse {
         message: ClientJsonRpcMessage,
     ) -> impl Future<Output = Result<(), Error>> + Send + 'static {
         self.decoder.note(&message);
+        self.tap = self.tap.take().or_else(|| FrameTap::of(&message));
         let request = self.client.post(self.endpoint.clone()).header(CONTENT_TYPE, "application/json");
         let authority = self.authority.clone();
         async move {
@@ -118,7 +128,11 @@ impl Transport<RoleClient> for Sse {
 
     async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
         while self.unread.is_empty() {
-            let heard = self.decoder.read(&self.events.next().await?.data.unwrap_or_default(), true);
+            let data = self.events.next().await?.data.unwrap_or_default();
+            let heard = self.decoder.read(&data, true);
+            if let Some(tap) = &self.tap {
+                tap.show(&data, heard.is_noise());
+            }
             self.unread.extend(heard.messages);
             self.unread.extend(heard.spoilt.and_then(|id| self.decoder.give_up(id, MALFORMED)));
         }
