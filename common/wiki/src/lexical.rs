@@ -6,11 +6,12 @@ use std::sync::Arc;
 use common::confined::read_file;
 use common::options::UserPath;
 use common::text::{nearest, quoted};
-use common::{Error, Result};
+use common::{Error, Result, json, slon};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Value;
 
 use crate::analysis::{Analyzer, split};
 
@@ -26,7 +27,7 @@ pub struct LexicalOptions {
     /// Rules: `'a, b, c'` or `[a | b | c]` for words that mean the same, `'a => b'` for one direction.
     #[serde(default)]
     pub synonyms: Vec<Vec<String>>,
-    /// A file with one rule a line, and `#` comments. A relative path is tried in the wiki's root first.
+    /// A file with one rule a line, or a JSON or SLON list of rules, and `#` comments. A relative path is tried in the wiki's root first.
     #[schemars(extend("x-in-root" = true))]
     pub synonyms_file: Option<UserPath>,
     #[serde(flatten)]
@@ -78,12 +79,7 @@ impl Lexical {
         let mut lexical =
             Lexical { analyzer, opt_ins: options.opt_ins, tries_near_matches, ..Lexical::default() };
 
-        let mut inline: Vec<_> = options.synonyms.iter().map(|rule| rule.join(",")).collect();
-        // `[a | b]` on its own is one group.
-        if inline.len() > 1 && inline.iter().all(|rule| !rule.contains([',', '='])) {
-            inline = vec![inline.join(",")];
-        }
-        for (number, rule) in inline.iter().enumerate() {
+        for (number, rule) in listed_rules(&options.synonyms).iter().enumerate() {
             lexical
                 .add_rule(rule)
                 .map_err(|problem| Error::option(format!("`wikilexical.synonyms[{number}]` {problem}.")))?;
@@ -95,11 +91,8 @@ impl Lexical {
             let text = read_text(&root.join(&**file))
                 .or_else(|_| read_text(file))
                 .map_err(|error| failed(error.to_string()))?;
-            let lines = text.replace("\r\n", "\n");
-            for (number, rule) in (1..).zip(lines.split(['\n', '\r']).map(str::trim)) {
-                if rule.contains(char::is_alphanumeric) && !rule.starts_with('#') {
-                    lexical.add_rule(rule).map_err(|problem| failed(format!("line {number} {problem}")))?;
-                }
+            for (place, rule) in file_rules(&text).map_err(failed)? {
+                lexical.add_rule(&rule).map_err(|problem| failed(format!("{place} {problem}")))?;
             }
         }
         Ok(lexical)
@@ -151,6 +144,57 @@ impl Lexical {
         }
         Ok(())
     }
+}
+
+/// Each item of a list as a rule's text. A list of bare words, such as `[a | b]`, is one group.
+fn listed_rules(items: &[Vec<String>]) -> Vec<String> {
+    let rules: Vec<_> = items.iter().map(|terms| terms.join(",")).collect();
+    let is_one_group = rules.len() > 1 && rules.iter().all(|rule| !rule.contains([',', '=']));
+    if is_one_group { vec![rules.join(",")] } else { rules }
+}
+
+/// The rules of a synonyms file, each after its place for a message.
+fn file_rules(text: &str) -> std::result::Result<Vec<(String, String)>, String> {
+    let text = text.replace("\r\n", "\n");
+    let lines = (1..).zip(text.split(['\n', '\r']).map(str::trim));
+    let lines: Vec<_> = lines
+        .filter(|(_, line)| !line.is_empty() && !line.starts_with('#') && !line.starts_with("//"))
+        .collect();
+    let whole = lines.iter().map(|(_, line)| *line).collect::<Vec<_>>().join("\n");
+    if whole.starts_with('{') {
+        return Err("it must be a list of rules, or have one rule a line".to_owned());
+    }
+    if whole.starts_with('[') {
+        let is_bracketed_rule = |line: &str| {
+            let inner = line.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+            inner.is_some_and(|inner| !inner.contains(['[', ']']))
+        };
+        match slon::parse(&whole) {
+            Ok(Value::Array(items)) => return structured_rules(&items),
+            // Read by lines, a broken list would join the groups that share a line.
+            Err(error) if !lines.iter().all(|(_, line)| is_bracketed_rule(line)) => {
+                return Err(format!("its list is not JSON or SLON: {error}"));
+            }
+            _ => {}
+        }
+    }
+    if let Some((number, _)) = lines.iter().find(|(_, line)| line.contains("],")) {
+        return Err(format!("line {number} is part of a list, which must then be the whole file"));
+    }
+    let rules = lines.into_iter().filter(|(_, line)| line.contains(char::is_alphanumeric));
+    Ok(rules.map(|(number, line)| (format!("line {number}"), line.to_owned())).collect())
+}
+
+fn structured_rules(items: &[Value]) -> std::result::Result<Vec<(String, String)>, String> {
+    let mut listed = Vec::new();
+    for (number, item) in (1..).zip(items) {
+        let terms = item.as_array().map_or(std::slice::from_ref(item), Vec::as_slice);
+        if terms.iter().any(|term| term.is_array() || term.is_object() || term.is_null()) {
+            return Err(format!("item {number} must be a text, or a list of terms"));
+        }
+        listed.push(terms.iter().map(json::plain).collect());
+    }
+    Ok((1..).zip(listed_rules(&listed)).map(|(number, rule)| (format!("item {number}"), rule)).collect())
 }
 
 fn read_text(path: &Path) -> std::io::Result<String> {

@@ -9,7 +9,7 @@ use meaning::{Index, Meaning};
 
 use crate::backend::{Kind, Origin};
 use crate::bundle::{Demands, Supply};
-use crate::citation::Template;
+use crate::citation::{Cited, Template};
 use crate::graph::{self, GraphSettings};
 use crate::index::{Indexer, Settings, Snapshot};
 use crate::options::{MountOptions, ReadPolicy, RetrievalOptions};
@@ -154,8 +154,8 @@ impl Member {
         (self.id > 0).then(|| self.name.clone())
     }
 
-    pub fn url(&self, page: &str, title: &str) -> Option<String> {
-        self.template.as_ref().map(|template| template.render(&self.name, page, title))
+    pub fn url(&self, cited: Cited<'_>) -> Option<String> {
+        self.template.as_ref().map(|template| template.render(&self.name, cited))
     }
 }
 

@@ -9,7 +9,7 @@ use common::{Call, Code, Error, Result};
 use meaning::Meaning;
 
 use crate::backend::{Described, Kind, Origin};
-use crate::citation::{Citation, Template};
+use crate::citation::{Citation, Cited, Template};
 use crate::graph::GraphSettings;
 use crate::index::Settings;
 use crate::lexical::Lexical;
@@ -95,6 +95,14 @@ impl Wiki {
             let own = own
                 .map(|text| Template::parse(text, &format!("wikimounts[{}].sourceurl", id - 1)))
                 .transpose()?;
+            let template = own.or_else(|| if id == 0 { template.clone() } else { inherited.clone() });
+            if matches!(role, Role::Screened(_))
+                && template.as_ref().is_some_and(Template::names_a_local_path)
+            {
+                return Err(Error::option(
+                    "`wikisourceurl` cannot use `root` here, since that would show a path of this machine.",
+                ));
+            }
             let passage_bytes = retrieval.passage_chars.unwrap_or(DEFAULT_PASSAGE_CHARS);
             let shadowed =
                 options.wikimounts.iter().filter(|_| id == 0).map(|mount| format!("@{}", mount.name));
@@ -103,7 +111,7 @@ impl Wiki {
                 mount,
                 origin: described.origin()?,
                 root_option: described.root_option(),
-                template: own.or_else(|| if id == 0 { template.clone() } else { inherited.clone() }),
+                template: template.map(|template| template.at(described.location())),
                 retrieval,
                 settings: Settings {
                     analyzer: lexical.analyzer,
@@ -242,9 +250,9 @@ impl Wiki {
         }
     }
 
-    pub(crate) fn citation(&self, member: &Member, page: &str, title: &str) -> Citation {
+    pub(crate) fn citation(&self, member: &Member, cited: Cited<'_>) -> Citation {
         let field = || self.citation_field.as_deref().unwrap_or("sourceUrl").to_owned();
-        member.url(page, title).map(|url| (field(), url)).into_iter().collect()
+        member.url(cited).map(|url| (field(), url)).into_iter().collect()
     }
 }
 

@@ -36,6 +36,34 @@ fn synonyms_come_inline_or_from_a_file() {
 }
 
 #[test]
+fn a_synonyms_file_may_be_a_list_whose_groups_stay_apart() {
+    let folder = Folder::with([("a.md", "automobile"), ("b.md", "bicycle")]);
+    let option = "wikilexical=(synonymsFile: rules)";
+    for rules in [
+        r#"[["car", "automobile"], ["bike", "bicycle"]]"#,
+        r#"["car, automobile", "bike, bicycle"]"#,
+        "['car, automobile' | 'bike, bicycle']",
+        "\u{feff}# Vehicles\r\n[\r\n  [\"car\",\r\n   \"automobile\"],\r\n  \"bike => bicycle\"\r\n]\r\n",
+        "[car, automobile]\n[bike, bicycle]\n",
+    ] {
+        folder.write("rules", rules);
+        let mut client = folder.serve(&[option]);
+        assert_eq!(client.find("car"), ["a.md"], "{rules}");
+        assert_eq!(client.find("bike"), ["b.md"], "{rules}");
+    }
+    for (rules, why) in [
+        (r#"[["car", "automobile"], ["bike", "bicycle"]"#, "not JSON or SLON"),
+        ("sso, login\n[[car, automobile], [bike, bicycle]]", "line 2 is part of a list"),
+        (r#"{"car": "automobile", "bike": "bicycle"}"#, "must be a list"),
+        (r#"[["car", "automobile"], ["bike"]]"#, "item 2 is not a rule"),
+    ] {
+        folder.write("rules", rules);
+        let refused = run(&mut folder.command(&["wiki", "wikiroot=wiki", option]));
+        assert!(refused.code == 2 && refused.stderr.contains(why), "{}", refused.stderr);
+    }
+}
+
+#[test]
 fn each_opt_in_finds_what_the_default_does_not() {
     let folder = Folder::with([
         ("a.md", "bahn colour"),

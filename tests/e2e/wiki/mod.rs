@@ -1,5 +1,6 @@
 pub mod archives;
 mod changes;
+mod citing;
 mod confinement;
 mod kept_index;
 mod lexical;

@@ -14,6 +14,7 @@ use options::{DEFAULT_TIMEOUT_MS, Key, SearchPlace};
 use remote::{BucketOptions, ClusterOptions, Holding, Login, Remote, SiteOptions, Url};
 
 use crate::bundle::{self, Place};
+use crate::citation::Location;
 use crate::path;
 use crate::write::history::STORE;
 
@@ -75,6 +76,31 @@ impl Described<'_> {
 
     pub fn root_option(&self) -> String {
         self.name(options::ROOT)
+    }
+
+    /// What a citation may say of this wiki.
+    pub fn location(&self) -> Location {
+        let options = &self.options;
+        let kind = options.wikibackend;
+        let mut location = Location { backend: format!("{kind:?}").to_lowercase(), ..Location::default() };
+        if let Some(root) = self.root.filter(|_| kind.has_root()) {
+            location.root = root.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+        }
+        if kind != Kind::Fs {
+            // `origin` refuses a login, but a query may still hold a signature.
+            let url = options.wikiurl.as_deref().unwrap_or_default();
+            location.url = url.split(['?', '#']).next().unwrap_or_default().to_owned();
+        }
+        let prefix = options.wikiprefix.as_deref();
+        match kind {
+            Kind::S3 | Kind::S3fs => {
+                location.bucket = options.wikibucket.clone().unwrap_or_default();
+                location.prefix = prefix.unwrap_or(DEFAULT_PREFIX).to_owned();
+            }
+            Kind::Es => location.prefix = prefix.unwrap_or(DEFAULT_INDEX).to_owned(),
+            Kind::Fs | Kind::Http | Kind::Https => {}
+        }
+        location
     }
 
     fn bucket(&self) -> Result<Distant> {

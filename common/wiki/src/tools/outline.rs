@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::browse::{BrowseArgs, BrowseResult};
-use crate::citation::Citation;
+use crate::citation::{Citation, Cited, Extent};
 use crate::locate::reference;
 use crate::page::Heading;
 use crate::wiki::Wiki;
@@ -160,7 +160,7 @@ impl Wiki {
             headings_truncated,
             links_truncated,
             hint: cuts.contains(&true).then_some("navigate lists every heading, related every link, and read with startLine 1 the front matter."),
-            citation: self.citation(found.member, &found.path, &page.title),
+            citation: self.citation(found.member, Cited { path: &found.path, title: &page.title, extent: Extent::Page }),
         })
     }
 

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{DEFAULT_CHARS, MAX_CHARS};
-use crate::citation::Citation;
+use crate::citation::{Citation, Cited, Extent};
 use crate::locate::reference;
 use crate::page::Page;
 use crate::wiki::Wiki;
@@ -98,7 +98,9 @@ impl Wiki {
         if args.count_lines {
             return Ok(ReadResult { lines_total: Some(page.line_count()), ..ReadResult::default() });
         }
-        let (first, last) = line_range(page, args.section.as_ref().or(found.anchor.as_ref()), &args)?;
+        let part = args.section.as_ref().or(found.anchor.as_ref()).map(|name| page.part(name)).transpose()?;
+        let extent = part.as_ref().and_then(|part| part.heading).map_or(Extent::Page, Extent::Section);
+        let (first, last) = line_range(page, part.map(|part| (part.first, part.last)), &args)?;
         let lines = page.lines(first, last.unwrap_or(page.line_count()));
         // A read that is not bounded ends as the file does, so its parts add up to the file.
         let has_final_break = last.is_none() && first <= page.line_count() && page.text.ends_with('\n');
@@ -145,15 +147,18 @@ impl Wiki {
             lines_total: (!args.compact).then_some(page.line_count()),
             truncated: next.is_some(),
             next,
-            citation: self.citation(found.member, &found.path, &page.title),
+            citation: self.citation(found.member, Cited { path: &found.path, title: &page.title, extent }),
         })
     }
 }
 
 /// The first line, and the last unless the read runs to the end. A 0 counts as not given, as models mean it.
-fn line_range(page: &Page, section: Option<&String>, args: &ReadArgs) -> Result<(usize, Option<usize>)> {
+fn line_range(
+    page: &Page,
+    section: Option<(usize, usize)>,
+    args: &ReadArgs,
+) -> Result<(usize, Option<usize>)> {
     let (start, end) = (args.start_line.filter(|line| *line > 0), args.end_line.filter(|line| *line > 0));
-    let section = section.map(|name| page.part(name)).transpose()?.map(|part| (part.first, part.last));
     let (low, high) = section.unwrap_or((1, page.line_count()));
     if section.is_none() && start.is_none() && end.is_none() {
         return Ok((page.body_line(), None));

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::search::first_match;
 use super::{DEFAULT_CHARS, MAX_CHARS, MAX_QUERY_CHARS, echo};
-use crate::citation::Citation;
+use crate::citation::{Citation, Cited, Extent};
 use crate::graph::hints::{Expansion, Via};
 use crate::index::{Indexed, Stored};
 use crate::locate::reference;
@@ -214,6 +214,8 @@ impl Packer<'_> {
             (&whole[span.clone()], passage.line_start + whole[..span.start].matches('\n').count());
         let path = member.address(&page.path);
         let has_own_key = self.wiki.citation_field.as_ref().is_some_and(|key| key != "url");
+        let source =
+            Cited { path: &page.path, title: &page.title, extent: Extent::Passage(passage, &stored.text) };
         let cited = CitedPassage {
             r#ref: reference(&path),
             path,
@@ -222,13 +224,9 @@ impl Packer<'_> {
             line_start,
             line_end: line_start + text.matches('\n').count(),
             text: text.to_owned(),
-            url: member.url(&page.path, &page.title),
+            url: member.url(source),
             via: None,
-            citation: if has_own_key {
-                self.wiki.citation(member, &page.path, &page.title)
-            } else {
-                Citation::new()
-            },
+            citation: if has_own_key { self.wiki.citation(member, source) } else { Citation::new() },
         };
         if !self.bytes.admit(&cited) && !is_first {
             self.result.truncated = true;

@@ -12,7 +12,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{MAX_CONTEXT_LINES, MAX_QUERY_CHARS, echo};
-use crate::citation::Citation;
+use crate::citation::{Citation, Cited, Extent};
 use crate::graph::hints::{Expansion, Hint, Reach, Via};
 use crate::index::{Indexed, Stored};
 use crate::locate::reference;
@@ -310,7 +310,10 @@ impl Wiki {
                 context_after,
             }
         });
-        let citation = self.citation(member, &page.path, &page.title);
+        let citation = self.citation(
+            member,
+            Cited { path: &page.path, title: &page.title, extent: Extent::Passage(&passage, &stored.text) },
+        );
         let mut summary = snippet::summary(text, focus);
         summary.extend(citation.values().filter(|_| self.cites_inline).map(|url| format!(" {url}")));
         let path = member.address(&page.path);
