@@ -124,3 +124,84 @@ fn the_first_formats_plan_is_read() {
     let listed = report(&folder, "absorb", &[&output])["plans"][0].take();
     assert_eq!((&listed["state"], &listed["pages"]), (&json!("stale"), &json!(1)));
 }
+
+fn platform() -> Folder {
+    Folder::with([
+        ("home.md", "# Home\n"),
+        ("../p/run/a.md", "# A\n\nThe runtime.\n"),
+        ("../p/run/b.md", "---\ntags: [ship]\n---\n# B\n"),
+        ("../p/run/index.md", "# Listing\n"),
+        ("../p/c#/c.md", "---\ntags: [ship]\n---\n# C\n"),
+        ("../p/d.md", "---\ntags: [Ship]\n---\n# D\n\nNo runtime here, but for the word.\n"),
+        (
+            "../p/setup.md",
+            "# Setup\n\n## Linux\n\napt\n\n### Keys\n\nplanted\n\n## Linux notes\n\nmore\n\n## Mac\n\nbrew\n",
+        ),
+    ])
+}
+
+#[track_caller]
+fn planned(folder: &Folder, source: &str, options: &[&str]) -> Value {
+    let spec = format!("absorbspec=[(root: p, {source})]");
+    report(folder, "absorb", &[&["wikiaccess=rw", "absorbop=plan", &spec], options].concat())
+}
+
+fn written(report: &Value) -> Vec<&str> {
+    report["writes"].as_array().into_iter().flatten().filter_map(Value::as_str).collect()
+}
+
+#[test]
+fn the_originals_selectors_are_united_and_ours_intersected() {
+    let folder = platform();
+    for (source, taken) in [
+        ("id: p, paths: ['run/'], tags: [ship]", &["p/run/a.md", "p/run/b.md", "p/c#/c.md"][..]),
+        ("name: p, paths: ['run/'], tags: [ship]", &["p/run/b.md"]),
+        ("id: p, into: p, paths: ['run/'], tags: [ship]", &["p/run/b.md"]),
+        ("id: p, paths: ['run/'], tags: [ship], match: all", &["p/run/b.md"]),
+        ("id: p, all: true, exclude: ['./run' | 'c#' | 'setup.md#keys']", &["p/d.md"]),
+        ("exclude: [run | 'c#' | 'setup#renamed']", &["p/d.md"]),
+    ] {
+        let report = planned(&folder, source, &[]);
+        let expected: Vec<_> = taken.iter().copied().filter(|path| !path.contains('#')).collect();
+        let found: Vec<_> = written(&report).into_iter().filter(|path| !path.contains('#')).collect();
+        assert_eq!(found, expected, "{source}");
+        assert_eq!(report.to_string().contains("c.md"), taken.len() > expected.len(), "{source}");
+    }
+    for (source, why) in [
+        ("all: true, tags: [ship]", "match: any"),
+        ("id: p, all: false", "needs `paths`"),
+        ("exclude: ['run/*']", "no pattern"),
+        ("id: p, paths: ['setup.md#lin']", "no page or section"),
+        ("id: p, topic: runtime", "needs `model`"),
+    ] {
+        let spec = format!("absorbspec=[(root: p, {source})]");
+        let ran = attempt(&folder, "absorb", &["wikiaccess=rw", "absorbop=plan", &spec]);
+        assert!(ran.code != 0 && ran.stderr.contains(why), "{source}: {}", ran.stderr);
+    }
+}
+
+#[test]
+fn a_section_is_taken_alone_unless_it_holds_an_excluded_one() {
+    for (exclude, has_linux) in [("setup.md#linux-notes", true), ("setup.md#keys", false)] {
+        let folder = platform();
+        let source = format!("id: p, paths: ['setup.md#linux' | 'setup.md#mac'], exclude: ['{exclude}']");
+        let report = planned(&folder, &source, &[]);
+        then(&folder, "apply", &format!("absorbplan={}", report["id"].as_str().unwrap()));
+        let page = folder.read("p/setup.md");
+        assert!(page.contains("# Setup") && page.contains("brew") && !page.contains("more"), "{page}");
+        assert_eq!([page.contains("apt"), page.contains("planted")], [has_linux; 2], "{page}");
+    }
+}
+
+#[test]
+fn the_model_judges_the_pages_that_only_a_topic_finds() {
+    let (folder, model) =
+        (platform(), Model::choosing(|sent| text(json!({"relevant": sent.has("run/a.md")}))));
+    let report = planned(
+        &folder,
+        "id: p, paths: ['run/b'], topic: 'Runtime planted', exclude: ['setup#keys']",
+        &[&option_for(&model)],
+    );
+    assert_eq!(written(&report), ["p/run/a.md", "p/run/b.md"]);
+    assert_eq!(model.sent().len(), 2, "neither the named page nor the excluded one is judged");
+}

@@ -2,8 +2,10 @@
 
 mod plan;
 mod planning;
+mod scope;
 mod select;
 mod spec;
+mod topic;
 
 use std::collections::HashMap;
 use std::path::Path;

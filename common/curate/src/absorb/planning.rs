@@ -14,7 +14,7 @@ use wiki::path::{self, comparable};
 
 use super::plan::{Plan, Taken};
 use super::spec::Spec;
-use super::{AbsorbArgs, select};
+use super::{AbsorbArgs, select, topic};
 use crate::ingest::distil::markdown;
 use crate::{Curator, pages};
 
@@ -65,7 +65,11 @@ impl Curator {
                 return Err(Error::argument(format!("{} overlaps the wiki itself.", quoted(&source.root))));
             }
             let name = pages::slug(
-                source.name.as_deref().unwrap_or(&root.file_stem().unwrap_or_default().to_string_lossy()),
+                source
+                    .name
+                    .as_deref()
+                    .or(source.id.as_deref())
+                    .unwrap_or(&root.file_stem().unwrap_or_default().to_string_lossy()),
             );
             if !names.insert(name.clone()) {
                 return Err(Error::argument(format!(
@@ -75,7 +79,19 @@ impl Curator {
             }
             let into = RelativePath::parse(source.into.as_deref().unwrap_or(&name))?;
             let mut taken = Taken { root: root.to_string_lossy().into_owned(), pages: Vec::new() };
-            for (path, page) in select::chosen(source, &root, call)? {
+            let selection = select::candidates(source, spec.is_the_originals(), &root, call)?;
+            notes.extend(selection.notes);
+            let mut candidates = selection.candidates;
+            if let Some(subject) = &source.topic {
+                // The limits also bound what the model is asked to judge.
+                let earlier = chosen.iter().map(|earlier: &Chosen| &earlier.page);
+                check_size(earlier.chain(candidates.iter().map(|candidate| &candidate.page)), args)?;
+                candidates = topic::relevant(candidates, subject, self.editor.adviser()?.as_ref(), call)?;
+            }
+            if candidates.is_empty() {
+                notes.push(format!("{} selects no page.", quoted(&name)));
+            }
+            for select::Candidate { path, page, .. } in candidates {
                 let (origin, home) = (format!("{name}:{path}"), path::join(into.as_str(), &path));
                 let fault = authoring::check_path(&home).err();
                 match page
@@ -93,18 +109,7 @@ impl Curator {
             }
             sources.push(taken);
         }
-        let tokens: usize = chosen.iter().map(|own| pages::tokens(&own.page.text)).sum();
-        for (count, most, what, option) in [
-            (chosen.len(), args.max_pages, "pages", "absorbmaxpages"),
-            (tokens, args.max_tokens, "tokens", "absorbmaxtokens"),
-        ] {
-            if count as u64 > most {
-                return Err(Error::new(
-                    Code::TOO_LARGE,
-                    format!("It selects {count} {what}. Select fewer, or raise `{option}` from {most}."),
-                ));
-            }
-        }
+        check_size(chosen.iter().map(|chosen| &chosen.page), args)?;
         let writes = self.rewrites(&chosen, spec, &mut notes, call)?;
         Ok(Plan::new(destination, sources, writes, notes))
     }
@@ -194,6 +199,22 @@ impl Curator {
         }
         Ok(writes)
     }
+}
+
+fn check_size<'p>(selected: impl Iterator<Item = &'p Page>, args: &AbsorbArgs) -> Result<()> {
+    let sizes: Vec<_> = selected.map(|page| pages::tokens(&page.text)).collect();
+    for (count, most, what, option) in [
+        (sizes.len(), args.max_pages, "pages", "absorbmaxpages"),
+        (sizes.iter().sum(), args.max_tokens, "tokens", "absorbmaxtokens"),
+    ] {
+        if count as u64 > most {
+            return Err(Error::new(
+                Code::TOO_LARGE,
+                format!("It selects {count} {what}. Select fewer, or raise `{option}` from {most}."),
+            ));
+        }
+    }
+    Ok(())
 }
 
 impl Present {

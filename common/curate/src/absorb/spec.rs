@@ -1,13 +1,12 @@
-//! What to take from which wikis.
+//! What to take from which wikis, in this program's keys or in the original's.
 
 use common::coerce::{self, Input};
 use common::confined::read_file;
+use common::text::quoted;
 use common::{Error, Result, schema, slon};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use wiki::page::Page;
-use wiki::path::{self, comparable};
 
 use crate::Allowed;
 
@@ -25,8 +24,9 @@ pub struct Spec {
 #[schemars(extend("x-shorthand" = "root"))]
 pub struct SourceSpec {
     pub root: String,
-    #[schemars(extend("x-aliases" = ["id"]))]
     pub name: Option<String>,
+    /// The original's `name`.
+    pub id: Option<String>,
     pub into: Option<String>,
     #[serde(default)]
     pub paths: Vec<String>,
@@ -35,6 +35,19 @@ pub struct SourceSpec {
     #[serde(default)]
     pub tags: Vec<String>,
     pub query: Option<String>,
+    /// A subject, on which the model judges each page that has one of its words.
+    pub topic: Option<String>,
+    pub all: Option<bool>,
+    #[serde(rename = "match")]
+    pub matching: Option<Matching>,
+}
+
+/// How many of a source's selectors must choose a page.
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Matching {
+    Any,
+    All,
 }
 
 impl Spec {
@@ -67,25 +80,57 @@ impl Spec {
                 source.root = folder.join(&source.root).to_string_lossy().into_owned();
             }
         }
+        spec.settle_matching().map_err(|why| bad(&why))?;
         Ok(spec)
+    }
+
+    /// Whether the original could have read it. That needs an `id` in each source, and has none of our keys.
+    pub fn is_the_originals(&self) -> bool {
+        let fits = |source: &SourceSpec| {
+            source.id.is_some() && source.name.is_none() && source.into.is_none() && source.query.is_none()
+        };
+        self.instructions.is_none() && self.sources.iter().all(fits)
+    }
+
+    /// The original unites selectors and our own format intersects them, so a file that mixes the two must say which.
+    fn settle_matching(&mut self) -> Result<(), String> {
+        let usual = if self.is_the_originals() {
+            Some(Matching::Any)
+        } else if self.sources.iter().any(|source| source.all.is_some() || source.topic.is_some()) {
+            None
+        } else {
+            Some(Matching::All)
+        };
+        for source in &mut self.sources {
+            let root = quoted(&source.root);
+            let selectors = source.selector_count();
+            source.matching = source.matching.or(usual);
+            if source.id.is_some() && source.name.is_some() {
+                return Err(format!("{root} has both `id` and `name`."));
+            } else if selectors == 0 && source.all == Some(false) {
+                return Err(format!(
+                    "{root} has `all: false`, and so needs `paths`, `tags`, `query` or `topic`."
+                ));
+            } else if selectors > 1 && source.matching.is_none() {
+                return Err(format!(
+                    "{root} has several selectors, and the file has keys of the original, which unites them, beside keys \
+                     of the format that intersects them. Add `match: any` or `match: all` to the source."
+                ));
+            }
+        }
+        Ok(())
     }
 }
 
 impl SourceSpec {
-    pub fn covers(scope: &str, page: &str) -> bool {
-        let (scope, page) = (comparable(scope.replace('\\', "/").trim_matches('/')), comparable(page));
-        path::is_within(&page, &scope) || path::without_extension(&page) == scope
-    }
-
-    pub fn admits_path(&self, page: &str) -> bool {
-        let any = |scopes: &[String]| scopes.iter().any(|scope| SourceSpec::covers(scope, page));
-        (self.paths.is_empty() || any(&self.paths)) && !any(&self.exclude)
-    }
-
-    pub fn admits_tags(&self, page: &Page) -> bool {
-        let has = |wanted: &String| {
-            page.tags.iter().any(|tag| comparable(tag) == comparable(wanted.trim_start_matches('#')))
-        };
-        self.tags.is_empty() || self.tags.iter().any(has)
+    pub fn selector_count(&self) -> usize {
+        let given = [
+            self.all == Some(true),
+            !self.paths.is_empty(),
+            !self.tags.is_empty(),
+            self.query.is_some(),
+            self.topic.is_some(),
+        ];
+        given.into_iter().filter(|is_given| *is_given).count()
     }
 }
