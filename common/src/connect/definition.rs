@@ -147,7 +147,7 @@ impl Definition {
                 let tokens = remote.headers.values().filter_map(|value| value.rsplit(' ').next());
                 self.secrets.extend(tokens.chain(remote.url.password()).map(str::to_owned));
                 self.secrets.extend(remote.url.query_pairs().map(|(_, value)| value.into_owned()));
-                self.secrets.extend(remote.oauth.iter().filter_map(|oauth| oauth.client_secret.clone()));
+                self.secrets.extend(remote.oauth.iter().flat_map(OAuth::secrets));
             }
             Target::Unusable(_) => {}
         }

@@ -13,7 +13,7 @@ use serde_json::{Map, Value};
 use url::Url;
 
 use super::definition::{Definition, Launch, Remote, Target};
-use super::oauth::OAuth;
+use super::oauth::{OAuth, excuse_auth_key};
 use crate::child::is_secret;
 use crate::coerce::{self, Fitted, Input};
 use crate::options::UserPath;
@@ -80,9 +80,12 @@ struct Job {
 }
 
 #[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 struct Auth {
     r#type: Option<AuthKind>,
     token: Option<String>,
+    /// The scheme before `token` in the header.
+    token_type: Option<String>,
     #[serde(flatten)]
     oauth: OAuth,
 }
@@ -98,7 +101,10 @@ enum AuthKind {
 
 /// A file that `is_shared` with other programs may hold keys of theirs.
 pub fn definition(given: Map<String, Value>, is_shared: bool) -> Fitted<Definition> {
-    let excuses = |key: &str, _: &Value| {
+    let excuses = |key: &str, value: &Value| {
+        if excuse_auth_key(key, value)? {
+            return Ok(true);
+        }
         let is_excused = is_shared || WITHOUT_EFFECT.iter().any(|idle| idle.eq_ignore_ascii_case(key));
         if is_excused {
             tracing::warn!("In a connection, {} has no effect here.", quoted(key));
@@ -126,6 +132,11 @@ pub fn definition(given: Map<String, Value>, is_shared: bool) -> Fitted<Definiti
         return Err("The members of `clientInfo` must be texts.".to_owned());
     }
     let target = own.target()?;
+    if let Some(auth) = written["auth"].as_object().filter(|auth| auth.contains_key("token")) {
+        for key in auth.keys().filter(|key| !["type", "token", "tokenType"].contains(&key.as_str())) {
+            tracing::warn!("In a connection, `auth.{key}` has no effect beside `auth.token`.");
+        }
+    }
     let mut definition = Definition {
         id: String::new(),
         timeout: own.timeout.map(Duration::from_millis),
@@ -240,16 +251,20 @@ impl Written {
             Some(_) if has_own => {
                 return Err("`auth` rules out an Authorization header or a password in `url`.".into());
             }
-            Some(Auth { r#type: Some(AuthKind::Bearer) | None, token: Some(token), .. }) => {
+            Some(Auth { r#type: Some(AuthKind::Bearer) | None, token: Some(token), token_type, .. }) => {
+                let scheme = format!("{} ", token_type.as_deref().unwrap_or("Bearer").trim());
                 let token = token.trim();
                 headers.insert(
                     "Authorization".into(),
-                    format!("Bearer {}", token.strip_prefix("Bearer ").unwrap_or(token)),
+                    format!("{scheme}{}", token.strip_prefix(&scheme).unwrap_or(token)),
                 );
                 None
             }
             Some(Auth { r#type: Some(AuthKind::Bearer), .. } | Auth { token: Some(_), .. }) => {
                 return Err("`auth.token` and `auth.type: bearer` go together.".to_owned());
+            }
+            Some(Auth { token_type: Some(scheme), .. }) if !scheme.eq_ignore_ascii_case("bearer") => {
+                return Err("With OAuth, `auth.tokenType` can only be Bearer.".to_owned());
             }
             Some(Auth { oauth, .. }) => Some(oauth.checked()?),
         };

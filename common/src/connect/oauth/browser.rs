@@ -12,8 +12,6 @@ use url::Url;
 use crate::text::quoted;
 use crate::{Code, Error, Result, child, serve_routes};
 
-const PATIENCE: Duration = Duration::from_secs(300);
-
 /// With `$BROWSER`, or the desktop's own. If that fails, the address has been shown anyway.
 pub fn open(address: &str) {
     // The server chose it, and a desktop would hand any other scheme to some program.
@@ -57,7 +55,7 @@ impl Callback {
     }
 
     /// The address that the browser is sent back to, after the page at `asked`.
-    pub async fn answer(self, asked: &str) -> Result<String> {
+    pub async fn answer(self, asked: &str, timeout: Duration) -> Result<String> {
         let state = Url::parse(asked).ok().and_then(|asked| parameter(&asked, "state"));
         let (base, (sender, mut answers)) = (self.uri, mpsc::channel(1));
         let receive = move |uri: Uri| async move {
@@ -69,9 +67,10 @@ impl Callback {
             }
         };
         let mut answer = None;
-        let answered = async { answer = tokio::time::timeout(PATIENCE, answers.recv()).await.ok().flatten() };
+        let answered = async { answer = tokio::time::timeout(timeout, answers.recv()).await.ok().flatten() };
         serve_routes(self.listener, Router::new().fallback(receive), answered).await;
-        let late = || Error::new(Code::SIGN_IN, format!("Nobody signed in within {} s.", PATIENCE.as_secs()));
+        let late =
+            || Error::new(Code::SIGN_IN, format!("Nobody signed in within {} s.", timeout.as_secs_f64()));
         let answer = answer.ok_or_else(late)?;
         match parameter(&answer, "error") {
             Some(error) => {

@@ -1,123 +1,37 @@
 //! Getting a token for a remote server: from a person in a browser, or with the client's own credentials.
 
 mod browser;
+mod discovery;
+mod foreign_keys;
+mod requests;
+mod settings;
 mod store;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Duration;
 
 use rmcp::transport::auth::{
-    AuthClient, AuthError, AuthorizationManager, AuthorizationMetadata, AuthorizationRequest,
-    AuthorizationSession, ClientCredentialsConfig, JwtSigningAlgorithm, OAuthClientConfig,
-    WWWAuthenticateParams,
+    AuthClient, AuthorizationManager, AuthorizationRequest, AuthorizationSession, ClientCredentialsConfig,
+    JwtSigningAlgorithm, OAuthClientConfig, WWWAuthenticateParams,
 };
-use schemars::JsonSchema;
-use serde::Deserialize;
 use tokio::sync::Mutex;
 use url::Url;
 
 use self::browser::Callback;
+use self::discovery::endpoints;
+pub use self::foreign_keys::excuse_auth_key;
+use self::requests::{Overriding, Reach};
+pub use self::settings::OAuth;
+use self::settings::{Algorithm, Grant};
 use self::store::Store;
 use super::definition::Remote;
 use super::transport::poster::Poster;
 use super::{Event, Observer};
-use crate::coerce::Fitted;
-use crate::http::is_loopback;
-use crate::options::UserPath;
 use crate::text::clip;
 use crate::{Code, Error, Result, blocking};
 
 const CLIENT_NAME: &str = "mini-a";
 const MAX_FILE_BYTES: u64 = 1 << 20;
-const DISCOVERY_PATIENCE: Duration = Duration::from_secs(10);
-
-#[derive(Clone, Default, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct OAuth {
-    grant_type: Option<Grant>,
-    client_id: Option<String>,
-    pub client_secret: Option<String>,
-    private_key_file: Option<UserPath>,
-    algorithm: Option<Algorithm>,
-    #[schemars(extend("x-aliases" = ["scopes"]))]
-    #[serde(default)]
-    scope: Vec<String>,
-    token_url: Option<String>,
-    auth_url: Option<String>,
-    redirect_uri: Option<String>,
-    client_metadata_url: Option<String>,
-    #[serde(default)]
-    disable_open_browser: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-enum Grant {
-    AuthorizationCode,
-    ClientCredentials,
-}
-
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
-#[serde(rename_all = "UPPERCASE")]
-enum Algorithm {
-    Rs256,
-    Rs384,
-    Rs512,
-    Es256,
-    Es384,
-}
-
-impl OAuth {
-    fn grant(&self) -> Grant {
-        let has_credential = self.client_secret.is_some() || self.private_key_file.is_some();
-        let has_person = self.redirect_uri.is_some() || self.auth_url.is_some();
-        self.grant_type.unwrap_or(if has_credential && !has_person {
-            Grant::ClientCredentials
-        } else {
-            Grant::AuthorizationCode
-        })
-    }
-
-    pub fn checked(self) -> Fitted<OAuth> {
-        let credentials =
-            usize::from(self.client_secret.is_some()) + usize::from(self.private_key_file.is_some());
-        let is_local =
-            |uri: &String| Url::parse(uri).is_ok_and(|url| url.scheme() == "http" && is_loopback(&url));
-        let problem = match self.grant() {
-            _ if credentials > 0 && self.client_id.is_none() => {
-                "A secret or a key in `auth` needs `clientId`."
-            }
-            Grant::ClientCredentials if credentials != 1 => {
-                "`client_credentials` needs one of `clientSecret` and `privateKeyFile`."
-            }
-            Grant::AuthorizationCode if self.private_key_file.is_some() => {
-                "`privateKeyFile` goes with `client_credentials` only."
-            }
-            Grant::AuthorizationCode if self.auth_url.is_some() != self.token_url.is_some() => {
-                "Give both `authUrl` and `tokenUrl`, or neither."
-            }
-            _ if !self.redirect_uri.iter().all(is_local) => {
-                "`redirectUri` must start with http://127.0.0.1 or http://localhost."
-            }
-            _ => return Ok(self),
-        };
-        Err(problem.to_owned())
-    }
-
-    fn scopes(&self) -> Vec<String> {
-        self.scope.iter().flat_map(|scopes| scopes.split_whitespace()).map(str::to_owned).collect()
-    }
-
-    /// The endpoints, where they are given and need no discovery.
-    fn metadata(&self) -> Option<AuthorizationMetadata> {
-        let mut metadata = AuthorizationMetadata::default();
-        metadata.token_endpoint = self.token_url.clone()?;
-        metadata.authorization_endpoint =
-            self.auth_url.clone().unwrap_or_else(|| metadata.token_endpoint.clone());
-        Some(metadata)
-    }
-}
 
 /// One server's tokens.
 pub struct Authority {
@@ -131,55 +45,29 @@ pub struct Authority {
     turn: Mutex<()>,
 }
 
-fn failed(error: AuthError) -> Error {
+fn failed(error: impl std::fmt::Display) -> Error {
     Error::new(
         Code::SIGN_IN,
         format!("Signing in failed: {}. Check the connection's `auth`.", clip(&error.to_string(), 500)),
     )
 }
 
-async fn manager(url: &Url) -> Result<AuthorizationManager> {
+async fn manager(url: &Url, settings: &OAuth) -> Result<AuthorizationManager> {
+    let overrides = settings.token_overrides();
+    let reach = Reach::of(url, settings);
     let (url, runtime) = (url.clone(), tokio::runtime::Handle::current());
-    // It loads the system's certificates. A company's sign-in server often has a private address.
+    // Building a client loads the system's certificates, which blocks.
     blocking(move || {
-        runtime.block_on(AuthorizationManager::new_allowing_private_addresses(url)).map_err(failed)
+        if overrides.is_empty() {
+            // A company's sign-in server often has a private address.
+            return runtime
+                .block_on(AuthorizationManager::new_allowing_private_addresses(url))
+                .map_err(failed);
+        }
+        let client = Arc::new(Overriding::new(overrides, reach).map_err(failed)?);
+        runtime.block_on(AuthorizationManager::new_with_oauth_http_client(url, client)).map_err(failed)
     })
     .await
-}
-
-async fn endpoints(
-    manager: &AuthorizationManager,
-    settings: &OAuth,
-    url: &Url,
-    http: &reqwest::Client,
-    challenge: &str,
-) -> Result<AuthorizationMetadata> {
-    if let Some(given) = settings.metadata() {
-        return Ok(given);
-    }
-    // In 2025-03-26 they are at the server's root, and the issuer that they name may lie below it.
-    let at_root = async {
-        let response = http
-            .get(url.join("/.well-known/oauth-authorization-server").ok()?)
-            .timeout(DISCOVERY_PATIENCE)
-            .send()
-            .await
-            .ok()?;
-        let is_small = response.content_length().is_some_and(|bytes| bytes < MAX_FILE_BYTES);
-        let found: AuthorizationMetadata =
-            serde_json::from_slice(&is_small.then_some(response)?.bytes().await.ok()?).ok()?;
-        (Url::parse(found.issuer.as_ref()?).ok()?.origin() == url.origin()).then_some(found)
-    };
-    match manager
-        .resolve_metadata_from_challenge(Some(challenge).filter(|challenge| !challenge.is_empty()))
-        .await
-    {
-        Ok(resolved) => Ok(resolved.metadata),
-        Err(error @ AuthError::AuthorizationServerMismatch { .. }) => {
-            at_root.await.ok_or_else(|| failed(error))
-        }
-        Err(error) => Err(failed(error)),
-    }
 }
 
 impl Authority {
@@ -189,8 +77,8 @@ impl Authority {
         observer: Arc<dyn Observer>,
     ) -> Result<Option<Arc<Authority>>> {
         let Some(settings) = remote.oauth.clone() else { return Ok(None) };
-        let store = Store::of(&remote.url, settings.client_id.as_deref());
-        let mut manager = match manager(&remote.url).await {
+        let store = Store::of(&remote.url, &settings.account());
+        let mut manager = match manager(&remote.url, &settings).await {
             Ok(manager) => manager,
             // Plain HTTP needs no certificates.
             Err(_) if remote.url.scheme() == "http" && settings.client_id.is_none() => return Ok(None),
@@ -230,7 +118,7 @@ impl Authority {
         if self.generation() != seen {
             return Ok(());
         }
-        let mut fresh = manager(&self.url).await?;
+        let mut fresh = manager(&self.url, &self.settings).await?;
         let metadata =
             endpoints(&fresh, &self.settings, &self.url, &self.client.http_client.0, challenge).await?;
         let takes_documents =
@@ -298,6 +186,12 @@ impl Authority {
         mut scopes: Vec<String>,
         takes_documents: bool,
     ) -> Result<AuthorizationManager> {
+        if self.settings.interactive == Some(false) {
+            return Err(Error::new(
+                Code::SIGN_IN,
+                "No kept token is valid, and `auth.interactive` is false. Sign in once without it, as with `mini-a mcptest`.",
+            ));
+        }
         let callback = Callback::bind(self.settings.redirect_uri.as_deref()).await?;
         if scopes.is_empty() {
             scopes = manager.select_initial_scopes(&[]).await;
@@ -326,11 +220,17 @@ impl Authority {
         manager.set_credential_store(store);
         let session =
             AuthorizationSession::new(manager, request).await.map_err(|(_, error)| failed(error))?;
-        self.observer.see(Event::SignIn(&session.auth_url));
+        let mut address = Url::parse(&session.auth_url).map_err(failed)?;
+        let query = self
+            .settings
+            .authorization_overrides()
+            .applied_to(address.query().unwrap_or_default().as_bytes());
+        address.set_query(Some(&query));
+        self.observer.see(Event::SignIn(address.as_str()));
         if !self.settings.disable_open_browser {
-            browser::open(&session.auth_url);
+            browser::open(address.as_str());
         }
-        let answer = callback.answer(&session.auth_url).await?;
+        let answer = callback.answer(address.as_str(), self.settings.login_timeout()).await?;
         session.handle_callback_url(&answer).await.map_err(failed)?;
         Ok(session.auth_manager)
     }

@@ -32,9 +32,9 @@ pub struct Store {
 }
 
 impl Store {
-    pub fn of(url: &Url, client_id: Option<&str>) -> Store {
+    pub fn of(url: &Url, account: &str) -> Store {
         use sha2::{Digest, Sha256};
-        let digest = Sha256::digest(format!("{url} {}", client_id.unwrap_or_default()));
+        let digest = Sha256::digest(format!("{url} {account}"));
         let host =
             url.host_str().unwrap_or_default().replace(|c: char| !c.is_ascii_alphanumeric() && c != '.', "-");
         let folder = home::folder().join("oauth");
