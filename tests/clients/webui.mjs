@@ -137,7 +137,7 @@ async function figures() {
   await say("Draw the figures");
   const map = page.frameLocator("figure[data-kind=map] iframe");
   const drawn = ["figure[data-kind=diagram] img", "figure[data-kind=chart] canvas", ".katex"].map((own) => page.locator(own).first());
-  await Promise.all([...drawn, map.locator("path.leaflet-interactive")].map((own) => own.waitFor()));
+  await Promise.all([...drawn, map.locator("path.leaflet-interactive").last()].map((own) => own.waitFor()));
   await sees("This cannot be drawn");
   const middlePoint = (at) =>
     page.locator("figure[data-kind=chart]").nth(at).locator("canvas").evaluate((canvas) => {
@@ -145,7 +145,11 @@ async function figures() {
       return ((middle - first) / (last - first)).toFixed(1);
     });
   assert.deepEqual([await middlePoint(1), await middlePoint(2)], ["0.1", "0.5"]);
-  await map.locator("path.leaflet-interactive").click();
+  const circle = map.locator("path.leaflet-interactive").first();
+  const style = await Promise.all(["fill", "fill-opacity", "stroke-width"].map((name) => circle.getAttribute(name)));
+  assert.deepEqual(style, ["gold", "0.6", "7"]);
+  assert.equal(await map.locator(".leaflet-grab").count(), 0);
+  await map.locator("path.leaflet-interactive").last().click();
   assert.equal(await map.locator(".leaflet-popup-content").innerText(), "<b onclick=alert(1)>Lisbon</b>");
   await inspect("map");
   await page.locator(".thread").evaluate((own) => own.scrollTo(0, 0));

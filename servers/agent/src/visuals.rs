@@ -9,7 +9,7 @@ const CHART: &str = r#"- A chart: a Chart.js configuration in a ```chart block, 
 const MAP: &str = r#"- A map: JSON in a ```leaflet block: {"center": [38.7, -9.1], "zoom": 11, "markers": [{"lat": 38.7, "lon": -9.1, "popup": "text", "icon": "red"}], "layers": [{"type": "polyline", "points": [[38.7, -9.1], [38.8, -9.2]]}]}"#;
 const MATHS: &str = "- A formula: LaTeX between $ and $ in a line, or between $$ and $$ on its own.";
 const SVG: &str = "- An illustration or infographic: one <svg> with a viewBox in a ```svg block, with no script and nothing from an address.";
-const TERMINAL_CHART: &str = r#"- A chart in the terminal: JSON in a ```oafPrintChart block: {"type": "line", "title": "text", "labels": ["a", "b"], "data": [1, 2]}. `data` is numbers for bars, sparkline and histogram; numbers or a map of named lists for line, boxplot and heatmap; [x, y] pairs for scatter; [start, end] pairs of numbers or dates for timeline."#;
+const TERMINAL_CHART: &str = r#"- A chart in the terminal: JSON in a ```oafPrintChart block: {"type": "line", "title": "text", "labels": ["a", "b"], "data": [1, 2]}. `data` is numbers for bars, sparkline and histogram; numbers or a map of named lists for line, boxplot and heatmap; [x, y] pairs for scatter; [start, end] pairs of numbers or dates for timeline; {label, value, target, max} maps for bullet; {values, xLabels, yLabels} with rows of ok, warn or error for statusmatrix."#;
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 pub struct Visuals {

@@ -56,7 +56,8 @@ no such <img src=x onerror=alert(1)> diagram
 ```
 
 ```leaflet
-{"center": [38.72, -9.14], "zoom": 11, "markers": [{"lat": 38.72, "lon": -9.14, "popup": "<b onclick=alert(1)>Lisbon</b>", "icon": "red"}]}
+{"center": [38.72, -9.14], "zoom": 11, "markers": [{"lat": 38.72, "lon": -9.14, "popup": "<b onclick=alert(1)>Lisbon</b>", "icon": "red"}],
+ "layers": [{"type": "circle", "center": [38.72, -9.14], "radius": 900, "fillColor": "gold", "fillOpacity": 0.6, "weight": 7}], "options": {"dragging": false}}
 ```"#;
 
 fn script(sent: &Sent) -> Say {

@@ -16,7 +16,13 @@ const pointOf = (place) => (Array.isArray(place) ? place : [place.lat, place.lon
 
 /** @param {any} given */
 function shapeOf(given) {
-  const style = { color: String(given.color ?? PINS.blue) };
+  const color = String(given.color ?? PINS.blue);
+  const style = {
+    color,
+    fillColor: String(given.fillColor ?? color),
+    fillOpacity: Number(given.fillOpacity ?? 0.2),
+    weight: Number(given.weight ?? 3),
+  };
   /** @type {Record<string, () => any>} */
   const kinds = {
     circle: () => L.circle(pointOf(given.center), { ...style, radius: Number(given.radius) }),
@@ -37,9 +43,11 @@ function markerOf(given) {
 }
 
 /** @param {any} given */
-function showMap({ center, zoom, markers = [], layers = [] }) {
+function showMap({ center, zoom, markers = [], layers = [], options }) {
   const place = document.body.appendChild(document.createElement("div"));
-  const map = L.map(place, { scrollWheelZoom: false, maxZoom: 19 }).setView(center ? pointOf(center) : [20, 0], Number(zoom ?? (center ? 11 : 2)));
+  // Unless it is asked for, the wheel scrolls the conversation past the map.
+  const handling = { scrollWheelZoom: options?.scrollWheelZoom === true, dragging: options?.dragging !== false };
+  const map = L.map(place, { ...handling, maxZoom: 19 }).setView(center ? pointOf(center) : [20, 0], Number(zoom ?? (center ? 13 : 2)));
   const all = L.featureGroup([...layers.map(shapeOf), ...markers.map(markerOf)]).addTo(map);
   if (!center && all.getLayers().length) map.fitBounds(all.getBounds(), { padding: [40, 40], maxZoom: 14, animate: false });
   L.control.scale().addTo(map);
