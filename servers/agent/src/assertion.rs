@@ -9,6 +9,9 @@ use serde_json::Value;
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Assertion {
+    /// For the message of a failure.
+    #[serde(skip_serializing)]
+    name: Option<String>,
     /// Such as `answer.items.0.name`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,
@@ -63,9 +66,22 @@ fn holds(found: &Value, part: &Value) -> bool {
     }
 }
 
+fn steps(path: &str) -> impl Iterator<Item = &str> {
+    path.trim_start_matches('$').split(['.', '[', ']']).filter(|key| !key.is_empty())
+}
+
 impl Assertion {
     pub fn of_equal(value: Value) -> Assertion {
         Assertion { equals: Some(value), ..Assertion::default() }
+    }
+
+    pub fn of_schema(schema: Value) -> Assertion {
+        Assertion { schema: Some(schema), ..Assertion::default() }
+    }
+
+    /// The keys and indexes of its path.
+    pub fn steps(&self) -> impl Iterator<Item = &str> {
+        steps(self.path.as_deref().unwrap_or_default())
     }
 
     pub fn is_empty(&self) -> bool {
@@ -88,13 +104,14 @@ impl Assertion {
     pub fn fault(&self, whole: &Value, usual: &str) -> Option<String> {
         let path = self.path.as_deref().unwrap_or(usual).trim_start_matches('$');
         let step = |value: Value, key: &str| match as_data(&value) {
+            Value::Array(items) if key == "length" => Some(items.len().into()),
+            data if key == "length" && !data.is_object() => Some(value.as_str()?.chars().count().into()),
             Value::Array(items) => items.into_iter().nth(key.parse().ok()?),
             value => value.get(key).cloned(),
         };
-        let named = if path.is_empty() { "It".to_owned() } else { format!("`{path}`") };
-        let Some(found) =
-            path.split(['.', '[', ']']).filter(|key| !key.is_empty()).try_fold(whole.clone(), step)
-        else {
+        let subject = if path.is_empty() { "It".to_owned() } else { format!("`{path}`") };
+        let named = self.name.as_ref().map(|name| format!("{name}: ")).unwrap_or_default() + &subject;
+        let Some(found) = steps(path).try_fold(whole.clone(), step) else {
             return Some(format!("{named} is missing."));
         };
         let (number, text) = (as_data(&found).as_f64(), plain(&found));
@@ -151,6 +168,10 @@ mod tests {
             ),
             (json!({"path": "answer.none", "equals": null}), json!({"path": "answer.items", "equals": null})),
             (json!({"path": "tools", "contains": "glob"}), json!({"path": "tools", "contains": "glo"})),
+            (
+                json!({"path": "answer.items.length", "equals": 1}),
+                json!({"path": "tools.0.length", "max": 3}),
+            ),
             (json!({"notContains": "x"}), json!({"notContains": ["x", "items"]})),
             (json!({"matches": "^\\{"}), json!({"matches": "^items"})),
             (

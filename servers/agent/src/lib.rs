@@ -5,6 +5,7 @@
 
 mod agent;
 mod approval;
+mod artifact;
 mod asking;
 mod assertion;
 mod aura;

@@ -34,19 +34,30 @@ pub struct Metrics {
     /// For prices.
     #[serde(skip)]
     pub by_model: BTreeMap<String, Usage>,
+    /// Requests, by the place of the model's role in `Role`.
+    #[serde(skip)]
+    pub by_role: [u64; 5],
 }
 
 impl Metrics {
     pub fn count(&mut self, role: Role, model: &str, usage: Usage) {
         *self.by_model.entry(model.to_owned()).or_default() += usage;
         self.requests += 1;
+        self.by_role[role as usize] += 1;
         self.tokens += usage;
         if role == Role::LowCost {
             self.low_cost_tokens += usage;
         }
     }
 
+    pub fn requests_by(&self, role: Role) -> u64 {
+        self.by_role[role as usize]
+    }
+
     pub fn absorb(&mut self, subtask: &Metrics) {
+        for (total, more) in self.by_role.iter_mut().zip(subtask.by_role) {
+            *total += more;
+        }
         self.requests += subtask.requests;
         self.retries += subtask.retries;
         self.tool_calls += subtask.tool_calls;

@@ -294,7 +294,9 @@ impl<'a> Run<'a> {
         }
         let mut done = self.offer.dispatch(self.job, self.board, orders, log.as_ref()).await;
         self.evidence.note(&done);
-        self.supervisor.iter_mut().for_each(|supervisor| supervisor.note(&done));
+        if let Some(supervisor) = &mut self.supervisor {
+            supervisor.note(self.job, &done).await?;
+        }
         if crew::condense(self.job, &self.goal.text, &mut done).await {
             self.offer.add_reader();
         }

@@ -101,7 +101,7 @@ fn an_outer_loop_resumes_from_its_folder_and_stops_when_it_is_stuck() {
     );
 }
 
-fn supervised(
+pub fn supervised(
     folder: &Folder,
     options: &[&str],
     main: Vec<Say>,

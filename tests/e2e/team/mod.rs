@@ -5,6 +5,7 @@ mod a2a_versions;
 mod approvals;
 mod chat;
 mod config;
+mod contracts;
 mod delegation;
 mod durable;
 mod evaluation;

@@ -1,7 +1,11 @@
 //! `mini-a eval`: goals with assertions, limits and a baseline.
 
+mod figures;
 mod report;
+mod scenario;
+mod setup;
 mod suite;
+mod trial;
 
 use std::process::ExitCode;
 
@@ -10,24 +14,17 @@ use common::launch::terminal::harmless;
 use common::launch::{self, Prepare, Prepared, Program};
 use common::options::{Unsupported, UserPath};
 use common::schema::{self, Schema};
-use common::{About, Call, Error, Members, Result, Trust};
-use parking_lot::Mutex;
+use common::{About, Error, Members, Result, Trust};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use self::report::{Finding, Report, Spent};
-use self::suite::{Judge, Scenario};
-use crate::agent::Agent;
+use self::report::{Baseline, Finding, Report};
+use self::scenario::Scenario;
+use self::trial::Trial;
 use crate::custom::files;
-use crate::events::{Event, View};
-use crate::goal::Goal;
-use crate::history::History;
-use crate::job::Job;
 use crate::options;
-use crate::review::{self, Case, RECORD_BYTES};
 use crate::roster::RosterOptions;
-use crate::seat::{Origin, Seat};
 
 const UNSUPPORTED: &[&[Unsupported]] =
     &[options::UNSUPPORTED, options::FOR_ONE_GOAL, options::FOR_A_SERVER, options::FOR_VIEWS];
@@ -82,7 +79,7 @@ impl Program for Evaluation {
         if call.is_some() {
             return Err(Error::option("An evaluation takes no `--`."));
         }
-        let baseline = options.evalbaseline.as_deref().map(Report::read).transpose()?;
+        let baseline = options.evalbaseline.as_deref().map(Baseline::read).transpose()?;
         options
             .evalout
             .iter()
@@ -96,26 +93,28 @@ impl Program for Evaluation {
             let reports = [out, baseline].into_iter().filter_map(|(key, path)| Some((key, path.as_deref()?)));
             files::check_apart(sources.iter().map(|path| ("evalfile", &**path)).chain(reports))?;
         }
-        let with_options = |scenario: Scenario| match options.for_scenario(&scenario) {
-            Ok(own) => Ok((scenario, own)),
+        let with_trial = |scenario: Scenario| match Trial::prepare(&options, &scenario) {
+            Ok(trial) => Ok((scenario, trial)),
             Err(error) => Err(Error::option(format!("In the scenario `{}`: {error}", scenario.name))),
         };
-        let cases = suite::read(&sources)?.into_iter().map(with_options).collect::<Result<Vec<_>>>()?;
+        // A suite without workspaces also runs where no temporary folder can be made.
+        let temporary = tempfile::Builder::new().prefix("mini-a-eval-").tempdir();
+        let scratch = temporary.as_ref().ok().and_then(|folder| folder.path().canonicalize().ok());
+        let cases = suite::read(&sources, scratch.as_deref())?
+            .into_iter()
+            .map(with_trial)
+            .collect::<Result<Vec<_>>>()?;
         crate::cli::at_the_terminal(async |call| {
             let mut scenarios = Vec::new();
-            for (scenario, own) in cases {
-                let finding = match own.roster.start_one(own.config.as_deref()) {
-                    Ok(agent) => (examine(&agent, &scenario, &call).await, agent.close().await).0,
-                    Err(error) => Err(error),
-                };
+            for (scenario, trial) in cases {
+                let finding = Box::pin(trial.run(&scenario, &call)).await;
                 call.check()?;
                 let mut finding = finding
                     .unwrap_or_else(|error| Finding { failures: vec![error.message], ..Finding::default() });
-                let earlier = baseline
-                    .iter()
-                    .flat_map(|report| &report.scenarios)
-                    .find(|earlier| earlier.name == scenario.name);
-                earlier.into_iter().for_each(|earlier| finding.compare(earlier, scenario.regression));
+                let earlier = baseline.as_ref().and_then(|baseline| baseline.of(&scenario));
+                if let Some(earlier) = earlier {
+                    finding.compare(earlier, &scenario);
+                }
                 (finding.name, finding.passed) =
                     (scenario.name, finding.failures.is_empty() && finding.regressions.is_empty());
                 let is_new = baseline.is_some() && earlier.is_none();
@@ -149,9 +148,8 @@ impl Program for Evaluation {
 }
 
 impl EvalOptions {
-    fn for_scenario(&self, scenario: &Scenario) -> Result<EvalOptions> {
-        let mut args = scenario.args.clone();
-        args.extend(scenario.setup.state.clone().map(|state| ("state".to_owned(), state.into())));
+    /// The command line's options with `args` laid over them.
+    fn values_with(&self, args: &Members) -> Result<Value> {
         let is_replaced = |word: &String| {
             args.keys().any(|key| word.split('=').next().is_some_and(|own| own.eq_ignore_ascii_case(key)))
         };
@@ -166,65 +164,9 @@ impl EvalOptions {
             schema::input::<EvalOptions>(),
         );
         let words = options::prepare(&words, &schema)?.words;
-        launch::typed(
-            &common::options::parse(&words, &common::options::environment(), &schema, &UNSUPPORTED.concat())?
-                .values,
-        )
+        Ok(common::options::parse(&words, &common::options::environment(), &schema, &UNSUPPORTED.concat())?
+            .values)
     }
-}
-
-/// The tools that a run and its subtasks call.
-#[derive(Default)]
-struct Calls(Mutex<Vec<String>>);
-
-impl View for Calls {
-    fn show(&self, event: &Event) {
-        match event {
-            Event::Call { tool, .. } => self.0.lock().push((*tool).to_owned()),
-            Event::Within { inner, .. } => self.show(inner),
-            _ => {}
-        }
-    }
-}
-
-async fn examine(agent: &Agent, scenario: &Scenario, call: &Call) -> Result<Finding> {
-    let (calls, mut history) = (Calls::default(), History::default());
-    let goal = Goal {
-        notes: Vec::from_iter(scenario.setup.context.clone()),
-        ..Goal::new(agent, scenario.goal.clone(), Origin::default())?
-    };
-    let crate::goal::Outcome { ending, state, metrics, .. } =
-        agent.work(goal, &mut history, &calls, call.clone()).await?;
-    let (tools, spent) = (calls.0.lock().clone(), Spent::of(&metrics, &scenario.pricing));
-    let seen = json!({"answer": ending.answer, "status": ending.status(), "state": state, "metrics": metrics, "tools": tools});
-    let mut failures: Vec<_> =
-        scenario.assertions.iter().filter_map(|assertion| assertion.fault(&seen, "answer")).collect();
-    let expects_status =
-        scenario.assertions.iter().any(|assertion| assertion.path.as_deref() == Some("status"));
-    failures.extend(
-        ending.reason.clone().filter(|_| !expects_status).into_iter().chain(spent.beyond(scenario.limits)),
-    );
-    let mut score = None;
-    if let Some(judge) = &scenario.llm_judge {
-        let (criteria, least) = match judge {
-            Judge::Plain(criteria) => (criteria, None),
-            Judge::Scored { criteria, threshold } => (criteria, *threshold),
-        };
-        let case = Case {
-            goal: &scenario.goal,
-            criteria,
-            answer: &ending.printed,
-            record: history.transcript(RECORD_BYTES),
-        };
-        let review =
-            review::judge(&Job::new(agent, Seat::default(), &calls, call.clone())?, case, least).await?;
-        failures.extend(
-            (!review.passed)
-                .then(|| format!("The judge gives {:.2}. {}", review.score, review.issues.join(" "))),
-        );
-        score = Some(review.score);
-    }
-    Ok(Finding { failures, answer: ending.answer, tools, spent, metrics, score, ..Finding::default() })
 }
 
 fn shown(finding: &Finding) -> String {

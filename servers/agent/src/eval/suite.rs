@@ -1,4 +1,4 @@
-//! A suite of scenarios, as it is written.
+//! The files of a suite, and the scenarios that they and their variants stand for.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -7,14 +7,19 @@ use common::text::quoted;
 use common::{Error, Members, Result};
 use indexmap::IndexMap;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::report::Spent;
-use crate::assertion::Assertion;
+use super::scenario::Scenario;
+use super::setup::fill;
 use crate::custom::files;
 
 const MAX_CASES: usize = 10_000;
-const SUBJECTS: [&str; 5] = ["answer", "status", "state", "metrics", "tools"];
+/// Members that a scenario has only in the original's format, and only in ours.
+const ORIGINALS_ONLY: &str = "/variants/0/name /variants/0/args /expected/metrics /maximum /mode /artifact_assertions /execution_role \
+    /audit_all /llm_judge/enabled /setup/workspace /setup/conversation /setup/args /regression/input_tokens \
+    /regression/output_tokens /regression/elapsed_ms /regression/total_steps /regression/llm_calls /regression/tool_calls";
+const OURS_ONLY: &str =
+    "/setup/state /llm_judge/criteria /regression/cost /regression/tokens /regression/steps /regression/time";
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -31,122 +36,147 @@ struct Suite {
 #[derive(Clone, Copy, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Price {
+    #[serde(alias = "input_per_million")]
     pub input: f64,
     pub cached: Option<f64>,
+    #[serde(alias = "output_per_million")]
     pub output: f64,
-}
-
-#[derive(Clone, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Scenario {
-    pub name: String,
-    #[serde(rename = "description")]
-    _description: Option<String>,
-    pub goal: String,
-    pub args: Members,
-    pub setup: Setup,
-    expected: Option<Value>,
-    pub assertions: Vec<Assertion>,
-    pub limits: Spent,
-    /// By how much each may exceed the baseline's: 0.2 is a fifth.
-    pub regression: Spent,
-    pub llm_judge: Option<Judge>,
-    variants: IndexMap<String, Members>,
-    #[serde(skip)]
-    pub pricing: IndexMap<String, Price>,
-}
-
-#[derive(Clone, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Setup {
-    pub context: Option<String>,
-    pub state: Option<Members>,
-}
-
-#[derive(Clone, Deserialize)]
-#[serde(
-    untagged,
-    deny_unknown_fields,
-    expecting = "criteria as a text, or a map with `criteria` and `threshold`"
-)]
-pub enum Judge {
-    Plain(String),
-    Scored { criteria: String, threshold: Option<f64> },
 }
 
 pub fn files(path: &Path) -> Result<Vec<PathBuf>> {
     files::file_or_folder(path, &["yaml", "yml", "json"])
 }
 
-/// Each variant is a scenario of its own.
-pub fn read(paths: &[PathBuf]) -> Result<Vec<Scenario>> {
+/// Each variant is a scenario of its own. Workspaces are given places in `scratch`, and are not made yet.
+pub fn read(paths: &[PathBuf], scratch: Option<&Path>) -> Result<Vec<Scenario>> {
     let (mut all, mut names) = (Vec::new(), HashSet::new());
     for path in paths {
         let bad = |why: &dyn std::fmt::Display| Error::option(format!("In {}: {why}.", files::shown(path)));
         let written = match files::structured(path)? {
-            list @ Value::Array(_) => serde_json::json!({"scenarios": list}),
-            one if one.get("goal").is_some() => serde_json::json!({"scenarios": [one]}),
+            list @ Value::Array(_) => json!({"scenarios": list}),
+            one if one.get("goal").is_some() => json!({"scenarios": [one]}),
             suite => suite,
         };
         let suite = Suite::deserialize(written).map_err(|error| bad(&error))?;
-        for (at, written) in suite.scenarios.into_iter().enumerate() {
-            let mut scenario = Scenario::deserialize(written)
-                .map_err(|error| bad(&format!("Scenario {}: {error}", at + 1)))?;
-            let own = Some(scenario.name).filter(|name| !name.is_empty());
-            let own = own
-                .unwrap_or_else(|| format!("{} {}", path.file_stem().unwrap_or_default().display(), at + 1));
-            scenario.name = suite.name.iter().cloned().chain([own]).collect::<Vec<_>>().join("/");
-            scenario.complete().map_err(|why| bad(&format!("{}: {why}", quoted(&scenario.name))))?;
-            let variants = std::mem::take(&mut scenario.variants);
-            let plain = variants.is_empty().then(|| (scenario.name.clone(), Members::new()));
-            for (name, more) in variants
-                .into_iter()
-                .map(|(name, more)| (format!("{} [{name}]", scenario.name), more))
-                .chain(plain)
-            {
-                if !names.insert(name.clone()) || names.len() > MAX_CASES {
+        let is_the_originals = suite.is_the_originals();
+        for (at, written) in suite.scenarios.iter().enumerate() {
+            let misread = |why: &dyn std::fmt::Display| bad(&format!("Scenario {}: {why}", at + 1));
+            let (common, variants) = variants_of(written).map_err(|why| misread(&why))?;
+            for Variant { suffix, overrides } in variants {
+                let mut written = overridden(common.clone(), overrides);
+                let workspace = match scratch {
+                    _ if !written["setup"]["workspace"].is_object() => None,
+                    Some(scratch) => Some(scratch.join(all.len().to_string())),
+                    None => {
+                        return Err(misread(
+                            &"`setup.workspace` needs a temporary folder, and none can be made",
+                        ));
+                    }
+                };
+                let goal = written["goal"].as_str().unwrap_or_default().to_owned();
+                if let Some(folder) = &workspace {
+                    fill(&mut written, "{{workspace}}", &folder.to_string_lossy());
+                }
+                let mut scenario = Scenario::deserialize(written).map_err(|error| misread(&error))?;
+                if scenario.name.is_empty() {
+                    scenario.name = format!("{} {}", path.file_stem().unwrap_or_default().display(), at + 1);
+                    scenario.name_by_goal = Some(goal + &suffix);
+                }
+                let prefix = suite.name.as_ref().map(|name| format!("{name}/")).unwrap_or_default();
+                scenario.name = format!("{prefix}{}{suffix}", scenario.name);
+                scenario.args =
+                    suite.args.clone().into_iter().chain(std::mem::take(&mut scenario.args)).collect();
+                scenario.pricing.clone_from(&suite.pricing);
+                scenario.is_the_originals = is_the_originals;
+                scenario.workspace = workspace;
+                let name = quoted(&scenario.name);
+                scenario.complete().map_err(|why| bad(&format!("{name}: {why}")))?;
+                if !names.insert(scenario.name.clone()) || names.len() > MAX_CASES {
                     return Err(bad(&format!(
-                        "{} is there twice, or there are over {MAX_CASES} scenarios",
-                        quoted(&name)
+                        "{name} is there twice, or there are over {MAX_CASES} scenarios"
                     )));
                 }
-                let args = suite.args.clone().into_iter().chain(scenario.args.clone()).chain(more).collect();
-                all.push(Scenario { name, args, pricing: suite.pricing.clone(), ..scenario.clone() });
+                all.push(scenario);
             }
         }
+    }
+    if all.iter().any(|scenario| scenario.audit_all.is_some()) {
+        tracing::warn!(
+            "`audit_all` has no effect: the report holds every answer, and marks none for an audit."
+        );
     }
     Some(all).filter(|all| !all.is_empty()).ok_or_else(|| Error::option("`evalfile` has no scenario."))
 }
 
-impl Scenario {
-    fn complete(&mut self) -> Result<(), String> {
-        let as_assertion = |value: &Value| {
-            Assertion::deserialize(value).ok().filter(|own| value.is_object() && !own.is_empty())
+impl Suite {
+    fn is_the_originals(&self) -> bool {
+        let has_any = |scenario: &Value, members: &str| {
+            members.split_whitespace().any(|member| scenario.pointer(member).is_some())
         };
-        self.assertions.extend(
-            self.expected
-                .take()
-                .map(|value| as_assertion(&value).unwrap_or_else(|| Assertion::of_equal(value))),
-        );
-        if self.goal.trim().is_empty() {
-            return Err("It has no `goal`".to_owned());
-        } else if self.assertions.iter().any(Assertion::is_empty) {
-            return Err("An assertion asserts nothing".to_owned());
-        } else if matches!(self.llm_judge, Some(Judge::Scored { threshold: Some(least), .. }) if !(0.0..=1.0).contains(&least))
-        {
-            return Err("The judge's `threshold` is from 0 to 1".to_owned());
-        }
-        let starts = self
-            .assertions
-            .iter()
-            .filter_map(|own| own.path.as_ref()?.split(['$', '.', '[']).find(|key| !key.is_empty()));
-        if let Some(start) = starts.into_iter().find(|start| !SUBJECTS.contains(start)) {
-            return Err(format!(
-                "A `path` starts with one of {}, and not with {}",
-                SUBJECTS.join(", "),
-                quoted(start)
-            ));
-        }
-        self.assertions.iter().try_for_each(Assertion::check)
+        let is_ours = |scenario: &Value| {
+            has_any(scenario, OURS_ONLY)
+                || scenario["variants"].is_object()
+                || scenario["llm_judge"].is_string()
+        };
+        let has_our_keys = self.name.is_some()
+            || !self.args.is_empty()
+            || !self.pricing.is_empty()
+            || self.scenarios.iter().any(is_ours);
+        !has_our_keys && self.scenarios.iter().any(|scenario| has_any(scenario, ORIGINALS_ONLY))
     }
+}
+
+#[derive(Default)]
+struct Variant {
+    /// What it adds to the scenario's name.
+    suffix: String,
+    overrides: Members,
+}
+
+/// A scenario without its `variants`, and each of those. With none, there is one that changes nothing.
+fn variants_of(scenario: &Value) -> Result<(Members, Vec<Variant>), String> {
+    let mut common = scenario.as_object().cloned().ok_or("it must be a map")?;
+    if !common.contains_key("args")
+        && let Some(args) = common.shift_remove("mode")
+    {
+        common.insert("args".to_owned(), args);
+    }
+    let listed = match common.shift_remove("variants") {
+        None => Vec::new(),
+        Some(Value::Array(listed)) => listed,
+        Some(Value::Object(named)) => {
+            named.into_iter().map(|(name, args)| json!({"name": name, "args": args})).collect()
+        }
+        Some(_) => return Err("`variants` must be a list or a map".to_owned()),
+    };
+    let mut variants = Vec::new();
+    for (number, variant) in (1..).zip(listed) {
+        let Value::Object(mut overrides) = variant else {
+            return Err(format!("variant {number} must be a map"));
+        };
+        let name = overrides
+            .shift_remove("name")
+            .map_or_else(|| format!("variant-{number}"), |name| common::json::plain(&name));
+        variants.push(Variant { suffix: format!(" [{}]", name.trim()), overrides });
+    }
+    if variants.is_empty() {
+        variants.push(Variant::default());
+    }
+    Ok((common, variants))
+}
+
+/// Maps are merged at any depth, but an option's value is replaced whole.
+fn overridden(mut base: Members, overrides: Members) -> Value {
+    for (key, value) in overrides {
+        let merged = match (base.shift_remove(&key), value) {
+            (Some(Value::Object(args)), Value::Object(more)) if key == "args" => {
+                Value::Object(args.into_iter().chain(more).collect())
+            }
+            (Some(Value::Object(inner)), Value::Object(more)) => overridden(inner, more),
+            (Some(earlier), Value::Null) => earlier,
+            (_, value) => value,
+        };
+        base.insert(key, merged);
+    }
+    base.into()
 }

@@ -2,21 +2,25 @@
 
 mod checks;
 mod contract;
+mod fitness;
+mod inputs;
+mod written;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use common::durable::{self, Access};
 use common::options::UserPath;
-use common::text::{clip, one_line, quoted};
-use common::{Error, Result, home};
-use model::{MODEL_ERROR, ToolResult};
+use common::text::{clip, one_line};
+use common::{Error, Members, Result, home, placeholders};
+use model::MODEL_ERROR;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use self::checks::{Check, Evidence};
+use self::checks::{Check, Evidence, Observation};
 use self::contract::{Contract, SCHEMA};
+use self::fitness::{misfit, stable_inputs};
 use crate::cost::Strategy;
 use crate::custom::files;
 use crate::events::Event;
@@ -24,7 +28,7 @@ use crate::goal::Goal;
 use crate::history::History;
 use crate::job::Job;
 use crate::models::Role;
-use crate::reply::{Names, json};
+use crate::reply::json;
 use crate::review::{self, Case, RECORD_BYTES};
 use crate::tools::{Done, Offer};
 
@@ -42,7 +46,7 @@ const GUIDE: &str = "A smaller model keeps failing its contract. From the record
 pub struct ContractOptions {
     /// With `modelstrategy=supervised`, a CONTRACT.md to work by.
     contractfile: Option<UserPath>,
-    /// Words for its `{{arg1}}` and the like.
+    /// Words for its `{{arg1}}` and the like, or the inputs of the contract that the main model writes.
     contractargs: Option<String>,
     /// Keep a contract whose work was accepted, in `contracts` under the home.
     #[serde(default)]
@@ -50,6 +54,9 @@ pub struct ContractOptions {
     /// Use the latest kept contract for the same goal and workspace.
     #[serde(default)]
     reusecontract: bool,
+    /// Where contracts are kept, if not under the home.
+    #[serde(skip)]
+    pub store: Option<PathBuf>,
 }
 
 impl ContractOptions {
@@ -58,12 +65,11 @@ impl ContractOptions {
     }
 
     pub fn of_file(&self) -> Result<Option<Contract>> {
-        match (&self.contractfile, &self.contractargs) {
-            (None, Some(_)) => Err(Error::option("`contractargs` needs `contractfile`.")),
-            (path, arguments) => {
-                path.as_ref().map(|path| Contract::read(path, arguments.as_deref())).transpose()
-            }
-        }
+        self.contractfile.as_ref().map(|path| Contract::read(path, self.contractargs.as_deref())).transpose()
+    }
+
+    fn words(&self) -> Vec<String> {
+        placeholders::words(self.contractargs.as_deref().unwrap_or_default())
     }
 }
 
@@ -78,26 +84,14 @@ pub struct Supervisor {
     workspace: PathBuf,
     /// Where it is to be kept once its work is accepted.
     shelf: Option<PathBuf>,
-    results: HashMap<String, ToolResult>,
+    /// By a check's place in the contract.
+    observations: HashMap<usize, Observation>,
     failures: u32,
 }
 
 /// The revisions are folders that are numbered from 1.
 fn last_revision(shelf: &Path) -> u64 {
     (1..).take_while(|revision| shelf.join(revision.to_string()).is_dir()).last().unwrap_or(0)
-}
-
-fn misfit(contract: &Contract, offer: &Offer, workspace: &Path) -> Option<String> {
-    let lacking = contract.capabilities.iter().find(|tool| !offer.has(tool));
-    let is_elsewhere = contract
-        .scope
-        .workspace
-        .as_ref()
-        .is_some_and(|own| own.canonicalize().ok().as_deref() != Some(workspace));
-    let evidence = Evidence { workspace, answer: "", results: &HashMap::new() };
-    (lacking.map(|tool| format!("It needs the tool {}, which this run lacks.", quoted(tool))))
-        .or_else(|| is_elsewhere.then(|| "It is for another workspace.".to_owned()))
-        .or_else(|| contract.preconditions.iter().find_map(|check| check.fault(&evidence)))
 }
 
 async fn drafted(job: &Job<'_>, goal: &Goal, offer: &Offer, workspace: &Path) -> Result<Contract> {
@@ -107,6 +101,10 @@ async fn drafted(job: &Job<'_>, goal: &Goal, offer: &Offer, workspace: &Path) ->
         .map(|spec| format!("{}: {}", spec.name, clip(&one_line(&spec.description), 200)))
         .collect();
     let (mut asked, options) = (json!({"goal": goal.text, "tools": tools}), &job.agent.options.tools);
+    let words = job.agent.options.contract.words();
+    if !words.is_empty() {
+        asked["inputs"] = words.into();
+    }
     for _ in 0..2 {
         let (reply, _) = job.consult(Role::Main, DRAFT, asked.to_string()).await?;
         let fault = match json::only(&reply)
@@ -115,7 +113,7 @@ async fn drafted(job: &Job<'_>, goal: &Goal, offer: &Offer, workspace: &Path) ->
         {
             Ok(contract)
                 if !(options.useutils || options.useshell)
-                    && contract.checks.iter().chain(&contract.preconditions).any(Check::reads_a_file) =>
+                    && (contract.paths().next().is_some() || contract.dependencies().next().is_some()) =>
             {
                 "This run has no files, so it takes no `artifact` check".to_owned()
             }
@@ -147,15 +145,21 @@ impl Supervisor {
             return Ok(None);
         }
         let workspace = options.tools.workspace();
-        let shelf =
-            home::folder().join("contracts").join(crate::digest([&*workspace.to_string_lossy(), &goal.text]));
+        let store = options.contract.store.clone().unwrap_or_else(|| home::folder().join("contracts"));
+        let shelf = store.join(crate::digest([&*workspace.to_string_lossy(), &goal.text]));
         let kept = || {
             let path = shelf.join(last_revision(&shelf).to_string()).join(FILE);
             let contract =
                 (options.contract.reusecontract && path.exists()).then(|| Contract::read(&path, None))?;
-            let fit = contract
-                .map_err(|error| error.message)
-                .and_then(|own| misfit(&own, offer, &workspace).map_or(Ok(own), Err));
+            let fit = contract.map_err(|error| error.message).and_then(|kept| {
+                // A contract is kept with its words filled in.
+                let words = options.contract.words();
+                let kept_for = kept.rest.get("provenance").map(|provenance| &provenance["inputs"]);
+                if !words.is_empty() && kept_for != Some(&json!(words)) {
+                    return Err("It is for other `contractargs`.".to_owned());
+                }
+                misfit(&kept, offer, &workspace).map_or(Ok(kept), Err)
+            });
             fit.inspect_err(|why| job.notice(format!("The kept contract is not used. {why}"))).ok()
         };
         let given = async {
@@ -174,7 +178,7 @@ impl Supervisor {
         };
         job.tell(Event::Plan { text: &contract.yaml() });
         let shelf = (options.contract.savecontract && !is_kept).then_some(shelf);
-        Ok(Some(Supervisor { contract, workspace, shelf, results: HashMap::new(), failures: 0 }))
+        Ok(Some(Supervisor { contract, workspace, shelf, observations: HashMap::new(), failures: 0 }))
     }
 
     pub fn briefing(&self) -> String {
@@ -184,12 +188,30 @@ impl Supervisor {
         )
     }
 
-    pub fn note(&mut self, done: &[Done]) {
+    pub async fn note(&mut self, job: &Job<'_>, done: &[Done]) -> Result<()> {
         for done in done {
-            let result = ToolResult { text: done.original_text.clone(), ..done.result.clone() };
-            self.results.insert(done.call.name.clone(), result.clone());
-            self.results.insert(done.made.0.clone(), result);
+            let (tool, arguments) = &done.made;
+            for (place, check) in self.contract.checks.iter().enumerate() {
+                let is_named =
+                    |name: &String| check.source().is_some_and(|source| source.is_call_of(name, arguments));
+                if !is_named(tool) && !is_named(&done.call.name) {
+                    continue;
+                }
+                let mut fingerprints = Vec::new();
+                if !check.artifacts.is_empty() {
+                    // A resumed run must go by the files as they were at the call.
+                    let current = async { Ok(check.fingerprints(&self.contract, &self.workspace)) };
+                    fingerprints = job.once("artifacts", current).await?;
+                }
+                let observation = Observation {
+                    text: done.original_text.clone(),
+                    is_error: done.result.is_error,
+                    fingerprints,
+                };
+                self.observations.insert(place, observation);
+            }
         }
+        Ok(())
     }
 
     pub async fn review(
@@ -199,22 +221,40 @@ impl Supervisor {
         answer: &str,
         history: &History,
     ) -> Result<Verdict> {
-        let (checks, evidence) =
-            (&self.contract.checks, Evidence { workspace: &self.workspace, answer, results: &self.results });
-        let mut faults: Vec<_> = job
-            .once("checks", async { Ok(checks.iter().filter_map(|check| check.fault(&evidence)).collect()) })
-            .await?;
-        let mut criteria: Vec<_> = checks.iter().filter_map(Check::criteria).map(str::to_owned).collect();
+        let contract = &self.contract;
+        let evidence =
+            Evidence { contract, workspace: &self.workspace, answer, observations: &self.observations };
+        let unmet = async {
+            let mut faults = Vec::new();
+            for (place, check) in contract.checks.iter().enumerate() {
+                match evidence.fault(check, Some(place)) {
+                    Some(fault) if check.is_mandatory => faults.push(fault),
+                    Some(fault) => job.notice(format!("A check that is not mandatory fails. {fault}")),
+                    None => {}
+                }
+            }
+            Ok(faults)
+        };
+        let mut faults: Vec<String> = job.once("checks", unmet).await?;
+        let mandatory = contract.checks.iter().filter(|check| check.is_mandatory);
+        let mut criteria: Vec<_> = mandatory.filter_map(Check::criteria).map(str::to_owned).collect();
         criteria.extend(
-            self.contract.rest.get("criteria").filter(|own| **own != json!([])).map(common::json::plain),
+            contract.rest.get("criteria").filter(|listed| **listed != json!([])).map(common::json::plain),
         );
-        if faults.is_empty() && (checks.is_empty() || !criteria.is_empty()) {
-            let case = Case {
-                goal,
-                criteria: &criteria.join("\n"),
-                answer,
-                record: history.transcript(RECORD_BYTES),
-            };
+        criteria.extend(
+            contract.open_assumptions().map(|statement| format!("This assumption holds: {statement}")),
+        );
+        if faults.is_empty() && (contract.checks.is_empty() || !criteria.is_empty()) {
+            let mut record = history.transcript(RECORD_BYTES);
+            let required = evidence.required();
+            for (name, value) in &required {
+                let text = common::json::plain(value);
+                record += &format!(
+                    "\n\nThe evidence `{name}`, as it is now:\n{}",
+                    clip(&text, RECORD_BYTES / required.len())
+                );
+            }
+            let case = Case { goal, criteria: &criteria.join("\n"), answer, record };
             let review = review::judge(job, case, None).await?;
             faults.extend(
                 (!review.passed)
@@ -251,9 +291,19 @@ impl Supervisor {
             .map_err(Error::internal)?;
         (contract.schema, contract.goal, contract.scope.workspace) =
             (SCHEMA.to_owned(), goal.to_owned(), Some(self.workspace.clone()));
-        contract.forget_inputs();
-        let provenance =
+        contract.inputs.forget_listed();
+        let mut provenance =
             json!({"model": job.model_name(Role::Main), "acceptedAt": crate::shared::iso(crate::now())});
+        let words = job.agent.options.contract.words();
+        if !words.is_empty() {
+            provenance["inputs"] = words.into();
+        }
+        let stable = stable_inputs(&self.contract, &self.workspace).map_err(Error::option)?;
+        if !stable.is_empty() {
+            provenance["stable_inputs"] =
+                Members::from_iter(stable.into_iter().map(|(name, hash)| (name.to_owned(), hash.into())))
+                    .into();
+        }
         contract
             .rest
             .extend([("revision".to_owned(), revision.into()), ("provenance".to_owned(), provenance)]);
