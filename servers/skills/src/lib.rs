@@ -66,10 +66,10 @@ impl Server for SkillsServer {
         vec![
             Tool::reads("recommend", "The few skills that fit a task, each with why. Call it before work that may have a known procedure.")
                 .blocking(|Self(library), args, call| library.recommend(args, call)),
-            Tool::reads("search", "Find skills by words and tags.").blocking(|Self(library), args, call| library.search(args, call)),
+            Tool::reads("search", "Find skills in the skill library by words and tags.").blocking(|Self(library), args, call| library.search(args, call)),
             Tool::reads("open", "A skill's size, headings, files and requirements, without its text.")
                 .blocking(|Self(library), args, call| library.open(args, call)),
-            Tool::reads("read", "Read a skill's instructions, one section, or one of its files.")
+            Tool::reads("read", "Read a skill's instructions, one section, or a file that comes with the skill. It reads no other files.")
                 .blocking(|Self(library), args, call| library.read(args, call)),
             Tool::reads("related", "Skills that one requires, links to or resembles.").blocking(|Self(library), args, call| library.related(args, call)),
             Tool::reads("compose", "Read several skills at once, with those that they require, within the budget.")

@@ -102,7 +102,7 @@ impl Server for WikiOpsServer {
             Tool::reads("read", read::DESCRIPTION)
                 .shown_as(show::read)
                 .blocking(|Self(editor, _), args, call| editor.wiki(call).read(args, call)),
-            Tool::reads("lint", "Find broken links, missing keys, unlisted pages and duplicates, gravest first, each with a fix.")
+            Tool::reads("lint", "Find the wiki's broken links, missing keys, unlisted pages and duplicates, gravest first, each with a fix.")
                 .shown_as(show::lint)
                 .fails_if(|result: &LintResult| !result.passed)
                 .blocking(|Self(editor, _), args, call| editor.lint(args, call)),
@@ -110,9 +110,9 @@ impl Server for WikiOpsServer {
                 .blocking(|Self(editor, _), args, call| editor.edit(args, call)),
             Tool::destroys("maintain", "Move, copy or delete wiki pages, write indexes, repair faults, or undo a change.")
                 .blocking(|Self(editor, _), args, call| editor.maintain(args, call)),
-            Tool::adds("reindex", "Rebuild the search index, and publish it for replicas if that is set up. Changes are indexed here as they happen.")
+            Tool::adds("reindex", "Rebuild the wiki's search index, and publish it for replicas if that is set up. Changes are indexed here as they happen.")
                 .blocking(|Self(editor, _), args, call| editor.reindex(args, call)),
-            Tool::adds("graph_build", "Save the graph of links, tags and concepts, and export it.")
+            Tool::adds("graph_build", "Save the wiki's graph of links, tags and concepts, and export it.")
                 .blocking(|Self(editor, _), args, call| editor.graph_build(args, call)),
             Tool::destroys("graph_falkor", "Run a Cypher query on the wiki's graph in FalkorDB. With no query, bring that up to date.")
                 .blocking(|Self(editor, _), args, call| editor.graph_falkor(args, call)),

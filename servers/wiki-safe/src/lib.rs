@@ -108,7 +108,7 @@ impl Server for WikiSafeServer {
         vec![
             Tool::reads("search", "Search the wiki in plain words. Each result has a reference that read takes once, and soon. A page that was offered may not be offered again for a while.")
                 .running(async |server: Arc<Self>, args, call| server.restricted()?.search(args, call).await),
-            Tool::reads("read", "Read the excerpt of a search result that matched. A reference works only once.")
+            Tool::reads("read", "Read the excerpt of a wiki page that a search has matched. A reference works only once.")
                 .running(async |server: Arc<Self>, args, call| server.restricted()?.read(args, call).await),
         ]
     }

@@ -65,24 +65,24 @@ impl Server for WikiServer {
             Tool::reads("read", read::DESCRIPTION)
                 .shown_as(show::read)
                 .blocking(|Self(wiki), args, call| wiki.read(args, call)),
-            Tool::reads("open", "A page's front matter, headings and links, without its text.")
+            Tool::reads("open", "A wiki page's front matter, headings and links, without its text.")
                 .blocking(|Self(wiki), args, call| wiki.open(args, call)),
-            Tool::reads("navigate", "A page's headings, a section's parent, children and neighbours, or a folder's contents.")
+            Tool::reads("navigate", "A wiki page's headings, a section's parent, children and neighbours, or a wiki folder's contents.")
                 .blocking(|Self(wiki), args, call| wiki.navigate(args, call)),
-            Tool::reads("grep", "Find every line that holds a text or matches a regex.")
+            Tool::reads("grep", "Find every line in the wiki's pages that holds a text or matches a regex. It sees no other files.")
                 .shown_as(show::grep)
                 .blocking(|Self(wiki), args, call| wiki.grep(args, call)),
-            Tool::reads("related", "A page's neighbours: pages that link to it, pages it links to, and its tags.")
+            Tool::reads("related", "A wiki page's neighbours: pages that link to it, pages it links to, and its tags.")
                 .blocking(|Self(wiki), args, call| wiki.related(args, call)),
-            Tool::reads("browse", "The subfolders and pages of one folder, and what to read first.")
+            Tool::reads("browse", "The subfolders and pages of one wiki folder, and what to read first.")
                 .blocking(|Self(wiki), args, call| wiki.browse(args, call)),
-            Tool::reads("list", "List page paths, by prefix or tag.")
+            Tool::reads("list", "List the paths of the wiki's pages, by prefix or tag.")
                 .blocking(|Self(wiki), args, call| wiki.list(args, call)),
-            Tool::reads("tree", "The folder tree, with page counts.")
+            Tool::reads("tree", "The wiki's folder tree, with page counts.")
                 .blocking(|Self(wiki), args, call| wiki.tree(args, call)),
-            Tool::reads("backlinks", "All pages that link to a page.")
+            Tool::reads("backlinks", "All wiki pages that link to a page.")
                 .blocking(|Self(wiki), args, call| wiki.backlinks(args, call)),
-            Tool::reads("graph", "Ask the graph of links, tags and concepts: a node's neighbors, a path between two, hubs or communities.")
+            Tool::reads("graph", "Ask the wiki's graph of links, tags and concepts: a node's neighbors, a path between two, hubs or communities.")
                 .blocking(|Self(wiki), args, call| wiki.graph(args, call)),
         ]
     }

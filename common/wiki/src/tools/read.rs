@@ -12,8 +12,7 @@ use crate::locate::reference;
 use crate::page::Page;
 use crate::wiki::Wiki;
 
-pub const DESCRIPTION: &str =
-    "Read a wiki page, a range of its lines or one section. If truncated, call again with next.";
+pub const DESCRIPTION: &str = "Read a wiki page, a range of its lines or one section. It reads no other files. If truncated, call again with next.";
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
