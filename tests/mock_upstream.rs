@@ -1,7 +1,8 @@
 //! An MCP server on STDIO that misbehaves on request, for the tests of `proxy` and `mcptest`.
 //!
 //! Its arguments are switches: `noisy`, `silent`, `modern`, `odd` (unportable tools), `app` (tools of an MCP App),
-//! `many=N`, `log=FILE`.
+//! `camera` (a picture with an output schema), `many=N`, `tool=NAME`, `shelf=N` (resources), `calls=ITS_NAME`,
+//! `slow=MS` (to start), `log=FILE`.
 
 #![allow(clippy::unwrap_used)]
 
@@ -66,6 +67,13 @@ fn tools() -> Vec<Value> {
             tools.push(tool);
         }
     }
+    if switch("camera").is_some() {
+        let mut tool = plain("shoot", "Takes a picture.");
+        tool["outputSchema"] =
+            json!({"type": "object", "required": ["width"], "properties": {"width": {"type": "integer"}}});
+        tools.push(tool);
+    }
+    tools.extend(switch("tool").map(|name| plain(&name, "For tests.")));
     let more = switch("many").map_or(0, |count| count.parse().unwrap()) + ADDED.load(Ordering::Relaxed);
     tools.extend((0..more).map(|number| {
         plain(&format!("extra_{number}"), &format!("Does job number {number}, as well as it can be done."))
@@ -146,6 +154,9 @@ fn call(id: &Value, params: &Value) -> Option<Value> {
             let blocks = json!([{"type": "text", "text": "A dot."}, {"type": "image", "data": "R0lGODdh", "mimeType": "image/gif"}]);
             json!({"content": blocks, "_meta": {"trace": 1}})
         }
+        "shoot" => {
+            json!({"content": [{"type": "image", "data": "R0lGODdh", "mimeType": "image/gif"}], "structuredContent": {"width": 1}})
+        }
         "raw" if let Some(line) = arguments["line"].as_str() => {
             let mut stdout = std::io::stdout();
             let _ = stdout
@@ -172,7 +183,8 @@ fn call(id: &Value, params: &Value) -> Option<Value> {
 fn answer(method: &str, id: &Value, params: &Value) -> Option<Value> {
     let capabilities =
         json!({"tools": {"listChanged": switch("modern").is_none()}, "prompts": {}, "resources": {}});
-    let (info, name) = (json!({"name": "mock", "version": "1"}), switch("name").unwrap_or_default());
+    let info = json!({"name": switch("calls").as_deref().unwrap_or("mock"), "version": "1"});
+    let name = switch("name").unwrap_or_default();
     Some(match (method, switch("modern")) {
         ("initialize", None) => {
             json!({"protocolVersion": "2025-06-18", "capabilities": capabilities, "serverInfo": info})
@@ -185,6 +197,21 @@ fn answer(method: &str, id: &Value, params: &Value) -> Option<Value> {
         ("tools/list", _) if params["cursor"] == "more" => json!({"tools": tools()[4..]}),
         ("tools/list", _) => json!({"tools": tools()[..5], "nextCursor": "more"}),
         ("tools/call", _) => call(id, params)?,
+        ("resources/list", _) if let Some(count) = switch("shelf") => {
+            let count: usize = count.parse().unwrap();
+            let first = params["cursor"].as_str().map_or(0, |cursor| cursor.parse().unwrap());
+            let end = count.min(first + 400);
+            let resource =
+                |number| json!({"uri": format!("mock://shelf/{number}"), "name": format!("book {number}")});
+            json!({"resources": Value::from_iter((first..end).map(resource)), "nextCursor": (end < count).then(|| end.to_string())})
+        }
+        ("resources/read", _) if params["uri"] == "mock://dot" => {
+            json!({"contents": [{"uri": params["uri"], "blob": "R0lGODdh", "mimeType": "image/gif"}]})
+        }
+        ("resources/read", _) if params["uri"] == "mock://long" => {
+            let lines: String = (0..50_000).map(|number| format!("line {number}\n")).collect();
+            json!({"contents": [{"uri": params["uri"], "text": lines}]})
+        }
         ("resources/list", _) => json!({"resources": [{"uri": "mock://readme", "name": "readme"}]}),
         ("resources/templates/list", _) => {
             json!({"resourceTemplates": [{"uriTemplate": "mock://users/{user}", "name": "user"}]})
@@ -208,6 +235,7 @@ fn answer(method: &str, id: &Value, params: &Value) -> Option<Value> {
 }
 
 fn main() {
+    std::thread::sleep(Duration::from_millis(switch("slow").map_or(0, |ms| ms.parse().unwrap())));
     if switch("noisy").is_some() {
         write("Welcome to the mock!\n[1, 2]");
         send(json!({"method": "notifications/tools/list_changed"}));

@@ -57,11 +57,12 @@ pub use error::{Code, Error, Result};
 pub use serve::{
     gate::{Admission, Gate, HttpLimits},
     http::{Routes, Site, expect_upload, serve_routes},
+    media,
     prompts::{Prompt, PromptPage, Prompts},
     relay::{Members, REJECTION, Relay, Relayed},
     resources::{Resource, ResourcePage, ResourceText, Resources},
     server::{About, Mode, Naming, Server, Trust},
-    tool::{Image, Passed, Tool, blocking, sized},
+    tool::{Image, PORTABLE_NAME_BYTES, Passed, Tool, blocking, sized},
 };
 
 /// For `skip_serializing_if`: a flag such as `truncated` appears only when it is set.

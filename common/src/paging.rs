@@ -114,18 +114,36 @@ pub fn check_offset(offset: usize, total: usize) -> Result<()> {
 
 /// The length of `value` as compact JSON.
 pub fn json_size(value: &(impl Serialize + ?Sized)) -> usize {
-    struct Count(usize);
-    impl io::Write for Count {
+    measure_json(value, <[u8]>::len)
+}
+
+/// Roughly the tokens of `value` as compact JSON. Prose has four bytes to a token, but digits and punctuation have
+/// two, and a character of Chinese is a token by itself.
+pub fn json_tokens(value: &(impl Serialize + ?Sized)) -> usize {
+    let quarters = |byte: &u8| match byte {
+        b'a'..=b'z' | b'A'..=b'Z' | b' ' => 1,
+        // A character of several bytes is counted by its first.
+        0x80..0xc0 => 0,
+        0xe0..0xf0 => 4,
+        0xf0.. => 8,
+        _ => 2,
+    };
+    measure_json(value, |bytes| bytes.iter().map(quarters).sum()) / 4
+}
+
+fn measure_json(value: &(impl Serialize + ?Sized), measure: impl Fn(&[u8]) -> usize) -> usize {
+    struct Sum<F>(usize, F);
+    impl<F: Fn(&[u8]) -> usize> io::Write for Sum<F> {
         fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-            self.0 += bytes.len();
+            self.0 += self.1(bytes);
             Ok(bytes.len())
         }
         fn flush(&mut self) -> io::Result<()> {
             Ok(())
         }
     }
-    let mut count = Count(0);
-    serde_json::to_writer(&mut count, value).map_or(usize::MAX / 2, |()| count.0)
+    let mut sum = Sum(0, measure);
+    serde_json::to_writer(&mut sum, value).map_or(usize::MAX / 8, |()| sum.0)
 }
 
 /// The most that one text may show, if the short ones show all of theirs and the others share what is left.

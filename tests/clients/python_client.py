@@ -22,6 +22,7 @@ async def main(job):
             "version": client.protocol_version,
             "tools": [tool.name for tool in listed.tools],
             "result": result.structured_content,
+            "blocks": [block.type for block in result.content],
             "failure": failure.content[0].text if failure.is_error else None,
         }
     print(json.dumps(seen))

@@ -9,6 +9,7 @@
 mod agent;
 mod backends;
 mod bounds;
+mod client_caps;
 mod command_line;
 mod compatibility;
 mod console;

@@ -47,10 +47,9 @@ fn faults_3_to_8_schemas_are_portable() {
             assert!(tool["description"].as_str().unwrap().len() > 10);
 
             let (input, output) = (&tool["inputSchema"], &tool["outputSchema"]);
-            assert!(
-                input["type"] == "object" && input["properties"].is_object() && output["type"] == "object",
-                "{name}"
-            );
+            assert!(input["type"] == "object" && input["properties"].is_object(), "{name}");
+            let may_give_a_picture = ["read-file", "get-url", "proxy-dispatch"].contains(&name);
+            assert_eq!(output["type"].as_str(), (!may_give_a_picture).then_some("object"), "{name}");
             walk(input, &|schema| {
                 assert_plain(schema);
                 assert_lacks(schema, &["anyOf", "oneOf", "allOf", "nullable"]);
@@ -59,7 +58,9 @@ fn faults_3_to_8_schemas_are_portable() {
                     "{schema}"
                 );
             });
-            walk(output, &assert_plain);
+            if !may_give_a_picture {
+                walk(output, &assert_plain);
+            }
         }
     }
 }
@@ -94,6 +95,18 @@ fn the_wiki_has_its_twelve_tools_in_under_10_kb() {
     let expected = "context search retrieve read open navigate grep related browse list tree backlinks";
     assert_eq!(crate::support::each(&tools, "name").join(" "), expected);
     assert!(tools.to_string().len() < 10_000);
+}
+
+#[test]
+fn each_tool_of_a_wiki_or_a_library_says_whose_it_is() {
+    for (server, word) in [("wiki", "wiki"), ("wiki-ops", "wiki"), ("wiki-safe", "wiki"), ("skills", "skill")]
+    {
+        let options = (server != "wiki-safe").then_some("usewikigraph=true");
+        let tools = Client::connect(mini_a(&[server]).args(options)).tools();
+        for description in crate::support::each(&tools, "description") {
+            assert!(description.to_lowercase().contains(word), "{server}: {description}");
+        }
+    }
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod epub;
 mod html;
 mod package;
 mod pdf;
+pub mod picture;
 mod pptx;
 mod sheets;
 mod table;
@@ -20,7 +21,7 @@ pub use html::View;
 use serde::{Deserialize, Serialize};
 
 pub const MAX_DOCUMENT_BYTES: u64 = 128 << 20;
-/// Clients and model providers refuse larger ones.
+/// Model providers refuse larger ones. A tool's reply takes less: see [`picture::fit`].
 pub const MAX_IMAGE_BYTES: u64 = 5 << 20;
 const MAX_TEXT_BYTES: usize = 64 << 20;
 const PATIENCE: Duration = Duration::from_secs(30);

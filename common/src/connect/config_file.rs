@@ -80,6 +80,7 @@ fn text_of(path: &Path) -> Fitted<String> {
 fn unusable(id: String, problem: &str) -> Definition {
     Definition {
         id,
+        fingerprint: None,
         target: Target::Unusable(problem.to_owned()),
         timeout: None,
         blacklist: Default::default(),

@@ -19,7 +19,10 @@ const MAX_PLAIN_SEGMENT: usize = 19;
 
 #[derive(Clone)]
 pub struct Definition {
+    /// The operator's name for it, or else a built-in server's name, or a word from its command or address.
     pub id: String,
+    /// A short hash of a definition whose id was made from its command or address. Rules and stored runs can name it.
+    pub fingerprint: Option<String>,
     pub target: Target,
     pub timeout: Option<Duration>,
     pub(super) blacklist: GlobSet,
@@ -155,7 +158,7 @@ impl Definition {
 }
 
 impl Launch {
-    fn words(&self) -> Vec<String> {
+    pub(super) fn words(&self) -> Vec<String> {
         match self {
             Launch::BuiltIn(_, words) | Launch::Words(words) => words.clone(),
             Launch::Shell(line) => shlex::split(line).unwrap_or_default(),

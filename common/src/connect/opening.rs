@@ -17,11 +17,13 @@ use super::Observer;
 use super::definition::{Definition, Launch, Remote, Target};
 use super::failure::{self, Failure, Fate};
 use super::handler::{Ears, Handler};
+use super::naming::foreign_job;
 use super::oauth::Authority;
 use super::transport::poster::Poster;
 use super::transport::process::{Life, Process};
 use super::transport::sse::Sse;
 use super::transport::{Tapped, http};
+use super::written::job_name;
 use crate::{Code, Error, Result, blocking};
 
 /// A launcher such as `npx` may have to download the server first.
@@ -97,6 +99,14 @@ impl Miss {
     }
 }
 
+/// A command line of the original's may name a server that only the original has.
+fn explained(launch: &Launch, mut error: Error) -> Error {
+    if let Some(job) = launch.job().filter(|job| crate::launch::server_named(job_name(job)).is_none()) {
+        error.message = format!("{} It needs OpenAF's `ojob`. {}", foreign_job(&job), error.message);
+    }
+    error
+}
+
 impl Opener {
     pub async fn open(&self) -> Result<Opened> {
         match &self.definition.target {
@@ -118,7 +128,10 @@ impl Opener {
                         self.observer.clone(),
                     )
                     .map_err(|error| {
-                        Error::new(Code::UNAVAILABLE, format!("The server cannot be started: {error}."))
+                        explained(
+                            launch,
+                            Error::new(Code::UNAVAILABLE, format!("The server cannot be started: {error}.")),
+                        )
                     })?;
                     let greeted = timeout(
                         self.patience(),
@@ -136,7 +149,7 @@ impl Opener {
                         }
                     }
                 }
-                Err(first.unwrap_or_else(|| Error::internal("no handshake was tried")))
+                Err(explained(launch, first.unwrap_or_else(|| Error::internal("no handshake was tried"))))
             }
         }
     }

@@ -1,5 +1,7 @@
 //! The options that name connections.
 
+use std::collections::HashSet;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -51,11 +53,19 @@ impl ConnectOptions {
     }
 }
 
-/// Of two with one id, the later gets its place added.
+/// Of two with one id, the later gets its place added. An id that was made from a command or an address gives way to
+/// all others.
 pub fn name_apart(all: &mut [Definition]) {
-    for at in 0..all.len() {
-        while all[..at].iter().any(|earlier| earlier.id.eq_ignore_ascii_case(&all[at].id)) {
-            all[at].id += &format!("-{}", at + 1);
+    let mut order: Vec<_> = (0..all.len()).collect();
+    order.sort_by_key(|at| all[*at].fingerprint.is_some());
+    let mut taken = HashSet::new();
+    for at in order {
+        let Definition { id, fingerprint, .. } = &mut all[at];
+        let place = format!("-{}", at + 1);
+        for name in std::iter::once(id).chain(fingerprint) {
+            while !taken.insert(name.to_lowercase()) {
+                *name += &place;
+            }
         }
     }
 }

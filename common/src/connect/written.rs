@@ -139,6 +139,7 @@ pub fn definition(given: Map<String, Value>, is_shared: bool) -> Fitted<Definiti
     }
     let mut definition = Definition {
         id: String::new(),
+        fingerprint: None,
         timeout: own.timeout.map(Duration::from_millis),
         blacklist: tool_globs("blacklist", &own.blacklist)?,
         whitelist: own.include_tools.map(|globs| tool_globs("includeTools", &globs)).transpose()?,
@@ -149,11 +150,7 @@ pub fn definition(given: Map<String, Value>, is_shared: bool) -> Fitted<Definiti
         target,
     };
     definition.add_secrets([]);
-    definition.id = own.id.or(own.name).unwrap_or_else(|| match &definition.target {
-        Target::Process { launch: Launch::BuiltIn(name, _), .. } => (*name).to_owned(),
-        // Too short to give away a secret in what it is made from.
-        _ => format!("s{:05x}", xxhash_rust::xxh3::xxh3_64(definition.to_slon().as_bytes()) >> 44),
-    });
+    definition.set_id(own.id.or(own.name));
     Ok(definition)
 }
 
@@ -231,7 +228,7 @@ impl Written {
             }
             (Some(name), Some(line)) => Launch::Shell(own_line(name, line, &words[1])?),
             _ if words.is_empty() => return Err("`cmd` is empty.".to_owned()),
-            (None, _) if self.options.is_some() => return Err(launch::no_such_server(job_name(&words[1]))),
+            (None, _) if self.options.is_some() => return Err(super::naming::foreign_job(&words[1])),
             (_, Some(line)) => Launch::Shell(line.to_owned()),
             (_, None) => Launch::Words(words),
         };

@@ -137,12 +137,13 @@ impl ServerHandler for Handler {
             Ok(output) => {
                 let mut result =
                     CallToolResult::success(vec![ContentBlock::text(service.encode(&output.value))]);
+                let is_structured = !service.options.toon && output.image.is_none();
                 result.content.extend(
                     output.image.map(|image| {
                         ContentBlock::image(BASE64_STANDARD.encode(image.bytes), image.mime_type)
                     }),
                 );
-                result.structured_content = (!service.options.toon).then_some(output.value);
+                result.structured_content = is_structured.then_some(output.value);
                 result
             }
             Err(error) => failure(&error),
@@ -287,7 +288,9 @@ impl Handler {
             (spec.effect != Effect::Reads).then_some(spec.effect == Effect::Destroys);
         let mut tool =
             model::Tool::new(spec.name.clone(), spec.description.clone(), schema::listed(&spec.input));
-        tool.output_schema = self.0.options.outputschemas.then(|| Arc::new(schema::listed(&(spec.output)())));
+        // The official clients reject a result without structured content if they know a schema for it.
+        let has_schema = self.0.options.outputschemas && !spec.may_give_media;
+        tool.output_schema = has_schema.then(|| Arc::new(schema::listed(&(spec.output)())));
         tool.with_annotations(annotations)
     }
 

@@ -6,6 +6,7 @@ mod conduit;
 pub mod gate;
 mod handler;
 pub mod http;
+pub mod media;
 mod metrics;
 pub mod options;
 pub mod pending;

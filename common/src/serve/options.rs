@@ -39,7 +39,7 @@ pub struct ServeOptions {
     /// Send results as TOON text only, which takes fewer tokens than JSON.
     #[serde(default)]
     pub toon: bool,
-    /// List each tool's output schema too. Ruled out by `toon`.
+    /// List each tool's output schema too, unless it can give a picture. Ruled out by `toon`.
     #[serde(default)]
     pub outputschemas: bool,
     /// How much to log to stderr.

@@ -14,13 +14,14 @@ use super::audit;
 use super::conduit::Waiting;
 use super::gate::Gate;
 use super::http::Routes;
+use super::media;
 use super::metrics::Metrics;
 use super::options::ServeOptions;
 use super::prompts::Prompts;
 use super::relay::{Members, Relay};
 use super::resources::Resources;
 use super::server::{About, Naming, Server, Trust};
-use super::tool::{self, Effect, Output, Reader, Running, Spec};
+use super::tool::{self, Effect, Output, PORTABLE_NAME_BYTES, Reader, Running, Spec};
 use crate::checkup::Finding;
 use crate::coerce::{self, Input};
 use crate::text::{nearest, quoted};
@@ -116,6 +117,11 @@ impl Service {
         if options.toon && options.outputschemas {
             return Err(Error::option(
                 "`outputschemas` promises JSON results, which `toon` rules out. Drop one.",
+            ));
+        }
+        if options.toolprefix.starts_with(|c: char| c.is_ascii_digit() || c == '-') {
+            return Err(Error::option(
+                "`toolprefix` must start with a letter or `_`, since Gemini takes no other name.",
             ));
         }
         let server = Arc::new(server);
@@ -277,7 +283,9 @@ impl Service {
         if result.get("content").and_then(Value::as_array).is_none_or(Vec::is_empty) {
             result.insert("content".into(), json!([{"type": "text", "text": self.encode(&output.value)}]));
         }
-        result.extend((!self.options.toon).then(|| ("structuredContent".to_owned(), output.value)));
+        if !self.options.toon && !media::has_media(&result) {
+            result.insert("structuredContent".into(), output.value);
+        }
         result
     }
 
@@ -296,6 +304,12 @@ fn prefixed(prefix: &str, name: &str) -> Result<String> {
             "`toolprefix` makes the name {}. Clients take only letters, digits, `_` and `-`, {MAX_TOOL_NAME} at most.",
             quoted(&name)
         )));
+    }
+    if name.len() > PORTABLE_NAME_BYTES {
+        tracing::warn!(
+            "`toolprefix` makes the name {}. Over {PORTABLE_NAME_BYTES} characters leave a client little room for its own prefix.",
+            quoted(&name)
+        );
     }
     Ok(name)
 }

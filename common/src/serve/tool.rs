@@ -14,6 +14,10 @@ use tokio::sync::Semaphore;
 use crate::schema::{self, Schema};
 use crate::{Call, Error, Result};
 
+/// The longest name of a tool that leaves a server's name of 12 characters room in any client. Claude Code allows 64
+/// for `mcp__SERVER__TOOL`, and Cursor 60 for both names.
+pub const PORTABLE_NAME_BYTES: usize = 45;
+
 /// ```ignore
 /// Tool::reads("backlinks", "List the pages that link to a page.").blocking(WikiServer::backlinks)
 /// ```
@@ -30,6 +34,8 @@ pub(crate) struct Spec {
     pub description: String,
     pub effect: Effect,
     pub open_world: bool,
+    /// Whether a result may hold a picture or a sound, and so come without structured content.
+    pub may_give_media: bool,
     pub input: Schema,
     /// Made on demand, since most starts never show it.
     pub output: fn() -> Schema,
@@ -77,6 +83,7 @@ pub struct Draft<S, R> {
     description: &'static str,
     effect: Effect,
     open_world: bool,
+    may_give_media: bool,
     show: Option<fn(&R) -> String>,
     is_bad_news: fn(&R) -> bool,
     image: fn(&mut R) -> Option<Image>,
@@ -116,6 +123,7 @@ impl<S> Tool<S> {
             description,
             effect: Effect::Reads,
             open_world: false,
+            may_give_media: false,
             show: None,
             is_bad_news: |_| false,
             image: |_| None,
@@ -153,12 +161,12 @@ impl<S: Send + Sync + 'static, R: Serialize + JsonSchema + Send + 'static> Draft
 
     /// Takes the image, if there is one, out of a result.
     pub fn with_image(self, image: fn(&mut R) -> Option<Image>) -> Self {
-        Draft { image, ..self }
+        Draft { image, may_give_media: true, ..self }
     }
 
     /// Takes what a client gets as it is out of a result. It is for a server that has a relay.
     pub fn passing_on(self, passed: fn(&mut R) -> Option<Passed>) -> Self {
-        Draft { passed, ..self }
+        Draft { passed, may_give_media: true, ..self }
     }
 
     /// Runs `work` on a thread of its own. Long work calls [`Call::check`].
@@ -175,7 +183,18 @@ impl<S: Send + Sync + 'static, R: Serialize + JsonSchema + Send + 'static> Draft
         A: DeserializeOwned + JsonSchema,
         F: Future<Output = Result<R>> + Send + 'static,
     {
-        let Draft { name, description, effect, open_world, show, is_bad_news, image, passed, .. } = self;
+        let Draft {
+            name,
+            description,
+            effect,
+            open_world,
+            may_give_media,
+            show,
+            is_bad_news,
+            image,
+            passed,
+            ..
+        } = self;
         let (input, output) = (schema::input::<A>(), schema::output::<R>);
         let run = move |server, arguments, call, reader| {
             let started = serde_json::from_value(arguments).map(|arguments| work(server, arguments, call));
@@ -194,8 +213,15 @@ impl<S: Send + Sync + 'static, R: Serialize + JsonSchema + Send + 'static> Draft
             }
             .boxed()
         };
-        let spec =
-            Spec { name: name.into(), description: description.into(), effect, open_world, input, output };
+        let spec = Spec {
+            name: name.into(),
+            description: description.into(),
+            effect,
+            open_world,
+            may_give_media,
+            input,
+            output,
+        };
         Tool { spec, run: Box::new(run) }
     }
 }

@@ -11,7 +11,7 @@ use common::text::quoted;
 use common::{Call, Code, Error, Image, Result, is_default};
 use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use extract::{Converted, MAX_DOCUMENT_BYTES, MAX_IMAGE_BYTES, Source, View};
+use extract::{Converted, MAX_DOCUMENT_BYTES, Source, View, picture};
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -129,9 +129,17 @@ pub fn read(server: &FilesServer, scope: &Scope, args: ReadArgs, call: &Call) ->
     let head = file.fill_buf().map_err(place.failure())?;
     let whole =
         |file: BufReader<File>, limit| read_limited(file, metadata.len(), limit).map_err(place.failure());
-    if let Some(mime_type) = extract::image_type(head) {
-        let image = Some(Image { mime_type, bytes: whole(file, MAX_IMAGE_BYTES)? });
-        return Ok(ReadResult { mime_type: Some(mime_type), image, ..result });
+    if extract::image_type(head).is_some() {
+        let bytes = whole(file, MAX_DOCUMENT_BYTES)?;
+        let picture::Picture { mime_type, bytes, warning } =
+            picture::fit(bytes, picture::REPLY_BYTES, &quoted(&place.shown), call)?;
+        let image = Some(Image { mime_type, bytes });
+        return Ok(ReadResult {
+            mime_type: Some(mime_type),
+            warnings: Vec::from_iter(warning),
+            image,
+            ..result
+        });
     }
 
     let encoding = Encoding::for_bom(head).map_or(asked, |(marked, _)| marked);
@@ -248,7 +256,11 @@ impl ReadResult {
 
 pub fn show(result: &ReadResult) -> String {
     let Some(content) = &result.content else {
-        return format!("An image of type {}.", result.mime_type.unwrap_or_default());
+        return format!(
+            "An image of type {}. {}",
+            result.mime_type.unwrap_or_default(),
+            result.warnings.concat()
+        );
     };
     let more = result.next.as_ref().map(|next| {
         format!("There is more: add startLine={} offset={}", next.start_line.unwrap_or(1), next.offset)

@@ -85,7 +85,7 @@ impl Door {
 
     pub fn serve(self, hub: Arc<Hub>, options: &BridgeOptions) -> Result<Bridge> {
         let scripts = Arc::new(Scripts {
-            flat: Flat::new(hub.clone(), false, 0),
+            flat: Flat::for_scripts(hub.clone()),
             only: options
                 .mcpprogcalltools
                 .as_ref()
@@ -200,7 +200,7 @@ fn parsed<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
 
 impl Scripts {
     fn allows(&self, found: &Found) -> bool {
-        self.only.as_ref().is_none_or(|only| only.cover(found.upstream.names(), &found.tool.name))
+        self.only.as_ref().is_none_or(|only| only.cover(&found.upstream.ids(), &found.tool.name))
     }
 
     fn listing(&self, tools: impl IntoIterator<Item = Found>, query: &RawQuery) -> String {

@@ -131,14 +131,14 @@ impl Patterns {
         })
     }
 
-    /// `connection` is an id and an alias.
-    pub fn cover(&self, connection: [&str; 2], tool: &str) -> bool {
+    /// `connection` holds the names of one connection.
+    pub fn cover(&self, connection: &[&str], tool: &str) -> bool {
         self.bare.is_match(tool) || self.cover_qualified(connection, tool)
     }
 
-    fn cover_qualified(&self, connection: [&str; 2], tool: &str) -> bool {
+    fn cover_qualified(&self, connection: &[&str], tool: &str) -> bool {
         let mut spellings =
-            connection.into_iter().flat_map(|name| [format!("{name}/{tool}"), format!("{name}__{tool}")]);
+            connection.iter().flat_map(|name| [format!("{name}/{tool}"), format!("{name}__{tool}")]);
         spellings.any(|spelling| self.qualified.is_match(spelling))
     }
 }
@@ -159,9 +159,9 @@ pub struct Filter {
 }
 
 impl Filter {
-    /// `own_name` is the name that the server gives itself, which can only count against it.
-    pub fn verdict(&self, connection: [&str; 2], own_name: &str, name: &str) -> Verdict {
-        if self.deny.cover(connection, name) || self.deny.cover([own_name; 2], name) {
+    /// `own_names` are spellings of the name that the server gives itself, which can only count against it.
+    pub fn verdict(&self, connection: &[&str], own_names: &[&str], name: &str) -> Verdict {
+        if self.deny.cover(connection, name) || self.deny.cover(own_names, name) {
             Verdict::Denied
         } else if self.allow.as_ref().is_some_and(|allow| allow.cover(connection, name)) {
             Verdict::Allowed
@@ -171,10 +171,10 @@ impl Filter {
     }
 
     /// For a name that may be a path. A resource called `wiki/a.md` is not thereby of the connection `wiki`.
-    pub fn verdict_on_label(&self, connection: [&str; 2], own_name: &str, label: &str) -> Verdict {
+    pub fn verdict_on_label(&self, connection: &[&str], own_names: &[&str], label: &str) -> Verdict {
         let is_of_connection =
             || self.allow.as_ref().is_some_and(|allow| allow.cover_qualified(connection, label));
-        match self.verdict(connection, own_name, label) {
+        match self.verdict(connection, own_names, label) {
             Verdict::Allowed if label.contains('/') && !is_of_connection() => Verdict::Unnamed,
             verdict => verdict,
         }

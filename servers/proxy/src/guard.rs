@@ -7,12 +7,23 @@ use crate::hub::Called;
 
 #[derive(Clone, Copy)]
 pub struct Subject<'s> {
+    /// Its id, which follows from the options alone.
     pub connection: &'s str,
+    pub aliases: Aliases<'s>,
     /// Which of this program's servers it is, or empty. Another server can claim to be one, so it should only ever
     /// count against a tool.
     pub server: &'s str,
     pub name: &'s str,
     pub listed: &'s Value,
+}
+
+/// The further names of a connection that the operator has not named.
+#[derive(Default, Clone, Copy)]
+pub struct Aliases<'s> {
+    /// The hash of its definition. A rule may use it as it does the id.
+    pub fingerprint: Option<&'s str>,
+    /// What its server calls itself. No other connection has it as an id, but another server may claim it too.
+    pub claimed: Option<&'s str>,
 }
 
 impl Subject<'_> {
@@ -25,7 +36,8 @@ impl Subject<'_> {
 pub type Onward<'a> = Box<dyn FnOnce(Members) -> Asked<'a, Called> + Send + 'a>;
 
 pub trait Guard: Send + Sync {
-    /// A tool that is not offered is neither listed nor called.
+    /// A tool that is not offered is neither listed nor called. Resources count as tools that only read, named as
+    /// the protocol's methods are.
     fn offers(&self, tool: Subject) -> bool;
 
     /// `arguments` have been repaired, and are checked after this.

@@ -1,24 +1,26 @@
 //! All the servers, and the one way in which any tool is found and called.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use common::connect::{Change, Definition, arguments};
+use common::connect::{Change, Definition, arguments, is_reserved};
 use common::paging::json_size;
 use common::text::{nearest, quoted};
 use common::{Call, Code, Error, Members, Result};
 use futures_util::future::join_all;
 use futures_util::stream::{FuturesUnordered, StreamExt};
 use parking_lot::Mutex;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::sync::broadcast;
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
+use crate::access::Access;
 use crate::catalog::{Filter, Patterns, Tool};
 use crate::guard::{Guard, Onward, Subject};
+use crate::naming::Registry;
 use crate::options::HubOptions;
 use crate::results::Results;
 use crate::upstream::{Phase, Upstream};
@@ -39,13 +41,15 @@ pub struct Hub {
     pub(crate) upstreams: Vec<Arc<Upstream>>,
     pub(crate) results: Arc<Results>,
     pub(crate) changes: broadcast::Sender<Change>,
-    pub(crate) threshold: usize,
+    pub(crate) access: Arc<Access>,
+    pub(crate) threshold: Option<usize>,
     pub(crate) readable: Vec<PathBuf>,
     pub(crate) allow: Vec<String>,
     pub(crate) deny: Vec<String>,
     pub(crate) is_lazy: bool,
     pub(crate) keeps_literals: bool,
     filter: Filter,
+    registry: Arc<Registry>,
     checks: bool,
     repairs: bool,
     cache_ttl: Duration,
@@ -66,6 +70,7 @@ impl Found {
     pub fn subject(&self) -> Subject<'_> {
         Subject {
             connection: self.upstream.id(),
+            aliases: self.upstream.aliases(),
             server: self.tool.server,
             name: &self.tool.name,
             listed: &self.tool.listed,
@@ -106,14 +111,18 @@ impl Hub {
         let (deny, changes) =
             (Patterns::new("mcpproxydeny", &options.mcpproxydeny)?, broadcast::Sender::new(64));
         let filter = Filter { allow, deny, guard };
-        let upstreams = upstreams(definitions, 0, &filter, options.keeps_literals, &changes);
+        let registry = Arc::default();
+        let upstreams = upstreams(definitions, 0, &filter, &registry, options.keeps_literals, &changes);
         for rule in options.mcpproxyallow.iter().flatten().chain(&options.mcpproxydeny) {
             let Some((connection, _)) = rule.split_once('/').filter(|(start, _)| !start.contains(':')) else {
                 continue;
             };
             let names = common::connect::tool_globs("", [&connection.to_owned()]).unwrap_or_default();
-            if !upstreams.iter().flat_map(|upstream| upstream.names()).any(|name| names.is_match(name)) {
-                tracing::warn!("The rule {} names no connection's id.", quoted(rule));
+            if !upstreams.iter().flat_map(|upstream| upstream.ids()).any(|name| names.is_match(name)) {
+                tracing::warn!(
+                    "The rule {} names no connection's id. The name that a server gives itself can deny, but to allow by it, give the connection that `name`.",
+                    quoted(rule)
+                );
             }
         }
         let real = |path: &common::options::UserPath| {
@@ -126,6 +135,7 @@ impl Hub {
         let tasks = keep(&upstreams, is_lazy, &stop);
         Ok(Arc::new(Hub {
             results: Results::new(options).into(),
+            access: Arc::default(),
             threshold: options.mcpproxythreshold,
             allow: options.mcpproxyallow.clone().unwrap_or_default(),
             deny: options.mcpproxydeny.clone(),
@@ -140,6 +150,7 @@ impl Hub {
             changes,
             readable,
             filter,
+            registry,
             is_long_lived,
             stop,
         }))
@@ -148,7 +159,14 @@ impl Hub {
     /// These servers and `more`, which belong to the new hub alone and end with it.
     pub fn joined(&self, more: Vec<Definition>) -> Arc<Hub> {
         let (own, stop) = (
-            upstreams(more, self.upstreams.len(), &self.filter, self.keeps_literals, &self.changes),
+            upstreams(
+                more,
+                self.upstreams.len(),
+                &self.filter,
+                &self.registry,
+                self.keeps_literals,
+                &self.changes,
+            ),
             self.stop.child_token(),
         );
         Arc::new(Hub {
@@ -160,6 +178,8 @@ impl Hub {
             allow: self.allow.clone(),
             deny: self.deny.clone(),
             filter: self.filter.clone(),
+            registry: self.registry.clone(),
+            access: Arc::default(),
             stop,
             ..*self
         })
@@ -172,21 +192,51 @@ impl Hub {
         join_all(tasks).await;
     }
 
-    /// The connection that `name` is the id, the alias or the server's own name of. With no name, all of them.
+    /// [`Hub::chosen`], after waiting for the servers that have yet to say what they are called if `name` is no id.
+    pub(crate) async fn resolve(&self, name: Option<&str>) -> Result<&[Arc<Upstream>]> {
+        if name.is_some_and(|name| self.with_id(name).is_none()) {
+            let unnamed = || self.upstreams.iter().filter(|upstream| upstream.is_unnamed());
+            if self.chosen(name).is_err() {
+                for upstream in unnamed() {
+                    upstream.wake(false);
+                }
+            }
+            let mut starting: FuturesUnordered<_> =
+                unnamed().map(|upstream| upstream.settled(LONG_WAIT)).collect();
+            while self.chosen(name).is_err() && starting.next().await.is_some() {}
+            // Another may claim the same name.
+            self.await_names().await;
+        }
+        self.chosen(name)
+    }
+
+    /// Gives the servers of unnamed connections that are starting as long as a listing would to say what they are called.
+    pub(crate) async fn await_names(&self) {
+        let unnamed = self.upstreams.iter().filter(|upstream| upstream.is_unnamed());
+        let waits: Vec<_> = unnamed.map(|upstream| upstream.settled(self.wait)).collect();
+        join_all(waits).await;
+    }
+
+    fn with_id(&self, name: &str) -> Option<&Arc<Upstream>> {
+        let by = |kind: usize| {
+            self.upstreams.iter().find(|upstream| upstream.ids()[kind].eq_ignore_ascii_case(name))
+        };
+        (0..3).find_map(by)
+    }
+
+    /// The connection that has `name` as an id, or as the name that its server alone gives itself. With no name, all.
     pub(crate) fn chosen(&self, name: Option<&str>) -> Result<&[Arc<Upstream>]> {
         let Some(name) = name else { return Ok(&self.upstreams) };
         let all = || self.upstreams.iter();
         let own_name = |upstream: &&Arc<Upstream>| {
-            upstream.state().identity.is_some_and(|identity| identity.name() == name)
+            !is_reserved(name) && upstream.state().identity.is_some_and(|identity| identity.name() == name)
         };
-        let found = [0, 1]
-            .into_iter()
-            .find_map(|kind| all().find(|upstream| upstream.names()[kind].eq_ignore_ascii_case(name)));
-        found
+        self.with_id(name)
+            .or_else(|| all().find(|upstream| upstream.name().eq_ignore_ascii_case(name)))
             .or_else(|| all().find(own_name).filter(|_| all().filter(own_name).count() == 1))
             .map(std::slice::from_ref)
             .ok_or_else(|| {
-                let near = nearest(name, all().map(|upstream| upstream.id()), 20).join(", ");
+                let near = nearest(name, all().map(|upstream| upstream.name()), 20).join(", ");
                 Error::new(
                     Code::NOT_FOUND,
                     format!("There is no connection {}. There are: {near}.", quoted(name)),
@@ -221,7 +271,7 @@ impl Hub {
 
     /// `name` may also be `connection/tool` or `connection__tool`.
     pub async fn find(&self, connection: Option<&str>, name: &str, call: &Call) -> Result<Found> {
-        let mut upstreams = self.chosen(connection)?;
+        let mut upstreams = self.resolve(connection).await?;
         // A name that says whose it is starts no other server.
         if let Some(meant) = upstreams.iter().find(|upstream| unqualified(upstream, name).is_some())
             && matches!(meant.state().phase, Phase::Idle)
@@ -281,14 +331,14 @@ impl Hub {
                 ),
             )),
             _ => {
-                let shown = |found: &&Found| format!("{} ({})", found.upstream.id(), found.upstream.alias);
+                let shown = |found: &&Found| format!("{} ({})", found.upstream.name(), found.upstream.alias);
                 let choices = allowed.iter().map(shown).collect::<Vec<_>>().join(", ");
                 let message = format!(
                     "Several connections have {}: {choices}. Name one as `connection`, or call `CONNECTION__{name}`.",
                     quoted(name)
                 );
                 Err(Error::new(Code::AMBIGUOUS, message)
-                    .with("choices", Value::from_iter(allowed.iter().map(|found| found.upstream.id()))))
+                    .with("choices", Value::from_iter(allowed.iter().map(|found| found.upstream.name()))))
             }
         }
     }
@@ -308,6 +358,30 @@ impl Hub {
             None => onward(given).await,
         };
         Ok(Called { repairs, ..called? })
+    }
+
+    pub(crate) fn has_guard(&self) -> bool {
+        self.filter.guard.is_some()
+    }
+
+    /// Whether the guard offers a request that is no tool's call and only reads, such as `resources/read`.
+    pub(crate) fn offers(&self, upstream: &Upstream, method: &str) -> bool {
+        self.filter.guard.as_ref().is_none_or(|guard| guard.offers(reading(upstream, method)))
+    }
+
+    /// Passes such a request through the guard.
+    pub(crate) async fn guarded<'a>(
+        &'a self,
+        upstream: &'a Upstream,
+        method: &'a str,
+        params: Members,
+        call: &'a Call,
+        onward: Onward<'a>,
+    ) -> Result<Called> {
+        match &self.filter.guard {
+            Some(guard) => guard.around(reading(upstream, method), params, call, onward).await,
+            None => onward(params).await,
+        }
     }
 
     async fn send(&self, found: &Found, given: Members, meta: Members, call: &Call) -> Result<Called> {
@@ -352,8 +426,8 @@ impl Hub {
         let result = outcome?;
         if result.get("content").is_some_and(|content| !content.is_array() && !content.is_null()) {
             let message =
-                format!("{}: The `content` of the server's result is no list.", quoted(upstream.id()));
-            return Err(Error::new(Code::UPSTREAM, message).with("connection", upstream.id()));
+                format!("{}: The `content` of the server's result is no list.", quoted(upstream.name()));
+            return Err(Error::new(Code::UPSTREAM, message).with("connection", upstream.name()));
         }
         if let Some((key, era)) = slot.filter(|_| !is_error(&result) && !call.has_asked()) {
             upstream.cache.put(key, &result, era);
@@ -368,16 +442,37 @@ impl Drop for Hub {
     }
 }
 
+/// A request that only reads, as a guard sees it.
+fn reading<'s>(upstream: &'s Upstream, method: &'s str) -> Subject<'s> {
+    static READ_ONLY: LazyLock<Value> = LazyLock::new(|| json!({"annotations": {"readOnlyHint": true}}));
+    Subject {
+        connection: upstream.id(),
+        aliases: upstream.aliases(),
+        server: upstream.built_in_server(&upstream.state().identity.unwrap_or_default()),
+        name: method,
+        listed: &READ_ONLY,
+    }
+}
+
 /// Their aliases count on from `earlier`.
 fn upstreams(
     definitions: Vec<Definition>,
     earlier: usize,
     filter: &Filter,
+    registry: &Arc<Registry>,
     keeps_literals: bool,
     changes: &broadcast::Sender<Change>,
 ) -> Vec<Arc<Upstream>> {
     let upstream = |(at, definition)| {
-        Upstream::new(format!("c{at}"), definition, filter.clone(), keeps_literals, changes.clone()).into()
+        Upstream::new(
+            format!("c{at}"),
+            definition,
+            filter.clone(),
+            registry.clone(),
+            keeps_literals,
+            changes.clone(),
+        )
+        .into()
     };
     (earlier + 1..).zip(definitions).map(upstream).collect()
 }
@@ -420,7 +515,7 @@ fn matching(upstreams: &[Arc<Upstream>], name: &str) -> Vec<Found> {
 
 fn unqualified<'n>(upstream: &Upstream, name: &'n str) -> Option<&'n str> {
     let after = |rest: &'n str| rest.strip_prefix("__").or(rest.strip_prefix('/'));
-    upstream.names().into_iter().find_map(|own| after(name.strip_prefix(own)?))
+    upstream.ids().into_iter().chain([upstream.name()]).find_map(|start| after(name.strip_prefix(start)?))
 }
 
 fn unknown(upstreams: &[Arc<Upstream>], name: &str) -> Error {

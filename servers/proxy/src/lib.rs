@@ -1,5 +1,6 @@
 //! `mini-a proxy`: many MCP servers behind one tool. [`Hub`] is the same thing as a library.
 
+mod access;
 mod bridge;
 mod cache;
 mod catalog;
@@ -8,6 +9,7 @@ mod flat;
 mod guard;
 mod hub;
 mod library;
+mod naming;
 mod options;
 mod results;
 mod search;
@@ -26,7 +28,7 @@ pub use self::bridge::{Bridge, Door};
 pub use self::dispatch::DISPATCH;
 use self::flat::Flat;
 pub use self::flat::names::portable;
-pub use self::guard::{Guard, Onward, Subject};
+pub use self::guard::{Aliases, Guard, Onward, Subject};
 pub use self::hub::{Called, Found, Hub, is_error};
 pub use self::library::Settled;
 use self::options::ProxyMode;
@@ -59,12 +61,12 @@ impl Server for ProxyServer {
         sessions: true,
     };
     const UNSUPPORTED: &'static [&'static [Unsupported]] = &[options::UNSUPPORTED];
-    const HELPERS: &'static [Helper] = &[common::connect::HELPER];
+    const HELPERS: &'static [Helper] = &[common::connect::HELPER, extract::picture::HELPER];
 
     type Options = ProxyOptions;
 
     fn start(
-        ProxyOptions { hub: mut options, mcpproxymode, toolprefix }: ProxyOptions,
+        ProxyOptions { hub: mut options, mcpproxymode, toolprefix, outputschemas }: ProxyOptions,
         mode: Mode,
     ) -> Result<Self> {
         let mut definitions = options.connect.definitions()?;
@@ -78,8 +80,8 @@ impl Server for ProxyServer {
         Ok(ProxyServer {
             bridge: door.map(|door| door.serve(hub.clone(), &options.bridge)).transpose()?,
             // A spilled result needs a tool to read it with.
-            lists_dispatch: !is_flat || options.mcpproxythreshold > 0,
-            flat: Flat::new(hub.clone(), is_flat, toolprefix.len()),
+            lists_dispatch: !is_flat || options.mcpproxythreshold.is_some_and(|bytes| bytes > 0),
+            flat: Flat::for_client(hub.clone(), is_flat, &toolprefix, outputschemas),
             hub,
         })
     }
@@ -93,6 +95,7 @@ impl Server for ProxyServer {
     }
 
     fn own_tools(&self) -> Vec<Tool<Self>> {
+        // No server is up yet to say what it calls itself, and an id always works.
         let names: Vec<_> = self.hub.upstreams.iter().map(|upstream| upstream.id()).collect();
         let note = format!("Connections: {}.", clip(&names.join(", "), MAX_NAMES_BYTES));
         self.lists_dispatch.then(|| dispatch::tool().noting(&note)).into_iter().collect()

@@ -13,9 +13,10 @@ use futures_util::future::join_all;
 use serde_json::{Value, json};
 
 use crate::dispatch::{self, DispatchArgs};
-use crate::flat::names::{MAX_NAME, assign};
+use crate::flat::names::{MAX_NAME, assign, portable};
+use crate::guard::Aliases;
 use crate::hub::{Found, Hub, is_error};
-use crate::results::{ReadArgs, texts};
+use crate::results::{Limit, ReadArgs, texts};
 use crate::search;
 use crate::upstream::Upstream;
 
@@ -25,9 +26,10 @@ const MAX_QUERY_CHARS: usize = 2000;
 
 static ARGUMENTS: LazyLock<Schema> = LazyLock::new(schema::input::<DispatchArgs>);
 
-/// A server that was not waited for has only its id.
+/// A server that was not waited for has only its name.
 #[derive(Default)]
 pub struct Settled {
+    /// What the connection is called. That is its id, unless it is unnamed and its server has a name.
     pub id: String,
     pub tools: Vec<Found>,
     pub instructions: Option<String>,
@@ -46,7 +48,7 @@ impl Hub {
         }
         let mut all = Vec::new();
         for upstream in &self.upstreams {
-            let mut settled = Settled { id: upstream.id().to_owned(), ..Settled::default() };
+            let mut settled = Settled { id: upstream.name().to_owned(), ..Settled::default() };
             if waited_for(upstream.id()) {
                 settled.tools = Hub::tools(std::slice::from_ref(upstream));
                 settled.instructions =
@@ -70,8 +72,8 @@ impl Hub {
     /// A name for each that every provider takes.
     pub fn names(tools: &[Found], reserved: &[&str]) -> Vec<String> {
         let offered: Vec<_> =
-            tools.iter().map(|found| (found.upstream.id(), found.tool.name.as_str())).collect();
-        assign(&offered, reserved, MAX_NAME)
+            tools.iter().map(|found| (found.upstream.name(), found.tool.name.as_str())).collect();
+        assign(&offered, reserved, MAX_NAME, portable)
     }
 
     pub fn best(tools: &[Found], query: &str, count: usize) -> Vec<Found> {
@@ -124,7 +126,7 @@ impl Hub {
     pub async fn set_aside(&self, text: &str, call: &Call) -> Result<Value> {
         let mut result =
             Members::from_iter([("content".to_owned(), json!([{"type": "text", "text": text}]))]);
-        Ok(json!(self.results.spill(&mut result, None, call).await?))
+        Ok(json!(self.results.spill(&mut result, Limit::Nothing, call).await?))
     }
 
     /// The whole text of a kept result.
@@ -142,6 +144,20 @@ impl Hub {
 
     pub fn ids(&self) -> impl Iterator<Item = &str> {
         self.upstreams.iter().map(|upstream| upstream.id())
+    }
+
+    /// What each connection is called, once the servers of unnamed ones have had a moment to say.
+    pub async fn connection_names(&self) -> Vec<String> {
+        self.await_names().await;
+        self.upstreams.iter().map(|upstream| upstream.name().to_owned()).collect()
+    }
+
+    pub fn aliases(&self, connection: &str) -> Aliases<'_> {
+        self.upstream(connection).map(|upstream| upstream.aliases()).unwrap_or_default()
+    }
+
+    pub fn has_fingerprint(&self, fingerprint: &str) -> bool {
+        self.upstreams.iter().any(|upstream| upstream.aliases().fingerprint == Some(fingerprint))
     }
 
     fn upstream(&self, connection: &str) -> Result<&Arc<Upstream>> {

@@ -15,6 +15,9 @@ pub struct ProxyOptions {
     /// Every server has this option. The proxy must know how much of a name's length it takes.
     #[serde(default)]
     pub toolprefix: String,
+    /// Every server has this option too. In flat mode it lists the servers' output schemas.
+    #[serde(default)]
+    pub outputschemas: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -26,9 +29,9 @@ pub struct HubOptions {
     /// Globs of tools, prompts and resources that are neither listed nor used, even if allowed.
     #[serde(default)]
     pub mcpproxydeny: Vec<String>,
-    /// A result of more bytes than this is kept in a file, and replaced by a handle and a preview. 0 turns that off.
-    #[serde(default)]
-    pub mcpproxythreshold: usize,
+    /// A result of more bytes than this is kept in a file, and replaced by a handle and a preview. By default,
+    /// `proxy-dispatch` does so past about 25,000 tokens, and flat mode never. With 0, `proxy-dispatch` waits for 2 MiB.
+    pub mcpproxythreshold: Option<usize>,
     /// Keep a JSON result as TOON text, which takes fewer tokens to read.
     #[serde(default)]
     pub mcpproxytoon: bool,

@@ -1,11 +1,12 @@
 //! One server, kept connected by a task of its own.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
 use common::connect::{
     Change, Connection, Definition, Event, Failure, Fate, Identity, Launch, Listing, Observer, Target,
+    plain_name,
 };
 use common::text::quoted;
 use common::{Call, Code, Error, Members, REJECTION, Result};
@@ -15,7 +16,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::cache::Cache;
 use crate::catalog::{Catalog, Filter, Verdict};
-use crate::guard::Subject;
+use crate::guard::{Aliases, Subject};
+use crate::naming::Registry;
 use crate::watchdog::Watchdog;
 
 /// After this many failed starts in a row, the circuit is open: calls fail at once until a start works.
@@ -80,6 +82,9 @@ pub struct Upstream {
     /// What it is started by in place of that, under the same id.
     successor: watch::Sender<Option<Arc<Definition>>>,
     filter: Filter,
+    registry: Arc<Registry>,
+    /// The name that its server has claimed at its first start. A later start cannot change it.
+    claimed: OnceLock<Option<String>>,
     keeps_literals: bool,
     state: watch::Sender<State>,
     changes: broadcast::Sender<Change>,
@@ -94,9 +99,9 @@ pub struct Upstream {
 impl Observer for Upstream {
     fn see(&self, event: Event<'_>) {
         match event {
-            Event::Stderr(line) | Event::Noise(line) => tracing::debug!("{}: {line}", self.id()),
+            Event::Stderr(line) | Event::Noise(line) => tracing::debug!("{}: {line}", self.name()),
             Event::SignIn(address) => {
-                tracing::warn!("To sign in to {}, open {address}", quoted(self.id()));
+                tracing::warn!("To sign in to {}, open {address}", quoted(self.name()));
                 self.state.send_modify(|state| state.sign_in = Some(address.to_owned()));
             }
             Event::Changed(Change::Tools) => {
@@ -121,6 +126,7 @@ impl Upstream {
         alias: String,
         definition: Definition,
         filter: Filter,
+        registry: Arc<Registry>,
         keeps_literals: bool,
         changes: broadcast::Sender<Change>,
     ) -> Upstream {
@@ -135,7 +141,10 @@ impl Upstream {
             failures: 0,
             starts: 0,
         };
+        registry.reserve(&definition);
         Upstream {
+            claimed: OnceLock::new(),
+            registry,
             definition: Arc::new(definition),
             cache: Cache::default(),
             successor: watch::Sender::default(),
@@ -157,16 +166,47 @@ impl Upstream {
         &self.definition.id
     }
 
-    pub fn names(&self) -> [&str; 2] {
-        [self.id(), &self.alias]
+    /// What it is called in replies and messages: by its server's name if the operator gave it none, and else by its id.
+    pub fn name(&self) -> &str {
+        self.aliases().claimed.filter(|claimed| self.registry.is_undisputed(claimed)).unwrap_or(self.id())
+    }
+
+    /// The names that follow from the options alone, and so may grant something: its id, alias and fingerprint.
+    pub fn ids(&self) -> [&str; 3] {
+        [self.id(), &self.alias, self.aliases().fingerprint.unwrap_or(self.id())]
+    }
+
+    pub fn aliases(&self) -> Aliases<'_> {
+        Aliases {
+            fingerprint: self.definition.fingerprint.as_deref(),
+            claimed: self.claimed.get().and_then(Option::as_deref),
+        }
+    }
+
+    pub fn is_unnamed(&self) -> bool {
+        self.definition.fingerprint.is_some()
+    }
+
+    /// Which of this program's servers it is or claims to be, or else an empty text.
+    pub fn built_in_server(&self, identity: &Identity) -> &'static str {
+        match &self.definition.target {
+            Target::Process { launch: Launch::BuiltIn(name, _), .. } => name,
+            _ => identity
+                .name()
+                .strip_prefix("mini-a-")
+                .and_then(common::launch::server_named)
+                .unwrap_or_default(),
+        }
     }
 
     pub fn verdict_on(&self, name: &str) -> Verdict {
-        self.filter.verdict(self.names(), &self.server_name(), name)
+        let own_name = self.server_name();
+        self.filter.verdict(&self.ids(), &[&own_name, &plain_name(&own_name)], name)
     }
 
     pub fn verdict_on_label(&self, label: &str) -> Verdict {
-        self.filter.verdict_on_label(self.names(), &self.server_name(), label)
+        let own_name = self.server_name();
+        self.filter.verdict_on_label(&self.ids(), &[&own_name, &plain_name(&own_name)], label)
     }
 
     pub fn admits(&self, verdict: Verdict) -> bool {
@@ -238,8 +278,8 @@ impl Upstream {
 
     pub fn unavailable(&self) -> Error {
         let problem = self.state.borrow().problem().unwrap_or_default();
-        Error::new(Code::UNAVAILABLE, format!("The connection {} is not up. {problem}", quoted(self.id())))
-            .with("connection", self.id())
+        Error::new(Code::UNAVAILABLE, format!("The connection {} is not up. {problem}", quoted(self.name())))
+            .with("connection", self.name())
     }
 
     /// The open connection, after one more try at it if need be.
@@ -282,8 +322,8 @@ impl Upstream {
             self.state.send_modify(|state| state.sign_in = None);
         }
         outcome.map_err(|Failure { fate, error }| {
-            let mut named = Error::new(error.code, format!("{}: {error}", quoted(self.id())))
-                .with("connection", self.id());
+            let mut named = Error::new(error.code, format!("{}: {error}", quoted(self.name())))
+                .with("connection", self.name());
             match fate {
                 Fate::Rejected(json) => return named.with(REJECTION, json),
                 Fate::Lost | Fate::GivenUp if matches!(error.code, Code::TIMEOUT | Code::UNAVAILABLE) => {
@@ -324,18 +364,16 @@ impl Upstream {
         *self.listing_since.lock() = None;
         watched.ended(listed.is_err().then_some(Code::TIMEOUT));
         let listed = listed.map_err(|_| Error::new(Code::TIMEOUT, "It does not list its tools."))?;
-        let server = match &self.definition.target {
-            Target::Process { launch: Launch::BuiltIn(name, _), .. } => name,
-            _ => connection
-                .identity
-                .name()
-                .strip_prefix("mini-a-")
-                .and_then(common::launch::server_named)
-                .unwrap_or_default(),
-        };
+        let server = self.built_in_server(&connection.identity);
+        let own_name = connection.identity.name();
+        let plain = plain_name(own_name);
+        let own_names = [own_name, &plain];
+        if self.is_unnamed() {
+            self.claimed.get_or_init(|| self.registry.claim(own_name));
+        }
         let catalog = Catalog::new(listed.map_err(|failure| failure.error)?, server, |name, listed| {
-            let tool = Subject { connection: self.id(), server, name, listed };
-            self.admits(self.filter.verdict(self.names(), connection.identity.name(), name))
+            let tool = Subject { connection: self.id(), aliases: self.aliases(), server, name, listed };
+            self.admits(self.filter.verdict(&self.ids(), &own_names, name))
                 && !self.definition.hides(name)
                 && self.filter.guard.as_ref().is_none_or(|guard| guard.offers(tool))
         });
@@ -380,7 +418,7 @@ impl Upstream {
                 // Nobody wants a browser to open again and again.
                 retries = !is_lazy && !matches!(error.code, Code::SIGN_IN | Code::INVALID_OPTION);
                 if self.state.borrow().last_error.as_ref() != Some(&error.message) {
-                    tracing::warn!("The connection {} is down. {error}", quoted(self.id()));
+                    tracing::warn!("The connection {} is down. {error}", quoted(self.name()));
                 }
                 self.state.send_modify(|state| {
                     let has_worked = matches!(state.phase, Phase::Ready(_))

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use common::checkup::{Finding, Verdict};
-use common::paging::fair_share;
+use common::paging::{Budget, fair_share};
 use common::{Call, Code, Error, Result, is_default};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -23,8 +23,11 @@ const MAX_BATCH: usize = 50;
 const MAX_AT_ONCE: usize = 64;
 /// What a result takes besides its output.
 const BATCH_ITEM_BYTES: usize = 300;
+/// For the refusals and notes of a whole batch, which the room for its output does not cover.
+const BATCH_EXPLANATION_BYTES: usize = 16_000;
 /// How much of its output the trial of the sandbox reports.
 const TRIAL_BYTES: usize = 500;
+const LEFT_OUT: &str = "This reply has no room left to explain this command's result. shell-exec would.";
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -174,11 +177,25 @@ pub async fn batch(server: Arc<ShellServer>, mut args: BatchArgs, call: Call) ->
         .saturating_sub(BATCH_ITEM_BYTES * ran.len())
         .max(launcher.output_bytes / 4);
     let share = fair_share(sizes, room).min(launcher.output_bytes);
-    let results = ran.into_iter().zip(&args.commands).map(|((result, output), step)| match output {
-        Some(output) => result.with_output(step, &output, share, &server.jobs, &call),
-        None => result,
-    });
-    Ok(BatchResult { results: results.collect() })
+    let mut explanations = Budget::of(BATCH_EXPLANATION_BYTES);
+    let mut results = Vec::new();
+    for ((mut result, output), step) in ran.into_iter().zip(&args.commands) {
+        match output {
+            Some(output) => {
+                result = result.with_output(step, &output, share, &server.jobs, &call);
+                if !result.notes.is_empty() && !explanations.admit(&result.notes) {
+                    result.notes = vec![LEFT_OUT.to_owned()];
+                }
+            }
+            None if explanations.admit(&(&result.stderr, &result.detected)) => {}
+            None => {
+                result.stderr = LEFT_OUT.to_owned();
+                result.detected.truncate(1);
+            }
+        }
+        results.push(result);
+    }
+    Ok(BatchResult { results })
 }
 
 /// The result is still without its output.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use common::paging::{Budget, DEFAULT_REPLY_BYTES};
 use common::text::{clip, prefix_chars, quoted};
 use common::{Call, Code, Error, Image, Result, is_default};
-use extract::{Converted, MAX_IMAGE_BYTES, Source, View};
+use extract::{Converted, Source, View, picture};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -144,14 +144,10 @@ fn read(response: Response, style: Style, call: &Call) -> Result<(Text, Option<I
         media_type: media_type.clone(),
         ..Text::default()
     };
-    if let Some(mime_type) = extract::image_type(&response.body) {
-        if response.body.len() as u64 > MAX_IMAGE_BYTES {
-            return Err(Error::new(
-                Code::TOO_LARGE,
-                format!("{name} is an image of more than {} MiB.", MAX_IMAGE_BYTES >> 20),
-            ));
-        }
-        return Ok((about, Some(Image { mime_type, bytes: response.body })));
+    if extract::image_type(&response.body).is_some() {
+        let picture::Picture { mime_type, bytes, warning } =
+            picture::fit(response.body, picture::REPLY_BYTES, &name, call)?;
+        return Ok((Text { warnings: Vec::from_iter(warning), ..about }, Some(Image { mime_type, bytes })));
     }
     let converted: Converted = if extract::is_document("", &response.body) || media_type == "application/pdf"
     {

@@ -37,7 +37,7 @@ impl Server for WebServer {
         sessions: false,
     };
 
-    const HELPERS: &'static [Helper] = &[extract::HELPER];
+    const HELPERS: &'static [Helper] = &[extract::HELPER, extract::picture::HELPER];
 
     type Options = WebOptions;
 

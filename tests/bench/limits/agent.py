@@ -140,7 +140,10 @@ def image(t: Run) -> None:
 
     for size, is_shown in [(5 * MIB, True), (5 * MIB + 4, False)]:
         s, requests = agent(
-            t, [{"size": size}], f"mcpurl={upstream(t, tools_call=picture)}"
+            t,
+            [{"size": size}],
+            f"mcpurl={upstream(t, tools_call=picture)}",
+            f"toolresultmaxinline={6 * MIB}",
         )
         s.call("run-goal", goal="x")
         sent = compact(requests[-1])

@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 import re
 import signal
+import struct
 import time
+import zlib
 from pathlib import Path
 
 from .archives import archive
@@ -68,14 +70,34 @@ def large(t: Run) -> None:
         same((len(reply["matches"]), reply.get("skipped", 0)), outcome)
 
 
-@row("An image")
+def png(width: int, height: int) -> bytes:
+    """A black picture, at one bit a pixel."""
+
+    def chunk(kind: bytes, body: bytes) -> bytes:
+        checksum = zlib.crc32(kind + body)
+        return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", checksum)
+
+    header = struct.pack(">IIBBBBB", width, height, 1, 0, 0, 0, 0)
+    pixels = zlib.compress(bytes((1 + (width + 7) // 8) * height))
+    return PNG + chunk(b"IHDR", header) + chunk(b"IDAT", pixels) + chunk(b"IEND", b"")
+
+
+@row("An image", seconds=60)
 def image(t: Run) -> None:
+    def read(content: bytes, size: int = 0) -> Reply:
+        t.write("a.png", content.ljust(size, b"\0"))
+        return s.ask("read-file", path="a.png")
+
     s = t.serve("files")
-    edge(
-        5 * MIB,
-        "too-large",
-        lambda n: s.ask("read-file", path=t.write("a.png", PNG, n).name),
-    )
+    for picture, size, is_changed in [
+        (png(9, 9), 660_000, False),
+        (png(9, 9), 660_001, True),
+        (png(9, 8000), 0, False),
+        (png(9, 8001), 0, True),
+    ]:
+        same("to fit in a reply" in str(works(read(picture, size))), is_changed)
+    fails(read(png(15_000, 10_001)), "too-large", "150 million")
+    fails(read(png(9, 9), 128 * MIB + 1), "too-large")
 
 
 @row("Folders within folders")

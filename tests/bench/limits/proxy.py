@@ -199,7 +199,7 @@ def unanswered(t: Run) -> None:
 @row("A result in a reply of `proxy-dispatch`")
 def spilled(t: Run) -> None:
     s = proxy(t, sized)
-    replies = [works(echo(s, size=size)) for size in (2 * MIB - KIB, 2 * MIB + 1)]
+    replies = [works(echo(s, size=size)) for size in (95_000, 97_000)]
     same(["resultFile" in reply for reply in replies], [False, True])
 
 

@@ -1,4 +1,5 @@
 mod care;
+mod connections;
 mod context;
 mod cost;
 mod crashes;

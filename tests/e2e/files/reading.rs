@@ -107,12 +107,12 @@ fn a_header_with_an_empty_corner_is_no_title() {
 #[test]
 fn an_image_comes_as_an_image() {
     let png = b"\x89PNG\r\n\x1a\nrest".to_vec();
-    let (_folder, mut client) = start([("a.png", png.clone()), ("huge.png", png.repeat(500_000))]);
-    assert_eq!(client.call("read-file", json!({"path": "a.png"}))["mimeType"], "image/png");
+    let (_folder, mut client) = start([("a.png", png.clone()), ("damaged.png", png.repeat(500_000))]);
     let reply = client.request("tools/call", json!({"name": "read-file", "arguments": {"path": "a.png"}}));
     assert_eq!(
         reply["result"]["content"][1],
         json!({"type": "image", "data": "iVBORw0KGgpyZXN0", "mimeType": "image/png"})
     );
-    client.failure("too-large", "read-file", json!({"path": "huge.png"}));
+    assert_eq!(reply["result"].get("structuredContent"), None);
+    client.failure("unreadable", "read-file", json!({"path": "damaged.png"}));
 }

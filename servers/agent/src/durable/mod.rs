@@ -209,7 +209,11 @@ impl DurableRun {
         let roots = roots_of(agent);
         let state = match &mut self.state {
             Some(state) => {
-                if let Some(lacking) = state.servers.iter().find(|id| !servers.contains(id)) {
+                if let Some(lacking) = state
+                    .servers
+                    .iter()
+                    .find(|id| !servers.contains(id) && !agent.toolbox.hub.has_fingerprint(id))
+                {
                     return Err(Error::option(format!(
                         "The run had the server `{lacking}`. Give the options that it was started with."
                     )));

@@ -192,7 +192,8 @@ impl Host {
         let server = self.built_in_server(connection, call).await?;
         // Whether a job may write is decided by the options that it is started with.
         let listed = read_only_listing();
-        let subject = Subject { connection, server, name, listed: &listed };
+        let aliases = self.agent.toolbox.hub.aliases(connection);
+        let subject = Subject { connection, aliases, server, name, listed: &listed };
         Ok(self.agent.toolbox.pass_for_a_person(subject, arguments, call, onward).await?.result)
     }
 
@@ -239,7 +240,8 @@ impl Host {
     async fn may_read(&self, connection: &str, listing: Listing, call: &Call) -> Result<bool> {
         let name = if listing == Listing::Prompts { names::GET_PROMPT } else { names::READ_RESOURCE };
         let server = self.built_in_server(connection, call).await?;
-        let subject = Subject { connection, server, name, listed: &read_only_listing() };
+        let aliases = self.agent.toolbox.hub.aliases(connection);
+        let subject = Subject { connection, aliases, server, name, listed: &read_only_listing() };
         Ok(self.agent.toolbox.policy().allows(subject, true))
     }
 
@@ -259,7 +261,13 @@ impl Host {
                         .map(Called::of)
                 })
             });
-            let subject = Subject { connection: server, server, name: tool, listed: &Value::Null };
+            let subject = Subject {
+                connection: server,
+                aliases: Default::default(),
+                server,
+                name: tool,
+                listed: &Value::Null,
+            };
             return Ok(self.agent.toolbox.pass_for_a_person(subject, arguments, call, onward).await?.result);
         }
         let hub = self.hub_of(server)?;

@@ -142,7 +142,14 @@ impl Toolbox {
         let door = Door::open(&options.hub.bridge, &mut definitions)?;
         let hub = Hub::start(definitions, &options.hub, true, Some(gate.clone()))?;
         let bridge = door.map(|door| door.serve(hub.clone(), &options.hub.bridge)).transpose()?;
-        Ok(Toolbox { inline_bytes: options.hub.mcpproxythreshold, hub, gate, children, forwarding, bridge })
+        Ok(Toolbox {
+            inline_bytes: options.hub.mcpproxythreshold.unwrap_or_default(),
+            hub,
+            gate,
+            children,
+            forwarding,
+            bridge,
+        })
     }
 
     pub async fn close(&self) {

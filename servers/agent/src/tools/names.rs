@@ -17,7 +17,7 @@ pub const OWN: &str = "mini-a";
 /// The shell's tools that run a command. Whatever one of them can do, each of the others can.
 const COMMAND_TOOLS: [&str; 4] = ["shell-exec", "shell-batch", "shell-start", "shell-input"];
 
-/// The names under which a person's reading of a resource or a prompt passes the gate.
+/// The names under which the reading of a resource or a prompt passes the gate.
 pub const READ_RESOURCE: &str = "resources/read";
 pub const GET_PROMPT: &str = "prompts/get";
 
@@ -34,6 +34,9 @@ pub fn runs_commands(name: &str) -> bool {
 /// that do. A rule that grants tools goes by [`all`], so that granting one does not grant the rest.
 pub fn guarded(tool: Subject) -> Vec<String> {
     let mut names = all(tool);
+    if let Some(claimed) = tool.aliases.claimed {
+        names.extend(guarded(Subject { connection: claimed, aliases: Default::default(), ..tool }));
+    }
     if let Some(prefix) = command_tool_prefix(tool.name) {
         for sibling in COMMAND_TOOLS {
             for name in [&format!("{prefix}{sibling}"), sibling] {
@@ -57,11 +60,18 @@ pub fn all(tool: Subject) -> Vec<String> {
     };
     let plain = [name, connection].into_iter().chain(standard.map(|(alias, ..)| *alias)).chain(legacy);
     // As a model is shown them.
-    let shown = [name.to_owned(), format!("{connection}__{name}")].map(|own| proxy_server::portable(&own));
+    let prefixed =
+        tool.aliases.claimed.into_iter().chain([connection]).map(|start| format!("{start}__{name}"));
+    let shown = prefixed.chain([name.to_owned()]).map(|shown| proxy_server::portable(&shown));
+    let by_fingerprint = tool
+        .aliases
+        .fingerprint
+        .map(|connection| all(Subject { connection, aliases: Default::default(), ..tool }));
     plain
         .map(str::to_owned)
         .chain([format!("{connection}/{name}"), format!("{connection}__{name}")])
         .chain(shown)
+        .chain(by_fingerprint.into_iter().flatten())
         .collect()
 }
 

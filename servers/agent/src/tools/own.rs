@@ -111,7 +111,7 @@ struct ChartArgs {
 
 /// As the gate sees it.
 pub fn subject(name: &str) -> Subject<'_> {
-    Subject { connection: names::OWN, server: "", name, listed: &Value::Null }
+    Subject { connection: names::OWN, aliases: Default::default(), server: "", name, listed: &Value::Null }
 }
 
 pub fn spec<T: JsonSchema>(name: &str, description: &str) -> ToolSpec {

@@ -98,7 +98,9 @@ impl Scopes {
 
     pub fn offers(&self, tool: Subject) -> bool {
         let may_write = self.options.usememorywrite && (self.options.memorygrant || is_session_writer(tool));
-        tool.server != "memory" || tool.only_reads() || may_write
+        // A resource takes no session, and so could not be kept to the run's.
+        let is_resource = tool.name.starts_with("resources/");
+        tool.server != "memory" || (tool.only_reads() && !is_resource) || (!tool.only_reads() && may_write)
     }
 
     /// Takes what [`Scopes::confine`] sets out of a tool's schema.

@@ -36,7 +36,8 @@ pub fn servers(
     more: Vec<Forwarding>,
 ) -> Result<Servers> {
     options.tools.mcpproxy = options.tools.router.uses_proxy(options.tools.mcpproxy)?;
-    options.hub.mcpproxythreshold = options.context.inline_bytes(options.hub.mcpproxythreshold);
+    options.hub.mcpproxythreshold =
+        Some(options.context.inline_bytes(options.hub.mcpproxythreshold.unwrap_or(0)));
     let tools = &mut options.tools;
     // In the order of `CHILDREN`.
     let switches = [

@@ -64,6 +64,19 @@ impl Target {
             return;
         };
         let text = |key: &str| dispatch.get(key).and_then(Value::as_str).filter(|text| !text.is_empty());
+        if let Some(uri) = text("uri").filter(|_| text("action") == Some("readresource")) {
+            // Behind a proxy, only the scheme says which of our servers has the resource.
+            let server =
+                ["wiki", "memory"].into_iter().find(|server| uri.starts_with(server)).unwrap_or_default();
+            let reading = Subject {
+                connection: text("connection").unwrap_or(server),
+                aliases: Default::default(),
+                server,
+                name: names::READ_RESOURCE,
+                listed: &Value::Null,
+            };
+            return self.follow(reading, &dispatch, hops + 1);
+        }
         let Some(called) = text("tool").filter(|_| text("action").is_none_or(|action| action == "call"))
         else {
             return;
@@ -71,7 +84,13 @@ impl Target {
         let inner = dispatch.get("arguments").and_then(Value::as_object).cloned().unwrap_or_default();
         let needs_arguments = names::runs_commands(called) || called.ends_with(DISPATCH);
         self.is_opaque |= needs_arguments && text("argumentsFile").is_some();
-        let subject = |connection, name| Subject { connection, server: "", name, listed: &Value::Null };
+        let subject = |connection, name| Subject {
+            connection,
+            aliases: Default::default(),
+            server: "",
+            name,
+            listed: &Value::Null,
+        };
         self.follow(subject(text("connection").unwrap_or(called), called), &inner, hops + 1);
         // The name may be `connection__tool` or `connection/tool`, and either part may hold such a mark itself.
         for (at, mark) in ["__", "/"].into_iter().flat_map(|mark| called.match_indices(mark)) {

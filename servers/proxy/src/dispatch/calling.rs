@@ -1,4 +1,4 @@
-//! `call`.
+//! `call`, and the reply that it shares with `readresource`.
 
 use std::path::Path;
 
@@ -7,7 +7,7 @@ use common::options::UserPath;
 use common::paging::json_size;
 use common::protected::{ProtectOptions, Protected};
 use common::text::{clip, quoted};
-use common::{Call, Code, Error, Members, Passed, Result, blocking, json, slon};
+use common::{Call, Code, Error, Members, Passed, Result, blocking, json, media, slon};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -16,9 +16,10 @@ use super::listing::Named;
 use super::{DispatchArgs, Outcome, Reply, members};
 use crate::Hub;
 use crate::hub::{Called, is_error};
-use crate::results::{self, Spilled};
+use crate::results::{self, Limit, Spilled};
+use crate::upstream::Upstream;
 
-/// A reply holds a result twice, and clients take 16 MiB at most. Past this it is spilled whatever the threshold.
+/// What a threshold of 0 stands for. A reply holds a result twice, and client libraries take 16 MiB at most.
 const MAX_INLINE_BYTES: usize = 2 << 20;
 const MAX_ECHO_BYTES: usize = 1000;
 const MAX_FILE_BYTES: u64 = 128 << 20;
@@ -28,7 +29,9 @@ const MAX_FILE_VALUES: usize = 2_000_000;
 #[serde(rename_all = "camelCase")]
 pub struct CallReply {
     connection: Named,
-    tool: String,
+    /// Absent for a resource.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tool: Option<String>,
     /// As they were sent, if they are short.
     #[serde(skip_serializing_if = "Option::is_none")]
     arguments: Option<Members>,
@@ -49,44 +52,71 @@ pub struct CallReply {
 impl Hub {
     pub(super) async fn call_tool(&self, args: DispatchArgs, call: &Call) -> Result<CallReply> {
         let name = args.tool.as_deref().ok_or_else(|| Error::argument("`call` needs `tool`."))?;
-        if let Some(stray) =
-            args.query.as_ref().map(|_| "query".to_owned()).or(members(&args.read)?.keys().next().cloned())
-        {
+        let of_other_actions = [("query", &args.query), ("uri", &args.uri), ("cursor", &args.cursor)];
+        let stray =
+            of_other_actions.iter().find(|(_, given)| given.is_some()).map(|(key, _)| (*key).to_owned());
+        if let Some(stray) = stray.or(members(&args.read)?.keys().next().cloned()) {
             return Err(Error::argument(format!(
                 "`{stray}` is no argument of `call`. The tool's own go inside `arguments`."
             )));
         }
-        if args.result_to_file && !self.is_long_lived {
-            return Err(Error::argument(
-                "A `resultFile` would end with this one call. Redirect the output to a file.",
-            ));
-        }
+        let limit = self.limit_for(&args)?;
         let given = match &args.arguments_file {
             Some(file) => self.arguments_in(file, call).await?,
             None => args.arguments.unwrap_or_default(),
         };
         let found = self.find(args.connection.as_deref(), name, call).await?;
-        let Called { mut result, arguments, repairs, is_cached } =
+        let Called { result, arguments, repairs, is_cached } =
             self.call(&found, given, args.meta.unwrap_or_default(), call).await?;
-        let error = is_error(&result).then(|| {
-            clip(results::texts(&result).next().unwrap_or("The tool failed."), MAX_ECHO_BYTES).into()
-        });
-        let threshold = match args.result_size_threshold.unwrap_or(self.threshold) {
-            _ if args.result_to_file => None,
-            _ if !self.is_long_lived => Some(usize::MAX),
-            0 => Some(MAX_INLINE_BYTES),
-            bytes => Some(bytes.min(MAX_INLINE_BYTES)),
-        };
-        let spilled = self.results.spill(&mut result, threshold, call).await?;
         Ok(CallReply {
-            connection: Named::of(&found.upstream),
-            tool: found.tool.name.clone(),
+            tool: Some(found.tool.name.clone()),
             // Those of a file were put there to stay out of sight.
             arguments: Some(arguments)
                 .filter(|arguments| args.arguments_file.is_none() && json_size(arguments) <= MAX_ECHO_BYTES),
-            result_format: spilled.as_ref().map_or("json", |spilled| spilled.format.name()),
             cached: is_cached,
             repairs,
+            ..self.reply_with(&found.upstream, result, limit, call).await?
+        })
+    }
+
+    pub(super) fn limit_for(&self, args: &DispatchArgs) -> Result<Limit> {
+        if args.result_to_file && !self.is_long_lived {
+            return Err(Error::argument(
+                "A `resultFile` would end with this one call. Redirect the output to a file.",
+            ));
+        }
+        Ok(match args.result_size_threshold.or(self.threshold) {
+            _ if args.result_to_file => Limit::Nothing,
+            _ if !self.is_long_lived => Limit::Everything,
+            None => Limit::Client,
+            Some(0) => Limit::Bytes(MAX_INLINE_BYTES),
+            Some(bytes) => Limit::Bytes(bytes),
+        })
+    }
+
+    /// The reply that holds as much of a server's `result` as `limit` allows.
+    pub(super) async fn reply_with(
+        &self,
+        upstream: &Upstream,
+        mut result: Members,
+        limit: Limit,
+        call: &Call,
+    ) -> Result<CallReply> {
+        let error = is_error(&result).then(|| {
+            clip(results::texts(&result).next().unwrap_or("The tool failed."), MAX_ECHO_BYTES).into()
+        });
+        // One call from a command line prints JSON, and no model reads it.
+        if self.is_long_lived {
+            media::keep_blocks_only(&mut result);
+        }
+        let spilled = self.results.spill(&mut result, limit, call).await?;
+        Ok(CallReply {
+            connection: Named::of(upstream),
+            tool: None,
+            arguments: None,
+            repairs: Vec::new(),
+            cached: false,
+            result_format: spilled.as_ref().map_or("json", |spilled| spilled.format.name()),
             error,
             result,
             spilled,
@@ -166,10 +196,18 @@ pub fn passed(reply: &mut Reply) -> Option<Passed> {
             .and_then(Value::as_object_mut)
             .map(|resource| resource.shift_remove("blob"));
     }
+    // Where there is media, no structured content goes with the blocks to tell of these.
+    let has_news = media::has_media(&passed) && (called.cached || !called.repairs.is_empty());
+    let news = has_news.then(|| json!({"repairs": called.repairs, "cached": called.cached}));
     if called.spilled.is_some()
         && let Some(Value::Array(blocks)) = passed.get_mut("content").filter(|blocks| **blocks != json!([]))
     {
-        blocks.insert(0, json!({"type": "text", "text": json!(reply).to_string()}));
+        blocks.insert(0, json!({"type": "text", "text": json::to_text(&json!(reply))}));
+    } else if let (Some(mut news), Some(Value::Array(blocks))) = (news, passed.get_mut("content")) {
+        if let Value::Object(members) = &mut news {
+            members.retain(|_, value| *value != false && *value != json!([]));
+        }
+        blocks.push(json!({"type": "text", "text": news.to_string()}));
     }
     Some(passed)
 }

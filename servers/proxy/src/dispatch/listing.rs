@@ -91,7 +91,7 @@ impl Named {
             };
             ServerInfo { name: text("name"), version: text("version") }
         });
-        Named { id: upstream.id().to_owned(), alias: upstream.alias.clone(), server_info }
+        Named { id: upstream.name().to_owned(), alias: upstream.alias.clone(), server_info }
     }
 }
 
@@ -223,7 +223,7 @@ impl DispatchArgs {
 impl Hub {
     /// `offset` counts tools, and a connection that shows none as one.
     pub(super) async fn list(&self, args: &DispatchArgs) -> Result<(Listed, Option<usize>)> {
-        let upstreams = self.chosen(args.connection.as_deref())?;
+        let upstreams = self.resolve(args.connection.as_deref()).await?;
         self.gather(upstreams, args.refresh).await;
         let states: Vec<_> = upstreams.iter().map(|upstream| upstream.state()).collect();
         let has_tools = args.include_tools != Some(false);
@@ -279,7 +279,7 @@ impl Hub {
         query: &str,
         refresh: bool,
     ) -> Result<Vec<Hit>> {
-        let upstreams = self.chosen(connection)?;
+        let upstreams = self.resolve(connection).await?;
         self.gather(upstreams, refresh).await;
         let (tools, query) = (Hub::tools(upstreams), query.to_owned());
         blocking(move || Ok(search::rank(&tools, &query))).await
@@ -309,13 +309,13 @@ impl Hub {
         )?;
         let absent =
             self.chosen(args.connection.as_deref())?.iter().filter(|upstream| upstream.ready().is_none());
-        let unavailable = absent.map(|upstream| upstream.id().to_owned()).collect();
+        let unavailable = absent.map(|upstream| upstream.name().to_owned()).collect();
         Ok((Searched { query, total_matches: hits.len(), results: page.items, unavailable }, page.next))
     }
 
     /// It starts nothing, unless asked to refresh.
     pub(super) async fn status(&self, args: &DispatchArgs) -> Result<Status> {
-        let upstreams = self.chosen(args.connection.as_deref())?;
+        let upstreams = self.resolve(args.connection.as_deref()).await?;
         if args.refresh || !self.is_lazy {
             self.gather(upstreams, args.refresh).await;
         }

@@ -2,10 +2,13 @@
 
 mod calling;
 mod listing;
+mod resources;
 
 use std::sync::Arc;
 
 use common::coerce::{self, Input};
+use common::paging::{MAX_REPLY_BYTES, json_size};
+use common::text::clip;
 use common::{Call, Error, Members, Result, Tool, schema};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -17,7 +20,7 @@ use crate::{Hub, ProxyServer};
 
 pub const DISPATCH: &str = "proxy-dispatch";
 pub const DESCRIPTION: &str = "Use the tools of other servers. `search` finds tools for a task, with their schemas; `call` \
-    runs one; `list` and `status` show what there is. A large result comes as a `resultFile`: explore it with `readresult`.";
+    runs one; `list` and `status` show what there is. `listresources` and `readresource` reach their documents. A large result comes as a `resultFile`: explore it with `readresult`.";
 
 #[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -27,6 +30,8 @@ pub enum Action {
     Call,
     Readresult,
     Status,
+    Listresources,
+    Readresource,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -56,6 +61,10 @@ pub struct DispatchArgs {
     /// call: a resultFile or allowed file that holds them.
     #[serde(skip_serializing_if = "Option::is_none")]
     arguments_file: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    uri: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     meta: Option<Members>,
     #[serde(default, skip_serializing_if = "common::is_default")]
@@ -96,6 +105,7 @@ enum Outcome {
     Status(listing::Status),
     Call(Box<calling::CallReply>),
     Read(Box<Reading>),
+    Resources(resources::ListedResources),
 }
 
 impl Reply {
@@ -111,7 +121,7 @@ pub fn tool() -> Tool<ProxyServer> {
         .open_world()
         .fails_if(|reply| matches!(&reply.outcome, Outcome::Call(called) if called.error.is_some()))
         .passing_on(passed)
-        .running(|server, args, call| async move { server.hub.dispatch(args, &call).await })
+        .running(|server, args, call| async move { server.hub.dispatch(args, &call).await.map_err(bounded) })
 }
 
 impl Hub {
@@ -136,6 +146,12 @@ impl Hub {
             }
             Action::Status => Outcome::Status(self.status(&args).await?),
             Action::Call => Outcome::Call(Box::new(self.call_tool(args, call).await?)),
+            Action::Listresources => {
+                let (listed, cursor) = self.list_resources(&args, call).await?;
+                next = cursor.map(|cursor| DispatchArgs { cursor: Some(cursor), ..args });
+                Outcome::Resources(listed)
+            }
+            Action::Readresource => Outcome::Call(Box::new(Box::pin(self.read_resource(args, call)).await?)),
             Action::Readresult => {
                 let (reading, rest) = self.results.read(read_args(&mut args)?, call).await?;
                 next = rest.map(|read| DispatchArgs { read, ..args });
@@ -145,6 +161,14 @@ impl Hub {
         let next = next.map(members).transpose()?;
         Ok(Reply { action, outcome, truncated: next.is_some(), next })
     }
+}
+
+/// A server's protocol error comes with its data, which may be of any size.
+fn bounded(error: Error) -> Error {
+    if json_size(&error.to_json()) <= MAX_REPLY_BYTES / 2 {
+        return error;
+    }
+    Error::new(error.code, format!("{} Its details are too large to show.", clip(&error.message, 2000)))
 }
 
 fn members(value: impl Serialize) -> Result<Members> {

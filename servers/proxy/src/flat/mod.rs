@@ -1,6 +1,5 @@
 //! `mcpproxymode=flat`: the servers' tools, resources and prompts as the proxy's own.
 
-mod access;
 pub mod names;
 mod resources;
 
@@ -10,16 +9,19 @@ use std::time::Duration;
 
 use common::connect::{Change, Listing};
 use common::text::quoted;
-use common::{Asked, Call, Code, Error, Members, REJECTION, Relay, Relayed, Result};
+use common::{
+    Asked, Call, Code, Error, Members, PORTABLE_NAME_BYTES, REJECTION, Relay, Relayed, Result, media,
+};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::broadcast;
 
-use self::access::Access;
 use self::names::MAX_NAME;
 use self::resources::Owners;
+use crate::access::{self, text};
 use crate::hub::{Called, Found, Hub};
+use crate::results::Limit;
 use crate::upstream::Upstream;
 
 /// A slower server is left out of a list, and the others are not held up.
@@ -33,10 +35,11 @@ pub struct Flat {
     is_listed: bool,
     /// For a name, after `toolprefix`.
     room: usize,
+    spell: fn(&str) -> String,
+    lists_output_schemas: bool,
     /// With the hashes of the catalogs that they were made from.
     names: Mutex<(Vec<u64>, Names)>,
     owners: Owners,
-    access: Access,
     /// The last list of each kind from each server, so that names outlast a server that hangs.
     lists: Mutex<HashMap<(&'static str, usize), Vec<Value>>>,
 }
@@ -50,15 +53,27 @@ struct Offered {
 }
 
 impl Flat {
-    pub fn new(hub: Arc<Hub>, is_listed: bool, prefix_bytes: usize) -> Flat {
-        let room = MAX_NAME.saturating_sub(prefix_bytes).max(MIN_ROOM);
+    /// Its names follow `toolprefix`, and leave room for the client's own prefix.
+    pub fn for_client(hub: Arc<Hub>, is_listed: bool, toolprefix: &str, outputschemas: bool) -> Flat {
+        Flat {
+            is_listed,
+            room: PORTABLE_NAME_BYTES.saturating_sub(toolprefix.len()).max(MIN_ROOM),
+            spell: if toolprefix.is_empty() { names::portable } else { names::plain },
+            // A spilled result does not fit its tool's schema.
+            lists_output_schemas: outputschemas && hub.threshold.unwrap_or(0) == 0,
+            ..Flat::for_scripts(hub)
+        }
+    }
+
+    pub fn for_scripts(hub: Arc<Hub>) -> Flat {
         Flat {
             hub,
-            is_listed,
-            room,
+            is_listed: false,
+            room: MAX_NAME,
+            spell: names::plain,
+            lists_output_schemas: false,
             names: Mutex::default(),
             owners: Owners::default(),
-            access: Access::default(),
             lists: Mutex::default(),
         }
     }
@@ -69,8 +84,8 @@ impl Flat {
         if known.0 != hashes {
             let tools = Hub::tools(&self.hub.upstreams);
             let offered: Vec<_> =
-                tools.iter().map(|found| (found.upstream.id(), found.tool.name.as_str())).collect();
-            let names = names::assign(&offered, &[crate::DISPATCH], self.room);
+                tools.iter().map(|found| (found.upstream.name(), found.tool.name.as_str())).collect();
+            let names = names::assign(&offered, &[crate::DISPATCH], self.room, self.spell);
             *known = (hashes, Arc::new(names.into_iter().zip(tools).collect()));
         }
         known.1.clone()
@@ -90,8 +105,8 @@ impl Flat {
         let taken = self.names();
         let taken: Vec<_> = taken.keys().map(String::as_str).chain([crate::DISPATCH]).collect();
         let offered: Vec<_> =
-            tools.iter().map(|found| (found.upstream.id(), found.tool.name.as_str())).collect();
-        names::assign(&offered, &taken, self.room).into_iter().zip(tools).collect()
+            tools.iter().map(|found| (found.upstream.name(), found.tool.name.as_str())).collect();
+        names::assign(&offered, &taken, self.room, self.spell).into_iter().zip(tools).collect()
     }
 
     /// By the name that it is listed under, or any that `proxy-dispatch` takes.
@@ -114,9 +129,9 @@ impl Flat {
             let mut tool = found.tool.listed.clone();
             tool["name"] = name.as_str().into();
             if let Value::Object(tool) = &mut tool {
-                // The proxy runs no tasks, and a spilled result has no structure.
+                // The proxy runs no tasks.
                 tool.retain(|key, _| {
-                    key != "execution" && (key != "outputSchema" || self.hub.threshold == 0)
+                    key != "execution" && (key != "outputSchema" || self.lists_output_schemas)
                 });
             }
             tool
@@ -145,15 +160,24 @@ impl Flat {
         {
             meta.insert("mini-a/repairs".into(), repairs.into());
         }
-        if self.hub.threshold > 0
-            && let Some(spilled) = self.hub.results.spill(&mut result, Some(self.hub.threshold), call).await?
+        let listed = &found.tool.listed;
+        // A client that knows a schema rejects a result without structure, and an app draws its page from that.
+        let needs_structure = (self.lists_output_schemas && listed["outputSchema"].is_object())
+            || (call.hosts_apps() && listed["_meta"]["ui"].is_object());
+        if !needs_structure {
+            media::keep_blocks_only(&mut result);
+        }
+        if let Some(bytes @ 1..) = self.hub.threshold
+            && let Some(spilled) = self.hub.results.spill(&mut result, Limit::Bytes(bytes), call).await?
         {
             let mut note = json!(spilled);
             note["hint"] = "Explore it with proxy-dispatch, action readresult.".into();
             if let Value::Array(blocks) = result.entry("content").or_insert_with(|| json!([])) {
                 blocks.insert(0, json!({"type": "text", "text": note.to_string()}));
             }
-            result.insert("structuredContent".into(), note);
+            if !media::has_media(&result) {
+                result.insert("structuredContent".into(), note);
+            }
         }
         Ok(result)
     }
@@ -195,8 +219,8 @@ impl Flat {
 
     fn named_apart(mut prompts: Vec<Offered>) -> Vec<Offered> {
         let offered: Vec<_> =
-            prompts.iter().map(|prompt| (prompt.upstream.id(), prompt.shown.as_str())).collect();
-        let names = names::assign(&offered, &[], MAX_NAME);
+            prompts.iter().map(|prompt| (prompt.upstream.name(), prompt.shown.as_str())).collect();
+        let names = names::assign(&offered, &[], MAX_NAME, names::plain);
         prompts.iter_mut().zip(names).for_each(|(prompt, name)| prompt.shown = name);
         prompts
     }
@@ -238,10 +262,6 @@ impl Flat {
             )
             .await
     }
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }
 
 impl Relay for Flat {

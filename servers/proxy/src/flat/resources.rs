@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use common::connect::Listing;
 use common::text::quoted;
-use common::{Call, Code, Error, Members, Relayed, Result};
+use common::{Call, Code, Error, Members, Result};
 use futures_util::future::join_all;
 use futures_util::stream::{FuturesUnordered, StreamExt};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Flat, LIST_PATIENCE, Offered, access, text};
-use crate::catalog::Verdict;
+use super::{Flat, LIST_PATIENCE, Offered};
+use crate::access::{self, text};
 use crate::upstream::Upstream;
 
 const MAX_REMEMBERED: usize = 500_000;
@@ -86,27 +86,6 @@ impl Flat {
         Ok((all, (!next.is_empty()).then(|| json!(next).to_string())))
     }
 
-    async fn read_from(&self, upstream: &Upstream, params: &Members, call: &Call) -> Result<Members> {
-        // A rule may use the name that the server gives itself, which is known only once it is up.
-        upstream.connection(call).await?;
-        self.access.check_read(upstream, params.get("uri").map(text).unwrap_or_default(), call).await?;
-        let mut result =
-            upstream.request(Relayed::ReadResource.method(), params.clone().into(), call).await?;
-        // A read of a folder may bring the resources in it.
-        if let Some(Value::Array(contents)) = result.get_mut("contents").filter(|_| upstream.is_filtered()) {
-            let mut allowed = Vec::new();
-            for content in std::mem::take(contents) {
-                if self.access.verdict_on_read(upstream, text(&content["uri"]), call).await?
-                    != Verdict::Denied
-                {
-                    allowed.push(content);
-                }
-            }
-            *contents = allowed;
-        }
-        Ok(result)
-    }
-
     pub(super) async fn read_resource(&self, mut params: Members, call: &Call) -> Result<Members> {
         let upstreams = &self.hub.upstreams;
         let uri = params.get("uri").map(text).unwrap_or_default().to_owned();
@@ -114,7 +93,7 @@ impl Flat {
             upstreams.iter().find_map(|upstream| Some((upstream, uri.strip_prefix(&mark(upstream))?)))
         {
             params.insert("uri".into(), own.into());
-            let mut result = self.read_from(upstream, &params, call).await?;
+            let mut result = self.hub.access.read(upstream, &params, call).await?;
             let contents = result.get_mut("contents").and_then(Value::as_array_mut).into_iter().flatten();
             contents
                 .filter(|content| content["uri"] == own)
@@ -123,7 +102,7 @@ impl Flat {
         }
         let owner = self.owners.0.lock().get(&xxh3_64(uri.as_bytes())).copied();
         if let Some(at) = owner {
-            return self.read_from(&upstreams[at], &params, call).await;
+            return self.hub.access.read(&upstreams[at], &params, call).await;
         }
         // It is from a template, or else from a tool's result.
         let fitting = || {
@@ -137,7 +116,7 @@ impl Flat {
         }
         let (likely, mut first) = (fitting(), None);
         if let Some(upstream) = &likely {
-            match self.read_from(upstream, &params, call).await {
+            match self.hub.access.read(upstream, &params, call).await {
                 Ok(result) => return Ok(result),
                 Err(error) => first = Some(error),
             }
@@ -149,7 +128,7 @@ impl Flat {
         let mut answers: FuturesUnordered<_> = upstreams
             .iter()
             .filter(may_have_it)
-            .map(|upstream| self.read_from(upstream, &params, call))
+            .map(|upstream| self.hub.access.read(upstream, &params, call))
             .collect();
         while let Some(answer) = answers.next().await {
             match answer {

@@ -3,6 +3,7 @@
 mod json;
 mod lines;
 mod payload;
+mod pictures;
 mod reading;
 mod shelf;
 mod stored;
@@ -10,12 +11,13 @@ mod stored;
 use std::sync::Arc;
 use std::time::Duration;
 
-use common::paging::json_size;
-use common::text::{prefix_chars, quoted};
-use common::{Call, Code, Error, Members, Result, blocking, memory, random};
+use common::paging::{json_size, json_tokens};
+use common::text::{prefix_bytes, prefix_chars, quoted, suffix_bytes};
+use common::{Call, Code, Error, Members, Result, blocking, media, memory, random};
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Serialize;
+use serde_json::Value;
 use tokio::sync::Semaphore;
 use tokio::time::sleep_until;
 
@@ -28,7 +30,56 @@ use crate::options::HubOptions;
 const PREFIX: &str = "result-";
 /// A few links stay in the reply.
 const MAX_ATTACHED_BYTES: usize = 4000;
-const PREVIEW_CHARS: usize = 300;
+/// Where the caller has set a threshold, which may be small.
+const SHORT_PREVIEW_CHARS: usize = 300;
+const PREVIEW_BYTES: usize = 2000;
+const PREVIEW_END_BYTES: usize = 500;
+/// Claude Code takes 25,000. The rest is for what a reply says around the result.
+const CLIENT_TOKENS: usize = 24_000;
+/// Of Base64, for all pictures and sounds of a result.
+const CLIENT_MEDIA_BYTES: usize = extract::picture::REPLY_BYTES / 3 * 4;
+
+/// How much of a result may stay in a reply.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Limit {
+    Nothing,
+    /// What clients take.
+    Client,
+    /// Of its text, and of its structure.
+    Bytes(usize),
+    Everything,
+}
+
+impl Limit {
+    fn admits(self, result: &Members) -> bool {
+        match self {
+            Limit::Nothing => false,
+            Limit::Everything => true,
+            Limit::Bytes(bytes) => {
+                texts(result).map(str::len).sum::<usize>() + payload::attachment_bytes(result) <= bytes
+                    && result.get("structuredContent").map_or(0, json_size) <= bytes
+            }
+            // Text and structure both count, since some clients show a model the whole reply as JSON.
+            Limit::Client => {
+                let tokens = |(key, value): (&String, &Value)| match value {
+                    Value::Array(blocks) if key == "content" => {
+                        blocks.iter().filter(|block| !media::is_media(block)).map(json_tokens).sum()
+                    }
+                    value => json_tokens(value),
+                };
+                result.iter().map(tokens).sum::<usize>() <= CLIENT_TOKENS
+            }
+        }
+    }
+
+    fn media_bytes(self) -> usize {
+        match self {
+            Limit::Nothing | Limit::Client => CLIENT_MEDIA_BYTES,
+            Limit::Bytes(bytes) => bytes.max(CLIENT_MEDIA_BYTES),
+            Limit::Everything => usize::MAX,
+        }
+    }
+}
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -42,6 +93,12 @@ pub struct Spilled {
     #[serde(flatten)]
     top: json::Top,
     preview: String,
+    /// How it ends, which is where a log has its outcome.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    preview_end: String,
+    /// Pictures and sounds that did not fit in the reply. Each is a line of JSON in the file.
+    #[serde(skip_serializing_if = "common::is_default")]
+    media_in_file: usize,
     #[serde(skip)]
     pub format: Format,
 }
@@ -71,35 +128,30 @@ impl Results {
         }
     }
 
-    /// Moves the text and the structure out of `result`, if either is over `threshold` or there is none.
-    pub async fn spill(
-        &self,
-        result: &mut Members,
-        threshold: Option<usize>,
-        call: &Call,
-    ) -> Result<Option<Spilled>> {
-        let attached = payload::attachment_bytes(result);
-        let is_within = |bytes| {
-            texts(result).map(str::len).sum::<usize>() + attached <= bytes
-                && result.get("structuredContent").map_or(0, json_size) <= bytes
-        };
-        if threshold.is_some_and(is_within) {
+    /// Scales the pictures of `result` to fit, and moves its text and structure out if they are past `limit`.
+    pub async fn spill(&self, result: &mut Members, limit: Limit, call: &Call) -> Result<Option<Spilled>> {
+        let unfit_media = pictures::fit(result, limit.media_bytes(), call).await?;
+        if unfit_media.is_empty() && limit.admits(result) {
             return Ok(None);
         }
-        let (parts, as_toon) = (payload::take(result, attached > MAX_ATTACHED_BYTES), self.as_toon);
-        let (stored, top, preview) = blocking(move || {
+        let media_in_file = unfit_media.len();
+        let with_attachments = payload::attachment_bytes(result) > MAX_ATTACHED_BYTES;
+        let mut parts = payload::take(result, with_attachments);
+        parts.append(unfit_media);
+        parts.append(payload::take_large_members(result));
+        let as_toon = self.as_toon;
+        let (stored, top, preview, preview_end) = blocking(move || {
             let payload = parts.into_payload(as_toon);
-            let preview =
-                prefix_chars(payload.toon.as_ref().unwrap_or(&payload.text), PREVIEW_CHARS).to_owned();
+            let (preview, preview_end) = previews(payload.toon.as_ref().unwrap_or(&payload.text), limit);
             let top = if payload.is_json { json::top(&payload.text) } else { json::Top::default() };
             let stored = Stored::write(&payload)?;
             drop(payload);
             memory::release_after(stored.bytes as usize);
-            Ok((stored, top, preview))
+            Ok((stored, top, preview, preview_end))
         })
         .await?;
         Ok(Some(Spilled {
-            auto_spilled: threshold.is_some(),
+            auto_spilled: limit != Limit::Nothing,
             byte_size: stored.bytes,
             line_count: stored.lines,
             estimated_tokens: stored.bytes / 4,
@@ -107,6 +159,8 @@ impl Results {
             result_file: self.keep(stored, self.lifetime, call)?,
             top,
             preview,
+            preview_end,
+            media_in_file,
         }))
     }
 
@@ -148,6 +202,15 @@ impl Results {
             Error::new(Code::NOT_FOUND, message)
         })
     }
+}
+
+/// The start of `text`, and its end if there is room for that.
+fn previews(text: &str, limit: Limit) -> (String, String) {
+    if limit != Limit::Client {
+        return (prefix_chars(text, SHORT_PREVIEW_CHARS).to_owned(), String::new());
+    }
+    let start = prefix_bytes(text, PREVIEW_BYTES);
+    (start.to_owned(), suffix_bytes(&text[start.len()..], PREVIEW_END_BYTES).to_owned())
 }
 
 async fn expire(shelf: Arc<Mutex<Shelf>>, handle: String) {

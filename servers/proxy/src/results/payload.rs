@@ -1,6 +1,7 @@
 //! The one text that stands for a result, with nothing of it lost.
 
-use common::{Members, json};
+use common::paging::{DEFAULT_REPLY_BYTES, json_size};
+use common::{Members, json, media};
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -46,13 +47,12 @@ pub fn texts(result: &Members) -> impl Iterator<Item = &str> {
 
 /// A link, or an embedded file that is no text, picture or sound.
 fn is_attachment(block: &Value) -> bool {
-    let is_image = block["resource"]["mimeType"].as_str().is_some_and(|kind| kind.starts_with("image/"));
-    text_of(block).is_none() && !is_image && block["type"] != "image" && block["type"] != "audio"
+    text_of(block).is_none() && !media::is_media(block)
 }
 
 pub fn attachment_bytes(result: &Members) -> usize {
     let blocks = result.get("content").and_then(Value::as_array).into_iter().flatten();
-    blocks.filter(|block| is_attachment(block)).map(common::paging::json_size).sum()
+    blocks.filter(|block| is_attachment(block)).map(json_size).sum()
 }
 
 /// Pictures and sounds stay in `result`. An attachment that is taken becomes a line of JSON.
@@ -71,7 +71,25 @@ pub fn take(result: &mut Members, with_attachments: bool) -> Parts {
     }
 }
 
+/// Takes out the members beside the content, such as `_meta`, that would by themselves make a reply too large.
+pub fn take_large_members(result: &mut Members) -> Vec<Value> {
+    let mut taken = Vec::new();
+    result.retain(|key, value| {
+        let stays = key == "content" || json_size(value) <= DEFAULT_REPLY_BYTES;
+        if !stays {
+            taken.push(json!({key: value.take()}));
+        }
+        stays
+    });
+    taken
+}
+
 impl Parts {
+    /// Adds each of `values` as a line of JSON.
+    pub fn append(&mut self, values: Vec<Value>) {
+        self.texts.extend(values.iter().map(json::to_text));
+    }
+
     pub fn into_payload(self, as_toon: bool) -> Payload {
         let mut text = self.merged();
         let is_json =

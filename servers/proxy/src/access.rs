@@ -6,13 +6,12 @@ use std::time::{Duration, Instant};
 
 use common::connect::Listing;
 use common::text::quoted;
-use common::{Call, Code, Error, Result};
+use common::{Call, Code, Error, Members, Relayed, Result};
 use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 use url::Url;
 
-use super::text;
 use crate::catalog::Verdict;
 use crate::upstream::Upstream;
 
@@ -21,6 +20,11 @@ const MIN_AGE: Duration = Duration::from_secs(2);
 /// They are trusted this many times as long as it took to list them, so that a long list does not slow every read.
 const AGE_PER_LISTING_TIME: u32 = 20;
 const MAX_PAGES: usize = 10_000;
+
+/// A member that should be a text, or else an empty one.
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
 
 /// What the filters say of an item of a list, by its name and by its URI or template.
 pub fn verdict(upstream: &Upstream, listing: Listing, item: &Value) -> Verdict {
@@ -66,13 +70,32 @@ struct Named {
 pub struct Access(Mutex<HashMap<String, Arc<Named>>>);
 
 impl Access {
-    /// Fails unless the filters let `uri` be read from that server.
-    pub async fn check_read(&self, upstream: &Upstream, uri: &str, call: &Call) -> Result<()> {
+    /// The result of `resources/read` with `params`, as far as the filters allow it.
+    pub async fn read(&self, upstream: &Upstream, params: &Members, call: &Call) -> Result<Members> {
+        // A rule may use the name that the server gives itself, which is known only once it is up.
+        upstream.connection(call).await?;
+        self.check_read(upstream, params.get("uri").map(text).unwrap_or_default(), call).await?;
+        let mut result =
+            upstream.request(Relayed::ReadResource.method(), params.clone().into(), call).await?;
+        // A read of a folder may bring the resources in it.
+        if let Some(Value::Array(contents)) = result.get_mut("contents").filter(|_| upstream.is_filtered()) {
+            let mut allowed = Vec::new();
+            for content in std::mem::take(contents) {
+                if self.verdict_on_read(upstream, text(&content["uri"]), call).await? != Verdict::Denied {
+                    allowed.push(content);
+                }
+            }
+            *contents = allowed;
+        }
+        Ok(result)
+    }
+
+    async fn check_read(&self, upstream: &Upstream, uri: &str, call: &Call) -> Result<()> {
         let verdict = self.verdict_on_read(upstream, uri, call).await?;
         if upstream.admits(verdict) { Ok(()) } else { Err(forbidden(uri)) }
     }
 
-    pub async fn verdict_on_read(&self, upstream: &Upstream, uri: &str, call: &Call) -> Result<Verdict> {
+    async fn verdict_on_read(&self, upstream: &Upstream, uri: &str, call: &Call) -> Result<Verdict> {
         let mut verdict = on_uri(upstream, uri);
         if upstream.is_filtered() && verdict != Verdict::Denied {
             let named = self.named(upstream, call).await?;
@@ -124,13 +147,15 @@ async fn ruled_on(upstream: &Upstream, listing: Listing, call: &Call) -> Result<
         }
         cursor = next;
     }
-    let message =
-        format!("{} lists over {MAX_PAGES} pages, so the filters cannot be applied.", quoted(upstream.id()));
+    let message = format!(
+        "{} lists over {MAX_PAGES} pages, so the filters cannot be applied.",
+        quoted(upstream.name())
+    );
     Err(Error::new(Code::TOO_LARGE, message))
 }
 
 /// Whether `uri` has the fixed parts of `template`, in their order.
-fn fits(template: &str, uri: &str) -> bool {
+pub fn fits(template: &str, uri: &str) -> bool {
     let mut parts = template.split('{').map(|part| part.split_once('}').map_or(part, |(_, fixed)| fixed));
     let rest = uri.strip_prefix(parts.next().unwrap_or_default());
     rest.and_then(|rest| parts.try_fold(rest, |rest, fixed| Some(rest.split_once(fixed)?.1))).is_some()

@@ -1,0 +1,80 @@
+//! Resources through `proxy-dispatch`.
+
+use serde_json::{Value, json};
+
+use super::{TOOL, dispatch, start, text, with};
+use crate::support::{each, mock};
+
+const WAIT: &str = "mcpproxywait=30000";
+
+fn reading(uri: &str) -> Value {
+    json!({"action": "readresource", "uri": uri})
+}
+
+#[test]
+fn every_resource_and_template_is_listed_once_in_bounded_pages() {
+    let down = json!({"id": "down", "command": "no-such-program"});
+    let mut client = start(&[mock("a", &["shelf=1500"]), json!("time"), down, mock("b", &[])], &[WAIT]);
+    let pages = client.all_replies(TOOL, json!({"action": "listresources"}));
+    assert_eq!(
+        pages[0]["templates"][1],
+        json!({"connection": "b", "uriTemplate": "mock://users/{user}", "name": "user"})
+    );
+    assert!(pages.len() > 3 && pages[0]["unavailable"] == json!(["down"]));
+    let uris: Vec<_> = pages.iter().flat_map(|page| each(&page["resources"], "uri")).collect();
+    let shelf = (0..1500).map(|number| format!("mock://shelf/{number}"));
+    assert_eq!(uris, Vec::from_iter(shelf.chain(["mock://readme".to_owned()])));
+
+    let one_by_one =
+        client.all_replies(TOOL, json!({"action": "listresources", "connection": "b", "limit": 1}));
+    assert_eq!((one_by_one.len(), &one_by_one[1]["resources"][0]["uri"]), (2, &json!("mock://readme")));
+    client.failure("invalid-argument", TOOL, json!({"action": "listresources", "cursor": "2"}));
+    client.failure("unavailable", TOOL, json!({"action": "listresources", "connection": "down"}));
+}
+
+#[test]
+fn a_resource_is_read_from_its_own_server_and_a_large_one_is_kept() {
+    let mut client = start(&[mock("a", &[]), json!("wiki"), json!("time")], &[WAIT]);
+    let page =
+        client.call(TOOL, json!({"action": "listresources", "connection": "wiki"}))["resources"][0].take();
+    assert!(text(&dispatch(&mut client, reading(page["uri"].as_str().unwrap()))).starts_with("# "));
+    for uri in ["mock://readme", "mock://users/ada", "mock://from-a-link"] {
+        assert_eq!(text(&dispatch(&mut client, reading(uri))), "Written by a.");
+    }
+    let picture = dispatch(&mut client, reading("mock://dot"));
+    assert_eq!(picture["content"], json!([{"type": "image", "data": "R0lGODdh", "mimeType": "image/gif"}]));
+    assert_eq!(picture.get("structuredContent"), None);
+
+    let kept = client.call(TOOL, reading("mock://long"));
+    let tail = json!({"action": "readresult", "resultFile": kept["resultFile"], "op": "tail", "lines": 1});
+    assert_eq!(client.call(TOOL, tail)["content"], "line 49999\n");
+    client.failure("invalid-argument", TOOL, json!({"action": "readresource"}));
+
+    let mut twins = start(&[mock("a", &[]), mock("b", &[])], &[WAIT]);
+    assert!(twins.failure("ambiguous", TOOL, reading("mock://readme")).contains("a, b"));
+    let of_b = with(reading("mock://readme"), json!({"connection": "b"}));
+    assert_eq!(text(&dispatch(&mut twins, of_b)), "Written by b.");
+}
+
+#[test]
+fn the_filters_hold_for_listing_and_for_reading() {
+    for (rule, open) in [
+        ("mcpproxydeny=crash", [true, true]),
+        ("mcpproxydeny=a/*", [false, false]),
+        ("mcpproxydeny=*:*", [false, false]),
+        ("mcpproxydeny=readme", [false, true]),
+        ("mcpproxydeny=user", [true, false]),
+        ("mcpproxyallow=echo", [false, false]),
+        ("mcpproxyallow=mock://users/*", [false, true]),
+    ] {
+        let mut client = start(&[mock("a", &[])], &[rule]);
+        let read = ["mock://readme", "mock://users/ada"]
+            .map(|uri| dispatch(&mut client, reading(uri))["isError"] != true);
+        let listed = client.call(TOOL, json!({"action": "listresources"}));
+        assert_eq!(
+            (read, [listed["resources"] != json!([]), listed["templates"].is_array()]),
+            (open, open),
+            "{rule}"
+        );
+    }
+}
