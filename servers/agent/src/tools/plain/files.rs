@@ -85,6 +85,9 @@ fn read(mut read: Read) -> String {
         // The last line's number says as much.
         read.rest.shift_remove("linesTotal");
     }
+    if let Some(size) = read.rest.shift_remove("size") {
+        read.rest.insert("bytesInWholeFile".to_owned(), size);
+    }
     with_footer(if text.is_empty() { "(No lines.)".to_owned() } else { text }, &read.rest)
 }
 

@@ -115,6 +115,8 @@ mod tests {
         assert_eq!(of("shell", "shell-exec", json!({"stdout": "a\n", "exitcode": 0})), "a\n(exit 0)");
         let failed = json!({"stdout": "", "stderr": "no", "exitcode": 2, "truncated": true, "id": 1});
         assert_eq!(of("shell", "shell-exec", failed), "stderr:\nno\n(exit 2; truncated: true; id: 1)");
+        let coloured = json!({"stdout": "\u{1b}[1;32mok\u{1b}[0m", "exitcode": 0});
+        assert_eq!(of("shell", "shell-exec", coloured), "ok\n(exit 0; colours: removed)");
         let batch = json!({"results": [{"stdout": "a", "exitcode": 0}, {"stdout": {"n": 1}, "exitcode": 0}]});
         assert_eq!(
             of("shell", "shell-batch", batch),
