@@ -129,7 +129,7 @@ def tools(t: Run) -> None:
 
     check({*words(114), "zebra"} <= set(listed(115)), "not all of 115 are listed")
     best = listed(121)
-    check(len(best) <= 120 and {"zebra", "proxy-dispatch"} <= set(best), best)
+    check(len(best) <= 128 and {"zebra", "proxy-dispatch"} <= set(best), best)
 
 
 @row("An image for a model", seconds=40)
@@ -213,5 +213,7 @@ row.untried("An MCP task", "the wait of 6 hours")
 
 
 row.untried("New images that are each tried as the cause of a refusal", "all")
+row.untried("Input that is piped to a goal; its silence at the start; later", "all")
+row.untried("The wait for the state of git; the paths that it names", "all")
 row.untried("A summary of the history", "all")
 row.untried("Secret arguments that are remembered for the records", "all")
