@@ -185,7 +185,7 @@ impl Talk {
                 "No model is set. {advice}\n`mini-a --help` lists the servers and the other modes."
             )));
         }
-        self.greet();
+        self.greet().await;
         self.keeping.prune();
         self.session.begin(Some(self.keeping.new_file()?));
         if let Some(path) = &start.keeping.conversation {
@@ -204,10 +204,11 @@ impl Talk {
         Ok(())
     }
 
-    fn greet(&self) {
+    async fn greet(&self) {
         if tty::is_attended() {
             let host = self.session.host();
-            let about = [host.model().unwrap_or_else(|| "no model".to_owned()), host.servers().join(", ")];
+            let about =
+                [host.model().unwrap_or_else(|| "no model".to_owned()), host.server_names().await.join(", ")];
             let about: String =
                 about.iter().filter(|own| !own.is_empty()).map(|own| format!(" · {own}")).collect();
             screen::lines(&Line::of(Ink::Bold, host.name()).and(Ink::Dim, about).wrapped(tty::size().0));

@@ -261,3 +261,11 @@ fn a_turn_with_its_calls_and_its_unfinished_answer_survives_a_signal() {
         assert_has(model.sent()[2].results()[0], &["UTC"]);
     }
 }
+
+#[test]
+fn the_banner_calls_an_unnamed_connection_by_its_servers_name() {
+    let server = crate::proxy::names::unnamed("a", "deploy", &["slow=300"]);
+    let options = [&*format!("mcp={server}"), "mcpproxywait=30000"];
+    let (folder, model) = (empty(), Model::always(text("Hello")));
+    Terminal::run(&console(&folder, &model, &options)).sees("openai/scripted · deploy");
+}

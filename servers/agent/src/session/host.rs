@@ -122,6 +122,11 @@ impl Host {
         self.agent.toolbox.hub.ids().map(str::to_owned).collect()
     }
 
+    /// What they are called. An unnamed connection's server is given a moment to say.
+    pub async fn server_names(&self) -> Vec<String> {
+        self.agent.toolbox.hub.connection_names().await
+    }
+
     pub fn guests(&self) -> Vec<String> {
         self.guests.lock().iter().map(|(id, _)| id.clone()).collect()
     }
