@@ -5,6 +5,7 @@ use std::sync::Arc;
 use a2a::{Client, Skill};
 use common::checkup::Finding;
 use common::options::Secret;
+use common::paging::{Budget, json_size};
 use common::text::{clip, quoted};
 use common::{Code, Error, Members, Result};
 use futures_util::future::join_all;
@@ -15,6 +16,8 @@ use serde::{Deserialize, Serialize};
 
 const MAX_SKILLS: usize = 50;
 const MAX_TEXT_BYTES: usize = 1000;
+/// For the skills of all agents together. Their other texts get a part of as much again.
+const LISTING_BYTES: usize = 32_000;
 
 pub struct Agents {
     all: Vec<Known>,
@@ -52,7 +55,7 @@ struct Listed {
     version: String,
     base_url: String,
     skill_count: usize,
-    /// The first 50.
+    /// The first 50, or as many as fit in the reply.
     skills: Vec<Skill>,
     capabilities: Members,
     /// Present if its card names another host than `baseUrl`.
@@ -86,19 +89,26 @@ impl Agents {
 
     pub async fn list(&self, ListArgs { refresh }: ListArgs) -> Listing {
         let (mut agents, mut unavailable) = (Vec::new(), Vec::new());
-        let short = |text: &str| clip(text, MAX_TEXT_BYTES).into_owned();
+        let share = LISTING_BYTES / self.all.len().max(1);
+        let short = |text: &str| clip(text, MAX_TEXT_BYTES.min(share / 4)).into_owned();
         for (known, client) in self.clients(refresh).await {
             let Ok(client) = client.map_err(|error| unavailable.push(error.message)) else { continue };
             let card = &client.card;
             let brief = |skill: &Skill| Skill { description: short(&skill.description), ..skill.clone() };
+            let skills =
+                card.skills.iter().take(MAX_SKILLS).map(brief).filter(|skill| json_size(skill) <= share);
+            let mut capabilities = card.capabilities.clone();
+            if json_size(&capabilities) > share / 4 {
+                capabilities.retain(|key, _| ["streaming", "pushNotifications"].contains(&key.as_str()));
+            }
             agents.push(Listed {
                 name: short(&card.name),
                 description: short(card.description.as_deref().unwrap_or_default()),
                 version: short(card.version.as_deref().unwrap_or_default()),
                 base_url: known.shown.clone(),
                 skill_count: card.skills.len(),
-                skills: card.skills.iter().take(MAX_SKILLS).map(brief).collect(),
-                capabilities: card.capabilities.clone(),
+                skills: Budget::of(share).fill(skills),
+                capabilities,
                 notice: client.host_notice.clone(),
             });
         }

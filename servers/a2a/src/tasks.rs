@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use a2a::{Client, Sent, State, Task};
-use common::text::{clip, prefix_bytes, quoted};
+use common::paging::Budget;
+use common::text::{clip, quoted};
 use common::{Call, Code, Error, Result, random};
 use remote::Miss;
 use schemars::JsonSchema;
@@ -15,7 +16,8 @@ use crate::A2aServer;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(20);
 const APPROVAL: &str = "A call of the agent needs a person's approval. Call again with `taskId` and no `input`, and your user is asked.";
-const MAX_OUTPUT_BYTES: usize = 100_000;
+/// As JSON. Even at two bytes a token, that is within the 25,000 tokens that Claude Code takes.
+const MAX_OUTPUT_BYTES: usize = 48_000;
 const MAX_FAILURE_BYTES: usize = 10_000;
 
 #[derive(Deserialize, JsonSchema)]
@@ -109,7 +111,7 @@ impl A2aServer {
             return Err(Error::new(Code::UPSTREAM, message.trim_end()).with("taskId", id));
         }
         let start = output.floor_char_boundary(args.offset.unwrap_or(0));
-        let part = prefix_bytes(&output[start..], MAX_OUTPUT_BYTES);
+        let part = Budget::of(MAX_OUTPUT_BYTES).prefix(&output[start..], usize::MAX);
         Ok(Outcome {
             agent: client.card.name.clone(),
             skill: args.skill,

@@ -263,3 +263,29 @@ fn the_query_of_a_card_is_kept_and_its_other_host_is_named() {
     assert_eq!(agent.received().pop().unwrap().path(), "/rpc?key=given&agent=a%20b");
     assert!(elsewhere.received().is_empty());
 }
+
+#[test]
+fn long_cards_and_outputs_stay_within_what_a_client_takes() {
+    let reply = |client: &mut Client, tool: &str, arguments: Value| {
+        let mut reply = client.request("tools/call", json!({"name": tool, "arguments": arguments}));
+        assert!(reply["result"]["content"][0]["text"].as_str().unwrap().len() < 50_000);
+        reply["result"]["structuredContent"].take()
+    };
+    let wordy = Endpoint::answering(|_| {
+        let skill = json!({"id": "a", "description": "word ".repeat(200), "examples": vec!["word"; 100]});
+        let interface = json!({"url": "/rpc", "protocolBinding": "JSONRPC", "protocolVersion": "1.0"});
+        (200, json!({"name": "wordy", "skills": vec![skill; 50], "supportedInterfaces": [interface]}))
+    });
+    let listed = reply(&mut client_of(&[&*wordy.url; 5].join(",")), "a2a-agents", json!({}));
+    assert_eq!(
+        (&listed["agents"][4]["skillCount"], &listed["agents"][4]["skills"][0]["id"]),
+        (&json!(50), &json!("a"))
+    );
+
+    let long = agent_with(
+        "/rpc",
+        finished(json!([{"artifactId": "a", "parts": [{"text": "\"1\",".repeat(30_000)}]}])),
+    );
+    let done = reply(&mut client_of(&long.url), "a2a-task", json!({"agent": "other", "input": "x"}));
+    assert_eq!(done["nextOffset"], done["output"].as_str().unwrap().len());
+}
