@@ -4,7 +4,9 @@ use std::ffi::OsString;
 use std::io;
 use std::path::Path;
 use std::process::{Command, ExitCode};
-use std::sync::{LazyLock, OnceLock};
+use std::sync::LazyLock;
+
+use parking_lot::Mutex;
 
 use crate::credentials;
 
@@ -16,7 +18,7 @@ const OWN_PREFIXES: [&str; 3] = ["MINI_A_", "OAF_", "AURA_SESSION_STORE"];
 pub const PROXY_VARIABLES: [&str; 6] =
     ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy"];
 
-static WITHHELD: OnceLock<&str> = OnceLock::new();
+static WITHHELD: Mutex<Vec<&str>> = Mutex::new(Vec::new());
 
 /// `mini-a --helper <name> words...`. It is no part of the command line that users have.
 pub struct Helper {
@@ -53,7 +55,7 @@ pub fn is_secret(name: &str) -> bool {
 
 /// Keeps one more variable from children, which this process has taken as meant for itself.
 pub fn withhold(name: &'static str) {
-    let _ = WITHHELD.set(name);
+    WITHHELD.lock().push(name);
 }
 
 /// The variables that a child may inherit.
@@ -65,7 +67,7 @@ pub fn environment() -> impl Iterator<Item = (OsString, OsString)> {
         };
         std::env::vars_os().filter_map(inherit).collect()
     });
-    INHERITED.iter().filter(|(name, _)| WITHHELD.get().is_none_or(|withheld| name != withheld)).cloned()
+    INHERITED.iter().filter(|(name, _)| !WITHHELD.lock().iter().any(|withheld| name == withheld)).cloned()
 }
 
 /// The value that a child gets for a variable, if it gets one.

@@ -120,6 +120,7 @@ impl Peer {
         let status = response.status().as_u16();
         let refusal = || format!("{name} answered {status}: {}", self.shown(&bytes));
         match status {
+            204 => Ok(Value::Null),
             200..300 => serde_json::from_slice(&bytes)
                 .map_err(|_| Miss::Unknown(format!("{name} answered with no JSON."))),
             // A gateway may have passed it on before it gave up.

@@ -5,7 +5,7 @@ mod config_file;
 mod connection;
 mod definition;
 mod editor_rules;
-mod env_file;
+pub mod env_file;
 mod failure;
 mod handler;
 mod naming;
