@@ -25,6 +25,10 @@ assert "from the tool" in "".join(pieces) and sum(map(bool, pieces)) > 1, pieces
 whole = client.chat.completions.create(model="helper", messages=messages)
 assert whole.choices[0].message.content == "".join(pieces)
 
+messages = goal({"fail": {}}, "It went on.")
+stream = client.chat.completions.create(model="helper", messages=messages, stream=True)
+assert "".join(c.choices[0].delta.content or "" for c in stream) == "It went on."
+
 messages = goal({"open_tab": {"n": 1}})
 tools = [{"type": "function", "function": {"name": "open_tab"}}]
 with client.chat.completions.stream(

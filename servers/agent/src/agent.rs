@@ -1,13 +1,13 @@
 //! What all goals of a process share.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use common::{Error, Result};
-use model::Limits;
+use model::{Limits, Model};
 use parking_lot::Mutex;
 
-use crate::aura::Extras;
+use crate::aura::{Extras, Overview, Transport};
 use crate::crew::Workers;
 use crate::custom::Custom;
 use crate::models::{Models, Role};
@@ -21,6 +21,9 @@ use crate::tools::{Globs, Policy, Toolbox};
 pub struct Agent {
     pub options: AgentOptions,
     pub card: Card,
+    pub overview: Overview,
+    /// Of every server, by its id.
+    pub transports: HashMap<String, Transport>,
     pub models: Models,
     /// The names of the models that have refused a request for its tools.
     pub models_without_tools: Mutex<HashSet<String>>,
@@ -47,10 +50,16 @@ pub struct Card {
     pub is_hidden: bool,
 }
 
+/// A model's name without its provider's.
+pub fn model_id(model: &Model) -> String {
+    let name = model.definition.name();
+    name.split_once('/').map_or(name.as_str(), |(_, id)| id).to_owned()
+}
+
 impl Agent {
     /// Checks everything, and then starts the servers without waiting for them. It needs a runtime.
     pub fn start(mut options: AgentOptions, extras: Extras, limits: &Arc<Limits>) -> Result<Agent> {
-        let Extras { card, post, team, servers: more, client_tools, mut secrets } = extras;
+        let Extras { card, mut overview, post, team, servers: more, client_tools, mut secrets } = extras;
         secrets.extend(options.crew.tokens());
         secrets.extend(options.approval.signing.secrets());
         let models = Models::new(&options.models, limits)?;
@@ -64,6 +73,8 @@ impl Agent {
         let servers = crate::tools::servers(&mut options, &policy, &custom, more)?;
         let definitions =
             servers.definitions.iter().chain(servers.forwarding.iter().map(|own| &own.definition));
+        let transports =
+            definitions.clone().map(|server| (server.id.clone(), Transport::of(server))).collect();
         let record = Record::open(
             &options.record,
             models.secrets().chain(&secrets),
@@ -83,9 +94,12 @@ impl Agent {
                 is_hidden: false,
             }
         });
+        overview.description = overview.description.or_else(|| options.custom.agentdescription.clone());
         Ok(Agent {
             options,
             card,
+            overview,
+            transports,
             models,
             models_without_tools: Mutex::default(),
             persona,
@@ -97,6 +111,11 @@ impl Agent {
             toolbox,
             record,
         })
+    }
+
+    /// The main model's name at its provider.
+    pub fn model_id(&self) -> String {
+        self.models.get(Role::Main).map(model_id).unwrap_or_default()
     }
 
     pub async fn close(&self) {

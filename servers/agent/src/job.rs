@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use proxy_server::Hub;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use tokio::sync::mpsc;
 
 use crate::agent::Agent;
 use crate::cost::Choice;
@@ -17,6 +18,7 @@ use crate::durable::{Entry, Journal};
 use crate::events::{Event, View};
 use crate::metrics::Metrics;
 use crate::models::{self, Role};
+use crate::narration::Narrator;
 use crate::reply::{self, Showing};
 use crate::seat::{Part, Seat};
 use crate::team::Team;
@@ -33,17 +35,23 @@ pub struct Job<'a> {
     pub view: &'a dyn View,
     pub chosen: OnceLock<Choice>,
     started: Instant,
+    /// When a coordinator began to work out its next plan, or its answer.
+    phase_started: Mutex<Option<Instant>>,
 }
 
 impl<'a> Job<'a> {
     pub fn new(agent: &'a Agent, seat: Seat, view: &'a dyn View, call: Call) -> Result<Job<'a>> {
-        let call = call.owned_by(&random::handle()?[..16]);
+        let mut call = call.owned_by(&random::handle()?[..16]);
+        if let Some(narrator) = &seat.origin.narrator {
+            call = call.with_client(narrator.progress_listener(&seat));
+        }
         Ok(Job {
             hub: seat.origin.hub.get_or_init(|| agent.toolbox.hub_for(call.headers())).clone(),
             crew: Crew::default(),
             metrics: Mutex::default(),
             chosen: OnceLock::new(),
             started: Instant::now(),
+            phase_started: Mutex::default(),
             agent,
             seat,
             call,
@@ -64,6 +72,27 @@ impl<'a> Job<'a> {
         self.agent.team.as_ref().filter(|_| self.leads())
     }
 
+    pub fn narrator(&self) -> Option<&Narrator> {
+        self.seat.origin.narrator.as_deref()
+    }
+
+    /// Gives a coordinator's next request the whole of `per_call_timeout_secs` again.
+    pub fn end_phase(&self) {
+        *self.phase_started.lock() = None;
+    }
+
+    /// Resolves when a coordinator's phase has had its time, and never for another agent.
+    async fn phase_runs_out(&self) -> Error {
+        let Some(limit) = self.team().and_then(|team| team.time_limit) else {
+            return std::future::pending().await;
+        };
+        let started = *self.phase_started.lock().get_or_insert_with(Instant::now);
+        tokio::time::sleep(limit.saturating_sub(started.elapsed())).await;
+        let message =
+            format!("The coordinator took more than {} s (`per_call_timeout_secs`).", limit.as_secs());
+        Error::new(Code::TIMEOUT, message)
+    }
+
     pub fn choice(&self) -> Choice {
         self.chosen.get().copied().unwrap_or_else(|| self.agent.options.cost.as_given(self.leads()))
     }
@@ -72,6 +101,12 @@ impl<'a> Job<'a> {
     pub fn tell(&self, event: Event) {
         // A replayed call counts too, so that later events are redacted as they were the first time.
         self.agent.record.learn(&event);
+        match event {
+            Event::Answer { .. } => self.end_phase(),
+            Event::Step { .. } => self.seat.intent.lock().clear(),
+            Event::Thought { text } => text.clone_into(&mut self.seat.intent.lock()),
+            _ => {}
+        }
         let is_logged = |journal: &Journal| journal.take_logged(&self.agent.record, &self.seat.path, &event);
         if !event.is_boundary() && self.seat.origin.journal.as_ref().is_some_and(is_logged) {
             self.view.replay(&event);
@@ -92,6 +127,9 @@ impl<'a> Job<'a> {
             self.agent.record.measure(self.id(), &self.used(), false);
         }
         self.view.show(&event);
+        if let Some(narrator) = self.narrator() {
+            narrator.event(self, &event);
+        }
     }
 
     pub fn notice(&self, message: impl AsRef<str>) {
@@ -132,7 +170,12 @@ impl<'a> Job<'a> {
 
     /// `showing` picks what a person sees of the reply as it arrives.
     pub async fn ask(&self, role: Role, request: Request<'_>, showing: Option<Showing>) -> Result<Reply> {
-        self.ask_as(if request.forbids_calls { "last" } else { "step" }, role, request, showing).await
+        let kind = if request.forbids_calls { "last" } else { "step" };
+        let reply = self.ask_as(kind, role, request, showing).await?;
+        if let Some(narrator) = self.narrator() {
+            narrator.replied(self, reply.usage);
+        }
+        Ok(reply)
     }
 
     async fn ask_as(
@@ -169,14 +212,25 @@ impl<'a> Job<'a> {
                 self.view.show(&Event::Text { text: &text });
             }
         };
+        let quiet_since = Mutex::new(Instant::now());
+        // The client's own clock ends a silent request, and runs a little apart from this one.
+        let silence = self.seat.post.silence.filter(|_| role == Role::Main).map(|limit| limit.mul_f64(0.9));
+        let (stall, mut stalled) = mpsc::unbounded_channel();
         let listener = |heard: Heard| match heard {
             Heard::Sent(body) => record.request(self.id(), role, body),
             Heard::Text(piece) => {
+                *quiet_since.lock() = Instant::now();
                 let text = shown.lock().as_mut().map(|showing| showing.take(piece)).unwrap_or_default();
                 let ready = redacted.lock().push(&text);
                 show(ready);
             }
+            Heard::Retry { why, .. }
+                if silence.is_some_and(|limit| quiet_since.lock().elapsed() >= limit) =>
+            {
+                let _ = stall.send(Error::new(Code::TIMEOUT, why));
+            }
             Heard::Retry { why, wait } => {
+                *quiet_since.lock() = Instant::now() + wait;
                 *redacted.lock() = record.stream();
                 shown.lock().clone_from(&fresh);
                 self.metrics.lock().retries += 1;
@@ -189,13 +243,11 @@ impl<'a> Job<'a> {
         };
         let span = Span::of_model(&self.seat.trace, &self.model_name(role));
         let asked = models::ask(self.model(role), &request, &listener, &self.call);
-        let outcome = match self.seat.post.patience {
-            None => asked.await,
-            Some(patience) => tokio::time::timeout(patience, asked).await.unwrap_or_else(|_| {
-                let message =
-                    format!("The model took more than {} s (`per_call_timeout_secs`).", patience.as_secs());
-                Err(Error::new(Code::TIMEOUT, message))
-            }),
+        let outcome = tokio::select! {
+            biased;
+            Some(error) = stalled.recv() => Err(error),
+            error = self.phase_runs_out() => Err(error),
+            outcome = asked => outcome,
         };
         if outcome.is_ok() {
             show(redacted.into_inner().finish());
@@ -214,8 +266,12 @@ impl<'a> Job<'a> {
     ) -> Result<(String, model::Usage)> {
         let turns = [Turn::User(question)];
         let request = Request { system, turns: &turns, ..Request::default() };
+        // A question beside the conversation is a phase of its own.
+        self.end_phase();
         let reply =
-            self.ask_as(&format!("consult-{}", &crate::digest([system])[..8]), role, request, None).await?;
+            self.ask_as(&format!("consult-{}", &crate::digest([system])[..8]), role, request, None).await;
+        self.end_phase();
+        let reply = reply?;
         Ok((reply::without_thinking(&reply.text).1.to_owned(), reply.usage))
     }
 

@@ -26,6 +26,7 @@ mod library;
 mod memory;
 mod metrics;
 mod models;
+mod narration;
 mod options;
 mod piped;
 mod plan;

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use common::launch::typed;
 use common::text::quoted;
@@ -31,16 +32,17 @@ type Written = (AgentOptions, Extras);
 
 pub struct Roster {
     pub agents: Vec<Arc<Agent>>,
-    usual: Option<String>,
+    /// `defaultagent`.
+    pub usual: Option<String>,
 }
 
 impl RosterOptions {
-    fn read(&self, config: Option<&Path>) -> Result<(Vec<Written>, Arc<Limits>)> {
+    fn read(&self, config: Option<&Path>, silence: Option<Duration>) -> Result<(Vec<Written>, Arc<Limits>)> {
         let given = Value::from(self.given.clone());
         let models: ModelOptions = typed(&given)?;
         let limits = Arc::new(Limits::new(models.rpm, models.tpm));
         let all = match config {
-            Some(path) => aura::read(path, &self.given, &limits)?,
+            Some(path) => aura::read(path, &self.given, &limits, silence)?,
             None => vec![(typed(&given)?, Extras::default())],
         };
         Ok((all, limits))
@@ -52,7 +54,8 @@ impl RosterOptions {
         config: Option<&Path>,
         adjust: impl Fn(&mut AgentOptions) -> Result<()>,
     ) -> Result<Roster> {
-        let (all, limits) = self.read(config)?;
+        let silence = if config.is_some() { aura::served_silence()? } else { None };
+        let (all, limits) = self.read(config, silence)?;
         if all.len() > 1 && all[0].0.crew.workerreg.is_some() {
             return Err(Error::option("`workerreg` is for one agent. With several, list the `workers`."));
         }
@@ -69,7 +72,7 @@ impl RosterOptions {
     }
 
     pub fn start_one(self, config: Option<&Path>) -> Result<Agent> {
-        let (mut all, limits) = self.read(config)?;
+        let (mut all, limits) = self.read(config, None)?;
         let cards: Vec<_> = all.iter().flat_map(|(_, extras)| &extras.card).collect();
         let at = place(&cards, self.defaultagent.as_deref(), "`defaultagent`")
             .map_err(|error| Error::option(error.message))?;

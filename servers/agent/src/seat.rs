@@ -5,11 +5,13 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use model::{Model, ToolSpec};
+use parking_lot::Mutex;
 use proxy_server::Hub;
 
 use crate::crew::Member;
 use crate::custom::skills::Skills;
 use crate::durable::Journal;
+use crate::narration::Narrator;
 use crate::shared::Desk;
 use crate::tools::{Globs, Rights, Scratchpad};
 use crate::vectors::VectorStore;
@@ -34,8 +36,10 @@ pub struct Post {
     pub repeats: Repeats,
     pub scratchpad: Option<Scratchpad>,
     pub skills: Option<Skills>,
-    /// For one request to a model.
-    pub patience: Option<Duration>,
+    /// For how long its model may be silent. A request that fails after that is not tried again.
+    pub silence: Option<Duration>,
+    /// Whether it leads a team.
+    pub coordinates: bool,
 }
 
 /// What a goal shares with all the subtasks below it.
@@ -46,6 +50,11 @@ pub struct Origin {
     pub agent: String,
     /// Names the conversation, for this caller alone.
     pub session: Option<String>,
+    /// The caller's own name for the conversation.
+    pub session_id: Option<String>,
+    /// The caller has named no conversation, and may never come back to this one.
+    pub is_session_made_up: bool,
+    pub narrator: Option<Arc<Narrator>>,
     pub desk: Option<Desk>,
     pub journal: Option<Journal>,
     /// With the connections that carry this caller's headers.
@@ -53,7 +62,7 @@ pub struct Origin {
     /// Questions that a person has yet to answer. Nobody counts as stalled meanwhile.
     pub waiting: AtomicUsize,
     /// In a conversation, the run whose kept results the next one takes over.
-    pub last_run: Option<Arc<parking_lot::Mutex<String>>>,
+    pub last_run: Option<Arc<Mutex<String>>>,
 }
 
 #[derive(Clone, Default, PartialEq)]
@@ -70,6 +79,10 @@ pub struct Seat {
     pub origin: Arc<Origin>,
     pub post: Arc<Post>,
     pub part: Part,
+    /// The `agent_id` of the seat above.
+    pub parent_id: Option<String>,
+    /// What the model has said of this step's calls.
+    pub intent: Arc<Mutex<String>>,
     pub rights: Rights,
     /// How many agents are above it.
     pub depth: u64,
@@ -85,11 +98,25 @@ pub struct Seat {
 }
 
 impl Seat {
+    /// Its name in AURA's events.
+    pub fn agent_id(&self) -> &str {
+        match self.part {
+            Part::Lead => "main",
+            Part::Worker(_) => &self.post.name,
+            Part::Delegate => self.path.rsplit('/').next().unwrap_or_default().trim_end_matches('+'),
+        }
+    }
+
+    pub fn coordinates(&self) -> bool {
+        self.part == Part::Lead && self.post.coordinates
+    }
+
     /// A seat below this one. Whatever `post` says, it has no right that this one lacks.
     pub fn below(&self, part: Part, post: Arc<Post>, path: String) -> Seat {
         Seat {
             origin: self.origin.clone(),
             rights: self.rights.clone().within(post.tools.clone()),
+            parent_id: Some(if self.coordinates() { "coordinator" } else { self.agent_id() }.to_owned()),
             depth: self.depth + 1,
             trace: self.trace.clone(),
             post,

@@ -31,7 +31,7 @@ pub struct VectorStore {
 pub enum Source {
     Memory { model: EmbeddingModel, documents: Vec<PathBuf>, passages: OnceCell<Vec<(Hit, Vec<f32>)>> },
     Qdrant { model: EmbeddingModel, server: Peer, collection: String, vector: Option<String> },
-    Bedrock { account: Box<Account>, endpoint: Peer, id: String },
+    Bedrock { account: Box<Account>, endpoint: Peer, id: String, is_managed: bool },
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -162,10 +162,12 @@ impl VectorStore {
                     }
                 })
             }
-            Source::Bedrock { account, endpoint, id } => {
+            Source::Bedrock { account, endpoint, id, is_managed } => {
+                let search =
+                    if *is_managed { "managedSearchConfiguration" } else { "vectorSearchConfiguration" };
                 let asked = json!({
                     "retrievalQuery": {"text": query},
-                    "retrievalConfiguration": {"vectorSearchConfiguration": {"numberOfResults": limit}},
+                    "retrievalConfiguration": {search: {"numberOfResults": limit}},
                 });
                 let (url, body) = (endpoint.url(&format!("knowledgebases/{id}/retrieve")), asked.to_string());
                 let signature = account.sign("bedrock", url.as_str(), body.as_bytes()).await?;

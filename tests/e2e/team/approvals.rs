@@ -16,7 +16,10 @@ fn an_approval_on_the_stream_is_for_that_call_once_and_for_its_caller_alone() {
         &[("x-who", "lee")],
         json!([{"deploy": {"to": "a"}}, {"deploy": {"to": "a"}}, {"whoami": {}}]),
     );
-    assert_eq!(post(&server, "/v1/chat/completions", kim, said(&script)).status, 400);
+    let unstreamed = |script| post(&server, "/v1/chat/completions", kim, said(&script));
+    assert_eq!(unstreamed(json!(["A title"])).json()["choices"][0]["message"]["content"], "A title");
+    assert_has(&unstreamed(json!([{"deploy": {}}])).body, &["did not run", "stream: true"]);
+    assert_eq!(post(&server, "/v1/approvals/not-a-uuid", kim, json!({"approved": true})).status, 400);
     let mut events = server.events("/v1/chat/completions", kim, &streamed(&script));
     for (before, approved) in [(0, true), (1, false)] {
         let (_, pending) = events.find(|(name, _)| name == "aura.approval_pending").unwrap();
@@ -45,7 +48,7 @@ fn an_approval_on_the_stream_is_for_that_call_once_and_for_its_caller_alone() {
                 decide(kim, json!({"approved": approved, "reason": "Not twice"})),
                 decide(kim, json!({"approved": true}))
             ],
-            [200, 409]
+            [204, 404]
         );
     }
     assert_has(&content(events), &["Not twice"]);
@@ -80,6 +83,54 @@ fn only_a_webhooks_clear_yes_in_time_lets_a_call_run() {
 }
 
 #[test]
+fn a_webhook_gets_auras_members_and_the_files_headers() {
+    let model = talking_puppet();
+    let webhook = Endpoint::answering(|_| (200, json!({"approved": true})));
+    let more = format!(
+        "{}[orchestration]\nenabled = true\n[hitl]\nrequire_approval = ['echo']\n[hitl.route]\nmode = 'webhook'\nurl = '{}'\n\
+         headers = {{ X-Team = 'ops', X-User = 'nobody', Content-Type = 'text/plain' }}\nheaders_from_request = {{ x-user = 'X-Login' }}",
+        mock_table(),
+        webhook.url
+    );
+    let (folder, server) = serve_file(&model.url, &more, &[]);
+    let asking =
+        json!({"action_description": "Restart it", "risk_rationale": "It is live", "context": {"pods": 3}});
+    let task = json!([{"echo": {"message": "hi"}}]).to_string();
+    let script = json!([{"request_approval": asking}, {"create_plan": {"tasks": [{"task": task}]}}]);
+    post(&server, "/v1/chat/completions", &[("x-login", "kim"), ("x-chat-session-id", "s1")], said(&script));
+    let received = webhook.received();
+    let [by_itself, gated] = [0, 1].map(|at| received[at].json());
+    assert_eq!(
+        by_itself["origin"],
+        json!({"kind": "agent_requested", "reason": "It is live", "agent_name": "a"})
+    );
+    assert_eq!(
+        by_itself["items"],
+        json!([{"tool_name": "request_approval", "arguments": asking, "tool_call_intent": "I need request_approval."}])
+    );
+    assert_eq!(
+        (&by_itself["scope"]["kind"], &by_itself["scope"]["run_id"]),
+        (&json!("coordinator"), &gated["request_id"])
+    );
+    assert_eq!(
+        Value::from_iter(["kind", "task_id", "worker", "session_id"].map(|key| gated["scope"][key].clone())),
+        json!(["worker", 1, "worker", "s1"])
+    );
+    assert_eq!(gated["items"][0]["tool_call_intent"], "I need echo.");
+    assert_eq!(
+        ["x-team", "x-user", "content-type"].map(|name| received[1].header(name).unwrap()),
+        ["ops", "kim", "application/json"]
+    );
+
+    let script = json!([{"request_approval": asking}]);
+    post(&server, "/v1/chat/completions", &[], said(&script));
+    assert_eq!(webhook.received()[2].header("x-user"), Some("nobody"));
+    let other = Endpoint::answering(|_| (200, json!({"approved": true})));
+    played(&folder, &puppet(), script, &["config=a.toml", &format!("approvalurl={}", other.url)]);
+    assert_eq!(other.received()[0].header("x-team"), None, "the file's headers are for the file's webhook");
+}
+
+#[test]
 fn no_other_way_to_a_tool_gets_round_its_approval() {
     let (folder, model, tools) = (empty(), puppet(), remote_tools());
     let (remote, direct) = (with_remote(&tools), json!([{"deploy": {}}]).to_string());
@@ -110,12 +161,13 @@ fn no_other_way_to_a_tool_gets_round_its_approval() {
         );
         assert_eq!(calls_of(&tools, "deploy").len(), before, "{options:?}");
         let webhook = Endpoint::answering(|_| (200, json!({"approved": true})));
-        played(
+        let ran = play(
             &folder,
             &model,
             script,
             &[&options[..], &["requireapproval=deploy", &format!("approvalurl={}", webhook.url)]].concat(),
         );
+        assert!(ran.code == 0 && !ran.stderr.contains("did not reach"), "{}", ran.stderr);
         assert_eq!(
             (calls_of(&tools, "deploy").len(), webhook.received().len()),
             (before + 1, 1),

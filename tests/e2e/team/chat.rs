@@ -144,3 +144,88 @@ fn a_stopped_server_lets_chats_finish_and_tells_the_rest_not_to_retry() {
         (200, 503, "false")
     );
 }
+
+#[test]
+fn a_session_is_named_by_the_metadata_then_by_a_header_and_is_else_made_up() {
+    let server = serve(&empty(), &puppet(), &[]);
+    let session = |in_metadata: Option<&str>, headers: Headers| {
+        let mut request = streamed(&json!(["Hi."]));
+        request["metadata"] = json!({"chat_session_id": in_metadata});
+        post(&server, PATH, headers, request).headers["x-chat-session-id"].to_str().unwrap().to_owned()
+    };
+    let both = [("x-chat-session-id", "header"), ("x-openwebui-chat-id", "webui")];
+    assert_eq!(
+        [session(Some("meta"), &both), session(None, &both), session(None, &both[1..])],
+        ["meta", "header", "webui"]
+    );
+    assert!(session(None, &[]).starts_with("cs_") && session(None, &[]) != session(None, &[]));
+    assert_eq!(
+        post(&server, PATH, &[("x-chat-session-id", &"s".repeat(1001))], said(&json!([]))).status,
+        400
+    );
+}
+
+#[test]
+fn info_and_health_describe_the_agents_without_their_credentials() {
+    let (folder, model, tools) = (empty(), puppet(), remote_tools());
+    let more = format!(
+        "{}[mcp.servers.r]\ntransport = 'http_streamable'\nurl = '{}/mcp?key=hush'\ndescription = 'Deploys'\n\
+         [orchestration]\nenabled = true\nworker.z = {{ description = 'Last', preamble = 'Z.' }}\n\
+         [orchestration.worker.b]\ndescription = 'First'\npreamble = 'B.'\n[orchestration.worker.b.llm]\n{}",
+        mock_table(),
+        tools.url,
+        llm(&model).replace("scripted", "vendor/small")
+    );
+    folder.write("all/a.toml", toml("a", &model, "description = 'Helps'", &more));
+    folder.write("all/b.toml", toml("b", &model, "hidden = true", ""));
+    let server =
+        serve(&folder, &model, &["config=all", "defaultagent=a", "apitoken=sesame", "servea2a=false"]);
+    let get = |path: &str| server.send("GET", path, &[("Authorization", "Bearer sesame")], "");
+    assert_eq!(server.send("GET", "/aura/info", &[], "").status, 401);
+    let mut info = get("/aura/info").json();
+    let command = info["agents"][0]["mcp_servers"]["mock"]["command"].take();
+    assert!(!command.as_str().unwrap().contains('/'));
+    assert_eq!(
+        info,
+        json!({"default_agent": "a", "agents": [{
+            "id": "a",
+            "description": "Helps",
+            "model": "scripted",
+            "workers": [{"name": "b", "description": "First", "model": "vendor/small"}, {"name": "z", "description": "Last"}],
+            "mcp_servers": {
+                "mock": {"transport": "stdio", "command": null},
+                "r": {"transport": "http_streamable", "url": tools.url, "description": "Deploys"},
+            },
+        }]})
+    );
+    let listed = |detail| {
+        get(&format!("/aura/info?detail={detail}")).json()["agents"][0]["mcp_servers"]["r"]["tools"].take()
+    };
+    assert_eq!(listed("tools:summary"), json!([{"name": "whoami"}, {"name": "deploy"}]));
+    assert_eq!(listed("tools,tools:summary")[0]["inputSchema"]["type"], "object");
+    assert_eq!([get("/aura/info?detail=all").status, get("/.well-known/agent-card.json").status], [400, 404]);
+    assert_eq!(get("/v1/models").json()["data"][0]["description"], "Helps");
+    let health = server.send("GET", "/health", &[], "").json();
+    assert_eq!([&health["status"], &health["aura_version"]], ["healthy", env!("CARGO_PKG_VERSION")]);
+}
+
+#[test]
+fn auras_variables_end_a_slow_chat_and_hide_a_providers_words() {
+    let silent = Model::always(Say::Silence);
+    for (variable, words) in [
+        ("STREAMING_TIMEOUT_SECS", "`chattimeout`"),
+        ("FIRST_CHUNK_TIMEOUT_SECS", "silent for 1 s"),
+        ("STREAM_INACTIVITY_TIMEOUT_SECS", "silent for 1 s"),
+    ] {
+        let (_folder, server) = serve_file(&silent.url, "", &[(variable, "1")]);
+        let before = silent.sent().len();
+        let reply = post(&server, PATH, &[], said(&json!([])));
+        assert_eq!((reply.status, silent.sent().len()), (504, before + 1), "{}", reply.body);
+        assert_has(&reply.body, &[words]);
+    }
+    let refusing = Model::always(Say::Status(400, "", "Your prompt was: private"));
+    let (_folder, server) = serve_file(&refusing.url, "", &[("AURA_DEBUG_PROVIDER_ERRORS", "false")]);
+    let reply = post(&server, PATH, &[], said(&json!([])));
+    assert!(reply.status == 502 && !reply.body.contains("private"), "{}", reply.body);
+    eventually("the log has it", || server.log().contains("private"));
+}

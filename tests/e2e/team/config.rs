@@ -18,6 +18,15 @@ fn a_fault_is_named_by_file_line_and_key_without_its_value() {
         ("alias = '{{ env.NOT_THERE }}'", "", "a.toml:4: `agent.alias`: The variable NOT_THERE is not set"),
         ("alias = '{{ env.X | defualt: 1 }}'", "", "a.toml:4: `agent.alias`: Write a variable"),
         ("alias = hush-hush", "", "a.toml:4: It is not valid TOML"),
+        ("turn_depth = 2.5", "", "a.toml:4: `agent.turn_depth`: Expected a whole number"),
+        ("hidden = 'hush-hush'", "", "a.toml:4: `agent.hidden`: Expected true or false"),
+        ("", "[llm]\nprovider = 'ollama'\nmodel = 'm'", "a.toml:10: `llm`: `agent.llm` names the model too"),
+        ("", "[hitl]\nrequire_aproval = ['a']", "a.toml:11: `hitl.require_aproval`: There is no such key"),
+        (
+            "",
+            "[hitl.route]\nmode = 'webhook'\nurl = 'http://localhost'\nheaders = { a = \"hush\\nhush\" }",
+            "a.toml:13: `hitl.route.headers.a`",
+        ),
         ("", "region = 'x'", "a.toml:10: `agent.llm.region`"),
         (
             "",
@@ -217,12 +226,13 @@ fn vector_stores_are_searched_in_memory_and_in_a_knowledge_base() {
     });
     let more = format!(
         "[[vector_stores]]\nname = 'docs'\ntype = 'in_memory'\ndocuments = ['docs']\n\
-         embedding_model = {{ provider = 'openai', model = 'e', base_url = '{}' }}\n\
-         [[vector_stores]]\nname = 'hr'\ntype = 'bedrock_kb'\nknowledge_base_id = 'KB1'\nregion = 'eu-west-1'\nurl = '{}'",
+         embedding_model = {{ provider = 'openai', model = 'e', base_url = '{0}' }}\n\
+         [[vector_stores]]\nname = 'hr'\ntype = 'bedrock_kb'\nknowledge_base_id = 'KB1'\nregion = 'eu-west-1'\nurl = '{1}'\n\
+         [[vector_stores]]\nname = 'it'\ntype = 'bedrock_kb'\nknowledge_base_id = 'KB2'\nregion = 'eu-west-1'\nurl = '{1}'\nmanaged = true",
         vectors.url, base.url
     );
     folder.write("a.toml", toml("a", &model, "", &more));
-    let script = json!([{"vector_search_docs": {"query": "backup time", "limit": 1}, "vector_search_hr": {"query": "leave"}}]);
+    let script = json!([{"vector_search_docs": {"query": "backup time", "limit": 1}, "vector_search_hr": {"query": "leave"}}, {"vector_search_it": {"query": "laptop"}}]);
     let keys = [
         ("AWS_ACCESS_KEY_ID", "AKID"),
         ("AWS_SECRET_ACCESS_KEY", "not-a-real-one"),
@@ -236,6 +246,10 @@ fn vector_stores_are_searched_in_memory_and_in_a_knowledge_base() {
         ("/knowledgebases/KB1/retrieve", &json!({"text": "leave"}))
     );
     assert_has(asked.header("authorization").unwrap(), &["AKID/", "/eu-west-1/bedrock/"]);
+    assert_eq!(
+        Value::from_iter(base.received().iter().map(|asked| asked.json()["retrievalConfiguration"].take())),
+        json!([{"vectorSearchConfiguration": {"numberOfResults": 5}}, {"managedSearchConfiguration": {"numberOfResults": 5}}])
+    );
 }
 
 #[test]
@@ -263,4 +277,89 @@ fn each_callers_header_goes_only_with_its_own_calls() {
         }
     });
     assert_eq!(users(&[]), ["static"; 2]);
+}
+
+#[test]
+fn a_file_as_helm_writes_it_loads_and_each_key_without_effect_is_named() {
+    let (folder, model) = (empty(), puppet());
+    let file = format!(
+        "[llm]\n{}\nmax_tokens = 8000.0\ncontext_window = 1e+06\ntemperature = 1.0\nreasoning_effort = 'max'\n\
+         [agent]\nname = 'a'\nsystem_prompt = 'Costs 1.0 each.'\nturn_depth = 6.0\nhidden = 'false'\nnudge_last_turn = 'true'\ncontext = ['x']\n\
+         [orchestration]\nenabled = true\nquality_threshold = 0.8\nmax_iterations = 3.0\n\
+         result_artifact_threshold = 5.0\nresult_summary_length = 2\nartifacts = {{ result_artifact_threshold = 9000 }}\n\
+         [orchestrator]\nrole = 'lead'\n[workers.x]\nrole = 'x'\n\
+         [hitl.route]\nmode = 'webhook'\nurl = 'http://localhost'\ntool_headers_from_response = {{ a = 'b' }}",
+        llm(&model)
+    );
+    folder.write("a.toml", file);
+    let script = json!([{"create_plan": {"tasks": [{"task": "[\"A long result.\"]"}]}}]);
+    let ran = play(&folder, &model, script, &["config=a.toml"]);
+    assert_has(&ran.stdout, &["the artifact task-1.md"]);
+    assert_has(
+        &model.sent()[0].body.to_string(),
+        &["tokens\":8000", "\"reasoning_effort\":\"max\"", "Costs 1.0 each."],
+    );
+    assert_eq!(ran.stderr.matches("has no effect").count(), 6, "{}", ran.stderr);
+    assert_has(
+        &ran.stderr,
+        &["a.toml:16: `agent.context`", "quality_threshold", "tool_headers_from_response"],
+    );
+}
+
+#[test]
+fn an_env_file_fills_the_files_variables_and_nothing_else() {
+    const PLANTED: &str = "planted-7f3a9c1e5b";
+    let (folder, model) = (empty(), puppet());
+    let prompt = "{{ env.FIRST }} {{ env.SECOND | default: \"unset\" }}";
+    let more = format!("{}env = {{ PASSED = '{{{{ env.NAMED_TOKEN }}}}' }}", mock_table());
+    folder.write("a.toml", toml(prompt, &model, "", &more));
+    let clean = format!(
+        "FIRST=file\nexport SECOND='two' # note\nNAMED_TOKEN={PLANTED}\nUNNAMED=stray\nMINI_A_USESHELL=true\n"
+    );
+    for saved in [clean.clone(), format!("\u{feff}{}", clean.replace('\n', "\r\n"))] {
+        folder.write(".env", saved);
+        let ran =
+            run(goal_command(&folder, &model, &json!([{"env": {}}]), &["config=a.toml"]).env("FIRST", "one"));
+        let sent = model.sent().pop().unwrap();
+        assert_has(sent.system(), &["You are one two."]);
+        assert_has(&ran.stdout, &["PASSED"]);
+        assert!(!sent.has(PLANTED) && !sent.has("stray") && !sent.has("NAMED_TOKEN"), "{}", ran.stdout);
+        assert!(!sent.tools().contains(&"shell-exec"));
+    }
+
+    folder.write("a.toml", toml("a", &model, "", "[hitl]\nroute = { mode = 'conversational' }"));
+    folder.write(".env", format!("AURA_HITL_WEBHOOK_SECRET={PLANTED}{PLANTED}"));
+    let message = refusal(&folder, "a.toml");
+    assert!(message.contains("Export it") && !message.contains(PLANTED), "{message}");
+}
+
+#[test]
+fn port_and_host_apply_only_to_a_served_file_and_under_the_rule_on_tokens() {
+    let (folder, model) = (empty(), puppet());
+    folder.write("a.toml", toml("a", &model, "", &mock_table()));
+    let start = |words: &[&str], host: &str| {
+        let mut command = command(&folder, &model, words);
+        command.env("PORT", "0").env("HOST", host);
+        command
+    };
+    let server = HttpServer::spawn(&mut start(&["agent", "config=a.toml"], "127.0.0.1"));
+    let of_child = post(&server, "/v1/chat/completions", &[], said(&json!([{"env": {}}]))).body;
+    assert!(
+        of_child.contains("HOME") && !of_child.contains("PORT") && !of_child.contains("HOST"),
+        "{of_child}"
+    );
+
+    let open = run(&mut start(&["agent", "config=a.toml"], "0.0.0.0"));
+    assert!(
+        open.code == 2 && open.stderr.contains("apitoken") && open.stderr.contains("HOST"),
+        "{}",
+        open.stderr
+    );
+    HttpServer::spawn(&mut start(&["agent", "config=a.toml", "host=127.0.0.1"], "0.0.0.0"));
+    HttpServer::spawn(&mut start(&["agent", "onport=0"], "0.0.0.0"));
+    for on_stdio in [&["agent"][..], &["agent", "config=a.toml", "onport="]] {
+        let ran = run(&mut start(on_stdio, "0.0.0.0"));
+        assert!(ran.code == 0 && !ran.stderr.contains("listening"), "{}", ran.stderr);
+    }
+    assert_eq!(run(&mut start(&["goal=Hi", "config=a.toml"], "0.0.0.0")).code, 0);
 }

@@ -3,12 +3,14 @@
 mod a2a;
 mod a2a_versions;
 mod approvals;
+mod aura_cli;
 mod chat;
 mod config;
 mod contracts;
 mod delegation;
 mod durable;
 mod evaluation;
+mod events;
 mod long_work;
 mod orchestration;
 mod outside;
@@ -52,6 +54,33 @@ fn follow(sent: &Sent) -> Say {
 
 fn puppet() -> Model {
     Model::always(Say::With(follow))
+}
+
+/// A model that follows its script as [`puppet`] does, says why it makes each call, and gives every call the same id.
+fn talking_puppet() -> Endpoint {
+    Endpoint::answering(|received| {
+        let message = match follow(&Sent { head: String::new(), body: received.json() }) {
+            Say::Calls(calls) => {
+                let (name, arguments) = &calls[0];
+                let call = json!({"index": 0, "id": "c", "type": "function", "function": {"name": name, "arguments": arguments}});
+                json!({"content": format!("I need {name}."), "reasoning_content": "Let me see.", "tool_calls": [call]})
+            }
+            Say::Text(answer) => json!({"content": answer}),
+            _ => return (400, json!({"error": {"message": "Broken."}})),
+        };
+        let finish = if message["tool_calls"].is_null() { "stop" } else { "tool_calls" };
+        let choice = json!({"index": 0, "message": message, "finish_reason": finish});
+        (200, json!({"choices": [choice], "usage": {"prompt_tokens": 100, "completion_tokens": 10}}))
+    })
+}
+
+/// Serves the agent `a`, whose model is at `url`, with `more` after its `llm` table.
+fn serve_file(url: &str, more: &str, variables: &[(&str, &str)]) -> (Folder, HttpServer) {
+    let (folder, unused) = (empty(), puppet());
+    folder.write("a.toml", toml("a", &unused, "", more).replace(&unused.url, url));
+    let mut command = command(&folder, &unused, &["agent", "onport=0", "config=a.toml"]);
+    let server = HttpServer::spawn(command.envs(variables.to_vec()));
+    (folder, server)
 }
 
 fn goal_command(folder: &Folder, model: &Model, script: &Value, options: &[&str]) -> Command {

@@ -179,3 +179,51 @@ fn each_research_cycle_has_its_own_plans_and_ids() {
     assert_eq!(reports.len(), 2);
     assert_has(reports[1].last(), &["## Task 1 ", "## Task 2 ", "Summed."]);
 }
+
+#[test]
+fn the_time_limit_is_for_a_whole_task_and_for_a_whole_phase() {
+    let model = Model::choosing(|sent| {
+        // No single reply comes near the limit.
+        std::thread::sleep(std::time::Duration::from_millis(600));
+        follow(sent)
+    });
+    let folder = team(&model, "timeouts = { per_call_timeout_secs = 2 }", "");
+    let four_calls =
+        |tool: &str, key: &str| Value::from_iter((0..4).map(|n| json!({tool: {key: format!("n{n}")}})));
+    let ran = play(&folder, &model, four_calls("read_artifact", "name"), &["config=a.toml"]);
+    assert!(ran.code != 0 && ran.stderr.contains("`per_call_timeout_secs`"), "{}", ran.stderr);
+
+    // The coordinator's next phase has its own time, though the run is past the limit by then.
+    let script = json!([{"create_plan": {"tasks": [task("a", four_calls("echo", "message"), &[])]}}]);
+    assert_has(&played(&folder, &model, script, &["config=a.toml"]), &["timeout", "time limit"]);
+}
+
+#[test]
+fn a_stream_may_be_slow_but_not_silent() {
+    let model = Model::choosing(|sent| match sent.last() {
+        task if task.starts_with("slow") => Say::Slowly(&["a", "b", "c", "d", "e", "f", "g", "h", "i", "j"]),
+        task if task.starts_with("mute") => Say::Silence,
+        _ => follow(sent),
+    });
+    let folder = team(&model, "timeouts = { stream_inactivity_timeout_secs = 1 }", "");
+    let script = json!([{"create_plan": {"tasks": [{"task": "slow"}, {"task": "mute"}]}}]);
+    assert_has(&played(&folder, &model, script, &["config=a.toml"]), &["abcdefghij", "silent for 1 s"]);
+}
+
+#[test]
+fn a_session_that_was_made_up_goes_on_for_its_caller_and_is_otherwise_pruned() {
+    let model = puppet();
+    let folder = team(&model, "artifacts = { max_session_runs = 2 }", "");
+    let server = serve(&folder, &model, &["config=a.toml"]);
+    let chat = |headers: Headers, answer: &str| {
+        post(&server, "/v1/chat/completions", headers, said(&json!([answer])))
+    };
+    let replies = ["One.", "Two.", "Three."].map(|answer| chat(&[], answer));
+    assert_eq!(crate::support::files_below(&folder.path("kept")).len(), 2);
+    let session = ("x-chat-session-id", replies[2].headers["x-chat-session-id"].to_str().unwrap());
+    chat(&[session, ("Authorization", "another")], "Four.");
+    assert!(!model.sent().pop().unwrap().has("Three."));
+    chat(&[session], "Five.");
+    let sent = model.sent().pop().unwrap();
+    assert!(sent.has("Three.") && !sent.has("Two."));
+}

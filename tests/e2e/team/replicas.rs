@@ -57,7 +57,7 @@ fn a_task_of_one_replica_is_streamed_approved_and_cancelled_on_the_other() {
         assert_eq!(other.send("GET", "/a2a/v1/tasks", LEE, "").json()["tasks"], json!([]));
         assert_eq!(
             [approve(&other, LEE, &decision), approve(&other, KIM, &decision), approve(&one, KIM, &decision)],
-            [404, 200, 409]
+            [404, 204, 404]
         );
         let events: Vec<_> = events.map(|(_, event)| event).collect();
         let [.., answer, end] = &events[..] else { panic!() };
@@ -78,7 +78,7 @@ fn a_task_of_one_replica_is_streamed_approved_and_cancelled_on_the_other() {
                 LEE,
                 &chat.find(|(name, _)| name == "aura.approval_pending").unwrap().1["decision_id"]
             ),
-            200
+            204
         );
         assert_eq!(content(chat), "Got user=lee-0123456789");
 
@@ -87,7 +87,7 @@ fn a_task_of_one_replica_is_streamed_approved_and_cancelled_on_the_other() {
             task_once(&other, KIM, &id, "INPUT_REQUIRED")["metadata"]["approvals"][0]["decision_id"].take();
         assert_eq!(post(&other, &format!("/a2a/v1/tasks/{id}:cancel"), LEE, json!({})).status, 404);
         assert_eq!(post(&other, &format!("/a2a/v1/tasks/{id}:cancel"), KIM, json!({})).status, 200);
-        assert_eq!(approve(&other, KIM, &decision), 409);
+        assert_eq!(approve(&other, KIM, &decision), 404);
         task_once(&one, KIM, &id, "CANCELED");
         assert_eq!(calls_of(&tools, "deploy").len(), 2);
     }
@@ -109,12 +109,14 @@ fn the_tasks_of_a_replica_that_is_stopped_or_killed_fail() {
     killed.child.kill().unwrap();
     assert_has(&task_once(&left, KIM, &ids[0], "FAILED").to_string(), &["was stopped"]);
     assert_has(&watching.last().unwrap().1.to_string(), &["TASK_STATE_FAILED", "has died"]);
-    assert_eq!(approve(&left, KIM, &decisions[1]), 409);
+    assert_eq!(approve(&left, KIM, &decisions[1]), 404);
 
     redis.kill();
-    assert_eq!(left.send("GET", "/health", &[], "").status, 503);
+    let health = left.send("GET", "/health", &[], "");
+    assert_eq!((health.status, &health.json()["status"]), (200, &json!("degraded")));
+    eventually("it is not ready", || left.send("GET", "/readyz", &[], "").status == 503);
     redis.restart();
-    eventually("the approval counts", || approve(&left, KIM, &decisions[2]) == 200);
+    eventually("the approval counts", || approve(&left, KIM, &decisions[2]) == 204);
     task_once(&left, KIM, &ids[2], "COMPLETED");
 }
 

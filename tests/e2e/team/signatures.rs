@@ -91,7 +91,7 @@ fn a_server_takes_no_unsigned_decision_by_any_route() {
 
     let headers = signed(SECRET, now(), &format!("approval-decision:{id}"), &yes.to_string());
     let headers: Vec<_> = headers.iter().map(|(name, value)| (*name, value.as_str())).collect();
-    assert_eq!(post(&server, &path, &headers, yes).status, 200);
+    assert_eq!(post(&server, &path, &headers, yes).status, 204);
     task_once(&server, &[], &task, "COMPLETED");
     assert_eq!(calls_of(&tools, "deploy").len(), 1);
 }

@@ -17,12 +17,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use self::signing::SigningOptions;
-pub use self::signing::{Purpose, Signer};
+pub use self::signing::{Purpose, SECRET_VARIABLE, Signer};
 use self::webhook::Webhook;
+pub use self::webhook::WebhookHeaders;
 use crate::job::Job;
 use crate::record::Record;
 use crate::seat::{Part, Seat};
-use crate::shared::Kind;
+use crate::shared::{CancelReason, Desk, Kind};
 use crate::tools::{Globs, Target, names};
 
 const OWN_TOOL: &str = "request_approval";
@@ -43,6 +44,9 @@ pub struct ApprovalOptions {
     approvaltimeout: Option<u64>,
     #[serde(flatten)]
     pub signing: SigningOptions,
+    #[serde(skip)]
+    #[schemars(skip)]
+    pub headers: WebhookHeaders,
 }
 
 pub struct Approvals {
@@ -61,13 +65,22 @@ pub struct Request {
     pub tool_name: String,
     pub arguments: Members,
     pub origin: Cause,
+    /// What the model has said of the call.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tool_call_intent: Option<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Cause {
-    ConfigGate { matched_pattern: String },
-    AgentRequested { reason: String },
+    ConfigGate {
+        matched_pattern: String,
+    },
+    AgentRequested {
+        reason: String,
+        #[serde(default)]
+        agent_name: String,
+    },
 }
 
 /// A request that waits for `POST /v1/approvals/{decision_id}`.
@@ -104,8 +117,8 @@ fn refuse_arguments<'d, D: serde::Deserializer<'d>>(_: D) -> Result<(), D::Error
 pub enum Outcome {
     Approved,
     Denied { reason: Option<String> },
-    TimedOut,
-    Cancelled,
+    TimedOut { waited_ms: u64 },
+    Cancelled { reason: CancelReason },
     Errored { message: String },
 }
 
@@ -125,8 +138,8 @@ impl Outcome {
             Outcome::Denied { reason: Some(reason) } => {
                 (Code::FORBIDDEN, format!("A person has denied it: {reason}"))
             }
-            Outcome::TimedOut => (Code::TIMEOUT, "Nobody approved it in time".to_owned()),
-            Outcome::Cancelled => (Code::CANCELLED, "It was cancelled".to_owned()),
+            Outcome::TimedOut { .. } => (Code::TIMEOUT, "Nobody approved it in time".to_owned()),
+            Outcome::Cancelled { .. } => (Code::CANCELLED, "It was cancelled".to_owned()),
             Outcome::Errored { message } => (Code::FORBIDDEN, format!("No approval could be had: {message}")),
         };
         Err(Error::new(
@@ -156,8 +169,11 @@ impl Drop for Waiting<'_> {
 impl Approvals {
     pub fn new(options: &ApprovalOptions, record: Arc<Record>) -> Result<Approvals> {
         let signer = Signer::new(&options.signing)?;
-        let webhook =
-            options.approvalurl.as_ref().map(|url| Webhook::new(url.expose(), signer.clone())).transpose()?;
+        let webhook = options
+            .approvalurl
+            .as_ref()
+            .map(|url| Webhook::new(url.expose(), options.headers.clone(), signer.clone()))
+            .transpose()?;
         let usual = if webhook.is_some() { WEBHOOK_SECONDS } else { ATTENDED_SECONDS };
         Ok(Approvals {
             guarded: options
@@ -191,9 +207,14 @@ impl Approvals {
         self.is_on().then_some(self.patience)
     }
 
-    /// Whether the caller is the one to ask.
-    pub fn are_attended(&self) -> bool {
-        self.is_on() && self.webhook.is_none()
+    /// The names of the caller's headers that the webhook is sent.
+    pub fn forwarded_headers(&self) -> impl Iterator<Item = &String> {
+        self.webhook.iter().flat_map(|webhook| &webhook.headers.forwarded).map(|(_, taken)| taken)
+    }
+
+    fn intent(&self, seat: Option<&Seat>) -> Option<String> {
+        let said = seat?.intent.lock();
+        (!said.is_empty()).then(|| clip(&self.record.without_keys(&said), MAX_REASON_BYTES).into_owned())
     }
 
     /// Returns once this call may run.
@@ -216,6 +237,7 @@ impl Approvals {
             tool_name: tool.name.to_owned(),
             arguments: arguments.clone(),
             origin: Cause::ConfigGate { matched_pattern: pattern.to_owned() },
+            tool_call_intent: self.intent(seat),
         };
         if let Some(pattern) = parents {
             self.ask_by(None, Duration::MAX, request(pattern), seat, call).await.into_result()?;
@@ -253,19 +275,22 @@ impl Approvals {
         let decided = match (webhook, desk) {
             (None, Some(desk)) => desk.park(&pending, patience, call).await,
             (Some(webhook), _) => {
-                let request_id = seat.map(|seat| seat.origin.id.as_str());
-                in_time(patience, call, webhook.ask(&pending, request_id)).await
+                let request_id = seat.map_or(decision_id, |seat| &seat.origin.id);
+                in_time(patience, call, webhook.ask(&pending, request_id, call.headers())).await
             }
             (None, None) => in_time(patience, call, elicited(request, patience, call)).await,
         };
+        let waited_ms = started.elapsed().as_millis() as u64;
         let outcome = match decided {
             Ok(decision) => decision.into(),
-            Err(error) if error.code == Code::TIMEOUT => Outcome::TimedOut,
-            Err(error) if error.code == Code::CANCELLED => Outcome::Cancelled,
+            Err(error) if error.code == Code::TIMEOUT => Outcome::TimedOut { waited_ms },
+            Err(error) if error.code == Code::CANCELLED => {
+                Outcome::Cancelled { reason: desk.map_or(CancelReason::SenderDropped, Desk::cancel_reason) }
+            }
             Err(error) => Outcome::Errored { message: error.message },
         };
-        (news["outcome"], news["duration_ms"]) =
-            (json!(outcome), json!(started.elapsed().as_millis() as u64));
+        news["outcome"] = json!(outcome);
+        news["duration_ms"] = waited_ms.into();
         self.record.approval(call.owner(), &news);
         desk.iter().for_each(|desk| desk.announce(Kind::ApprovalCompleted, &request.tool_name, news.clone()));
         outcome
@@ -279,15 +304,22 @@ fn new_decision_id() -> Result<String> {
     Ok(format!("{}-{}-7{}-8{}-{}", &time[..8], &time[8..12], &random[..3], &random[3..6], &random[6..18]))
 }
 
+/// AURA's members, and besides them the `agent` and the `caller`.
 fn scope(seat: Option<&Seat>) -> Value {
-    let Some(Seat { part, origin, post, .. }) = seat else { return json!({"kind": "single"}) };
-    let caller = origin.desk.as_ref().map(|desk| &desk.labels);
-    let mut scope =
-        json!({"kind": "single", "session_id": origin.session, "agent": origin.agent, "caller": caller});
-    if let Part::Worker(task) = part {
-        (scope["kind"], scope["run_id"]) = ("worker".into(), origin.id.as_str().into());
-        (scope["task_id"], scope["worker"]) = ((*task).into(), post.name.as_str().into());
+    let Some(seat) = seat else { return json!({"kind": "single"}) };
+    let origin = &seat.origin;
+    let mut scope = match seat.part {
+        Part::Worker(task) => {
+            json!({"kind": "worker", "run_id": origin.id, "task_id": task, "worker": seat.post.name})
+        }
+        _ if seat.coordinates() => json!({"kind": "coordinator", "run_id": origin.id}),
+        _ => json!({"kind": "single"}),
+    };
+    if let Some(session) = origin.session_id.as_ref().or(origin.session.as_ref()) {
+        scope["session_id"] = session.as_str().into();
     }
+    scope["agent"] = origin.agent.as_str().into();
+    scope["caller"] = json!(origin.desk.as_ref().map(|desk| &desk.labels));
     scope
 }
 
@@ -329,7 +361,13 @@ fn with_visible_characters(json: &str) -> String {
 
 async fn elicited(request: &Request, patience: Duration, call: &Call) -> Result<Decision> {
     let question = match &request.origin {
-        Cause::AgentRequested { reason } => format!("The agent asks for your approval: {reason}"),
+        Cause::AgentRequested { reason, .. } => {
+            let action = request.arguments.get("action_description").and_then(Value::as_str);
+            let context = request.arguments.get("context").map(common::json::to_text);
+            let lines: Vec<_> =
+                [action, Some(reason.as_str()), context.as_deref()].into_iter().flatten().collect();
+            format!("The agent asks for your approval: {}", with_visible_characters(&lines.join("\n")))
+        }
         Cause::ConfigGate { .. } => {
             format!(
                 "Allow this call? {} {}",
@@ -353,9 +391,14 @@ async fn elicited(request: &Request, patience: Duration, call: &Call) -> Result<
 
 #[derive(Deserialize, JsonSchema)]
 pub struct AskArgs {
-    /// What you mean to do, and why
-    #[schemars(length(max = 4000), extend("x-aliases" = ["action", "message"]))]
-    reason: String,
+    /// What you mean to do
+    #[schemars(length(max = 4000))]
+    action_description: String,
+    /// Why a person should decide
+    #[schemars(length(max = 4000))]
+    risk_rationale: String,
+    /// Details for that person
+    context: Option<Members>,
 }
 
 pub fn spec() -> ToolSpec {
@@ -365,12 +408,44 @@ pub fn spec() -> ToolSpec {
     )
 }
 
-pub async fn tool(job: &Job<'_>, AskArgs { reason }: AskArgs) -> Result<String> {
+pub async fn tool(
+    job: &Job<'_>,
+    AskArgs { action_description, risk_rationale, context }: AskArgs,
+) -> Result<String> {
+    let approvals = job.agent.toolbox.approvals();
+    let mut arguments = Members::new();
+    arguments.insert("action_description".to_owned(), action_description.into());
+    arguments.insert("risk_rationale".to_owned(), risk_rationale.as_str().into());
+    if let Some(context) = context {
+        arguments.insert("context".to_owned(), context.into());
+    }
     let request = Request {
         tool_name: OWN_TOOL.to_owned(),
-        arguments: Members::new(),
-        origin: Cause::AgentRequested { reason },
+        arguments,
+        origin: Cause::AgentRequested { reason: risk_rationale, agent_name: job.agent.card.name.clone() },
+        tool_call_intent: approvals.intent(Some(&job.seat)),
     };
-    job.agent.toolbox.approvals().ask(request, Some(&job.seat), &job.call).await.into_result()?;
+    approvals.ask(request, Some(&job.seat), &job.call).await.into_result()?;
     Ok("A person has approved it.".to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_approval_that_was_stored_without_an_agents_name_opens() {
+        let stored = json!({
+            "decision_id": "0199d0c0-1111-7222-8333-444455556666",
+            "tool_name": "request_approval",
+            "arguments": {},
+            "origin": {"kind": "agent_requested", "reason": "It is live"},
+            "scope": {"kind": "single", "session_id": null, "agent": "a", "caller": {}},
+            "expires_at": "2026-01-01T00:00:00.000Z",
+        });
+        let pending = Pending::deserialize(stored).unwrap();
+        assert!(
+            matches!(pending.request.origin, Cause::AgentRequested { reason, .. } if reason == "It is live")
+        );
+    }
 }

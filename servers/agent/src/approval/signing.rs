@@ -10,7 +10,7 @@ use serde::Deserialize;
 const SIGNATURE_HEADER: &str = "x-aura-signature-256";
 const TIMESTAMP_HEADER: &str = "x-aura-timestamp";
 const SIGNATURE_PREFIX: &str = "sha256=";
-const SECRET_VARIABLE: &str = "AURA_HITL_WEBHOOK_SECRET";
+pub const SECRET_VARIABLE: &str = "AURA_HITL_WEBHOOK_SECRET";
 const MIN_SECRET_BYTES: usize = 32;
 
 #[derive(Deserialize, JsonSchema)]

@@ -1,8 +1,8 @@
 //! `approvalurl`: a service that decides on approvals, in AURA's format.
 
 use common::text::root_cause;
-use common::{Code, Error, Result, blocking, http};
-use reqwest::header::CONTENT_TYPE;
+use common::{Code, Error, Headers, Result, blocking, http};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, Response};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -14,14 +14,35 @@ use super::{Decision, Pending};
 
 const MAX_ANSWER_BYTES: usize = 1 << 20;
 
+/// What a configuration file has the webhook sent.
+#[derive(Clone, Default)]
+pub struct WebhookHeaders {
+    pub fixed: HeaderMap,
+    /// A header to send, and the caller's header that gives its value. It replaces a fixed one.
+    pub forwarded: Vec<(HeaderName, String)>,
+}
+
+impl WebhookHeaders {
+    fn for_caller(&self, given: &Headers) -> HeaderMap {
+        let mut headers = self.fixed.clone();
+        for (sent, taken) in &self.forwarded {
+            if let Some(value) = given.get(taken).and_then(|value| HeaderValue::try_from(value).ok()) {
+                headers.insert(sent.clone(), value);
+            }
+        }
+        headers
+    }
+}
+
 pub struct Webhook {
     url: Url,
+    pub headers: WebhookHeaders,
     signer: Option<Signer>,
     client: OnceCell<Client>,
 }
 
 impl Webhook {
-    pub fn new(address: &str, signer: Option<Signer>) -> Result<Webhook> {
+    pub fn new(address: &str, headers: WebhookHeaders, signer: Option<Signer>) -> Result<Webhook> {
         let url = Url::parse(address.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.ok_or_else(|| Error::option("`approvalurl` must start with http:// or https://."))?;
         if signer.is_some() && url.scheme() == "http" && !http::is_loopback(&url) {
@@ -29,21 +50,25 @@ impl Webhook {
                 "With `approvalsecret` (AURA_HITL_WEBHOOK_SECRET), a webhook on another machine must start with https://.",
             ));
         }
-        Ok(Webhook { url, signer, client: OnceCell::new() })
+        Ok(Webhook { url, headers, signer, client: OnceCell::new() })
     }
 
     /// Waits for the decision for as long as it takes. `request_id` names the run.
-    pub async fn ask(&self, pending: &Pending, request_id: Option<&str>) -> Result<Decision> {
+    pub async fn ask(&self, pending: &Pending, request_id: &str, caller: &Headers) -> Result<Decision> {
         let Pending { decision_id, request, scope, .. } = pending;
+        let mut item = json!({"tool_name": request.tool_name, "arguments": request.arguments});
+        if let Some(intent) = &request.tool_call_intent {
+            item["tool_call_intent"] = intent.as_str().into();
+        }
         let body = json!({
             "version": 1,
             "decision_id": decision_id,
             "request_id": request_id,
             "scope": scope,
             "origin": request.origin,
-            "items": [{"tool_name": request.tool_name, "arguments": request.arguments}],
+            "items": [item],
         });
-        let mut response = self.post(decision_id, common::json::to_text(&body)).await?;
+        let mut response = self.post(decision_id, common::json::to_text(&body), caller).await?;
         if !response.status().is_success() {
             return Err(Error::new(Code::UPSTREAM, format!("The webhook answered {}.", response.status())));
         }
@@ -66,19 +91,22 @@ impl Webhook {
         })
     }
 
-    async fn post(&self, decision_id: &str, body: String) -> Result<Response> {
+    async fn post(&self, decision_id: &str, body: String, caller: &Headers) -> Result<Response> {
         let connect = || {
             let builder = http::builder_for(&self.url);
             blocking(move || builder.build().map_err(unreachable))
         };
         let client = self.client.get_or_try_init(connect).await?;
-        let mut request = client.post(self.url.clone()).header(CONTENT_TYPE, "application/json");
+        // The type and the signature come last, so that no configured header stands in for them.
+        let mut headers = self.headers.for_caller(caller);
+        headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         if let Some(signer) = &self.signer {
             for (name, value) in signer.sign(Purpose::Request, decision_id, body.as_bytes()) {
-                request = request.header(name, value);
+                let name = HeaderName::try_from(name).map_err(Error::internal)?;
+                headers.insert(name, HeaderValue::try_from(value).map_err(Error::internal)?);
             }
         }
-        request.body(body).send().await.map_err(unreachable)
+        client.post(self.url.clone()).headers(headers).body(body).send().await.map_err(unreachable)
     }
 }
 

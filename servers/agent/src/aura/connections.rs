@@ -1,19 +1,25 @@
 //! The models, servers and vector stores that a file names.
 
+use std::time::Duration;
+
 use aws::Account;
 use common::connect;
 use common::text::is_plain;
 use common::{Error, Result};
 use model::{Definition, EmbeddingModel};
 use remote::Peer;
+use reqwest::header::{HeaderName, HeaderValue};
 use serde_json::{Value, json};
 
 use super::document::Document;
-use super::written::{Llm, Provider, Server, Store, StoreKind, Transport};
+use super::written::{Llm, Provider, Route, Server, Store, StoreKind, Transport};
+use crate::approval::WebhookHeaders;
 use crate::tools::Forwarding;
 use crate::vectors::{Source, VectorStore};
 
-const EFFORTS: [&str; 6] = ["none", "minimal", "low", "medium", "high", "xhigh"];
+const EFFORTS: [&str; 7] = ["none", "minimal", "low", "medium", "high", "xhigh", "max"];
+/// The most that a model's `timeout` takes.
+const LONGEST_SILENCE: Duration = Duration::from_secs(86_400);
 const QDRANT_GRPC: u16 = 6334;
 const QDRANT_REST: u16 = 6333;
 
@@ -44,8 +50,13 @@ impl Provider {
 }
 
 impl Llm {
-    /// As `model=` has it, and as that is read.
-    pub fn definition(&self, document: &Document, table: &str) -> Result<(String, Definition)> {
+    /// As `model=` has it, and as that is read. `silence` replaces the usual limit on a model's silence.
+    pub fn definition(
+        &self,
+        document: &Document,
+        table: &str,
+        silence: Option<Duration>,
+    ) -> Result<(String, Definition)> {
         let (is_bedrock, fault) =
             (self.provider == Provider::Bedrock, |key, why| document.fault(&format!("{table}.{key}"), why));
         document.only_for(
@@ -78,7 +89,10 @@ impl Llm {
             return Err(fault("temperature", "Expected a number from 0 to 2."));
         }
         if self.reasoning_effort.as_ref().is_some_and(|own| !EFFORTS.contains(&own.as_str())) {
-            return Err(fault("reasoning_effort", "Expected none, minimal, low, medium, high or xhigh."));
+            return Err(fault(
+                "reasoning_effort",
+                "Expected none, minimal, low, medium, high, xhigh or max.",
+            ));
         }
         if self.model.trim().is_empty() {
             return Err(fault("model", "It is empty."));
@@ -96,6 +110,7 @@ impl Llm {
             "url": self.base_url,
             "temperature": self.temperature,
             "params": params,
+            "timeout": silence.map(|time| time.min(LONGEST_SILENCE).as_millis() as u64),
             "options": {"region": self.region, "profile": self.profile},
         })
         .to_string();
@@ -157,6 +172,43 @@ impl Server {
     }
 }
 
+impl Route {
+    pub fn webhook_headers(&self, document: &Document) -> Result<WebhookHeaders> {
+        let is_webhook = self.url.is_some();
+        document.only_for(
+            "hitl.route",
+            "mode",
+            &[
+                ("headers", !self.headers.is_empty(), is_webhook),
+                ("headers_from_request", !self.headers_from_request.is_empty(), is_webhook),
+            ],
+        )?;
+        let mut headers = WebhookHeaders::default();
+        for (name, value) in &self.headers {
+            let (Ok(sent), Ok(mut value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) else {
+                let key = format!("hitl.route.headers.{name}");
+                return Err(document.fault(&key, "Expected a header's name, and a value of one line."));
+            };
+            value.set_sensitive(true);
+            headers.fixed.insert(sent, value);
+        }
+        for (name, taken) in &self.headers_from_request {
+            let (Ok(sent), Ok(_)) = (HeaderName::try_from(name), HeaderName::try_from(taken)) else {
+                let key = format!("hitl.route.headers_from_request.{name}");
+                return Err(document.fault(&key, "Both sides are names of headers."));
+            };
+            headers.forwarded.push((sent, taken.clone()));
+        }
+        Ok(headers)
+    }
+
+    /// The credentials among the fixed headers, each also without its scheme, such as `Bearer`.
+    pub fn secrets(&self) -> impl Iterator<Item = String> {
+        let secret = self.headers.iter().filter(|(name, _)| common::credentials::is_secret_name(name));
+        secret.filter_map(|(_, value)| value.split_whitespace().last()).map(str::to_owned)
+    }
+}
+
 impl Store {
     /// It adds its keys to `secrets`.
     pub fn open(&self, document: &Document, table: &str, secrets: &mut Vec<String>) -> Result<VectorStore> {
@@ -173,6 +225,7 @@ impl Store {
                 ("vector_name", self.vector_name.is_some(), is_qdrant),
                 ("api_key", self.api_key.is_some(), is_qdrant),
                 ("knowledge_base_id", self.knowledge_base_id.is_some(), is_bedrock),
+                ("managed", self.managed, is_bedrock),
                 ("region", self.region.is_some(), is_bedrock),
                 ("profile", self.profile.is_some(), is_bedrock),
             ],
@@ -190,7 +243,7 @@ impl Store {
         secrets.extend(self.api_key.clone());
         let mut model = || {
             let written = document.required(table, "embedding_model", &self.embedding_model)?;
-            let (_, definition) = written.definition(document, &format!("{table}.embedding_model"))?;
+            let (_, definition) = written.definition(document, &format!("{table}.embedding_model"), None)?;
             secrets.extend(definition.secrets.clone());
             Ok::<_, Error>(EmbeddingModel::new(definition))
         };
@@ -228,6 +281,7 @@ impl Store {
                     )?),
                     endpoint: document.peer(url_key, self.url.as_ref().unwrap_or(&usual))?,
                     id: plain("knowledge_base_id", &self.knowledge_base_id, "-_")?,
+                    is_managed: self.managed,
                 }
             }
         };

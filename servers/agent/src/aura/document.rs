@@ -10,12 +10,16 @@ use serde::de::DeserializeOwned;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, Deserializer};
 
+use super::variables::Variables;
 use crate::custom::files;
 
 static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
     let whole = r#"(\w+)\s*(?:\|\s*default\s*:\s*(?:'([^']*)'|"([^"]*)")\s*)?\}\}"#;
     Regex::new(&format!(r"\{{\{{\s*env\.(?:{whole})?")).expect("a valid pattern")
 });
+
+/// Past this, a float no longer holds every whole number.
+const MAX_EXACT_FLOAT: f64 = (1_u64 << 53) as f64;
 
 pub struct Document {
     path: PathBuf,
@@ -25,9 +29,9 @@ pub struct Document {
 }
 
 impl Document {
-    pub fn read<T: DeserializeOwned>(path: &Path) -> Result<(Document, T)> {
+    pub fn read<T: DeserializeOwned>(path: &Path, variables: &Variables) -> Result<(Document, T)> {
         common::protected::in_use::register(path);
-        let text = files::text(path)?;
+        let text = with_whole_floats_as_integers(files::text(path)?);
         let mut document = Document { path: path.to_owned(), text: text.clone(), places: Vec::new() };
         let mut table = DeTable::parse(&text).map_err(|error| {
             document.at(
@@ -36,7 +40,7 @@ impl Document {
                 &format!("It is not valid TOML: {}.", error.message()),
             )
         })?;
-        document.fill_table(table.get_mut(), "")?;
+        document.fill_table(table.get_mut(), "", variables)?;
         let read = T::deserialize(Deserializer::from(table)).map_err(|error| {
             let place = document.places.iter().rfind(|(_, span)| Some(span) == error.span().as_ref());
             let (key, start) = place.map_or(("", None), |(key, span)| (key, Some(span.start)));
@@ -45,23 +49,25 @@ impl Document {
         Ok((document, read))
     }
 
-    fn fill_table(&mut self, table: &mut DeTable, within: &str) -> Result<()> {
+    fn fill_table(&mut self, table: &mut DeTable, within: &str, variables: &Variables) -> Result<()> {
         for (key, value) in table.iter_mut() {
             let name = format!("{within}{}", key.get_ref());
             self.places.push((name.clone(), key.span()));
-            self.fill(value, &name)?;
+            self.fill(value, &name, variables)?;
         }
         Ok(())
     }
 
-    fn fill(&mut self, value: &mut Spanned<DeValue>, key: &str) -> Result<()> {
+    fn fill(&mut self, value: &mut Spanned<DeValue>, key: &str, variables: &Variables) -> Result<()> {
         self.places.push((key.to_owned(), value.span()));
         match value.get_mut() {
-            DeValue::String(text) => *text = filled(text).map_err(|why| self.fault(key, why))?.into(),
-            DeValue::Table(table) => self.fill_table(table, &format!("{key}."))?,
+            DeValue::String(text) => {
+                *text = filled(text, variables).map_err(|why| self.fault(key, why))?.into()
+            }
+            DeValue::Table(table) => self.fill_table(table, &format!("{key}."), variables)?,
             DeValue::Array(items) => {
                 for (at, item) in items.iter_mut().enumerate() {
-                    self.fill(item, &format!("{key}.{at}"))?;
+                    self.fill(item, &format!("{key}.{at}"), variables)?;
                 }
             }
             _ => {}
@@ -87,15 +93,45 @@ impl Document {
     }
 }
 
-fn filled(text: &str) -> Result<String, String> {
+/// Helm writes every number as a float, as in `turn_depth = 6.0`. Each line keeps its number.
+fn with_whole_floats_as_integers(text: String) -> String {
+    let Ok(table) = DeTable::parse(&text) else { return text.clone() };
+    let mut open: Vec<_> = table.get_ref().values().collect();
+    let mut wholes = Vec::new();
+    while let Some(value) = open.pop() {
+        match value.get_ref() {
+            DeValue::Table(table) => open.extend(table.values()),
+            DeValue::Array(items) => open.extend(items.iter()),
+            DeValue::Float(float) => {
+                let number = float.as_str().parse::<f64>().unwrap_or(f64::NAN);
+                if number.fract() == 0.0 && number.abs() <= MAX_EXACT_FLOAT {
+                    wholes.push((value.span(), number as i64));
+                }
+            }
+            _ => {}
+        }
+    }
+    wholes.sort_by_key(|(span, _)| span.start);
+    let mut rewritten = String::with_capacity(text.len());
+    let mut copied = 0;
+    for (span, number) in wholes {
+        rewritten += &text[copied..span.start];
+        rewritten += &number.to_string();
+        copied = span.end;
+    }
+    rewritten + &text[copied..]
+}
+
+fn filled(text: &str, variables: &Variables) -> Result<String, String> {
     let mut fault = None;
     let value = |found: &Captures| {
         let (name, fallback) = (found.get(1).map(|name| name.as_str()), found.get(2).or(found.get(3)));
-        let value =
-            name.and_then(|name| std::env::var(name).ok()).or(fallback.map(|own| own.as_str().to_owned()));
+        let value = name.and_then(|name| variables.get(name)).or(fallback.map(|own| own.as_str().to_owned()));
         if value.is_none() {
             fault.get_or_insert(match name {
-                Some(name) => format!("The variable {name} is not set. Set it, or add `| default: '...'`."),
+                Some(name) => format!(
+                    "The variable {name} is not set. Set it, put it in .env, or add `| default: '...'`."
+                ),
                 None => "Write a variable as {{ env.NAME }} or {{ env.NAME | default: '...' }}.".to_owned(),
             });
         }

@@ -9,7 +9,8 @@ use common::text::quoted;
 use model::{Limits, Model};
 
 use super::document::Document;
-use super::written::{self, File, Worker};
+use super::variables::seconds;
+use super::written::{self, File, Llm, Worker};
 use crate::custom::skills::Skills;
 use crate::options::AgentOptions;
 use crate::seat::Post;
@@ -24,6 +25,9 @@ const GENERAL: &str = "You are a worker in a team. Do the one task that you are 
 pub struct Staffing<'s> {
     pub document: &'s Document,
     pub file: &'s File,
+    /// The agent's model, and for how long any model of the file may be silent.
+    pub llm: &'s Llm,
+    pub silence: Option<Duration>,
     pub options: &'s AgentOptions,
     pub limits: &'s Arc<Limits>,
     pub stores: Vec<Arc<VectorStore>>,
@@ -86,11 +90,11 @@ impl Staffing<'_> {
         let (agent, team, table) =
             (&self.file.agent, &self.file.orchestration, format!("orchestration.worker.{name}"));
         let table_of = |key: &str, is_own: bool| format!("{}.{key}", if is_own { &table } else { "agent" });
-        let llm = worker.llm.as_ref().unwrap_or(&agent.llm);
+        let llm = worker.llm.as_ref().unwrap_or(self.llm);
         let model = worker
             .llm
             .as_ref()
-            .map(|llm| llm.definition(self.document, &table_of("llm", true)))
+            .map(|llm| llm.definition(self.document, &table_of("llm", true), self.silence))
             .transpose()?;
         let scratchpad = worker.scratchpad.as_ref().or(agent.scratchpad.as_ref()).filter(|own| own.enabled);
         let margin = scratchpad.unwrap_or(&Default::default()).context_safety_margin;
@@ -129,8 +133,8 @@ impl Staffing<'_> {
             skills: skills
                 .map(|own| self.skills(&table_of("skills", worker.skills.is_some()), own))
                 .transpose()?,
-            patience: Some(Duration::from_secs(team.timeouts.per_call_timeout_secs.into()))
-                .filter(|time| !time.is_zero()),
+            silence: self.silence,
+            coordinates: false,
         })
     }
 
@@ -140,10 +144,6 @@ impl Staffing<'_> {
         let mut lead =
             self.post(&agent.name, &Worker { preamble: agent.system_prompt.clone(), ..Worker::default() })?;
         if !written.enabled {
-            if !written.worker.is_empty() {
-                self.document
-                    .notice("orchestration.worker", "Workers have no effect without `enabled = true`.");
-            }
             return Ok((Post { stores: self.stores.clone(), ..lead }, None));
         }
         let mut names = HashSet::new();
@@ -166,7 +166,7 @@ impl Staffing<'_> {
         };
         let kept = &written.artifacts;
         let folder =
-            [&self.file.memory_dir, &kept.memory_dir, &written.memory_dir].into_iter().flatten().next();
+            [&self.file.memory_dir, &written.memory_dir, &kept.memory_dir].into_iter().flatten().next();
         if folder.is_some_and(|folder| folder.exists() && !folder.is_dir()) {
             return Err(self.document.fault("memory_dir", "It is no folder."));
         }
@@ -183,14 +183,24 @@ impl Staffing<'_> {
             clarifies: written.allow_clarification.unwrap_or(true),
             detail: written.tools_in_planning,
             tools_per_worker: written.max_tools_per_worker.unwrap_or(10),
+            time_limit: seconds(written.timeouts.per_call_timeout_secs),
             keeping: Keeping {
                 folder: folder.map(|folder| folder.to_path_buf()),
-                result_chars: kept.result_artifact_threshold.unwrap_or(4000),
-                summary_chars: kept.result_summary_length.unwrap_or(2000),
-                output_chars: kept.tool_output_artifact_threshold.unwrap_or(500),
-                output_ms: kept.tool_output_duration_threshold_ms.unwrap_or(5000),
+                result_chars: written
+                    .result_artifact_threshold
+                    .or(kept.result_artifact_threshold)
+                    .unwrap_or(4000),
+                summary_chars: written.result_summary_length.or(kept.result_summary_length).unwrap_or(2000),
+                output_chars: written
+                    .tool_output_artifact_threshold
+                    .or(kept.tool_output_artifact_threshold)
+                    .unwrap_or(500),
+                output_ms: written
+                    .tool_output_duration_threshold_ms
+                    .or(kept.tool_output_duration_threshold_ms)
+                    .unwrap_or(5000),
                 shows_reasoning: kept.show_tool_reasoning_in_continuation,
-                recalled_runs: kept.session_history_turns.unwrap_or(3),
+                recalled_runs: written.session_history_turns.or(kept.session_history_turns).unwrap_or(3),
                 kept_runs: kept.max_session_runs.unwrap_or(20),
             },
         };
@@ -198,6 +208,6 @@ impl Staffing<'_> {
             self.stores("orchestration.coordinator_vector_stores", &written.coordinator_vector_stores)?;
         // Planning has limits of its own, and takes none of the turns.
         lead.turns.iter_mut().for_each(|turns| turns.depth += team.max_cycles + team.max_retries);
-        Ok((Post { scratchpad: None, ..lead }, Some(team)))
+        Ok((Post { scratchpad: None, coordinates: true, ..lead }, Some(team)))
     }
 }

@@ -5,7 +5,8 @@ use std::num::{NonZeroU32, NonZeroU64};
 use common::Members;
 use common::options::UserPath;
 use indexmap::IndexMap;
-use serde::Deserialize;
+use serde::de::{Error as _, IgnoredAny};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::team::Detail;
 
@@ -23,6 +24,21 @@ pub struct File {
     pub hitl: Option<Hitl>,
     #[serde(default)]
     pub orchestration: Orchestration,
+    /// Where the Helm chart puts `agent.llm`.
+    pub llm: Option<Llm>,
+    /// The Helm chart writes this table and the next, which AURA does not read.
+    pub orchestrator: Option<IgnoredAny>,
+    pub workers: Option<IgnoredAny>,
+}
+
+/// A boolean, or its name as a text, which is what Helm and a variable give.
+fn lenient_bool<'d, D: Deserializer<'d>>(deserializer: D) -> Result<bool, D::Error> {
+    match toml::Value::deserialize(deserializer)? {
+        toml::Value::Boolean(flag) => Some(flag),
+        toml::Value::String(text) => text.trim().parse().ok(),
+        _ => None,
+    }
+    .ok_or_else(|| D::Error::custom("Expected true or false"))
 }
 
 #[derive(Deserialize)]
@@ -30,9 +46,12 @@ pub struct File {
 pub struct Agent {
     pub name: String,
     pub alias: Option<String>,
+    pub description: Option<String>,
     pub system_prompt: String,
-    pub turn_depth: Option<NonZeroU64>,
     #[serde(default)]
+    pub context: Vec<String>,
+    pub turn_depth: Option<NonZeroU64>,
+    #[serde(default, deserialize_with = "lenient_bool")]
     pub nudge_last_turn: bool,
     pub nudge_turns_remaining: Option<u64>,
     pub mcp_filter: Option<Vec<String>>,
@@ -41,9 +60,9 @@ pub struct Agent {
     pub client_tool_filter: Option<Vec<String>>,
     pub model_owner: Option<String>,
     pub created_at: Option<u64>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "lenient_bool")]
     pub hidden: bool,
-    pub llm: Llm,
+    pub llm: Option<Llm>,
     pub scratchpad: Option<Scratchpad>,
     pub skills: Option<Skills>,
 }
@@ -137,7 +156,7 @@ pub struct Server {
     pub scratchpad: IndexMap<String, Threshold>,
 }
 
-#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Transport {
     HttpStreamable,
@@ -148,7 +167,7 @@ pub enum Transport {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Threshold {
-    pub min_tokens: usize,
+    pub min_tokens: Option<usize>,
 }
 
 #[derive(Deserialize)]
@@ -164,6 +183,8 @@ pub struct Store {
     pub vector_name: Option<String>,
     pub api_key: Option<String>,
     pub knowledge_base_id: Option<String>,
+    #[serde(default)]
+    pub managed: bool,
     pub region: Option<String>,
     pub profile: Option<String>,
 }
@@ -197,6 +218,12 @@ pub struct Route {
     pub mode: RouteMode,
     pub timeout_secs: Option<u64>,
     pub url: Option<String>,
+    #[serde(default)]
+    pub headers: IndexMap<String, String>,
+    #[serde(default)]
+    pub headers_from_request: IndexMap<String, String>,
+    #[serde(default)]
+    pub tool_headers_from_response: IndexMap<String, String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
@@ -220,16 +247,28 @@ pub struct Orchestration {
     pub worker_system_prompt: Option<String>,
     pub duplicate_call_nudge_threshold: Option<u32>,
     pub duplicate_call_block_threshold: Option<u32>,
-    pub memory_dir: Option<UserPath>,
     pub timeouts: Timeouts,
     pub artifacts: Artifacts,
     pub worker: IndexMap<String, Worker>,
+    // The older spelling of the keys of `artifacts`, which wins over that table.
+    #[serde(alias = "memory_path")]
+    pub memory_dir: Option<UserPath>,
+    pub result_artifact_threshold: Option<usize>,
+    pub result_summary_length: Option<usize>,
+    pub session_history_turns: Option<usize>,
+    pub persistence_drain_timeout_ms: Option<u64>,
+    pub tool_output_artifact_threshold: Option<usize>,
+    pub tool_output_duration_threshold_ms: Option<u64>,
+    // AURA's starter files have these, and AURA does not read them.
+    pub quality_threshold: Option<IgnoredAny>,
+    pub max_iterations: Option<IgnoredAny>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Timeouts {
     pub per_call_timeout_secs: u32,
+    pub stream_inactivity_timeout_secs: u32,
 }
 
 #[derive(Default, Deserialize)]

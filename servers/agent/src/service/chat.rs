@@ -12,18 +12,22 @@ use common::{Call, Code, Error, Headers, Members, Result, random};
 use model::{ToolCall, ToolSpec, Turn};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
 
 use super::Service;
-use super::completion::{Completion, Finished, failure};
+use super::completion::{Completion, Finished, SESSION_HEADER, failure, model_failure};
 use super::web::{self, body, reply};
 use crate::agent::Agent;
 use crate::format::Format;
 use crate::goal::Goal;
 use crate::history::{History, Message, text_of, turns_of};
+use crate::narration::Narrator;
 use crate::seat::Origin;
-use crate::shared::{Desk, Feed, Store};
+use crate::shared::{Desk, Feed, Line, Store};
 
-const SESSION_HEADERS: [&str; 2] = ["x-chat-session-id", "x-openwebui-chat-id"];
+const SESSION_HEADERS: [&str; 2] = [SESSION_HEADER, "x-openwebui-chat-id"];
+/// Every event repeats it.
+const MAX_SESSION_ID_BYTES: usize = 1000;
 const MAX_CLIENT_TOOLS: usize = 128;
 /// For which a run waits for the results of a caller's tools.
 const HANDOVER_LIFE: Duration = Duration::from_secs(3600);
@@ -56,7 +60,13 @@ struct Handover {
 }
 
 fn listed(agent: &Agent) -> Value {
-    json!({"id": agent.card.id, "object": "model", "created": agent.card.created / 1000, "owned_by": agent.card.owner})
+    let card = &agent.card;
+    let mut entry =
+        json!({"id": card.id, "object": "model", "created": card.created / 1000, "owned_by": card.owner});
+    if let Some(description) = &agent.overview.description {
+        entry["description"] = description.as_str().into();
+    }
+    entry
 }
 
 pub async fn models(State(service): State<Arc<Service>>) -> Response {
@@ -70,18 +80,27 @@ pub async fn model(State(service): State<Arc<Service>>, Path(id): Path<String>) 
     service
         .roster
         .select(Some(&id), "the path")
-        .map_or_else(|error| failure(&error), |agent| reply(StatusCode::OK, &listed(agent)))
+        .map_or_else(|error| model_failure(&error), |agent| reply(StatusCode::OK, &listed(agent)))
 }
 
 pub async fn complete(State(service): State<Arc<Service>>, headers: HeaderMap, sent: Bytes) -> Response {
-    match begin(&service, web::headers(&headers), sent).await {
+    let asked: Asked = match body(&sent) {
+        Ok(asked) => asked,
+        Err(error) => return failure(&error),
+    };
+    drop(sent);
+    let agent = match service.roster.select(asked.model.as_deref(), "`model`") {
+        Ok(agent) => agent.clone(),
+        Err(error) => return model_failure(&error),
+    };
+    match begin(&service, agent, web::headers(&headers), asked).await {
         Ok(completion) => completion.respond().await,
         Err(error) => failure(&error),
     }
 }
 
 impl Asked {
-    fn check(&self, agent: &Agent) -> Result<()> {
+    fn check(&self) -> Result<()> {
         let parts = self.messages.iter().filter_map(|message| message.content.as_array()).flatten();
         let refusals = [
             (self.n.is_some_and(|n| n != 1), "`n` must be 1."),
@@ -92,10 +111,6 @@ impl Asked {
             (
                 self.tools.as_ref().is_some_and(|tools| tools.len() > MAX_CLIENT_TOOLS),
                 "A request has at most 128 tools.",
-            ),
-            (
-                self.stream != Some(true) && agent.toolbox.approvals().are_attended(),
-                "This agent asks for approvals on the stream, so it needs `stream: true`.",
             ),
         ];
         refusals
@@ -130,6 +145,19 @@ impl Asked {
         Ok(all.into_iter().filter(|spec| allowed.matching(&[&spec.name]).is_some()).collect())
     }
 
+    /// The caller's name for its conversation, if it gives one.
+    fn session_id(&self, headers: &Headers) -> Result<Option<String>> {
+        let in_metadata =
+            self.metadata.as_ref().and_then(|metadata| metadata.get("chat_session_id")?.as_str());
+        let in_headers = SESSION_HEADERS.into_iter().filter_map(|name| headers.get(name));
+        match in_metadata.into_iter().chain(in_headers).find(|id| !id.is_empty()) {
+            Some(id) if id.len() > MAX_SESSION_ID_BYTES => {
+                Err(Error::argument(format!("A session's id has at most {MAX_SESSION_ID_BYTES} bytes.")))
+            }
+            id => Ok(id.map(str::to_owned)),
+        }
+    }
+
     fn notes(&self) -> Vec<String> {
         let system =
             self.messages.iter().filter(|message| ["system", "developer"].contains(&message.role.as_str()));
@@ -143,10 +171,13 @@ impl Asked {
     }
 }
 
-async fn begin(service: &Service, headers: Headers, sent: Bytes) -> Result<Completion> {
-    let mut asked: Asked = body(&sent)?;
-    let agent = service.roster.select(asked.model.as_deref(), "`model`")?.clone();
-    asked.check(&agent)?;
+async fn begin(
+    service: &Service,
+    agent: Arc<Agent>,
+    headers: Headers,
+    mut asked: Asked,
+) -> Result<Completion> {
+    asked.check()?;
     let place = service
         .chats
         .clone()
@@ -166,43 +197,52 @@ async fn begin(service: &Service, headers: Headers, sent: Bytes) -> Result<Compl
     let carried = taken_up(&store, &shelf, turns_of(latest)).await?;
     let mut history = History::of(turns_of(std::mem::take(&mut asked.messages)), carried);
 
-    let named = asked.metadata.as_ref().and_then(|own| own.get("chat_session_id")?.as_str());
-    let session = SESSION_HEADERS
-        .into_iter()
-        .find_map(|name| headers.get(name))
-        .or(named)
-        .map(|id| crate::digest([&*caller, id]));
+    let named = asked.session_id(&headers)?;
+    let is_session_made_up = named.is_none();
+    let session_id = named.unwrap_or(format!("cs_{}", random::handle()?));
+    let session = crate::digest([&*caller, &session_id]);
     let wants_json = asked.response_format["type"].as_str().is_some_and(|kind| kind.starts_with("json"));
-    let (id, streams, (sender, news)) =
-        (random::handle()?, asked.stream == Some(true), tokio::sync::mpsc::unbounded_channel());
+    let id = random::handle()?;
+    let streams = asked.stream == Some(true);
+    let (sender, news) = tokio::sync::mpsc::unbounded_channel();
     let feed = Feed { sender, streams: streams && !wants_json };
+    let client_tools = asked.client_tools(&agent)?;
+    let narration = service.options.narration;
+    let narrator = if streams {
+        Narrator::begin(narration, &agent, &feed, &session_id, &headers, !client_tools.is_empty())
+    } else {
+        None
+    };
+    let (call, hangup) = Call::new(service.stop.clone(), None).with_headers(headers).branch();
     let desk = Desk {
         store: store.clone(),
         caller,
-        labels: service.labels(&headers),
-        task: None,
+        labels: service.labels(call.headers()),
+        line: Line::Chat { streams, hangup: hangup.clone() },
         feed: feed.clone(),
+        stop: service.stop.clone(),
     };
-    let mut goal = Goal {
-        notes,
-        ..Goal::new(
-            &agent,
-            text,
-            Origin { id: id.clone(), session: session.clone(), desk: Some(desk), ..Origin::default() },
-        )?
+    let origin = Origin {
+        id: id.clone(),
+        session: Some(session.clone()),
+        session_id: Some(session_id.clone()),
+        is_session_made_up,
+        narrator,
+        desk: Some(desk),
+        ..Origin::default()
     };
-    goal.session = goal.session.or(session.map(|session| format!("client-{session}")));
+    let mut goal = Goal { notes, ..Goal::new(&agent, text, origin)? };
+    goal.session.get_or_insert(format!("client-{session}"));
     goal.format = if wants_json { Format::Json } else { goal.format };
-    (goal.seat.client_tools, goal.seat.max_tokens) = (
-        asked.client_tools(&agent)?,
-        asked.max_completion_tokens.or(asked.max_tokens).filter(|most| *most > 0),
-    );
+    goal.seat.client_tools = client_tools;
+    goal.seat.max_tokens = asked.max_completion_tokens.or(asked.max_tokens).filter(|most| *most > 0);
 
-    let (call, cancel) = Call::new(service.stop.clone(), None).with_headers(headers).branch();
-    let (model, window) = (agent.card.id.clone(), agent.post.window);
+    let model = agent.card.id.clone();
+    let seconds = service.options.chattimeout;
     let work = tokio::spawn(async move {
         let _place = place;
-        let outcome = agent.work(goal, &mut history, &feed, call).await?;
+        let (call, cancel) = call.branch();
+        let outcome = in_time(seconds, cancel, agent.work(goal, &mut history, &feed, call)).await?;
         let calls = handed_over(&store, &shelf, history, outcome.handover).await?;
         Ok(Finished { ending: outcome.ending, usage: outcome.metrics.tokens, calls })
     });
@@ -210,14 +250,31 @@ async fn begin(service: &Service, headers: Headers, sent: Bytes) -> Result<Compl
         id: format!("chatcmpl-{id}"),
         created: crate::now() / 1000,
         tells_usage: asked.stream_options["include_usage"] == true,
-        tells_all: service.options.customevents,
-        _cancel: cancel.drop_guard(),
+        tells_steps: narration.customevents,
+        tells_errors: narration.providererrors,
+        _cancel: hangup.drop_guard(),
         model,
-        window,
+        session_id,
         streams,
         news,
         work,
     })
+}
+
+/// After `seconds`, unless that is 0, it cancels `work` and lets it end in good order.
+async fn in_time<T>(
+    seconds: u64,
+    cancel: CancellationToken,
+    work: impl Future<Output = Result<T>>,
+) -> Result<T> {
+    let mut work = std::pin::pin!(work);
+    tokio::select! {
+        outcome = &mut work => return outcome,
+        () = tokio::time::sleep(Duration::from_secs(seconds)), if seconds > 0 => cancel.cancel(),
+    }
+    let message =
+        format!("The chat took more than {seconds} s (`chattimeout`). What it has done so far stays done.");
+    work.await.map_err(|_| Error::new(Code::TIMEOUT, message))
 }
 
 /// The calls with ids of their own, since some models count theirs from 0 in every reply.

@@ -1,6 +1,6 @@
 //! A run's outcome as a chat completion, whole or in chunks.
 
-use axum::http::StatusCode;
+use axum::http::{HeaderValue, StatusCode};
 use axum::response::sse::Event;
 use axum::response::{IntoResponse, Response};
 use common::{Code, Error, Result};
@@ -15,16 +15,19 @@ use super::web::{event, reply, status_of, streamed};
 use crate::goal::Ending;
 use crate::shared::{Kind, News};
 
+pub const SESSION_HEADER: &str = "x-chat-session-id";
+
 pub struct Completion {
     pub id: String,
     pub model: String,
     /// In seconds since 1970.
     pub created: u64,
-    pub window: Option<u64>,
+    pub session_id: String,
     pub streams: bool,
     pub tells_usage: bool,
-    /// Of steps and tools too, and not only of approvals.
-    pub tells_all: bool,
+    pub tells_steps: bool,
+    /// Whether the caller gets the words of a model or a server that has failed.
+    pub tells_errors: bool,
     pub news: UnboundedReceiver<News>,
     pub work: JoinHandle<Result<Finished>>,
     /// A caller that hangs up ends the run.
@@ -84,8 +87,15 @@ pub fn failure(error: &Error) -> Response {
     reply(status_of(error), &described(error))
 }
 
+/// A [`failure`] to find the agent. AURA's CLI then offers the list of models.
+pub fn model_failure(error: &Error) -> Response {
+    let mut body = described(error);
+    body["error"]["param"] = "model".into();
+    reply(status_of(error), &body)
+}
+
 /// A model that refuses the operator's key is no fault of the caller's request.
-fn settled(joined: Result<Result<Finished>, JoinError>) -> Result<Finished> {
+fn settled(joined: Result<Result<Finished>, JoinError>, tells_errors: bool) -> Result<Finished> {
     joined
         .map_err(Error::internal)?
         .map_err(|error| match error.code {
@@ -98,6 +108,12 @@ fn settled(joined: Result<Result<Finished>, JoinError>) -> Result<Finished> {
         })
         .inspect_err(|error| {
             tracing::warn!("A chat has failed: {}", common::credentials::redact(&error.message))
+        })
+        .map_err(|error| match error.code {
+            Code::UPSTREAM if !tells_errors => {
+                Error::new(Code::UPSTREAM, "A model or a server has failed. The agent's log says why.")
+            }
+            _ => error,
         })
 }
 
@@ -132,12 +148,19 @@ impl Finished {
 }
 
 impl Completion {
-    pub async fn respond(mut self) -> Response {
-        if self.streams {
-            return self.stream();
+    pub async fn respond(self) -> Response {
+        // An id from `metadata` may be no header's value, and its caller knows it anyway.
+        let session = HeaderValue::try_from(&self.session_id).ok();
+        let mut response = if self.streams { self.stream() } else { self.whole().await };
+        if let Some(session) = session {
+            response.headers_mut().insert(SESSION_HEADER, session);
         }
+        response
+    }
+
+    async fn whole(mut self) -> Response {
         self.news.close();
-        match settled((&mut self.work).await) {
+        match settled((&mut self.work).await, self.tells_errors) {
             Ok(finished) => {
                 let mut message = finished.message(finished.ending.printed.clone());
                 message["role"] = "assistant".into();
@@ -164,27 +187,40 @@ impl Completion {
     /// It is an empty chunk too, for clients that take every event for one.
     fn custom(&self, name: &str, data: Value) -> Event {
         let mut chunk = self.chunk(json!({}), None);
+        // AURA's CLI takes whatever has a `model` and a `session_id` for `session_info`.
+        if let Some(members) = chunk.as_object_mut().filter(|_| data.get("session_id").is_some()) {
+            members.shift_remove("model");
+        }
         data.as_object().into_iter().flatten().for_each(|(key, value)| chunk[key] = value.clone());
         event(&chunk).event(format!("aura.{name}"))
     }
 
     fn pass(&self, news: News, shown: &mut Shown) -> Option<Event> {
         match news.event {
-            Kind::Text => {
-                return Some(event(&self.chunk(json!({"content": shown.add(&news.message)}), None)));
+            Kind::Text => Some(event(&self.chunk(json!({"content": shown.add(&news.message)}), None))),
+            Kind::Step => {
+                shown.next_step();
+                (self.tells_steps && !news.message.is_empty()).then(|| self.custom("step", news.data))
             }
-            Kind::Step => shown.next_step(),
-            _ => {}
+            Kind::ApprovalRequested | Kind::ApprovalPending | Kind::ApprovalCompleted => {
+                Some(self.custom(&common::json::plain(&json!(news.event)), news.data))
+            }
+            Kind::Narrated => Some(self.custom(&news.message, news.data)),
+            Kind::ToolDelta => Some(event(&self.chunk(json!({"tool_calls": news.data}), None))),
+            // These are for tasks. The narrator tells a chat the same, in AURA's form.
+            Kind::ToolStart | Kind::ToolComplete | Kind::Progress => None,
         }
-        let is_approval =
-            matches!(news.event, Kind::ApprovalRequested | Kind::ApprovalPending | Kind::ApprovalCompleted);
-        (is_approval || (self.tells_all && !news.message.is_empty()))
-            .then(|| self.custom(&common::json::plain(&json!(news.event)), news.data))
     }
 
     fn closing(&self, outcome: Result<Finished>, shown: &mut Shown) -> Vec<Event> {
         let chunks = match outcome {
-            Err(error) => vec![described(&error)],
+            Err(error) => {
+                // OpenAI's libraries read the error. AURA's CLI reads only chunks, and would end without a word.
+                shown.next_step();
+                let mut chunk = self.chunk(json!({"content": shown.add(&error.message)}), None);
+                chunk["error"] = described(&error)["error"].take();
+                vec![chunk]
+            }
             Ok(finished) => {
                 let mut usage = self.frame("chat.completion.chunk", json!([]));
                 usage["usage"] = finished.usage();
@@ -199,10 +235,7 @@ impl Completion {
     }
 
     fn stream(self) -> Response {
-        let info =
-            self.tells_all.then(|| self.custom("session_info", json!({"model_context_limit": self.window})));
-        let opening =
-            [event(&self.chunk(json!({"role": "assistant", "content": ""}), None))].into_iter().chain(info);
+        let opening = [event(&self.chunk(json!({"role": "assistant", "content": ""}), None))];
         let later = stream::unfold(Some((self, Shown::default())), |going| async move {
             let (mut own, mut shown) = going?;
             tokio::select! {
@@ -211,7 +244,7 @@ impl Completion {
                 outcome = &mut own.work => {
                     let late: Vec<_> = std::iter::from_fn(|| own.news.try_recv().ok()).collect();
                     let mut events: Vec<_> = late.into_iter().filter_map(|news| own.pass(news, &mut shown)).collect();
-                    events.extend(own.closing(settled(outcome), &mut shown));
+                    events.extend(own.closing(settled(outcome, own.tells_errors), &mut shown));
                     Some((events, None))
                 }
             }

@@ -3,6 +3,7 @@
 mod a2a;
 mod chat;
 mod completion;
+mod info;
 mod submitting;
 pub mod web;
 mod worker;
@@ -11,15 +12,15 @@ use common::checkup::Finding;
 use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use axum::body::Bytes;
 use axum::extract::{Path, State};
 use axum::http::{HeaderMap, StatusCode};
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get, post};
-use common::options::{Secret, number};
-use common::{Error, Headers, Members, Result, Routes};
+use common::options::{Secret, number, yes};
+use common::{Code, Error, Headers, Members, Result, Routes};
 use ipnet::IpNet;
 use parking_lot::Mutex;
 use remote::Peer;
@@ -30,9 +31,10 @@ use tokio::sync::{OnceCell, Semaphore};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-use self::web::{body, plain_reply, reply};
+use self::web::{body, reply, status_of};
 use self::worker::WorkerOptions;
 use crate::approval::Signer;
+use crate::narration::NarrationOptions;
 use crate::roster::Roster;
 use crate::shared::{Desk, Store, StoreOptions, Tasks};
 
@@ -51,10 +53,16 @@ pub struct ServiceOptions {
     /// More headers that tell callers apart, besides Authorization and those that are forwarded.
     #[serde(default)]
     callerheaders: Vec<String>,
-    /// Add `aura.*` events for steps and tools to streamed chat completions.
+    #[serde(flatten)]
+    narration: NarrationOptions,
+    /// Seconds that a chat may take, its waits included. 0 is no limit.
     #[serde(default)]
-    #[schemars(extend("x-env" = "AURA_CUSTOM_EVENTS"))]
-    customevents: bool,
+    #[schemars(range(max = 604_800), extend("x-env" = "STREAMING_TIMEOUT_SECS"))]
+    chattimeout: u64,
+    /// Serve A2A's routes and the card.
+    #[serde(default = "yes")]
+    #[schemars(extend("x-env" = "AURA_ENABLE_A2A"))]
+    servea2a: bool,
     /// The only addresses and networks that are served, such as `10.0.0.0/8`.
     apiallow: Option<Vec<String>>,
     /// Milliseconds that a task may take, unless it asks for another limit.
@@ -66,7 +74,7 @@ pub struct ServiceOptions {
     maxtimeout: Option<u64>,
     /// Seconds that running chats and tasks get to finish when the server is stopped.
     #[serde(default)]
-    #[schemars(range(max = 86_400))]
+    #[schemars(range(max = 86_400), extend("x-env" = "SHUTDOWN_TIMEOUT_SECS"))]
     draintimeout: u64,
     /// Seconds for which an ended task is kept: by default 3,600, or 86,400 in Redis. 0 is for ever.
     #[schemars(range(max = 31_536_000), extend("x-env" = "AURA_SESSION_STORE_TASK_TTL_SECS"))]
@@ -161,14 +169,18 @@ impl Service {
     pub async fn routes(self: Arc<Self>, address: SocketAddr) -> Result<Routes> {
         self.tasks.store.open().await?;
         self.register(address)?;
-        let mut open: Table = vec![("/health", get(health)), (::a2a::CARD_PATH, get(a2a::card))];
+        let mut open: Table = vec![("/health", get(info::health))];
         let mut guarded: Table = vec![
+            ("/aura/info", get(info::info)),
             ("/v1/models", get(chat::models)),
             ("/v1/models/{*id}", get(chat::model)),
             ("/v1/chat/completions", post(chat::complete)),
             ("/v1/approvals/{id}", post(decide)),
         ];
-        guarded.extend(a2a::routes());
+        if self.options.servea2a {
+            open.push((::a2a::CARD_PATH, get(a2a::card)));
+            guarded.extend(a2a::routes());
+        }
         if self.options.worker.workermode {
             open.extend(worker::open_routes());
             guarded.extend(worker::routes());
@@ -286,16 +298,7 @@ impl Service {
     }
 }
 
-async fn health(State(service): State<Arc<Service>>) -> Response {
-    let (store, started) = (&service.tasks.store, Instant::now());
-    let is_up = store.beat().await.is_ok();
-    let ping = json!({"ok": is_up, "latency_ms": started.elapsed().as_millis() as u64});
-    let store = json!({"backend": if store.is_shared() { "redis" } else { "memory" }, "ping": ping});
-    let (status, name) =
-        if is_up { (StatusCode::OK, "healthy") } else { (StatusCode::SERVICE_UNAVAILABLE, "unhealthy") };
-    reply(status, &json!({"status": name, "session_store": store}))
-}
-
+/// AURA's CLI gives up its run at any status but 204 and 404.
 async fn decide(
     State(service): State<Arc<Service>>,
     Path(id): Path<String>,
@@ -309,8 +312,17 @@ async fn decide(
     }
     let decided = async {
         let decision = body(&sent)?;
-        Desk::decide(&service.tasks.store, &service.caller(&web::headers(&headers)), &id, &decision).await?;
-        Ok(json!({"decision_id": id, "approved": decision.approved}))
+        let digits = id.replace('-', "");
+        if digits.len() != 32 || !digits.bytes().all(|digit| digit.is_ascii_hexdigit()) {
+            return Err(Error::argument("A `decision_id` is a UUID."));
+        }
+        Desk::decide(&service.tasks.store, &service.caller(&web::headers(&headers)), &id, &decision).await
     };
-    plain_reply(StatusCode::OK, decided.await)
+    match decided.await {
+        Ok(()) => StatusCode::NO_CONTENT.into_response(),
+        Err(error) => {
+            let status = if error.code == Code::CONFLICT { StatusCode::NOT_FOUND } else { status_of(&error) };
+            reply(status, &json!({"error": error.message}))
+        }
+    }
 }

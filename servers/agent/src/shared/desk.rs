@@ -6,6 +6,7 @@ use std::time::Duration;
 use common::{Call, Code, Error, Members, Result, random};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
 
 use super::{Feed, Kind, Store, Task};
 use crate::approval::{Decision, Pending};
@@ -19,9 +20,32 @@ pub struct Desk {
     pub caller: String,
     /// Of the caller's headers, those that name it and are no credentials.
     pub labels: Members,
-    /// The run's id, if it is a task.
-    pub task: Option<String>,
+    pub line: Line,
     pub feed: Feed,
+    /// Cancelled when the server stops.
+    pub stop: CancellationToken,
+}
+
+/// How the caller is in touch with its run.
+pub enum Line {
+    Task {
+        id: String,
+    },
+    /// `hangup` is cancelled when the caller leaves.
+    Chat {
+        streams: bool,
+        hangup: CancellationToken,
+    },
+}
+
+/// Why nobody waits for a decision any more, in AURA's words.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CancelReason {
+    ClientDisconnected,
+    Shutdown,
+    /// The run, or the part of it that asked, has ended.
+    SenderDropped,
 }
 
 /// It holds nothing of the call, which is the one that waits in `replica`.
@@ -52,9 +76,17 @@ impl Desk {
         self.feed.send(kind, tool, data);
     }
 
+    pub fn cancel_reason(&self) -> CancelReason {
+        match &self.line {
+            _ if self.stop.is_cancelled() => CancelReason::Shutdown,
+            Line::Chat { hangup, .. } if hangup.is_cancelled() => CancelReason::ClientDisconnected,
+            _ => CancelReason::SenderDropped,
+        }
+    }
+
     /// Fails once its task has been ended elsewhere, which its replica may not have seen yet.
     pub async fn check_task(&self) -> Result<()> {
-        let Some(id) = &self.task else { return Ok(()) };
+        let Line::Task { id } = &self.line else { return Ok(()) };
         match self.store.get::<Task>(&super::tasks::key("task", &self.caller, id)).await? {
             Some(task) if !task.stage.is_over() => Ok(()),
             _ => Err(Error::new(Code::CANCELLED, "The task has ended.")),
@@ -62,6 +94,11 @@ impl Desk {
     }
 
     pub async fn park(&self, pending: &Pending, patience: Duration, call: &Call) -> Result<Decision> {
+        if matches!(self.line, Line::Chat { streams: false, .. }) {
+            let why =
+                "There is nobody to ask, since approvals are asked for on the stream. Send `stream: true`.";
+            return Err(Error::new(Code::UNAVAILABLE, why));
+        }
         let (store, key) = (&*self.store, key(&self.caller, &pending.decision_id));
         let parked = Parked { replica: store.replica.clone(), closed_by: None, decision: None };
         store.create(&key, &parked, Some(patience + AFTERLIFE)).await?;

@@ -8,7 +8,7 @@ mod tasks;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::desk::Desk;
+pub use self::desk::{CancelReason, Desk, Line};
 pub use self::news::{Feed, Kind, News};
 pub use self::running::Submission;
 pub use self::store::{Store, StoreOptions};

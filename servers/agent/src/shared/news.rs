@@ -20,6 +20,10 @@ pub enum Kind {
     ApprovalRequested,
     ApprovalPending,
     ApprovalCompleted,
+    /// One of AURA's events, named by the message. Only a chat has these, so none is ever stored.
+    Narrated,
+    /// The `tool_calls` of a chunk, likewise.
+    ToolDelta,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

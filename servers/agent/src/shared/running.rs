@@ -13,7 +13,7 @@ use tokio::time::sleep;
 
 use super::store::LEASE;
 use super::tasks::{Answer, index, key};
-use super::{Desk, Feed, Kind, News, Stage, Task, Tasks};
+use super::{Desk, Feed, Kind, Line, News, Stage, Task, Tasks};
 use crate::agent::Agent;
 use crate::approval::Pending;
 use crate::goal::{Goal, Outcome};
@@ -84,12 +84,14 @@ impl Tasks {
             store: self.store.clone(),
             caller: caller.clone(),
             labels,
-            task: Some(id.clone()),
+            line: Line::Task { id: id.clone() },
+            stop: self.stop.clone(),
             feed: feed.clone(),
         };
         let mut goal = make(Origin {
             id: id.clone(),
             session: Some(session.clone()),
+            session_id: Some(context.clone()),
             desk: Some(desk),
             ..Origin::default()
         })?;

@@ -18,6 +18,7 @@ use crate::tools::Board;
 
 const VERSION: u32 = 1;
 const MANIFEST: &str = "manifest.json";
+const UNNAMED: &str = "unnamed";
 const PAGE_BYTES: usize = 16_000;
 const MAX_FILE_BYTES: u64 = 64 << 20;
 const MAX_RECALLED_BYTES: usize = 4000;
@@ -67,26 +68,49 @@ fn runs(session: &Path) -> Result<Vec<(PathBuf, Manifest)>> {
     Ok(files::listing(session)?.into_iter().filter_map(read).collect())
 }
 
+fn session_name(job: &Job) -> Option<String> {
+    job.seat.origin.session.as_ref().map(|session| crate::digest([&*job.agent.card.id, session]))
+}
+
+/// Moves the first run of `session` into its folder, if the session's id was made up for that run and has come back.
+fn adopt_first_run(session: &Path) -> Result<()> {
+    if session.exists() {
+        return Ok(());
+    }
+    let ending = format!("-{}", session.file_name().unwrap_or_default().to_string_lossy());
+    for run in files::listing(&session.with_file_name(UNNAMED))? {
+        if let Some(name) = run.file_name().filter(|name| name.to_string_lossy().ends_with(&ending)) {
+            durable::private_folder(session)
+                .and_then(|()| std::fs::rename(&run, session.join(name)))
+                .map_err(|error| Error::new(Code::UNAVAILABLE, format!("`memory_dir`: {error}.")))?;
+        }
+    }
+    Ok(())
+}
+
 impl Team {
     pub fn promotes(&self, output: &str, ms: u64) -> bool {
         ms >= self.keeping.output_ms || output.chars().count() >= self.keeping.output_chars
     }
 
-    /// A request that names no session shares a folder with its like, from which nothing is recalled.
+    /// A request that names no session shares a folder with its like, so that such runs are pruned together.
     fn session(&self, job: &Job) -> Option<PathBuf> {
-        let name =
-            job.seat.origin.session.as_ref().map(|session| crate::digest([&*job.agent.card.id, session]));
-        Some(self.keeping.folder.as_ref()?.join(name.as_deref().unwrap_or("unnamed")))
+        self.own_session(job).or_else(|| Some(self.keeping.folder.as_ref()?.join(UNNAMED)))
     }
 
     fn own_session(&self, job: &Job) -> Option<PathBuf> {
-        self.session(job).filter(|_| job.seat.origin.session.is_some())
+        let name = session_name(job).filter(|_| !job.seat.origin.is_session_made_up)?;
+        Some(self.keeping.folder.as_ref()?.join(name))
     }
 
     pub async fn earlier_runs(&self, job: &Job<'_>) -> Result<Vec<String>> {
         let Some(session) = self.own_session(job) else { return Ok(Vec::new()) };
-        let all =
-            job.optional("Reading earlier runs", blocking(move || runs(&session)).await)?.unwrap_or_default();
+        let all = job
+            .optional(
+                "Reading earlier runs",
+                blocking(move || adopt_first_run(&session).and_then(|()| runs(&session))).await,
+            )?
+            .unwrap_or_default();
         let note = |(run, manifest): &(PathBuf, Manifest)| {
             let run = run.file_name().unwrap_or_default().to_string_lossy();
             let tasks = manifest
@@ -119,7 +143,8 @@ impl Team {
             tasks: book.done.into_iter().map(listed).collect(),
             artifacts: book.artifacts.keys().cloned().collect(),
         };
-        let run = session.join(format!("{}-{}", crate::now(), job.id()));
+        let made_up = session_name(job).filter(|_| job.seat.origin.is_session_made_up);
+        let run = session.join(format!("{}-{}", crate::now(), made_up.as_deref().unwrap_or(job.id())));
         blocking(move || {
             durable::private_folder(&run)
                 .map_err(|error| Error::new(Code::UNAVAILABLE, format!("`memory_dir`: {error}.")))?;

@@ -197,6 +197,10 @@ impl Team {
             .map(|node| format!("{} ({}): {}", node.id, node.post.name, clip(&node.task, 200)))
             .collect();
         job.tell(Event::Plan { text: &lines.join("\n") });
+        job.end_phase();
+        if let Some(narrator) = job.narrator() {
+            narrator.plan_created(job, &ledger.goal, waiting.iter().map(|node| node.task.as_str()));
+        }
         let mut open: HashSet<_> = waiting.iter().map(|node| node.id.clone()).collect();
         let (mut running, mut reports) = (FuturesUnordered::new(), Vec::new());
         loop {
@@ -216,11 +220,17 @@ impl Team {
             }
             let Some(mut done) = running.next().await else { break };
             open.remove(&done.id);
+            if let Some(narrator) = job.narrator() {
+                narrator.task_completed(job, done.number, &done.task, &done.worker, &done.progress);
+            }
             let mut book = ledger.book.lock();
             reports.push((done.number, self.report(&mut done, &mut book)));
             book.done.push(done);
         }
         job.call.check()?;
+        if let Some(narrator) = job.narrator() {
+            narrator.plan_executed(job);
+        }
         reports.sort();
         let left = self.max_cycles.saturating_sub(ledger.book.lock().cycles);
         let next = if left == 0 {
@@ -279,6 +289,7 @@ fn assigned(job: &Job, ledger: &Ledger, node: &Node) -> Result<Assignment> {
     }
     Ok(Assignment {
         notes,
+        deadline: job.team().and_then(|team| team.time_limit),
         ..Assignment::new(job, node.task.clone(), Part::Worker(node.number), node.post.clone())
     })
 }

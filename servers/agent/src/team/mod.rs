@@ -4,6 +4,7 @@ mod artifacts;
 mod graph;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use common::text::{clip, one_line};
 use common::{Members, Result};
@@ -36,6 +37,8 @@ pub struct Team {
     pub clarifies: bool,
     pub detail: Detail,
     pub tools_per_worker: usize,
+    /// For one task of a worker, and for one phase of the coordinator.
+    pub time_limit: Option<Duration>,
     pub keeping: Keeping,
 }
 
@@ -92,6 +95,11 @@ struct SubmitArgs {
 }
 
 impl Tool {
+    /// Whether a call of `name` steers the team, and does none of its work.
+    pub fn steers(name: &str) -> bool {
+        ["create_plan", "request_clarification", "submit_result"].contains(&name)
+    }
+
     pub fn offered(job: &Job) -> Vec<(Tool, ToolSpec)> {
         let Some(team) = job.team() else {
             let submit = || {
@@ -125,6 +133,9 @@ impl Tool {
             }
             (Tool::Clarify, _) => {
                 let ClarifyArgs { question, options } = typed(arguments)?;
+                if let Some(narrator) = job.narrator() {
+                    narrator.clarification_needed(job, &question, &options);
+                }
                 board.merge_state(Members::from_iter([(ASKS_BACK.to_owned(), true.into())]));
                 options.iter().fold(question, |text, option| format!("{text}\n- {option}"))
             }

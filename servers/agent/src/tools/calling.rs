@@ -288,6 +288,9 @@ async fn run(
     // Unescaping may bring out a secret that the JSON spelled in another way.
     job.agent.record.redact_result(&mut text);
     let original_text = std::mem::replace(&mut result.text, text);
+    if let (Some(narrator), Some(handle)) = (job.narrator(), &handle) {
+        narrator.result_kept(job, handle).await;
+    }
     if let Some(log) = log {
         log.result(index, &result);
     }

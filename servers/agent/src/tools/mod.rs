@@ -174,7 +174,8 @@ impl Toolbox {
     }
 
     pub fn forwarded_headers(&self) -> impl Iterator<Item = &String> {
-        self.forwarding.iter().flat_map(|server| server.headers.values())
+        let of_servers = self.forwarding.iter().flat_map(|server| server.headers.values());
+        of_servers.chain(self.approvals().forwarded_headers())
     }
 
     /// The policy, the hooks and approvals, without the memory's limits on a model.

@@ -76,6 +76,9 @@ impl Offer {
         let waited_for =
             |id: &str| !options.mcpproxy || job.team().is_some() || toolbox.children.contains(&id);
         let mut servers = job.hub.settle(waited_for, &job.call).await?;
+        if let Some(narrator) = job.narrator() {
+            narrator.servers_settled(job, &servers, waited_for);
+        }
         if !options.mcpproxy
             && !agent.workers.are_used()
             && servers.iter().all(|server| server.problem.is_none())

@@ -201,6 +201,9 @@ impl Own {
             Own::Team(tool) => tool.run(job, board, arguments).await,
             Own::VectorSearch(at) => job.seat.post.stores[at].search(typed(arguments)?, &job.call).await,
             Own::Client => {
+                if let Some(narrator) = job.narrator() {
+                    narrator.handed_over(job, id);
+                }
                 board.hand_over(ToolCall {
                     id: id.to_owned(),
                     name: name.to_owned(),

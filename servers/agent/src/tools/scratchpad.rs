@@ -23,8 +23,8 @@ const TOOLS: [(&str, &str, &[&str]); 8] = [
 ];
 
 pub struct Scratchpad {
-    /// The connection, a glob of its tools, and the tokens from which their results are kept. The longest glob is first.
-    pub thresholds: Vec<(String, Globs, usize)>,
+    /// The connection, a glob of its tools, and the tokens from which their results are kept, if not the usual. The longest glob is first.
+    pub thresholds: Vec<(String, Globs, Option<usize>)>,
     pub extraction_tokens: usize,
 }
 
@@ -44,6 +44,10 @@ impl Scratchpad {
             ToolSpec { name: name.to_owned(), description: description.to_owned(), schema }
         };
         TOOLS.map(spec).into()
+    }
+
+    pub fn has_tool(name: &str) -> bool {
+        TOOLS.iter().any(|(tool, ..)| *tool == name)
     }
 
     /// The arguments of `readresult`, if `name` is one of the eight.
@@ -72,11 +76,11 @@ impl Scratchpad {
 
     /// In bytes.
     pub fn threshold(&self, tool: Subject) -> usize {
-        let applies = |(connection, globs, _): &&(String, Globs, usize)| {
+        let applies = |(connection, globs, _): &&(String, Globs, Option<usize>)| {
             connection == tool.connection && globs.matching(&[tool.name]).is_some()
         };
-        let tokens = self.thresholds.iter().find(applies).map_or(USUAL_MIN_TOKENS, |(.., tokens)| *tokens);
-        tokens.saturating_mul(BYTES_A_TOKEN).max(1)
+        let tokens = self.thresholds.iter().find(applies).and_then(|(.., tokens)| *tokens);
+        tokens.unwrap_or(USUAL_MIN_TOKENS).saturating_mul(BYTES_A_TOKEN).max(1)
     }
 
     pub fn pointer(handle: &str) -> String {
