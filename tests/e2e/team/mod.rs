@@ -39,7 +39,9 @@ fn follow(sent: &Sent) -> Say {
         return text("No script.");
     };
     let of = |role| sent.messages()[at..].iter().filter(move |message| message["role"] == role);
-    match steps.get(of("assistant").count()) {
+    // The client puts this turn between results and a note, and it is no step of the script.
+    let taken = of("assistant").filter(|message| message["content"] != "I have the results.").count();
+    match steps.get(taken) {
         Some(Value::Object(all)) => {
             calls(all.iter().map(|(name, arguments)| (name.trim_end(), arguments.clone())))
         }
