@@ -10,8 +10,6 @@ use crate::support::{files_below, project, test_data};
 /// The manuals write these as `name=`, but they are arguments of commands and of other programs, or a provider's own keys.
 const NO_OPTIONS: [&str; 10] =
     ["backend", "dir", "file", "key", "out", "output", "path", "num_ctx", "thinking", "top_k"];
-/// It is read without being an option's variable.
-const READ_DIRECTLY: [&str; 1] = ["github_token"];
 
 type Names = BTreeSet<String>;
 
@@ -115,7 +113,7 @@ fn declare(schema: &Value, prefix: &str, names: &mut Names) {
 
 /// The options of the servers and modes that are `meant`, and their names, since `name=true` selects one.
 fn declared(meant: impl Fn(&str) -> bool) -> Names {
-    let mut names = Names::from(READ_DIRECTLY.map(str::to_owned));
+    let mut names = Names::new();
     for (path, bytes) in files_below(&project().join("schemas")) {
         if let Some(mode) = path.to_str().unwrap().strip_suffix("/options.json").filter(|mode| meant(mode)) {
             declare(&serde_json::from_slice(&bytes).unwrap(), "", &mut names);

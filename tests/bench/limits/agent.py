@@ -217,3 +217,9 @@ row.untried("Input that is piped to a goal; its silence at the start; later", "a
 row.untried("The wait for the state of git; the paths that it names", "all")
 row.untried("A summary of the history", "all")
 row.untried("Secret arguments that are remembered for the records", "all")
+row.untried("Models that are named in the error for an unknown one", "all")
+row.untried("A provider's list of models, or Ollama's description of one", "all")
+row.untried(
+    "Corrections after an empty or malformed reply, in a step; in another request",
+    "all",
+)

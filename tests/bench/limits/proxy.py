@@ -299,3 +299,7 @@ def cached(t: Run) -> None:
 
 
 row.untried("A server's resources, to filter reads by name", "all")
+row.untried("`mcptest`: rejected messages in one report; faults in one message", "all")
+row.untried("`mcptest`: the text shown of a rejected message", "all")
+row.untried("`mcptest`: a line from a server on STDIO", "all")
+row.untried("`mcptest check=true`: a request that tries a capability", "all")

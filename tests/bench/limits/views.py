@@ -134,3 +134,4 @@ def colours(t: Run) -> None:
 
 
 row.untried("Coloured code", "the console's share")
+row.untried("A terminal chart's `height`, `buckets` and a bullet's `ranges`", "all")

@@ -249,3 +249,6 @@ def title(t: Run) -> None:
         (page["description"], 600),
     ]:
         between(most - 3, shown.count("x"), most)
+
+
+row.untried("Nested blocks in `wikisourceurl`", "all")
