@@ -247,7 +247,9 @@ servers:
   - name: outputschemas
     type: boolean
     default: false
-    description: List each tool's output schema too. Ruled out by `toon`.
+    description: >-
+      List each tool's output schema too, unless it can give a picture. Ruled out by
+      `toon`.
   - name: loglevel
     type: string
     default: info
@@ -269,37 +271,39 @@ servers:
   - name: read
     effect: reads
     description: >-
-      Read a wiki page, a range of its lines or one section. If truncated, call again
-      with next.
+      Read a wiki page, a range of its lines or one section. It reads no other files.
+      If truncated, call again with next.
   - name: open
     effect: reads
-    description: A page's front matter, headings and links, without its text.
+    description: A wiki page's front matter, headings and links, without its text.
   - name: navigate
     effect: reads
     description: >-
-      A page's headings, a section's parent, children and neighbours, or a folder's
-      contents.
+      A wiki page's headings, a section's parent, children and neighbours, or a wiki
+      folder's contents.
   - name: grep
     effect: reads
-    description: Find every line that holds a text or matches a regex.
+    description: >-
+      Find every line in the wiki's pages that holds a text or matches a regex. It
+      sees no other files.
   - name: related
     effect: reads
-    description: "A page's neighbours: pages that link to it, pages it links to, and its tags."
+    description: "A wiki page's neighbours: pages that link to it, pages it links to, and its tags."
   - name: browse
     effect: reads
-    description: The subfolders and pages of one folder, and what to read first.
+    description: The subfolders and pages of one wiki folder, and what to read first.
   - name: list
     effect: reads
-    description: List page paths, by prefix or tag.
+    description: List the paths of the wiki's pages, by prefix or tag.
   - name: tree
     effect: reads
-    description: The folder tree, with page counts.
+    description: The wiki's folder tree, with page counts.
   - name: backlinks
     effect: reads
-    description: All pages that link to a page.
+    description: All wiki pages that link to a page.
   - name: graph
     effect: reads
-    description: "Ask the graph of links, tags and concepts: a node's neighbors, a path between two, hubs or communities."
+    description: "Ask the wiki's graph of links, tags and concepts: a node's neighbors, a path between two, hubs or communities."
 - name: wiki-ops
   aliases:
   - mcp-wiki-ops
@@ -514,7 +518,7 @@ servers:
       otherwise.
   - name: model
     type: string
-    description: "The model for that, and for distilling, merging and dreams, such as `(type: openai, model: gpt-5-mini)`."
+    description: "The model for that, and for distilling, merging and dreams, such as `(type: openai, model: gpt-6.1-terra)`."
   - name: wikigraphautosave
     type: string
     default: always
@@ -594,7 +598,9 @@ servers:
   - name: outputschemas
     type: boolean
     default: false
-    description: List each tool's output schema too. Ruled out by `toon`.
+    description: >-
+      List each tool's output schema too, unless it can give a picture. Ruled out by
+      `toon`.
   - name: loglevel
     type: string
     default: info
@@ -611,13 +617,13 @@ servers:
   - name: read
     effect: reads
     description: >-
-      Read a wiki page, a range of its lines or one section. If truncated, call again
-      with next.
+      Read a wiki page, a range of its lines or one section. It reads no other files.
+      If truncated, call again with next.
   - name: lint
     effect: reads
     description: >-
-      Find broken links, missing keys, unlisted pages and duplicates, gravest first,
-      each with a fix.
+      Find the wiki's broken links, missing keys, unlisted pages and duplicates,
+      gravest first, each with a fix.
   - name: edit
     effect: destroys
     description: >-
@@ -629,11 +635,11 @@ servers:
   - name: reindex
     effect: adds
     description: >-
-      Rebuild the search index, and publish it for replicas if that is set up.
+      Rebuild the wiki's search index, and publish it for replicas if that is set up.
       Changes are indexed here as they happen.
   - name: graph_build
     effect: adds
-    description: Save the graph of links, tags and concepts, and export it.
+    description: Save the wiki's graph of links, tags and concepts, and export it.
   - name: graph_falkor
     effect: destroys
     description: >-
@@ -973,7 +979,9 @@ servers:
   - name: outputschemas
     type: boolean
     default: false
-    description: List each tool's output schema too. Ruled out by `toon`.
+    description: >-
+      List each tool's output schema too, unless it can give a picture. Ruled out by
+      `toon`.
   - name: loglevel
     type: string
     default: info
@@ -986,7 +994,9 @@ servers:
       once, and soon. A page that was offered may not be offered again for a while.
   - name: read
     effect: reads
-    description: Read the excerpt of a search result that matched. A reference works only once.
+    description: >-
+      Read the excerpt of a wiki page that a search has matched. A reference works
+      only once.
 - name: skills
   aliases:
   - mcp-skills
@@ -1239,7 +1249,9 @@ servers:
   - name: outputschemas
     type: boolean
     default: false
-    description: List each tool's output schema too. Ruled out by `toon`.
+    description: >-
+      List each tool's output schema too, unless it can give a picture. Ruled out by
+      `toon`.
   - name: loglevel
     type: string
     default: info
@@ -1252,13 +1264,15 @@ servers:
       have a known procedure.
   - name: search
     effect: reads
-    description: Find skills by words and tags.
+    description: Find skills in the skill library by words and tags.
   - name: open
     effect: reads
     description: A skill's size, headings, files and requirements, without its text.
   - name: read
     effect: reads
-    description: Read a skill's instructions, one section, or one of its files.
+    description: >-
+      Read a skill's instructions, one section, or a file that comes with the skill.
+      It reads no other files.
   - name: related
     effect: reads
     description: Skills that one requires, links to or resembles.
@@ -1299,7 +1313,7 @@ servers:
     description: With `false`, no tool writes and no file is touched.
   - name: model
     type: string
-    description: "The model of `memory_dream` and `memory_review`, such as `(type: openai, model: gpt-5-mini)`. With none, they are left out."
+    description: "The model of `memory_dream` and `memory_review`, such as `(type: openai, model: gpt-6.1-terra)`. With none, they are left out."
   - name: dreammaxsteps
     type: integer
     default: 40
@@ -1441,7 +1455,9 @@ servers:
   - name: outputschemas
     type: boolean
     default: false
-    description: List each tool's output schema too. Ruled out by `toon`.
+    description: >-
+      List each tool's output schema too, unless it can give a picture. Ruled out by
+      `toon`.
   - name: loglevel
     type: string
     default: info
@@ -1620,7 +1636,9 @@ servers:
   - name: outputschemas
     type: boolean
     default: false
-    description: List each tool's output schema too. Ruled out by `toon`.
+    description: >-
+      List each tool's output schema too, unless it can give a picture. Ruled out by
+      `toon`.
   - name: loglevel
     type: string
     default: info
@@ -1722,7 +1740,9 @@ servers:
   - name: outputschemas
     type: boolean
     default: false
-    description: List each tool's output schema too. Ruled out by `toon`.
+    description: >-
+      List each tool's output schema too, unless it can give a picture. Ruled out by
+      `toon`.
   - name: loglevel
     type: string
     default: info
@@ -1817,7 +1837,9 @@ servers:
   - name: outputschemas
     type: boolean
     default: false
-    description: List each tool's output schema too. Ruled out by `toon`.
+    description: >-
+      List each tool's output schema too, unless it can give a picture. Ruled out by
+      `toon`.
   - name: loglevel
     type: string
     default: info
@@ -1933,7 +1955,9 @@ servers:
   - name: outputschemas
     type: boolean
     default: false
-    description: List each tool's output schema too. Ruled out by `toon`.
+    description: >-
+      List each tool's output schema too, unless it can give a picture. Ruled out by
+      `toon`.
   - name: loglevel
     type: string
     default: info
@@ -1988,10 +2012,10 @@ servers:
       allowed.
   - name: mcpproxythreshold
     type: integer
-    default: 0
     description: >-
       A result of more bytes than this is kept in a file, and replaced by a handle
-      and a preview. 0 turns that off.
+      and a preview. By default, `proxy-dispatch` does so past about 25,000 tokens, and
+      flat mode never. With 0, `proxy-dispatch` waits for 2 MiB.
   - name: mcpproxytoon
     type: boolean
     default: false
@@ -2068,6 +2092,12 @@ servers:
   - name: toolprefix
     type: string
     description: "Put before each tool's name: `docs-` gives `docs-search`."
+  - name: outputschemas
+    type: boolean
+    default: false
+    description: >-
+      List each tool's output schema too, unless it can give a picture. Ruled out by
+      `toon`.
   - name: onport
     type: integer
     description: >-
@@ -2100,10 +2130,6 @@ servers:
     type: boolean
     default: false
     description: Send results as TOON text only, which takes fewer tokens than JSON.
-  - name: outputschemas
-    type: boolean
-    default: false
-    description: List each tool's output schema too. Ruled out by `toon`.
   - name: loglevel
     type: string
     default: info
@@ -2111,7 +2137,7 @@ servers:
   tools:
   - name: proxy-dispatch
     effect: destroys
-    description: "Use the tools of other servers. `search` finds tools for a task, with their schemas; `call` runs one; `list` and `status` show what there is. A large result comes as a `resultFile`: explore it with `readresult`."
+    description: "Use the tools of other servers. `search` finds tools for a task, with their schemas; `call` runs one; `list` and `status` show what there is. `listresources` and `readresource` reach their documents. A large result comes as a `resultFile`: explore it with `readresult`."
 - name: a2a
   aliases:
   - mcp-a2a
@@ -2175,7 +2201,9 @@ servers:
   - name: outputschemas
     type: boolean
     default: false
-    description: List each tool's output schema too. Ruled out by `toon`.
+    description: >-
+      List each tool's output schema too, unless it can give a picture. Ruled out by
+      `toon`.
   - name: loglevel
     type: string
     default: info
@@ -2231,7 +2259,35 @@ servers:
   - name: customevents
     type: boolean
     default: false
-    description: Add `aura.*` events for steps and tools to streamed chat completions.
+    description: >-
+      Add AURA's `aura.*` events to streamed chat completions. They show the caller
+      the tools' arguments and results.
+  - name: emitreasoning
+    type: boolean
+    default: false
+    description: With `customevents`, also send the models' reasoning.
+  - name: toolresultmode
+    type: string
+    default: aura
+    description: "Where a stream has the tools' results: in the events of `customevents`, also as the `tool_calls` that Open WebUI shows, or nowhere."
+  - name: toolresultmaxlength
+    type: integer
+    default: 1000
+    description: The bytes after which a result in a stream is cut. 0 is no limit.
+  - name: providererrors
+    type: boolean
+    default: true
+    description: >-
+      Tell a chat's caller what a failing model or server has said. With `false`,
+      only the log has that.
+  - name: chattimeout
+    type: integer
+    default: 0
+    description: Seconds that a chat may take, its waits included. 0 is no limit.
+  - name: servea2a
+    type: boolean
+    default: true
+    description: Serve A2A's routes and the card.
   - name: apiallow
     type: array
     description: The only addresses and networks that are served, such as `10.0.0.0/8`.
@@ -2297,7 +2353,7 @@ servers:
     description: Of several agents in `config`, the one for a goal or request that names none.
   - name: model
     type: string
-    description: "The model, such as `(type: openai, model: gpt-5-mini, key: '...')`, or the name of one that `modelman` keeps. By default the one chosen there, or else that of the first usual key variable that is set."
+    description: "The model, such as `(type: openai, model: gpt-6.1-terra, key: '...')`, or the name of one that `modelman` keeps. By default the one chosen there, or else that of the first usual key variable that is set."
   - name: modellc
     type: string
     description: A low-cost model, which takes the steps until they go badly.
@@ -2344,23 +2400,25 @@ servers:
       main one takes over.
   - name: usetools
     type: boolean
-    default: false
-    description: Use the provider's own tool calls, in place of the JSON action protocol.
+    description: >-
+      Use the provider's own tool calls. By default true, unless `usetoolslc` is set.
+      A model that refuses tools gets the JSON action protocol by itself.
   - name: usetoolslc
     type: boolean
     default: false
-    description: The same for the low-cost model alone.
+    description: Use the provider's own tool calls for the low-cost model alone.
   - name: mcpproxynative
     type: boolean
     default: true
-    description: The same with `mcpproxy`.
+    description: Use the provider's own tool calls with `mcpproxy`.
   - name: usejsontool
     type: boolean
-    description: Use the JSON action protocol whatever those say. By default, only for gpt-oss.
+    default: false
+    description: Use the JSON action protocol, whatever the other options say.
   - name: toolfallback
     type: boolean
-    default: false
-    description: Change to that protocol when a model writes its calls as text.
+    default: true
+    description: Change to the JSON action protocol when a model writes its calls as text.
   - name: chatbotmode
     type: boolean
     default: false
@@ -2391,7 +2449,7 @@ servers:
   - name: noagentsmd
     type: boolean
     default: false
-    description: Do not add the nearest AGENTS.md to the rules.
+    description: Do not add the nearest AGENTS.md or CLAUDE.md to the rules.
   - name: goalprefix
     type: string
     description: Put before every goal.
@@ -2539,10 +2597,10 @@ servers:
       allowed.
   - name: mcpproxythreshold
     type: integer
-    default: 0
     description: >-
       A result of more bytes than this is kept in a file, and replaced by a handle
-      and a preview. 0 turns that off.
+      and a preview. By default, `proxy-dispatch` does so past about 25,000 tokens, and
+      flat mode never. With 0, `proxy-dispatch` waits for 2 MiB.
   - name: mcpproxytoon
     type: boolean
     default: false
@@ -2786,7 +2844,8 @@ servers:
     default: 0
     description: >-
       Tokens that a request may have. History is compacted from 60% of that. With 0,
-      only when the provider refuses.
+      the model's window is used where it is known, and else history is compacted when
+      the provider refuses it.
   - name: contextguard
     type: boolean
     default: false
@@ -3095,7 +3154,9 @@ servers:
     description: With `modelstrategy=supervised`, a CONTRACT.md to work by.
   - name: contractargs
     type: string
-    description: Words for its `{{arg1}}` and the like.
+    description: >-
+      Words for its `{{arg1}}` and the like, or the inputs of the contract that the
+      main model writes.
   - name: savecontract
     type: boolean
     default: false
@@ -3142,7 +3203,9 @@ servers:
   - name: outputschemas
     type: boolean
     default: false
-    description: List each tool's output schema too. Ruled out by `toon`.
+    description: >-
+      List each tool's output schema too, unless it can give a picture. Ruled out by
+      `toon`.
   - name: loglevel
     type: string
     default: info
