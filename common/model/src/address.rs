@@ -50,8 +50,6 @@ pub struct Address {
     pub deployment: Option<String>,
     /// The API that the address names, or the only one that it has.
     pub api: Option<Api>,
-    /// Whether it has a dated `api-version`.
-    pub is_dated: bool,
 }
 
 pub fn parse(text: &str) -> Result<Url, &'static str> {
@@ -73,7 +71,7 @@ impl Address {
         if !version.is_empty() && !base.path().split('/').any(is_version) {
             base.set_path(&format!("{}/{version}", base.path().trim_end_matches('/')));
         }
-        Address { base, azure_root: None, deployment: None, api, is_dated: false }
+        Address { base, azure_root: None, deployment: None, api }
     }
 
     /// Whether the mode, the host or the path says that the service is Azure's.
@@ -133,7 +131,6 @@ impl Address {
             azure_root: Some(url),
             deployment: named.map(str::to_owned),
             api: api.or(date.is_some().then_some(Api::Chat)),
-            is_dated: date.is_some(),
         })
     }
 
@@ -149,6 +146,12 @@ fn strip_call(url: &mut Url) -> Option<Api> {
     let found = calls.into_iter().find_map(|(call, api)| Some((path.strip_suffix(call)?, api)));
     url.set_path(found.map_or(&path, |(rest, _)| rest));
     found.map(|(_, api)| api)
+}
+
+/// Whether a call's URL is of one of Azure's dated APIs.
+pub fn is_dated(url: &Url) -> bool {
+    url.query_pairs()
+        .any(|(key, version)| key == VERSION_KEY && version.starts_with(|c: char| c.is_ascii_digit()))
 }
 
 fn take_version(url: &mut Url) -> Option<String> {

@@ -248,10 +248,7 @@ impl Written {
         {
             return Err(format!("There is no `key`, and {variable} is not set."));
         }
-        // Azure's dated APIs take only a token of Entra's, which is a JWT, as a bearer's.
-        let is_dated = address.as_ref().is_some_and(|address| address.is_dated);
-        let wants_api_key = self.mode.is_some_and(|mode| mode != Mode::Openai)
-            || (is_dated && key.as_ref().is_some_and(|key| !key.starts_with("eyJ")));
+        let wants_api_key = self.mode.is_some_and(|mode| mode != Mode::Openai);
         let Inner { tuning: inner, account } = self.options;
         let params: Map<_, _> = inner.params.into_iter().chain(self.tuning.params).collect();
         let api = address

@@ -17,18 +17,25 @@ pub struct Dialect {
     pub api: Option<Api>,
     pub takes_cache_marks: bool,
     pub has_encrypted_reasoning: bool,
+    /// False once the server has asked for `max_completion_tokens` in its place.
+    pub takes_max_tokens: bool,
 }
 
 impl Dialect {
     pub fn of(definition: &Definition) -> Dialect {
-        Dialect { api: definition.api, takes_cache_marks: true, has_encrypted_reasoning: true }
+        Dialect {
+            api: definition.api,
+            takes_cache_marks: true,
+            has_encrypted_reasoning: true,
+            takes_max_tokens: true,
+        }
     }
 
     pub fn wire(self, definition: &Definition) -> &'static dyn Wire {
         if self.api == Some(Api::Responses) { &wire::Responses } else { definition.facts.wire }
     }
 
-    /// This dialect without an extra that the server has refused, and which nobody asked for.
+    /// This dialect without something that the server has refused, and which the request can do without.
     pub fn without_extra(self, refusal: &Failure, definition: &Definition) -> Option<Dialect> {
         let mut plainer = self;
         if refusal.code != REJECTED {
@@ -37,6 +44,8 @@ impl Dialect {
             plainer.has_encrypted_reasoning = false;
         } else if definition.caches.is_none() && refusal.mentions(&["cachepoint", "prompt caching"]) {
             plainer.takes_cache_marks = false;
+        } else if refusal.mentions(&["use max_completion_tokens instead"]) {
+            plainer.takes_max_tokens = false;
         }
         (plainer != self).then_some(plainer)
     }

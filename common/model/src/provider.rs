@@ -61,7 +61,7 @@ pub const ALL: [Facts; 6] = [
         name: "openrouter",
         wire: &wire::OpenAi,
         url: "https://openrouter.ai/api",
-        url_variable: "",
+        url_variable: "OPENROUTER_BASE_URL",
         api_version: "v1",
         key_variables: &["OPENROUTER_API_KEY"],
     },

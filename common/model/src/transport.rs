@@ -16,7 +16,7 @@ use crate::client::{Heard, Listener};
 use crate::definition::Auth;
 use crate::failure::{Failure, MODEL_ERROR};
 use crate::provider::{self, Provider};
-use crate::{Definition, Limits, catalog, receive};
+use crate::{Definition, Limits, address, catalog, receive};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const MAX_PAUSE: Duration = Duration::from_secs(30);
@@ -150,9 +150,12 @@ impl Transport {
         if let Some(body) = body {
             request = request.header(CONTENT_TYPE, "application/json").body(body.to_owned());
         }
+        let is_dated = definition.azure_root().is_some() && address::is_dated(url);
         request = match (definition.auth, definition.key.as_deref()) {
             (Some(Auth::None), _) => request,
             (Some(Auth::ApiKey), Some(key)) => request.header("api-key", key),
+            // Azure's dated APIs, of which its list of deployments is one, take only a JWT of Entra's as a bearer token.
+            (None, Some(key)) if is_dated && !key.starts_with("eyJ") => request.header("api-key", key),
             (_, key) => definition.facts.wire.authorised(request, key),
         };
         if definition.facts.provider == Provider::Bedrock && definition.key.is_none() {

@@ -51,7 +51,8 @@ impl Wire for OpenAi {
         body["messages"] = messages.into();
         let (limit, params) = limit_and_params(definition, request);
         // OpenAI and Azure refuse `max_tokens` for their newer models, and most others know nothing else.
-        let is_newer = definition.params.contains_key("max_completion_tokens")
+        let is_newer = !outgoing.dialect.takes_max_tokens
+            || definition.params.contains_key("max_completion_tokens")
             || definition.address.as_ref().is_some_and(|address| {
                 address.is_openais_or_azures() || address::is_at(&address.base, "azure.com")
             });
