@@ -91,7 +91,9 @@ class OpenAi:
         assert {key: said.pop(key) for key in self.extra} == self.extra
         check_strictly(CompletionCreateParamsStreaming, body)
         roles = [message["role"] for message in body["messages"]]
-        assert roles == ["system", "user", "assistant", "tool", "tool", "user"]
+        # Some chat templates refuse the user straight after a tool.
+        assert " ".join(roles) == "system user assistant tool tool assistant user"
+        assert "no more tools" in body["messages"][-1]["content"][-1]["text"]
 
 
 class OpenRouter(OpenAi):
@@ -101,10 +103,6 @@ class OpenRouter(OpenAi):
             {"type": "reasoning.text", "text": "Hm", "signature": SIGNATURE, "index": 0}
         ]
     }
-
-
-class GitHub(OpenAi):
-    name, path = "github", "/chat/completions"
 
 
 class Anthropic:
@@ -202,6 +200,8 @@ class Ollama:
         return "application/x-ndjson", json.dumps(chunk).encode() + b"\n"
 
     def check(self, body: Json) -> None:
+        # The server's `api/types.go` has these two, and the Python library lacks them.
+        assert (body.pop("truncate"), body.pop("shift")) == (False, False)
         assert set(body) <= set(ollama._types.ChatRequest.model_fields)
         assert set(body["options"]) <= set(ollama.Options.model_fields)
         for message in body["messages"]:
@@ -291,6 +291,10 @@ def exercise(provider: Any, executable: str, mock: str) -> None:
     class Endpoint(BaseHTTPRequestHandler):
         def do_POST(self) -> None:
             body = self.rfile.read(int(self.headers["Content-Length"]))
+            if self.path == "/api/show":
+                self.send_response_only(404)
+                self.end_headers()
+                return
             sent.append((self.path, self.headers, body))
             kind, reply = provider.reply(len(sent) == 1)
             self.send_response_only(200)
@@ -324,8 +328,6 @@ def exercise(provider: Any, executable: str, mock: str) -> None:
     # A tool's image, and the user's.
     assert b"R0lGODdh" in body and b"R0lGODlh" in body
     request = json.loads(body)
-    if isinstance(provider, OpenAi):
-        assert "no more tools" in request["messages"].pop()["content"]
     provider.check(request)
     if provider.name == "bedrock":
         check_signature(url + path, headers, body)
@@ -333,5 +335,5 @@ def exercise(provider: Any, executable: str, mock: str) -> None:
 
 
 if __name__ == "__main__":
-    for kind in (OpenAi, OpenRouter, GitHub, Anthropic, Gemini, Ollama, Bedrock):
+    for kind in (OpenAi, OpenRouter, Anthropic, Gemini, Ollama, Bedrock):
         exercise(kind(), *sys.argv[1:])

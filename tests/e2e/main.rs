@@ -23,6 +23,7 @@ mod meaning;
 mod memory;
 mod outside_clients;
 mod project;
+mod providers;
 mod proxy;
 mod release;
 mod schemas;

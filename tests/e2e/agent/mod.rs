@@ -8,7 +8,7 @@ mod definitions;
 mod guards;
 mod images;
 mod memory;
-mod outside;
+pub mod outside;
 mod plans;
 mod prompt;
 mod protocols;

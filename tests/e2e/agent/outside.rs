@@ -26,7 +26,7 @@ impl Drop for Service {
     }
 }
 
-fn python(arguments: &[&str]) -> String {
+pub fn python(arguments: &[&str]) -> String {
     let ran = run(Command::new(installed("venv/bin/python"))
         .arg("-B")
         .args(arguments)
@@ -44,7 +44,7 @@ fn fault_70_each_providers_requests_fit_its_api_and_signed_thoughts_go_back() {
     let report = python(&["tests/clients/provider_apis.py", env!("CARGO_BIN_EXE_mini-a"), &mock]);
     assert_eq!(
         report.split_whitespace().collect::<Vec<_>>(),
-        ["openai", "openrouter", "github", "anthropic", "gemini", "ollama", "bedrock"]
+        ["openai", "openrouter", "anthropic", "gemini", "ollama", "bedrock"]
     );
 }
 
@@ -78,7 +78,7 @@ fn the_agents_wiki_gets_vectors_from_a_real_server() {
 
 #[test]
 #[ignore = "needs llama.cpp and a model"]
-fn a_real_model_streams_and_calls_a_tool_in_both_formats() {
+fn a_real_model_streams_and_calls_a_tool_in_each_format() {
     let port = free_port();
     let mut server = Command::new(installed("llama/bin/llama-server"));
     server
@@ -105,7 +105,10 @@ fn a_real_model_streams_and_calls_a_tool_in_both_formats() {
         "mcp={}",
         json!({"cmd": crate::support::mock("mock", &[])["cmd"], "includeTools": ["count"]})
     );
-    for kind in ["openai", "anthropic"] {
+    // Each format has a member that the others' requests lack.
+    for (kind, member) in
+        [("openai", "stream_options"), ("openai, api: responses", "input"), ("anthropic", "system")]
+    {
         let (folder, model) = (
             empty(),
             format!("model=(type: {kind}, model: small, url: 'http://127.0.0.1:{port}', temperature: 0)"),
@@ -130,6 +133,7 @@ fn a_real_model_streams_and_calls_a_tool_in_both_formats() {
             "{}",
             ran.stderr
         );
+        assert!(of("request").iter().all(|request| request["body"].get(member).is_some()), "{kind}");
         assert!(
             !ran.stdout.trim().is_empty()
                 && ran.stderr.contains(ran.stdout.trim())
