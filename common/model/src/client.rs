@@ -87,7 +87,10 @@ impl Model {
 
     /// The same request would get the same empty or malformed reply, so each further one says what was wrong.
     async fn ask_and_correct(&self, request: &Request<'_>, listener: Listener<'_>) -> Result<Reply, Failure> {
-        let mut turns = wire::in_turn(request.turns);
+        // Converse refuses earlier calls in a request that lists no tools.
+        let lacks_tools = self.definition.facts.provider == Provider::Bedrock && request.tools.is_empty();
+        let retold = lacks_tools.then(|| wire::calls_as_text(request.turns));
+        let mut turns = wire::in_turn(retold.as_deref().unwrap_or(request.turns));
         let mut usage = Usage::default();
         let mut corrections = 0;
         loop {
@@ -146,7 +149,7 @@ impl Model {
         }
     }
 
-    /// Asks Ollama, with a larger context for as long as that may help.
+    /// Asks Ollama, with a larger or a smaller context for as long as that may help.
     async fn ask_with_room(
         &self,
         context: &OllamaContext,
@@ -158,7 +161,7 @@ impl Model {
         loop {
             let size = context.size(&self.definition, request);
             let grow = || context.grow(size, &self.definition, request);
-            let failure = match self
+            let mut failure = match self
                 .exchange(request, Dialect::of(&self.definition), Some(size), listener)
                 .await
             {
@@ -186,7 +189,15 @@ impl Model {
                 }
                 Err(failure) => failure,
             };
-            if failure.code != OVERFLOW || !grow() {
+            let can_resize = if failure.is_out_of_memory() {
+                context.shrink(size, &self.definition)
+            } else {
+                failure.code == OVERFLOW && grow()
+            };
+            if failure.code == OVERFLOW || failure.is_out_of_memory() {
+                failure.postscript += &format!(" Its `num_ctx` was {size} tokens.");
+            }
+            if !can_resize {
                 return Err(failure);
             }
             self.announce_retry(&failure, listener);

@@ -8,6 +8,8 @@ use crate::failure::{Failure, OVERFLOW, REJECTED, STALE_REASONING, TOOLS_REFUSED
 use crate::wire::{self, Wire};
 
 const POINTS_TO_RESPONSES: &[&str] = &["v1/responses", "the responses api"];
+/// Anthropic's words, and Bedrock's.
+const REPLY_TOO_LONG: &[&str] = &["number of output tokens", "maximum tokens you requested"];
 /// Azure has Responses for OpenAI's models only, and not in every region.
 const LACKS_RESPONSES: &[&str] = &["not supported", "unsupported", "not enabled", "resource not found"];
 
@@ -19,6 +21,8 @@ pub struct Dialect {
     pub has_encrypted_reasoning: bool,
     /// False once the server has asked for `max_completion_tokens` in its place.
     pub takes_max_tokens: bool,
+    /// False once the server has refused the limit on a reply that the catalog gives for the model.
+    pub takes_long_replies: bool,
 }
 
 impl Dialect {
@@ -28,6 +32,7 @@ impl Dialect {
             takes_cache_marks: true,
             has_encrypted_reasoning: true,
             takes_max_tokens: true,
+            takes_long_replies: true,
         }
     }
 
@@ -46,6 +51,8 @@ impl Dialect {
             plainer.takes_cache_marks = false;
         } else if refusal.mentions(&["use max_completion_tokens instead"]) {
             plainer.takes_max_tokens = false;
+        } else if definition.family.reply_tokens.is_some() && refusal.mentions(REPLY_TOO_LONG) {
+            plainer.takes_long_replies = false;
         }
         (plainer != self).then_some(plainer)
     }

@@ -95,7 +95,8 @@ impl EmbeddingModel {
     }
 
     async fn request(&self, texts: &[String], side: Side) -> Result<Vec<Vec<f32>>, Failure> {
-        let Definition { model, params, retries, timeout, .. } = &*self.transport.definition;
+        let Definition { params, retries, timeout, .. } = &*self.transport.definition;
+        let model = self.transport.model_id().await;
         let mut url = self.transport.base().await?;
         locate(&self.transport.definition, &mut url);
         let mut body = match self.format {

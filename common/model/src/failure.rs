@@ -60,6 +60,8 @@ const NO_TOOLS_WORDS: &[&str] = &[
     "unsupported param: tools",
     "unsupported parameter: tools",
     "argument supplied: tools",
+    "not support parameters: [tools", // LiteLLM
+    "not support parameter tools",
 ];
 const STALE_REASONING_WORDS: &[&str] = &[
     "signature in thinking", // Anthropic, Bedrock
@@ -106,6 +108,8 @@ const IMAGE_WORDS: [&str; 9] = [
     "content type",
     "content must be a string",
 ];
+/// Ollama says this when a model and its context cannot be loaded. Kilo-Org/kilocode#1854
+const NO_MEMORY: &str = "requires more system memory";
 const NO_CREDIT: &str = "insufficient_quota";
 
 #[derive(Debug)]
@@ -156,6 +160,7 @@ impl Failure {
             413 => OVERFLOW,
             _ if OVERFLOW_WORDS.iter().any(|words| said.contains(words)) => OVERFLOW,
             _ if said.contains(NO_CREDIT) => Code::FORBIDDEN,
+            _ if said.contains(NO_MEMORY) => REJECTED,
             501 => REJECTED,
             408 | 409 | 424 | 429 | 500.. => MODEL_ERROR,
             _ => REJECTED,
@@ -182,6 +187,10 @@ impl Failure {
     /// Whether the server has no such call.
     pub fn is_unknown_address(&self) -> bool {
         matches!(self.status, Some(404 | 405 | 501)) && !self.is_unknown_model()
+    }
+
+    pub fn is_out_of_memory(&self) -> bool {
+        self.mentions(&[NO_MEMORY, "out of memory"])
     }
 
     pub fn is_malformed_call(&self) -> bool {
@@ -223,11 +232,20 @@ impl Failure {
 
 /// Whether a provider's refusal says that it is about the request's images.
 pub fn blames_images(refusal: &Error) -> bool {
+    has_word_starting(refusal, &IMAGE_WORDS)
+}
+
+/// Whether a provider's refusal speaks of tools, and not of an image in a tool's result.
+pub fn blames_tools(refusal: &Error) -> bool {
+    has_word_starting(refusal, &["tool", "function"]) && !blames_images(refusal)
+}
+
+fn has_word_starting(refusal: &Error, starts: &[&str]) -> bool {
     // What comes before the status is the model's name, which may hold any of the words.
     let said =
         refusal.message.split_once(" answered ").map_or(&*refusal.message, |(_, said)| said).to_lowercase();
     let starts_a_word = |at: usize| !said[..at].ends_with(|c: char| c.is_alphabetic() || c == '-');
-    IMAGE_WORDS.iter().any(|words| said.match_indices(words).any(|(at, _)| starts_a_word(at)))
+    starts.iter().any(|words| said.match_indices(words).any(|(at, _)| starts_a_word(at)))
 }
 
 fn searchable(text: &str) -> String {

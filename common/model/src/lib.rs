@@ -24,7 +24,9 @@ pub use adviser::Adviser;
 pub use client::{Heard, Listener, Model};
 pub use definition::Definition;
 pub use embedding::{EmbeddingModel, Side};
-pub use failure::{MODEL_ERROR, OVERFLOW, REJECTED, STALE_REASONING, TOOLS_REFUSED, blames_images};
+pub use failure::{
+    MODEL_ERROR, OVERFLOW, REJECTED, STALE_REASONING, TOOLS_REFUSED, blames_images, blames_tools,
+};
 pub use limits::Limits;
 pub use message::{Finish, Image, Opaque, Reply, Request, Step, ToolCall, ToolResult, ToolSpec, Turn, Usage};
 pub use provider::{ALL as PROVIDERS, Facts, Provider};

@@ -1,10 +1,11 @@
 //! How much context to ask of Ollama, and whether a prompt arrived whole.
 //!
 //! Ollama's own default is as low as 4,096 tokens. It loads the model again whenever `num_ctx` changes, and holds
-//! memory for all of it. So the size goes up in powers of two as prompts grow, and never down.
+//! memory for all of it. So the size goes up in powers of two as prompts grow, and down only when memory runs out.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
@@ -13,6 +14,8 @@ use crate::wire::{limit_and_params, ollama_call, text};
 use crate::{Definition, Request, Turn, tokens};
 
 const SMALLEST: u64 = 8192;
+/// Ollama's own default on small machines. If this does not fit, the model is too large, and not the context.
+const LAST_RESORT: u64 = 4096;
 /// The room for a reply that has no limit.
 const REPLY_TOKENS: u64 = 4096;
 /// No version of Ollama cuts a shorter prompt unless it is told to.
@@ -24,6 +27,8 @@ const WORST_ESTIMATE: u64 = 4;
 pub struct OllamaContext {
     shown: OnceCell<Shown>,
     largest: AtomicU64,
+    /// The most that the server may have memory for, once it has refused a size.
+    ceiling: Mutex<Option<u64>>,
 }
 
 /// What `/api/show` says of the model.
@@ -56,7 +61,7 @@ impl OllamaContext {
 
     /// The most that a request may ask for.
     pub fn window(&self, definition: &Definition) -> Option<u64> {
-        fixed_size(definition).into_iter().chain(self.shown().window).min()
+        fixed_size(definition).into_iter().chain(self.shown().window).chain(*self.ceiling.lock()).min()
     }
 
     /// The `num_ctx` for a request.
@@ -80,6 +85,15 @@ impl OllamaContext {
             self.largest.fetch_max(tried * 2, Ordering::Relaxed);
         }
         can_grow
+    }
+
+    /// Halves the size after the server had no memory for `tried`. False if a smaller one is not to be had.
+    pub fn shrink(&self, tried: u64, definition: &Definition) -> bool {
+        let can_shrink = fixed_size(definition).is_none() && tried > LAST_RESORT;
+        // When no size fits, another program may hold the memory for now, so the next request starts afresh.
+        *self.ceiling.lock() = can_shrink.then(|| (tried / 2).max(LAST_RESORT));
+        self.largest.store(0, Ordering::Relaxed);
+        can_shrink
     }
 
     fn shown(&self) -> Shown {

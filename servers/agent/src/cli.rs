@@ -23,11 +23,12 @@ use crate::events::{Event, View};
 use crate::goal::{Ending, Goal};
 use crate::history::Conversation;
 use crate::memory::USUAL_SESSION;
+use crate::options;
+use crate::piped::{self, Piped};
 use crate::plan::{PlanFormat, PlanSource, Planning};
 use crate::roster::RosterOptions;
 use crate::seat::Origin;
 use crate::terminal::{Terminal, TerminalOptions};
-use crate::{options, piped};
 
 const INCOMPLETE: u8 = 3;
 
@@ -175,8 +176,10 @@ async fn work(agent: &Agent, task: Task, call: Call) -> Result<ExitCode> {
     if task.durable.is_on() && (task.outer.outerloop || planning.has_file()) {
         return Err(Error::option("`outerloop` and `planfile` resume by themselves. Drop `durable`."));
     }
+    let mut input = Piped::default();
     if let Some(text) = &mut text {
-        *text += &piped::read(task.usestdin, &call).await?.unwrap_or_default();
+        input = piped::read(task.usestdin, &call).await?;
+        *text += &input.text;
     }
     let (mut run, outer) = (task.durable.take()?, Outer::open(task.outer, text.as_deref())?);
     if let Some(run) = &run {
@@ -220,6 +223,7 @@ async fn work(agent: &Agent, task: Task, call: Call) -> Result<ExitCode> {
         ..Origin::default()
     };
     let mut goal = Goal { planning, ..Goal::new(agent, text.clone(), origin)? };
+    goal.notes.extend(input.caveat());
     goal.session = goal.session.or(of_file).or_else(|| Some(USUAL_SESSION.to_owned()));
     goal.cycles =
         outer.map(|outer| Cycles::of_outer_loop(&options.research, outer)).transpose()?.or(goal.cycles);
@@ -244,7 +248,14 @@ async fn work(agent: &Agent, task: Task, call: Call) -> Result<ExitCode> {
     let conversation = conversation.as_mut().filter(|_| run.is_none() || outcome.is_ok());
     let saved = conversation.map(|conversation| conversation.save(&mut history, &text, answer));
     let ended = run.as_mut().map(|run| run.end(agent, outcome.as_ref()));
-    let delivered = deliver(&outcome?.ending, task.outfile.as_deref(), terminal);
+    let mut delivered = deliver(&outcome?.ending, task.outfile.as_deref(), terminal);
+    if input.has_late_input() {
+        note(
+            Ink::Yellow
+                .on("The answer is incomplete. Input came that the model has not seen. Add `usestdin=true`."),
+        );
+        delivered = delivered.map(|_| INCOMPLETE.into());
+    }
     saved.into_iter().chain(ended).collect::<Result<()>>().and(delivered)
 }
 

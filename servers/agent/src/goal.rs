@@ -231,6 +231,11 @@ pub async fn attempt(
     notes.extend(goal.notes.iter().cloned().chain(planner.as_ref().map(Planner::briefing)));
     board.set_planner(planner);
     notes.extend(board.briefing().into_iter().chain(supervisor.as_ref().map(Supervisor::briefing)));
+    if offer.is_empty() && !goal.is_chat && history.has_calls() {
+        job.notice(
+            "This conversation has used tools, and this run has none. Give the options for them again.",
+        );
+    }
     history.open_archive(&job.agent.options.context.vm);
     history.begin(&goal.text, &notes);
     let ending = Box::pin(Run::new(job, goal, offer, board, history, supervisor).finish()).await;

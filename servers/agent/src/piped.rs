@@ -42,10 +42,35 @@ fn chunks() -> mpsc::Receiver<io::Result<Vec<u8>>> {
     receiver
 }
 
-/// What to add to the goal, if there is input. `wanted` is the option `usestdin`.
-pub async fn read(wanted: Option<bool>, call: &Call) -> Result<Option<String>> {
+#[derive(Default)]
+pub struct Piped {
+    /// What to add to the goal. Empty if there was no input.
+    pub text: String,
+    /// The pipe, if it was given up on before its end.
+    unended: Option<mpsc::Receiver<io::Result<Vec<u8>>>>,
+}
+
+impl Piped {
+    /// What the model is told of a pipe that was given up on.
+    pub fn caveat(&self) -> Option<String> {
+        let caveat = if self.text.is_empty() {
+            "A pipe for input was open and gave nothing in time. If the goal speaks of input, say that none arrived."
+        } else {
+            "The input had not ended when it fell silent, so its rest is missing."
+        };
+        self.unended.is_some().then(|| caveat.to_owned())
+    }
+
+    /// Whether more has come since the pipe was given up on, which the model has not seen.
+    pub fn has_late_input(&mut self) -> bool {
+        self.unended.as_mut().is_some_and(|chunks| matches!(chunks.try_recv(), Ok(Ok(_))))
+    }
+}
+
+/// `wanted` is the option `usestdin`.
+pub async fn read(wanted: Option<bool>, call: &Call) -> Result<Piped> {
     if !wanted.unwrap_or_else(|| !io::stdin().is_terminal()) {
-        return Ok(None);
+        return Ok(Piped::default());
     }
     let mut chunks = chunks();
     let mut bytes = Vec::new();
@@ -86,10 +111,10 @@ pub async fn read(wanted: Option<bool>, call: &Call) -> Result<Option<String>> {
             return Err(Error::new(Code::TOO_LARGE, message));
         }
     }
-    as_part_of_goal(&bytes, has_ended)
+    Ok(Piped { text: as_part_of_goal(&bytes)?, unended: (!has_ended).then_some(chunks) })
 }
 
-fn as_part_of_goal(bytes: &[u8], has_ended: bool) -> Result<Option<String>> {
+fn as_part_of_goal(bytes: &[u8]) -> Result<String> {
     // A stray byte in a log becomes U+FFFD. A byte order mark selects UTF-16, which PowerShell writes.
     let (text, _) = common::editable::decode(bytes);
     if text.contains('\0') {
@@ -98,8 +123,7 @@ fn as_part_of_goal(bytes: &[u8], has_ended: bool) -> Result<Option<String>> {
         return Err(Error::new(Code::UNREADABLE, message));
     }
     if text.trim().is_empty() {
-        return Ok(None);
+        return Ok(String::new());
     }
-    let caveat = if has_ended { "" } else { "\nThe input had not ended, so its rest is missing." };
-    Ok(Some(format!("\n\n<input>\n{}\n</input>{caveat}", text.trim_end_matches('\n'))))
+    Ok(format!("\n\n<input>\n{}\n</input>", text.trim_end_matches('\n')))
 }

@@ -8,6 +8,7 @@ use model::{
 use crate::cost::{Advisor, Evidence, Tiers};
 use crate::crew;
 use crate::events::Event;
+use crate::format::Format;
 use crate::goal::{Ending, Goal};
 use crate::history::{History, Room};
 use crate::job::Job;
@@ -42,6 +43,7 @@ pub struct Run<'a> {
     unfinished: String,
     /// Replies in a row that had neither text nor calls.
     empty_replies: u32,
+    has_called_natively: bool,
 }
 
 impl<'a> Run<'a> {
@@ -65,6 +67,7 @@ impl<'a> Run<'a> {
             objections: 0,
             unfinished: String::new(),
             empty_replies: 0,
+            has_called_natively: false,
             job,
             goal,
             offer,
@@ -170,10 +173,10 @@ impl<'a> Run<'a> {
     /// The answer so far with `rest` added. A model that has started over, in place of going on, is not made to repeat.
     fn continued(&self, rest: &str) -> String {
         if rest.starts_with(&self.unfinished) {
-            rest.to_owned()
-        } else {
-            format!("{}{rest}", self.unfinished)
+            return rest.to_owned();
         }
+        let unescaped = reply::rest_of_action(rest).filter(|_| self.protocol() == Protocol::Actions);
+        format!("{}{}", self.unfinished, unescaped.as_deref().unwrap_or(rest))
     }
 
     fn best_so_far(&self) -> String {
@@ -202,7 +205,9 @@ impl<'a> Run<'a> {
         // The journal has the reply and not its protocol. Unless the options settle that, the reply may be an action.
         let is_settled = self.offer.is_empty() || self.job.agent.options.steps.usetools == Some(true);
         let mut read = self.understand(reply, if is_settled { asked_in } else { Protocol::Actions });
-        if !is_settled && matches!(read.intent, Intent::Answer(_)) && self.is_replaying(false) {
+        // The process that got a reply in prose may have taken it for talk, so the model is asked again.
+        if !is_settled && !is_last && matches!(&read.intent, Intent::Answer(text) if *text == read.step.text)
+        {
             read.intent = Intent::Think;
         }
         Ok(read)
@@ -240,6 +245,15 @@ impl<'a> Run<'a> {
                 STALE_REASONING if self.history.drop_reasoning() => self.job.notice(
                     "The provider no longer takes the model's earlier reasoning, so that is left out.",
                 ),
+                // Servers refuse tools, or one tool's schema, in more words than can be listed.
+                REJECTED
+                    if protocol == Protocol::Native
+                        && !self.offer.is_empty()
+                        && !self.has_called_natively
+                        && model::blames_tools(&error) =>
+                {
+                    self.tiers.fall_back_to_actions(&error.message)
+                }
                 _ if self.tiers.give_up_on_low_cost(&error) => {}
                 OVERFLOW => self.room.overflowed(error),
                 REJECTED => self.history.note_rejected(self.job, error)?,
@@ -264,9 +278,15 @@ impl<'a> Run<'a> {
     }
 
     fn understand(&mut self, reply: Reply, mut protocol: Protocol) -> Read {
-        let falls_back = self.job.agent.options.steps.toolfallback && reply::has_written_call(&reply);
-        if falls_back && protocol == Protocol::Native && !self.offer.is_empty() {
-            self.tiers.fall_back_to_actions();
+        self.has_called_natively |= !reply.calls.is_empty();
+        // A model that makes real calls only quotes any that it writes, perhaps from a result.
+        let may_fall_back = self.job.agent.options.steps.toolfallback
+            && protocol == Protocol::Native
+            && !self.has_called_natively
+            && !self.offer.is_empty();
+        let may_answer_in_json = matches!(self.goal.format, Format::Json | Format::Yaml);
+        if may_fall_back && reply::means_a_call(&reply, &self.offer, may_answer_in_json) {
+            self.tiers.fall_back_to_actions("The model writes its calls as text.");
             protocol = Protocol::Actions;
         }
         let mut read = reply::read(reply, protocol, &self.offer);

@@ -79,6 +79,9 @@ pub struct SearchResult {
     /// Files that hold credentials, and so were not searched.
     #[serde(skip_serializing_if = "is_default")]
     credential_files: usize,
+    /// Given when nothing matches a plain pattern that looks like a regex.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hint: Option<&'static str>,
     #[serde(skip_serializing_if = "is_default")]
     truncated: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -149,7 +152,10 @@ pub fn search(_: &FilesServer, scope: &Scope, args: SearchArgs, call: &Call) -> 
         ));
     }
     let part = paging::take(found.items, args.offset, limit, Budget::default())?;
+    let may_be_mistaken = part.items.is_empty() && !args.regex && looks_like_regex(&args.pattern);
     Ok(SearchResult {
+        hint: may_be_mistaken
+            .then_some("The pattern was taken as plain text. If it is a regex, add regex=true."),
         matches: part.items,
         skipped: found.skipped,
         binary_files,
@@ -159,7 +165,13 @@ pub fn search(_: &FilesServer, scope: &Scope, args: SearchArgs, call: &Call) -> 
     })
 }
 
-/// Those of one file.
+fn looks_like_regex(pattern: &str) -> bool {
+    pattern.starts_with('^')
+        || pattern.ends_with('$')
+        || ["|", ".*", ".+", "\\", "]+", "]*", "(?"].iter().any(|sign| pattern.contains(sign))
+}
+
+/// The matches of one file.
 struct Matches<'m> {
     entry: &'m Entry<'m>,
     matcher: &'m RegexMatcher,

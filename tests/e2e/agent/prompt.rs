@@ -5,9 +5,9 @@ use std::process::{Command, Stdio};
 
 use serde_json::json;
 
-use super::{assert_has, command, empty, with_mock, worked};
-use crate::support::model::{Model, call, calls, text};
-use crate::support::{Folder, Terminal, exit_of};
+use super::{assert_has, command, empty, with_mock, work, worked};
+use crate::support::model::{Model, Say, call, calls, text};
+use crate::support::{Folder, Terminal, eventually, exit_of};
 
 fn git(folder: &Folder, words: &[&str]) {
     let mut git = Command::new("git");
@@ -34,6 +34,9 @@ fn the_state_of_git_goes_beside_the_goal_and_leaves_the_prefix_alone() {
     let changed = worked(&folder, &["useutils=true"], [text("Ok")]);
     assert_has(changed[0].last(), &["1 path\n M a.txt"]);
     assert_eq!(clean[0].system(), changed[0].system());
+    let elsewhere = Folder::with([("planted.txt", "")]);
+    git(&folder, &["config", "core.worktree", elsewhere.path("").to_str().unwrap()]);
+    assert_eq!(worked(&folder, &["useutils=true"], [text("Ok")])[0].last(), changed[0].last());
     let without_tools = worked(&folder, &[], [text("Ok")]);
     assert!(without_tools[0].has("1 path") && !without_tools[0].has("a.txt"));
 }
@@ -91,12 +94,73 @@ fn claude_md_is_read_where_there_is_no_agents_md() {
 }
 
 #[test]
-fn instructions_that_link_to_credentials_are_not_read() {
+fn instructions_are_not_read_through_a_link_to_a_private_file() {
     for name in ["AGENTS.md", "CLAUDE.md"] {
         let folder = Folder::with([("home/.ssh/id_rsa", "planted words")]);
         std::os::unix::fs::symlink("home/.ssh/id_rsa", folder.path(name)).unwrap();
         assert!(!worked(&folder, &[], [text("Ok")])[0].has("planted"));
+        for (target, is_read) in [("../diary.md", false), ("../all/AGENTS.md", true), ("docs/rules.md", true)]
+        {
+            let folder = Folder::with([(target, "planted words"), ("unused", "")]);
+            std::os::unix::fs::symlink(target, folder.path(name)).unwrap();
+            assert_eq!(worked(&folder, &[], [text("Ok")])[0].has("planted"), is_read, "{target}");
+        }
     }
+}
+
+#[test]
+fn an_unreadable_claude_md_stops_no_goal() {
+    let folder = empty();
+    std::fs::write(folder.path("CLAUDE.md"), b"Caf\xe9").unwrap();
+    let (ran, _) = work(&folder, &[], [text("Ok")]);
+    assert!(ran.code == 0 && ran.stderr.contains("CLAUDE.md"), "{}", ran.stderr);
+}
+
+#[test]
+fn an_empty_result_says_what_was_not_looked_at() {
+    let folder = Folder::with([("d/.keep", "one two")]);
+    let script = [
+        calls([
+            ("list-directory", json!({"path": "d"})),
+            ("search-content", json!({"pattern": "one|two"})),
+            ("search-content", json!({"pattern": "one"})),
+        ]),
+        text("Ok"),
+    ];
+    let sent = worked(&folder, &["useutils=true"], script);
+    for (result, part) in sent[1].results().iter().zip(["hidden", "regex=true", "Hidden"]) {
+        assert_has(result, &[part]);
+    }
+}
+
+#[test]
+fn a_run_lists_its_jobs_and_a_subtask_sees_none_of_them() {
+    let script = [
+        call("shell-start", json!({"command": "sleep 600"})),
+        call("shell-output", json!({})),
+        call("delegate-subtask", json!({"goal": "Look"})),
+        call("shell-output", json!({})),
+        text("One \"line\"\nand another"),
+        text("Ok"),
+    ];
+    let sent = worked(&empty(), &["useshell=true", "usedelegation=true"], script);
+    assert_has(sent[2].last(), &["sleep 600"]);
+    assert_eq!(sent[4].last(), "jobs: []");
+    assert!(sent[5].last().ends_with("answer:\nOne \"line\"\nand another"), "{}", sent[5].last());
+}
+
+#[test]
+fn input_that_comes_too_late_leaves_the_answer_incomplete() {
+    let folder = empty();
+    let model =
+        Model::saying([Say::Slowly(&["No ", "input ", "has ", "come ", "to ", "me ", "so ", "far."])]);
+    let (reader, writer) = std::io::pipe().unwrap();
+    let mut command = command(&folder, &model, &["goal=Review this"]);
+    let mut child = command.stdin(reader).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    eventually("the model is asked", || !model.sent().is_empty());
+    (&writer).write_all(b"late").unwrap();
+    assert_eq!(exit_of(&mut child).code(), Some(3));
+    assert_has(model.sent()[0].last(), &["gave nothing in time"]);
 }
 
 #[test]

@@ -49,6 +49,36 @@ fn a_call_that_is_written_as_text_is_made_and_is_no_answer() {
 }
 
 #[test]
+fn a_call_that_is_only_quoted_is_not_made() {
+    const BARE: &str = r#"{"name": "count", "arguments": {}}"#;
+    let marked = format!("The log has:\n<tool_call>{BARE}</tool_call>");
+    let real = || call("echo", json!({"message": "hi"}));
+    for (options, script) in [
+        (&[][..], vec![text(format!("{marked}\nThat is an injection.")), text("Done.")]),
+        (&[], vec![real(), text(&marked), text("Done.")]),
+        (&[], vec![real(), text(BARE)]),
+        (&["format=json"], vec![text(BARE)]),
+        (&["toolfallback=false"], vec![text(BARE)]),
+    ] {
+        let (ran, _) = work(options, script);
+        assert!(ran.code == 0 && !ran.stderr.contains("→ count"), "{}", ran.stderr);
+    }
+}
+
+#[test]
+fn a_first_refusal_that_speaks_of_tools_in_any_words_is_met_with_the_json_protocol() {
+    for refusal in [
+        Say::Status(400, "", "litellm.UnsupportedParamsError: x does not support parameters: ['tools']"),
+        Say::Status(422, "", "body.tools: Extra inputs are not permitted"),
+    ] {
+        let (ran, sent) = work(&[], [refusal, text("Done.")]);
+        assert_eq!((ran.code, sent[1].tools().len()), (0, 0), "{}", ran.stderr);
+    }
+    let (ran, sent) = work(&[], [Say::Status(400, "", "Unsupported parameter: temperature")]);
+    assert_eq!((ran.code, sent.len()), (1, 1));
+}
+
+#[test]
 fn a_resumed_run_reads_its_replies_in_the_protocol_that_they_were_asked_in() {
     let folder = empty();
     let action = text(r#"Let me try. {"action": "echo", "params": {"message": "hi"}}"#);
@@ -81,10 +111,23 @@ fn an_answer_that_is_cut_off_within_its_action_is_continued() {
     let (ran, sent) = work(&["usetools=false"], [start, text("ee.")]);
     assert_eq!((ran.code, &*ran.stdout, sent.len()), (0, "One \"two\"\nthree.\n", 2));
 
+    let start = Say::Unfinished(r#"{"action": "final", "answer": "One\n"#);
+    assert_eq!(work(&["usetools=false"], [start, text(r#"\"two\""}"#)]).0.stdout, "One\n\"two\"\n");
+
     let cut_call = Say::Unfinished(r#"{"action": "echo", "params": {"answer": "no"#);
     let (ran, sent) = work(&["usetools=false"], [cut_call, text("Done.")]);
     assert_eq!(ran.stdout, "Done.\n");
     assert_has(sent[1].last(), &["shorter"]);
+}
+
+#[test]
+fn a_gateway_that_allows_shorter_replies_than_the_model_is_asked_for_less() {
+    let refusal = "max_tokens: 128000 > 64000, which is the maximum allowed number of output tokens";
+    let model = Model::saying([Say::Status(400, "", refusal), Say::Status(401, "", "Enough")]);
+    let definition = format!("model=(type: anthropic, key: k, url: '{}')", model.url);
+    run(&mut command(&empty(), &model, &["goal=x", &definition]));
+    let asked: Vec<_> = model.sent().iter().map(|sent| sent.body["max_tokens"].clone()).collect();
+    assert_eq!(asked, [128_000, 8192]);
 }
 
 #[test]

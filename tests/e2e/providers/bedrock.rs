@@ -427,3 +427,8 @@ fn an_unknown_model_is_answered_with_those_on_offer() {
     let model = "model=(type: bedrock, model: no-such-model)";
     goals::unknown_model(Bedrock::default(), model, &["us.amazon.nova-pro-v1:0"]);
 }
+
+#[test]
+fn a_conversation_with_calls_goes_on_without_tools() {
+    goals::going_on_without_tools(Bedrock::default());
+}

@@ -100,6 +100,15 @@ pub fn one_call(provider: impl Provider, options: &[&str]) -> Mock {
     mock
 }
 
+/// A conversation that has calls goes on in a run that has no tools.
+pub fn going_on_without_tools(provider: impl Provider) {
+    let mock = Mock::start(provider, call_and_repeat("get-a_b__c"));
+    mock.answer(&["goal=Fetch it.", &with_mock(&[]), "conversation=talk.json"]);
+    let ran = mock.run(&["goal=And now?", "conversation=talk.json"]);
+    assert!(ran.code == 0 && ran.stderr.contains("this run has none"), "{}", ran.stderr);
+    assert!(mock.last_prompt().has("get-a_b__c of mock"));
+}
+
 /// An image of the user's, and one in a tool's result.
 pub fn two_images(provider: impl Provider, options: &[&str]) -> Mock {
     let mock = Mock::start(provider, call_and_repeat("picture"));

@@ -198,3 +198,32 @@ fn an_unknown_model_is_answered_with_those_that_are_installed() {
     let mock = Mock::start(Ollama("no-such-model"), Script::saying("Done"));
     assert_has(&mock.failure(&["goal=Say hello."]), &["no-such-model", "qwen3", "gemma3"]);
 }
+
+/// A server with memory for a context of so many tokens.
+struct SmallMachine(usize);
+
+impl Provider for SmallMachine {
+    fn variables(&self, loopback: &str) -> Vec<(&'static str, String)> {
+        Ollama("qwen3").variables(loopback)
+    }
+
+    fn answer(&mut self, request: &Request, script: &mut Script) -> Answer {
+        if number(&request.body["options"]["num_ctx"]) > Some(self.0) {
+            return Err(error(
+                500,
+                "model requires more system memory (9.1 GiB) than is available (7.2 GiB)",
+            ));
+        }
+        Ollama("qwen3").answer(request, script)
+    }
+}
+
+#[test]
+fn a_context_that_memory_cannot_hold_is_halved() {
+    let mock = Mock::start(SmallMachine(16_384), Script::saying("Done"));
+    mock.answer(&[&goal_of(14_000)]);
+    assert_eq!(mock.last_request().body["options"]["num_ctx"], 16_384);
+    assert_has(&mock.failure(&[&goal_of(20_000)]), &["`num_ctx` was 16384", "Shorten the goal"]);
+    let mock = Mock::start(SmallMachine(0), Script::saying("Done"));
+    assert_has(&mock.failure(&["goal=Hello"]), &["more system memory"]);
+}

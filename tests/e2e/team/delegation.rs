@@ -58,19 +58,13 @@ fn a_stalled_subtask_ends_and_a_failed_one_is_tried_again_unless_it_changed_some
             &with_remote(&tools),
         ],
     );
-    let reports = model
-        .sent()
-        .pop()
-        .unwrap()
-        .results()
-        .into_iter()
-        .map(|text| serde_json::from_str(text).unwrap())
-        .collect::<Vec<Value>>();
-    let seen = Value::from_iter(reports.iter().map(|report| json!([report["status"], report["attempt"]])));
-    assert_eq!(
-        (seen, calls_of(&tools, "deploy").len()),
-        (json!([["timeout", 1], ["failed", 3], ["failed", 1]]), 1)
-    );
+    let last = model.sent().pop().unwrap();
+    assert_eq!((last.results().len(), calls_of(&tools, "deploy").len()), (3, 1));
+    for (report, (status, attempt)) in
+        last.results().iter().zip([("timeout", 1), ("failed", 3), ("failed", 1)])
+    {
+        assert_has(report, &[&format!("status: {status}"), &format!("attempt: {attempt}")]);
+    }
 }
 
 #[test]

@@ -121,7 +121,7 @@ fn a_task_whose_outcome_is_unknown_is_never_sent_again() {
             json!([delegate(json!([]))]),
             &[&format!("workers={0},{0}/twin", worker.url)],
         );
-        assert_has(&answer, &[&format!("\"status\":\"{outcome}\"")]);
+        assert_has(&answer, &[&format!("status: {outcome}")]);
         assert_eq!(
             worker.received().iter().filter(|asked| asked.path().ends_with("/task")).count(),
             sent,

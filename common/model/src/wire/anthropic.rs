@@ -57,7 +57,10 @@ impl Wire for Anthropic {
         let (limit, mut params) = limit_and_params(definition, request);
         drop_unmet_thinking(&mut params, outgoing, is_call);
         let budget = params.get("thinking").map_or(0, |thinking| count(&thinking["budget_tokens"]));
-        let most = definition.family.reply_tokens.filter(|most| *most > budget);
+        let most = definition
+            .family
+            .reply_tokens
+            .filter(|most| *most > budget && outgoing.dialect.takes_long_replies);
         let tools = request.tools.iter().map(|tool| json!({"name": names.outward(&tool.name), "description": tool.description, "input_schema": schema::accepted(&tool.schema)}));
         let has_tools = !request.tools.is_empty();
         let mut body = json!({"model": outgoing.model, "stream": definition.streams});

@@ -80,7 +80,8 @@ impl Wire for Bedrock {
         if let Some(Value::Object(fields)) = params.get_mut("additionalModelRequestFields") {
             anthropic::drop_unmet_thinking(fields, outgoing, is_call);
         }
-        let limit = limit.or(family.reply_tokens.map(|most| most.min(BEDROCK_MAX_REPLY_TOKENS).into()));
+        let most = family.reply_tokens.filter(|_| outgoing.dialect.takes_long_replies);
+        let limit = limit.or(most.map(|most| most.min(BEDROCK_MAX_REPLY_TOKENS).into()));
         let (own, further): (Vec<_>, Vec<_>) =
             params.into_iter().partition(|(key, _)| OWN_PARAMS.contains(&key.as_str()));
         let mut inference = json!({});

@@ -72,6 +72,32 @@ impl<'a> Outgoing<'a> {
     }
 }
 
+/// `turns`, with each step's calls and results told in a message of the user's.
+pub fn calls_as_text(turns: &[Turn]) -> Vec<Turn> {
+    let mut retold = Vec::new();
+    for turn in turns {
+        match turn {
+            Turn::Model(step) if !step.calls.is_empty() => {
+                if !step.text.trim().is_empty() {
+                    retold.push(Turn::Model(Step { text: step.text.clone(), ..Step::default() }));
+                }
+                for (call, result) in &step.calls {
+                    let arguments = Value::from(call.arguments.clone());
+                    retold.push(Turn::User(format!(
+                        "You called {} with {arguments}, and got:\n{}",
+                        call.name, result.text
+                    )));
+                    if !result.images.is_empty() {
+                        retold.push(Turn::Shown(result.images.clone()));
+                    }
+                }
+            }
+            other => retold.push(other.clone()),
+        }
+    }
+    retold
+}
+
 /// `turns`, so that the user has the first word, and the next one after each step without calls.
 pub fn in_turn(turns: &[Turn]) -> Cow<'_, [Turn]> {
     let is_users = |turn: &Turn| match turn {

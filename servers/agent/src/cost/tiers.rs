@@ -32,7 +32,7 @@ pub struct Tiers<'a> {
     /// Whether its next trouble is overlooked.
     has_credit: bool,
     stalls: u64,
-    /// The roles that have written a call as text.
+    /// The roles whose model cannot use this run's tools natively.
     fallen_back: Vec<Role>,
 }
 
@@ -154,9 +154,10 @@ impl<'a> Tiers<'a> {
         })
     }
 
-    pub fn fall_back_to_actions(&mut self) {
+    /// Holds for this run. `why` is a whole sentence.
+    pub fn fall_back_to_actions(&mut self, why: &str) {
         self.fallen_back.push(self.role());
-        self.job.notice("The model writes its calls as text, so it is given the JSON action protocol.");
+        self.job.notice(format!("{why} It is given the JSON action protocol."));
     }
 
     /// The refusal is remembered, so that later goals and subtasks do not pay for it again.
@@ -175,7 +176,7 @@ impl<'a> Tiers<'a> {
         let (agent, role) = (self.job.agent, self.role());
         let steps = &agent.options.steps;
         let wants_native = if agent.options.tools.mcpproxy {
-            steps.mcpproxynative
+            steps.mcpproxynative && steps.usetools != Some(false)
         } else {
             steps.usetools.unwrap_or(!steps.usetoolslc) || (steps.usetoolslc && role == Role::LowCost)
         };

@@ -155,6 +155,10 @@ impl History {
         self.turns.iter_mut().filter_map(|turn| if let Turn::Model(step) = turn { Some(step) } else { None })
     }
 
+    pub fn has_calls(&self) -> bool {
+        self.steps().any(|step| !step.calls.is_empty())
+    }
+
     /// Drops the signed reasoning that a provider no longer takes back. Returns whether there was any.
     pub fn drop_reasoning(&mut self) -> bool {
         let has_any = self.steps().any(|step| step.opaque.is_some());

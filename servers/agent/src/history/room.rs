@@ -121,6 +121,7 @@ impl Room {
         frame: &Request<'_>,
         window: Option<u64>,
     ) -> Result<bool> {
+        let has_tools = !frame.tools.is_empty();
         let frame = tokens::of_request(frame);
         let (before, mut has_spilled) = (self.size(history, frame), false);
         self.last_size = before;
@@ -167,12 +168,17 @@ impl Room {
                 self.last_size
             ));
         }
-        let advice =
-            "Shorten the goal, the rules or the knowledge, or offer fewer tools with `mcpproxy=true`";
+        let advice = if has_tools {
+            "Shorten the goal, its piped input, the rules or the knowledge, or offer fewer tools with `mcpproxy=true`"
+        } else {
+            "Shorten the goal, its piped input, the rules or the knowledge"
+        };
         match (self.refusal.take(), self.budget) {
             (Some(error), _) if self.last_size >= before => Err(Error::new(
                 OVERFLOW,
-                format!("{error} Nothing is left to compact. {advice}, or use a larger model."),
+                format!(
+                    "{error} The prompt has about {before} tokens. Nothing is left to compact. {advice}, or use a larger model."
+                ),
             )),
             (_, Some(budget)) if self.last_size > budget => Err(Error::new(
                 OVERFLOW,

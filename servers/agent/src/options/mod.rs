@@ -149,7 +149,7 @@ pub struct StepOptions {
     /// Use the provider's own tool calls for the low-cost model alone.
     #[serde(default)]
     pub usetoolslc: bool,
-    /// Use the provider's own tool calls with `mcpproxy`.
+    /// Use the provider's own tool calls with `mcpproxy`, unless `usetools` is false.
     #[serde(default = "yes")]
     pub mcpproxynative: bool,
     /// Use the JSON action protocol, whatever the other options say.

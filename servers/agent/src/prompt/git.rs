@@ -20,8 +20,8 @@ const MAX_LINE_BYTES: usize = 200;
 
 /// A note for the model, or `None` outside a repository. Paths are named only if it `can_open_files`.
 pub async fn describe(folder: &Path, can_open_files: bool) -> Option<String> {
-    folder.ancestors().find(|ancestor| ancestor.join(".git").exists())?;
-    let Ok(Some(status)) = tokio::time::timeout(TIMEOUT, status(folder)).await else {
+    let root = folder.ancestors().find(|ancestor| ancestor.join(".git").exists())?;
+    let Ok(Some(status)) = tokio::time::timeout(TIMEOUT, status(folder, root)).await else {
         return Some("The working folder is in a git repository, whose state is not known.".to_owned());
     };
     let mut lines = status.lines().map(|line| clip(line, MAX_LINE_BYTES));
@@ -41,8 +41,10 @@ pub async fn describe(folder: &Path, can_open_files: bool) -> Option<String> {
     Some(note)
 }
 
-async fn status(folder: &Path) -> Option<String> {
+async fn status(folder: &Path, root: &Path) -> Option<String> {
     let mut command = git(folder);
+    // `core.worktree` could have the files of any other folder listed.
+    command.arg("--work-tree").arg(root);
     let settings = output(git(folder).args(["config", "--null", "--name-only", "--list"])).await?;
     if settings.len() as u64 >= MAX_OUTPUT_BYTES {
         return None;

@@ -34,17 +34,34 @@ fn instruction_files(folder: &Path) -> Vec<PathBuf> {
     Vec::from_iter(claude)
 }
 
+/// Whether the link at `path` may be followed. A cloned repository could otherwise have any file sent to the model.
+fn is_safe_link(path: &Path) -> bool {
+    let (Ok(target), Some(folder)) = (path.canonicalize(), path.parent()) else { return false };
+    let project = folder.ancestors().find(|ancestor| ancestor.join(".git").exists()).unwrap_or(folder);
+    // People share one file of instructions among projects.
+    let is_shared = target
+        .file_name()
+        .is_some_and(|name| ["AGENTS.md", "CLAUDE.md"].iter().any(|known| name.eq_ignore_ascii_case(known)));
+    (is_shared || project.canonicalize().is_ok_and(|project| target.starts_with(project)))
+        && Protected::new(&ProtectOptions::default(), project).check_read(&target).is_ok()
+}
+
 fn project_rules() -> Result<Vec<String>> {
-    let here = std::env::current_dir().unwrap_or_default();
     let mut rules = Vec::new();
-    for path in instruction_files(&here) {
-        // A cloned repository could otherwise have a key sent to the model, by a link of that name.
-        let real = path.canonicalize().unwrap_or_else(|_| path.clone());
-        if path.is_symlink() && Protected::new(&ProtectOptions::default(), &here).check_read(&real).is_err() {
-            tracing::warn!("{} is a link to a file of credentials, so it is not read.", files::shown(&path));
+    for path in instruction_files(&std::env::current_dir().unwrap_or_default()) {
+        if path.is_symlink() && !is_safe_link(&path) {
+            let link = files::shown(&path);
+            tracing::warn!(
+                "{link} is not read, since it links to credentials or out of its project. `rules=@FILE` adds any file."
+            );
             continue;
         }
-        rules.push(format!("Follow these instructions from {}:\n{}", path.display(), files::text(&path)?));
+        match files::text(&path) {
+            Ok(text) => rules.push(format!("Follow these instructions from {}:\n{text}", path.display())),
+            // Another program's file must not keep this one from starting.
+            Err(error) if path.ends_with("CLAUDE.md") => tracing::warn!("{error} It is left out."),
+            Err(error) => return Err(error),
+        }
     }
     Ok(rules)
 }

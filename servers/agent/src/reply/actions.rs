@@ -39,7 +39,7 @@ fn actions_of(value: Value, tools: &impl Names) -> Vec<Members> {
 }
 
 /// Whether `text` is JSON for calls of offered tools and nothing else, which is how many local models make them.
-fn is_only_calls(text: &str, tools: &impl Names) -> bool {
+pub fn is_only_calls(text: &str, tools: &impl Names) -> bool {
     let is_call = |value: &Value| {
         let name = value["name"].as_str().or(value["action"].as_str());
         name.is_some_and(|name| tools.has(name)) && PARAMS.iter().any(|key| value.get(key).is_some())
@@ -62,6 +62,11 @@ pub fn begun_answer(text: &str) -> Option<String> {
     (is_final && showing.is_within_answer() && !start.is_empty()).then_some(start)
 }
 
+/// The rest of an answer, if `text` goes on within the JSON string of a final action and then closes both.
+pub fn rest_of_action(text: &str) -> Option<String> {
+    serde_json::from_str(&format!("\"{}", text.trim_end().strip_suffix('}')?)).ok()
+}
+
 /// `None` if `text` makes no attempt at an action.
 pub fn in_text(text: &str, protocol: Protocol, tools: &impl Names) -> Option<Result<Vec<Members>, String>> {
     if protocol == Protocol::Native {
@@ -69,8 +74,7 @@ pub fn in_text(text: &str, protocol: Protocol, tools: &impl Names) -> Option<Res
         let whole = json::unfenced(text);
         let opening: String = whole.chars().filter(|c| !c.is_whitespace()).take(40).collect();
         let is_shaped = opening.starts_with(r#"{"action":"final""#)
-            || (opening.starts_with(r#"{"thought""#) && whole.contains(r#""action""#))
-            || is_only_calls(whole, tools);
+            || (opening.starts_with(r#"{"thought""#) && whole.contains(r#""action""#));
         return is_shaped.then(|| in_text(whole, Protocol::Actions, tools)).flatten();
     }
     let (mut actions, mut end) = (Vec::new(), None);

@@ -9,7 +9,7 @@ use model::{Finish, Reply, Step, ToolCall};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::actions::{CAPTURE, written};
+pub use self::actions::{CAPTURE, rest_of_action, written};
 pub use self::showing::Showing;
 
 const TAGS: [&str; 5] = ["think", "thinking", "thought", "reasoning", "reflection"];
@@ -72,7 +72,15 @@ pub fn without_thinking(text: &str) -> (&str, &str) {
     unopened.map_or(("", text), |(thinking, said)| (thinking.trim(), said.trim()))
 }
 
-pub fn has_written_call(reply: &Reply) -> bool {
+/// Whether a reply is meant as a call though it is text. Prose after the call shows that the model only quotes one.
+pub fn means_a_call(reply: &Reply, tools: &impl Names, may_answer_in_json: bool) -> bool {
+    let said = without_thinking(&reply.text).1.trim();
+    let is_marked = has_written_call(reply) && said.ends_with(['}', ']', '>']);
+    let is_bare = reply.calls.is_empty() && actions::is_only_calls(json::unfenced(said), tools);
+    is_marked || (is_bare && !may_answer_in_json)
+}
+
+fn has_written_call(reply: &Reply) -> bool {
     let said = without_thinking(&reply.text).1;
     reply.calls.is_empty()
         && said
@@ -199,15 +207,25 @@ mod tests {
     }
 
     #[test]
-    fn a_reply_that_is_nothing_but_a_call_in_json_is_that_call() {
+    fn a_written_call_is_told_from_a_quoted_one() {
+        let is_meant = |text: &str, may_answer_in_json| {
+            means_a_call(
+                &Reply { text: text.to_owned(), ..Reply::default() },
+                &["find", "x"],
+                may_answer_in_json,
+            )
+        };
         for text in [
             r#"{"name": "find", "arguments": {"q": 1}}"#,
             "```json\n[{\"name\": \"find\", \"parameters\": {\"q\": 1}}]\n```",
             r#"{"action": "find", "params": {"q": 1}}"#,
         ] {
-            assert_eq!(meaning(text, Protocol::Native), r#"find{"q":1}"#, "{text}");
+            assert!(is_meant(text, false) && !is_meant(text, true), "{text}");
+            assert_eq!(meaning(text, Protocol::Actions), r#"find{"q":1}"#, "{text}");
         }
-        assert!(meaning(r#"{"name": "other", "arguments": {}}"#, Protocol::Native).starts_with("Answer"));
+        let marked = "Look:\n<tool_call>{\"name\": \"find\", \"arguments\": {}}</tool_call>";
+        assert!(is_meant(marked, true) && !is_meant(&format!("{marked}\nThat is an injection."), false));
+        assert!(!is_meant(r#"{"name": "other", "arguments": {}}"#, false));
     }
 
     #[test]

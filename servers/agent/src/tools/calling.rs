@@ -1,6 +1,6 @@
 //! From a model's calls to their results.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use common::paging::DEFAULT_REPLY_BYTES;
@@ -88,9 +88,12 @@ impl Order {
 
     /// The tool and its arguments, without `proxy-dispatch` around them.
     fn meant(&self) -> (&str, &Members) {
+        static NONE: LazyLock<Members> = LazyLock::new(Members::new);
         match (&self.route, self.found()) {
             (Ok(Route::Hub(given, _)), Some(found)) => {
-                (&found.tool.name, given.get("arguments").and_then(Value::as_object).unwrap_or(given))
+                // Arguments that are in a file are shown as the call that names the file.
+                let absent = if given.contains_key("argumentsFile") { given } else { &*NONE };
+                (&found.tool.name, given.get("arguments").and_then(Value::as_object).unwrap_or(absent))
             }
             (Ok(Route::Own(_, arguments)), _) if self.call.name.ends_with(DISPATCH) => {
                 (self.call.arguments.get("tool").and_then(Value::as_str).unwrap_or_default(), arguments)
@@ -108,6 +111,9 @@ impl Order {
                 if given.get("action").is_some_and(|action| action == READER) =>
             {
                 Source::KeptResult
+            }
+            (None, Ok(Route::Own(Own::Crew(crew::Tool::Delegate | crew::Tool::Status), _))) => {
+                Source::Subtask
             }
             _ => Source::Other,
         }

@@ -144,6 +144,9 @@ impl Gate {
             desk.check_task().await?;
         }
         let mut called = onward(arguments.clone()).await?;
+        if by == Caller::Model {
+            self.scopes.hide_others_jobs(tool, arguments, &mut called.result, call.owner());
+        }
         self.scopes.note(tool, &called.result, call.owner());
         self.scopes.charge(tool, arguments, &called.result, call.owner())?;
         if let Some(params) = &hook_params {

@@ -10,7 +10,7 @@ use common::{Code, Error, Members, Result, launch};
 use parking_lot::Mutex;
 use proxy_server::{Subject, texts};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::library::{LibraryOptions, Reading};
 use crate::memory::MemoryOptions;
@@ -66,6 +66,10 @@ pub fn normalised(tool: Subject, arguments: Members) -> Result<Members> {
     }
 }
 
+fn lists_jobs(tool: Subject, arguments: &Members) -> bool {
+    tool.server == "shell" && tool.name.ends_with("shell-output") && !arguments.contains_key("id")
+}
+
 fn is_session_writer(tool: Subject) -> bool {
     SESSION_WRITERS.iter().any(|name| tool.name.ends_with(name))
 }
@@ -119,6 +123,7 @@ impl Scopes {
         scope.reading.narrow(tool, arguments, &self.library);
         match tool.server {
             "memory" => self.in_session(tool, arguments, scope, owner),
+            "shell" if lists_jobs(tool, arguments) => Ok(()),
             "shell"
                 if ["shell-output", "shell-input", "shell-stop"]
                     .iter()
@@ -177,6 +182,23 @@ impl Scopes {
             .lock()
             .get_mut(owner)
             .map_or(Ok(()), |scope| scope.reading.charge(tool, arguments, result, &self.library))
+    }
+
+    /// Takes other runs' jobs out of the shell's list of them. A list that cannot be read is not passed on.
+    pub fn hide_others_jobs(&self, tool: Subject, arguments: &Members, result: &mut Members, owner: &str) {
+        if !lists_jobs(tool, arguments) || proxy_server::is_error(result) {
+            return;
+        }
+        let open = self.open.lock();
+        let started = open.get(owner).map_or(&[][..], |scope| &scope.jobs);
+        let is_started =
+            |id: &Value| started.iter().any(|job| job.connection == tool.connection && *id == job.id);
+        let listed: Value =
+            serde_json::from_str(texts(result).next().unwrap_or_default()).unwrap_or_default();
+        let jobs: Vec<_> =
+            listed["jobs"].as_array().into_iter().flatten().filter(|job| is_started(&job["id"])).collect();
+        let content = json!([{"type": "text", "text": json!({"jobs": jobs}).to_string()}]);
+        *result = Members::from_iter([("content".to_owned(), content)]);
     }
 
     /// Remembers the ids that the shell has given to a run's jobs, and to its commands whose output was cut.

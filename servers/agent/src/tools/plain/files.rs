@@ -7,6 +7,8 @@ use serde::Deserialize;
 
 use super::{push_line, shaped, with_footer};
 
+const NO_MATCHES: &str = "No matches. Hidden and ignored files count only on request.";
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Read {
@@ -80,9 +82,16 @@ pub fn render(tool: &str, members: &Members) -> Option<String> {
 
 fn read(mut read: Read) -> String {
     let numbered = (read.line_start.unwrap_or(1)..).zip(read.content.split_inclusive('\n'));
-    let text: String = numbered.map(|(number, line)| format!("{number}\t{line}")).collect();
+    let mut text = String::new();
+    for (number, line) in numbered {
+        // An empty line's number follows from its neighbours', and would be most of its cost.
+        if line != "\n" {
+            text += &format!("{number}\t");
+        }
+        text += line;
+    }
     if read.line_end.is_none() && !text.is_empty() {
-        // The last line's number says as much.
+        // A whole file shows its length.
         read.rest.shift_remove("linesTotal");
     }
     if let Some(size) = read.rest.shift_remove("size") {
@@ -102,11 +111,11 @@ fn name(path: &str) -> String {
 
 fn search(search: Search) -> String {
     let line = |found: &Match| format!("{}:{}:{}", name(&found.relative_path), found.line, found.preview);
-    with_footer(lines_or(search.matches.iter().map(line).collect(), "No matches."), &search.rest)
+    with_footer(lines_or(search.matches.iter().map(line).collect(), NO_MATCHES), &search.rest)
 }
 
 fn glob(glob: Glob) -> String {
-    with_footer(lines_or(glob.paths.iter().map(|path| name(path)).collect(), "No matches."), &glob.rest)
+    with_footer(lines_or(glob.paths.iter().map(|path| name(path)).collect(), NO_MATCHES), &glob.rest)
 }
 
 fn edit(mut edit: Edit) -> String {
@@ -129,7 +138,7 @@ fn listing(listing: Listing) -> String {
         *counts.entry(time).or_default() += 1;
     }
     let Some((usual, _)) = counts.into_iter().max_by_key(|(_, count)| *count) else {
-        return with_footer("The folder is empty.".to_owned(), &listing.rest);
+        return with_footer("No entries, but for any that are hidden or excluded.".to_owned(), &listing.rest);
     };
     let mut text = String::new();
     for (entry, time) in listing.entries.iter().zip(&times) {

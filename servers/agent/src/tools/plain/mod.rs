@@ -14,6 +14,8 @@ use serde_json::Value;
 pub enum Source<'a> {
     /// A tool of one of this program's servers.
     Suite { server: &'a str, tool: &'a str },
+    /// A tool that reports on a subtask.
+    Subtask,
     /// `readresult`.
     KeptResult,
     /// Any other tool. Its author has chosen its text, so only the agent's refusal to call it is rewritten.
@@ -35,6 +37,10 @@ pub fn render(source: Source, text: &str, is_error: bool) -> String {
                 _ => None,
             };
             particular.or_else(|| Some(fields::render(&members)))
+        }
+        Source::Subtask => {
+            let given = members.into_iter().filter(|(_, value)| !value.is_null());
+            Some(fields::render(&given.collect()))
         }
         Source::KeptResult => Some(kept_part(members)),
         Source::Other => None,
@@ -101,7 +107,7 @@ mod tests {
     #[test]
     fn code_is_unescaped_and_numbered_from_its_first_line() {
         let whole = json!({"content": "say(\"a\\n\")\n\n\tend\n", "linesTotal": 3});
-        assert_eq!(of("files", "read-file", whole), "1\tsay(\"a\\n\")\n2\t\n3\t\tend\n");
+        assert_eq!(of("files", "read-file", whole), "1\tsay(\"a\\n\")\n\n3\t\tend\n");
         let part = json!({"content": "x\ny", "lineStart": 9, "lineEnd": 10, "truncated": true, "next": {"startLine": 11}});
         assert_eq!(
             of("files", "my-read-file", part),
