@@ -16,6 +16,7 @@ use crate::listing::{self, Purpose};
 use crate::ollama_context::{self, OllamaContext};
 use crate::provider::Provider;
 use crate::receive::{self, Event};
+use crate::silence::SilenceClock;
 use crate::transport::{Post, Transport};
 use crate::wire::{self, Outgoing};
 use crate::{Definition, Finish, Limits, Reply, Request, Turn, Usage, tokens};
@@ -247,12 +248,16 @@ impl Model {
     ) -> Result<Reply, Failure> {
         let wire = outgoing.dialect.wire(&self.definition);
         let mut draft = Draft::default();
-        let received = receive::events(response, self.definition.timeout, |event| {
+        let clock = SilenceClock::new(self.definition.silence);
+        let received = receive::events(response, &clock, |event| {
             let known = draft.text.len();
             match event {
                 Event::End => draft.finish = draft.finish.or(Some(Finish::Done)),
                 Event::Part(part) if !part["error"].is_null() => return Err(wire.failure(&part)),
                 Event::Part(part) => wire.absorb(&mut draft, part)?,
+            }
+            if !(draft.text.is_empty() && draft.thinking.is_empty() && draft.calls.is_empty()) {
+                clock.note_token();
             }
             if let Some(more) = draft.text.get(known..).filter(|more| !more.is_empty()) {
                 listener(Heard::Text(more));

@@ -15,6 +15,7 @@ use url::Url;
 use crate::address::{self, Address, Api, Mode};
 use crate::catalog::{Family, OLLAMA_EXAMPLE};
 use crate::provider::{self, Facts, Provider};
+use crate::silence::{SilenceLimit, SilenceLimits};
 use crate::wire;
 
 const EXAMPLE: &str = "(type: openai, key: '...')";
@@ -35,6 +36,10 @@ struct Written {
     api_version: Option<String>,
     #[schemars(range(min = 1, max = 86_400_000))]
     timeout: Option<u64>,
+    #[schemars(range(min = 1, max = 86_400_000))]
+    first_token_timeout: Option<u64>,
+    #[schemars(range(min = 1, max = 86_400_000))]
+    inactivity_timeout: Option<u64>,
     #[schemars(range(max = 20))]
     retries: Option<u32>,
     stream: Option<bool>,
@@ -96,8 +101,7 @@ pub struct Definition {
     /// Whether the definition rules out the other API.
     pub(crate) is_api_fixed: bool,
     pub(crate) headers: HeaderMap,
-    /// The longest silence.
-    pub(crate) timeout: Duration,
+    pub(crate) silence: SilenceLimits,
     pub(crate) retries: u32,
     pub(crate) streams: bool,
     pub(crate) caches: Option<bool>,
@@ -214,6 +218,18 @@ impl Written {
         Ok(Some(Address::azure(url, self.mode, version, deployment.unwrap_or_default())?))
     }
 
+    /// `timeout` stands in for a limit that is not given, and only a request that passes `timeout` is tried again.
+    fn silence_limits(&self) -> SilenceLimits {
+        let limit = |given: Option<u64>| SilenceLimit {
+            time: Duration::from_millis(given.or(self.timeout).unwrap_or(DEFAULT_TIMEOUT_MS)),
+            is_retried: given.is_none(),
+        };
+        SilenceLimits {
+            first_token: limit(self.first_token_timeout),
+            between_chunks: limit(self.inactivity_timeout),
+        }
+    }
+
     fn check_openai_keys(&self) -> Result<(), String> {
         let keys = [
             ("api", self.api.is_some() && self.r#type != Provider::OpenRouter),
@@ -229,6 +245,7 @@ impl Written {
 
     fn checked(self, option: &str) -> Result<Definition, String> {
         self.check_openai_keys()?;
+        let silence = self.silence_limits();
         let facts = self.r#type.facts();
         let named = self.tuning.model.as_deref().or(self.options.tuning.model.as_deref());
         let default = self.r#type.default_model();
@@ -276,7 +293,6 @@ impl Written {
             family: Family::of(&model),
             auth: self.auth_type.or(wants_api_key.then_some(Auth::ApiKey)),
             is_api_fixed: self.api.is_some(),
-            timeout: Duration::from_millis(self.timeout.unwrap_or(DEFAULT_TIMEOUT_MS)),
             retries: self.retries.unwrap_or(DEFAULT_RETRIES),
             streams: self.stream.unwrap_or(true),
             caches: self.cache,
@@ -284,6 +300,7 @@ impl Written {
             temperature: self.tuning.temperature.or(inner.temperature),
             account: Account::new(account, option).map_err(|_| "`accessKey` and `secret` go together.")?,
             notices: Vec::new(),
+            silence,
             facts,
             model,
             deployment,

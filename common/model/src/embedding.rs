@@ -13,6 +13,7 @@ use crate::failure::Failure;
 use crate::listing::{self, Purpose};
 use crate::provider::Provider;
 use crate::receive::{self, Event};
+use crate::silence::SilenceClock;
 use crate::transport::{Post, Transport};
 use crate::wire::{ollama_call, push_segments};
 
@@ -95,7 +96,7 @@ impl EmbeddingModel {
     }
 
     async fn request(&self, texts: &[String], side: Side) -> Result<Vec<Vec<f32>>, Failure> {
-        let Definition { params, retries, timeout, .. } = &*self.transport.definition;
+        let Definition { params, retries, silence, .. } = &*self.transport.definition;
         let model = self.transport.model_id().await;
         let mut url = self.transport.base().await?;
         locate(&self.transport.definition, &mut url);
@@ -114,7 +115,7 @@ impl EmbeddingModel {
                 }
                 Ok(())
             };
-            receive::events(sent?, *timeout, keep).await?;
+            receive::events(sent?, &SilenceClock::new(*silence), keep).await?;
             vectors(whole, texts.len())
         };
         let retries = if side == Side::Query { 0 } else { *retries };

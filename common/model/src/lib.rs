@@ -16,6 +16,7 @@ mod message;
 mod ollama_context;
 mod provider;
 mod receive;
+mod silence;
 pub mod tokens;
 mod transport;
 mod wire;

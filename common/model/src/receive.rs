@@ -2,7 +2,7 @@
 
 use aws_smithy_eventstream::frame::read_message_from;
 use common::Code;
-use futures_util::{StreamExt, TryStreamExt};
+use futures_util::{StreamExt, TryStreamExt, stream};
 use reqwest::Response;
 use reqwest::header::CONTENT_TYPE;
 use serde_json::{Value, json};
@@ -10,6 +10,7 @@ use sse_stream::SseStream;
 
 use crate::failure::Failure;
 use crate::message::is_huge;
+use crate::silence::{SilenceClock, SilenceLimit};
 
 /// Each token of a stream comes in some hundred bytes of framing.
 const MAX_BYTES: usize = 128 << 20;
@@ -21,10 +22,10 @@ pub enum Event {
 }
 
 /// The first `limit` bytes of a body.
-pub async fn start_of(mut response: Response, limit: usize) -> String {
+pub async fn start_of(mut response: Response, limit: usize, silence: SilenceLimit) -> String {
     let mut body = Vec::new();
     while body.len() < limit
-        && let Ok(Some(chunk)) = response.chunk().await
+        && let Ok(Some(chunk)) = silence.within(response.chunk()).await
     {
         body.extend(chunk);
     }
@@ -33,7 +34,7 @@ pub async fn start_of(mut response: Response, limit: usize) -> String {
 
 pub async fn events(
     response: Response,
-    silence: std::time::Duration,
+    clock: &SilenceClock,
     mut take: impl FnMut(Event) -> Result<(), Failure>,
 ) -> Result<(), Failure> {
     let kind = response
@@ -42,16 +43,16 @@ pub async fn events(
         .and_then(|kind| kind.to_str().ok())
         .unwrap_or_default()
         .to_owned();
-    let mut size = 0;
-    let mut chunks = response.bytes_stream().map(move |chunk| {
-        let chunk = chunk.map_err(|error| Failure::of_transport(error, silence))?;
-        size += chunk.len();
+    let mut chunks = stream::try_unfold((response, 0), move |(mut response, size)| async move {
+        let Some(chunk) = clock.limit().within(response.chunk()).await? else { return Ok(None) };
+        let size = size + chunk.len();
         if size > MAX_BYTES {
             Err(Failure::lasting(Code::TOO_LARGE, format!("sent over {MAX_BYTES} bytes")))
         } else {
-            Ok(chunk)
+            Ok(Some((chunk, (response, size))))
         }
-    });
+    })
+    .boxed();
     if kind.contains("text/event-stream") {
         let lost = parking_lot::Mutex::new(None);
         let chunks = chunks.map_err(|failure| {

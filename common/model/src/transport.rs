@@ -118,7 +118,8 @@ impl Transport {
     /// One quick question about the provider's models. With a `body`, it is a POST.
     pub async fn look_up(&self, url: &Url, body: Option<&str>) -> Result<Value, Failure> {
         let response = self.send(self.request(url, body).await?.timeout(LOOKUP_TIMEOUT)).await?;
-        Ok(serde_json::from_str(&receive::start_of(response, MAX_LOOKUP_BODY).await).unwrap_or_default())
+        let body = receive::start_of(response, MAX_LOOKUP_BODY, self.definition.silence.first_token).await;
+        Ok(serde_json::from_str(&body).unwrap_or_default())
     }
 
     pub fn described(&self, failure: &Failure) -> String {
@@ -134,7 +135,7 @@ impl Transport {
     }
 
     async fn connect(&self) -> Result<Client, Failure> {
-        let builder = http::builder_for(&self.base().await?).read_timeout(self.definition.timeout);
+        let builder = http::builder_for(&self.base().await?);
         let built = tokio::task::spawn_blocking(|| builder.build()).await;
         let built = built.map_err(|error| Failure::before_sending(Error::internal(error)))?;
         built.map_err(|error| {
@@ -169,14 +170,14 @@ impl Transport {
     }
 
     async fn send(&self, request: RequestBuilder) -> Result<Response, Failure> {
-        let response =
-            request.send().await.map_err(|error| Failure::of_transport(error, self.definition.timeout))?;
+        let silence = self.definition.silence.first_token;
+        let response = silence.within(request.send()).await?;
         if response.status().is_success() {
             return Ok(response);
         }
         let status = response.status().as_u16();
         let headers = response.headers().clone();
-        Err(Failure::of_status(status, &headers, &receive::start_of(response, MAX_ERROR_BODY).await))
+        Err(Failure::of_status(status, &headers, &receive::start_of(response, MAX_ERROR_BODY, silence).await))
     }
 }
 
