@@ -9,9 +9,9 @@ use parking_lot::Mutex;
 use proxy_server::Hub;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tokio::sync::mpsc;
 
 use crate::agent::Agent;
+use crate::approval::WorkTimer;
 use crate::cost::Choice;
 use crate::crew::Crew;
 use crate::durable::{Entry, Journal};
@@ -35,8 +35,8 @@ pub struct Job<'a> {
     pub view: &'a dyn View,
     pub chosen: OnceLock<Choice>,
     started: Instant,
-    /// When a coordinator began to work out its next plan, or its answer.
-    phase_started: Mutex<Option<Instant>>,
+    /// Runs from when a coordinator began to work out its next plan, or its answer.
+    phase: Mutex<Option<WorkTimer>>,
 }
 
 impl<'a> Job<'a> {
@@ -51,7 +51,7 @@ impl<'a> Job<'a> {
             metrics: Mutex::default(),
             chosen: OnceLock::new(),
             started: Instant::now(),
-            phase_started: Mutex::default(),
+            phase: Mutex::default(),
             agent,
             seat,
             call,
@@ -78,7 +78,7 @@ impl<'a> Job<'a> {
 
     /// Gives a coordinator's next request the whole of `per_call_timeout_secs` again.
     pub fn end_phase(&self) {
-        *self.phase_started.lock() = None;
+        *self.phase.lock() = None;
     }
 
     /// Resolves when a coordinator's phase has had its time, and never for another agent.
@@ -86,8 +86,8 @@ impl<'a> Job<'a> {
         let Some(limit) = self.team().and_then(|team| team.time_limit) else {
             return std::future::pending().await;
         };
-        let started = *self.phase_started.lock().get_or_insert_with(Instant::now);
-        tokio::time::sleep(limit.saturating_sub(started.elapsed())).await;
+        let worked = self.phase.lock().get_or_insert_with(|| WorkTimer::start(&self.seat)).elapsed();
+        tokio::time::sleep(limit.saturating_sub(worked)).await;
         let message =
             format!("The coordinator took more than {} s (`per_call_timeout_secs`).", limit.as_secs());
         Error::new(Code::TIMEOUT, message)
@@ -212,25 +212,14 @@ impl<'a> Job<'a> {
                 self.view.show(&Event::Text { text: &text });
             }
         };
-        let quiet_since = Mutex::new(Instant::now());
-        // The client's own clock ends a silent request, and runs a little apart from this one.
-        let silence = self.seat.post.silence.filter(|_| role == Role::Main).map(|limit| limit.mul_f64(0.9));
-        let (stall, mut stalled) = mpsc::unbounded_channel();
         let listener = |heard: Heard| match heard {
             Heard::Sent(body) => record.request(self.id(), role, body),
             Heard::Text(piece) => {
-                *quiet_since.lock() = Instant::now();
                 let text = shown.lock().as_mut().map(|showing| showing.take(piece)).unwrap_or_default();
                 let ready = redacted.lock().push(&text);
                 show(ready);
             }
-            Heard::Retry { why, .. }
-                if silence.is_some_and(|limit| quiet_since.lock().elapsed() >= limit) =>
-            {
-                let _ = stall.send(Error::new(Code::TIMEOUT, why));
-            }
             Heard::Retry { why, wait } => {
-                *quiet_since.lock() = Instant::now() + wait;
                 *redacted.lock() = record.stream();
                 shown.lock().clone_from(&fresh);
                 self.metrics.lock().retries += 1;
@@ -245,7 +234,6 @@ impl<'a> Job<'a> {
         let asked = models::ask(self.model(role), &request, &listener, &self.call);
         let outcome = tokio::select! {
             biased;
-            Some(error) = stalled.recv() => Err(error),
             error = self.phase_runs_out() => Err(error),
             outcome = asked => outcome,
         };

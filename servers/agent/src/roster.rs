@@ -2,7 +2,6 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
 use common::launch::typed;
 use common::text::quoted;
@@ -13,7 +12,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::agent::Agent;
-use crate::aura::{self, Extras};
+use crate::aura::{self, Extras, Silence};
 use crate::options::{AgentOptions, ModelOptions};
 use crate::tools::ToolOptions;
 
@@ -37,7 +36,7 @@ pub struct Roster {
 }
 
 impl RosterOptions {
-    fn read(&self, config: Option<&Path>, silence: Option<Duration>) -> Result<(Vec<Written>, Arc<Limits>)> {
+    fn read(&self, config: Option<&Path>, silence: Silence) -> Result<(Vec<Written>, Arc<Limits>)> {
         let given = Value::from(self.given.clone());
         let models: ModelOptions = typed(&given)?;
         let limits = Arc::new(Limits::new(models.rpm, models.tpm));
@@ -54,7 +53,7 @@ impl RosterOptions {
         config: Option<&Path>,
         adjust: impl Fn(&mut AgentOptions) -> Result<()>,
     ) -> Result<Roster> {
-        let silence = if config.is_some() { aura::served_silence()? } else { None };
+        let silence = if config.is_some() { Silence::of_server()? } else { Silence::default() };
         let (all, limits) = self.read(config, silence)?;
         if all.len() > 1 && all[0].0.crew.workerreg.is_some() {
             return Err(Error::option("`workerreg` is for one agent. With several, list the `workers`."));
@@ -72,7 +71,7 @@ impl RosterOptions {
     }
 
     pub fn start_one(self, config: Option<&Path>) -> Result<Agent> {
-        let (mut all, limits) = self.read(config, None)?;
+        let (mut all, limits) = self.read(config, Silence::default())?;
         let cards: Vec<_> = all.iter().flat_map(|(_, extras)| &extras.card).collect();
         let at = place(&cards, self.defaultagent.as_deref(), "`defaultagent`")
             .map_err(|error| Error::option(error.message))?;

@@ -2,12 +2,12 @@
 
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
 use model::{Model, ToolSpec};
 use parking_lot::Mutex;
 use proxy_server::Hub;
 
+use crate::approval::Waits;
 use crate::crew::Member;
 use crate::custom::skills::Skills;
 use crate::durable::Journal;
@@ -36,8 +36,6 @@ pub struct Post {
     pub repeats: Repeats,
     pub scratchpad: Option<Scratchpad>,
     pub skills: Option<Skills>,
-    /// For how long its model may be silent. A request that fails after that is not tried again.
-    pub silence: Option<Duration>,
     /// Whether it leads a team.
     pub coordinates: bool,
 }
@@ -95,6 +93,7 @@ pub struct Seat {
     pub client_tools: Vec<ToolSpec>,
     pub comms: Option<Arc<Member>>,
     pub trace: opentelemetry::Context,
+    pub waits: Arc<Waits>,
 }
 
 impl Seat {
@@ -119,6 +118,7 @@ impl Seat {
             parent_id: Some(if self.coordinates() { "coordinator" } else { self.agent_id() }.to_owned()),
             depth: self.depth + 1,
             trace: self.trace.clone(),
+            waits: Waits::below(&self.waits),
             post,
             part,
             path,

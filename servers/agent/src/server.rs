@@ -7,9 +7,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use common::checkup::Finding;
-use common::launch::{Prepare, Prepared};
+use common::launch::Prepare;
 use common::options::{Unsupported, UserPath};
-use common::schema::Schema;
 use common::text::quoted;
 use common::{
     About, Asked, Call, Client, Error, Members, Mode, Naming, Progress, Result, Routes, Server, Tool, Trust,
@@ -28,7 +27,7 @@ use crate::metrics::Metrics;
 use crate::options::{self, AgentOptions};
 use crate::roster::RosterOptions;
 use crate::seat::Origin;
-use crate::service::{Service, ServiceOptions};
+use crate::service::{self, Service, ServiceOptions};
 use crate::wishes::Wishes;
 
 const DESCRIPTION: &str = "Have an agent work a goal with its own tools, and return its answer. It sees none of your \
@@ -107,31 +106,6 @@ struct Planned {
     enabled: bool,
 }
 
-/// The agent's usual preparation. With `config`, AURA's PORT and HOST also stand in for `onport` and `host`.
-fn prepare(words: &[String], schema: &Schema) -> Result<Prepared> {
-    let mut prepared = options::prepare(words, schema)?;
-    let ambient = common::options::from_environment(&common::options::environment(), schema);
-    for (key, variable, needs) in [("onport", "PORT", "config"), ("host", "HOST", "onport")] {
-        // An empty value is given too: `onport=` keeps the server on STDIO.
-        let given = |key: &str| {
-            let typed = prepared.words.iter().find_map(|word| word.strip_prefix(key)?.strip_prefix('='));
-            typed.or_else(|| ambient.get(key)?.as_str())
-        };
-        let is_set = |key: &str| given(key).is_some_and(|value| !value.is_empty());
-        if !is_set("config") || !is_set(needs) {
-            break;
-        }
-        // An agent among its servers would otherwise listen too, where its parent expects STDIO.
-        common::child::withhold(variable);
-        let value = std::env::var(variable).unwrap_or_default();
-        if given(key).is_none() && !value.is_empty() {
-            prepared.words.push(format!("{key}={value}"));
-            prepared.notices.push(format!("`{key}` is taken from the variable {variable}."));
-        }
-    }
-    Ok(prepared)
-}
-
 impl Server for AgentServer {
     const ABOUT: About = About {
         name: "agent",
@@ -149,7 +123,7 @@ impl Server for AgentServer {
     };
     const UNSUPPORTED: &'static [&'static [Unsupported]] =
         &[options::UNSUPPORTED, options::FOR_ONE_GOAL, options::FOR_A_SERVER, options::FOR_VIEWS];
-    const PREPARE: Option<Prepare> = Some(prepare);
+    const PREPARE: Option<Prepare> = Some(service::prepare);
     const HAS_LASTING_CALLS: bool = true;
 
     type Options = ServerOptions;

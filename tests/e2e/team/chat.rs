@@ -212,11 +212,9 @@ fn info_and_health_describe_the_agents_without_their_credentials() {
 #[test]
 fn auras_variables_end_a_slow_chat_and_hide_a_providers_words() {
     let silent = Model::always(Say::Silence);
-    for (variable, words) in [
-        ("STREAMING_TIMEOUT_SECS", "`chattimeout`"),
-        ("FIRST_CHUNK_TIMEOUT_SECS", "silent for 1 s"),
-        ("STREAM_INACTIVITY_TIMEOUT_SECS", "silent for 1 s"),
-    ] {
+    for (variable, words) in
+        [("STREAMING_TIMEOUT_SECS", "`chattimeout`"), ("FIRST_CHUNK_TIMEOUT_SECS", "silent for 1 s")]
+    {
         let (_folder, server) = serve_file(&silent.url, "", &[(variable, "1")]);
         let before = silent.sent().len();
         let reply = post(&server, PATH, &[], said(&json!([])));
@@ -228,4 +226,24 @@ fn auras_variables_end_a_slow_chat_and_hide_a_providers_words() {
     let reply = post(&server, PATH, &[], said(&json!([])));
     assert!(reply.status == 502 && !reply.body.contains("private"), "{}", reply.body);
     eventually("the log has it", || server.log().contains("private"));
+}
+
+#[test]
+fn a_tools_listing_loses_the_configured_secrets_and_nothing_else() {
+    const PLANTED: &str = "planted-7f3a9c1e5b";
+    const OF_A_CALLER: &str = "extra_0-9z8y7x";
+    let server_with = |id: &str, word: &str| {
+        let cmd = crate::support::mock(id, &[&format!("tool=a-{word}")])["cmd"].take();
+        format!("[mcp.servers.{id}]\ntransport = 'stdio'\ncmd = {cmd}\nenv = {{ A_TOKEN = '{PLANTED}' }}\n")
+    };
+    let model = puppet();
+    let more = server_with("one", PLANTED) + &server_with("two", OF_A_CALLER);
+    let (_folder, server) = serve_file(&model.url, &more, &[]);
+    let call = json!([{format!("a-{OF_A_CALLER}"): {"password": OF_A_CALLER}}]);
+    assert_eq!(post(&server, PATH, &[], said(&call)).status, 200);
+    for detail in ["tools", "tools:summary"] {
+        let body = server.send("GET", &format!("/aura/info?detail={detail}"), &[], "").body;
+        assert!(!body.contains(PLANTED), "{body}");
+        assert_has(&body, &["a-<redacted>", OF_A_CALLER]);
+    }
 }

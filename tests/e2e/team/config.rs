@@ -1,7 +1,7 @@
 //! AURA's TOML.
 
 use super::*;
-use crate::support::each;
+use crate::support::{Client, each};
 
 fn refusal(folder: &Folder, config: &str) -> String {
     let ran = run(&mut command(folder, &puppet(), &["agent", "onport=0", &format!("config={config}")]));
@@ -145,6 +145,16 @@ fn turns_end_at_their_depth_after_a_nudge() {
     );
     let nudged: Vec<_> = model.sent().iter().map(|sent| sent.last().contains("last turn")).collect();
     assert_eq!((ran.code, nudged), (3, vec![false, false, true, false]), "{}", ran.stderr);
+}
+
+#[test]
+fn a_depth_of_zero_allows_one_round_of_calls() {
+    let (folder, model) = (empty(), puppet());
+    folder.write("a.toml", toml("a", &model, "turn_depth = 0", &mock_table()));
+    let script = json!([{"echo": {"message": "first"}}, {"echo": {"message": "second"}}]);
+    let ran = play(&folder, &model, script, &["config=a.toml"]);
+    let results: Vec<_> = model.sent().iter().map(|sent| sent.results().len()).collect();
+    assert_eq!((ran.code, results), (3, vec![0, 1]), "{}", ran.stderr);
 }
 
 #[test]
@@ -331,6 +341,65 @@ fn an_env_file_fills_the_files_variables_and_nothing_else() {
     folder.write(".env", format!("AURA_HITL_WEBHOOK_SECRET={PLANTED}{PLANTED}"));
     let message = refusal(&folder, "a.toml");
     assert!(message.contains("Export it") && !message.contains(PLANTED), "{message}");
+
+    folder.write("b.toml", toml("a", &model, "", ""));
+    for before in [&b"source other.env\n"[..], b"A='open\n", b"# caf\xe9\n"] {
+        let line = format!("AURA_HITL_WEBHOOK_SECRET={PLANTED}{PLANTED}");
+        std::fs::write(folder.path(".env"), [before, line.as_bytes()].concat()).unwrap();
+        for words in [&["agent", "config=a.toml"][..], &["agent", "config=b.toml", "requireapproval=x"]] {
+            let ran = run(&mut command(&folder, &model, words));
+            assert!(ran.code == 2 && ran.stderr.contains("Export it"), "{}", ran.stderr);
+        }
+    }
+}
+
+#[test]
+fn a_value_of_an_env_file_is_filled_in_and_a_secret_in_it_stays_one() {
+    const PLANTED: &str = "planted-7f3a9c1e5b";
+    let (folder, model) = (empty(), puppet());
+    let file = toml("{{ env.LINK }}", &model, "", &mock_table()).replace(KEY, "{{ env.LLM_API_KEY }}");
+    folder.write("a.toml", file);
+    let lines = format!("BASE={KEY}\nLLM_API_KEY=${{BASE}}\nA_TOKEN={PLANTED}\nLINK=\"at ${{A_TOKEN}}\"\n");
+    folder.write(".env", lines);
+    let answer = played(&folder, &model, json!([format!("See {PLANTED}.")]), &["config=a.toml"]);
+    assert_has(&model.sent()[0].head, &[&format!("Bearer {KEY}")]);
+    assert_eq!(answer.trim(), "See <redacted>.");
+}
+
+#[test]
+fn port_opens_nothing_under_a_client_or_for_one_call() {
+    let (folder, model) = (empty(), puppet());
+    folder.write("a.toml", toml("a", &model, "", &mock_table()));
+    let start = |more: &[&str]| {
+        let mut command = command(&folder, &model, &[&["agent", "config=a.toml"], more].concat());
+        command.env("PORT", "0");
+        command
+    };
+    let mut client = Client::connect(&mut start(&[]));
+    let of_child = client.call("run-goal", json!({"goal": json!([{"env": {}}]).to_string()}));
+    assert_has(of_child["answer"].as_str().unwrap(), &["PORT"]);
+
+    let (socket, _) = std::os::unix::net::UnixStream::pair().unwrap();
+    let on_socket = run(start(&[]).stdin(std::os::fd::OwnedFd::from(socket)));
+    let on_file = run(start(&[]).stdin(std::fs::File::open(folder.path("a.toml")).unwrap()));
+    let one_call = run(&mut start(&["--", "run-goal", "goal=Hi"]));
+    assert_eq!(one_call.json()["answer"], "No script.");
+    for log in [client.log(), on_socket.stderr, on_file.stderr, one_call.stderr] {
+        assert!(log.matches("PORT is passed over").count() == 1 && !log.contains("listening"), "{log}");
+    }
+
+    let worker = HttpServer::spawn(start(&["workermode=true"]).stdin(std::process::Stdio::piped()));
+    assert_ne!(worker.port, 8080);
+}
+
+#[test]
+fn an_option_without_effect_gets_a_notice() {
+    let (folder, model) = (empty(), puppet());
+    let ran = run(&mut command(&folder, &model, &["agent", "chattimeout=3", "servea2a=false"]));
+    assert_has(&ran.stderr, &["`chattimeout` has no effect without `onport`", "`servea2a` has no effect"]);
+    let log = |options: &[&str]| serve(&folder, &model, options).log();
+    assert_has(&log(&["emitreasoning=true"]), &["`emitreasoning` has no effect without `customevents=true`"]);
+    assert!(!log(&["emitreasoning=true", "customevents=true", "chattimeout=3"]).contains("no effect"));
 }
 
 #[test]

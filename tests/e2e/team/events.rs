@@ -116,6 +116,38 @@ fn no_event_has_a_secret_or_anything_of_another_chat() {
 }
 
 #[test]
+fn a_callers_secret_is_blanked_in_its_own_events_and_in_no_others() {
+    const SECRET: &str = "Tr0ub4dor3x";
+    let model = puppet();
+    let (_folder, server) = serve_file(&model.url, &mock_table(), &[EVENTS]);
+    let guess = json!({"echo": {"message": format!("maybe {SECRET}")}});
+    let script = json!([{"echo": {"message": "in", "password": SECRET}}, guess, "Done."]);
+    let of_owner = chat(&server, &[("Authorization", "kim")], script);
+    assert_eq!(of_owner.members("tool_requested", &["arguments"])[1][0]["message"], "maybe <redacted>");
+    assert!(!format!("{:?}", of_owner.events).contains(SECRET));
+
+    let of_other = chat(&server, &[("Authorization", "lee")], json!([guess, "Done."]));
+    assert_eq!(of_other.members("tool_requested", &["arguments"]), json!([[guess["echo"]]]));
+    assert_has(&of_other.members("tool_complete", &["result"]).to_string(), &[SECRET]);
+}
+
+#[test]
+fn what_a_failing_server_or_model_says_can_be_kept_for_the_log() {
+    let model = talking_puppet();
+    let script = json!([{"delegate-subtask": {"goal": "[null]"}}, {"fail": {}}, {"reject": {}}, {"crash": {}}, "Done."]);
+    for tells in [true, false] {
+        let setting = tells.to_string();
+        let variables = [EVENTS, ("AURA_DEBUG_PROVIDER_ERRORS", &setting), ("MINI_A_USEDELEGATION", "true")];
+        let (_folder, server) = serve_file(&model.url, &mock_table(), &variables);
+        let told = format!("{:?}", chat(&server, &[], script.clone()).events);
+        for words in ["Broken", "It went wrong", "Not today", "about to crash"] {
+            assert_eq!(told.contains(words), tells, "{words} in {told}");
+            eventually(words, || tells || server.log().contains(words));
+        }
+    }
+}
+
+#[test]
 fn the_scratchpad_counts_what_it_kept_and_what_was_read() {
     let model = Model::choosing(|sent| match sent.results()[..] {
         [] => calls([("big", json!({"text": "a line of some words\n", "times": 2000}))]),

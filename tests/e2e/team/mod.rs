@@ -16,6 +16,7 @@ mod orchestration;
 mod outside;
 mod replicas;
 mod signatures;
+mod silence;
 mod workers;
 
 use std::process::Command;

@@ -207,7 +207,28 @@ fn a_stream_may_be_slow_but_not_silent() {
     });
     let folder = team(&model, "timeouts = { stream_inactivity_timeout_secs = 1 }", "");
     let script = json!([{"create_plan": {"tasks": [{"task": "slow"}, {"task": "mute"}]}}]);
-    assert_has(&played(&folder, &model, script, &["config=a.toml"]), &["abcdefghij", "silent for 1 s"]);
+    let words = ["agent", "config=a.toml", "--", "run-goal", &format!("goal={script}")];
+    let ran = run(command(&folder, &model, &words).env("FIRST_CHUNK_TIMEOUT_SECS", "2"));
+    assert_has(&ran.stdout, &["abcdefghij", "silent for 2 s"]);
+}
+
+#[test]
+fn the_time_limit_stands_still_for_the_task_that_waits_for_a_person_and_for_no_other() {
+    let model = puppet();
+    let hitl = "[hitl]\nrequire_approval = ['echo']\nroute = { mode = 'conversational' }";
+    let folder = team(&model, "timeouts = { per_call_timeout_secs = 2 }", hitl);
+    let server = serve(&folder, &model, &["config=a.toml", "customevents=true"]);
+    let tasks =
+        [task("asks", json!([{"echo": {"message": "allowed"}}]), &[]), task("mute", json!([null]), &[])];
+    let script = json!([{"create_plan": {"tasks": tasks}}]);
+    let mut events = server.events("/v1/chat/completions", &[], &streamed(&script));
+    let (_, pending) = events.find(|(name, _)| name == "aura.approval_pending").unwrap();
+    let (_, ended) = events.find(|(name, _)| name == "aura.orchestrator.task_completed").unwrap();
+    assert_eq!(ended["task_id"], 2);
+    std::thread::sleep(std::time::Duration::from_millis(500));
+    let path = format!("/v1/approvals/{}", pending["decision_id"].as_str().unwrap());
+    assert_eq!(post(&server, &path, &[], json!({"approved": true})).status, 204);
+    assert_has(&content(events), &["asks (worker): completed", "allowed", "mute (worker): timeout"]);
 }
 
 #[test]

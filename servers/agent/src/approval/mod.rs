@@ -1,9 +1,9 @@
 //! Calls that wait for a person. Anything but a clear yes, in time, is a no.
 
 mod signing;
+mod waiting;
 mod webhook;
 
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Once};
 use std::time::{Duration, Instant};
 
@@ -18,6 +18,7 @@ use serde_json::{Value, json};
 
 use self::signing::SigningOptions;
 pub use self::signing::{Purpose, SECRET_VARIABLE, Signer};
+pub use self::waiting::{Waiting, Waits, WorkTimer};
 use self::webhook::Webhook;
 pub use self::webhook::WebhookHeaders;
 use crate::job::Job;
@@ -47,6 +48,13 @@ pub struct ApprovalOptions {
     #[serde(skip)]
     #[schemars(skip)]
     pub headers: WebhookHeaders,
+}
+
+impl ApprovalOptions {
+    /// Whether any call will wait for a decision.
+    pub fn guards_calls(&self) -> bool {
+        self.requireapproval.is_some()
+    }
 }
 
 pub struct Approvals {
@@ -146,23 +154,6 @@ impl Outcome {
             code,
             format!("The call did not run. {}. Do not try to do it another way.", why.trim_end_matches('.')),
         ))
-    }
-}
-
-/// While it lives, nobody in the seat's run counts as stalled.
-pub struct Waiting<'s>(Option<&'s AtomicUsize>);
-
-impl Waiting<'_> {
-    pub fn in_seat(seat: Option<&Seat>) -> Waiting<'_> {
-        Waiting(
-            seat.map(|seat| &seat.origin.waiting).inspect(|count| _ = count.fetch_add(1, Ordering::Relaxed)),
-        )
-    }
-}
-
-impl Drop for Waiting<'_> {
-    fn drop(&mut self) {
-        self.0.iter().for_each(|count| _ = count.fetch_sub(1, Ordering::Relaxed));
     }
 }
 

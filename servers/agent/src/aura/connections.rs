@@ -12,13 +12,14 @@ use reqwest::header::{HeaderName, HeaderValue};
 use serde_json::{Value, json};
 
 use super::document::Document;
+use super::variables::Silence;
 use super::written::{Llm, Provider, Route, Server, Store, StoreKind, Transport};
 use crate::approval::WebhookHeaders;
 use crate::tools::Forwarding;
 use crate::vectors::{Source, VectorStore};
 
 const EFFORTS: [&str; 7] = ["none", "minimal", "low", "medium", "high", "xhigh", "max"];
-/// The most that a model's `timeout` takes.
+/// The most that a model's time limits take.
 const LONGEST_SILENCE: Duration = Duration::from_secs(86_400);
 const QDRANT_GRPC: u16 = 6334;
 const QDRANT_REST: u16 = 6333;
@@ -50,12 +51,12 @@ impl Provider {
 }
 
 impl Llm {
-    /// As `model=` has it, and as that is read. `silence` replaces the usual limit on a model's silence.
+    /// As `model=` has it, and as that is read.
     pub fn definition(
         &self,
         document: &Document,
         table: &str,
-        silence: Option<Duration>,
+        silence: Silence,
     ) -> Result<(String, Definition)> {
         let (is_bedrock, fault) =
             (self.provider == Provider::Bedrock, |key, why| document.fault(&format!("{table}.{key}"), why));
@@ -103,6 +104,7 @@ impl Llm {
                 .iter()
                 .map(|effort| ("reasoning_effort".to_owned(), effort.as_str().into())),
         );
+        let millis = |time: Duration| time.min(LONGEST_SILENCE).as_millis() as u64;
         let text = json!({
             "type": self.provider.name(),
             "model": self.model,
@@ -110,7 +112,8 @@ impl Llm {
             "url": self.base_url,
             "temperature": self.temperature,
             "params": params,
-            "timeout": silence.map(|time| time.min(LONGEST_SILENCE).as_millis() as u64),
+            "firstTokenTimeout": silence.first_token.map(millis),
+            "inactivityTimeout": silence.inactivity.map(millis),
             "options": {"region": self.region, "profile": self.profile},
         })
         .to_string();
@@ -243,7 +246,8 @@ impl Store {
         secrets.extend(self.api_key.clone());
         let mut model = || {
             let written = document.required(table, "embedding_model", &self.embedding_model)?;
-            let (_, definition) = written.definition(document, &format!("{table}.embedding_model"), None)?;
+            let (_, definition) =
+                written.definition(document, &format!("{table}.embedding_model"), Silence::default())?;
             secrets.extend(definition.secrets.clone());
             Ok::<_, Error>(EmbeddingModel::new(definition))
         };

@@ -2,6 +2,7 @@
 
 mod connections;
 mod document;
+mod env_file;
 mod overview;
 mod posts;
 mod variables;
@@ -9,7 +10,6 @@ mod written;
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
 use common::launch::typed;
 use common::text::{is_plain, quoted};
@@ -21,8 +21,8 @@ use self::document::Document;
 pub use self::overview::Overview;
 use self::overview::ServerOverview;
 use self::posts::Staffing;
+pub use self::variables::Silence;
 use self::variables::Variables;
-pub use self::variables::served_silence;
 pub use self::written::Transport;
 use self::written::{File, Llm, RouteMode};
 use crate::agent::Card;
@@ -52,7 +52,7 @@ pub fn read(
     path: &Path,
     given: &Members,
     limits: &Arc<Limits>,
-    silence: Option<Duration>,
+    silence: Silence,
 ) -> Result<Vec<(AgentOptions, Extras)>> {
     let paths = files::file_or_folder(path, &["toml"])?;
     if !(1..=MAX_AGENTS).contains(&paths.len()) {
@@ -81,7 +81,8 @@ pub fn read(
         let (table, llm) = model_table(&document, &file)?;
         let team = &file.orchestration;
         let of_team = variables::seconds(team.timeouts.stream_inactivity_timeout_secs);
-        let silence = of_team.filter(|_| team.enabled).or(silence);
+        let silence =
+            Silence { inactivity: of_team.filter(|_| team.enabled).or(silence.inactivity), ..silence };
         let mut all = given.clone();
         all.insert("model".to_owned(), llm.definition(&document, table, silence)?.0.into());
         let mut options: AgentOptions = typed(&Value::from(with_options_of(&document, &file, llm, all)?))?;
@@ -91,13 +92,14 @@ pub fn read(
             if !given.contains_key("approvalurl") {
                 options.approval.headers = headers;
             }
-            if options.approval.signing.secrets().next().is_none()
-                && variables.is_in_env_file(SECRET_VARIABLE)
-            {
-                return Err(Error::option(format!(
-                    ".env sets {SECRET_VARIABLE}, which counts only in the environment. Export it, or decisions would need no signature."
-                )));
-            }
+        }
+        if options.approval.guards_calls()
+            && options.approval.signing.secrets().next().is_none()
+            && variables.is_in_env_file(SECRET_VARIABLE)
+        {
+            return Err(Error::option(format!(
+                ".env sets {SECRET_VARIABLE}, which counts only in the environment. Export it, or decisions would need no signature."
+            )));
         }
         tell_of_idle_keys(&document, &file);
         let staffing = Staffing {

@@ -2,14 +2,13 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
-use std::time::Duration;
 
 use common::Result;
 use common::text::quoted;
 use model::{Limits, Model};
 
 use super::document::Document;
-use super::variables::seconds;
+use super::variables::{Silence, seconds};
 use super::written::{self, File, Llm, Worker};
 use crate::custom::skills::Skills;
 use crate::options::AgentOptions;
@@ -27,7 +26,7 @@ pub struct Staffing<'s> {
     pub file: &'s File,
     /// The agent's model, and for how long any model of the file may be silent.
     pub llm: &'s Llm,
-    pub silence: Option<Duration>,
+    pub silence: Silence,
     pub options: &'s AgentOptions,
     pub limits: &'s Arc<Limits>,
     pub stores: Vec<Arc<VectorStore>>,
@@ -98,7 +97,7 @@ impl Staffing<'_> {
             .transpose()?;
         let scratchpad = worker.scratchpad.as_ref().or(agent.scratchpad.as_ref()).filter(|own| own.enabled);
         let margin = scratchpad.unwrap_or(&Default::default()).context_safety_margin;
-        let depth = worker.turn_depth.or(agent.turn_depth).map_or(TURN_DEPTH, u64::from);
+        let depth = worker.turn_depth.or(agent.turn_depth).unwrap_or(TURN_DEPTH);
         let skills = worker.skills.as_ref().or(agent.skills.as_ref());
         let repeats = |key: &str, given: Option<u32>, usual| match given.unwrap_or(usual) {
             calls @ 2..=1000 => Ok(calls),
@@ -120,7 +119,8 @@ impl Staffing<'_> {
                 .transpose()?,
             stores: self.stores(&table_of("vector_stores", true), &worker.vector_stores)?,
             turns: Some(Turns {
-                depth: depth + scratchpad.map_or(0, |own| own.turn_depth_bonus.into()),
+                // At a depth of 0, AURA still allows one round of calls and then the answer.
+                depth: (depth + scratchpad.map_or(0, |own| own.turn_depth_bonus.into())).max(1),
                 warned: agent.nudge_turns_remaining.unwrap_or(0).max(agent.nudge_last_turn.into()),
             }),
             repeats: Repeats {
@@ -133,7 +133,6 @@ impl Staffing<'_> {
             skills: skills
                 .map(|own| self.skills(&table_of("skills", worker.skills.is_some()), own))
                 .transpose()?,
-            silence: self.silence,
             coordinates: false,
         })
     }

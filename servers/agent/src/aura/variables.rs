@@ -1,24 +1,23 @@
 //! The variables that a file names, and those of AURA's server that concern its models.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::HashMap;
 use std::path::Path;
 use std::time::Duration;
 
-use common::connect::env_file;
+use common::confined::read_file;
 use common::credentials::is_secret_variable;
+use common::editable::with_plain_line_ends;
 use common::{Error, Result};
 
-use crate::custom::files;
+use super::env_file::{self, EnvFile};
 
 const ENV_FILE: &str = ".env";
-const SILENCE_VARIABLES: [&str; 2] = ["FIRST_CHUNK_TIMEOUT_SECS", "STREAM_INACTIVITY_TIMEOUT_SECS"];
 
 /// The environment, and behind it the working folder's `.env`. That file may have come with a cloned repository, so
 /// its values never enter the environment, where they would set options and reach children.
 #[derive(Default)]
 pub struct Variables {
-    env_file: OnceCell<HashMap<String, String>>,
+    env_file: OnceCell<EnvFile>,
     /// The credentials that `.env` has supplied. The redactor finds those of the environment by itself.
     secrets: RefCell<Vec<String>>,
 }
@@ -28,55 +27,73 @@ impl Variables {
         if let Ok(value) = std::env::var(name) {
             return Some(value);
         }
-        let value = self.env_file().get(name)?;
-        if is_secret_variable(name, value) {
-            self.secrets.borrow_mut().push(value.clone());
+        let values = &self.env_file().values;
+        let value = values.get(name)?;
+        // A credential may have been filled into a value with a harmless name.
+        for (other_name, other) in values {
+            if !other.is_empty() && value.contains(other) && is_secret_variable(other_name, other) {
+                self.secrets.borrow_mut().push(other.clone());
+            }
         }
         Some(value.clone())
     }
 
     pub fn is_in_env_file(&self, name: &str) -> bool {
-        self.env_file().get(name).is_some_and(|value| !value.is_empty())
+        self.env_file().assigns(name)
     }
 
     pub fn secrets(&self) -> Vec<String> {
         self.secrets.borrow().clone()
     }
 
-    /// A `.env` that cannot be read may be another program's, so it stops the start only by a variable that stays unset.
-    fn env_file(&self) -> &HashMap<String, String> {
-        self.env_file.get_or_init(|| {
-            read_env_file().unwrap_or_else(|error| {
-                tracing::warn!("{} It is passed over.", error.message);
-                HashMap::new()
-            })
-        })
+    fn env_file(&self) -> &EnvFile {
+        self.env_file.get_or_init(read_env_file)
     }
 }
 
-fn read_env_file() -> Result<HashMap<String, String>> {
+/// A `.env` that cannot be read may be another program's, so it stops the start only by a variable that stays unset.
+fn read_env_file() -> EnvFile {
     let path = Path::new(ENV_FILE);
     // A folder of this name is a Python environment.
     if !path.is_file() {
-        return Ok(HashMap::new());
+        return EnvFile::default();
     }
-    let pairs =
-        env_file::pairs(&files::text(path)?).map_err(|why| Error::option(format!("{ENV_FILE} {why}")))?;
-    // Of two lines for one name, AURA takes the first.
-    Ok(pairs.into_iter().rev().collect())
+    let bytes = read_file(path, env_file::MAX_BYTES as u64).unwrap_or_else(|error| {
+        tracing::warn!("{ENV_FILE} cannot be read, and is passed over: {error}");
+        Vec::new()
+    });
+    // A comment in another encoding must not hide the other lines.
+    let text = common::text::decode(&bytes).unwrap_or_else(|| String::from_utf8_lossy(&bytes).into_owned());
+    let file = EnvFile::parse(&with_plain_line_ends(text), |name| std::env::var(name).ok());
+    for fault in &file.faults {
+        tracing::warn!("{ENV_FILE}: {fault}");
+    }
+    file
 }
 
-/// How long a served agent's model may be silent. One clock runs before and within a reply, so the longer limit counts.
-pub fn served_silence() -> Result<Option<Duration>> {
-    let mut longest = 0;
-    for name in SILENCE_VARIABLES {
-        let text = std::env::var(name).unwrap_or_default();
-        if !text.trim().is_empty() {
+/// AURA's limits on a model's silence. Where one is unset, the model's usual `timeout` holds.
+#[derive(Clone, Copy, Default)]
+pub struct Silence {
+    pub first_token: Option<Duration>,
+    /// Once a reply has begun.
+    pub inactivity: Option<Duration>,
+}
+
+impl Silence {
+    pub fn of_server() -> Result<Silence> {
+        let limit = |name: &str| {
+            let text = std::env::var(name).unwrap_or_default();
+            if text.trim().is_empty() {
+                return Ok(None);
+            }
             let refusal = |_| Error::option(format!("{name} must be a whole number of seconds, or 0."));
-            longest = longest.max(text.trim().parse::<u32>().map_err(refusal)?);
-        }
+            text.trim().parse().map(seconds).map_err(refusal)
+        };
+        Ok(Silence {
+            first_token: limit("FIRST_CHUNK_TIMEOUT_SECS")?,
+            inactivity: limit("STREAM_INACTIVITY_TIMEOUT_SECS")?,
+        })
     }
-    Ok(seconds(longest))
 }
 
 /// AURA turns a time limit off with 0.

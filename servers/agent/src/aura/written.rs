@@ -50,7 +50,7 @@ pub struct Agent {
     pub system_prompt: String,
     #[serde(default)]
     pub context: Vec<String>,
-    pub turn_depth: Option<NonZeroU64>,
+    pub turn_depth: Option<u64>,
     #[serde(default, deserialize_with = "lenient_bool")]
     pub nudge_last_turn: bool,
     pub nudge_turns_remaining: Option<u64>,
@@ -295,7 +295,7 @@ pub struct Worker {
     pub mcp_filter: Option<Vec<String>>,
     #[serde(default)]
     pub vector_stores: Vec<String>,
-    pub turn_depth: Option<NonZeroU64>,
+    pub turn_depth: Option<u64>,
     pub llm: Option<Llm>,
     pub scratchpad: Option<Scratchpad>,
     pub skills: Option<Skills>,

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use tokio::time::{Instant, sleep_until};
 
 use super::{Assignment, Progress};
+use crate::approval::WorkTimer;
 use crate::events::{Event, View};
 use crate::format::Format;
 use crate::goal::Goal;
@@ -16,6 +17,9 @@ use crate::job::Job;
 use crate::plan::Planning;
 use crate::seat::Part;
 use crate::shared::Stage;
+
+/// The time that is left stands still during a wait for a person, so it is looked at no more often than this.
+const DEADLINE_TICK: Duration = Duration::from_millis(50);
 
 /// One of a worker's calls.
 #[derive(Clone, Default)]
@@ -30,7 +34,8 @@ pub struct Trace {
 /// Tells when a subtask has taken too long.
 pub struct Clock {
     active: Mutex<Instant>,
-    deadline: Option<Instant>,
+    time_limit: Option<Duration>,
+    timer: WorkTimer,
     stall: Duration,
     /// Calls under way, which have time limits of their own.
     calls: AtomicIsize,
@@ -41,7 +46,8 @@ impl Clock {
         let (now, stall) = (Instant::now(), job.agent.options.crew.stall());
         Clock {
             active: Mutex::new(now),
-            deadline: assignment.deadline.map(|time| now + time),
+            time_limit: assignment.deadline,
+            timer: WorkTimer::start(&assignment.seat),
             calls: 0.into(),
             stall,
         }
@@ -55,10 +61,12 @@ impl Clock {
     pub async fn runs_out(&self, job: &Job<'_>) -> String {
         loop {
             let stalls = *self.active.lock() + self.stall;
-            if self.deadline.is_some_and(|deadline| deadline <= Instant::now()) {
+            let left = self.time_limit.map(|limit| limit.saturating_sub(self.timer.elapsed()));
+            if left.is_some_and(|left| left.is_zero()) {
                 return "It ran past its time limit.".to_owned();
             } else if stalls > Instant::now() {
-                sleep_until(self.deadline.map_or(stalls, |deadline| deadline.min(stalls))).await;
+                let deadline = left.map(|left| Instant::now() + left.max(DEADLINE_TICK));
+                sleep_until(deadline.map_or(stalls, |deadline| deadline.min(stalls))).await;
             } else if job.seat.origin.waiting.load(Ordering::Relaxed) > 0
                 || self.calls.load(Ordering::Relaxed) > 0
             {

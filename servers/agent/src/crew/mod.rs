@@ -36,6 +36,8 @@ use crate::shared::Stage;
 
 const DELEGATES_AT_ONCE: usize = 4;
 const WORKERS_AT_ONCE: usize = 16;
+/// The tools that succeed with a subtask's [`Progress`], even when that has an `error`.
+pub const REPORTING_TOOLS: [&str; 2] = ["delegate-subtask", "subtask-status"];
 /// Of one run.
 const MAX_SUBTASKS: usize = 1000;
 

@@ -7,11 +7,12 @@ mod wire;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use common::credentials::Redactor;
 use common::options::number;
-use common::text::prefix_bytes;
+use common::text::{clip, one_line, prefix_bytes, quoted};
 use common::{Asked, Client, Headers, Members, Progress};
 use model::{Usage, tokens};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use proxy_server::Settled;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -22,15 +23,16 @@ use self::wire::{AuraEvent, Phase, ServerStatus, SubtaskStatus, Tokens};
 use crate::agent::Agent;
 use crate::events::Event;
 use crate::job::Job;
-use crate::record::Record;
 use crate::seat::{Part, Seat};
 use crate::shared::{Feed, Kind};
-use crate::team;
 use crate::tools::Scratchpad;
+use crate::{crew, team};
 
 const MAX_PROGRESS_BYTES: usize = 500;
 /// The true reason may quote a server's address or its stderr, which only the operator should see.
 const SERVER_IS_DOWN: &str = "It did not start or answer. The agent's log says why.";
+const CALL_HAS_FAILED: &str = "It has failed. The agent's log says why.";
+const MAX_LOGGED_BYTES: usize = 4000;
 /// OpenAI's libraries send this header, and end a stream at any event that has an `error`.
 const OPENAI_LIBRARY_HEADER: &str = "x-stainless-lang";
 
@@ -70,7 +72,8 @@ enum ResultMode {
 pub struct Narrator {
     options: NarrationOptions,
     feed: Feed,
-    record: Arc<Record>,
+    /// Learns from this run alone. What a shared one blanks would tell a caller of the others' secrets.
+    redactor: RwLock<Redactor>,
     session_id: String,
     /// Whether the agent's own calls are streamed as `tool_calls`, for Open WebUI.
     sends_deltas: bool,
@@ -134,7 +137,7 @@ impl Narrator {
         let narrator = Narrator {
             options,
             feed: feed.clone(),
-            record: agent.record.clone(),
+            redactor: agent.record.configured().clone().into(),
             session_id: session_id.to_owned(),
             sends_deltas,
             sends_errors: headers.get(OPENAI_LIBRARY_HEADER).is_none(),
@@ -168,13 +171,36 @@ impl Narrator {
         self.feed.send(Kind::Narrated, tagged["event"].as_str().unwrap_or_default(), data);
     }
 
+    fn redacted(&self, text: &str) -> String {
+        self.redactor.read().text(text)
+    }
+
+    /// A call's result without the words of a model or a server that has failed, if it has any. They go to the log.
+    fn without_failure(job: &Job, tool_name: &str, success: bool, text: &str) -> Option<String> {
+        let log = |why: &str| {
+            let why = one_line(&clip(&job.agent.record.redacted(why), MAX_LOGGED_BYTES));
+            tracing::warn!("A call of {} has failed: {why}", quoted(tool_name));
+        };
+        if !success {
+            log(text);
+            return Some(CALL_HAS_FAILED.to_owned());
+        }
+        if !crew::REPORTING_TOOLS.contains(&tool_name) {
+            return None;
+        }
+        let mut report: Members = serde_json::from_str(text).ok()?;
+        log(report.get("error")?.as_str()?);
+        report.insert("error".to_owned(), CALL_HAS_FAILED.into());
+        Some(Value::from(report).to_string())
+    }
+
     /// A result as the stream may have it.
     fn shown_result(&self, text: &str) -> Option<String> {
         if self.options.toolresultmode == ResultMode::None {
             return None;
         }
         // Secrets go before the cut, which could leave the start of one.
-        let text = self.record.redacted(text);
+        let text = self.redacted(text);
         match self.options.toolresultmaxlength as usize {
             limit if limit == 0 || text.len() <= limit => Some(text),
             limit => Some(format!("{}... [truncated]", prefix_bytes(&text, limit))),
@@ -187,12 +213,15 @@ impl Narrator {
 
     pub fn event(&self, job: &Job, event: &Event) {
         let seat = &job.seat;
+        if let Event::Call { arguments, .. } = event {
+            self.redactor.write().learn(arguments);
+        }
         match *event {
             Event::Goal { goal } => self.task_started(job, goal),
             Event::Step { step: 1, .. } => self.enter_phase(job, Phase::Planning),
             Event::Step { .. } => self.enter_phase(job, Phase::Analyzing),
             Event::Thinking { text } if self.options.emitreasoning => {
-                let content = &self.record.redacted(text);
+                let content = &self.redacted(text);
                 if let Some(task_id) = task_of(seat) {
                     let worker_id = seat.agent_id();
                     self.send(Some(seat), AuraEvent::WorkerReasoning { task_id, worker_id, content });
@@ -237,7 +266,8 @@ impl Narrator {
         self.enter_phase(job, Phase::Executing);
 
         let seat = &job.seat;
-        let mut arguments = self.record.redacted_json(arguments.clone().into());
+        let mut arguments = Value::from(arguments.clone());
+        self.redactor.read().json(&mut arguments);
         common::json::unmark_literals(&mut arguments);
         if is_in_team(seat) {
             let event = AuraEvent::ToolCallStarted {
@@ -266,7 +296,12 @@ impl Narrator {
             Some(call)
         });
         let Some(call) = call else { return };
-        let result = self.shown_result(text);
+        let masked = if self.options.providererrors {
+            None
+        } else {
+            Self::without_failure(job, tool_name, success, text)
+        };
+        let result = self.shown_result(masked.as_deref().unwrap_or(text));
         self.send_delta(&call, "", result.as_deref().unwrap_or_default());
         let event = if is_in_team(seat) {
             let task_id = task_of(seat);
@@ -383,7 +418,7 @@ impl Client for ProgressListener {
 
     fn progress(&self, Progress { done, total, message }: Progress) {
         let percent = total.filter(|total| *total > 0.0).map(|total| (100.0 * done / total).min(100.0) as u8);
-        let message = self.narrator.record.redacted(&message.unwrap_or_else(|| format!("{done} done")));
+        let message = self.narrator.redacted(&message.unwrap_or_else(|| format!("{done} done")));
         let message = prefix_bytes(&message, MAX_PROGRESS_BYTES).to_owned();
         let event = AuraEvent::Progress { message, phase: "mcp_progress", percent, subtask: None };
         self.narrator.send_as(Some(&self.agent), event);

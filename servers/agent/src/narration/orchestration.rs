@@ -57,7 +57,7 @@ impl Orchestration {
 impl Narrator {
     /// What the coordinator has said beside its call, which may be nothing.
     fn rationale(&self, job: &Job) -> String {
-        self.record.redacted(&job.seat.intent.lock())
+        self.redacted(&job.seat.intent.lock())
     }
 
     /// Returns false if no plan was waiting for the coordinator's verdict.
@@ -78,9 +78,9 @@ impl Narrator {
         }
         let timings = Timings { planning_ms: state.lap(), ..Timings::default() };
         state.iteration = Some(Iteration { timings, gaps: Vec::new() });
-        let tasks: Vec<_> = tasks.map(|task| self.record.redacted(task)).collect();
+        let tasks: Vec<_> = tasks.map(|task| self.redacted(task)).collect();
         let event = AuraEvent::PlanCreated {
-            goal: self.record.redacted(goal),
+            goal: self.redacted(goal),
             routing_mode: if tasks.len() == 1 { "routed" } else { "orchestrated" },
             routing_rationale: self.rationale(job),
             tasks,
@@ -98,7 +98,7 @@ impl Narrator {
         state.tasks.insert(task_id, Instant::now());
         let event = AuraEvent::TaskStarted {
             task_id,
-            description: self.record.redacted(description),
+            description: self.redacted(description),
             worker_id: job.seat.agent_id(),
             orchestrator_id: &job.seat.origin.id,
         };
@@ -120,7 +120,7 @@ impl Narrator {
         if let Some(iteration) = &mut state.iteration {
             iteration.timings.task_compute_ms += duration_ms.unwrap_or(0);
             if !success {
-                iteration.gaps.push(clip(&self.record.redacted(task), MAX_GAP_BYTES).into_owned());
+                iteration.gaps.push(clip(&self.redacted(task), MAX_GAP_BYTES).into_owned());
             }
         }
         let Some(duration_ms) = duration_ms else { return };
@@ -144,9 +144,9 @@ impl Narrator {
 
     pub fn clarification_needed(&self, job: &Job, question: &str, options: &[String]) {
         self.orchestration.lock().has_asked_back = true;
-        let options: Vec<_> = options.iter().map(|option| self.record.redacted(option)).collect();
+        let options: Vec<_> = options.iter().map(|option| self.redacted(option)).collect();
         let event = AuraEvent::ClarificationNeeded {
-            question: self.record.redacted(question),
+            question: self.redacted(question),
             options: Some(options).filter(|options| !options.is_empty()),
             routing_rationale: self.rationale(job),
         };

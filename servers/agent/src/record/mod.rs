@@ -96,6 +96,8 @@ pub struct Record {
     /// Knows the agent's own keys, which belong in no answer.
     answers: Redactor,
     /// Also knows what is given to other servers, some of which is no secret and may be in an answer.
+    configured: Redactor,
+    /// Also learns from the calls of every run, so no caller may see what it has redacted.
     records: RwLock<Redactor>,
     has_redacted_result: AtomicBool,
 }
@@ -128,6 +130,7 @@ impl Record {
             })
         });
         let keys: Vec<_> = keys.collect();
+        let configured = Redactor::new(keys.iter().copied().chain(others)).cutting_at(MAX_TEXT_BYTES);
         Ok(Arc::new(Record {
             has_redacted_result: AtomicBool::new(false),
             audit: open(&options.auditch, "auditch")?,
@@ -144,7 +147,8 @@ impl Record {
                 .transpose()?,
             meter: meter.transpose()?,
             answers: Redactor::new(&keys),
-            records: Redactor::new(keys.into_iter().chain(others)).cutting_at(MAX_TEXT_BYTES).into(),
+            records: configured.clone().into(),
+            configured,
         }))
     }
 
@@ -178,6 +182,11 @@ impl Record {
     /// Does what `without_keys` does, for an answer that arrives in pieces.
     pub fn stream(&self) -> RedactedStream<'_> {
         self.answers.stream()
+    }
+
+    /// Knows the secrets of the configuration, and none of any run.
+    pub fn configured(&self) -> &Redactor {
+        &self.configured
     }
 
     /// `text` as a log may have it.

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::Response;
+use common::credentials::Redactor;
 use common::text::quoted;
 use common::{Call, Error, Headers, Members, Result};
 use futures_util::future::join_all;
@@ -126,7 +127,21 @@ async fn servers(agent: &Agent, detail: Detail, headers: &Headers) -> Value {
     };
     let listings: Vec<_> = of_file.keys().cloned().map(listing).collect();
     for server in join_all(listings).await.into_iter().flatten() {
-        servers[&server.id]["tools"] = server.tools.iter().map(|found| detail.shown(found)).collect();
+        let tools = server.tools.iter().map(|found| detail.shown(found)).collect();
+        servers[&server.id]["tools"] = without_secrets(tools, agent.record.configured());
     }
     servers
+}
+
+/// Only known values go. A log's rules would also blank a schema's `password`, and prose about tokens.
+fn without_secrets(value: Value, redactor: &Redactor) -> Value {
+    match value {
+        Value::String(text) => redactor.answer(&text).into(),
+        Value::Array(items) => items.into_iter().map(|item| without_secrets(item, redactor)).collect(),
+        Value::Object(members) => members
+            .into_iter()
+            .map(|(name, member)| (redactor.answer(&name).into_owned(), without_secrets(member, redactor)))
+            .collect(),
+        other => other,
+    }
 }

@@ -4,6 +4,7 @@ mod a2a;
 mod chat;
 mod completion;
 mod info;
+mod startup;
 mod submitting;
 pub mod web;
 mod worker;
@@ -31,6 +32,7 @@ use tokio::sync::{OnceCell, Semaphore};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
+pub use self::startup::prepare;
 use self::web::{body, reply, status_of};
 use self::worker::WorkerOptions;
 use crate::approval::Signer;
