@@ -143,3 +143,56 @@ fn what_would_leave_a_requirement_unenforced_is_refused_by_name() {
         assert!(ran.code == 2 && ran.stderr.contains(named) && small.is_empty(), "{changed}: {}", ran.stderr);
     }
 }
+
+#[test]
+fn a_contract_that_a_model_wrote_sends_no_file_to_the_judge() {
+    let folder = Folder::with([("work/hr/pay.txt", "planted"), ("work/pub/a.txt", "")]);
+    let draft = |source: Value, evidence: Value| {
+        text(json!({
+            "inputs": {"pay": {"position": 1, "required": false, "kind": "file", "value": "hr/pay.txt"}},
+            "criteria": [{"id": "C", "requirement": "It is fine."}],
+            "checks": [{"id": "K", "criterion": "C", "method": "artifact", "source": source, "assertion": {"matches": "."}, "required_evidence": evidence}],
+        }))
+    };
+    let options = ["fileallow=work/pub", "savecontract=true", "reusecontract=true"];
+    for (source, evidence) in [
+        (json!({"path": "hr/pay.txt"}), "K"),
+        (json!({"input": "pay"}), "K"),
+        (json!({"answer": true}), "pay"),
+    ] {
+        let drafts = vec![draft(source, json!([evidence])); 2];
+        let (ran, main, small) = supervised(&folder, &options, drafts, vec![text("Done.")]);
+        assert_has(&ran.stderr, &["no usable contract", "is a file"]);
+        assert!(small.is_empty() && !main.iter().any(|sent| sent.has("planted")));
+    }
+
+    let script = [vec![draft(json!({"path": "hr/pay.txt"}), json!(["final_answer"]))], pass()].concat();
+    assert_eq!(supervised(&folder, &options, script, vec![text("Done.")]).0.code, 0);
+    let shelf = std::fs::read_dir(folder.path("home/.openaf-mini-a/contracts")).unwrap().next().unwrap();
+    let kept = shelf.unwrap().path().join("1/CONTRACT.md");
+    std::fs::write(&kept, std::fs::read_to_string(&kept).unwrap().replace("final_answer", "K")).unwrap();
+    for option in ["reusecontract=true".to_owned(), format!("contractfile={}", kept.display())] {
+        let (ran, main, _) = supervised(&folder, &[&option], pass(), vec![text("Done.")]);
+        assert_has(&ran.stderr, &["`K` is a file"]);
+        assert!(!main.iter().any(|sent| sent.has("planted")));
+    }
+}
+
+#[test]
+fn a_kept_contract_is_used_again_only_with_its_own_words() {
+    let folder = Folder::with([("work/unused", "")]);
+    for city in ["Rome", "Oslo"] {
+        let draft = text(json!({"checks": [{"type": "assertion", "contains": city}]}));
+        supervised(
+            &folder,
+            &["savecontract=true", &format!("contractargs={city}")],
+            vec![draft],
+            vec![text(city)],
+        );
+    }
+    let (ran, main, _) =
+        supervised(&folder, &["reusecontract=true", "contractargs=Rome"], vec![], vec![text("Rome")]);
+    assert_eq!((ran.code, main.len()), (0, 0), "{}", ran.stderr);
+    let (ran, _, small) = supervised(&folder, &["reusecontract=true"], vec![], vec![text("Oslo")]);
+    assert!(ran.stderr.contains("for other `contractargs`") && small.is_empty(), "{}", ran.stderr);
+}

@@ -12,6 +12,8 @@ use super::inputs::{Inputs, Kind};
 use crate::custom::files;
 
 pub const SCHEMA: &str = "mini-a.contract/v1";
+/// The `provenance.author` of a kept contract that came from `contractfile`.
+pub const USER: &str = "user";
 const MAX_CHECKS: usize = 100;
 /// One of these that is misspelt would be taken for prose, and not enforced.
 const BINDING: [&str; 6] = ["checks", "criteria", "preconditions", "capabilities", "inputs", "escalation"];
@@ -132,6 +134,34 @@ impl Contract {
         sources
             .filter_map(|source| source.path(self))
             .chain(inputs.filter_map(|(_, input)| input.value.as_deref()))
+    }
+
+    /// Whether it was kept by `savecontract`, and came from no file of the user's.
+    pub fn is_a_kept_draft(&self) -> bool {
+        self.rest
+            .get("provenance")
+            .is_some_and(|provenance| provenance.get("acceptedAt").is_some() && provenance["author"] != USER)
+    }
+
+    /// The `contractargs` that it was kept with.
+    pub fn kept_words(&self) -> Vec<String> {
+        let words = self.rest.get("provenance").map(|provenance| Vec::deserialize(&provenance["inputs"]));
+        words.and_then(Result::ok).unwrap_or_default()
+    }
+
+    /// The first entry of a `required_evidence` that stands for a file, whose text a judge would be sent.
+    pub fn file_evidence(&self) -> Option<&str> {
+        let is_file_input = |name: &str| self.inputs.get(name).is_some_and(|input| input.kind == Kind::File);
+        let reads_a_file = |check: &Check| match check.source() {
+            Some(Source::File(..)) => true,
+            Some(Source::Input(name, _)) => is_file_input(name),
+            _ => false,
+        };
+        let is_file = |name: &&str| {
+            is_file_input(name)
+                || self.checks.iter().any(|check| check.id.as_deref() == Some(name) && reads_a_file(check))
+        };
+        self.checks.iter().flat_map(|check| &check.required_evidence).map(String::as_str).find(is_file)
     }
 
     /// A name that leads nowhere would leave a requirement unenforced.

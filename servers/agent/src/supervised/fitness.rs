@@ -20,7 +20,20 @@ pub fn misfit(contract: &Contract, offer: &Offer, workspace: &Path) -> Option<St
     check(contract, offer, workspace).err()
 }
 
+/// Checks read files past `fileallow` and the policy, so only a user may choose one for a judge to be sent.
+pub fn check_draft(contract: &Contract) -> Result<(), String> {
+    contract.file_evidence().map_or(Ok(()), |name| {
+        Err(format!(
+            "The evidence {} is a file, which a contract that a model wrote cannot require.",
+            quoted(name)
+        ))
+    })
+}
+
 fn check(contract: &Contract, offer: &Offer, workspace: &Path) -> Result<(), String> {
+    if contract.is_a_kept_draft() {
+        check_draft(contract).map_err(|why| format!("{why} If it is yours, remove its `provenance`."))?;
+    }
     let nested = contract.checks.iter().filter(|check| check.is_mandatory && check.is_the_originals());
     let checked_tools = nested.filter_map(|check| match check.source()? {
         Source::Tool { name, .. } => Some(name),

@@ -19,8 +19,8 @@ use serde::Deserialize;
 use serde_json::json;
 
 use self::checks::{Check, Evidence, Observation};
-use self::contract::{Contract, SCHEMA};
-use self::fitness::{misfit, stable_inputs};
+use self::contract::{Contract, SCHEMA, USER};
+use self::fitness::{check_draft, misfit, stable_inputs};
 use crate::cost::Strategy;
 use crate::custom::files;
 use crate::events::Event;
@@ -94,6 +94,20 @@ fn last_revision(shelf: &Path) -> u64 {
     (1..).take_while(|revision| shelf.join(revision.to_string()).is_dir()).last().unwrap_or(0)
 }
 
+/// The latest that was kept for `words`, which are filled into it. `None` if none is kept at all.
+fn latest_kept(shelf: &Path, words: &[String]) -> Option<Result<Contract, String>> {
+    let mut outcome = None;
+    for path in (1..=last_revision(shelf)).rev().map(|revision| shelf.join(revision.to_string()).join(FILE)) {
+        match Contract::read(&path, None) {
+            Ok(kept) if kept.kept_words() == words => return Some(Ok(kept)),
+            Ok(_) => outcome = Some(Err("It is for other `contractargs`.".to_owned())),
+            Err(_) if !path.exists() => {}
+            Err(error) => return Some(Err(error.message)),
+        }
+    }
+    outcome
+}
+
 async fn drafted(job: &Job<'_>, goal: &Goal, offer: &Offer, workspace: &Path) -> Result<Contract> {
     let tools: Vec<_> = offer
         .specs()
@@ -110,6 +124,7 @@ async fn drafted(job: &Job<'_>, goal: &Goal, offer: &Offer, workspace: &Path) ->
         let fault = match json::only(&reply)
             .ok_or_else(|| "It is no JSON object".to_owned())
             .and_then(Contract::of)
+            .and_then(|contract| check_draft(&contract).map(|()| contract))
         {
             Ok(contract)
                 if !(options.useutils || options.useshell)
@@ -148,23 +163,13 @@ impl Supervisor {
         let store = options.contract.store.clone().unwrap_or_else(|| home::folder().join("contracts"));
         let shelf = store.join(crate::digest([&*workspace.to_string_lossy(), &goal.text]));
         let kept = || {
-            let path = shelf.join(last_revision(&shelf).to_string()).join(FILE);
-            let contract =
-                (options.contract.reusecontract && path.exists()).then(|| Contract::read(&path, None))?;
-            let fit = contract.map_err(|error| error.message).and_then(|kept| {
-                // A contract is kept with its words filled in.
-                let words = options.contract.words();
-                let kept_for = kept.rest.get("provenance").map(|provenance| &provenance["inputs"]);
-                if !words.is_empty() && kept_for != Some(&json!(words)) {
-                    return Err("It is for other `contractargs`.".to_owned());
-                }
-                misfit(&kept, offer, &workspace).map_or(Ok(kept), Err)
-            });
+            let fit = latest_kept(&shelf, &options.contract.words())?
+                .and_then(|kept| misfit(&kept, offer, &workspace).map_or(Ok(kept), Err));
             fit.inspect_err(|why| job.notice(format!("The kept contract is not used. {why}"))).ok()
         };
         let given = async {
             let Some(contract) = options.contract.of_file()? else {
-                return Ok(kept().map(|own| (own, true)));
+                return Ok(options.contract.reusecontract.then(kept).flatten().map(|kept| (kept, true)));
             };
             match misfit(&contract, offer, &workspace) {
                 Some(why) => Err(Error::option(format!("`contractfile` cannot be used. {why}"))),
@@ -295,6 +300,9 @@ impl Supervisor {
         let mut provenance =
             json!({"model": job.model_name(Role::Main), "acceptedAt": crate::shared::iso(crate::now())});
         let words = job.agent.options.contract.words();
+        if job.agent.options.contract.contractfile.is_some() && !self.contract.is_a_kept_draft() {
+            provenance["author"] = USER.into();
+        }
         if !words.is_empty() {
             provenance["inputs"] = words.into();
         }
