@@ -201,3 +201,18 @@ fn a_map_that_only_looks_like_comparisons_is_still_the_exact_answer() {
         assert_eq!(ran.code, 0, "{}{}", ran.stdout, ran.stderr);
     }
 }
+
+#[test]
+fn only_a_scenarios_own_key_of_the_originals_makes_its_limit_count_input_alone() {
+    let limited = json!({"name": "limited", "goal": "[\"Hi.\"]", "limits": {"tokens": 105}});
+    for (key, value, has_notice) in [
+        ("setup", json!({"workspace": {"files": {}}}), false),
+        ("variants", json!([{"name": "a"}]), false),
+        ("maximum", json!({"tokens": 105}), true),
+    ] {
+        let suite = json!([limited, {"name": "other", "goal": "[\"Hi.\"]", key: value}]);
+        let ran = evaluate(&Folder::with([("evals/a.json", suite.to_string())]), &[]);
+        assert_has(&ran.stdout, &["`tokens` is 110, over 105", "pass  other"]);
+        assert_eq!(ran.stderr.contains("counts input alone"), has_notice, "{}", ran.stderr);
+    }
+}

@@ -40,7 +40,7 @@ pub struct Scenario {
     /// The original calls a scenario that has no name by its goal, and so do its baselines.
     #[serde(skip)]
     pub name_by_goal: Option<String>,
-    /// Whether its file has keys of the original's and none of ours.
+    /// Whether it has a key that only the original has, in a file with none that only we have.
     #[serde(skip)]
     pub is_the_originals: bool,
     /// Where `setup.workspace` is made.

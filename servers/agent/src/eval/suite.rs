@@ -14,10 +14,9 @@ use super::setup::fill;
 use crate::custom::files;
 
 const MAX_CASES: usize = 10_000;
-/// Members that a scenario has only in the original's format, and only in ours.
-const ORIGINALS_ONLY: &str = "/variants/0/name /variants/0/args /expected/metrics /maximum /mode /artifact_assertions /execution_role \
-    /audit_all /llm_judge/enabled /setup/workspace /setup/conversation /setup/args /regression/input_tokens \
-    /regression/output_tokens /regression/elapsed_ms /regression/total_steps /regression/llm_calls /regression/tool_calls";
+/// Keys that only the original's format has. Its other keys are ours too, and so say nothing about a file.
+const ORIGINALS_ONLY: [&str; 3] = ["maximum", "mode", "audit_all"];
+/// Members that a scenario has only in our format.
 const OURS_ONLY: &str =
     "/setup/state /llm_judge/criteria /regression/cost /regression/tokens /regression/steps /regression/time";
 
@@ -58,9 +57,18 @@ pub fn read(paths: &[PathBuf], scratch: Option<&Path>) -> Result<Vec<Scenario>> 
             suite => suite,
         };
         let suite = Suite::deserialize(written).map_err(|error| bad(&error))?;
-        let is_the_originals = suite.is_the_originals();
+        let has_our_keys = suite.has_our_keys();
         for (at, written) in suite.scenarios.iter().enumerate() {
             let misread = |why: &dyn std::fmt::Display| bad(&format!("Scenario {}: {why}", at + 1));
+            let originals_key = ORIGINALS_ONLY.iter().find(|key| !has_our_keys && written.get(key).is_some());
+            if let Some(key) = originals_key {
+                tracing::warn!(
+                    "In {}: Scenario {} has the original's `{key}`, and takes its meanings: a limit on `tokens` counts input alone, \
+                    and more failed tool calls are a regression. Give the suite a `name` for ours.",
+                    files::shown(path),
+                    at + 1
+                );
+            }
             let (common, variants) = variants_of(written).map_err(|why| misread(&why))?;
             for Variant { suffix, overrides } in variants {
                 let mut written = overridden(common.clone(), overrides);
@@ -87,7 +95,7 @@ pub fn read(paths: &[PathBuf], scratch: Option<&Path>) -> Result<Vec<Scenario>> 
                 scenario.args =
                     suite.args.clone().into_iter().chain(std::mem::take(&mut scenario.args)).collect();
                 scenario.pricing.clone_from(&suite.pricing);
-                scenario.is_the_originals = is_the_originals;
+                scenario.is_the_originals = originals_key.is_some();
                 scenario.workspace = workspace;
                 let name = quoted(&scenario.name);
                 scenario.complete().map_err(|why| bad(&format!("{name}: {why}")))?;
@@ -109,20 +117,16 @@ pub fn read(paths: &[PathBuf], scratch: Option<&Path>) -> Result<Vec<Scenario>> 
 }
 
 impl Suite {
-    fn is_the_originals(&self) -> bool {
-        let has_any = |scenario: &Value, members: &str| {
-            members.split_whitespace().any(|member| scenario.pointer(member).is_some())
-        };
+    fn has_our_keys(&self) -> bool {
         let is_ours = |scenario: &Value| {
-            has_any(scenario, OURS_ONLY)
+            OURS_ONLY.split_whitespace().any(|member| scenario.pointer(member).is_some())
                 || scenario["variants"].is_object()
                 || scenario["llm_judge"].is_string()
         };
-        let has_our_keys = self.name.is_some()
+        self.name.is_some()
             || !self.args.is_empty()
             || !self.pricing.is_empty()
-            || self.scenarios.iter().any(is_ours);
-        !has_our_keys && self.scenarios.iter().any(|scenario| has_any(scenario, ORIGINALS_ONLY))
+            || self.scenarios.iter().any(is_ours)
     }
 }
 
