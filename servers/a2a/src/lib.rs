@@ -1,6 +1,7 @@
 //! `mini-a a2a`: A2A agents as tools.
 
 mod agents;
+mod kept;
 mod tasks;
 
 use std::sync::Arc;
@@ -13,11 +14,14 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::agents::Agents;
+use self::kept::Kept;
 
 const TASK: &str = "Give an agent a task, and wait for its answer. It sees none of your conversation.";
 
 pub struct A2aServer {
     agents: Agents,
+    /// `None` for one call from a command line, which has no later call to read the rest with.
+    kept: Option<Kept>,
     pause: Duration,
     timeout: u64,
     note: Option<String>,
@@ -69,6 +73,7 @@ impl Server for A2aServer {
         let token = options.agenttoken.or(options.apitoken.filter(|_| !mode.is_for_http()));
         Ok(A2aServer {
             agents: Agents::new(&options.agents, token)?,
+            kept: (!matches!(mode, Mode::OneCall { .. })).then(Kept::default),
             pause: Duration::from_millis(options.pollinterval),
             timeout: options.timeout,
             note: options.serverdesc,

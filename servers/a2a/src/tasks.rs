@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use a2a::{Client, Sent, State, Task};
-use common::paging::Budget;
+use common::paging::json_size;
 use common::text::{clip, quoted};
 use common::{Call, Code, Error, Result, random};
 use remote::Miss;
@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout_at};
 
-use crate::A2aServer;
+use crate::{A2aServer, kept};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(20);
 const APPROVAL: &str = "A call of the agent needs a person's approval. Call again with `taskId` and no `input`, and your user is asked.";
@@ -73,6 +73,22 @@ impl A2aServer {
                 quoted(skill)
             )));
         }
+        if let (None, Some(id), Some(kept)) = (&args.input, &args.task_id, &self.kept)
+            && kept::is_made_up(id)
+        {
+            let answer = kept.get(id, call)?;
+            let (output, next_offset) = part_of(&answer.output, args.offset);
+            return Ok(Outcome {
+                agent: client.card.name.clone(),
+                skill: args.skill,
+                task_id: answer.id.clone(),
+                context_id: answer.context_id.clone(),
+                state: State::Completed.name(),
+                output,
+                artifacts: 0,
+                next_offset,
+            });
+        }
         let mut task = match (&args.input, &args.task_id) {
             (None, None) => {
                 return Err(Error::argument("Give `input`, or the `taskId` of a task to wait for."));
@@ -84,7 +100,7 @@ impl A2aServer {
                 let sent = Sent {
                     id: &random::handle()?,
                     context: args.context_id.as_deref(),
-                    task: task.as_deref(),
+                    task: task.as_deref().filter(|id| !kept::is_made_up(id)),
                     metadata: args
                         .skill
                         .iter()
@@ -96,7 +112,7 @@ impl A2aServer {
                 client.send(sent, Duration::from_secs(patience)).await.map_err(unrepeated)?
             }
         };
-        let id = task.id.clone();
+        let mut id = task.id.clone();
         task = tokio::select! {
             settled = timeout_at(deadline, self.settled(&client, task)) => settled.map_err(|_| {
                 let message = format!("The task is not done after {patience} s. Do not send it again: wait with its `taskId`.");
@@ -110,16 +126,21 @@ impl A2aServer {
             let message = format!("The task is {}. {}", state.name(), clip(&output, MAX_FAILURE_BYTES));
             return Err(Error::new(Code::UPSTREAM, message.trim_end()).with("taskId", id));
         }
-        let start = output.floor_char_boundary(args.offset.unwrap_or(0));
-        let part = Budget::of(MAX_OUTPUT_BYTES).prefix(&output[start..], usize::MAX);
+        let (mut part, mut next_offset) = part_of(&output, args.offset);
+        if id.is_empty() && next_offset.is_some() {
+            match &self.kept {
+                Some(kept) => id = kept.add(task.context_id.clone(), output, call)?,
+                None => part += &output[next_offset.take().unwrap_or_default()..],
+            }
+        }
         Ok(Outcome {
             agent: client.card.name.clone(),
             skill: args.skill,
             task_id: id,
             context_id: task.context_id,
             state: state.name(),
-            next_offset: Some(start + part.len()).filter(|end| *end < output.len()),
-            output: part.to_owned(),
+            next_offset,
+            output: part,
             artifacts: task.artifacts.len(),
         })
     }
@@ -140,6 +161,18 @@ impl A2aServer {
         }
         Ok(task)
     }
+}
+
+/// As much of `output` from `offset` on as a reply takes, and the offset of the rest.
+fn part_of(output: &str, offset: Option<usize>) -> (String, Option<usize>) {
+    let start = output.floor_char_boundary(offset.unwrap_or(0));
+    let mut bytes = 0;
+    let past_the_limit = output[start..].char_indices().find(|(_, character)| {
+        bytes += json_size(character) - json_size("");
+        bytes > MAX_OUTPUT_BYTES
+    });
+    let end = past_the_limit.map(|(at, _)| start + at);
+    (output[start..end.unwrap_or(output.len())].to_owned(), end)
 }
 
 fn unrepeated(miss: Miss) -> Error {

@@ -209,6 +209,7 @@ def written(t: Run) -> None:
 
 row.untried("An approval webhook's answer; proxies before a guarded tool", "all")
 row.untried("The text of a failed task in an error of `a2a-task`", "all")
+row.untried("Long answers without a task that `a2a-task` keeps", "all")
 row.untried("A file that a contract or a suite checks; one that is only hashed", "all")
 row.untried("Evidence and artifacts that a judge is shown", "all")
 row.untried("A scenario's `repeatHistory` and `contextObjects`", "all")

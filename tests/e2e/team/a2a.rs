@@ -289,3 +289,36 @@ fn long_cards_and_outputs_stay_within_what_a_client_takes() {
     let done = reply(&mut client_of(&long.url), "a2a-task", json!({"agent": "other", "input": "x"}));
     assert_eq!(done["nextOffset"], done["output"].as_str().unwrap().len());
 }
+
+#[test]
+fn a_long_answer_that_has_no_task_can_be_read_to_its_end() {
+    let answer = "word ".repeat(14_000) + "énd";
+    let message =
+        json!({"messageId": "m", "contextId": "c", "role": "ROLE_AGENT", "parts": [{"text": answer}]});
+    let agent = Endpoint::answering(move |received| match received.path().contains("agent-card.json") {
+        true => {
+            let interface = json!({"url": "/rpc", "protocolBinding": "JSONRPC", "protocolVersion": "1.0"});
+            (200, json!({"name": "other", "supportedInterfaces": [interface]}))
+        }
+        false => (200, json!({"jsonrpc": "2.0", "id": 1, "result": {"message": message}})),
+    });
+    let mut client = client_of(&agent.url);
+    let asking = json!({"agent": "other", "input": "x"});
+    let mut reply = |arguments: &Value| {
+        client.request("tools/call", json!({"name": "a2a-task", "arguments": arguments}))["result"]["structuredContent"].take()
+    };
+    let start = reply(&asking);
+    let requests = agent.received().len();
+    let reading = json!({"agent": "other", "taskId": start["taskId"], "offset": start["nextOffset"]});
+    let rest = reply(&reading);
+    assert_eq!((&start["nextOffset"], &rest["nextOffset"]), (&json!(48_000), &Value::Null));
+    assert!([&start, &rest].map(|part| part["output"].as_str().unwrap()).concat() == answer);
+    assert_eq!(agent.received().len(), requests);
+    for _ in 0..100 {
+        reply(&asking);
+    }
+    client.failure("not-found", "a2a-task", reading);
+
+    let once = ["a2a", &format!("agents={}", agent.url), "--", "a2a-task", "agent=other", "input=x"];
+    assert!(run(&mut crate::support::mini_a(&once)).json()["output"] == answer);
+}
