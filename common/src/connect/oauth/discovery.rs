@@ -7,10 +7,10 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use url::Url;
 
-use super::requests::Reach;
+use super::reach::Reach;
 use super::settings::{Grant, OAuth};
 use super::{MAX_FILE_BYTES, failed};
-use crate::{Code, Error, Result, blocking, http};
+use crate::{Code, Error, Result};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -74,20 +74,24 @@ async fn discovered(
 /// `None` if `auth` overrules no step of the discovery.
 async fn of_named_server(settings: &OAuth, server: &Url) -> Result<Option<AuthorizationMetadata>> {
     let unusable = |key: &str| Error::new(Code::SIGN_IN, format!("`auth.{key}` leads to no OAuth metadata."));
+    let reach = Reach::of(server, settings);
     if let Some(address) = &settings.authorization_server_metadata_url {
-        return document(address).await.map(Some).ok_or_else(|| unusable("authorizationServerMetadataURL"));
+        return document(&reach, address)
+            .await
+            .map(Some)
+            .ok_or_else(|| unusable("authorizationServerMetadataURL"));
     }
     let (key, issuer) = match (&settings.authorization_server, &settings.protected_resource_metadata_url) {
         (Some(issuer), _) => ("authorizationServer", Some(issuer.clone())),
         (None, Some(address)) => {
-            let resource = document::<ProtectedResource>(address).await;
+            let resource = document::<ProtectedResource>(&reach, address).await;
             let issuer = resource.and_then(|resource| resource.authorization_servers.into_iter().next());
             ("protectedResourceMetadataURL", issuer)
         }
         (None, None) => return Ok(None),
     };
     let issuer = issuer.and_then(|issuer| Url::parse(&issuer).ok()).ok_or_else(|| unusable(key))?;
-    Reach::of(server, settings).check(&issuer).map_err(failed)?;
+    reach.check(&issuer).map_err(failed)?;
     let origin = issuer.origin().ascii_serialization();
     let path = issuer.path().trim_end_matches('/');
     for address in [
@@ -95,19 +99,16 @@ async fn of_named_server(settings: &OAuth, server: &Url) -> Result<Option<Author
         format!("{origin}/.well-known/openid-configuration{path}"),
         format!("{origin}{path}/.well-known/openid-configuration"),
     ] {
-        if let Some(metadata) = document(&address).await {
+        if let Some(metadata) = document(&reach, &address).await {
             return Ok(Some(metadata));
         }
     }
     Err(unusable(key))
 }
 
-/// With a client of its own, since the connection's `headers` are for the MCP server alone.
-async fn document<T: DeserializeOwned>(address: &str) -> Option<T> {
+async fn document<T: DeserializeOwned>(reach: &Reach, address: &str) -> Option<T> {
     let url = Url::parse(address).ok()?;
-    let builder = http::builder_for(&url);
-    let client = blocking(move || builder.build().map_err(Error::internal)).await.ok()?;
-    fetch(&client, url).await
+    fetch(&reach.client_for(&url).await.ok()?, url).await
 }
 
 async fn fetch<T: DeserializeOwned>(client: &reqwest::Client, url: Url) -> Option<T> {

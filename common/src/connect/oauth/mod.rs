@@ -3,6 +3,7 @@
 mod browser;
 mod discovery;
 mod foreign_keys;
+mod reach;
 mod requests;
 mod settings;
 mod store;
@@ -20,7 +21,8 @@ use url::Url;
 use self::browser::Callback;
 use self::discovery::endpoints;
 pub use self::foreign_keys::excuse_auth_key;
-use self::requests::{Overriding, Reach};
+use self::reach::Reach;
+use self::requests::Overriding;
 pub use self::settings::OAuth;
 use self::settings::{Algorithm, Grant};
 use self::store::Store;
@@ -64,7 +66,7 @@ async fn manager(url: &Url, settings: &OAuth) -> Result<AuthorizationManager> {
                 .block_on(AuthorizationManager::new_allowing_private_addresses(url))
                 .map_err(failed);
         }
-        let client = Arc::new(Overriding::new(overrides, reach).map_err(failed)?);
+        let client = Arc::new(Overriding { overrides, reach });
         runtime.block_on(AuthorizationManager::new_with_oauth_http_client(url, client)).map_err(failed)
     })
     .await
