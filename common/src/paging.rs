@@ -118,7 +118,7 @@ pub fn json_size(value: &(impl Serialize + ?Sized)) -> usize {
 }
 
 /// Roughly the tokens of `value` as compact JSON. Prose has four bytes to a token, but digits and punctuation have
-/// two, and a character of Chinese is a token by itself.
+/// two, Base64 and hex have less, and a character of Chinese is a token by itself.
 pub fn json_tokens(value: &(impl Serialize + ?Sized)) -> usize {
     let quarters = |byte: &u8| match byte {
         b'a'..=b'z' | b'A'..=b'Z' | b' ' => 1,
@@ -128,7 +128,27 @@ pub fn json_tokens(value: &(impl Serialize + ?Sized)) -> usize {
         0xf0.. => 8,
         _ => 2,
     };
-    measure_json(value, |bytes| bytes.iter().map(quarters).sum()) / 4
+    let is_digit_of_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/-_".contains(byte);
+    let of_run = |run: &[u8]| if is_encoded(run) { 3 * run.len() } else { run.iter().map(quarters).sum() };
+    let of_piece = |piece: &[u8]| {
+        piece.chunk_by(|a, b| is_digit_of_base64(a) && is_digit_of_base64(b)).map(of_run).sum()
+    };
+    measure_json(value, of_piece) / 4
+}
+
+/// Whether `run` is Base64 or hex, and no name or path. In those a new word, which is a capital after a small letter or
+/// a change between letters and digits, starts at nearly every other byte. In a name it starts at every fifth.
+fn is_encoded(run: &[u8]) -> bool {
+    const MIN_BYTES: usize = 20;
+    let starts_word = |pair: &&[u8]| {
+        matches!(
+            pair,
+            [b'a'..=b'z', b'A'..=b'Z']
+                | [b'a'..=b'z' | b'A'..=b'Z', b'0'..=b'9']
+                | [b'0'..=b'9', b'a'..=b'z' | b'A'..=b'Z']
+        )
+    };
+    run.len() >= MIN_BYTES && run.windows(2).filter(starts_word).count() * 10 >= run.len() * 3
 }
 
 fn measure_json(value: &(impl Serialize + ?Sized), measure: impl Fn(&[u8]) -> usize) -> usize {
@@ -180,6 +200,16 @@ mod tests {
         for bytes in 0..20 {
             let part = Budget::of(bytes).prefix("é\"\n and more than fits in any", 100);
             assert!(json_size(part) <= bytes || part.is_empty(), "{bytes}: {part}");
+        }
+    }
+
+    #[test]
+    fn names_and_paths_cost_no_more_than_their_words() {
+        for text in
+            ["getElementsByTagNameInDocument", "servers/agent/src/x86_64/utf8_names", "MAX_REPLY_BYTES_OF_V2"]
+        {
+            let (start, end) = text.split_at(text.len() / 2);
+            assert_eq!(json_tokens(&format!("{text} ")), json_tokens(&format!("{start} {end}")), "{text}");
         }
     }
 

@@ -174,6 +174,36 @@ fn an_upstreams_pictures_share_one_reply_and_a_long_sound_is_kept() {
 }
 
 #[test]
+fn an_upstreams_picture_of_few_bytes_is_scaled_if_a_side_is_too_long() {
+    let tall = encoded(&DynamicImage::new_luma8(8, 12_000), ImageFormat::Png);
+    let of = |bytes: &[u8]| {
+        answering(
+            &json!({"content": [{"type": "image", "data": BASE64_STANDARD.encode(bytes), "mimeType": "image/png"}]}),
+        )
+    };
+    let mut client = proxy(&[]);
+    let reply = result(&mut client, DISPATCH, of(&tall));
+    assert!((7900..=8000).contains(&pictures(&reply)[0].height()));
+    assert!(said(&reply).contains("from 8x12000"));
+    assert_eq!(client.call(DISPATCH, of(&tall[..tall.len() / 2]))["mediaInFile"], 1);
+}
+
+#[test]
+fn base64_and_hex_are_kept_sooner_than_prose_and_the_reply_says_how_to_read_them() {
+    let mut random = Random(7);
+    let bytes: Vec<_> = (0..30_000).map(|_| random.below(256) as u8).collect();
+    let hex: String = bytes[..24_000].iter().map(|byte| format!("{byte:02x}")).collect();
+    let lines: Vec<_> = bytes.chunks(57).map(|line| BASE64_STANDARD.encode(line)).collect();
+    let mut client = proxy(&[]);
+    for text in [BASE64_STANDARD.encode(&bytes), lines.join("\n"), hex] {
+        let said = said(&result(&mut client, DISPATCH, answering(&of_text(&text))));
+        assert!(said.contains("action `readresult`") && !said.contains(r#""content":[]"#), "{said:.300}");
+    }
+    let code = "const firstChildNode = getElementsByTagName(src/components/NavigationBar);\n".repeat(1000);
+    assert!(said(&result(&mut client, DISPATCH, answering(&of_text(&code)))) == code);
+}
+
+#[test]
 fn proxy_dispatch_keeps_what_is_over_25000_tokens_unless_told_otherwise() {
     let mut client = proxy(&[]);
     let prose = "Four words a line\n";

@@ -66,7 +66,11 @@ pub struct Remote {
 impl Definition {
     /// Whether the tool is neither shown nor called.
     pub fn hides(&self, tool: &str) -> bool {
-        self.blacklist.is_match(tool) || self.whitelist.as_ref().is_some_and(|only| !only.is_match(tool))
+        self.blacklists(tool) || self.whitelist.as_ref().is_some_and(|only| !only.is_match(tool))
+    }
+
+    pub fn blacklists(&self, tool: &str) -> bool {
+        self.blacklist.is_match(tool)
     }
 
     /// The same connection with these headers, which replace any of their names.

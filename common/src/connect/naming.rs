@@ -4,17 +4,23 @@ use url::{Host, Url};
 
 use super::definition::{Definition, Launch, Target};
 use super::written::job_name;
+use crate::credentials::embeds_secret;
 use crate::launch;
 use crate::text::{prefix_bytes, quoted};
 
 /// A name stands before a tool's, which has little room.
 const MAX_NAME_BYTES: usize = 32;
 
-/// Programs that start the script, package or image which follows them, and their subcommands for that.
-const LAUNCHERS: &str = "bash bun bunx deno dlx docker dotnet env exec go java node npm npx perl php pipx pnpm \
-    podman poetry py python ruby run sh tool ts-node tsx uv uvx x yarn";
+/// Programs that start the script, package or image which follows them.
+const LAUNCHERS: &str = "bash bun bunx deno docker dotnet env exec go java node npm npx perl php pipx pnpm \
+    podman poetry py python ruby sh ts-node tsx uv uvx yarn";
+const SUBCOMMANDS: &str = "dlx exec run tool x";
 const FLAGS_WITHOUT_VALUE: &str = "-A -i -it -jar -m -q -t -u -y --init --interactive --quiet --rm --yes";
-const FLAGS_WITH_VALUE: &str = "-v --directory --env --env-file --from --mount --name --network --package --project --python --volume --with";
+const FLAGS_WITH_VALUE: &str = "--directory --env-file --from --package --project --python --with";
+const CONTAINER_FLAGS_WITH_VALUE: &str =
+    "-e -m -p -u -v -w --env --env-file --mount --name --network --platform --pull --user --volume --workdir";
+/// So many letters and digits in a row, with more than one digit among them, are taken for a key.
+const MIN_KEY_BYTES: usize = 12;
 /// Names of files and folders that most projects have, and that so tell none from another.
 const COMMON_NAMES: &str = "app bin build cli dist index lib main out server src";
 const SCRIPT_ENDINGS: &str = "bat cjs cmd dll exe jar js mjs php pl py rb sh ts";
@@ -39,6 +45,14 @@ pub fn is_reserved(name: &str) -> bool {
     let name = name.to_lowercase();
     let is_alias = name.strip_prefix('c').is_some_and(|place| place.parse::<usize>().is_ok());
     is_alias || name == "mini-a" || launch::server_named(&name).is_some()
+}
+
+/// Whether `glob` starts with exactly `id/` or `id__`. Only such a rule grants by an id that the operator has not
+/// chosen: `search_*` is about tools, and not about whatever `search_admin.py` offers.
+pub fn spells_out(glob: &str, id: &str) -> bool {
+    glob.split_at_checked(id.len()).is_some_and(|(start, rest)| {
+        start.eq_ignore_ascii_case(id) && (rest.starts_with('/') || rest.starts_with("__"))
+    })
 }
 
 /// The message for an `ojob` that starts none of this program's servers.
@@ -94,33 +108,65 @@ impl Definition {
 /// The program, or what it launches. No other argument is used, since any of them may be a key.
 fn of_command(words: &[String], secrets: &[String]) -> String {
     let last_command = words.rsplit(|word| word == "&&").next().unwrap_or_default();
-    let mut words = last_command.iter().filter(|word| !word.contains('='));
-    let mut name = String::new();
+    let mut words = last_command.iter();
+    // The first launcher names a command that says no more. The last one decides how flags are read.
+    let (mut first, mut launcher) = (None, "");
     while let Some(word) = words.next() {
-        let takes_value =
-            is_in(FLAGS_WITH_VALUE, word) || (word == "-e" && ["docker", "podman"].contains(&&*name));
-        if takes_value {
+        let is_assignment = ["", "env"].contains(&launcher) && word.contains('=');
+        if takes_value(launcher, word) {
             words.next();
-        } else if is_in(FLAGS_WITHOUT_VALUE, word) {
+        } else if is_assignment
+            || is_in(FLAGS_WITHOUT_VALUE, word)
+            || (word.starts_with('-') && word.contains('='))
+            || (first.is_some() && is_in(SUBCOMMANDS, word))
+        {
             continue;
         } else if word.starts_with('-') || word.contains("://") || secrets.contains(word) {
             break;
-        } else if !is_in(
-            LAUNCHERS,
-            file_stem(word).trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'),
-        ) {
-            return of_path(word);
-        } else if name.is_empty() {
-            name = file_stem(word).to_owned();
+        } else if let Some(next) = launcher_named(word).filter(|_| !runs_containers(launcher)) {
+            launcher = next;
+            first.get_or_insert(file_stem(word));
+        } else {
+            let name = of_path(word);
+            if embeds_secret(word) || looks_like_a_key(&name) {
+                break;
+            }
+            return name;
         }
     }
-    name
+    first.unwrap_or_default().to_owned()
+}
+
+/// The launcher that `word` is, without its folder and version. A script is none, whatever it is called.
+fn launcher_named(word: &str) -> Option<&str> {
+    let file = word.rsplit(['/', '\\']).next()?;
+    let program = [".exe", ".cmd"].iter().find_map(|ending| file.strip_suffix(ending)).unwrap_or(file);
+    let program = program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    is_in(LAUNCHERS, program).then_some(program)
+}
+
+fn runs_containers(launcher: &str) -> bool {
+    ["docker", "podman"].contains(&launcher)
+}
+
+fn takes_value(launcher: &str, flag: &str) -> bool {
+    match launcher {
+        // Deno's flags have their values after `=`.
+        "deno" => false,
+        _ if runs_containers(launcher) => is_in(CONTAINER_FLAGS_WITH_VALUE, flag),
+        _ => is_in(FLAGS_WITH_VALUE, flag),
+    }
+}
+
+fn looks_like_a_key(name: &str) -> bool {
+    name.split(|c: char| !c.is_ascii_alphanumeric())
+        .any(|run| run.len() >= MIN_KEY_BYTES && run.bytes().filter(u8::is_ascii_digit).count() > 1)
 }
 
 /// The last part of a path, a package or an image that says which it is, without its version.
 fn of_path(path: &str) -> String {
     let parts = path.rsplit(['/', '\\']).map(|part| part.trim_start_matches('@'));
-    let mut stems = parts.filter_map(|part| part.split(['@', ':']).next()).map(file_stem);
+    let mut stems = parts.filter_map(|part| part.split(['@', ':', '=', '<', '>']).next()).map(file_stem);
     let last = stems.clone().next().unwrap_or_default();
     let is_telling = |stem: &&str| !is_in(COMMON_NAMES, stem) && !plain_name(stem).is_empty();
     stems.find(is_telling).unwrap_or(last).to_owned()
@@ -158,6 +204,18 @@ mod tests {
             ("/opt/bin/tickets hunter2", "tickets"),
             ("npx --key hunter2 a-server", "npx"),
             ("node -e hunter2", "node"),
+            ("docker run -i --rm -e TEAM=t1 mcp/slack hunter2", "slack"),
+            ("docker run --mount type=bind,src=/a,dst=/p mcp/filesystem /projects", "filesystem"),
+            ("env A=1 docker run -u root --env=B=2 -v /a:/b node hunter2", "node"),
+            ("uvx mcp-server-git==1.2 hunter2", "mcp-server-git"),
+            ("python run.py hunter2", "run"),
+            ("./run hunter2", "run"),
+            ("python -v notes.py hunter2", "python"),
+            ("deno run --env-file notes.ts hunter2", "deno"),
+            ("deno run https://host/a.ts?v=1 hunter2", "deno"),
+            ("npx xoxb-PLANTED-abcdefghij", "npx"),
+            ("npx 0f3a9c1e-77aa-4b1c-9d2e-5c6b7a8f9e01", "npx"),
+            ("npx -y @upstash/context7-mcp", "context7-mcp"),
             ("deno run https://user:hunter2@host/a.ts", "deno"),
         ] {
             assert_eq!(of_command(&shlex::split(line).unwrap(), &[]), expected, "{line}");

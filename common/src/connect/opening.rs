@@ -31,6 +31,9 @@ const START_PATIENCE: Duration = Duration::from_secs(60);
 /// For a way that is only a guess.
 const PROBE_PATIENCE: Duration = Duration::from_secs(5);
 
+pub const FLUSH_HINT: &str =
+    "A server must flush stdout after each reply, as Python does with `-u` or `flush=True`.";
+
 pub struct Opened {
     pub service: RunningService<RoleClient, Handler>,
     pub transport: &'static str,
@@ -133,12 +136,16 @@ impl Opener {
                             Error::new(Code::UNAVAILABLE, format!("The server cannot be started: {error}.")),
                         )
                     })?;
-                    let greeted = timeout(
-                        self.patience(),
-                        self.greet(process, "stdio", greeting, CancellationToken::new()),
-                    )
-                    .await;
-                    match greeted.unwrap_or_else(|_| Err(Miss::silence(self.patience()))) {
+                    let mut greeted =
+                        Box::pin(self.greet(process, "stdio", greeting, CancellationToken::new()));
+                    // The process outlives the timeout, so that an exit which we cause is not reported as its own.
+                    let Ok(outcome) = timeout(self.patience(), &mut greeted).await else {
+                        let mut error = Miss::silence(self.patience()).error;
+                        error.message += &format!(" {FLUSH_HINT}{}", life.account_so_far());
+                        first.get_or_insert(error);
+                        break;
+                    };
+                    match outcome {
                         Ok(opened) => return Ok(Opened { life: Some(life), ..opened }),
                         Err(mut miss) => {
                             miss.error.message += &life.account().await;

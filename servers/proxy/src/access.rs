@@ -13,6 +13,7 @@ use serde_json::Value;
 use url::Url;
 
 use crate::catalog::Verdict;
+use crate::guard::{READ_RESOURCE, equivalent_tool};
 use crate::upstream::Upstream;
 
 /// How long a server's names for its resources are trusted, at the least.
@@ -35,6 +36,24 @@ pub fn verdict(upstream: &Upstream, listing: Listing, item: &Value) -> Verdict {
         }
         Listing::Tools | Listing::Prompts => by_name,
     }
+}
+
+/// Whether the rules on tools keep `proxy-dispatch` from all resources of a connection.
+pub fn closes_resources(upstream: &Upstream) -> bool {
+    upstream.definition.hides(READ_RESOURCE) || upstream.verdict_on(READ_RESOURCE) == Verdict::Denied
+}
+
+/// Whether a rule denies the tool that gives the same content as `uri`.
+pub fn denies_equivalent_tool(upstream: &Upstream, uri: &str) -> bool {
+    let server = upstream.built_in_server(&upstream.state().identity.unwrap_or_default());
+    let Some(equivalent) = equivalent_tool(server, READ_RESOURCE, uri) else { return false };
+    let catalog = upstream.catalog();
+    // The server may list it behind a `toolprefix`.
+    let listed =
+        catalog.tools.iter().map(|tool| tool.name.as_str()).filter(|name| name.ends_with(equivalent));
+    listed
+        .chain([equivalent])
+        .any(|name| upstream.definition.blacklists(name) || upstream.verdict_on(name) == Verdict::Denied)
 }
 
 /// A rule denies any spelling of a URI, and allows only what the URI comes to.

@@ -200,7 +200,7 @@ fn parsed<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
 
 impl Scripts {
     fn allows(&self, found: &Found) -> bool {
-        self.only.as_ref().is_none_or(|only| only.cover(&found.upstream.ids(), &found.tool.name))
+        self.only.as_ref().is_none_or(|only| only.grant(found.upstream.rule_ids(), &found.tool.name))
     }
 
     fn listing(&self, tools: impl IntoIterator<Item = Found>, query: &RawQuery) -> String {

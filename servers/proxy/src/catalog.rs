@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use common::connect::tool_globs;
+use common::connect::{spells_out, tool_globs};
 use common::{Error, Result};
 use globset::GlobSet;
 use serde_json::{Map, Value, json};
@@ -115,31 +115,54 @@ fn has_loose_reference(schema: &Value, root: &Value) -> bool {
     }
 }
 
+/// The names of a connection that follow from the options alone.
+#[derive(Clone, Copy)]
+pub struct Ids<'i> {
+    pub all: [&'i str; 3],
+    /// The one of them that was made from a command or an address, and that the operator has not chosen.
+    pub derived: Option<&'i str>,
+}
+
 /// Globs of tools, in any letter case. One may name its connection, as `wiki/*` does and `wiki*` does not.
 #[derive(Clone)]
 pub struct Patterns {
     bare: GlobSet,
     qualified: GlobSet,
+    /// The globs of `qualified`, as they were written.
+    written: Vec<String>,
+}
+
+fn spellings(connection: &str, tool: &str) -> [String; 2] {
+    [format!("{connection}/{tool}"), format!("{connection}__{tool}")]
 }
 
 impl Patterns {
     pub fn new(option: &str, patterns: &[String]) -> Result<Patterns> {
-        let qualified = patterns.iter().filter(|pattern| pattern.contains('/') || pattern.contains("__"));
+        let is_qualified = |pattern: &&String| pattern.contains('/') || pattern.contains("__");
+        let written: Vec<_> = patterns.iter().filter(is_qualified).cloned().collect();
         Ok(Patterns {
             bare: tool_globs(option, patterns).map_err(Error::option)?,
-            qualified: tool_globs(option, qualified).map_err(Error::option)?,
+            qualified: tool_globs(option, &written).map_err(Error::option)?,
+            written,
         })
     }
 
-    /// `connection` holds the names of one connection.
-    pub fn cover(&self, connection: &[&str], tool: &str) -> bool {
-        self.bare.is_match(tool) || self.cover_qualified(connection, tool)
+    /// For rules that deny. `connection` holds the names of one connection.
+    fn cover(&self, connection: &[&str], tool: &str) -> bool {
+        let mut qualified = connection.iter().flat_map(|name| spellings(name, tool));
+        self.bare.is_match(tool) || qualified.any(|spelling| self.qualified.is_match(spelling))
     }
 
-    fn cover_qualified(&self, connection: &[&str], tool: &str) -> bool {
-        let mut spellings =
-            connection.iter().flat_map(|name| [format!("{name}/{tool}"), format!("{name}__{tool}")]);
-        spellings.any(|spelling| self.qualified.is_match(spelling))
+    /// For rules that allow.
+    pub fn grant(&self, connection: Ids, tool: &str) -> bool {
+        self.bare.is_match(tool) || self.grant_qualified(connection, tool)
+    }
+
+    fn grant_qualified(&self, connection: Ids, tool: &str) -> bool {
+        connection.all.into_iter().any(|id| {
+            let mut matches = spellings(id, tool).into_iter().flat_map(|name| self.qualified.matches(name));
+            matches.any(|at| connection.derived != Some(id) || spells_out(&self.written[at], id))
+        })
     }
 }
 
@@ -160,10 +183,10 @@ pub struct Filter {
 
 impl Filter {
     /// `own_names` are spellings of the name that the server gives itself, which can only count against it.
-    pub fn verdict(&self, connection: &[&str], own_names: &[&str], name: &str) -> Verdict {
-        if self.deny.cover(connection, name) || self.deny.cover(own_names, name) {
+    pub fn verdict(&self, connection: Ids, own_names: &[&str], name: &str) -> Verdict {
+        if self.deny.cover(&connection.all, name) || self.deny.cover(own_names, name) {
             Verdict::Denied
-        } else if self.allow.as_ref().is_some_and(|allow| allow.cover(connection, name)) {
+        } else if self.allow.as_ref().is_some_and(|allow| allow.grant(connection, name)) {
             Verdict::Allowed
         } else {
             Verdict::Unnamed
@@ -171,9 +194,9 @@ impl Filter {
     }
 
     /// For a name that may be a path. A resource called `wiki/a.md` is not thereby of the connection `wiki`.
-    pub fn verdict_on_label(&self, connection: &[&str], own_names: &[&str], label: &str) -> Verdict {
+    pub fn verdict_on_label(&self, connection: Ids, own_names: &[&str], label: &str) -> Verdict {
         let is_of_connection =
-            || self.allow.as_ref().is_some_and(|allow| allow.cover_qualified(connection, label));
+            || self.allow.as_ref().is_some_and(|allow| allow.grant_qualified(connection, label));
         match self.verdict(connection, own_names, label) {
             Verdict::Allowed if label.contains('/') && !is_of_connection() => Verdict::Unnamed,
             verdict => verdict,

@@ -5,6 +5,20 @@ use serde_json::Value;
 
 use crate::hub::Called;
 
+pub const READ_RESOURCE: &str = "resources/read";
+pub const GET_PROMPT: &str = "prompts/get";
+
+/// The tool of one of our own servers that gives the same content as a resource or a prompt.
+pub fn equivalent_tool(server: &str, method: &str, uri: &str) -> Option<&'static str> {
+    match (method, server) {
+        (READ_RESOURCE, "wiki") if uri.starts_with("wiki-graph:") => Some("graph"),
+        (READ_RESOURCE, "wiki") | (GET_PROMPT, "skills") => Some("read"),
+        (READ_RESOURCE, "memory") if uri.starts_with("memory://entries/") => Some("memory_get"),
+        (READ_RESOURCE | GET_PROMPT, "memory") => Some("memory_context"),
+        _ => None,
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Subject<'s> {
     /// Its id, which follows from the options alone.

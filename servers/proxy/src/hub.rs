@@ -19,7 +19,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::access::Access;
 use crate::catalog::{Filter, Patterns, Tool};
-use crate::guard::{Guard, Onward, Subject};
+use crate::guard::{Guard, Onward, READ_RESOURCE, Subject};
 use crate::naming::Registry;
 use crate::options::HubOptions;
 use crate::results::Results;
@@ -117,6 +117,9 @@ impl Hub {
             let Some((connection, _)) = rule.split_once('/').filter(|(start, _)| !start.contains(':')) else {
                 continue;
             };
+            if rule.eq_ignore_ascii_case(READ_RESOURCE) {
+                continue;
+            }
             let names = common::connect::tool_globs("", [&connection.to_owned()]).unwrap_or_default();
             if !upstreams.iter().flat_map(|upstream| upstream.ids()).any(|name| names.is_match(name)) {
                 tracing::warn!(
@@ -158,27 +161,26 @@ impl Hub {
 
     /// These servers and `more`, which belong to the new hub alone and end with it.
     pub fn joined(&self, more: Vec<Definition>) -> Arc<Hub> {
-        let (own, stop) = (
-            upstreams(
-                more,
-                self.upstreams.len(),
-                &self.filter,
-                &self.registry,
-                self.keeps_literals,
-                &self.changes,
-            ),
-            self.stop.child_token(),
+        let registry = Registry::within(self.registry.clone());
+        let added = upstreams(
+            more,
+            self.upstreams.len(),
+            &self.filter,
+            &registry,
+            self.keeps_literals,
+            &self.changes,
         );
+        let stop = self.stop.child_token();
         Arc::new(Hub {
-            tasks: Mutex::new(keep(&own, true, &stop)),
-            upstreams: self.upstreams.iter().cloned().chain(own).collect(),
+            tasks: Mutex::new(keep(&added, true, &stop)),
+            upstreams: self.upstreams.iter().cloned().chain(added).collect(),
             results: self.results.clone(),
             changes: self.changes.clone(),
             readable: self.readable.clone(),
             allow: self.allow.clone(),
             deny: self.deny.clone(),
             filter: self.filter.clone(),
-            registry: self.registry.clone(),
+            registry,
             access: Arc::default(),
             stop,
             ..*self

@@ -28,7 +28,7 @@ pub use self::bridge::{Bridge, Door};
 pub use self::dispatch::DISPATCH;
 use self::flat::Flat;
 pub use self::flat::names::portable;
-pub use self::guard::{Aliases, Guard, Onward, Subject};
+pub use self::guard::{Aliases, GET_PROMPT, Guard, Onward, READ_RESOURCE, Subject, equivalent_tool};
 pub use self::hub::{Called, Found, Hub, is_error};
 pub use self::library::Settled;
 use self::options::ProxyMode;

@@ -112,7 +112,8 @@ impl Hub {
         let args = serde_json::from_value(arguments.into())
             .map_err(|error| Error::argument(format!("Bad arguments: {error}.")))?;
         let mut reply = self.dispatch(args, call).await?;
-        let mut result = dispatch::passed(&mut reply).unwrap_or_default();
+        // The embedding program says how to read it, since it may have tools of its own for that.
+        let mut result = dispatch::passed(&mut reply, "It is in the `resultFile`.").unwrap_or_default();
         if result.get("content").and_then(Value::as_array).is_none_or(Vec::is_empty) {
             result.insert(
                 "content".into(),

@@ -15,7 +15,7 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 
 use crate::cache::Cache;
-use crate::catalog::{Catalog, Filter, Verdict};
+use crate::catalog::{Catalog, Filter, Ids, Verdict};
 use crate::guard::{Aliases, Subject};
 use crate::naming::Registry;
 use crate::watchdog::Watchdog;
@@ -176,6 +176,10 @@ impl Upstream {
         [self.id(), &self.alias, self.aliases().fingerprint.unwrap_or(self.id())]
     }
 
+    pub fn rule_ids(&self) -> Ids<'_> {
+        Ids { all: self.ids(), derived: self.is_unnamed().then(|| self.id()) }
+    }
+
     pub fn aliases(&self) -> Aliases<'_> {
         Aliases {
             fingerprint: self.definition.fingerprint.as_deref(),
@@ -201,12 +205,12 @@ impl Upstream {
 
     pub fn verdict_on(&self, name: &str) -> Verdict {
         let own_name = self.server_name();
-        self.filter.verdict(&self.ids(), &[&own_name, &plain_name(&own_name)], name)
+        self.filter.verdict(self.rule_ids(), &[&own_name, &plain_name(&own_name)], name)
     }
 
     pub fn verdict_on_label(&self, label: &str) -> Verdict {
         let own_name = self.server_name();
-        self.filter.verdict_on_label(&self.ids(), &[&own_name, &plain_name(&own_name)], label)
+        self.filter.verdict_on_label(self.rule_ids(), &[&own_name, &plain_name(&own_name)], label)
     }
 
     pub fn admits(&self, verdict: Verdict) -> bool {
@@ -373,7 +377,7 @@ impl Upstream {
         }
         let catalog = Catalog::new(listed.map_err(|failure| failure.error)?, server, |name, listed| {
             let tool = Subject { connection: self.id(), aliases: self.aliases(), server, name, listed };
-            self.admits(self.filter.verdict(&self.ids(), &own_names, name))
+            self.admits(self.filter.verdict(self.rule_ids(), &own_names, name))
                 && !self.definition.hides(name)
                 && self.filter.guard.as_ref().is_none_or(|guard| guard.offers(tool))
         });

@@ -87,3 +87,23 @@ fn a_models_reading_of_a_resource_passes_the_gate() {
         &["policy denies"],
     );
 }
+
+#[test]
+fn a_rule_by_a_servers_own_name_guards_its_resources_too() {
+    let folder = Folder::with([("a.md", "# The plan\n")]);
+    let wiki = format!(
+        "mcp={}",
+        json!({"cmd": ["/usr/bin/env", env!("CARGO_BIN_EXE_mini-a"), "wiki", "wikiroot=."]})
+    );
+    let reading = json!({"action": "readresource", "uri": "wiki:a.md"});
+    for (guard, expected) in [
+        ("requireapproval=other/read", "# The plan"),
+        ("requireapproval=mini-a-wiki/read", "nobody to ask"),
+        ("policy=(deniedTools: ['mini-a-wiki/read'])", "policy denies"),
+    ] {
+        assert_has(
+            &result_of(&folder, &[&wiki, "mcpproxy=true", guard], DISPATCH, reading.clone()),
+            &[expected],
+        );
+    }
+}

@@ -127,3 +127,19 @@ fn a_listed_name_leaves_room_for_a_clients_prefix_and_starts_with_no_digit() {
     }
     assert!(refusal(&["time", "toolprefix=2-"]).contains("must start with a letter"));
 }
+
+#[test]
+fn an_id_that_comes_from_a_command_allows_only_where_it_is_spelt_out() {
+    for (rule, is_allowed) in [
+        ("mcpproxyallow=mock*/*", false),
+        ("mcpproxyallow=*upstream__*", false),
+        ("mcpproxyallow=hub__*", false),
+        ("mcpproxyallow=Mock-Upstream/*", true),
+        ("mcpproxyallow=mock-upstream__s*", true),
+        ("mcpproxyallow=*/search", true),
+        ("mcpproxydeny=mock*/*", false),
+    ] {
+        let reply = dispatch(&mut start(&[unnamed("a", "hub", &[])], &[rule]), calling("search", json!({})));
+        assert_eq!(reply["isError"] != true, is_allowed, "{rule}");
+    }
+}

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{TOOL, dispatch, start, text, with};
-use crate::support::{each, mock};
+use crate::support::{Folder, each, mock};
 
 const WAIT: &str = "mcpproxywait=30000";
 
@@ -77,4 +77,39 @@ fn the_filters_hold_for_listing_and_for_reading() {
             "{rule}"
         );
     }
+}
+
+#[test]
+fn a_rule_that_hides_a_wikis_tools_hides_its_pages() {
+    let folder = Folder::with([("a.md", "# The plan\n")]);
+    let root = format!("wikiroot={}", folder.path("").display());
+    for (keys, rule, is_open) in [
+        (json!({"blacklist": ["search"]}), "mcpproxydeny=grep", true),
+        (json!({"includeTools": ["search"]}), WAIT, false),
+        (json!({"includeTools": ["search", "resources/read"]}), WAIT, true),
+        (json!({"blacklist": ["*"]}), WAIT, false),
+        (json!({"blacklist": ["read"]}), WAIT, false),
+        (json!({"blacklist": ["resources/read"]}), WAIT, false),
+        (json!({}), "mcpproxydeny=read", false),
+        (json!({}), "mcpproxydeny=kb/read", false),
+        (json!({}), "mcpproxydeny=resources/read", false),
+        (json!({"cmd": ["mini-a", "wiki", root, "toolprefix=kb-"]}), "mcpproxydeny=kb-read", false),
+    ] {
+        let wiki = with(json!({"id": "kb", "cmd": ["mini-a", "wiki", root]}), keys.clone());
+        let mut client = start(&[wiki], &[rule]);
+        let read = dispatch(&mut client, reading("wiki:a.md"));
+        let listed = client.call(TOOL, json!({"action": "listresources"}));
+        assert_eq!(
+            [text(&read).contains("# The plan"), listed.to_string().contains("a.md")],
+            [is_open; 2],
+            "{keys} {rule}"
+        );
+        assert!(!client.log().contains("names no connection"));
+    }
+}
+
+#[test]
+fn a_uri_goes_to_no_server_that_has_nothing_like_it() {
+    let mut client = start(&[mock("a", &[]), json!("time")], &[WAIT]);
+    assert!(client.failure("not-found", TOOL, reading("other://private/x")).contains("its scheme"));
 }

@@ -248,3 +248,29 @@ fn a_session_that_was_made_up_goes_on_for_its_caller_and_is_otherwise_pruned() {
     let sent = model.sent().pop().unwrap();
     assert!(sent.has("Three.") && !sent.has("Two."));
 }
+
+#[test]
+fn a_workers_filter_grants_by_no_name_that_the_operator_has_not_spelt_out() {
+    let server = format!("mcp={}", crate::proxy::names::unnamed("a", "search_hub", &[]));
+    for (glob, is_granted) in [
+        ("search_*", false),
+        ("search_hub__*", false),
+        ("mock*", false),
+        ("mock-upstream", false),
+        ("mock-upstream/*", true),
+        ("Mock-Upstream__ec*", true),
+        ("*/echo", true),
+        ("echo", true),
+    ] {
+        let (folder, model) = (empty(), puppet());
+        let more = format!(
+            "[orchestration]\nenabled = true\nworker.w = {{ description = 'Works', preamble = 'You work.', mcp_filter = ['{glob}'] }}"
+        );
+        folder.write("a.toml", toml("lead", &model, "", &more));
+        let script = json!([{"create_plan": {"tasks": [{"task": "Work.", "worker": "w"}]}}, "Done."]);
+        let ran = run(&mut goal_command(&folder, &model, &script, &["config=a.toml", &server]));
+        let sent = model.sent();
+        let worker = sent.iter().find(|sent| sent.system().contains("You work.")).expect(&ran.stderr);
+        assert_eq!(worker.tools().contains(&"echo"), is_granted, "{glob}");
+    }
+}

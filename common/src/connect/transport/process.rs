@@ -52,6 +52,11 @@ impl Life {
     /// How it ended, if it has, and the last of its stderr, as sentences to append.
     pub async fn account(&self) -> String {
         let _ = timeout(Duration::from_millis(300), self.ended.cancelled()).await;
+        self.account_so_far()
+    }
+
+    /// [`Life::account`] without the wait, in which a process whose streams we have closed would end.
+    pub fn account_so_far(&self) -> String {
         let status = self.status.lock().as_ref().map(|status| format!(" It ended with {status}."));
         let (start, separator) = if self.keeps_lines { ("\n  ", "\n  ") } else { (" ", " | ") };
         let words =

@@ -197,7 +197,8 @@ impl Host {
         let server = self.built_in_server(connection, call).await?;
         // Whether a job may write is decided by the options that it is started with.
         let listed = read_only_listing();
-        let aliases = self.agent.toolbox.hub.aliases(connection);
+        let hub = self.hub_of(connection)?;
+        let aliases = hub.aliases(connection);
         let subject = Subject { connection, aliases, server, name, listed: &listed };
         Ok(self.agent.toolbox.pass_for_a_person(subject, arguments, call, onward).await?.result)
     }
@@ -245,7 +246,8 @@ impl Host {
     async fn may_read(&self, connection: &str, listing: Listing, call: &Call) -> Result<bool> {
         let name = if listing == Listing::Prompts { names::GET_PROMPT } else { names::READ_RESOURCE };
         let server = self.built_in_server(connection, call).await?;
-        let aliases = self.agent.toolbox.hub.aliases(connection);
+        let hub = self.hub_of(connection)?;
+        let aliases = hub.aliases(connection);
         let subject = Subject { connection, aliases, server, name, listed: &read_only_listing() };
         Ok(self.agent.toolbox.policy().allows(subject, true))
     }

@@ -17,7 +17,7 @@ use serde::Deserialize;
 pub use self::artifacts::Keeping;
 use crate::job::Job;
 use crate::seat::{Part, Post};
-use crate::tools::{Board, names, spec, typed};
+use crate::tools::{Board, spec, typed};
 
 const COORDINATE: &str = "You coordinate workers, and they have the tools. Split the request into tasks with `create_plan`, which runs \
     them and returns their results. Tasks that do not depend on each other run at once. A worker sees only its task and the \
@@ -157,12 +157,8 @@ impl Team {
     /// The coordinator's section of the prompt.
     pub fn briefing(&self, tools: &[Found]) -> String {
         let described = |worker: &Arc<Post>| {
-            let is_its = |found: &&Found| {
-                worker
-                    .tools
-                    .as_ref()
-                    .is_none_or(|globs| globs.matching(&names::all(found.subject())).is_some())
-            };
+            let is_its =
+                |found: &&Found| worker.tools.as_ref().is_none_or(|globs| globs.grant(found.subject()));
             let shown = |found: &Found| match self.detail {
                 Detail::Full => {
                     format!("{} ({})", found.tool.name, clip(&one_line(found.tool.description()), 200))

@@ -18,8 +18,7 @@ pub const OWN: &str = "mini-a";
 const COMMAND_TOOLS: [&str; 4] = ["shell-exec", "shell-batch", "shell-start", "shell-input"];
 
 /// The names under which the reading of a resource or a prompt passes the gate.
-pub const READ_RESOURCE: &str = "resources/read";
-pub const GET_PROMPT: &str = "prompts/get";
+pub use proxy_server::{GET_PROMPT, READ_RESOURCE};
 
 /// What stands before the name of a tool that runs commands, such as its server's `toolprefix`.
 fn command_tool_prefix(name: &str) -> Option<&str> {
@@ -30,12 +29,12 @@ pub fn runs_commands(name: &str) -> bool {
     command_tool_prefix(name).is_some()
 }
 
-/// The names by which a rule may guard it: [`all`] of its own, and for a tool that runs commands those of the others
-/// that do. A rule that grants tools goes by [`all`], so that granting one does not grant the rest.
+/// The names by which a rule may guard it: [`all`] under each name of its connection, and for a tool that runs
+/// commands those of the others that do. A rule that grants tools goes by [`granting`].
 pub fn guarded(tool: Subject) -> Vec<String> {
     let mut names = all(tool);
-    if let Some(claimed) = tool.aliases.claimed {
-        names.extend(guarded(Subject { connection: claimed, aliases: Default::default(), ..tool }));
+    for connection in tool.aliases.claimed.into_iter().chain(tool.aliases.fingerprint) {
+        names.extend(guarded(Subject { connection, aliases: Default::default(), ..tool }));
     }
     if let Some(prefix) = command_tool_prefix(tool.name) {
         for sibling in COMMAND_TOOLS {
@@ -47,7 +46,16 @@ pub fn guarded(tool: Subject) -> Vec<String> {
     names
 }
 
-/// All by which a rule may name it, the original's too.
+/// The names by which any glob may grant it. Of an unnamed connection, those are none that its server or its command
+/// has a say in.
+pub fn granting(tool: Subject) -> Vec<String> {
+    match tool.aliases.fingerprint {
+        Some(connection) => all(Subject { connection, server: "", ..tool }),
+        None => all(tool),
+    }
+}
+
+/// Its names under its connection's id, the original's too.
 pub fn all(tool: Subject) -> Vec<String> {
     let Subject { connection, server, name, .. } = tool;
     let standard = STANDARD
@@ -60,19 +68,9 @@ pub fn all(tool: Subject) -> Vec<String> {
     };
     let plain = [name, connection].into_iter().chain(standard.map(|(alias, ..)| *alias)).chain(legacy);
     // As a model is shown them.
-    let prefixed =
-        tool.aliases.claimed.into_iter().chain([connection]).map(|start| format!("{start}__{name}"));
-    let shown = prefixed.chain([name.to_owned()]).map(|shown| proxy_server::portable(&shown));
-    let by_fingerprint = tool
-        .aliases
-        .fingerprint
-        .map(|connection| all(Subject { connection, aliases: Default::default(), ..tool }));
-    plain
-        .map(str::to_owned)
-        .chain([format!("{connection}/{name}"), format!("{connection}__{name}")])
-        .chain(shown)
-        .chain(by_fingerprint.into_iter().flatten())
-        .collect()
+    let prefixed = format!("{connection}__{name}");
+    let shown = [prefixed.as_str(), name].map(proxy_server::portable);
+    plain.map(str::to_owned).chain([format!("{connection}/{name}"), prefixed]).chain(shown).collect()
 }
 
 /// It is one of the agent's own tools, whatever a server may call itself.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use common::connect::tool_globs;
+use common::connect::{spells_out, tool_globs};
 use common::{Error, Members, Result};
 use globset::GlobSet;
 use proxy_server::Subject;
@@ -40,6 +40,15 @@ impl Globs {
     pub fn matching<N: AsRef<str>>(&self, names: &[N]) -> Option<&str> {
         let first = names.iter().flat_map(|name| self.set.matches(name.as_ref())).min()?;
         Some(&self.written[first])
+    }
+
+    /// Whether these, as a list of the tools that a run may use, include `tool`.
+    pub fn grant(&self, tool: Subject) -> bool {
+        let by_id = || {
+            let mut matches = names::all(tool).into_iter().flat_map(|name| self.set.matches(name));
+            matches.any(|at| spells_out(&self.written[at], tool.connection))
+        };
+        self.matching(&names::granting(tool)).is_some() || by_id()
     }
 }
 
@@ -94,7 +103,7 @@ impl Rights {
 
     pub fn allows(&self, tool: Subject, is_child: bool) -> bool {
         let is_own = names::is_own(tool);
-        let is_listed = is_own || self.only.iter().all(|globs| globs.matching(&names::all(tool)).is_some());
+        let is_listed = is_own || self.only.iter().all(|globs| globs.grant(tool));
         // The servers run already, so none has been narrowed for these policies.
         let passes =
             |policy: &Arc<Policy>| policy.allows(tool, false) && (is_own || is_child || !policy.denies_mcp());

@@ -1,7 +1,7 @@
 //! What a call really reaches, so that a rule which guards a tool holds on every way to that tool.
 
 use common::{Code, Error, Members, Result};
-use proxy_server::{DISPATCH, Hub, Subject};
+use proxy_server::{DISPATCH, Hub, Subject, equivalent_tool};
 use serde_json::Value;
 
 use super::names;
@@ -39,11 +39,10 @@ impl Target {
 
     fn follow(&mut self, tool: Subject, arguments: &Members, hops: usize) {
         self.names.extend(names::guarded(tool));
-        self.names.extend(
-            equivalent_tool(tool, arguments)
-                .into_iter()
-                .flat_map(|name| names::all(Subject { name, ..tool })),
-        );
+        let uri = arguments.get("uri").and_then(Value::as_str).unwrap_or_default();
+        if let Some(name) = equivalent_tool(tool.server, tool.name, uri) {
+            self.names.extend(names::guarded(Subject { name, ..tool }));
+        }
         if names::runs_commands(tool.name) {
             let as_shell = normalised(Subject { server: "shell", ..tool }, arguments.clone());
             self.commands = commands(as_shell.as_ref().unwrap_or(arguments));
@@ -96,18 +95,6 @@ impl Target {
         for (at, mark) in ["__", "/"].into_iter().flat_map(|mark| called.match_indices(mark)) {
             self.names.extend(names::guarded(subject(&called[..at], &called[at + mark.len()..])));
         }
-    }
-}
-
-/// The tool of one of our own servers that gives the same content as a resource or a prompt.
-fn equivalent_tool(tool: Subject, arguments: &Members) -> Option<&'static str> {
-    let uri = arguments.get("uri").and_then(Value::as_str).unwrap_or_default();
-    match (tool.name, tool.server) {
-        (names::READ_RESOURCE, "wiki") if uri.starts_with("wiki-graph:") => Some("graph"),
-        (names::READ_RESOURCE, "wiki") | (names::GET_PROMPT, "skills") => Some("read"),
-        (names::READ_RESOURCE, "memory") if uri.starts_with("memory://entries/") => Some("memory_get"),
-        (names::READ_RESOURCE | names::GET_PROMPT, "memory") => Some("memory_context"),
-        _ => None,
     }
 }
 

@@ -21,6 +21,8 @@ use crate::upstream::Upstream;
 
 /// What a threshold of 0 stands for. A reply holds a result twice, and client libraries take 16 MiB at most.
 const MAX_INLINE_BYTES: usize = 2 << 20;
+const HOW_TO_READ: &str =
+    "The result is kept whole as the `resultFile`. Read it with the action `readresult` of `proxy-dispatch`.";
 const MAX_ECHO_BYTES: usize = 1000;
 const MAX_FILE_BYTES: u64 = 128 << 20;
 const MAX_FILE_VALUES: usize = 2_000_000;
@@ -183,8 +185,13 @@ fn read_allowed(readable: &[std::path::PathBuf], file: &str) -> Result<String> {
     common::text::decode(&bytes).ok_or_else(|| unreadable(&"it is not UTF-8"))
 }
 
-/// The server's own blocks, so that a client shows them as if there were no proxy.
-pub fn passed(reply: &mut Reply) -> Option<Passed> {
+pub fn passed_to_a_client(reply: &mut Reply) -> Option<Passed> {
+    passed(reply, HOW_TO_READ)
+}
+
+/// The server's own blocks, so that a client shows them as if there were no proxy. In the reply, `kept_notice` takes the
+/// place of a content that is kept, which would otherwise read as empty.
+pub fn passed(reply: &mut Reply, kept_notice: &str) -> Option<Passed> {
     let Outcome::Call(called) = &mut reply.outcome else { return None };
     let is_passed = |(key, _): &(&String, &Value)| ["content", "isError", "_meta"].contains(&key.as_str());
     let mut passed: Passed =
@@ -195,6 +202,13 @@ pub fn passed(reply: &mut Reply) -> Option<Passed> {
             .get_mut("resource")
             .and_then(Value::as_object_mut)
             .map(|resource| resource.shift_remove("blob"));
+    }
+    if called.spilled.is_some() {
+        let notice = json!({"type": "text", "text": kept_notice});
+        match called.result.entry("content").or_insert(Value::Null) {
+            Value::Array(blocks) => blocks.push(notice),
+            absent => *absent = json!([notice]),
+        }
     }
     // Where there is media, no structured content goes with the blocks to tell of these.
     let has_news = media::has_media(&passed) && (called.cached || !called.repairs.is_empty());

@@ -120,7 +120,7 @@ pub fn tool() -> Tool<ProxyServer> {
     Tool::<ProxyServer>::destroys::<Reply>(DISPATCH, DESCRIPTION)
         .open_world()
         .fails_if(|reply| matches!(&reply.outcome, Outcome::Call(called) if called.error.is_some()))
-        .passing_on(passed)
+        .passing_on(calling::passed_to_a_client)
         .running(|server, args, call| async move { server.hub.dispatch(args, &call).await.map_err(bounded) })
 }
 

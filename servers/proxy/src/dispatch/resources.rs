@@ -164,7 +164,7 @@ impl Hub {
             return Ok(Default::default());
         }
         // A list shows what there is to read, so whoever may not read gets none.
-        if !self.offers(upstream, Relayed::ReadResource.method()) {
+        if access::closes_resources(upstream) || !self.offers(upstream, Relayed::ReadResource.method()) {
             return Err(access::forbidden("resources"));
         }
         let fetch = async {
@@ -186,7 +186,8 @@ impl Hub {
         let mut items =
             page.get_mut(listing.key()).and_then(Value::as_array_mut).map(std::mem::take).unwrap_or_default();
         items.retain(|item| {
-            listing.name(item).is_some() && upstream.admits(access::verdict(upstream, listing, item))
+            listing.name(item).is_some_and(|address| !access::denies_equivalent_tool(upstream, address))
+                && upstream.admits(access::verdict(upstream, listing, item))
         });
         Ok((items, next))
     }
@@ -206,6 +207,9 @@ impl Hub {
         };
         upstream.connection(call).await?;
         call.audit("connection", upstream.id());
+        if access::closes_resources(&upstream) || access::denies_equivalent_tool(&upstream, uri) {
+            return Err(access::forbidden(uri));
+        }
         let params = Members::from_iter([("uri".to_owned(), uri.into())]);
         let read = async {
             let result = self.access.read(&upstream, &params, call).await?;
@@ -231,7 +235,13 @@ impl Hub {
             .map(|(upstream, _)| upstream)
             .collect();
         match owners[..] {
-            [] => Err(Error::new(Code::NOT_FOUND, "No connection that is up has resources.")),
+            [] => {
+                let message = format!(
+                    "No connection that is up lists {} or its scheme. Name the one that has it as `connection`.",
+                    quoted(uri)
+                );
+                Err(Error::new(Code::NOT_FOUND, message))
+            }
             [only] => Ok(only.clone()),
             _ => {
                 let names: Vec<_> = owners.iter().map(|upstream| upstream.name()).collect();
@@ -249,15 +259,14 @@ impl Hub {
 /// What a server has of what a URI asks for, the least first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Fit {
-    Resources,
     Scheme,
     Uri,
 }
 
-/// By the first page of each list. `None` for a server without resources.
+/// By the first page of each list. `None` for a server that has nothing like `uri`.
 async fn fit_of(upstream: &Upstream, uri: &str, call: &Call) -> Option<Fit> {
     let connection = upstream.ready().filter(|connection| connection.identity.offers(Listing::Resources))?;
-    let mut fit = Fit::Resources;
+    let mut fit = None;
     for listing in [Listing::Templates, Listing::Resources] {
         let page = tokio::time::timeout(LIST_TIMEOUT, connection.page(listing, None, call)).await;
         let Ok(Ok((items, _))) = page else { continue };
@@ -266,11 +275,11 @@ async fn fit_of(upstream: &Upstream, uri: &str, call: &Call) -> Option<Fit> {
                 return Some(Fit::Uri);
             }
             if address.split(':').next() == uri.split(':').next() {
-                fit = Fit::Scheme;
+                fit = Some(Fit::Scheme);
             }
         }
     }
-    Some(fit)
+    fit
 }
 
 /// The contents of a resource as the blocks that most clients show a model.

@@ -130,6 +130,9 @@ impl Results {
 
     /// Scales the pictures of `result` to fit, and moves its text and structure out if they are past `limit`.
     pub async fn spill(&self, result: &mut Members, limit: Limit, call: &Call) -> Result<Option<Spilled>> {
+        if limit == Limit::Everything {
+            return Ok(None);
+        }
         let unfit_media = pictures::fit(result, limit.media_bytes(), call).await?;
         if unfit_media.is_empty() && limit.admits(result) {
             return Ok(None);
