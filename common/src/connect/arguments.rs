@@ -7,6 +7,7 @@ use crate::text::{nearest, quoted};
 use crate::{Error, Result, json, slon};
 
 const WRAPPERS: [&str; 4] = ["arguments", "params", "input", "args"];
+const TYPES: [&str; 7] = ["string", "number", "integer", "boolean", "object", "array", "null"];
 const MAX_DEPTH: usize = 16;
 
 /// What `schema` refers to within `root`, and the one real choice of a union with null.
@@ -30,11 +31,20 @@ fn choices(schema: &Value) -> impl Iterator<Item = &Value> {
     ["anyOf", "oneOf", "allOf"].into_iter().filter_map(|key| schema[key].as_array()).flatten()
 }
 
-/// The types that `schema` admits. None means any.
+/// The type of JSON Schema that `name` stands for. Python's `str` counts, so that digits in a text stay text.
+fn known_type(name: &str) -> Option<&'static str> {
+    let name = if name == "str" { "string" } else { name };
+    TYPES.into_iter().find(|known| known.eq_ignore_ascii_case(name))
+}
+
+/// The types that `schema` admits. None means any, and a type that does not exist rules nothing out.
 pub fn types<'s>(schema: &'s Value, root: &'s Value) -> Vec<&'s str> {
-    let own = |schema: &'s Value| match &schema["type"] {
-        Value::Array(names) => names.iter().filter_map(Value::as_str).collect(),
-        name => Vec::from_iter(name.as_str()),
+    let own = |schema: &'s Value| -> Vec<&'s str> {
+        let names = match &schema["type"] {
+            Value::Array(names) => names.iter().filter_map(Value::as_str).collect(),
+            name => Vec::from_iter(name.as_str()),
+        };
+        names.into_iter().map(known_type).collect::<Option<_>>().unwrap_or_default()
     };
     let schema = if schema.get("$ref").is_some() { resolved(schema, root) } else { schema };
     if schema.get("type").is_some() {

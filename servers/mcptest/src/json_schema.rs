@@ -204,3 +204,11 @@ pub fn findings(tool: &Value) -> Vec<Finding> {
         bad_defaults(schema).into_iter().map(|(severity, flaw)| finding(severity, "default", flaw));
     invalid.chain(defaults).collect()
 }
+
+/// For someone about to call `tool`, a sentence on each place where its input schema is not valid.
+pub fn warnings(tool: &Value) -> Vec<String> {
+    let schema = tool.get("inputSchema").filter(|schema| schema.is_object());
+    let warning =
+        |(path, message): Flaw| format!("The server has a fault at `/inputSchema{path}`. {message}");
+    schema.map(flaws).unwrap_or_default().into_iter().map(warning).collect()
+}

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::conformance::Rejection;
 use crate::session::{Record, Session, Source};
-use crate::{TesterOptions, check, show};
+use crate::{TesterOptions, check, json_schema, show};
 use common::console::forms::Field;
 use common::console::prompts::{Answered, Left, Stop, choose, pick, typed};
 use common::console::style::{self, Ink, say};
@@ -238,6 +238,9 @@ impl Menus<'_> {
             (Action::Call, _) => {
                 let tool = self.choose("Tool", &[Listing::Tools]).await?;
                 say(show::tool(&tool));
+                for warning in json_schema::warnings(&tool) {
+                    say(Ink::Yellow.on(warning));
+                }
                 let form = Field::root(&tool["inputSchema"]);
                 // Picking a tool to look at it must not run it.
                 let arguments = if form.members().is_empty() && tool["annotations"]["readOnlyHint"] == true {

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use crate::conformance::Rejection;
 use crate::session::{Record, Session};
-use crate::{TesterOptions, check, show};
+use crate::{TesterOptions, check, json_schema, show};
 use common::console::forms::Field;
 use common::console::style::{Ink, note};
 
@@ -125,6 +125,9 @@ fn request(words: &[String], tools: &[Value]) -> Result<Value> {
         .iter()
         .find(|tool| tool["name"] == *name)
         .ok_or_else(|| unknown(format!("There is no tool {}.", quoted(name)), name))?;
+    for warning in json_schema::warnings(tool) {
+        note(Ink::Plain.on(format!("mini-a: {warning}")));
+    }
     let (form, mut arguments) = (Field::root(&tool["inputSchema"]), Members::new());
     for (at, word) in words.iter().enumerate() {
         let (key, text) = word

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use common::connect::{Connection, Definition, Event, Failure, Frame, Listing, Observer};
+use common::connect::{Connection, Definition, Event, FLUSH_HINT, Failure, Frame, Listing, Observer, Target};
 use common::json::{round_literals, to_text};
 use common::text::clip;
 use common::{Call, Code, Error, Members, Result};
@@ -21,6 +21,8 @@ const MAX_LINES: usize = 2000;
 const MAX_LINE_BYTES: usize = 8000;
 /// How long the right reply may take after one with a wrong id, and a line end after its message.
 const GRACE: Duration = Duration::from_secs(2);
+/// A server that has not answered its handshake by then gets a notice.
+const SLOW_START: Duration = Duration::from_secs(5);
 const POLL: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -177,8 +179,19 @@ pub struct Session {
 impl Session {
     pub async fn open(definition: Arc<Definition>, record: Arc<Record>, elicit: Elicit) -> Result<Session> {
         let began = Instant::now();
-        let opening =
-            async { Connection::open(definition.clone(), record.clone()).await.map_err(Failure::from) };
+        let opening = async {
+            let mut opening = Box::pin(Connection::open(definition.clone(), record.clone()));
+            let wait = definition.timeout.map_or(SLOW_START, |timeout| SLOW_START.min(timeout / 2));
+            if let Ok(outcome) = tokio::time::timeout(wait, &mut opening).await {
+                return outcome.map_err(Failure::from);
+            }
+            if matches!(definition.target, Target::Process { .. })
+                && record.of(&[Source::Received]).is_empty()
+            {
+                note(format!("mini-a: still waiting for the server's first reply. {FLUSH_HINT}"));
+            }
+            opening.await.map_err(Failure::from)
+        };
         let connection = record.watch(opening).await.map_err(|Failure { error, .. }| {
             // A server whose handshake is malformed has been reached.
             let is_malformed = error.code == Code::UNAVAILABLE && record.inspector.lock().has_rejections();

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::canned::{Canned, TOOLS, Transport};
 use crate::support::{Ran, SERVERS, each, mini_a, mock, refusal, run};
 
 fn test(switches: &[&str], words: &[&str]) -> Ran {
@@ -129,4 +130,23 @@ fn what_cannot_be_as_it_was_asked_for_is_said() {
     assert!(
         run(&mut mini_a(&["mcptest", &mcp, "connection=c2", "check=true"])).stdout.contains("\"duplicate\"")
     );
+}
+
+#[test]
+fn a_type_that_does_not_exist_is_the_servers_fault_and_the_call_is_sent() {
+    let properties = json!({"count": {"type": "int"}, "zip": {"type": "str"}});
+    let server = Canned::sound(false).with(TOOLS, "/tools/0/inputSchema/properties", Some(properties));
+    let ran = server.serve(Transport::Stdio).test(&["debug=true", "--", "probe", "count=1", "zip=2"]);
+    assert_eq!(ran.code, 0, "{}", ran.stderr);
+    for part in ["server has a fault at `/inputSchema/properties/count/type`", r#"{"count":1,"zip":"2"}"#] {
+        assert!(ran.stderr.contains(part), "{}", ran.stderr);
+    }
+}
+
+#[test]
+fn a_silent_server_gets_a_hint_and_the_exit_that_the_tester_caused_is_not_reported() {
+    let silent = json!({"cmd": "while read -r line; do :; done", "timeout": 600});
+    let ran = run(&mut mini_a(&["mcptest", &format!("mcp={silent}"), "list=true"]));
+    assert!(ran.code == 3 && ran.stderr.contains("still waiting"), "{}", ran.stderr);
+    assert!(ran.stdout.contains("must flush") && !ran.stdout.contains("ended with"), "{}", ran.stdout);
 }
