@@ -35,7 +35,9 @@ def run(command: Command, script: Script) -> tuple[float, InstantModel]:
     """When it was launched, and the model with all that it was sent."""
     with InstantModel(script) as model:
         launched = time.perf_counter()
-        subprocess.run(command(model), check=True, capture_output=True)
+        subprocess.run(
+            command(model), check=True, capture_output=True, stdin=subprocess.DEVNULL
+        )
     return launched, model
 
 
