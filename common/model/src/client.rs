@@ -86,7 +86,7 @@ impl Model {
         }
     }
 
-    /// The same request would get the same empty or malformed reply, so each further one says what was wrong.
+    /// A repeated request would get the same empty or malformed reply, so each further one says what was wrong.
     async fn ask_and_correct(&self, request: &Request<'_>, listener: Listener<'_>) -> Result<Reply, Failure> {
         // Converse refuses earlier calls in a request that lists no tools.
         let lacks_tools = self.definition.facts.provider == Provider::Bedrock && request.tools.is_empty();

@@ -50,7 +50,7 @@ pub struct Outcome {
     context_id: String,
     /// `completed`, or `input-required` or `auth-required` if the agent waits for a reply.
     state: &'static str,
-    /// Its text, and then its files.
+    /// The task's text, and then its files.
     output: String,
     /// How many there are.
     artifacts: usize,

@@ -97,7 +97,7 @@ pub struct Seat {
 }
 
 impl Seat {
-    /// Its name in AURA's events.
+    /// The agent's name in AURA's events.
     pub fn agent_id(&self) -> &str {
         match self.part {
             Part::Lead => "main",

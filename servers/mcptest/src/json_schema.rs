@@ -10,7 +10,7 @@ use crate::conformance::{describe, pointer};
 
 const MAX_ERRORS: usize = 50;
 const MAX_MESSAGE_BYTES: usize = 300;
-/// Those that version 2 of TypeScript's SDK compiles.
+/// The dialects that version 2 of TypeScript's SDK compiles.
 const DIALECTS: [&str; 4] = ["draft/2020-12", "draft/2019-09", "draft-07", "draft-06"];
 
 /// Keywords whose value maps names to schemas, and keywords whose value is a schema or a list of them.

@@ -109,7 +109,7 @@ pub fn outcome(result: &Members, elapsed: Duration, is_rejected: bool) -> String
     format!("{verdict} {measure}")
 }
 
-/// Its faults by their paths, and then what came.
+/// A rejected message's faults by their paths, and then what came.
 pub fn rejection(rejection: &Rejection) -> String {
     let subject = match rejection.method.as_str() {
         "" => "a message".to_owned(),

@@ -21,7 +21,7 @@ pub fn equivalent_tool(server: &str, method: &str, uri: &str) -> Option<&'static
 
 #[derive(Clone, Copy)]
 pub struct Subject<'s> {
-    /// Its id, which follows from the options alone.
+    /// The connection's id, which follows from the options alone.
     pub connection: &'s str,
     pub aliases: Aliases<'s>,
     /// Which of this program's servers it is, or empty. Another server can claim to be one, so it should only ever

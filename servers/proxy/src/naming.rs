@@ -18,7 +18,7 @@ pub struct Registry {
 
 #[derive(Default)]
 struct Names {
-    /// Those that follow from the options alone.
+    /// The names that follow from the options alone.
     fixed: HashSet<String>,
     /// How many servers have claimed each of the others.
     claims: HashMap<String, usize>,

@@ -50,7 +50,7 @@ impl Provider for Azure {
             ["openai", "deployments"] if request.query == "api-version=2022-12-01" => {
                 Ok(chat_completions::listing(&["older", "newer"]))
             }
-            // These could be deployed, and may not be.
+            // This route lists the models that could be deployed, and not those that are.
             ["openai", "v1", "models"] => Ok(chat_completions::listing(&openai::SERVED)),
             ["openai", "v1", "responses"] => model_of(named).and_then(|_| openai::respond(request, script)),
             ["openai", "responses"] if is_dated => {

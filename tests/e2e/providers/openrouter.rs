@@ -9,7 +9,7 @@ use crate::agent::assert_has;
 
 const CLAUDE: &str = "anthropic/claude-sonnet-5.6";
 const WITHOUT_TOOLS: &str = "google/gemma-3-4b-it";
-/// Its upstream refuses every request.
+/// A model whose upstream refuses every request.
 const UNPAID: &str = "anthropic/claude-opus-5.6";
 const MODELS: [&str; 4] = ["openrouter/auto", CLAUDE, WITHOUT_TOOLS, UNPAID];
 

@@ -29,7 +29,7 @@ pub const MAX_MESSAGE_BYTES: usize = 512 << 20;
 #[derive(Debug, Clone, Copy)]
 pub struct Frame<'a> {
     pub text: &'a str,
-    /// It is from STDIO, and `text` has its line end if the server wrote one.
+    /// Whether the frame is from STDIO. Then `text` has its line end if the server wrote one.
     pub is_line: bool,
     /// Neither a message nor a spoilt reply was found in it.
     pub is_noise: bool,

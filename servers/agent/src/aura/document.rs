@@ -126,7 +126,8 @@ fn filled(text: &str, variables: &Variables) -> Result<String, String> {
     let mut fault = None;
     let value = |found: &Captures| {
         let (name, fallback) = (found.get(1).map(|name| name.as_str()), found.get(2).or(found.get(3)));
-        let value = name.and_then(|name| variables.get(name)).or(fallback.map(|own| own.as_str().to_owned()));
+        let value =
+            name.and_then(|name| variables.get(name)).or(fallback.map(|text| text.as_str().to_owned()));
         if value.is_none() {
             fault.get_or_insert(match name {
                 Some(name) => format!(

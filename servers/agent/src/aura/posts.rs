@@ -120,7 +120,7 @@ impl Staffing<'_> {
             stores: self.stores(&table_of("vector_stores", true), &worker.vector_stores)?,
             turns: Some(Turns {
                 // At a depth of 0, AURA still allows one round of calls and then the answer.
-                depth: (depth + scratchpad.map_or(0, |own| own.turn_depth_bonus.into())).max(1),
+                depth: (depth + scratchpad.map_or(0, |table| table.turn_depth_bonus.into())).max(1),
                 warned: agent.nudge_turns_remaining.unwrap_or(0).max(agent.nudge_last_turn.into()),
             }),
             repeats: Repeats {

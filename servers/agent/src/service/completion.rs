@@ -207,7 +207,7 @@ impl Completion {
             }
             Kind::Narrated => Some(self.custom(&news.message, news.data)),
             Kind::ToolDelta => Some(event(&self.chunk(json!({"tool_calls": news.data}), None))),
-            // These are for tasks. The narrator tells a chat the same, in AURA's form.
+            // Only tasks get these events. The narrator tells a chat of its calls, in AURA's form.
             Kind::ToolStart | Kind::ToolComplete | Kind::Progress => None,
         }
     }

@@ -55,7 +55,7 @@ pub fn granting(tool: Subject) -> Vec<String> {
     }
 }
 
-/// Its names under its connection's id, the original's too.
+/// A tool's names under its connection's id, the original's too.
 pub fn all(tool: Subject) -> Vec<String> {
     let Subject { connection, server, name, .. } = tool;
     let standard = STANDARD

@@ -53,7 +53,7 @@ struct Offered {
 }
 
 impl Flat {
-    /// Its names follow `toolprefix`, and leave room for the client's own prefix.
+    /// The tools' names follow `toolprefix`, and leave room for the client's own prefix.
     pub fn for_client(hub: Arc<Hub>, is_listed: bool, toolprefix: &str, outputschemas: bool) -> Flat {
         Flat {
             is_listed,

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 const LEAST_BYTES: usize = 20_000;
 
 /// Scales the pictures down until each has sides that a model takes, and all media take at most `room` bytes of Base64.
-/// Those that still do not fit, such as sounds, are taken out of `result` and returned.
+/// Media that still do not fit, such as sounds, are taken out of `result` and returned.
 pub async fn fit(result: &mut Members, room: usize, call: &Call) -> Result<Vec<Value>> {
     let Some(Value::Array(blocks)) = result.get_mut("content") else { return Ok(Vec::new()) };
     let sizes: Vec<_> =

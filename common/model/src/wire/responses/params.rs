@@ -21,7 +21,7 @@ const CHAT_ONLY: [&str; 13] = [
     "web_search_options",
 ];
 
-/// Those of `params` that only Chat Completions takes.
+/// The keys of `params` that only Chat Completions takes.
 pub fn chat_only(params: &Map<String, Value>) -> Vec<&'static str> {
     CHAT_ONLY.into_iter().filter(|key| params.get(*key).is_some_and(|value| !value.is_null())).collect()
 }
