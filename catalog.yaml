@@ -2410,7 +2410,7 @@ servers:
   - name: mcpproxynative
     type: boolean
     default: true
-    description: Use the provider's own tool calls with `mcpproxy`.
+    description: Use the provider's own tool calls with `mcpproxy`, unless `usetools` is false.
   - name: usejsontool
     type: boolean
     default: false
