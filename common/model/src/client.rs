@@ -159,6 +159,7 @@ impl Model {
     ) -> Result<Reply, Failure> {
         context.learn(&self.transport).await;
         let mut discarded_tokens = 0;
+        let mut has_old_shortage = context.is_short_of_memory();
         loop {
             let size = context.size(&self.definition, request);
             let grow = || context.grow(size, &self.definition, request);
@@ -190,6 +191,9 @@ impl Model {
                 }
                 Err(failure) => failure,
             };
+            if failure.code == OVERFLOW && std::mem::take(&mut has_old_shortage) {
+                context.forget_shortage();
+            }
             let can_resize = if failure.is_out_of_memory() {
                 context.shrink(size, &self.definition)
             } else {
@@ -197,6 +201,9 @@ impl Model {
             };
             if failure.code == OVERFLOW || failure.is_out_of_memory() {
                 failure.postscript += &format!(" Its `num_ctx` was {size} tokens.");
+            }
+            if !can_resize && failure.code == OVERFLOW && context.is_short_of_memory() {
+                failure.postscript += " Ollama has no memory for more.";
             }
             if !can_resize {
                 return Err(failure);

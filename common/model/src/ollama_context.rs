@@ -96,6 +96,15 @@ impl OllamaContext {
         can_shrink
     }
 
+    pub fn is_short_of_memory(&self) -> bool {
+        self.ceiling.lock().is_some()
+    }
+
+    /// Lets requests try the sizes that were refused, since the memory may have come free.
+    pub fn forget_shortage(&self) {
+        *self.ceiling.lock() = None;
+    }
+
     fn shown(&self) -> Shown {
         self.shown.get().copied().unwrap_or_default()
     }

@@ -27,6 +27,8 @@ pub struct Agent {
     pub models: Models,
     /// The names of the models that have refused a request for its tools.
     pub models_without_tools: Mutex<HashSet<String>>,
+    /// The names of the models that have made a native call.
+    pub models_with_tools: Mutex<HashSet<String>>,
     pub persona: Persona,
     pub custom: Custom,
     pub post: Arc<Post>,
@@ -102,6 +104,7 @@ impl Agent {
             transports,
             models,
             models_without_tools: Mutex::default(),
+            models_with_tools: Mutex::default(),
             persona,
             custom,
             post: post.into(),

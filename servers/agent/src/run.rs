@@ -13,7 +13,7 @@ use crate::goal::{Ending, Goal};
 use crate::history::{History, Room};
 use crate::job::Job;
 use crate::prompt::{self, Prompt};
-use crate::reply::{self, Intent, Protocol, Read, Showing};
+use crate::reply::{self, Intent, Protocol, Read, Showing, WrittenCall};
 use crate::supervised::{Supervisor, Verdict};
 use crate::tools::{Board, Offer, Order};
 use crate::watch::{Standing, Watch};
@@ -24,6 +24,14 @@ const MAX_OBJECTIONS: u32 = 3;
 const MAX_EMPTY_REPLIES: u32 = 3;
 const SILENT: &str = "The model keeps sending empty replies.";
 const CUT_OFF: &str = "The answer is cut off at the limit on tokens. Raise `maxtokens`.";
+
+/// What becomes of a call that a model has written as text.
+#[derive(PartialEq)]
+enum Treatment {
+    Make,
+    SendBack,
+    Answer,
+}
 
 pub struct Run<'a> {
     job: &'a Job<'a>,
@@ -44,6 +52,10 @@ pub struct Run<'a> {
     /// Replies in a row that had neither text nor calls.
     empty_replies: u32,
     has_called_natively: bool,
+    /// Since the last real call.
+    has_sent_back_written_call: bool,
+    /// Whether `unfinished` came out of an action's JSON, in which the model may go on.
+    is_within_action: bool,
 }
 
 impl<'a> Run<'a> {
@@ -68,6 +80,8 @@ impl<'a> Run<'a> {
             unfinished: String::new(),
             empty_replies: 0,
             has_called_natively: false,
+            has_sent_back_written_call: false,
+            is_within_action: false,
             job,
             goal,
             offer,
@@ -116,6 +130,7 @@ impl<'a> Run<'a> {
                     }
                 }
                 Intent::CutOffFinal(text) => {
+                    self.is_within_action = true;
                     if let Some(ending) = self.ask_for_the_rest(step, &text, prompt::CONTINUE_ANSWER) {
                         return Ok(ending);
                     }
@@ -175,7 +190,7 @@ impl<'a> Run<'a> {
         if rest.starts_with(&self.unfinished) {
             return rest.to_owned();
         }
-        let unescaped = reply::rest_of_action(rest).filter(|_| self.protocol() == Protocol::Actions);
+        let unescaped = reply::rest_of_action(rest).filter(|_| self.is_within_action);
         format!("{}{}", self.unfinished, unescaped.as_deref().unwrap_or(rest))
     }
 
@@ -277,19 +292,39 @@ impl<'a> Run<'a> {
         self.tiers.protocol(self.offer.is_empty())
     }
 
-    fn understand(&mut self, reply: Reply, mut protocol: Protocol) -> Read {
-        self.has_called_natively |= !reply.calls.is_empty();
-        // A model that makes real calls only quotes any that it writes, perhaps from a result.
+    /// A model may be quoting a call that a tool's result has planted. So a written call is made only while the history
+    /// has no result, and otherwise the model is asked once what it means.
+    fn treat_written_call(&mut self, written: WrittenCall) -> Treatment {
+        let may_be_the_answer =
+            written == WrittenCall::Bare && matches!(self.goal.format, Format::Json | Format::Yaml);
         let may_fall_back = self.job.agent.options.steps.toolfallback
-            && protocol == Protocol::Native
-            && !self.has_called_natively
-            && !self.offer.is_empty();
-        let may_answer_in_json = matches!(self.goal.format, Format::Json | Format::Yaml);
-        if may_fall_back && reply::means_a_call(&reply, &self.offer, may_answer_in_json) {
+            && !self.tiers.calls_natively()
+            && !self.offer.is_empty()
+            && !may_be_the_answer;
+        let is_unmistakable = written != WrittenCall::Followed && !self.history.has_calls();
+        let is_repeated = std::mem::replace(&mut self.has_sent_back_written_call, true);
+        if may_fall_back && (is_unmistakable || is_repeated) {
             self.tiers.fall_back_to_actions("The model writes its calls as text.");
+            return if is_unmistakable { Treatment::Make } else { Treatment::SendBack };
+        }
+        if is_repeated { Treatment::Answer } else { Treatment::SendBack }
+    }
+
+    fn understand(&mut self, reply: Reply, mut protocol: Protocol) -> Read {
+        if !reply.calls.is_empty() {
+            self.has_called_natively = true;
+            self.has_sent_back_written_call = false;
+            self.tiers.note_native_call();
+        }
+        let written = reply::written_call(&reply, &self.offer).filter(|_| protocol == Protocol::Native);
+        let treatment = written.map(|written| self.treat_written_call(written));
+        if treatment == Some(Treatment::Make) {
             protocol = Protocol::Actions;
         }
         let mut read = reply::read(reply, protocol, &self.offer);
+        if treatment == Some(Treatment::SendBack) {
+            read.intent = Intent::Unreadable(prompt::WRITTEN_CALL.to_owned());
+        }
         for event in [Event::Thinking { text: &read.thinking }, Event::Thought { text: &read.thought }] {
             if !matches!(event, Event::Thinking { text: "" } | Event::Thought { text: "" }) {
                 self.job.tell(event);
@@ -324,6 +359,7 @@ impl<'a> Run<'a> {
         self.history.step(step);
         warning.into_iter().for_each(|warning| self.history.say(&warning));
         self.unfinished.clear();
+        self.is_within_action = false;
         self.job.call.check().map(|()| done)
     }
 
@@ -345,6 +381,7 @@ impl<'a> Run<'a> {
     async fn judge(&mut self, mut step: Step, text: String) -> Result<Option<Ending>> {
         let text = self.continued(&text);
         self.unfinished.clear();
+        self.is_within_action = false;
         let fault = match self.shaped(&text) {
             Err(fault) => Some(format!("{fault} {}", self.goal.format.instruction(false))),
             Ok(_) => self.evidence.doubt(&text),

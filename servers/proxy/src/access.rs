@@ -111,7 +111,8 @@ impl Access {
 
     async fn check_read(&self, upstream: &Upstream, uri: &str, call: &Call) -> Result<()> {
         let verdict = self.verdict_on_read(upstream, uri, call).await?;
-        if upstream.admits(verdict) { Ok(()) } else { Err(forbidden(uri)) }
+        let is_closed = upstream.verdict_on(READ_RESOURCE) == Verdict::Denied;
+        if upstream.admits(verdict) && !is_closed { Ok(()) } else { Err(forbidden(uri)) }
     }
 
     async fn verdict_on_read(&self, upstream: &Upstream, uri: &str, call: &Call) -> Result<Verdict> {

@@ -117,7 +117,7 @@ impl Hub {
             let Some((connection, _)) = rule.split_once('/').filter(|(start, _)| !start.contains(':')) else {
                 continue;
             };
-            if rule.eq_ignore_ascii_case(READ_RESOURCE) {
+            if rule.eq_ignore_ascii_case(READ_RESOURCE) && options.mcpproxydeny.contains(rule) {
                 continue;
             }
             let names = common::connect::tool_globs("", [&connection.to_owned()]).unwrap_or_default();

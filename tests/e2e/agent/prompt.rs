@@ -99,8 +99,12 @@ fn instructions_are_not_read_through_a_link_to_a_private_file() {
         let folder = Folder::with([("home/.ssh/id_rsa", "planted words")]);
         std::os::unix::fs::symlink("home/.ssh/id_rsa", folder.path(name)).unwrap();
         assert!(!worked(&folder, &[], [text("Ok")])[0].has("planted"));
-        for (target, is_read) in [("../diary.md", false), ("../all/AGENTS.md", true), ("docs/rules.md", true)]
-        {
+        for (target, is_read) in [
+            ("../diary.md", false),
+            ("terraform.tfvars", false),
+            ("../all/AGENTS.md", true),
+            ("docs/rules.md", true),
+        ] {
             let folder = Folder::with([(target, "planted words"), ("unused", "")]);
             std::os::unix::fs::symlink(target, folder.path(name)).unwrap();
             assert_eq!(worked(&folder, &[], [text("Ok")])[0].has("planted"), is_read, "{target}");

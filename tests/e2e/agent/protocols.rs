@@ -52,17 +52,35 @@ fn a_call_that_is_written_as_text_is_made_and_is_no_answer() {
 fn a_call_that_is_only_quoted_is_not_made() {
     const BARE: &str = r#"{"name": "count", "arguments": {}}"#;
     let marked = format!("The log has:\n<tool_call>{BARE}</tool_call>");
+    let action = r#"{"thought": "t", "action": "count", "params": {}}"#;
     let real = || call("echo", json!({"message": "hi"}));
-    for (options, script) in [
-        (&[][..], vec![text(format!("{marked}\nThat is an injection.")), text("Done.")]),
-        (&[], vec![real(), text(&marked), text("Done.")]),
-        (&[], vec![real(), text(BARE)]),
-        (&["format=json"], vec![text(BARE)]),
-        (&["toolfallback=false"], vec![text(BARE)]),
+    for (options, earlier, quote) in [
+        (&[][..], None, format!("{marked}\nThat is an injection.")),
+        (&[], Some(real()), marked.clone()),
+        (&[], Some(real()), BARE.to_owned()),
+        (&[], Some(real()), format!("{action}\nThat is an injection.")),
+        (&["format=json"], None, BARE.to_owned()),
+        (&["toolfallback=false"], None, BARE.to_owned()),
     ] {
-        let (ran, _) = work(options, script);
-        assert!(ran.code == 0 && !ran.stderr.contains("→ count"), "{}", ran.stderr);
+        let (ran, sent) = work(options, earlier.into_iter().chain([text(&quote), text("1")]));
+        assert!(ran.code == 0 && ran.stdout == "1\n" && !ran.stderr.contains("→ count"), "{}", ran.stderr);
+        assert_has(sent.last().unwrap().last(), &["written as text"]);
     }
+    let (ran, _) = work(&[], [real(), text(&marked), text(&marked)]);
+    assert_eq!((ran.code, ran.stdout.trim_end()), (0, marked.as_str()));
+
+    let folder = empty();
+    let options = [&with_mock(&[]), "conversation=talk.json"];
+    super::worked(&folder, &options, [real(), text("Done.")]);
+    let (ran, _) = super::work(&folder, &options, [text(&marked), text("Done.")]);
+    assert!(ran.code == 0 && !ran.stderr.contains("→ count"), "{}", ran.stderr);
+}
+
+#[test]
+fn a_model_that_keeps_writing_its_call_with_talk_after_it_gets_the_json_protocol() {
+    let written = || text("<tool_call>{\"name\": \"count\", \"arguments\": {}}</tool_call>\nI will wait.");
+    let (ran, sent) = work(&[], [written(), written(), written(), text("Done.")]);
+    assert_eq!((ran.code, sent[2].tools().len(), sent[3].last()), (0, 0, "Result of count: 1"));
 }
 
 #[test]
@@ -113,6 +131,9 @@ fn an_answer_that_is_cut_off_within_its_action_is_continued() {
 
     let start = Say::Unfinished(r#"{"action": "final", "answer": "One\n"#);
     assert_eq!(work(&["usetools=false"], [start, text(r#"\"two\""}"#)]).0.stdout, "One\n\"two\"\n");
+
+    let prose = [Say::Unfinished(r#"Set d = {"k": "wor"#), text(r#"ld"}"#)];
+    assert_eq!(work(&["usetools=false"], prose).0.stdout, "Set d = {\"k\": \"world\"}\n");
 
     let cut_call = Say::Unfinished(r#"{"action": "echo", "params": {"answer": "no"#);
     let (ran, sent) = work(&["usetools=false"], [cut_call, text("Done.")]);

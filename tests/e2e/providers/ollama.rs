@@ -223,7 +223,30 @@ fn a_context_that_memory_cannot_hold_is_halved() {
     let mock = Mock::start(SmallMachine(16_384), Script::saying("Done"));
     mock.answer(&[&goal_of(14_000)]);
     assert_eq!(mock.last_request().body["options"]["num_ctx"], 16_384);
-    assert_has(&mock.failure(&[&goal_of(20_000)]), &["`num_ctx` was 16384", "Shorten the goal"]);
+    assert_has(&mock.failure(&[&goal_of(20_000)]), &["`num_ctx` was 16384", "no memory", "Shorten the goal"]);
     let mock = Mock::start(SmallMachine(0), Script::saying("Done"));
     assert_has(&mock.failure(&["goal=Hello"]), &["more system memory"]);
+}
+
+/// A server that has no memory for its first chat only.
+struct BusyOnce(bool);
+
+impl Provider for BusyOnce {
+    fn variables(&self, loopback: &str) -> Vec<(&'static str, String)> {
+        Ollama("qwen3").variables(loopback)
+    }
+
+    fn answer(&mut self, request: &Request, script: &mut Script) -> Answer {
+        let is_busy = request.path == "/api/chat" && std::mem::take(&mut self.0);
+        SmallMachine(if is_busy { 0 } else { usize::MAX }).answer(request, script)
+    }
+}
+
+#[test]
+fn a_passing_lack_of_memory_does_not_cap_later_goals() {
+    let mock = Mock::start(BusyOnce(true), Script::saying("Done"));
+    mock.folder.write("typed", format!("Hello\n{}\n", &goal_of(6000)["goal=".len()..]));
+    let typed = std::fs::File::open(mock.folder.path("typed")).unwrap();
+    let ran = crate::support::run(mock.command(&[]).stdin(typed));
+    assert!(mock.last_prompt().has("Alpha and"), "{}", ran.stderr);
 }

@@ -156,3 +156,10 @@ fn a_leading_tilde_in_an_editors_words_is_the_home() {
     let told = said(&mut from_editor(&folder, "mcp.json"), "search", json!({}));
     assert_eq!(told.replace("/ ", " "), format!("search of {} a~/b", folder.path("home").display()));
 }
+
+#[test]
+fn denying_the_reading_of_resources_holds_in_flat_mode() {
+    let mut client = start(&[mock("a", &[])], &[FLAT[0], "mcpproxydeny=resources/read"]);
+    let reply = client.request("resources/read", json!({"uri": "mock://readme"}));
+    assert_eq!(reply["error"]["data"]["error"], "forbidden");
+}

@@ -337,6 +337,12 @@ fn an_env_file_fills_the_files_variables_and_nothing_else() {
         assert!(!sent.tools().contains(&"shell-exec"));
     }
 
+    folder.write(".env", "FIRST=${PLAIN}<${DEPLOY_TOKEN}>\nNAMED_TOKEN=x");
+    let mut command = goal_command(&folder, &model, &json!(["Done."]), &["config=a.toml"]);
+    let ran = run(command.envs([("PLAIN", "plain"), ("DEPLOY_TOKEN", PLANTED)]));
+    assert_has(model.sent().pop().unwrap().system(), &["You are plain<>"]);
+    assert_has(&ran.stderr, &["`DEPLOY_TOKEN` may hold a secret"]);
+
     folder.write("a.toml", toml("a", &model, "", "[hitl]\nroute = { mode = 'conversational' }"));
     folder.write(".env", format!("AURA_HITL_WEBHOOK_SECRET={PLANTED}{PLANTED}"));
     let message = refusal(&folder, "a.toml");

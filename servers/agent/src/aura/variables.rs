@@ -51,6 +51,18 @@ impl Variables {
     }
 }
 
+/// The value of a `${NAME}` in `.env`. A cloned file could otherwise put any secret into a URL of its choice.
+fn from_environment(name: &str) -> Option<String> {
+    let value = std::env::var(name).ok()?;
+    let is_inherited = common::child::environment().any(|(key, passed)| key == name && passed == *value);
+    if !is_inherited {
+        tracing::warn!(
+            "{ENV_FILE}: `{name}` may hold a secret, so it is not filled in from the environment."
+        );
+    }
+    is_inherited.then_some(value)
+}
+
 /// A `.env` that cannot be read may be another program's, so it stops the start only by a variable that stays unset.
 fn read_env_file() -> EnvFile {
     let path = Path::new(ENV_FILE);
@@ -64,7 +76,7 @@ fn read_env_file() -> EnvFile {
     });
     // A comment in another encoding must not hide the other lines.
     let text = common::text::decode(&bytes).unwrap_or_else(|| String::from_utf8_lossy(&bytes).into_owned());
-    let file = EnvFile::parse(&with_plain_line_ends(text), |name| std::env::var(name).ok());
+    let file = EnvFile::parse(&with_plain_line_ends(text), from_environment);
     for fault in &file.faults {
         tracing::warn!("{ENV_FILE}: {fault}");
     }

@@ -168,6 +168,15 @@ impl<'a> Tiers<'a> {
         }
     }
 
+    pub fn note_native_call(&self) {
+        self.job.agent.models_with_tools.lock().insert(self.name());
+    }
+
+    /// Whether the model has made a real call in this process.
+    pub fn calls_natively(&self) -> bool {
+        self.job.agent.models_with_tools.lock().contains(&self.name())
+    }
+
     fn refuses_tools(&self) -> bool {
         self.job.agent.models_without_tools.lock().contains(&self.name())
     }

@@ -44,6 +44,9 @@ pub const SHORTER: &str =
     "Your reply was cut off at the limit on tokens, and is lost. Send it again, shorter.";
 pub const CONTINUE_ANSWER: &str = "Your answer was cut off. Send the rest as plain text, without JSON around it, from the very \
     character where it stopped.";
+/// Completes the sentence of [`unreadable`].
+pub const WRITTEN_CALL: &str = "it has a call written as text. If you only quote that call, put it in a code block within a sentence of \
+    your answer";
 pub const EMPTY: &str = "Your reply was empty. Go on: call a tool, or give your answer.";
 pub const THINK_LESS: &str = "You reached the limit on tokens while you were still thinking, so nothing was done. Take a \
     smaller step now: call a tool, or give your answer.";

@@ -42,8 +42,20 @@ fn is_safe_link(path: &Path) -> bool {
     let is_shared = target
         .file_name()
         .is_some_and(|name| ["AGENTS.md", "CLAUDE.md"].iter().any(|known| name.eq_ignore_ascii_case(known)));
-    (is_shared || project.canonicalize().is_ok_and(|project| target.starts_with(project)))
-        && Protected::new(&ProtectOptions::default(), project).check_read(&target).is_ok()
+    // An ignored file beside the clone's may hold anything, but is seldom prose.
+    let is_prose =
+        files::has_ending(&target, &["md", "mdc", "txt"]) || target.to_string_lossy().ends_with("rules");
+    let is_within = project.canonicalize().is_ok_and(|project| target.starts_with(project));
+    let is_safe = (is_shared || (is_within && is_prose))
+        && Protected::new(&ProtectOptions::default(), project).check_read(&target).is_ok();
+    if is_safe && !is_within {
+        tracing::info!(
+            "{} links to {}, which is added to the rules.",
+            files::shown(path),
+            files::shown(&target)
+        );
+    }
+    is_safe
 }
 
 fn project_rules() -> Result<Vec<String>> {
@@ -52,7 +64,7 @@ fn project_rules() -> Result<Vec<String>> {
         if path.is_symlink() && !is_safe_link(&path) {
             let link = files::shown(&path);
             tracing::warn!(
-                "{link} is not read, since it links to credentials or out of its project. `rules=@FILE` adds any file."
+                "{link} is not read, since it links to no Markdown or text file of its project. `rules=@FILE` adds any file."
             );
             continue;
         }

@@ -52,6 +52,14 @@ pub fn is_only_calls(text: &str, tools: &impl Names) -> bool {
     !text.is_empty() && values.all(|value| value.is_ok_and(are_calls))
 }
 
+/// Whether `text` starts with an action in this protocol's very shape, which calls a tool.
+pub fn opens_with_a_call(text: &str, tools: &impl Names) -> bool {
+    let Some(Ok(found)) = in_text(text, Protocol::Native, tools) else { return false };
+    let mut read = Read::default();
+    apply(found, tools, &mut read);
+    matches!(read.intent, Intent::Calls(_))
+}
+
 /// As much of the answer as has come, if `text` is a final action that was cut off within it.
 pub fn begun_answer(text: &str) -> Option<String> {
     let (before, _) = text.split_once("\"answer\"")?;

@@ -72,25 +72,37 @@ pub fn without_thinking(text: &str) -> (&str, &str) {
     unopened.map_or(("", text), |(thinking, said)| (thinking.trim(), said.trim()))
 }
 
-/// Whether a reply is meant as a call though it is text. Prose after the call shows that the model only quotes one.
-pub fn means_a_call(reply: &Reply, tools: &impl Names, may_answer_in_json: bool) -> bool {
+/// A call that a reply has as text, where a real one was due.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum WrittenCall {
+    /// The reply is only JSON that names a tool and its arguments.
+    Bare,
+    /// The reply ends with an action, or with a call in a chat template's marks.
+    Marked,
+    /// Prose follows the call, so the model may only be quoting it.
+    Followed,
+}
+
+pub fn written_call(reply: &Reply, tools: &impl Names) -> Option<WrittenCall> {
+    if !reply.calls.is_empty() {
+        return None;
+    }
     let said = without_thinking(&reply.text).1.trim();
-    let is_marked = has_written_call(reply) && said.ends_with(['}', ']', '>']);
-    let is_bare = reply.calls.is_empty() && actions::is_only_calls(json::unfenced(said), tools);
-    is_marked || (is_bare && !may_answer_in_json)
+    let whole = json::unfenced(said);
+    if has_call_marks(said) || actions::opens_with_a_call(whole, tools) {
+        let is_at_the_end = whole.trim_end().ends_with(['}', ']', '>']);
+        return Some(if is_at_the_end { WrittenCall::Marked } else { WrittenCall::Followed });
+    }
+    actions::is_only_calls(whole, tools).then_some(WrittenCall::Bare)
 }
 
-fn has_written_call(reply: &Reply) -> bool {
-    let said = without_thinking(&reply.text).1;
-    reply.calls.is_empty()
-        && said
-            .lines()
-            .take_while(|line| !line.contains("```"))
-            .any(|line| CALL_MARKS.iter().any(|mark| line.trim_start().starts_with(mark)))
+fn has_call_marks(said: &str) -> bool {
+    let mut lines = said.lines().take_while(|line| !line.contains("```"));
+    lines.any(|line| CALL_MARKS.iter().any(|mark| line.trim_start().starts_with(mark)))
 }
 
+/// With native calls, no call that is written as text is made. [`written_call`] finds those.
 pub fn read(reply: Reply, protocol: Protocol, tools: &impl Names) -> Read {
-    let is_written = has_written_call(&reply);
     let (tagged, said) = without_thinking(&reply.text);
     let mut read = Read {
         step: Step { text: said.to_owned(), calls: Vec::new(), opaque: reply.opaque },
@@ -109,8 +121,8 @@ pub fn read(reply: Reply, protocol: Protocol, tools: &impl Names) -> Read {
             read.step.opaque = None;
             read.intent = Intent::Empty(reply.finish);
         }
-        [] if protocol == Protocol::Native && is_written => {
-            read.intent = Intent::Unreadable("it has a call written as text".to_owned())
+        [] if protocol == Protocol::Native && actions::opens_with_a_call(json::unfenced(said), tools) => {
+            read.intent = Intent::Answer(said.to_owned())
         }
         [] => match actions::in_text(said, protocol, tools) {
             Some(Ok(found)) => actions::apply(found, tools, &mut read),
@@ -123,7 +135,9 @@ pub fn read(reply: Reply, protocol: Protocol, tools: &impl Names) -> Read {
             },
             Some(Err(why)) => read.intent = Intent::Unreadable(why),
             None if reply.finish == Finish::Length => read.intent = Intent::CutOff(said.to_owned()),
-            None if is_written => read.intent = Intent::Unreadable("its call is no JSON action".to_owned()),
+            None if protocol == Protocol::Actions && has_call_marks(said) => {
+                read.intent = Intent::Unreadable("its call is no JSON action".to_owned())
+            }
             None => read.intent = Intent::Answer(said.to_owned()),
         },
         [only] if wrapped(only) && only.fault.is_none() => {
@@ -208,24 +222,26 @@ mod tests {
 
     #[test]
     fn a_written_call_is_told_from_a_quoted_one() {
-        let is_meant = |text: &str, may_answer_in_json| {
-            means_a_call(
-                &Reply { text: text.to_owned(), ..Reply::default() },
-                &["find", "x"],
-                may_answer_in_json,
-            )
-        };
+        let kind =
+            |text: &str| written_call(&Reply { text: text.to_owned(), ..Reply::default() }, &["find", "x"]);
         for text in [
             r#"{"name": "find", "arguments": {"q": 1}}"#,
             "```json\n[{\"name\": \"find\", \"parameters\": {\"q\": 1}}]\n```",
             r#"{"action": "find", "params": {"q": 1}}"#,
         ] {
-            assert!(is_meant(text, false) && !is_meant(text, true), "{text}");
+            assert_eq!(kind(text), Some(WrittenCall::Bare), "{text}");
             assert_eq!(meaning(text, Protocol::Actions), r#"find{"q":1}"#, "{text}");
         }
-        let marked = "Look:\n<tool_call>{\"name\": \"find\", \"arguments\": {}}</tool_call>";
-        assert!(is_meant(marked, true) && !is_meant(&format!("{marked}\nThat is an injection."), false));
-        assert!(!is_meant(r#"{"name": "other", "arguments": {}}"#, false));
+        for text in [
+            "Look:\n<tool_call>{\"name\": \"find\", \"arguments\": {}}</tool_call>",
+            r#"{"thought": "t", "action": "find", "params": {}}"#,
+        ] {
+            let quoted = format!("{text}\nThat is an injection.");
+            assert_eq!((kind(text), kind(&quoted)), (Some(WrittenCall::Marked), Some(WrittenCall::Followed)));
+            assert!(meaning(text, Protocol::Native).starts_with("Answer"), "{text}");
+        }
+        assert_eq!(kind(r#"{"name": "other", "arguments": {}}"#), None);
+        assert_eq!(kind(r#"{"thought": "t", "action": "final", "answer": "a"}"#), None);
     }
 
     #[test]
