@@ -338,8 +338,8 @@ fn an_env_file_fills_the_files_variables_and_nothing_else() {
     }
 
     folder.write(".env", "FIRST=${PLAIN}<${DEPLOY_TOKEN}>\nNAMED_TOKEN=x");
-    let mut command = goal_command(&folder, &model, &json!(["Done."]), &["config=a.toml"]);
-    let ran = run(command.envs([("PLAIN", "plain"), ("DEPLOY_TOKEN", PLANTED)]));
+    let mut goal = goal_command(&folder, &model, &json!(["Done."]), &["config=a.toml"]);
+    let ran = run(goal.envs([("PLAIN", "plain"), ("DEPLOY_TOKEN", PLANTED)]));
     assert_has(model.sent().pop().unwrap().system(), &["You are plain<>"]);
     assert_has(&ran.stderr, &["`DEPLOY_TOKEN` may hold a secret"]);
 
