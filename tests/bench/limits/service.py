@@ -149,7 +149,7 @@ def subtasks(t: Run) -> None:
     orders = [("delegate-subtask", {"goal": f"T{n}"}) for n in range(1001)]
     option = calling(t, [orders[n : n + 100] for n in range(0, 1001, 100)])
     said = works(t.command("goal=Lead", option, "usetools=true", "usedelegation=true"))
-    same(said["message"].count('"status":"completed"'), 1000)
+    same(said["message"].count("status: completed"), 1000)
     has(said, "at most 1000 subtasks")
 
 
