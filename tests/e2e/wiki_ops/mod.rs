@@ -9,6 +9,7 @@ mod lint;
 mod moves;
 mod properties;
 mod starting;
+mod templates;
 mod writers;
 
 use std::collections::BTreeMap;

@@ -1,5 +1,9 @@
 //! YAML between `---` lines, or TOML between `+++` lines.
 
+mod placeholders;
+
+pub(crate) use placeholders::Mask;
+pub use placeholders::{Placeholders, holds_placeholder};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
@@ -8,7 +12,7 @@ const MAX_BYTES: usize = 256 << 10;
 
 /// Keys are looked up in any letter case.
 #[derive(Debug, Default, Clone)]
-pub struct FrontMatter(pub Map<String, Value>);
+pub struct FrontMatter(pub Map<String, Value>, Placeholders);
 
 pub(super) struct Block {
     /// Past the closing fence, or 0 if the page has no front matter.
@@ -22,13 +26,19 @@ pub(super) fn read(text: &str) -> Block {
     let (start, source) = (span.start, &text[span]);
     let parsed = match is_toml {
         _ if source.len() > MAX_BYTES => Err(format!("it is longer than {MAX_BYTES} bytes")),
-        true => toml(source),
+        true if holds_placeholder(source) => toml(source).map(|value| (value, Placeholders::InValues)),
+        true => toml(source).map(|value| (value, Placeholders::None)),
         // The blank lines make a message count lines as the file does.
-        _ => yaml(source).or_else(|_| yaml(&("\n".repeat(text[..start].lines().count()) + source))),
+        _ => placeholders::parse(source)
+            .or_else(|_| placeholders::parse(&("\n".repeat(text[..start].lines().count()) + source))),
     };
     match parsed {
-        Ok(Value::Object(fields)) => Block { end, fields: Ok(FrontMatter(fields)) },
-        Ok(Value::Null) if !source.trim_start().starts_with("# ") => Block { end, ..none },
+        Ok((Value::Object(fields), placeholders)) => {
+            Block { end, fields: Ok(FrontMatter(fields, placeholders)) }
+        }
+        Ok((Value::Null, placeholders)) if !source.trim_start().starts_with("# ") => {
+            Block { end, fields: Ok(FrontMatter(Map::new(), placeholders)) }
+        }
         // Prose between two horizontal rules.
         Ok(_) => none,
         Err(problem) => Block { end, fields: Err(problem) },
@@ -59,6 +69,7 @@ impl Fenced {
     }
 }
 
+/// YAML as it stands, in which a bare placeholder is an error.
 pub(crate) fn yaml(source: &str) -> Result<Value, String> {
     #[derive(Deserialize)]
     struct Title {
@@ -120,6 +131,11 @@ impl FrontMatter {
         fields.map(|fields| (fields, end))
     }
 
+    /// Whether it is a template's. Quoted placeholders, and those in comments, count too.
+    pub fn placeholders(&self) -> Placeholders {
+        self.1
+    }
+
     pub fn get(&self, key: &str) -> Option<&Value> {
         self.0.get(key).or_else(|| {
             self.0.iter().find(|(name, _)| name.eq_ignore_ascii_case(key)).map(|(_, value)| value)
@@ -163,16 +179,19 @@ impl FrontMatter {
         found
     }
 
+    /// An item that holds a placeholder is left out, since it names nothing yet.
     fn list(&self, keys: &[&str], separates: impl Fn(char) -> bool) -> Vec<String> {
         match keys.iter().find_map(|key| self.get(key)) {
             Some(Value::Array(items)) => {
-                items.iter().filter_map(|item| scalar(item.get("label").unwrap_or(item))).collect()
+                let names = items.iter().filter_map(|item| scalar(item.get("label").unwrap_or(item)));
+                names.filter(|name| !holds_placeholder(name)).collect()
             }
             Some(value) => {
                 let text = scalar(value).unwrap_or_default();
-                text.split(separates)
+                placeholders::emptied(&text)
+                    .split(separates)
                     .map(str::trim)
-                    .filter(|item| !item.is_empty())
+                    .filter(|item| !item.is_empty() && !holds_placeholder(item))
                     .map(str::to_owned)
                     .collect()
             }

@@ -10,7 +10,7 @@ use common::text::{clip, quoted};
 use common::{Error, Result};
 use serde_json::{Map, Value};
 
-use crate::page::{Fenced, FrontMatter};
+use crate::page::{Fenced, FrontMatter, Placeholders};
 
 const MAX_KEYS: usize = 200;
 
@@ -43,6 +43,11 @@ pub fn fill<'a>(file: &mut Editable, values: impl IntoIterator<Item = (&'a str, 
 /// Sets the keys of the front matter that opens `other`.
 pub fn merge(file: &mut Editable, other: &str) -> Result<()> {
     let ((own, _), (fields, _)) = (read(file.text())?, read(other)?);
+    if fields.placeholders() == Placeholders::MayHideKeys {
+        return Err(Error::argument(
+            "The front matter in `content` has a placeholder that is no key's value, so it cannot be merged key by key. Send the whole file with `raw`.",
+        ));
+    }
     let source = Fenced::of(other).filter(|block| !block.is_toml).map_or("", |block| &other[block.source]);
     let entries = yaml::entries(source);
     let changed = fields.0.iter().filter(|(key, value)| own.get(key) != Some(value));
@@ -91,8 +96,8 @@ fn apply(file: &mut Editable, settings: Vec<Setting<'_>>) -> Result<()> {
         };
         let changed = match is_toml {
             true => toml::with(&source, key, value).and_then(checked),
-            false => (written.and_then(|_| checked(yaml::with(&source, key, value, written))))
-                .or_else(|| checked(yaml::with(&source, key, value, None))),
+            false => (written.and_then(|_| checked(yaml::with(&source, key, value, written)?)))
+                .or_else(|| checked(yaml::with(&source, key, value, None)?)),
         };
         let refusal = || {
             format!("{} cannot be set without disturbing other keys. Change it with `oldText`.", quoted(key))

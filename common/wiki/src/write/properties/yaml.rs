@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::MAX_KEYS;
 use crate::markup::pattern;
-use crate::page::yaml;
+use crate::page::{Mask, holds_placeholder, yaml};
 
 /// Older parsers take these for true and false.
 const FLAGS: [&str; 6] = ["y", "n", "yes", "no", "on", "off"];
@@ -73,7 +73,19 @@ pub fn entries(source: &str) -> Vec<Entry> {
 }
 
 /// `source` with `key` set or removed. `written` is what follows the colon, if its author gave that.
-pub fn with(source: &str, key: &str, value: Option<&Value>, written: Option<&str>) -> String {
+/// `None` if a template would lose a placeholder that has a line to itself.
+pub fn with(source: &str, key: &str, value: Option<&Value>, written: Option<&str>) -> Option<String> {
+    let Some(mut mask) = Mask::of(source) else { return Some(with_key(source, key, value, written)) };
+    let key = mask.hide(key)?;
+    let value = match value {
+        Some(value) => Some(mask.hide_in(value)?),
+        None => None,
+    };
+    let written = written.and_then(|written| mask.hide(written));
+    mask.unmask(&with_key(&mask.text, &key, value.as_ref(), written.as_deref()))
+}
+
+fn with_key(source: &str, key: &str, value: Option<&Value>, written: Option<&str>) -> String {
     let entries: Vec<_> = entries(source).into_iter().filter(|entry| entry.key == key).collect();
     let mut changed = source.to_owned();
     match (value, entries.last()) {
@@ -124,7 +136,7 @@ fn like(old: &str, value: &Value) -> String {
             let source = changed
                 .chain(gone)
                 .take(MAX_KEYS)
-                .fold(source, |source, (key, value)| with(&source, key, value, None));
+                .fold(source, |source, (key, value)| with_key(&source, key, value, None));
             format!("{head}\n{}", source.trim_end_matches('\n'))
         }
         _ => {
@@ -164,6 +176,12 @@ fn flow(value: &Value, quote: Option<char>, is_nested: bool) -> String {
                     || text.bytes().all(|byte| byte.is_ascii_digit() || b"_:.".contains(&byte));
                 !(is_unsafe || is_other_type)
                     && yaml(&format!("k: {text}")).is_ok_and(|read| read["k"] == *value)
+            };
+            // A template is filled in before it is parsed, so an escape would change its placeholder.
+            let quote = match (text.contains(['"', '\\']), text.contains('\'')) {
+                (true, false) if holds_placeholder(text) && (quote.is_some() || !is_plain()) => Some('\''),
+                (false, true) if holds_placeholder(text) => quote.and(Some('"')),
+                _ => quote,
             };
             match quote {
                 Some('\'') if !text.contains(char::is_control) => format!("'{}'", text.replace('\'', "''")),
