@@ -149,3 +149,21 @@ def diff(t: Run) -> None:
     between(9000, len(reply["diff"].encode()), 10_000)
     between(1900, reply["diff"].count("z"), 2000)
     has(s.call("edit", **edit, offset=reply["nextOffset"])["diff"], "+some words")
+
+
+@row("A canvas, base or settings file that a move repairs")
+def canvas(t: Run) -> None:
+    s, nodes = editor(t), '{"nodes":[{"file":"a.md"}]}'
+    over = t.write("over.canvas", nodes.ljust(8 * MIB + 1))
+    within = t.write("within.canvas", nodes.ljust(8 * MIB))
+    has(s.call("maintain", op="move", path="a.md", to="b.md")["warnings"], over.name)
+    same(["b.md" in path.read_text() for path in (within, over)], [True, False])
+
+
+@row("The places that a move cannot repair")
+def unrepaired(t: Run) -> None:
+    s = editor(t)
+    t.write(".obsidian/plugins/p/data.json", "[" + '"a.md",\n' * 500 + '""]')
+    reply = s.call("maintain", op="move", path="a.md", to="b.md")
+    same(reply["unrepaired_count"], 500)
+    between(2900, len(str(reply["unrepaired"]).replace(" ", "")), 3001)

@@ -10,6 +10,7 @@ mod native;
 mod outages;
 mod refusals;
 mod settings;
+mod vaults;
 mod writers;
 
 use std::time::Duration;

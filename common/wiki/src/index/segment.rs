@@ -18,6 +18,7 @@ use crate::page::{Link, Passage};
 
 pub(super) const RECORDS_FILE: &str = "records";
 pub(super) const LINKS_FILE: &str = "links";
+pub(super) const POINTING_FILE: &str = "pointing";
 /// Decompressed blocks to keep, which is enough for a scan on several cores.
 const CACHED_BLOCKS: usize = 8;
 
@@ -61,6 +62,8 @@ pub struct Segment {
     fields: Vec<Arc<InvertedIndexReader>>,
     store: StoreReader,
     links: OwnedBytes,
+    /// The documents that have [pointers](crate::links::pointers), sorted. `None` if the segment does not say.
+    pub(super) pointing: Option<Vec<DocId>>,
     pub(super) packed: OwnedBytes,
     /// For a catalogue, which stores no text.
     pub(super) texts: Option<Texts>,
@@ -74,6 +77,7 @@ impl Segment {
         let records: Vec<Record> =
             postcard::from_bytes(packed.file(RECORDS_FILE)?).map_err(io::Error::other)?;
         let links = packed.file(LINKS_FILE)?.clone();
+        let pointing = packed.file(POINTING_FILE).ok().and_then(|bytes| postcard::from_bytes(bytes).ok());
         let segments = Index::open(packed)?.searchable_segments()?;
         let reader =
             SegmentReader::open(segments.first().ok_or_else(|| io::Error::other("an empty segment"))?)?;
@@ -87,6 +91,7 @@ impl Segment {
                 .collect::<Result<_, _>>()?,
             store: reader.get_store_reader(CACHED_BLOCKS)?,
             links,
+            pointing,
             packed: bytes.clone(),
             texts: None,
             pieces: OnceLock::new(),

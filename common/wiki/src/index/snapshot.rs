@@ -40,6 +40,10 @@ impl std::ops::Deref for Indexed {
 }
 
 impl Indexed {
+    pub fn may_have_pointers(&self) -> bool {
+        self.segment.pointing.as_ref().is_none_or(|pointing| pointing.binary_search(&self.doc).is_ok())
+    }
+
     pub fn stored(&self) -> Result<Stored> {
         self.segment.stored(self.doc).map_err(|error| match self.segment.texts {
             Some(_) => Error::new(Code::UNAVAILABLE, format!("The wiki cannot be read: {error}.")),

@@ -7,12 +7,13 @@ use std::path::Path;
 use common::text::prefix_bytes;
 use foldhash::HashMap;
 use tantivy::directory::{Directory, OwnedBytes, RamDirectory};
-use tantivy::{Index, IndexSettings, SingleSegmentIndexWriter, TantivyDocument};
+use tantivy::{DocId, Index, IndexSettings, SingleSegmentIndexWriter, TantivyDocument};
 
 use super::fields::{self, Field, NameMatch, STORED_PASSAGES, STORED_TEXT, Terms};
-use super::segment::{LINKS_FILE, RECORDS_FILE, Record};
+use super::segment::{LINKS_FILE, POINTING_FILE, RECORDS_FILE, Record};
 use super::{Settings, pack};
 use crate::analysis::{Analyzer, Kind, fold, split};
+use crate::links::pointers;
 use crate::page::{Link, Page, Passage, Role};
 use crate::path;
 use crate::store::Entry;
@@ -35,6 +36,7 @@ pub struct SegmentWriter {
     vocabulary: Vocabulary,
     records: Vec<Record>,
     links: Vec<Vec<Link>>,
+    pointing: Vec<DocId>,
     pub text_bytes: u64,
 }
 
@@ -59,6 +61,7 @@ impl SegmentWriter {
             },
             records: Vec::new(),
             links: Vec::new(),
+            pointing: Vec::new(),
             text_bytes: 0,
         })
     }
@@ -73,6 +76,9 @@ impl SegmentWriter {
         };
         self.index.add_document(document)?;
 
+        if !pointers::in_page(&page).is_empty() {
+            self.pointing.push(self.records.len() as DocId);
+        }
         self.text_bytes += entry.size;
         self.records.push(Record {
             path: entry.path.clone(),
@@ -145,6 +151,7 @@ impl SegmentWriter {
         let mut files = vec![
             (RECORDS_FILE.to_owned(), OwnedBytes::new(encoded(&self.records)?)),
             (LINKS_FILE.to_owned(), OwnedBytes::new(encoded(&self.links)?)),
+            (POINTING_FILE.to_owned(), OwnedBytes::new(encoded(&self.pointing)?)),
         ];
         for name in
             index.load_metas()?.list_segment_files().iter().map(AsRef::as_ref).chain([Path::new("meta.json")])

@@ -3,6 +3,7 @@
 mod files;
 mod graph;
 mod names;
+pub(crate) mod pointers;
 mod resolve;
 mod spelling;
 
@@ -10,4 +11,4 @@ pub(crate) use files::{Base, Files};
 pub(crate) use graph::GraphCache;
 pub use names::{Atlas, Names};
 pub(crate) use resolve::{PageId, Resolver, find, normalised, spelled_out};
-pub(crate) use spelling::{Route, encoded, written};
+pub(crate) use spelling::{Route, encoded, encoded_like, written};

@@ -189,10 +189,26 @@ pub(crate) fn written(place: &str, reference: &Reference, text: &str, old_target
     if reference.link.kind == LinkKind::Wiki {
         return place.to_owned();
     }
-    let old = &text[reference.place_span(text)];
+    let is_in_single_quotes = text[..reference.span.start].ends_with('\'');
+    encoded_like(
+        place,
+        &text[reference.place_span(text)],
+        reference.is_enclosed,
+        is_in_single_quotes,
+        old_target,
+    )
+}
+
+/// The decoded `place` as the destination of a Markdown link, in the manner of `old`, which led to `old_target`.
+pub(crate) fn encoded_like(
+    place: &str,
+    old: &str,
+    is_enclosed: bool,
+    is_in_single_quotes: bool,
+    old_target: &str,
+) -> String {
     let encodes_all =
         old.contains('%') && old.is_ascii() && !percent_decode_str(old).decode_utf8_lossy().is_ascii();
-    let is_in_single_quotes = text[..reference.span.start].ends_with('\'');
     let segment = |name: &str| {
         // A name that stays keeps its letter case and its encoding.
         let stays = old_target.split('/').any(|old| old == name || path::without_extension(old) == name);
@@ -201,7 +217,7 @@ pub(crate) fn written(place: &str, reference: &Reference, text: &str, old_target
         };
         old.split('/').find(is_same).map(str::to_owned).unwrap_or_else(|| {
             encoded_if(name, |c| match c {
-                ' ' | '(' | ')' => !reference.is_enclosed,
+                ' ' | '(' | ')' => !is_enclosed,
                 '\'' => is_in_single_quotes,
                 c => is_special(c, name) || (encodes_all && !c.is_ascii()),
             })

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::folders::PageSummary;
 use crate::graph::{GraphEdge, Provenance, Relation};
-use crate::links::{PageId, Resolver};
+use crate::links::{PageId, Resolver, pointers};
 use crate::locate::{Found, reference};
 use crate::wiki::Wiki;
 
@@ -39,6 +39,9 @@ pub struct BacklinksResult {
     /// When not compact.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub backlinks: Option<Vec<Backlink>>,
+    /// The canvases and bases of its vault that show or name it. `count` leaves them out.
+    #[serde(skip_serializing_if = "is_default")]
+    pub files: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub warnings: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
@@ -101,6 +104,9 @@ impl Wiki {
         let sources = self.sources(&found, &resolver, &args.wiki)?;
         let mut result =
             BacklinksResult { target: found.address(), count: sources.len(), warnings, ..Default::default() };
+        if let Some((view, at)) = resolver.id_of(&found).filter(|_| args.offset == 0) {
+            result.files = pointers::holders_in_vault(&resolver.views[view], at, &mut result.warnings);
+        }
         let title = |id| resolver.page(id).title.clone();
         let next = if args.compact.unwrap_or(true) {
             let shape = |(id, _): &(PageId, _)| PageSummary {

@@ -127,7 +127,10 @@ impl Change {
         let removals = self.removals.iter().map(|removal| unified(Some(removal), None));
         let renames =
             self.renames.iter().map(|Rename { from, to }| format!("rename from {from}\nrename to {to}\n"));
-        let writes = self.writes.iter().map(|write| unified(write.original.as_ref(), Some(write)));
+        let writes = self.writes.iter().map(|write| match crate::path::is_hidden(&write.path) {
+            true => format!("change {} (hidden, so its text is not shown)\n", write.path),
+            false => unified(write.original.as_ref(), Some(write)),
+        });
         removals.chain(renames).chain(writes).collect()
     }
 }

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::moves::{check_symbolic_links, unread};
 use super::{MaintainArgs, MaintainResult, Planned};
 use crate::index::{LOG_PAGE, Snapshot};
-use crate::links::{self, Atlas};
+use crate::links::{self, Atlas, pointers};
 use crate::page::{Link, Page, Role};
 use crate::write::{Change, ChangeKind, Session};
 
@@ -78,7 +78,13 @@ impl MaintainResult {
             });
             Ok(links.collect())
         });
-        let all: Vec<OrphanedLink> = found.collect::<Result<Vec<Vec<_>>>>()?.into_iter().flatten().collect();
+        let in_pages = found.collect::<Result<Vec<Vec<_>>>>()?.into_iter().flatten();
+        let member = session.member();
+        let in_files = pointers::inbound(member.store(), snapshot, |at| gone.contains(&at))
+            .map_err(|cause| crate::source::unreadable(&cause, member.source.is_remote()))?
+            .into_iter()
+            .map(|found| OrphanedLink { page: found.file, line: found.line, target: found.target });
+        let all: Vec<OrphanedLink> = in_files.chain(in_pages).collect();
         let (orphaned_count, orphaned_links) = (all.len(), Budget::of(ORPHANS_BYTES).fill(all));
         let mut result = self;
         if orphaned_links.len() < orphaned_count {

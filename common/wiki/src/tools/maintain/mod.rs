@@ -11,6 +11,7 @@ use common::paging::Budget;
 use common::{Call, Error, Result, is_default};
 pub use delete::{OrphanedLink, Orphans};
 pub use history::{Entry, History};
+pub use moves::{FileLine, Unrepaired};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -23,7 +24,7 @@ const LIST_BYTES: usize = 3000;
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Op {
-    /// a page or folder, repairing links.
+    /// a page, file or folder, repairing links.
     Move,
     /// a page.
     Delete,
@@ -55,6 +56,9 @@ pub struct MaintainArgs {
     /// Leave a stub that links to the new place
     #[serde(default, skip_serializing_if = "is_default")]
     pub leave_redirect: bool,
+    /// move: take along the pictures that only this page uses
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub with_attachments: bool,
     /// move, copy: replace a page at to. undo: discard later edits
     #[serde(default, skip_serializing_if = "is_default")]
     pub overwrite: bool,
@@ -90,6 +94,8 @@ pub struct MaintainResult {
     pub created: Option<Created>,
     #[serde(flatten)]
     pub orphans: Option<Orphans>,
+    #[serde(flatten)]
+    pub unrepaired: Option<Unrepaired>,
     /// `repair`: how many of lint's issues it fixed.
     #[serde(skip_serializing_if = "is_default")]
     pub fixed: Option<usize>,
@@ -114,6 +120,9 @@ pub struct Moved {
     pub to: String,
     pub pages_moved: usize,
     pub redirect_created: bool,
+    /// With `withAttachments`: their new paths.
+    #[serde(skip_serializing_if = "is_default")]
+    pub attachments_moved: Vec<String>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -196,6 +205,7 @@ impl MaintainArgs {
             path: None,
             to: None,
             leave_redirect: false,
+            with_attachments: false,
             overwrite: false,
             revision: None,
             id: None,
@@ -214,6 +224,7 @@ impl MaintainArgs {
         let misplaced = [
             ("to", self.to.is_some() && !matches!(self.op, Move | Copy)),
             ("leaveRedirect", self.leave_redirect && self.op != Move),
+            ("withAttachments", self.with_attachments && self.op != Move),
             ("overwrite", self.overwrite && !matches!(self.op, Move | Undo | Copy)),
             ("revision", self.revision.is_some() && !matches!(self.op, Move | Delete)),
             ("id", self.id.is_some() && !matches!(self.op, History | Undo)),

@@ -1,9 +1,15 @@
 //! `maintain op=move`.
 
+mod attachments;
+
+use std::io;
+
 use common::editable::Editable;
+use common::paging::Budget;
 use common::text::quoted;
 use common::{Code, Error, Result};
-
+use schemars::JsonSchema;
+use serde::Serialize;
 use serde_json::Value;
 
 use super::{MaintainArgs, MaintainResult, Moved, Planned};
@@ -13,8 +19,26 @@ use crate::markup::escaped;
 use crate::page::Page;
 use crate::path::{self, comparable};
 use crate::write::history::{Kept, Record};
-use crate::write::relink::{self, Moves, Reversed};
+use crate::write::relink::{self, Leftovers, Moves, Reversed};
 use crate::write::{Change, ChangeKind, Original, Rename, Session, Write, properties};
+
+const UNREPAIRED_BYTES: usize = 3000;
+/// Files that one warning names.
+const NAMED_FILES: usize = 5;
+
+/// Places that still name an old path: code, queries and settings that only a person can change for certain.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Unrepaired {
+    /// All of them, shown or not.
+    pub unrepaired_count: usize,
+    pub unrepaired: Vec<FileLine>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct FileLine {
+    pub file: String,
+    pub line: usize,
+}
 
 pub(super) fn plan(args: &MaintainArgs, session: &Session<'_>) -> Planned {
     let typed_to = args.to.as_deref().ok_or_else(|| Error::argument("`op=move` needs `to`."))?;
@@ -24,6 +48,12 @@ pub(super) fn plan(args: &MaintainArgs, session: &Session<'_>) -> Planned {
         return Err(Error::argument("The root cannot be moved."));
     }
     let is_folder = session.disk.is_folder(&folder);
+    let is_attachment = !is_folder && !path::is_page(&folder) && session.disk.exists(&folder);
+    if args.with_attachments && (is_folder || is_attachment) {
+        return Err(Error::argument(
+            "`withAttachments` is for a page. A folder takes along all that is in it.",
+        ));
+    }
     let (from, to) = if is_folder {
         session.disk.check_servable(&folder, true)?;
         if args.revision.is_some() {
@@ -36,6 +66,9 @@ pub(super) fn plan(args: &MaintainArgs, session: &Session<'_>) -> Planned {
                 quoted(&folder)
             )));
         }
+        (folder, to)
+    } else if is_attachment {
+        let to = attachment_target(&folder, typed_to, args, session)?;
         (folder, to)
     } else {
         let (from, original) = session.existing(typed)?;
@@ -53,7 +86,7 @@ pub(super) fn plan(args: &MaintainArgs, session: &Session<'_>) -> Planned {
     if path::is_within(&to, &from) {
         return Err(Error::argument(format!("{} cannot be moved onto or into itself.", quoted(&from))));
     }
-    let (renames, merged) = match is_folder {
+    let (mut renames, merged) = match is_folder {
         true => session.disk.folder_renames(&from, &to)?,
         false => session
             .disk
@@ -61,19 +94,29 @@ pub(super) fn plan(args: &MaintainArgs, session: &Session<'_>) -> Planned {
             .map(|()| (vec![Rename { from: from.clone(), to: to.clone() }], Vec::new()))?,
     };
 
+    let snapshot = session.snapshot()?;
+    let attachments = match args.with_attachments {
+        true => attachments::of(&renames[0], session, &snapshot)?,
+        false => attachments::Attachments::default(),
+    };
+    check_attachment_targets(&attachments.renames, session)?;
+    renames.extend(attachments.renames.iter().cloned());
+
     let mut change = Change::new(ChangeKind::Move, format!("{from} → {to}"), &to);
     for rename in &renames {
         make_room(rename, &from, args.overwrite, session, &mut change)?;
     }
-    let (snapshot, moves) = (session.snapshot()?, Moves::new(&renames, &merged));
+    let moves = Moves::new(&renames, &merged);
     check_symbolic_links(&snapshot, |path| moves.apply(path) != path, is_folder)?;
     check_symbolic_links(
         &snapshot,
         |path| change.removals.iter().any(|removal| removal.path == path),
         false,
     )?;
-    let pages =
-        if is_folder { snapshot.below(&from).iter().map(|page| &*page.path).collect() } else { vec![&*from] };
+    let pages = match is_folder {
+        true => snapshot.below(&from).iter().map(|page| &*page.path).collect(),
+        false => Vec::from_iter((!is_attachment).then_some(&*from)),
+    };
     for page in pages.iter().filter(|_| args.leave_redirect) {
         change.writes.extend(redirect(page, &moves.apply(page), session)?);
     }
@@ -82,14 +125,98 @@ pub(super) fn plan(args: &MaintainArgs, session: &Session<'_>) -> Planned {
 
     let earlier = earlier_opposite(&from, &to, session)?;
     let reversed = earlier.as_ref().map(|(kept, record)| Reversed { kept, record, is_undo: false });
-    relink::plan(&mut change, &moves, reversed, session, &snapshot)?;
-    let result = MaintainResult {
-        warnings: unread(&snapshot),
-        moved: Some(Moved { pages_moved: pages.len(), from: from.clone(), to, redirect_created }),
-        ..MaintainResult::default()
-    };
-    let result = result.with_changed(&change);
+    let leftovers = relink::plan(&mut change, &moves, reversed, session, &snapshot)?;
+    let mut result = MaintainResult { warnings: unread(&snapshot), ..MaintainResult::default() };
+    if !attachments.shared.is_empty() {
+        let shared = named(&attachments.shared);
+        result
+            .warnings
+            .push(format!("These attachments stay, since other pages or files use them too: {shared}."));
+    }
+    let attachments_moved = result.listed(attachments.renames.iter().map(|rename| &rename.to));
+    result.moved =
+        Some(Moved { pages_moved: pages.len(), from: from.clone(), to, redirect_created, attachments_moved });
+    let result = result.with_changed(&change).with_leftovers(leftovers);
     Ok((change, result))
+}
+
+impl MaintainResult {
+    /// The text of a place is never shown, since its file may be hidden.
+    pub(super) fn with_leftovers(mut self, leftovers: Leftovers) -> MaintainResult {
+        if !leftovers.unread.is_empty() {
+            let unread = named(&leftovers.unread);
+            self.warnings
+                .push(format!("These files cannot be read, and may still name an old path: {unread}."));
+        }
+        if !leftovers.broken.is_empty() {
+            self.warnings.push(
+                "The places in `unrepaired` seem to name an old path, and cannot be repaired for certain. Change them by hand."
+                    .to_owned(),
+            );
+            let unrepaired_count = leftovers.broken.len();
+            let places = leftovers.broken.into_iter().map(|(file, line)| FileLine { file, line });
+            self.unrepaired =
+                Some(Unrepaired { unrepaired_count, unrepaired: Budget::of(UNREPAIRED_BYTES).fill(places) });
+        }
+        self
+    }
+}
+
+fn named(files: &[String]) -> String {
+    let names: Vec<_> = files.iter().take(NAMED_FILES).map(|file| quoted(file)).collect();
+    match files.len() - names.len() {
+        0 => names.join(", "),
+        more => format!("{} and {more} more", names.join(", ")),
+    }
+}
+
+/// Where the attachment `from` goes. It keeps its extension, so that no move makes a page or a program of it.
+fn attachment_target(
+    from: &str,
+    typed_to: &str,
+    args: &MaintainArgs,
+    session: &Session<'_>,
+) -> Result<String> {
+    session.disk.check_servable(from, false)?;
+    if !is_plain_file(from, session) {
+        let message =
+            format!("{} is a symbolic link, or cannot be read. A person must move it.", quoted(from));
+        return Err(Error::new(Code::FORBIDDEN, message));
+    }
+    if args.revision.is_some() || args.leave_redirect {
+        return Err(Error::argument("`revision` and `leaveRedirect` are only for pages. Leave them out."));
+    }
+    let to = session.path(typed_to)?;
+    if typed_to.ends_with('/') || session.disk.is_folder(&session.disk.spelled(&to)) {
+        return Ok(path::join(&to, path::file_name(from)));
+    }
+    match (path::extension(from), path::extension(&to)) {
+        (Some(extension), None) => Ok(format!("{to}.{extension}")),
+        (old, new) if old.map(comparable) == new.map(comparable) => Ok(to),
+        _ => Err(Error::argument(format!(
+            "A move keeps a file's kind, so `to` needs the extension of {}.",
+            quoted(from)
+        ))),
+    }
+}
+
+/// A symbolic link may lead elsewhere from another folder.
+fn is_plain_file(file: &str, session: &Session<'_>) -> bool {
+    session.member().source.is_remote()
+        || session.disk.read(file, 0).err().is_none_or(|error| error.kind() == io::ErrorKind::FileTooLarge)
+}
+
+fn check_attachment_targets(renames: &[Rename], session: &Session<'_>) -> Result<()> {
+    let mut taken = foldhash::HashSet::default();
+    for Rename { to, .. } in renames {
+        session.disk.check_servable(to, false)?;
+        if !taken.insert(comparable(to)) {
+            let message =
+                format!("Two attachments would both become {}. Rename one of them first.", quoted(to));
+            return Err(Error::new(Code::CONFLICT, message));
+        }
+    }
+    Ok(())
 }
 
 /// `to` in the spelling of the folders that exist, unless the move is to change a spelling.

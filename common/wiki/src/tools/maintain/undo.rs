@@ -82,13 +82,14 @@ pub(super) fn plan(args: &MaintainArgs, session: &Session<'_>) -> Planned {
         check_renames(&change, session)?;
         let snapshot = session.snapshot()?;
         check_symbolic_links(&snapshot, |path| moves.apply(path) != path, true)?;
-        relink::plan(
+        let leftovers = relink::plan(
             &mut change,
             &moves,
             Some(Reversed { kept, record, is_undo: true }),
             session,
             &snapshot,
         )?;
+        result = result.with_leftovers(leftovers);
     } else if !change.removals.is_empty() {
         result = result.with_orphans(&change, session, &*session.snapshot()?)?;
     }

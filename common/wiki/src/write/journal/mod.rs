@@ -21,6 +21,7 @@ use rayon::prelude::*;
 use super::disk::Disk;
 use super::history::{self, Bounds, FORMAT, Kept, RECORD, Record, STORE, Version, Written};
 use super::{Change, Failure, Rename, log};
+use crate::links::pointers::is_repairable;
 use crate::page::revision;
 use crate::{dates, path};
 
@@ -299,11 +300,13 @@ impl<'d> Journal<'d> {
     fn check_paths(&self, record: &Record) -> io::Result<()> {
         let is_plain = |path: &str| {
             RelativePath::parse(path).is_ok_and(|parsed| parsed.as_str() == path && !path.is_empty())
-                && (!path::is_hidden(path) || log::owns(path))
+                && (!path::is_hidden(path) || log::owns(path) || is_repairable(path))
                 && self.disk.is_direct(path)
         };
         let written = record.writes.iter().map(|write| &write.new);
-        let are_pages = written.chain(&record.removals).all(|version| path::is_page(&version.path));
+        let are_pages = written
+            .chain(&record.removals)
+            .all(|version| path::is_page(&version.path) || is_repairable(&version.path));
         match are_pages && record.paths().all(is_plain) {
             true => Ok(()),
             false => Err(io::Error::other("it names files that are not part of the wiki")),
