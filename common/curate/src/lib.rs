@@ -2,6 +2,7 @@
 
 pub mod absorb;
 mod allowed;
+mod description;
 pub mod dream;
 pub mod ingest;
 mod pages;
@@ -42,19 +43,22 @@ impl Curator {
     fn finish(&self, kind: ChangeKind, has_changed: bool, call: &Call) -> Result<Option<u64>> {
         let lags = self.editor.indexes_lag_behind(kind, call)?;
         call.advance("Updating the indexes", 0, 1);
-        let indexed =
-            match lags.then(|| self.editor.maintain(MaintainArgs::of(Op::Indexes), call)).transpose() {
-                // The pages are written, and their report must not be lost.
-                Err(error) if error.code == Code::TOO_LARGE => {
-                    tracing::warn!("The index pages are not updated. {error}");
-                    None
-                }
-                indexed => indexed?,
-            };
+        let index = || match kind {
+            ChangeKind::Ingest => self.editor.index_ingested_pages(call),
+            _ => self.editor.maintain(MaintainArgs::of(Op::Indexes), call).map(|result| result.id),
+        };
+        let indexed = match lags.then(index).transpose() {
+            // The pages are written, and their report must not be lost.
+            Err(error) if error.code == Code::TOO_LARGE => {
+                tracing::warn!("The index pages are not updated. {error}");
+                None
+            }
+            indexed => indexed?,
+        };
         // Nothing here tells whether the last run got as far as publishing.
         if self.editor.publishes() || (has_changed && self.editor.wiki(call).has_graph()) {
             self.editor.reindex(Default::default(), call)?;
         }
-        Ok(indexed.and_then(|result| result.id))
+        Ok(indexed.flatten())
     }
 }

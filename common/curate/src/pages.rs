@@ -1,7 +1,6 @@
 //! What the pages that ingestion and absorption write have in common.
 
 use common::Result;
-use common::text::{clip, one_line};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::Value;
 use sha1::{Digest, Sha1};
@@ -11,7 +10,6 @@ use wiki::authoring::{self, escaped, seal};
 use wiki::page::Page;
 
 const MAX_SLUG_BYTES: usize = 200;
-const DESCRIPTION_BYTES: usize = 200;
 const UNFIT_FOR_LINKS: &AsciiSet = &CONTROLS
     .add(b' ')
     .add(b'"')
@@ -72,15 +70,6 @@ pub fn titled(body: &str, title: &str) -> String {
         true => body.to_owned(),
         false => format!("# {}\n\n{}", escaped(title), body.trim_start_matches('\n')),
     }
-}
-
-/// The first paragraph that is plain prose.
-pub fn description(page: &Page) -> Option<String> {
-    let prose = page.text[page.body_start..].split("```").next().unwrap_or_default();
-    let is_plain =
-        |text: &&str| text.starts_with(char::is_alphabetic) && !text.contains(['[', '<', '{', '|']);
-    let first = prose.split("\n\n").map(|text| text.trim_matches('\n')).find(is_plain)?;
-    Some(clip(&one_line(first), DESCRIPTION_BYTES).into_owned())
 }
 
 /// `text` with `defaults` where it lacks them, then `keys`, then its seal.

@@ -45,6 +45,9 @@ pub struct EditorOptions {
     /// How many MiB they may take. The last change is kept whatever its size.
     #[schemars(range(min = 1, max = 1_000_000), extend("default" = DEFAULT_HISTORY_MIB))]
     pub wikihistorymb: Option<u64>,
+    /// An empty wiki gets its first pages with the first `rewrite`, so a command that fails leaves none.
+    #[serde(skip)]
+    pub defers_starter_pages: bool,
 }
 
 pub struct Editor {
@@ -56,6 +59,7 @@ pub struct Editor {
     pub(crate) outlets: Option<Outlets>,
     /// Whether a wiki that is missing may be made.
     may_create: bool,
+    pub(crate) defers_starter_pages: bool,
     /// The main wiki's folder or archive.
     pub(crate) root: Option<PathBuf>,
     pub(crate) bounds: Bounds,
@@ -122,6 +126,7 @@ impl Editor {
             wiki,
             target,
             may_create,
+            defers_starter_pages: options.defers_starter_pages,
             bounds: Bounds {
                 changes: options.wikihistory.unwrap_or(DEFAULT_CHANGES),
                 bytes: options.wikihistorymb.unwrap_or(DEFAULT_HISTORY_MIB) << 20,
@@ -195,13 +200,16 @@ impl Editor {
 
     fn make_writable(&self) -> Result<()> {
         let failed = |cause| unreadable(&cause, true);
+        let may_bootstrap = !self.defers_starter_pages;
         match &self.target {
             None => Ok(()),
-            Some(Target::Folder(_)) => {
-                self.wiki.members[0].store().prepare().map_err(failed).and_then(|()| self.tidy_up(true))
-            }
+            Some(Target::Folder(_)) => self.wiki.members[0]
+                .store()
+                .prepare()
+                .map_err(failed)
+                .and_then(|()| self.tidy_up(may_bootstrap)),
             Some(Target::Remote(shelf)) if self.may_create => {
-                shelf.pages.create().map_err(failed).and_then(|()| self.tidy_up(true))
+                shelf.pages.create().map_err(failed).and_then(|()| self.tidy_up(may_bootstrap))
             }
             Some(Target::Remote(_)) => self.tidy_up(false),
         }

@@ -23,6 +23,7 @@ mod member;
 mod options;
 pub mod page;
 pub mod path;
+pub mod provenance;
 pub mod publish;
 mod search;
 mod sections;

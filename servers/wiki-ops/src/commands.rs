@@ -1,5 +1,6 @@
 //! `mini-a ingest` and `mini-a absorb`, and the wiki's half of `mini-a dream`.
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use common::child::Helper;
@@ -79,8 +80,18 @@ impl Program for Ingest {
             editor.wiki.wikiroot = Some(empty.path().to_string_lossy().into_owned().into());
         }
         editor.wiki.is_indexed_on_demand = true;
-        let curator = curator(editor, true)?;
-        let report = Job::run(|job| curator.ingest(args, &job.call))?;
+        editor.defers_starter_pages = true;
+        let root = editor.wiki.main_root().into_iter().flat_map(Path::ancestors);
+        let new_folders: Vec<_> = root.take_while(|folder| !folder.exists()).map(Path::to_owned).collect();
+        let outcome =
+            curator(editor, true).and_then(|curator| Job::run(|job| curator.ingest(args, &job.call)));
+        if !outcome.as_ref().is_ok_and(|report| report.ok) {
+            for folder in new_folders {
+                // A folder that has got anything meanwhile stays.
+                let _ = std::fs::remove_dir(folder);
+            }
+        }
+        let report = outcome?;
         let report = if job::is_read_by_a_person() { report.bounded() } else { report };
         job::conclude(&report, report.ok)
     }
@@ -164,7 +175,7 @@ impl WikiDream {
             ));
         }
         // A writable start would give an empty folder its first pages.
-        let is_empty = |root: &std::path::Path| {
+        let is_empty = |root: &Path| {
             root.read_dir().is_ok_and(|mut all| {
                 all.all(|own| own.is_ok_and(|own| own.file_name().as_encoded_bytes().starts_with(b".")))
             })

@@ -119,7 +119,7 @@ impl Server for WikiOpsServer {
             Tool::destroys("dream", "Tend the whole wiki in one pass that can be undone: repairs, indexes, and what a model proposes.")
                 .fails_if(|report: &curate::dream::DreamReport| !report.ok)
                 .blocking(|Self(_, own), args, call| Ok(own.curator.dream(args, &own.dreams, &|_| false, call)?.bounded())),
-            Tool::destroys("ingest", "Turn a folder, a git repository or a web page into wiki pages, or bring those up to date. Edited pages stay.")
+            Tool::destroys("ingest", "Turn a folder, a git repository or a web page into wiki pages, or bring those up to date. Edits are merged.")
                 .open_world()
                 .fails_if(|report: &curate::ingest::IngestReport| !report.ok)
                 .blocking(|Self(_, own), args, call| Ok(own.curator.ingest(args, call)?.bounded())),

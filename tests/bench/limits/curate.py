@@ -26,6 +26,17 @@ def size(t: Run) -> None:
     has(report["skipped"], "large.md")
 
 
+@row("An ingested page's `source_base`")
+def base(t: Run) -> None:
+    for name, lines in (("fits", 39_900), ("long", 40_000)):
+        t.write(f"src/{name}.md", "a\n" * lines)
+    s = curator(t)
+    s.call("ingest", source="src")
+    for name, stored in (("fits", True), ("long", False)):
+        top = s.call("read", path=f"src/{name}.md", startLine=1, endLine=20)
+        same("source_base" in top["body"], stored)
+
+
 row.untried(DEPTH, "1,000,000 files")
 
 

@@ -91,15 +91,12 @@ fn an_edited_or_foreign_page_is_a_conflict_whatever_is_forced() {
     let folder = docs();
     folder.write("src/ops-set-up.md", "# Mine\n");
     assert_eq!(each(&ingest(&folder, &[])["conflicts"], "source"), ["ops/Set up.md"]);
-    folder.write("src/guide.md", folder.read("src/guide.md").replace("Descale", "Never descale"));
+    folder.write("src/guide.md", folder.read("src/guide.md").replace("\nDescale", "\nNever descale"));
     folder.write("../src/Guide.md", "# Guide\n\nNew.\n");
-    let before = pages(&folder);
-    let blocked = ingest(&folder, &["ingestforce=true"]);
-    assert_eq!(
-        (&blocked["status"], each(&blocked["conflicts"], "source")),
-        (&json!("blocked"), vec!["Guide.md", "ops/Set up.md"])
-    );
-    assert_eq!(pages(&folder), before);
+    let forced = ingest(&folder, &["ingestforce=true"]);
+    assert_eq!(each(&forced["conflicts"], "source"), ["Guide.md", "ops/Set up.md"]);
+    assert_eq!(folder.read("src/ops-set-up.md"), "# Mine\n");
+    assert!(folder.read("src/guide.md").contains("\nNever descale the kettle.\n"));
     tool(&folder, &["maintain", "op=delete", "path=src/guide.md"]);
     assert_eq!(each(&ingest(&folder, &[])["written"], ""), ["src/guide.md"]);
 }
@@ -122,7 +119,6 @@ fn a_move_new_line_ends_and_a_moved_source_are_no_edits_and_undo_restores() {
             .contains("source id")
     );
     tool(&folder, &["maintain", "op=undo"]);
-    tool(&folder, &["maintain", "op=undo"]);
     assert_eq!(pages(&folder), before);
     let again = super::report(&folder, "ingest", &[moved[0], moved[1], &id]);
     assert_eq!(each(&again["written"], ""), ["src/guide.md", "howto/setup.md"], "{again}");
@@ -143,10 +139,6 @@ fn pruning_has_every_guard() {
     assert_eq!(each(&ingest(&folder, &[])["missing"], ""), ["b.md"]);
     blocked(&["ingestexclude=d.md"], "other filters");
     blocked(&["ingestmaxfilekb=1"], "size limit");
-    let unedited = folder.read("src/b.md");
-    folder.write("src/b.md", format!("{unedited}Mine.\n"));
-    blocked(&[], "edited");
-    folder.write("src/b.md", unedited);
     folder.write("../src/b.json", "{");
     blocked(&[], "name of a file that is gone");
     std::fs::remove_file(folder.path("../src/b.json")).unwrap();

@@ -2,10 +2,13 @@
 
 mod absorbing;
 mod dreaming;
+mod filters;
 mod formats;
 mod ingesting;
+mod merging;
 mod origins;
 mod resuming;
+mod undoing;
 
 use std::collections::BTreeMap;
 

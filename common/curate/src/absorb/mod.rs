@@ -163,7 +163,7 @@ impl Curator {
             }
             call.advance("Writing", 0, 1);
             let title = format!("{} page(s) by the plan {}", plan.writes.len(), summary.id);
-            let label = Label { kind: ChangeKind::Absorb, title: &title, path: "" };
+            let label = Label { kind: ChangeKind::Absorb, title: &title, path: "", continues: None };
             report
                 .changes
                 .extend(self.editor.rewrite(&plan.writes, label, OnRefusal::ChangeNothing, call)?.id);

@@ -189,7 +189,9 @@ impl Curator {
                 vec![("title", group[0].page.title.clone()), ("created", created), ("updated", pages::now())];
             let mut keys = vec![(FROM, origins), ("absorbed_hash", hash.into())];
             // An ingestion into this wiki must not take the page for its own.
-            keys.extend(first.front_matter.get("source_id").map(|_| ("source_id", Value::Null)));
+            for key in ["source_id", wiki::provenance::BASE] {
+                keys.extend(first.front_matter.get(key).map(|_| (key, Value::Null)));
+            }
             let text = pages::stamped(&pages::with_body(first, &body), defaults, keys)?;
             writes.push(Rewrite {
                 path: (*home).clone(),

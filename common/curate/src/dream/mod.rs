@@ -313,12 +313,23 @@ impl Dream<'_> {
     /// Newest first.
     fn undo(&mut self, changes: &[u64]) -> Result<()> {
         for id in changes.iter().collect::<std::collections::BTreeSet<_>>().into_iter().rev() {
+            // The changes of an ingestion have gone with its last one.
+            if !self.report.changes.is_empty() && self.is_undone(*id)? {
+                continue;
+            }
             let undone = self
                 .editor
                 .maintain(MaintainArgs { id: Some(*id), ..MaintainArgs::of(Op::Undo) }, self.call)?;
             self.report.changes.extend(undone.id);
         }
         Ok(())
+    }
+
+    fn is_undone(&self, id: u64) -> Result<bool> {
+        let found = self
+            .editor
+            .maintain(MaintainArgs { id: Some(id), ..MaintainArgs::of(Op::History) }, self.call)?;
+        Ok(found.history.is_some_and(|history| history.changes.iter().any(|change| change.undone)))
     }
 
     fn mend(&mut self, adviser: &Adviser) -> Result<()> {
@@ -406,7 +417,7 @@ impl Dream<'_> {
             (faults(self.editor, self.call)?.errors, accepted.rewrites(), Vec::new());
         let mut make = || {
             let title = format!("{} page(s)", rewrites.len());
-            let label = Label { kind: ChangeKind::Dream, title: &title, path: "" };
+            let label = Label { kind: ChangeKind::Dream, title: &title, path: "", continues: None };
             made.extend(self.editor.rewrite(&rewrites, label, OnRefusal::ChangeNothing, self.call)?.id);
             for (at, (from, to)) in accepted.moves.iter().enumerate() {
                 self.call.advance("Moving", at, accepted.moves.len());

@@ -104,7 +104,7 @@ impl Accepted {
         let bytes = editor.bytes_of(path, call)?.ok_or_else(|| refusal(path, "is gone"))?;
         let raw = String::from_utf8(bytes).map_err(|_| refusal(path, "is not UTF-8"))?;
         if seal::is_intact(&decode(raw.as_bytes()).0) {
-            return Err(refusal(path, "follows its source, and an edit would end that"));
+            return Err(refusal(path, "is as its source has it, and is mended there"));
         }
         let (_, old, new) =
             self.pages.entry(path.to_owned()).or_insert_with(|| (revision(raw.as_bytes()), raw.clone(), raw));

@@ -5,26 +5,75 @@ use std::collections::{BTreeMap, HashMap};
 use common::editable::decode;
 use common::text::quoted;
 use common::{Call, Result};
+use serde::Deserialize;
 use wiki::Editor;
 use wiki::authoring::{Known, is_control_page, seal};
 use wiki::page::{FrontMatter, Page, revision};
 use wiki::path::{self, comparable};
+use wiki::provenance::{BASE, CONFLICT};
 
 use super::convert::Format;
-use super::options::Layout;
+use super::merge::base;
+use super::options::{Layout, Mode};
 use super::source::{File, Source, stem};
+use super::stamp::{CONVERTER, GONE};
 use crate::pages::{sha1, slug};
 
 /// A page that an ingestion wrote.
 pub struct Held {
     pub known: Known,
     pub revision: String,
-    /// `None` once a person has edited it.
+    /// The seal that it has.
     pub seal: Option<String>,
+    /// The seal that its text would get now.
+    pub digest: String,
+    /// Whether the two agree, so that no person has edited it.
+    pub is_intact: bool,
+    /// Of its file.
     pub hash: String,
-    pub mode: String,
+    pub commit: Option<String>,
+    pub mode: Option<Mode>,
+    /// 0 if it does not say.
+    pub converter: u64,
     pub filter: Option<String>,
     pub created: Option<String>,
+    pub updated: Option<String>,
+    pub has_base: bool,
+    pub is_of_newer_version: bool,
+    pub conflict: Option<String>,
+    /// Pruning left it for its edits.
+    pub is_gone: bool,
+}
+
+impl Held {
+    fn new(page: &str, bytes: &[u8], text: &str, fields: &FrontMatter) -> Held {
+        let (seal, digest, base) = (fields.text(seal::KEY), seal::of(text), fields.text(BASE));
+        let is_commit =
+            |name: &String| [40, 64].contains(&name.len()) && name.chars().all(|c| c.is_ascii_hexdigit());
+        Held {
+            known: Known::new(page.to_owned(), fields),
+            revision: revision(bytes),
+            is_intact: seal.as_ref() == Some(&digest),
+            seal,
+            digest,
+            hash: fields.text("source_hash").unwrap_or_default(),
+            commit: fields.text("source_ref").filter(is_commit),
+            mode: fields.get("source_mode").and_then(|mode| Mode::deserialize(mode).ok()),
+            converter: fields.text(CONVERTER).and_then(|version| version.parse().ok()).unwrap_or(0),
+            filter: fields.text("source_filter"),
+            created: fields.text("created"),
+            updated: fields.text("updated"),
+            has_base: base.is_some(),
+            is_of_newer_version: base.as_deref().is_some_and(base::is_of_newer_version),
+            conflict: fields.text(CONFLICT),
+            is_gone: fields.text(GONE).is_some(),
+        }
+    }
+
+    /// Whether it was last brought in step with the file that has this hash.
+    pub fn is_of(&self, hash: &str) -> bool {
+        self.hash == hash && !self.is_gone
+    }
 }
 
 enum Occupant {
@@ -62,18 +111,10 @@ impl Holdings {
             let is_ours = fields.text("source_id").as_deref() == Some(source_id)
                 && fields.text("source_section").as_deref() == Some(section)
                 && fields.get("superseded_by").is_none_or(|_| !Page::parse(page, bytes).is_redirect());
-            let held = fields.text("source").filter(|_| is_ours).map(|file| {
-                let held = Held {
-                    known: Known::new(page.to_owned(), &fields),
-                    revision: revision(bytes),
-                    seal: Some(seal::of(&text)).filter(|own| fields.text(seal::KEY).as_ref() == Some(own)),
-                    hash: fields.text("source_hash").unwrap_or_default(),
-                    mode: fields.text("source_mode").unwrap_or_default(),
-                    filter: fields.text("source_filter"),
-                    created: fields.text("created"),
-                };
-                (file, held)
-            });
+            let held = fields
+                .text("source")
+                .filter(|_| is_ours)
+                .map(|file| (file, Held::new(page, bytes, &text, &fields)));
             let occupant = match held {
                 Some(_) => Occupant::Ours,
                 None if page.ends_with("index.md")
@@ -90,7 +131,7 @@ impl Holdings {
             holdings.occupants.insert(page, occupant);
             // Of a page and a person's edited copy, the page goes on.
             if let Some((file, held)) = held
-                && holdings.pages.get(&file).is_none_or(|first| first.seal.is_none() && held.seal.is_some())
+                && holdings.pages.get(&file).is_none_or(|first| !first.is_intact && held.is_intact)
             {
                 holdings.pages.insert(file, held);
             }

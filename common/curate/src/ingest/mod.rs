@@ -2,20 +2,34 @@
 
 mod convert;
 pub(crate) mod distil;
+mod examine;
+mod failures;
 mod fetch;
+mod filter;
 mod git;
 mod holdings;
+mod merge;
 mod options;
+mod prune;
+mod render;
+mod report;
 mod run;
 mod source;
+mod stamp;
+mod update;
+mod write;
 
 use common::confined::RelativePath;
+use common::text::quoted;
 use common::{Call, Error, Result};
-pub use options::{IngestArgs, IngestReport};
+pub use options::IngestArgs;
+pub use report::IngestReport;
 use wiki::authoring::{self, ChangeKind};
 
+use self::filter::Filters;
 use self::holdings::Holdings;
 use self::options::Mode;
+use self::report::Note;
 use self::run::Run;
 use self::source::Source;
 use crate::Curator;
@@ -57,15 +71,45 @@ impl Curator {
         }
 
         call.advance("Looking for files", 0, 1);
-        let found = source.discover(&args, wiki.as_deref(), call)?;
+        let mut filters = Filters::of(&args);
+        let found = source.discover(&mut filters, wiki.as_deref(), call)?;
         let source_id = args.source_id.as_deref().map_or(source.id.clone(), common::text::one_line);
-        let holdings = Holdings::of(&self.editor, &source_id, &section, call)?;
+        let mut holdings = Holdings::of(&self.editor, &source_id, &section, call)?;
+        holdings.follow_changes_of_case(&found.files, &source);
+        // A filter may match in a folder that could not be read.
+        let complaint = filters.complaint().filter(|_| found.errors.is_empty());
+        check_names(&args, complaint.as_deref(), &holdings)?;
         let run =
             Run { editor: &self.editor, args: &args, source: &source, adviser, section, source_id, call };
         let mut report = run.work(found, holdings)?;
-        if !args.dry_run {
-            report.changes.extend(self.finish(ChangeKind::Ingest, !report.changes.is_empty(), call)?);
+        report.warnings.extend(complaint.map(|complaint| Note::new(&source.name, complaint)));
+        let has_failed =
+            report.changes.is_empty() && report.counts.unchanged == 0 && !report.failed.is_empty();
+        if !args.dry_run && !has_failed {
+            let indexed = self.finish(ChangeKind::Ingest, !report.changes.is_empty(), call)?;
+            // Any one of the changes undoes them all, and the history keeps the last one longest.
+            report.changes = Vec::from_iter(indexed.or(report.changes.last().copied()));
         }
         Ok(report.conclude(args.dry_run))
+    }
+}
+
+/// Fails for a filter, or an item of `takeSource`, that means nothing in this source.
+fn check_names(args: &IngestArgs, complaint: Option<&str>, holdings: &Holdings) -> Result<()> {
+    // Filters that have made pages are no mistake: their files have gone since, and only they can prune those pages.
+    let filter = args.filter();
+    if let Some(complaint) = complaint.filter(|_| !holdings.pages.values().any(|held| held.filter == filter))
+    {
+        return Err(Error::argument(complaint));
+    }
+    let is_known = |typed: &&String| {
+        holdings.pages.iter().any(|(file, held)| options::names(typed, file, &held.known.page))
+    };
+    match args.take_source.iter().find(|typed| !is_known(typed)) {
+        Some(typed) => Err(Error::argument(format!(
+            "{} in `ingesttakesource` is neither an ingested file of this source nor its page. Give the whole path.",
+            quoted(typed)
+        ))),
+        None => Ok(()),
     }
 }

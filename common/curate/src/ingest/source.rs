@@ -10,7 +10,9 @@ use url::Url;
 use wiki::path;
 
 use super::convert::Format;
-use super::options::{IngestArgs, Note, SourceType};
+use super::filter::Filters;
+use super::options::{IngestArgs, SourceType};
+use super::report::Note;
 use super::{fetch, git};
 use crate::allowed::{self, Allowed};
 use crate::pages::{in_link, in_source, sha1, slug};
@@ -30,16 +32,8 @@ pub struct Source {
 }
 
 enum Place {
-    Folder {
-        root: Root,
-        address: Option<Url>,
-        clone: Option<tempfile::TempDir>,
-        absent_submodules: Vec<String>,
-    },
-    File {
-        root: Root,
-        name: String,
-    },
+    Folder { root: Root, address: Option<Url>, clone: Option<git::Checkout>, absent_submodules: Vec<String> },
+    File { root: Root, name: String },
     Page(fetch::Fetched),
 }
 
@@ -153,7 +147,7 @@ impl Source {
     }
 
     /// The wiki may lie within the source, and is no part of it.
-    pub fn discover(&self, args: &IngestArgs, wiki: Option<&Path>, call: &Call) -> Result<Discovery> {
+    pub fn discover(&self, filters: &mut Filters, wiki: Option<&Path>, call: &Call) -> Result<Discovery> {
         let mut found = Discovery::default();
         let (root, is_clone) = match &self.place {
             Place::Folder { root, clone, absent_submodules, .. } => {
@@ -164,7 +158,7 @@ impl Source {
                 (root, clone.is_some())
             }
             Place::File { name, .. } => {
-                found.consider(name.clone(), args);
+                found.consider(name.clone(), filters);
                 return Ok(found);
             }
             Place::Page(page) => {
@@ -177,11 +171,10 @@ impl Source {
                     page.id.clone(),
                     format!("{}.web", stem.split('/').map(slug).collect::<Vec<_>>().join("/")),
                 );
-                return Ok(Discovery {
-                    files: vec![File { id, name, format: page.format }],
-                    has_any: true,
-                    ..found
-                });
+                if filters.admits(&id) {
+                    found.files.push(File { id, name, format: page.format });
+                }
+                return Ok(Discovery { has_any: true, ..found });
             }
         };
         let mut pending: Vec<(String, Ignores)> =
@@ -218,6 +211,7 @@ impl Source {
                 // All that a clone has is tracked, whatever the rules say.
                 let is_ignored = !is_clone && rules.hide(&absolute, is_folder == Some(true));
                 if is_unwanted || is_ignored || Some(&*absolute) == wiki {
+                    filters.note_passed_over(&own, is_folder == Some(true));
                     continue;
                 }
                 match is_folder {
@@ -225,8 +219,11 @@ impl Source {
                         found.skipped.push(Note::new(&own, "Its name is not UTF-8."))
                     }
                     Some(true) => pending.push((own, rules.clone())),
-                    Some(false) => found.consider(own, args),
-                    None => found.skipped.push(Note::new(&own, "It is a symbolic link or a special file.")),
+                    Some(false) => found.consider(own, filters),
+                    None => {
+                        filters.note_passed_over(&own, true);
+                        found.skipped.push(Note::new(&own, "It is a symbolic link or a special file."));
+                    }
                 }
             }
             if found.files.len() > MAX_FILES {
@@ -245,6 +242,29 @@ impl Source {
             Place::Folder { root, .. } | Place::File { root, .. } => root.read(&file.id, limit),
             Place::Page(page) => Ok(page.bytes.clone()),
         }
+    }
+
+    /// The bytes that `file` had when their SHA-1 was `hash`: as it is now, or as git has kept it.
+    pub fn version(
+        &self,
+        file: &File,
+        hash: &str,
+        commit: Option<&str>,
+        limit: u64,
+        call: &Call,
+    ) -> Option<Vec<u8>> {
+        if let Some(bytes) = self.read(file, limit).ok().filter(|bytes| sha1(bytes) == hash) {
+            return Some(bytes);
+        }
+        let (Place::Folder { root, .. } | Place::File { root, .. }) = &self.place else { return None };
+        if let (Place::Folder { clone: Some(clone), .. }, Some(commit)) = (&self.place, commit) {
+            clone.fetch(commit, call);
+        }
+        git::versions(root.path(), &file.id, commit, limit, call).find_map(|blob| {
+            // A checkout may have other line ends than the repository.
+            let with_crlf = blob.split(|byte| *byte == b'\n').collect::<Vec<_>>().join(&b"\r\n"[..]);
+            [blob, with_crlf].into_iter().find(|bytes| sha1(bytes) == hash)
+        })
     }
 
     /// Only if that is certain.
@@ -280,11 +300,13 @@ pub fn stem(name: &str) -> &str {
 }
 
 impl Discovery {
-    fn consider(&mut self, id: String, args: &IngestArgs) {
+    fn consider(&mut self, id: String, filters: &mut Filters) {
         let format = Format::of_name(&id);
         self.has_any |= format.is_some();
+        if !filters.admits(&id) {
+            return;
+        }
         match format {
-            _ if !args.admits(&id) => {}
             Some(format) => self.files.push(File { name: id.clone(), id, format }),
             None => self.skipped.push(Note::new(&id, "Its kind of file is not ingested.")),
         }

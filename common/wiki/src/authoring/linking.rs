@@ -87,6 +87,27 @@ impl Sources {
         text + &page.text[done..]
     }
 
+    /// The text of the file `from`, with the page that each link leads to in place of the way there.
+    /// However a link is spelled, and wherever the two files are, it then reads the same. Every line keeps its number.
+    pub fn with_targets(&self, page: &Page, from: &str) -> String {
+        let mut references: Vec<_> = page.references.iter().collect();
+        references.sort_by_key(|reference| reference.span.start);
+        let mut text = String::with_capacity(page.text.len());
+        let mut done = 0;
+        for reference in references {
+            let span = reference.place_span(&page.text);
+            if span.start >= done
+                && !reference.link.place().is_empty()
+                && !page.text[span.clone()].contains('\n')
+                && let Some(at) = links::find(self, from, reference.link.place(), reference.link.kind, true)
+            {
+                text.extend([&page.text[done..span.start], &self.files[at].1]);
+                done = span.end;
+            }
+        }
+        text + &page.text[done..]
+    }
+
     fn target(&self, from: &str, Reference { link, .. }: &Reference) -> Option<&(String, String)> {
         let place = link.decoded_place();
         let base = if place.starts_with('/') { "" } else { path::parent(from) };

@@ -1,6 +1,7 @@
 //! For programs that write many pages: reading them all, and changing them as one entry of the history.
 
 mod linking;
+mod markers;
 pub mod seal;
 
 use std::path::Path;
@@ -21,6 +22,7 @@ pub use crate::markup::escaped;
 use crate::page::{Fenced, FrontMatter, MAX_PAGE_BYTES, revision};
 use crate::source::unreadable;
 use crate::store::while_waiting;
+pub use crate::write::versions::EarlierVersion;
 use crate::write::{Change, Original, Session, Write, properties};
 pub use crate::write::{ChangeKind, Diff};
 use crate::{Editor, path};
@@ -43,6 +45,8 @@ pub struct Label<'a> {
     pub kind: ChangeKind,
     pub title: &'a str,
     pub path: &'a str,
+    /// The first change of the same ingestion, with which this one is undone.
+    pub continues: Option<u64>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -98,11 +102,16 @@ impl Editor {
         on: OnRefusal,
         call: &Call,
     ) -> Result<Rewritten> {
+        if self.defers_starter_pages {
+            self.prepare(call)?;
+            self.tidy_up(true)?;
+        }
         let done = self.transact(false, call, |session| {
             let steps: Vec<_> = while_waiting(session.member().store(), || {
                 pages.par_iter().map(|page| step(page, session)).collect()
             });
             let (mut change, mut refused) = (Change::new(label.kind, label.title, label.path), Vec::new());
+            change.continues = label.continues;
             for (at, step) in steps.into_iter().enumerate() {
                 match step {
                     Ok(Step::Write(write)) => change.write(write),

@@ -23,8 +23,9 @@ const STORE_BLOCK_BYTES: usize = 4096;
 /// Only sizes tantivy's first table of terms.
 const ARENA_BYTES: usize = 4 << 20;
 const MAX_META_BYTES: usize = 200;
-/// Front matter that has a field of its own.
-const NOT_EXTRA: [&str; 6] = ["title", "description", "tags", "tag", "aliases", "alias"];
+/// Front matter that has a field of its own, or no words.
+const NOT_EXTRA: [&str; 7] =
+    ["title", "description", "tags", "tag", "aliases", "alias", crate::provenance::BASE];
 
 /// A page's document, with [`Record::lengths`] and [`Record::passages`].
 type Analysed = (TantivyDocument, [u32; Field::SCORED.len()], Vec<(u32, u32)>);

@@ -7,6 +7,8 @@ use common::{Error, Result};
 use regex::{Regex, RegexBuilder};
 use unicode_normalization::UnicodeNormalization;
 
+use crate::provenance::{is_base_line, line_with_base_elided};
+
 const CONTEXT_LINE_BYTES: usize = 200;
 
 pub struct Pattern(Regex);
@@ -59,14 +61,15 @@ impl Pattern {
         (1..).zip(candidates.split_terminator('\n')).filter_map(move |(number, line)| {
             let offset = next_offset;
             next_offset += line.len() + 1;
-            self.0.find(line).map(|found| LineMatch { number, line, offset, span: found.range() })
+            let found = self.0.find(line).filter(|_| !is_base_line(line))?;
+            Some(LineMatch { number, line, offset, span: found.range() })
         })
     }
 }
 
 /// Up to `count` lines before, and after, the line that `offset` is in.
 pub fn context(text: &str, offset: usize, count: usize) -> (Vec<String>, Vec<String>) {
-    let shown = |line: &str| clip(line, CONTEXT_LINE_BYTES).into_owned();
+    let shown = |line: &str| clip(&line_with_base_elided(line), CONTEXT_LINE_BYTES).into_owned();
     let mut before: Vec<_> = text[..offset].rsplit('\n').skip(1).take(count).map(shown).collect();
     before.reverse();
     (before, text[offset..].split_terminator('\n').skip(1).take(count).map(shown).collect())

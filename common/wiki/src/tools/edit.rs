@@ -263,6 +263,7 @@ fn change_page(
             .warnings
             .push("The page was there, and its text is replaced. `maintain op=undo` restores it.".to_owned());
     }
+    result.warnings.extend(crate::provenance::after_edit(&original.bytes, &mut file)?);
     result.warnings.extend(broken_anchors(&original, file.bytes(), session)?);
     Ok(Write::over(original, file.into_bytes()))
 }

@@ -132,16 +132,12 @@ impl Wiki {
         let mut room = Budget::of(FRONT_MATTER_BYTES);
         let fits =
             |member: &(&String, &Value)| paging::json_size(member) < room.bytes_left() && room.admit(member);
-        let frontmatter: Map<_, _> = page
-            .front_matter
-            .0
-            .iter()
-            .filter(fits)
-            .map(|(key, value)| (key.clone(), value.clone()))
-            .collect();
+        let keys = page.front_matter.0.iter().filter(|(key, _)| *key != crate::provenance::BASE);
+        let frontmatter: Map<_, _> =
+            keys.clone().filter(fits).map(|(key, value)| (key.clone(), value.clone())).collect();
 
         let cuts = [
-            frontmatter.len() < page.front_matter.0.len(),
+            frontmatter.len() < keys.count(),
             headings.len() < page.headings.len(),
             links.len() < targets.len(),
         ];

@@ -1,5 +1,7 @@
 //! `read`: a page, a range of its lines, or a section.
 
+use std::borrow::Cow;
+
 use common::paging::Budget;
 use common::text::prefix_chars;
 use common::{Call, Code, Error, Result, is_default};
@@ -10,6 +12,7 @@ use super::{DEFAULT_CHARS, MAX_CHARS};
 use crate::citation::{Citation, Cited, Extent};
 use crate::locate::reference;
 use crate::page::Page;
+use crate::provenance::{conflict_of, with_base_elided};
 use crate::wiki::Wiki;
 
 pub const DESCRIPTION: &str = "Read a wiki page, a range of its lines or one section. It reads no other files. If truncated, call again with next.";
@@ -53,6 +56,9 @@ pub struct ReadArgs {
 #[derive(Debug, Default, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ReadResult {
+    /// The page disagrees with the file that it was ingested from, so its text may be stale.
+    #[serde(skip_serializing_if = "is_default")]
+    pub source_conflict: Option<String>,
     #[serde(flatten)]
     pub text: Option<PageText>,
     #[serde(flatten)]
@@ -100,6 +106,12 @@ impl Wiki {
         let part = args.section.as_ref().or(found.anchor.as_ref()).map(|name| page.part(name)).transpose()?;
         let extent = part.as_ref().and_then(|part| part.heading).map_or(Extent::Page, Extent::Section);
         let (first, last) = line_range(page, part.map(|part| (part.first, part.last)), &args)?;
+        let revision = page.revision.clone();
+        let elided = match (first < page.body_line()).then(|| with_base_elided(&page.text)) {
+            Some(Cow::Owned(text)) => Some(Page::parse(&found.path, text.as_bytes())),
+            _ => None,
+        };
+        let page = elided.as_ref().unwrap_or(page);
         let lines = page.lines(first, last.unwrap_or(page.line_count()));
         // A read that is not bounded ends as the file does, so its parts add up to the file.
         let has_final_break = last.is_none() && first <= page.line_count() && page.text.ends_with('\n');
@@ -128,13 +140,14 @@ impl Wiki {
                 end_line: last,
                 max_chars: Some(max_chars),
                 offset: if ends_line { 0 } else { read_of_line.chars().count() },
-                revision: Some(page.revision.clone()),
+                revision: Some(revision.clone()),
                 compact: args.compact,
                 ..ReadArgs::default()
             }
         });
-        let (chars, revision) = (body.chars().count(), page.revision.clone());
+        let chars = body.chars().count();
         Ok(ReadResult {
+            source_conflict: conflict_of(&page.text),
             details: (!args.compact).then(|| ReadDetails {
                 r#ref: reference(&path),
                 line_start,

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use crate::citation::ESCAPED_IN_URL;
 use crate::locate::{REFERENCE, reference};
+use crate::provenance::with_base_elided;
 use crate::wiki::Wiki;
 
 /// The protocol adds keys to each document.
@@ -70,7 +71,7 @@ impl Wiki {
                 "The page is over 1 MiB. The tool `read` gives it in parts.",
             ));
         }
-        Ok(text)
+        Ok(with_base_elided(&text).into_owned())
     }
 }
 

@@ -16,6 +16,7 @@ use crate::citation::{Citation, Cited, Extent};
 use crate::graph::hints::{Expansion, Via};
 use crate::index::{Indexed, Stored};
 use crate::locate::reference;
+use crate::provenance::conflict_of;
 use crate::search::scan::Pattern;
 use crate::search::{Corpus, Filter, Ranking, Wanted, snippet};
 use crate::wiki::{Member, Wiki};
@@ -75,6 +76,9 @@ pub struct CitedPassage {
     pub line_start: usize,
     pub line_end: usize,
     pub text: String,
+    /// The page disagrees with the file that it was ingested from, so its text may be stale.
+    #[serde(skip_serializing_if = "is_default")]
+    pub source_conflict: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub url: Option<String>,
     /// If the graph leads to it from a page that matched.
@@ -224,6 +228,7 @@ impl Packer<'_> {
             line_start,
             line_end: line_start + text.matches('\n').count(),
             text: text.to_owned(),
+            source_conflict: conflict_of(&stored.text),
             url: member.url(source),
             via: None,
             citation: if has_own_key { self.wiki.citation(member, source) } else { Citation::new() },

@@ -16,6 +16,7 @@ use crate::citation::{Citation, Cited, Extent};
 use crate::graph::hints::{Expansion, Hint, Reach, Via};
 use crate::index::{Indexed, Stored};
 use crate::locate::reference;
+use crate::provenance::conflict_of;
 use crate::search::scan::{self, Pattern};
 use crate::search::{Corpus, Filter, Wanted, snippet};
 use crate::store::while_waiting;
@@ -110,6 +111,9 @@ pub struct Hit {
     pub heading: String,
     /// The part of the passage that matched.
     pub summary: String,
+    /// The page disagrees with the file that it was ingested from, so its text may be stale.
+    #[serde(skip_serializing_if = "is_default")]
+    pub source_conflict: Option<String>,
     /// Comparable only within one search.
     pub score: f64,
     pub line_start: usize,
@@ -323,6 +327,7 @@ impl Wiki {
             title: page.title.clone(),
             heading: passage.heading,
             summary,
+            source_conflict: conflict_of(&stored.text),
             score: (f64::from(score) * 1e4).round() / 1e4,
             line_start: passage.line_start,
             line_end: passage.line_end,

@@ -22,6 +22,7 @@ pub fn search(result: &SearchResult) -> String {
         let (before, after) = around.unwrap_or_default();
         let text = before.iter().chain([&hit.summary]).chain(after).chain(hit.citation.values());
         lines.extend(text.map(|line| format!("    {line}")));
+        lines.extend(hit.source_conflict.iter().map(|conflict| format!("    ({conflict})")));
         lines.extend(hit.via.iter().map(|via| format!("    ({via})")));
         lines.join("\n")
     });
@@ -38,7 +39,8 @@ pub fn retrieve(result: &RetrieveResult) -> String {
     let passages = result.passages.iter().map(|passage| {
         let place = format!("{}:{}-{}", passage.path, passage.line_start, passage.line_end);
         let url = passage.url.as_ref().map(|url| format!("  {url}")).unwrap_or_default();
-        format!("── {place}  {}{url}\n{}", trail(&passage.title, &passage.heading), passage.text)
+        let conflict = passage.source_conflict.as_ref().map(|text| format!("\n({text})")).unwrap_or_default();
+        format!("── {place}  {}{url}\n{}{conflict}", trail(&passage.title, &passage.heading), passage.text)
     });
     let notes =
         near(&result.near_matches).chain(result.warnings.clone()).chain(result.hint.map(str::to_owned));
@@ -51,7 +53,7 @@ pub fn read(result: &ReadResult) -> String {
         let offset = if next.offset > 0 { format!(" offset={}", next.offset) } else { String::new() };
         format!("There is more: add startLine={}{offset}", next.start_line.unwrap_or(1))
     });
-    report(vec![text.body.clone()], "", more.into_iter())
+    report(vec![text.body.clone()], "", result.source_conflict.clone().into_iter().chain(more))
 }
 
 pub fn grep(result: &GrepResult) -> String {

@@ -24,6 +24,8 @@ pub(crate) struct Change {
     /// The revisions of pages that stay as they are, though a link of theirs now leads to a moved page.
     pub affected: BTreeMap<String, String>,
     pub undoes: Option<u64>,
+    /// The first change of the same ingestion, with which this one is undone.
+    pub continues: Option<u64>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -91,6 +93,7 @@ impl Change {
             writes: Vec::new(),
             affected: BTreeMap::new(),
             undoes: None,
+            continues: None,
         }
     }
 

@@ -42,6 +42,8 @@ pub struct Record {
     pub affected: BTreeMap<String, String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub undoes: Option<u64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub continues: Option<u64>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -74,6 +76,7 @@ impl Record {
             writes: writes.collect(),
             affected: change.affected.clone(),
             undoes: change.undoes,
+            continues: change.continues,
         }
     }
 

@@ -16,6 +16,7 @@ pub(crate) mod relink;
 pub(crate) mod remote;
 mod session;
 pub(crate) mod starter;
+pub(crate) mod versions;
 
 pub(crate) use change::{Change, Original, Rename, Write};
 pub use change::{ChangeKind, Diff};

@@ -60,11 +60,13 @@ impl MaintainResult {
             let target = || links::find(snapshot, from, link.place(), link.kind, is_obsidian);
             link.role == Role::Page && target().is_some_and(|target| gone.contains(&target))
         };
+        let rewritten: foldhash::HashSet<_> = change.writes.iter().map(|write| &write.path).collect();
         snapshot.names();
         let sources =
             snapshot.pages.par_iter().enumerate().zip(snapshot.links()?).filter(|((at, page), links)| {
                 !gone.contains(at)
                     && page.path != LOG_PAGE
+                    && !rewritten.contains(&page.path)
                     && links.iter().any(|link| is_orphaned(&page.path, link))
             });
         let found = sources.map(|((_, source), _)| {

@@ -48,7 +48,8 @@ impl Past {
     pub fn all(session: &Session<'_>) -> Result<Vec<Past>> {
         let (mut all, mut undone) = (Vec::new(), BTreeSet::new());
         for (kept, record) in session.history(usize::MAX)? {
-            let is_undone = undone.contains(&kept.id);
+            let is_undone =
+                undone.contains(&kept.id) || record.continues.is_some_and(|first| undone.contains(&first));
             undone.extend(record.undoes.filter(|_| !is_undone));
             all.push(Past { kept, record, is_undone });
         }

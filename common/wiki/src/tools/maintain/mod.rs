@@ -3,6 +3,7 @@
 mod copy;
 mod delete;
 mod history;
+mod ingestion;
 mod moves;
 mod tidy;
 mod undo;

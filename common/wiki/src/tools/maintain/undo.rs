@@ -28,6 +28,9 @@ pub(super) fn plan(args: &MaintainArgs, session: &Session<'_>) -> Planned {
     if past.is_undone && !args.overwrite {
         return Err(Error::new(Code::CONFLICT, format!("Change {} is undone already.", kept.id)));
     }
+    if let Some(first) = super::ingestion::first_change(&past) {
+        return super::ingestion::undo(first, args, session);
+    }
     let mut change = Change::new(ChangeKind::Undo, format!("#{} {}", kept.id, record.title), &record.path);
     change.undoes = Some(kept.id);
     change.renames = record
@@ -98,7 +101,7 @@ pub(super) fn plan(args: &MaintainArgs, session: &Session<'_>) -> Planned {
 }
 
 /// The page at `path`, which must be as the change left it unless `overwrite` is set.
-fn unchanged(
+pub(super) fn unchanged(
     path: &str,
     expected: Option<&Version>,
     args: &MaintainArgs,
@@ -121,7 +124,7 @@ fn unchanged(
     Ok(current)
 }
 
-fn restored(path: &str, current: Option<Original>, copy: Original) -> Write {
+pub(super) fn restored(path: &str, current: Option<Original>, copy: Original) -> Write {
     match current {
         Some(current) => Write::over(current, copy.bytes),
         None => Write { like: Some(copy.path), ..Write::new(path, copy.bytes) },
