@@ -1,8 +1,9 @@
 """Searches a second, added latency and memory of `wiki-safe` over HTTP, beside `wiki` in the same run.
 
-    wiki_safe.py EXECUTABLE WIKI QUERIES
+    wiki_safe.py EXECUTABLE WIKI QUERIES [OPTION...]
 
-QUERIES is a file with one query a line. It needs Linux, and only the standard library.
+QUERIES is a file with one query a line. The options go to `wiki-safe`, whose default ledger is in a temporary home.
+It needs Linux, and only the standard library.
 """
 
 from __future__ import annotations
@@ -135,14 +136,18 @@ def request(query: str) -> bytes:
     return json.dumps(message).encode()
 
 
-def main(executable: str, wiki: str, queries: str) -> None:
+def main(executable: str, wiki: str, queries: str, *options: str) -> None:
     bodies = [request(query) for query in Path(queries).read_text().splitlines()]
     tenants = [{"name": f"t{n}", "token": token(n)} for n in range(TENANTS)]
-    with tempfile.NamedTemporaryFile("w") as tokens:
+    with (
+        tempfile.NamedTemporaryFile("w") as tokens,
+        tempfile.TemporaryDirectory() as home,
+    ):
         json.dump(tenants, tokens)
         tokens.flush()
         limits = [f"wikirestrict{name}={value}" for name, value in CEILINGS.items()]
-        restricted = ["wiki-safe", f"apitokens={tokens.name}", *limits]
+        places = [f"apitokens={tokens.name}", f"homedir={home}"]
+        restricted = ["wiki-safe", *places, *limits, *options]
         with (
             serve([executable, "wiki", f"wikiroot={wiki}"]) as plain,
             serve([executable, *restricted, f"wikiroot={wiki}"]) as safe,
@@ -176,6 +181,6 @@ def measure(plain: Server, safe: Server, bodies: list[bytes]) -> dict[str, objec
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 4:
+    if len(sys.argv) < 4:
         sys.exit(__doc__)
     main(*sys.argv[1:])

@@ -44,9 +44,7 @@ fn tool(program: &str, arguments: &[&str]) -> String {
 fn stdio_words(server: &str) -> Vec<String> {
     let docs = project().join("docs").display().to_string();
     let own = match server {
-        "wiki" | "wiki-ops" => format!("wikiroot={docs}"),
-        // Several clients ask it the same thing, so pages must not cool.
-        "wiki-safe" => format!("wikiroot={docs}\nwikirestrictpagecooldown=0"),
+        "wiki" | "wiki-ops" | "wiki-safe" => format!("wikiroot={docs}"),
         "skills" => format!("wikiroot={docs}/../tests/samples/skills"),
         "files" => format!("root={docs}"),
         "web" => "allowprivate=true".to_owned(),
@@ -59,7 +57,7 @@ fn stdio_words(server: &str) -> Vec<String> {
 }
 
 fn over_http(server: &str) -> HttpServer {
-    HttpServer::spawn(mini_a(&[]).args(stdio_words(server)).arg("onport=0"))
+    HttpServer::spawn(mini_a(&[server]).args(&stdio_words(server)[1..]).arg("onport=0"))
 }
 
 #[test]

@@ -55,7 +55,8 @@ pub type Sequence = Vec<String>;
 pub struct Lexical {
     pub analyzer: Analyzer,
     pub opt_ins: OptIns,
-    pub tries_near_matches: bool,
+    /// Whether near matches must come only from pages that the caller may see.
+    pub is_for_strangers: bool,
     pub synonyms: HashMap<Sequence, Vec<Sequence>>,
     /// The most words on the left of a rule.
     pub longest_synonym: usize,
@@ -67,7 +68,7 @@ pub struct Lexical {
 }
 
 impl Lexical {
-    pub fn new(options: LexicalOptions, root: &Path, tries_near_matches: bool) -> Result<Lexical> {
+    pub fn new(options: LexicalOptions, root: &Path, is_for_strangers: bool) -> Result<Lexical> {
         let language = options.language.as_deref().unwrap_or("english");
         let analyzer = Analyzer::for_language(language).ok_or_else(|| {
             let near = nearest(language, Analyzer::languages(), 3).join(", ");
@@ -77,7 +78,7 @@ impl Lexical {
             ))
         })?;
         let mut lexical =
-            Lexical { analyzer, opt_ins: options.opt_ins, tries_near_matches, ..Lexical::default() };
+            Lexical { analyzer, opt_ins: options.opt_ins, is_for_strangers, ..Lexical::default() };
 
         for (number, rule) in listed_rules(&options.synonyms).iter().enumerate() {
             lexical
@@ -109,7 +110,7 @@ impl Lexical {
         let mut other = Lexical {
             analyzer,
             opt_ins: self.opt_ins,
-            tries_near_matches: self.tries_near_matches,
+            is_for_strangers: self.is_for_strangers,
             ..Lexical::default()
         };
         // A rule is one in any language, since only the stems differ.

@@ -67,7 +67,7 @@ impl Wiki {
         let has_primary = options.main_root().is_some() || options.backend.wikibackend != Kind::Fs;
         let root = options.wikiroot.as_deref().unwrap_or(Path::new("."));
         let redacts = matches!(role, Role::Screened(screen) if screen.redacts);
-        let lexical = Lexical::new(std::mem::take(&mut options.wikilexical), root, !redacts)?;
+        let lexical = Lexical::new(std::mem::take(&mut options.wikilexical), root, redacts)?;
         let template = options
             .wikisourceurl
             .as_deref()

@@ -20,6 +20,7 @@ use wiki::Wiki;
 use wiki::publish::{Published, Scope};
 
 use crate::gate::Door;
+use crate::ledger::Storage;
 use crate::options::SafeOptions;
 use crate::restricted::Restricted;
 use crate::tenants::Tenants;
@@ -41,10 +42,10 @@ impl Server for WikiSafeServer {
         aliases: &["mcp-wiki-safe"],
         summary: "Let untrusted clients ask a wiki, within budgets and without learning its layout.",
         instructions: "Call `search` with a specific question, then `read` the result that fits best. \
-            Searches and reads are rationed, so do not repeat a query.",
+            Searches and reads are rationed, and for a while a page gives only the excerpt that was read first.",
         examples: &[
             "wikiroot=docs onport=8888 wikirestrictprofile=moderate",
-            "wikiroot=docs onport=8888 host=0.0.0.0 apitokens=tenants.yaml wikirestrictstate=ledger.json",
+            "wikiroot=docs onport=8888 host=0.0.0.0 apitokens=tenants.yaml",
         ],
         trust: Trust::Public,
         sessions: false,
@@ -75,9 +76,11 @@ impl Server for WikiSafeServer {
             options.overrides.clone(),
             options.total(),
         )?);
-        let (door, ledger) = (Door::new(&options, Some(tenants.clone())), ledger::open(&options)?);
+        let door = Door::new(&options, Some(tenants.clone()));
+        let storage = Storage::of(&options)?;
         options.drop_unrestricted();
         let wiki = Published::start(options.wiki, scope, long_lived)?;
+        let ledger = storage.open(&wiki, mode)?;
         Ok(WikiSafeServer {
             access: Access::Restricted(Arc::new(Restricted { wiki, ledger, tenants })),
             door,
@@ -106,9 +109,9 @@ impl Server for WikiSafeServer {
 
     fn tools() -> Vec<Tool<Self>> {
         vec![
-            Tool::reads("search", "Search the wiki in plain words. Each result has a reference that read takes once, and soon. A page that was offered may not be offered again for a while.")
+            Tool::reads("search", "Search the wiki in plain words. Each result has a reference that read takes once, and soon. No results means that no page matches.")
                 .running(async |server: Arc<Self>, args, call| server.restricted()?.search(args, call).await),
-            Tool::reads("read", "Read the excerpt of a wiki page that a search has matched. A reference works only once.")
+            Tool::reads("read", "Read the excerpt of a wiki page that a search has matched. A reference works only once. After a read, the rest of that page is held back for a while.")
                 .running(async |server: Arc<Self>, args, call| server.restricted()?.read(args, call).await),
         ]
     }

@@ -8,6 +8,9 @@ use wiki::publish::Size;
 
 use crate::ledger::Counts;
 
+/// Enough for an acronym, and for most Chinese words.
+const MIN_QUERY_CHARS: usize = 2;
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Profile {
@@ -38,8 +41,8 @@ pub struct Overrides {
     /// Results of a search. By profile: 3, 5, 10.
     #[schemars(range(min = 1, max = 10))]
     wikirestrictsearchlimit: Option<usize>,
-    /// The shortest query, in characters. By profile: 4, 3, 2.
-    #[schemars(range(min = 1, max = 64))]
+    /// The shortest query, in characters.
+    #[schemars(range(min = 1, max = 64), extend("default" = MIN_QUERY_CHARS))]
     wikirestrictminquerychars: Option<usize>,
     /// Characters of a result's title and description. By profile: 300, 600, 1200.
     #[schemars(range(min = 1, max = 2000))]
@@ -62,7 +65,7 @@ pub struct Overrides {
     /// Characters disclosed in a window. By profile: 60000, 150000, 400000.
     #[schemars(range(min = 1, max = 500_000))]
     wikirestrictmaxchars: Option<u64>,
-    /// Seconds before a page is offered again. By profile: 3600, 900, 0.
+    /// Seconds after a read before more of that page is given. By profile: 3600, 900, 0.
     #[schemars(range(max = 86_400))]
     wikirestrictpagecooldown: Option<u64>,
 }
@@ -74,7 +77,7 @@ impl Profile {
             .position(|profile| *profile == self)?;
         Some(Limits {
             results: [3, 5, 10][column],
-            min_query_chars: [4, 3, 2][column],
+            min_query_chars: MIN_QUERY_CHARS,
             meta_chars: [300, 600, 1200][column],
             excerpt: Size { lines: [40, 70, 100][column], chars: [6000, 10_000, 16_000][column] },
             reference_life: Duration::from_secs([120, 300, 600][column]),

@@ -36,7 +36,7 @@ pub struct SafeOptions {
     /// Never serve paths that match one of these globs, at any depth and in any case.
     #[serde(default)]
     pub wikirestrictexclude: Vec<String>,
-    /// A file outside the wiki that keeps budgets and cooldowns across restarts.
+    /// The file, outside the wiki, that keeps budgets and cooldowns. By default, each wiki has one under the home.
     pub wikirestrictstate: Option<UserPath>,
     /// Share references, cooldowns and budgets between replicas: `(type: redis, options: (host: redis))`.
     pub wikirestrictrefch: Option<Channel>,
@@ -60,7 +60,7 @@ pub struct SafeOptions {
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Channel {
-    /// `simple` is this process's memory.
+    /// `simple` is this process's memory, so a restart refills the budgets.
     pub r#type: ChannelType,
     /// Stands in for `wikiid`.
     #[schemars(length(max = 100))]

@@ -131,7 +131,7 @@ fn in_wiki_safe_a_hint_is_an_opaque_reference_that_is_charged_for() {
     let read = json!({"reference": found[1]["reference"]});
     assert!(client.call("read", read.clone())["content"].as_str().unwrap().contains("Undo it."));
     client.failure("invalid-or-expired-reference", "read", read);
-    assert_eq!(client.call("search", json!({"query": "undo"}))["results"], json!([]));
+    assert_eq!(client.call("search", json!({"query": "undo"}))["results"][0]["title"], "Rollback");
     assert_eq!(
         serve("wikirestrictsearchlimit=1").call("search", json!({"query": "zeppelin"}))["results"]
             .as_array()

@@ -44,6 +44,11 @@ pub fn project() -> &'static Path {
 pub fn mini_a(words: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_mini-a"));
     command.args(words).current_dir(project().join("docs")).env_clear().stdin(Stdio::null());
+    // The ledger of `wiki-safe` lies under the home. A test that shares one between starts says so.
+    if words.iter().any(|word| word.contains("wiki-safe")) {
+        let home = tempfile::Builder::new().prefix("home-").tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+        command.env("HOME", home.keep());
+    }
     command
 }
 

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{
-    ACME, EXHAUSTED, INVALID, NO_COOLDOWN, chars, first, granted, in_parallel, over_http, over_stdio, pages,
-    query,
+    ACME, COOLDOWN, EXHAUSTED, IN_MEMORY, INVALID, NO_COOLDOWN, chars, first, granted, in_parallel,
+    over_http, over_stdio, pages, query,
 };
 use crate::support::{Folder, each, eventually, hello, project, refusal, run};
 
@@ -14,7 +14,14 @@ const STATE: &str = "wikirestrictstate=state/ledger.json";
 fn each_profile_has_the_originals_limits() {
     let body = format!("{}\n", "common ".repeat(10)).repeat(400) + &"x".repeat(20_000);
     let folder = Folder::with((0..12).map(|n| {
-        (format!("{n}.md"), format!("---\ntitle: {0}\ndescription: {0}\n---\n{body}", "t".repeat(250)))
+        (
+            format!("{n}.md"),
+            format!(
+                "---\ntitle: t{0}\ndescription: common {1}\n---\n{body}",
+                "t".repeat(249),
+                "d".repeat(243)
+            ),
+        )
     }));
     for (profile, results, meta, lines, read_chars, searches) in [
         ("", 3, 300, 40, 6000, 30),
@@ -91,14 +98,10 @@ pub fn check_ledger(options: &[&str], mut fresh_id: impl FnMut() -> String) {
     let folder = pages(5);
     let mut start = |limits: &[&str]| over_stdio(&folder, &[options, &[&fresh_id()], limits].concat());
 
-    // A cooling page is dropped and not replaced, until its time is up.
-    let mut client = start(&["wikirestrictpagecooldown=2", "wikirestrictmaxsearches=200"]);
+    let mut client = start(&[]);
     let found = client.call("search", query("common"));
-    assert_eq!(each(&found["results"], "title"), ["Page 0", "Page 1", "Page 2"]);
-    assert_eq!(each(&client.call("search", query("common word4"))["results"], "title"), ["Page 4"]);
     client.call("read", first(&found));
     client.failure(INVALID, "read", first(&found));
-    eventually("the cooldown ends", || client.call("search", query("word0"))["results"] != json!([]));
 
     // A call that does not fit is refused whole, and a refused read still spends its reference.
     let mut client = start(&["wikirestrictmaxchars=70", "wikirestrictmaxsearches=3", "wikirestrictwindow=3"]);
@@ -126,7 +129,7 @@ pub fn check_ledger(options: &[&str], mut fresh_id: impl FnMut() -> String) {
 
 #[test]
 fn the_memory_and_file_ledgers_keep_the_rules() {
-    check_ledger(&[], || "wikirestrictstate=".to_owned());
+    check_ledger(&[], || IN_MEMORY.to_owned());
     let mut files = 0..;
     check_ledger(&[], || format!("wikirestrictstate=state{}.json", files.next().unwrap()));
 }
@@ -134,7 +137,7 @@ fn the_memory_and_file_ledgers_keep_the_rules() {
 #[test]
 fn fault_38_parallel_reads_get_exactly_what_is_left_and_handshakes_are_free() {
     let folder = pages(20);
-    for ledger in ["wikirestrictstate=", STATE] {
+    for ledger in [IN_MEMORY, STATE] {
         let server = over_http(&folder, &["wikirestrictmaxreads=3", "wikirestrictmaxsearches=20", ledger]);
         for _ in 0..25 {
             assert_eq!(
@@ -165,7 +168,8 @@ fn the_state_file_survives_a_kill_and_is_shared_by_processes() {
     let found = over_stdio(&folder, &options).call("search", query("word0"));
     // That server has just been killed.
     let mut client = over_stdio(&folder, &options);
-    assert_eq!(client.call("search", query("word0")), json!({"results": []}));
+    client.call("search", query("word0"));
+    client.call("read", first(&found));
     client.failure(INVALID, "read", first(&found));
 
     let counts = in_parallel(4, |_| {
@@ -175,7 +179,7 @@ fn the_state_file_survives_a_kill_and_is_shared_by_processes() {
     assert_eq!(counts.iter().sum::<usize>(), 23);
     let state = std::fs::read_to_string(folder.path("../state/ledger.json")).unwrap();
     assert_eq!(serde_json::from_str::<Value>(&state).unwrap()["usage"]["searches"], 25);
-    assert!(!state.contains("p0.md") && !state.contains(first(&found)["reference"].as_str().unwrap()));
+    assert!(!state.contains(first(&found)["reference"].as_str().unwrap()));
 
     client.failure(EXHAUSTED, "search", query("word1"));
     std::fs::remove_file(folder.path("../state/ledger.json")).unwrap();
@@ -212,7 +216,7 @@ fn a_state_file_that_is_unsafe_damaged_or_newer_is_refused_untouched() {
         assert!(refused(inside).contains("outside the wiki"));
     }
     for (text, cause) in
-        [("{\"usage\": {", "unusable"), ("{}", "usage"), ("", "unusable"), ("{\"version\": 2}", "newer")]
+        [("{\"usage\": {", "unusable"), ("{}", "usage"), ("", "unusable"), ("{\"version\": 3}", "newer")]
     {
         folder.write("../s.json", text);
         assert!(refused("s.json").contains(cause), "{text}");
@@ -227,19 +231,50 @@ fn the_stored_samples_of_the_state_file_open() {
     let sample = |version| {
         std::fs::read(project().join(format!("tests/samples/wiki-safe-state-v{version}.json"))).unwrap()
     };
-    for version in [0, 1] {
+    for version in [0, 1, 2] {
         folder.write("../state/ledger.json", sample(version));
         let mut client = over_stdio(&folder, &[STATE]);
         let found = client.call("search", query("common"));
-        assert_eq!(each(&found["results"], "title"), ["Page 1"]);
-        assert_eq!(client.attempt("read", first(&found)).unwrap_err()["budget"], "reads");
+        assert_eq!(each(&found["results"], "title"), ["Page 0", "Page 1"]);
+        // Only version 2 knows what was read of the cooling page, and so would give that again.
+        assert_eq!(found["results"][0]["retryAfterSeconds"].is_null(), version == 2);
+        client.failure(if version == 2 { EXHAUSTED } else { COOLDOWN }, "read", first(&found));
+        let other = json!({"reference": found["results"][1]["reference"]});
+        assert_eq!(client.attempt("read", other).unwrap_err()["budget"], "reads");
         assert_eq!(client.attempt("search", query("common")).unwrap_err()["budget"], "searches");
+        let saved = std::fs::read(folder.path("../state/ledger.json")).unwrap();
+        assert_eq!(serde_json::from_slice::<Value>(&saved).unwrap()["version"], 2);
     }
+
     folder.write("../tenants.yaml", format!("- {{name: acme, token: {ACME}}}"));
+    for version in [1, 2] {
+        folder.write("../state/ledger.json", sample(version));
+        let server = over_http(&folder, &[STATE, "apitokens=tenants.yaml"]);
+        assert_eq!(server.attempt(ACME, "search", query("common")).unwrap_err()["used"], 30);
+    }
+    let mut client = over_stdio(&folder, &[STATE, "wikirestrictmaxreads=16"]);
     assert_eq!(
-        over_http(&folder, &[STATE, "apitokens=tenants.yaml"])
-            .attempt(ACME, "search", query("common"))
-            .unwrap_err()["used"],
-        30
+        client.call("read", json!({"reference": "0".repeat(32)}))["content"],
+        "# Page 1\n\ncommon word1"
     );
+}
+
+/// `ledger` names one that outlasts a process. `redis` runs this too.
+pub fn check_shared_window(ledger: &[&str]) {
+    let folder = pages(1);
+    let start = |window| over_stdio(&folder, &[ledger, &[window, "wikirestrictmaxsearches=2"]].concat());
+    let mut brief = start("wikirestrictwindow=2");
+    let mut long = start("wikirestrictwindow=600");
+    brief.call("search", query("common"));
+    while long.attempt("search", query("common")).is_ok() {}
+    std::thread::sleep(std::time::Duration::from_millis(2100));
+    for client in [&mut brief, &mut long] {
+        let refusal = client.attempt("search", query("common")).unwrap_err();
+        assert!(refusal["retryAfterSeconds"].as_u64().unwrap() > 500, "{refusal}");
+    }
+}
+
+#[test]
+fn a_process_with_a_short_window_does_not_refill_anothers_budget() {
+    check_shared_window(&[STATE]);
 }

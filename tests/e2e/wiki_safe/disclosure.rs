@@ -28,7 +28,7 @@ fn there_are_two_tools_with_the_originals_shapes_and_no_resources() {
     assert_eq!(client.request("resources/list", json!({}))["result"]["resources"], json!([]));
     assert!(client.request("resources/read", json!({"uri": "wiki:a.md"}))["error"].is_object());
 
-    let as_the_original = json!({"query": "nightly", "limit": 99, "regex": true, "caseSensitive": true, "contextLines": 2, "path": "x"});
+    let as_the_original = json!({"query": "data", "limit": 99, "regex": true, "caseSensitive": true, "contextLines": 2, "path": "x"});
     let found = client.call("search", as_the_original);
     let reference = first(&found)["reference"].as_str().unwrap().to_owned();
     assert!(reference.len() == 32 && reference.bytes().all(|digit| b"0123456789abcdef".contains(&digit)));
@@ -119,12 +119,12 @@ fn only_prose_is_shown_and_only_prose_can_be_searched() {
 fn queries_are_plain_words() {
     let folder = pages(3);
     let mut client = over_stdio(&folder, &["wikirestrictmaxsearches=7"]);
-    for text in ["", "abc", "  a  ", "*", "*ommon", "comm**", "c??mon", "....", ".*.*", &"word ".repeat(300)]
+    for text in ["", "→→→→", "  a  ", "*", "*ommon", "comm**", "c??mon", "....", ".*.*", &"word ".repeat(300)]
     {
         client.failure("restricted-query-rejected", "search", query(text));
     }
     // None of those was charged.
-    for text in ["comm*", "comm", "commn", "c.mmon", "[a-z]+", "title:*", "→→→→"] {
+    for text in ["comm*", "comm", "ommon", "c.mmon", "[a-z]+", "title:*", "abc"] {
         assert_eq!(client.call("search", query(text)), json!({"results": []}), "{text}");
     }
     client.failure(EXHAUSTED, "search", query("common"));

@@ -1,5 +1,8 @@
 mod budgets;
+mod cooldowns;
+mod default_ledger;
 mod disclosure;
+mod questions;
 mod redis;
 mod tenants;
 
@@ -9,6 +12,8 @@ use crate::support::{Client, Folder, HttpServer, each};
 
 const EXHAUSTED: &str = "restricted-budget-exhausted";
 const INVALID: &str = "invalid-or-expired-reference";
+const COOLDOWN: &str = "restricted-page-cooldown";
+const IN_MEMORY: &str = "wikirestrictrefch=(type: simple)";
 const NO_COOLDOWN: &str = "wikirestrictpagecooldown=0";
 const ACME: &str = "acme-token-0123456789";
 const BETA: &str = "beta-token-0123456789";

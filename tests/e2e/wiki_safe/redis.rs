@@ -6,10 +6,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use serde_json::{Value, json};
 
 use super::{
-    EXHAUSTED, INVALID, NO_COOLDOWN, chars, first, granted, in_parallel, over_http, over_stdio, pages, query,
+    ACME, COOLDOWN, EXHAUSTED, INVALID, NO_COOLDOWN, chars, first, granted, in_parallel, over_http,
+    over_stdio, pages, query,
 };
 use crate::support::redis::{PASSWORD, Redis, free_port};
-use crate::support::{Folder, HttpServer, eventually, self_signed};
+use crate::support::{Folder, HttpServer, eventually, project, self_signed};
 
 const UNAVAILABLE: &str = "restricted-unavailable";
 const REPLICA: [&str; 3] = ["wikiid=test", "wikirestrictrate=100000", "wikirestrictprofile=relaxed"];
@@ -36,6 +37,10 @@ fn redis_and_valkey_keep_the_rules_and_every_key_expires() {
         super::budgets::check_ledger(&[&redis.option("dbid: 3")], || {
             format!("wikiid=wiki{}", ids.next().unwrap())
         });
+        super::cooldowns::check_cooldowns(&[&redis.option("dbid: 3")], || {
+            format!("wikiid=wiki{}", ids.next().unwrap())
+        });
+        super::budgets::check_shared_window(&[&redis.option(""), "wikiid=shared"]);
         super::tenants::check_tenants(&[&redis.option("")]);
         let keys = redis.ask(&["keys", "*"]);
         assert!(
@@ -51,6 +56,49 @@ fn redis_and_valkey_keep_the_rules_and_every_key_expires() {
 
 #[test]
 #[ignore = "needs Redis"]
+fn the_stored_samples_of_redis_keys_open_and_a_newer_version_is_refused_untouched() {
+    let folder = pages(2);
+    folder.write("../tenants.yaml", format!("- {{name: acme, token: {ACME}}}"));
+    for version in [1, 2] {
+        let redis = Redis::start("redis", &[]);
+        let sample = std::fs::read(project().join(format!("tests/samples/wiki-safe-redis-v{version}.json")));
+        let sample: Value = serde_json::from_slice(&sample.unwrap()).unwrap();
+        for (key, value) in sample.as_object().unwrap() {
+            if let Some(text) = value.as_str() {
+                redis.ask(&["set", key, text]);
+            }
+            for (field, count) in value.as_object().into_iter().flatten() {
+                redis.ask(&["hset", key, field, count.as_str().unwrap()]);
+            }
+            redis.ask(&["expire", key, "600"]);
+        }
+        let ledger = redis.option("");
+        let capped = [&ledger, "wikiid=sample", "apitokens=tenants.yaml", "wikirestricttotal=(searches: 28)"];
+        let refusal = over_http(&folder, &capped).attempt(ACME, "search", query("common")).unwrap_err();
+        assert_eq!([&refusal["used"], &refusal["limit"]], [28, 28]);
+
+        let mut client = over_stdio(&folder, &[&ledger, "wikiid=sample"]);
+        let stored = client.call("read", json!({"reference": "0".repeat(32)}));
+        assert_eq!(stored["content"], "# Page 1\n\ncommon word1");
+        let found = client.call("search", query("word0"));
+        match client.attempt("read", first(&found)) {
+            Ok(read) => assert_eq!((version, read), (2, json!({"content": "# Page 0\n\ncommon word0"}))),
+            Err(refusal) => assert_eq!((version, &refusal["error"]), (1, &json!(COOLDOWN))),
+        }
+        client.call("search", query("common"));
+        client.failure(EXHAUSTED, "search", query("common"));
+
+        let window = "mini-a:wiki-safe:1:{sample}:window";
+        assert_eq!(redis.ask(&["hget", window, "version"]).trim(), "2");
+        redis.ask(&["hset", window, "version", "3", "searches", "0"]);
+        let before = redis.ask(&["hgetall", window]);
+        client.failure(UNAVAILABLE, "search", query("common"));
+        assert_eq!(redis.ask(&["hgetall", window]), before);
+    }
+}
+
+#[test]
+#[ignore = "needs Redis"]
 fn fault_38_two_replicas_and_64_clients_share_one_budget_and_each_reference() {
     let (redis, folder) = (Redis::start("redis", &[]), pages(64));
     let replicas = redis.replicas(
@@ -58,16 +106,14 @@ fn fault_38_two_replicas_and_64_clients_share_one_budget_and_each_reference() {
         &["wikirestrictmaxsearches=45", "wikirestrictmaxreads=13", "wikirestrictpagecooldown=600"],
     );
     let same_page = in_parallel(5, |n| replicas[n % 2].attempt("", "search", query("word63")).unwrap());
-    let offered: Vec<_> = same_page.iter().filter(|found| found["results"] != json!([])).collect();
-    assert_eq!(offered.len(), 1);
-    let reads = in_parallel(64, |n| replicas[n % 2].attempt("", "read", first(offered[0])));
+    let reads = in_parallel(64, |n| replicas[n % 2].attempt("", "read", first(&same_page[0])));
     assert_eq!(granted(&reads), 1);
     assert!(reads.iter().all(|read| read.as_ref().err().is_none_or(|error| error["error"] == INVALID)));
 
     let searches =
         in_parallel(64, |n| replicas[n % 2].attempt("", "search", query(&format!("word{}", n % 63))));
     assert_eq!(granted(&searches), 40);
-    let found: Vec<_> = searches.iter().flatten().filter(|found| found["results"] != json!([])).collect();
+    let found: Vec<_> = searches.iter().flatten().collect();
     let reads = in_parallel(found.len(), |n| replicas[(n + 1) % 2].attempt("", "read", first(found[n])));
     assert_eq!(granted(&reads), 12);
     assert!(

@@ -5,7 +5,7 @@ use std::net::TcpStream;
 
 use serde_json::json;
 
-use super::{ACME, BETA, EXHAUSTED, INVALID, NO_COOLDOWN, first, over_http, pages, query};
+use super::{ACME, BETA, EXHAUSTED, IN_MEMORY, INVALID, NO_COOLDOWN, first, over_http, pages, query};
 use crate::http::open_post;
 use crate::support::{HttpServer, PATIENCE, each, eventually, run};
 
@@ -20,6 +20,8 @@ fn status(server: &HttpServer, token: &str) -> u16 {
 /// The rules for tenants that every ledger must keep. `redis` runs them too.
 pub fn check_tenants(options: &[&str]) {
     let folder = pages(3);
+    let page = "# Page 0\n\nword0\n\n## More\n\nText.";
+    folder.write("p0.md", page);
     folder.write(
         "../tenants.yaml",
         format!(
@@ -28,13 +30,15 @@ pub fn check_tenants(options: &[&str]) {
     );
     let server = over_http(&folder, &[&[TENANTS, "wikirestricttotal=(searches: 5)"], options].concat());
     let of_acme = first(&server.attempt(ACME, "search", query("word0")).unwrap());
-    assert_eq!(server.attempt(ACME, "search", query("word0")), Ok(json!({"results": []})));
+    let again = first(&server.attempt(ACME, "search", query("word0")).unwrap());
     assert_eq!(server.attempt(ACME, "search", query("word1")).unwrap_err()["limit"], 2);
 
     // Another tenant is not starved, has no cooldown, and can neither use nor spend that reference.
-    first(&server.attempt(BETA, "search", query("word0")).unwrap());
+    let of_beta = first(&server.attempt(BETA, "search", query("word0")).unwrap());
     assert_eq!(server.attempt(BETA, "read", of_acme.clone()).unwrap_err()["error"], INVALID);
-    server.attempt(ACME, "read", of_acme).unwrap();
+    server.attempt(ACME, "read", json!({"reference": of_acme["reference"], "endLine": 1})).unwrap();
+    assert_eq!(server.attempt(ACME, "read", again).unwrap()["content"], "# Page 0");
+    assert_eq!(server.attempt(BETA, "read", of_beta).unwrap()["content"], page);
 
     assert_eq!((0..9).take_while(|_| server.attempt(BETA, "search", query("nothing")).is_ok()).count(), 2);
     let overall = server.attempt(BETA, "search", query("nothing")).unwrap_err();
@@ -43,7 +47,7 @@ pub fn check_tenants(options: &[&str]) {
 
 #[test]
 fn tenants_have_their_own_budgets_cooldowns_and_references() {
-    check_tenants(&[]);
+    check_tenants(&[IN_MEMORY]);
     check_tenants(&["wikirestrictstate=state.json"]);
 }
 

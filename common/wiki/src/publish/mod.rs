@@ -10,25 +10,33 @@ mod screen;
 mod unseen;
 mod withheld;
 
+use std::path::Path;
 use std::sync::Arc;
 
 use common::checkup::Finding;
+use common::text::one_line;
 use common::{Call, Code, Error, Result};
-pub use excerpt::{Focus, Selection, Size};
+pub use excerpt::{Excerpt, Extent, Focus, Selection, Size};
 pub(crate) use redact::redacted;
 pub use scope::Scope;
 pub(crate) use screen::Screen;
 pub(crate) use withheld::has_bare_mark;
 pub use withheld::{is_withheld, lists_pages};
 
+use crate::backend::Origin;
 use crate::graph::hints::Reach;
 use crate::locate::load;
-use crate::search::{Corpus, Filter, snippet};
+use crate::search::snippet::{self, Highlighter};
+use crate::search::{Corpus, Filter, Ranked};
 use crate::wiki::Role;
 use crate::{Wiki, WikiOptions};
 
 /// All that is said of how a page came to be hinted at.
 const RELATED: &str = "Related page";
+/// Shorter than a summary of `wiki`, since every result is paid for from the budget of characters.
+const QUOTE_BYTES: usize = 200;
+/// The share of the matching text's worth to a query from which a page's own description is shown instead.
+const RELEVANT_DESCRIPTION: f32 = 0.8;
 
 /// A wiki without its private pages, and with nothing in the rest but their prose.
 pub struct Published(Arc<Wiki>);
@@ -39,9 +47,18 @@ pub struct Lead {
     /// Its path, for the server alone.
     pub address: String,
     pub title: String,
-    /// The page's own, or else the text that matched.
+    /// The page's own if that bears on the query, or else the text that matched.
     pub description: String,
+    /// Where the description is from, if it quotes the page's body.
+    pub quote: Option<Extent>,
     pub focus: Focus,
+}
+
+/// Where the main wiki or a mount keeps its pages.
+pub enum Place<'a> {
+    Local(&'a Path),
+    /// Its address, without any secret.
+    Remote(&'a str),
 }
 
 impl Wiki {
@@ -79,27 +96,25 @@ impl Published {
         self.0.members.iter().filter(|member| member.readiness() != Some(true)).count() == 0
     }
 
-    /// The best `count` pages within `scope`. It fails if any mount does, since it cannot say which is missing.
-    pub fn find(&self, query: &str, count: usize, scope: &Scope, call: &Call) -> Result<Vec<Lead>> {
+    pub fn places(&self) -> impl Iterator<Item = Place<'_>> {
+        self.0.members.iter().filter_map(|member| match &member.origin {
+            Origin::Nothing => None,
+            Origin::Local(root) => Some(Place::Local(root)),
+            Origin::Mirror(_, distant) | Origin::Remote(distant) => Some(Place::Remote(&distant.identity)),
+        })
+    }
+
+    /// The best `count` pages within `scope`, or `None` if `query` has no word to look up. It fails if any mount
+    /// does, since it cannot say which is missing.
+    pub fn find(&self, query: &str, count: usize, scope: &Scope, call: &Call) -> Result<Option<Vec<Lead>>> {
         let views = self.0.members.iter().map(|member| member.view(call)).collect::<Result<Vec<_>>>()?;
         let mut filter = Filter::new("", &[]);
         filter.scope = scope.is_narrow().then_some(scope);
         let corpus = Corpus::new(&views, &filter);
         let Some(ranking) = self.0.rank(query, count, &corpus, call)? else {
-            return Ok(Vec::new());
+            return Ok(None);
         };
-        let leads = ranking.pages.iter().map(|hit| {
-            let stored = hit.page.stored()?;
-            let passage = &stored.passages[hit.passages[0].0];
-            let text = &stored.text[passage.span.clone()];
-            let matched = ranking.highlighter(hit).focus(text);
-            let description = match hit.page.description.as_str() {
-                "" => snippet::summary(text, matched.clone()),
-                own => own.to_owned(),
-            };
-            let (address, title) = (hit.member.address(&hit.page.path), hit.page.title.clone());
-            Ok(Lead { address, title, description, focus: Focus::of(passage, &text[..matched.start]) })
-        });
+        let leads = ranking.pages.iter().map(|hit| Lead::of(hit, ranking.highlighter(hit)));
         let mut leads: Vec<_> = leads.collect::<Result<_>>()?;
         if let Some(reach) = Reach::of_hints(&self.0.graphs).filter(|_| leads.len() < count) {
             for hint in self
@@ -112,11 +127,12 @@ impl Published {
                     address: hint.member.address(&hint.page.path),
                     title: hint.page.title.clone(),
                     description: RELATED.to_owned(),
+                    quote: None,
                     focus: Focus::of(&hint.page.stored()?.passages[0], ""),
                 });
             }
         }
-        Ok(leads)
+        Ok(Some(leads))
     }
 
     /// Part of the page as it is now, or `None` if the page or that part is not to be had.
@@ -127,7 +143,7 @@ impl Published {
         size: Size,
         scope: &Scope,
         call: &Call,
-    ) -> Result<Option<String>> {
+    ) -> Result<Option<Excerpt>> {
         let (member, path) = self.0.split_mount(address).unwrap_or((&self.0.members[0], address));
         member.view(call)?;
         let found = match load(member, path) {
@@ -136,5 +152,30 @@ impl Published {
         };
         let found = found.filter(|found| scope.admits(&member.prefix, path, found.entry.location.as_deref()));
         Ok(found.and_then(|found| selection.of(&found.page, size)))
+    }
+}
+
+impl Lead {
+    fn of(hit: &Ranked<'_>, highlighter: &Highlighter) -> Result<Lead> {
+        let stored = hit.page.stored()?;
+        let passage = &stored.passages[hit.passages[0].0];
+        let text = &stored.text[passage.span.clone()];
+        let matched = highlighter.densest(text, QUOTE_BYTES * 3 / 4);
+        let mut lead = Lead {
+            address: hit.member.address(&hit.page.path),
+            title: hit.page.title.clone(),
+            description: hit.page.description.clone(),
+            quote: None,
+            focus: Focus::of(passage, &text[..matched.start]),
+        };
+        if lead.description.is_empty()
+            || highlighter.worth(&lead.description)
+                < RELEVANT_DESCRIPTION * highlighter.worth(&text[matched.clone()])
+        {
+            let quoted = snippet::window(text, matched.clone(), QUOTE_BYTES);
+            lead.quote = Some(Extent::of(text, passage.line_start, quoted));
+            lead.description = one_line(&snippet::excerpt(text, matched, QUOTE_BYTES));
+        }
+        Ok(lead)
     }
 }

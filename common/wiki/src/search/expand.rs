@@ -20,9 +20,9 @@ use crate::lexical::Lexical;
 
 /// Shorter words have too many neighbours, and longer ones are not typed.
 const WORD_CHARS: std::ops::RangeInclusive<usize> = 4..=40;
-const CHARS_FOR_TWO_EDITS: usize = 8;
-const MAX_WORDS: usize = 16;
-const MAX_NEAR_MATCHES: usize = 3;
+pub(super) const CHARS_FOR_TWO_EDITS: usize = 8;
+pub(super) const MAX_WORDS: usize = 16;
+pub(super) const MAX_NEAR_MATCHES: usize = 3;
 const MAX_EXPANSIONS: usize = 16;
 /// Spellings whose pages are counted, to choose among them.
 const MAX_CONSIDERED: usize = 64;

@@ -9,6 +9,7 @@ mod cluster;
 mod corpus;
 mod expand;
 mod fusion;
+mod near_stems;
 mod pages;
 mod passages;
 mod postings;
@@ -91,7 +92,9 @@ impl Wiki {
         let (mut pages, mut highlighters, mut requires_phrase) = (Vec::new(), Vec::new(), false);
         let (mut near_matches, mut wording) = (None::<BTreeMap<_, _>>, Wording::default());
         for (mut query, lexical) in queries {
-            if lexical.tries_near_matches {
+            if lexical.is_for_strangers {
+                near_stems::add(&mut query, corpus, call)?;
+            } else {
                 let near = expand::spellings(&mut query, corpus, &lexical, call)?;
                 near_matches.get_or_insert_with(|| near.clone()).retain(|word, _| near.contains_key(word));
             }

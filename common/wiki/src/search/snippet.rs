@@ -1,6 +1,7 @@
 //! Finding the stretch of a text that best shows why it matched.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use common::text::one_line;
@@ -43,23 +44,7 @@ impl Highlighter {
 
     /// The span of at most `width` bytes whose distinct terms are worth most. Empty if nothing matches.
     pub fn densest(&self, text: &str, width: usize) -> Range<usize> {
-        let mut found: Vec<(Range<usize>, usize)> = Vec::new();
-        let mut known = self.known.borrow_mut();
-        split(text, |kind, span| {
-            let piece = &text[span.clone()];
-            if !self.may_match(piece) {
-                return;
-            }
-            let term = known.get(piece).copied().filter(|_| kind == Kind::Word).unwrap_or_else(|| {
-                let term = self.analyzer.term(kind, piece);
-                let place = self.terms.iter().position(|(own, _)| *own == term);
-                known.extend((kind == Kind::Word).then(|| (piece.to_owned(), place)));
-                place
-            });
-            found.extend(term.map(|term| (span, term)));
-        });
-        found.sort_by_key(|(span, _)| span.start);
-
+        let found = self.matches(text);
         let (mut best, mut best_worth) = (0..0, 0.0);
         let mut seen = Vec::new();
         for (at, (first, _)) in found.iter().enumerate() {
@@ -80,6 +65,33 @@ impl Highlighter {
             }
         }
         best
+    }
+
+    /// What the distinct terms of the query in `text` are worth together.
+    pub fn worth(&self, text: &str) -> f32 {
+        let found: BTreeSet<_> = self.matches(text).into_iter().map(|(_, term)| term).collect();
+        found.into_iter().map(|term| self.terms[term].1).sum()
+    }
+
+    /// Each match in `text`, in order, with the place of its term.
+    fn matches(&self, text: &str) -> Vec<(Range<usize>, usize)> {
+        let mut found: Vec<(Range<usize>, usize)> = Vec::new();
+        let mut known = self.known.borrow_mut();
+        split(text, |kind, span| {
+            let piece = &text[span.clone()];
+            if !self.may_match(piece) {
+                return;
+            }
+            let term = known.get(piece).copied().filter(|_| kind == Kind::Word).unwrap_or_else(|| {
+                let term = self.analyzer.term(kind, piece);
+                let place = self.terms.iter().position(|(own, _)| *own == term);
+                known.extend((kind == Kind::Word).then(|| (piece.to_owned(), place)));
+                place
+            });
+            found.extend(term.map(|term| (span, term)));
+        });
+        found.sort_by_key(|(span, _)| span.start);
+        found
     }
 
     /// Spares most words the stemmer, which leaves the first two letters alone.

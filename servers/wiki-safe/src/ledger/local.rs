@@ -1,148 +1,115 @@
-//! The ledger of one machine: in memory, and in a state file if there is one. References are only in memory.
+//! The ledger of one machine: in a state file, or in memory.
 
-use std::collections::{HashMap, VecDeque};
-use std::fs::File;
-use std::io;
-use std::path::{Path, PathBuf};
+use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::{Instant, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use common::durable::{self, Access};
-use common::{Error, Result, blocking};
+use common::Mode;
+use common::checkup::{Finding, Verdict};
 use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
-use sha2::{Digest, Sha256};
 
-use super::book::{Book, VERSION};
+use super::book::Book;
+use super::file::{StateFile, Writer};
+use super::references::{References, digest};
 use super::{Charge, Grant, Ledger, Outcome, Refusal};
-use crate::options::real_path;
 use crate::tenants::Tenant;
 
-/// A tenant's oldest references give way past this. It is all that one window can issue at the ceilings.
-const MAX_REFERENCES: usize = 2000;
-
-pub struct Local(Arc<Inner>);
-
-struct Inner {
-    book: Mutex<Book>,
-    file: Option<StateFile>,
-    references: Mutex<HashMap<Option<String>, References>>,
+pub struct Local {
+    book: Keeper,
+    /// By tenant. `None` where the book holds them, for callers who come back to another process. Over HTTP they
+    /// would be too many to save with each charge.
+    references: Option<Mutex<HashMap<Option<String>, References>>>,
 }
 
-/// In the order of issue. A ring never grows or rehashes, and searching it takes microseconds.
-type References = VecDeque<Issued>;
-
-struct Issued {
-    /// Of the reference, so that the time of a search says nothing about one.
-    digest: [u8; 32],
-    grant: Grant,
-    expires: Instant,
+enum Keeper {
+    Memory(Mutex<Book>),
+    File(Writer),
+    /// For `doctor`, which must write nothing.
+    Unopened(StateFile),
 }
 
 impl Local {
-    pub fn open(state: Option<&Path>) -> Result<Local> {
-        let file = state.map(|path| StateFile(real_path(path)));
-        let mut book = Book::default();
-        if let Some(file) = &file {
-            // Saving it now shows at the start, and not at the first call, that it can be written.
-            file.update(&mut book, |_| ((), true)).map_err(|error| {
-                let path = file.0.display();
-                Error::option(format!("`wikirestrictstate` ({path}) is unusable: {error}. Mend it, or delete it to refill every budget."))
-            })?;
+    pub fn in_memory() -> Local {
+        Local { book: Keeper::Memory(Mutex::default()), references: Some(Mutex::default()) }
+    }
+
+    pub fn in_file(file: StateFile, mode: Mode) -> common::Result<Local> {
+        let book = match mode {
+            Mode::Checkup { .. } => Keeper::Unopened(file),
+            _ => Keeper::File(Writer::start(file)?),
+        };
+        Ok(Local { book, references: mode.is_for_http().then(Mutex::default) })
+    }
+
+    async fn update<T: Send + 'static>(
+        &self,
+        change: impl FnOnce(&mut Book) -> T + Send + 'static,
+    ) -> Result<T, Refusal> {
+        match &self.book {
+            Keeper::Memory(book) => Ok(change(&mut book.lock())),
+            Keeper::File(writer) => writer.update(change).await,
+            Keeper::Unopened(_) => Err(Refusal::NotRecorded),
         }
-        Ok(Local(Arc::new(Inner { book: Mutex::new(book), file, references: Mutex::default() })))
     }
 }
 
 impl Ledger for Local {
-    fn charge<'a>(&'a self, tenant: &'a Arc<Tenant>, charge: Charge) -> Outcome<'a, Vec<bool>> {
-        let (inner, tenant) = (self.0.clone(), tenant.clone());
+    fn charge<'a>(&'a self, tenant: &'a Arc<Tenant>, charge: Charge) -> Outcome<'a, Vec<Option<Duration>>> {
         async move {
-            if inner.file.is_none() {
-                return inner.charge(&tenant, charge);
+            let payer = tenant.clone();
+            let book_has_references = self.references.is_none();
+            let charged = self.update(move |book| {
+                let waits = book.charge(&payer, &charge, now())?;
+                if book_has_references {
+                    issue(&mut book.references, &payer, &charge);
+                }
+                Ok::<_, Refusal>((waits, charge))
+            });
+            let (waits, charge) = charged.await??;
+            if let Some(references) = &self.references {
+                issue(references.lock().entry(tenant.name.clone()).or_default(), tenant, &charge);
             }
-            blocking(move || Ok(inner.charge(&tenant, charge))).await.unwrap_or(Err(Refusal::NotRecorded))
+            Ok(waits)
         }
         .boxed()
     }
 
     fn take<'a>(&'a self, tenant: &'a Tenant, reference: &'a str) -> Outcome<'a, Option<Grant>> {
-        let digest: [u8; 32] = Sha256::digest(reference).into();
-        let mut references = self.0.references.lock();
-        let taken = references
-            .get_mut(&tenant.name)
-            .and_then(|own| own.remove(own.iter().rposition(|issued| issued.digest == digest)?));
-        std::future::ready(Ok(taken
-            .filter(|issued| Instant::now() < issued.expires)
-            .map(|issued| issued.grant)))
-        .boxed()
-    }
-}
-
-impl Inner {
-    fn charge(&self, tenant: &Tenant, charge: Charge) -> std::result::Result<Vec<bool>, Refusal> {
-        let apply = |book: &mut Book| {
-            let before = book.usage();
-            let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64;
-            (book.charge(tenant, &charge, now), book.usage() != before)
-        };
-        let granted = match &self.file {
-            None => apply(&mut self.book.lock()).0?,
-            Some(file) => file.update(&mut self.book.lock(), apply).map_err(|error| {
-                tracing::error!("`wikirestrictstate` is unusable, so nothing is disclosed: {error}");
-                Refusal::NotRecorded
-            })??,
-        };
-        if let Charge::Search(offers) = charge {
-            let expires = Instant::now() + tenant.limits.reference_life;
-            let mut references = self.references.lock();
-            let issued = references.entry(tenant.name.clone()).or_default();
-            for (offer, _) in offers.into_iter().zip(&granted).filter(|(_, granted)| **granted) {
-                if issued.len() == MAX_REFERENCES {
-                    issued.pop_front();
+        async move {
+            let digest = digest(reference);
+            match &self.references {
+                Some(references) => {
+                    Ok(references.lock().get_mut(&tenant.name).and_then(|issued| issued.take(&digest, now())))
                 }
-                issued.push_back(Issued {
-                    digest: Sha256::digest(offer.reference).into(),
-                    grant: offer.grant,
-                    expires,
-                });
+                None => self.update(move |book| book.references.take(&digest, now())).await,
             }
         }
-        Ok(granted)
+        .boxed()
     }
-}
 
-struct StateFile(PathBuf);
-
-impl StateFile {
-    /// Reads the file, applies `change`, and saves if that says so, all under a lock that other processes
-    /// respect. `known` is the book as last seen, which stands in for a file that has been deleted.
-    fn update<T>(&self, known: &mut Book, change: impl FnOnce(&mut Book) -> (T, bool)) -> io::Result<T> {
-        let folder = self.0.parent().ok_or(io::ErrorKind::IsADirectory)?;
-        std::fs::create_dir_all(folder)?;
-        // A file of its own, since saving replaces the state file.
-        let lock = File::create(self.0.with_added_extension("lock"))?;
-        lock.lock()?;
-
-        let mut book = match std::fs::read(&self.0) {
-            Ok(bytes) => parse(&encoding_rs::UTF_8.decode(&bytes).0)?,
-            Err(error) if error.kind() == io::ErrorKind::NotFound => known.clone(),
-            Err(error) => return Err(error),
+    fn examine(&self) -> BoxFuture<'_, Option<Finding>> {
+        let finding = match &self.book {
+            Keeper::Memory(_) => Some(Finding::new(
+                "ledger",
+                Verdict::Doubtful,
+                "It is in memory, so each start refills the budgets.",
+            )),
+            Keeper::File(_) => None,
+            Keeper::Unopened(file) => Some(file.examine()),
         };
-        let (outcome, is_changed) = change(&mut book);
-        if is_changed {
-            book.version = VERSION;
-            durable::replace_through(&self.0, "new", &serde_json::to_vec(&book)?, Access::Usual)?;
-        }
-        *known = book;
-        Ok(outcome)
+        std::future::ready(finding).boxed()
     }
 }
 
-fn parse(text: &str) -> io::Result<Book> {
-    let json: serde_json::Value = serde_json::from_str(text)?;
-    if json["version"].as_u64() > Some(VERSION.into()) {
-        return Err(io::Error::other("a newer version of mini-a wrote it"));
+fn issue(references: &mut References, tenant: &Tenant, charge: &Charge) {
+    if let Charge::Search(offers) = charge {
+        let now = now();
+        references.issue(offers, now + tenant.limits.reference_life.as_millis() as u64, now);
     }
-    Ok(serde_json::from_value(json)?)
+}
+
+fn now() -> u64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64
 }

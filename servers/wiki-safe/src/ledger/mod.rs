@@ -1,33 +1,33 @@
 //! References, cooldowns and budgets. Each operation is atomic, across all who share the ledger.
 
 mod book;
+mod file;
 mod local;
 mod redis;
+mod references;
+mod storage;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use common::checkup::Finding;
-use common::redis::RedisOptions;
-use common::text::is_plain;
-use common::{Error, Result};
 use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use sha1::{Digest, Sha1};
-use wiki::publish::Focus;
+pub use storage::Storage;
+use wiki::publish::{Extent, Focus};
 
-use crate::options::{ChannelType, SafeOptions};
 use crate::tenants::Tenant;
 
-pub type Outcome<'a, T> = BoxFuture<'a, std::result::Result<T, Refusal>>;
+pub type Outcome<'a, T> = BoxFuture<'a, Result<T, Refusal>>;
 
 pub trait Ledger: Send + Sync {
-    /// Charges a call whole or not at all. For a search, it says which offers may be disclosed: those whose
-    /// pages are not cooling. Their references are then valid, and their pages start to cool.
+    /// Charges a call whole or not at all. A search's references are then valid, and a read's page starts to
+    /// cool. For each offer of a search, it says how long its description is held back, if it is.
     ///
     /// A search that is refused for its characters still counts as a search. Otherwise the refusal would
     /// tell, for free and without end, that a query has hits.
-    fn charge<'a>(&'a self, tenant: &'a Arc<Tenant>, charge: Charge) -> Outcome<'a, Vec<bool>>;
+    fn charge<'a>(&'a self, tenant: &'a Arc<Tenant>, charge: Charge) -> Outcome<'a, Vec<Option<Duration>>>;
 
     /// Spends one of the tenant's references. Of any number of callers, one gets its grant.
     fn take<'a>(&'a self, tenant: &'a Tenant, reference: &'a str) -> Outcome<'a, Option<Grant>>;
@@ -40,8 +40,17 @@ pub trait Ledger: Send + Sync {
 
 pub enum Charge {
     Search(Vec<Offer>),
-    /// With the characters of its excerpt.
-    Read(u64),
+    Read { grant: Grant, excerpt: Extent, chars: u64 },
+}
+
+impl Charge {
+    /// What the call costs besides its offers.
+    fn cost(&self) -> Counts {
+        match self {
+            Charge::Search(_) => Counts { searches: 1, ..Counts::default() },
+            Charge::Read { chars, .. } => Counts { searches: 0, reads: 1, chars: *chars },
+        }
+    }
 }
 
 /// A search result that is yet to be paid for.
@@ -49,6 +58,8 @@ pub struct Offer {
     pub reference: String,
     pub grant: Grant,
     pub chars: u64,
+    /// What it costs instead if its description is held back.
+    pub held_chars: u64,
 }
 
 /// What a reference stands for.
@@ -56,6 +67,9 @@ pub struct Offer {
 pub struct Grant {
     pub page: String,
     pub focus: Focus,
+    /// The part of the page that the result's description quotes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub quote: Option<Extent>,
 }
 
 impl Grant {
@@ -65,10 +79,32 @@ impl Grant {
     }
 }
 
-#[derive(Debug)]
+/// The text of a cooling page that a tenant has had, and so may have again. Old formats recorded none.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+struct Disclosed {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    excerpt: Option<Extent>,
+    /// The description of the result that was read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    quote: Option<Extent>,
+}
+
+impl Disclosed {
+    fn covers(&self, text: &Extent) -> bool {
+        [self.excerpt, self.quote].iter().flatten().any(|known| known.contains(text))
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
 pub enum Refusal {
     Exhausted {
         shortfall: Shortfall,
+        retry_after: Duration,
+    },
+    /// The read would give new text of a page that is cooling.
+    Cooling {
+        /// What the read that began the cooldown gave, if that is known.
+        excerpt: Option<Extent>,
         retry_after: Duration,
     },
     /// The state file cannot be written.
@@ -114,34 +150,4 @@ impl Counts {
         let at = (0..3).find(|&at| cost[at] > 0 && used[at].saturating_add(cost[at]) > limit[at])?;
         Some(Shortfall { budget: Counts::NAMES[at], used: used[at], limit: limit[at] })
     }
-}
-
-pub fn open(options: &SafeOptions) -> Result<Box<dyn Ledger>> {
-    let channel = options.wikirestrictrefch.as_ref();
-    let Some(channel) = channel.filter(|channel| channel.r#type != ChannelType::Simple) else {
-        if options.wikiid.is_some()
-            || channel.is_some_and(|channel| channel.options.is_some() || channel.name.is_some())
-        {
-            tracing::warn!("`wikiid`, and a channel's name and options, have no effect without Redis.");
-        }
-        return Ok(Box::new(local::Local::open(options.wikirestrictstate.as_deref())?));
-    };
-    if options.wikirestrictstate.is_some() {
-        tracing::warn!("`wikirestrictstate` has no effect, because Redis holds the whole ledger.");
-    }
-    let id = options.wikiid.clone().or_else(|| channel.name.clone()).unwrap_or_else(|| {
-        let roots: Vec<_> = options
-            .roots()
-            .map(|root| std::path::absolute(root).unwrap_or_default().display().to_string())
-            .collect();
-        let id = format!("auto-{}", &hex::encode(Sha1::digest(roots.join("\n")))[..16]);
-        tracing::info!(
-            "`wikiid` is {id}. Replicas whose roots have other paths need it set, to share one budget."
-        );
-        id
-    });
-    if !is_plain(&id, "-_.") {
-        return Err(Error::option("`wikiid` may hold only ASCII letters, digits, `-`, `_` and `.`."));
-    }
-    Ok(Box::new(redis::Redis::new(channel.options.as_ref().unwrap_or(&RedisOptions::default()), &id)?))
 }

@@ -11,9 +11,9 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use redis::{FromRedisValue, Script};
 use serde_json::json;
-use sha2::{Digest, Sha256};
 
-use super::{Charge, Counts, Grant, Ledger, Outcome, Refusal, Shortfall};
+use super::references::digest;
+use super::{Charge, Counts, Disclosed, Grant, Ledger, Offer, Outcome, Refusal, Shortfall};
 use crate::tenants::Tenant;
 
 const TIMEOUT: Duration = Duration::from_secs(2);
@@ -24,7 +24,8 @@ static TAKE: LazyLock<Script> = LazyLock::new(|| {
 });
 
 pub struct Redis {
-    /// The braces put all of a wiki's keys on one node of a cluster, as a script needs.
+    /// The braces put all of a wiki's keys on one node of a cluster, as a script needs. The number is that of
+    /// the keys' names. The format of their values is the `version` of the window's hash.
     prefix: String,
     link: RedisLink,
     is_down: AtomicBool,
@@ -57,9 +58,12 @@ impl Redis {
         format!("{}:{kind}:{}:{id}", self.prefix, tenant.name.as_deref().unwrap_or_default())
     }
 
-    /// Hashed, so that a look at the keys yields no usable reference.
+    fn cooldown_key(&self, tenant: &Tenant, grant: &Grant) -> String {
+        self.key("cooldown", tenant, &grant.page_hash())
+    }
+
     fn reference_key(&self, tenant: &Tenant, reference: &str) -> String {
-        self.key("ref", tenant, &hex::encode(Sha256::digest(reference)))
+        self.key("ref", tenant, &digest(reference))
     }
 }
 
@@ -81,39 +85,53 @@ impl Ledger for Redis {
         })
     }
 
-    fn charge<'a>(&'a self, tenant: &'a Arc<Tenant>, charge: Charge) -> Outcome<'a, Vec<bool>> {
-        let (offers, call) = match charge {
-            Charge::Search(offers) => (offers, [1, 0, 0]),
-            Charge::Read(chars) => (Vec::new(), [0, 1, chars]),
-        };
-        let (limits, meter) = (
-            &tenant.limits,
-            |prefix: &str, limits: Counts| json!({"prefix": prefix, "limits": limits.as_array()}),
-        );
+    fn charge<'a>(&'a self, tenant: &'a Arc<Tenant>, charge: Charge) -> Outcome<'a, Vec<Option<Duration>>> {
+        let limits = &tenant.limits;
+        let meter = |prefix: &str, limits: Counts| json!({"prefix": prefix, "limits": limits.as_array()});
         let meters = match &tenant.name {
             None => vec![meter("", limits.budget)],
-            Some(name) => vec![meter(&format!("{name}:"), limits.budget), meter("", tenant.total)],
+            Some(name) => vec![meter(&format!("{name}:"), limits.budget), meter("*:", tenant.total)],
         };
-        let mut script = CHARGE.key(format!("{}:window", self.prefix));
-        for offer in &offers {
-            script
-                .key(self.key("cooldown", tenant, &offer.grant.page_hash()))
-                .key(self.reference_key(tenant, &offer.reference));
-        }
-        let offers: Vec<_> = offers
-            .iter()
-            .map(|offer| json!({"chars": offer.chars, "grant": json!(offer.grant).to_string()}))
-            .collect();
         let [window, cooldown, life] =
             [limits.window, limits.cooldown, limits.reference_life].map(|time| time.as_millis() as u64);
-        script.arg(json!({"window": window, "cooldown": cooldown, "life": life, "call": call, "meters": meters, "offers": offers}).to_string());
-        async move {
-            match self.run::<Vec<u64>>(&script).await?[..] {
-                [0, ref granted @ ..] if granted.len() == offers.len() => {
-                    Ok(granted.iter().map(|flag| *flag == 1).collect())
+        let call = charge.cost().as_array();
+        let mut job =
+            json!({"window": window, "cooldown": cooldown, "life": life, "call": call, "meters": meters});
+        let mut script = CHARGE.key(format!("{}:window", self.prefix));
+        let mut offered = Vec::new();
+        match &charge {
+            Charge::Search(offers) => {
+                for Offer { reference, grant, chars, held_chars } in offers {
+                    script.key(self.cooldown_key(tenant, grant)).key(self.reference_key(tenant, reference));
+                    let mut offer =
+                        json!({"chars": chars, "heldChars": held_chars, "grant": json!(grant).to_string()});
+                    // Lua would take a null for a value.
+                    if let Some(quote) = grant.quote {
+                        offer["quote"] = json!(quote);
+                    }
+                    offered.push(offer);
                 }
-                [budget @ 1..=3, used, limit, wait] => Err(Refusal::Exhausted {
+                job["offers"] = json!(offered);
+            }
+            Charge::Read { grant, excerpt, .. } => {
+                script.key(self.cooldown_key(tenant, grant));
+                let disclosed = Disclosed { excerpt: Some(*excerpt), quote: grant.quote };
+                job["read"] = json!({"excerpt": excerpt, "disclosed": json!(disclosed).to_string()});
+            }
+        }
+        script.arg(job.to_string());
+        async move {
+            let (outcome, numbers, text) = self.run::<(String, Vec<u64>, String)>(&script).await?;
+            match (outcome.as_str(), numbers.as_slice()) {
+                ("paid", waits) if waits.len() == offered.len() => {
+                    Ok(waits.iter().map(|&wait| (wait > 0).then(|| Duration::from_millis(wait))).collect())
+                }
+                ("exhausted", &[budget @ 1..=3, used, limit, wait]) => Err(Refusal::Exhausted {
                     shortfall: Shortfall { budget: Counts::NAMES[budget as usize - 1], used, limit },
+                    retry_after: Duration::from_millis(wait),
+                }),
+                ("cooling", &[wait]) => Err(Refusal::Cooling {
+                    excerpt: serde_json::from_str::<Disclosed>(&text).unwrap_or_default().excerpt,
                     retry_after: Duration::from_millis(wait),
                 }),
                 _ => Err(Refusal::Unreachable),
