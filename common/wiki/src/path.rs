@@ -21,7 +21,13 @@ pub fn is_page(path: &str) -> bool {
     strip_extension(path).is_some()
 }
 
+/// Whether no wiki holds `path`, whatever its ignore rules say. Packages bring Markdown that is not the wiki's.
 pub fn is_hidden(path: &str) -> bool {
+    path.split('/').any(|segment| segment.starts_with('.') || segment.eq_ignore_ascii_case("node_modules"))
+}
+
+/// For checking a bundle or a history, which may be from a version that served `node_modules`.
+pub fn has_dot_name(path: &str) -> bool {
     path.split('/').any(|segment| segment.starts_with('.'))
 }
 

@@ -64,7 +64,9 @@ fn reading(home: &dyn Home, filler: usize) {
     assert_has(&text_of(&mut wiki, "Windows"), "other line ends");
     assert_has(&wiki.failure("not-found", "read", json!({"path": "guides/deplo.md"})), "guides/deploy.md");
     wiki.failure("forbidden", "read", json!({"path": ".hidden/canary.md"}));
-    wiki.failure("not-found", "read", json!({"path": "notes.txt"}));
+    // Only a backend that can list its other files knows that this one is there.
+    let no_page = wiki.attempt("read", json!({"path": "notes.txt"})).unwrap_err();
+    assert!(no_page["error"] == "not-found" || no_page.to_string().contains("no Markdown page"), "{no_page}");
 
     let context = wiki.call("context", json!({}));
     assert_eq!((&context["pages"], warnings(&context)), (&json!(filler + 12), String::new()));

@@ -6,6 +6,7 @@ mod kept_index;
 mod lexical;
 mod links;
 mod mounts;
+mod names;
 mod paging;
 mod reading;
 mod real_data;

@@ -1,3 +1,4 @@
+mod astray;
 #[cfg(target_os = "linux")]
 mod attributes;
 mod crashes;
@@ -8,6 +9,7 @@ mod indexes;
 mod lint;
 mod moves;
 mod moving_attachments;
+mod offloaded;
 mod pointers;
 mod properties;
 mod real_vault;

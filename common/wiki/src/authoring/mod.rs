@@ -121,6 +121,12 @@ impl Editor {
                     Err(error) => refused.push((at, error)),
                 }
             }
+            for (twin, error) in session.take_out_captors(&mut change)? {
+                if on == OnRefusal::ChangeNothing {
+                    return Err(error);
+                }
+                refused.extend(pages.iter().position(|page| page.path == twin).map(|at| (at, error)));
+            }
             Ok((change, refused))
         })?;
         Ok(Rewritten { id: done.id, refused: done.facts })

@@ -28,7 +28,7 @@ pub struct Names {
     files: HashMap<String, Vec<usize>>,
     /// The same by folder and file name, built when first needed.
     endings: OnceLock<HashMap<String, Vec<usize>>>,
-    aliases: HashMap<String, usize>,
+    aliases: HashMap<String, Vec<usize>>,
     slugs: HashMap<String, usize>,
 }
 
@@ -51,14 +51,15 @@ impl Names {
             }
             names.paths.entry(key).or_insert(at);
             for alias in &page.aliases {
-                names.aliases.entry(comparable(alias.trim_matches('/'))).or_insert(at);
+                names.aliases.entry(comparable(alias.trim_matches('/'))).or_default().push(at);
             }
             if let Some(slug) = &page.slug {
                 names.slugs.entry(comparable(&path::slug_address(page_path, slug))).or_insert(at);
             }
         }
         for same_name in names.files.values_mut() {
-            same_name.sort_by_key(|&at| pages[at].0.len());
+            // Obsidian measures a path as JavaScript does.
+            same_name.sort_by_cached_key(|&at| pages[at].0.encode_utf16().count());
         }
         names
     }
@@ -72,17 +73,48 @@ impl Names {
         })
     }
 
-    /// As Obsidian finds a note: any path that ends in `name`, from the root or the folder of `from` if it can.
-    pub fn by_file_name(&self, atlas: &impl Atlas, name: &str, from: &str) -> Option<usize> {
+    /// The page at `path`, with or without its extension.
+    pub fn at_path(&self, atlas: &impl Atlas, path: &str) -> Option<usize> {
+        atlas
+            .position(path)
+            .or_else(|| atlas.position(&format!("{path}.md")))
+            .or_else(|| self.paths.get(&comparable(path::without_extension(path))).copied())
+    }
+
+    /// The pages whose paths end in `name`, whatever their extension. The shortest path comes first.
+    pub fn ending_in<'a>(&'a self, atlas: &'a impl Atlas, name: &str) -> impl Iterator<Item = usize> {
         let key = comparable(path::without_extension(name));
-        let beside = path::join(&comparable(path::parent(from)), &key);
+        let has_folder = key.contains('/');
+        let alike = if has_folder { self.endings(atlas).get(last_two(&key)) } else { self.files.get(&key) };
         let ending = format!("/{key}");
-        let ends_alike =
-            |at: &&usize| comparable(path::without_extension(atlas.path(**at))).ends_with(&ending);
-        let candidates =
-            || if key.contains('/') { self.endings(atlas).get(last_two(&key)) } else { self.files.get(&key) };
-        let anywhere = || candidates()?.iter().find(ends_alike);
-        self.paths.get(&key).or_else(|| self.paths.get(&beside)).or_else(anywhere).copied()
+        alike.into_iter().flatten().copied().filter(move |&at| {
+            !has_folder
+                || format!("/{}", comparable(path::without_extension(atlas.path(at)))).ends_with(&ending)
+        })
+    }
+
+    /// A page whose path ends in `name`: from the root, else from the folder of `from`, else the shortest.
+    pub fn by_file_name(&self, atlas: &impl Atlas, name: &str, from: &str) -> Option<usize> {
+        self.at_path(atlas, name)
+            .or_else(|| self.at_path(atlas, &path::join(path::parent(from), name)))
+            .or_else(|| self.ending_in(atlas, name).next())
+    }
+
+    /// As Obsidian finds a note. Unlike [`Names::by_file_name`], it prefers a page at any depth below the folder
+    /// of `from`, and takes a name without an extension to end in `.md`.
+    pub fn by_note_name(&self, atlas: &impl Atlas, name: &str, from: &str) -> Option<usize> {
+        let wanted = path::extension(name).filter(|_| path::is_page(name)).unwrap_or("md");
+        let has_extension = |at: &usize| {
+            path::extension(atlas.path(*at)).is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
+        };
+        let folder = path::parent(from);
+        let notes = || self.ending_in(atlas, name).filter(has_extension);
+        self.at_path(atlas, name)
+            .filter(has_extension)
+            .or_else(|| self.at_path(atlas, &path::join(folder, name)).filter(has_extension))
+            // Obsidian compares only the start of the path, so `Work 2025/` counts as below `Work`.
+            .or_else(|| notes().find(|&at| atlas.path(at).starts_with(folder)))
+            .or_else(|| notes().next())
     }
 
     fn endings(&self, atlas: &impl Atlas) -> &HashMap<String, Vec<usize>> {
@@ -104,11 +136,48 @@ impl Names {
     }
 
     pub fn by_alias(&self, alias: &str) -> Option<usize> {
-        self.aliases.get(&comparable(alias)).copied()
+        self.with_alias(alias).first().copied()
+    }
+
+    pub fn with_alias(&self, alias: &str) -> &[usize] {
+        self.aliases.get(&comparable(alias)).map_or(&[], Vec::as_slice)
     }
 
     pub fn by_slug(&self, slug: &str) -> Option<usize> {
         self.slugs.get(&comparable(slug)).copied()
+    }
+}
+
+/// An atlas of pages that no snapshot holds as such: those that are not served, or that there would be.
+pub(crate) struct PageList<'p> {
+    /// Sorted.
+    paths: Vec<&'p str>,
+    names: Names,
+}
+
+impl<'p> PageList<'p> {
+    /// A page without a record is known by its path alone.
+    pub fn of<'r>(pages: impl Iterator<Item = (&'p str, Option<&'r Record>)>) -> PageList<'p> {
+        let mut pages: Vec<_> = pages.collect();
+        pages.sort_by_key(|(path, _)| *path);
+        pages.dedup_by_key(|(path, _)| *path);
+        let blank = Record::default();
+        let names = Names::of(pages.iter().map(|&(path, record)| (path, record.unwrap_or(&blank))));
+        PageList { paths: pages.into_iter().map(|(path, _)| path).collect(), names }
+    }
+}
+
+impl Atlas for PageList<'_> {
+    fn path(&self, at: usize) -> &str {
+        self.paths[at]
+    }
+
+    fn position(&self, path: &str) -> Option<usize> {
+        self.paths.binary_search_by(|listed| (**listed).cmp(path)).ok()
+    }
+
+    fn names(&self) -> &Names {
+        &self.names
     }
 }
 

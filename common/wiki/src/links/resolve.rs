@@ -73,12 +73,52 @@ pub(crate) fn find(
     is_obsidian: bool,
 ) -> Option<usize> {
     if kind == LinkKind::Wiki {
-        return wikilink(atlas, from, place);
+        if !is_obsidian {
+            return wikilink(atlas, from, place);
+        }
+        // Hugo's `ref` is a link of this kind too, and names a page bundle by its folder.
+        let by_folder = || place.contains('/').then(|| atlas.names().page(atlas, place.trim_matches('/')))?;
+        return vault_link(atlas, from, place).or_else(by_folder);
     }
+    let lookup = |target: &str| {
+        let in_vault = is_obsidian.then(|| vault_link(atlas, from, target)).flatten();
+        // A vault may also be the source of a site, whose addresses Obsidian does not know.
+        in_vault.or_else(|| markdown_link(atlas, from, target))
+    };
     let decoded = percent_decode_str(place).decode_utf8_lossy();
-    markdown_link(atlas, from, &decoded)
-        .or_else(|| (decoded != place).then(|| markdown_link(atlas, from, place))?)
-        .or_else(|| is_obsidian.then(|| atlas.names().by_file_name(atlas, &decoded, from))?)
+    lookup(&decoded).or_else(|| (decoded != place).then(|| lookup(place))?)
+}
+
+/// Every page that a caller may mean by `name`. No page is at hand to choose the nearest from, so only a path from
+/// the root rules the others out. An alias counts in a vault too, as it does in Obsidian's own quick switcher.
+pub(crate) fn pages_named(atlas: &impl Atlas, name: &str, is_obsidian: bool) -> Vec<usize> {
+    let names = atlas.names();
+    if let Some(at) = names.at_path(atlas, name) {
+        return vec![at];
+    }
+    let mut pages: Vec<_> = names.ending_in(atlas, name).collect();
+    if pages.is_empty() && !is_obsidian {
+        pages.extend(names.ending_in(atlas, &name.replace(' ', "-")));
+    }
+    if pages.is_empty() {
+        pages.extend(names.with_alias(name));
+    }
+    pages.extend(find(atlas, "", name, LinkKind::Wiki, is_obsidian));
+    pages.sort_unstable();
+    pages.dedup();
+    pages
+}
+
+/// Obsidian has one rule for both kinds of link, and goes by paths alone: no alias, slug or index page counts.
+fn vault_link(atlas: &impl Atlas, from: &str, target: &str) -> Option<usize> {
+    let names = atlas.names();
+    if target.starts_with("./") || target.starts_with("../") {
+        return names.at_path(atlas, &normalised(path::parent(from), target)?);
+    }
+    match target.strip_prefix('/') {
+        Some(path) => names.at_path(atlas, path),
+        None => names.by_note_name(atlas, target, from).or_else(|| names.by_file_name(atlas, target, from)),
+    }
 }
 
 /// By exact path, then the original's slug, then file name, then alias.

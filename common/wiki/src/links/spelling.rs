@@ -134,7 +134,15 @@ impl<'a> Route<'a> {
         };
         let with_extension = (kind == LinkKind::Wiki).then(|| self.to.to_owned());
         let alike = alike.map(|new| if kind == LinkKind::Markdown { dotted(new, place) } else { new });
-        alike.into_iter().filter(|place| !place.is_empty()).chain([exact]).chain(with_extension).collect()
+        // In a vault, a page at that path from the root would win over the one beside the linking page.
+        let with_dot = (kind == LinkKind::Markdown).then(|| dotted(exact.clone(), "./"));
+        alike
+            .into_iter()
+            .filter(|place| !place.is_empty())
+            .chain([exact])
+            .chain(with_extension)
+            .chain(with_dot)
+            .collect()
     }
 
     /// The whole path to the target, from the same base as `place`.

@@ -65,8 +65,14 @@ pub(super) fn check(wiki: &Wiki, resolver: &Resolver<'_>, facts: &[Facts]) -> Re
             place.insert(Anchors::of(&Page::parse("", resolver.page(id).stored()?.text.as_bytes())));
         }
     }
+    let skipped = main.snapshot.skipped_atlas();
     let judge = |from: &str, link: &Link, target: Option<PageId>| {
         let Some(id) = target else {
+            // A page that is offloaded or too large is there, and has an issue of its own.
+            if crate::links::find(&skipped, from, link.place(), link.kind, resolver.is_obsidian[0]).is_some()
+            {
+                return None;
+            }
             return dangling(wiki, &main.snapshot, files.as_ref(), from, link, resolver.is_obsidian[0]);
         };
         let anchors = in_mounts.get(&id).unwrap_or_else(|| &facts[id.1].anchors);

@@ -1,5 +1,7 @@
 //! A page's outline, and the one rule by which a section is named.
 
+use std::ops::Range;
+
 use common::text::{clip, nearest, one_line, quoted};
 use common::{Code, Error, Result};
 use foldhash::HashMap;
@@ -115,8 +117,36 @@ impl Page {
         Ok(Part { first: heading.line_start, last: heading.line_end, heading: Some(heading) })
     }
 
+    /// The text of `heading` with its markup, as the file has it.
+    pub fn written(&self, heading: &Heading) -> &str {
+        // The last line of an underlined heading is the underline.
+        let last = heading.content_line.saturating_sub(2).max(heading.line_start);
+        without_hashes(self.lines(heading.line_start, last))
+    }
+
     /// The place in `headings` of the section that `name` means: an exact heading or id, else a unique substring.
     pub fn section(&self, name: &str) -> Result<usize> {
+        let all = 0..self.headings.len();
+        match self.section_among(name, all.clone()) {
+            Err(error) if error.code == Code::NOT_FOUND => {
+                // Obsidian writes a heading below another as `#outer#inner`.
+                let steps = name.trim().strip_prefix('#').map(|rest| Vec::from_iter(rest.split('#')));
+                let Some(steps) = steps.filter(|steps| steps.len() > 1 && !steps.contains(&"")) else {
+                    return Err(error);
+                };
+                let mut among = all;
+                for step in steps {
+                    let at = self.section_among(&format!("#{step}"), among)?;
+                    let end = self.headings[at].line_end;
+                    among = at + 1..self.headings.partition_point(|heading| heading.line_start <= end);
+                }
+                Ok(among.start - 1)
+            }
+            found => found,
+        }
+    }
+
+    fn section_among(&self, name: &str, among: Range<usize>) -> Result<usize> {
         let name = name.trim();
         let text = name.trim_start_matches('#').trim_start();
         // `#setup` is an id, while `## Setup` is a heading as the page has it.
@@ -126,18 +156,26 @@ impl Page {
         // GitHub keeps a hyphen for each space, also around punctuation that it drops.
         let as_id = slug(text, |_| true);
         let loosely = loose(text);
-        let rules: [&dyn Fn(&Heading) -> bool; 7] = [
+        let line = format!("# {text}");
+        let written = without_hashes(&line);
+        // The first is for a heading that starts with a `#tag`.
+        let loosely_written = [name, written].map(|spelling| comparable(&one_line(spelling)));
+        let rules: [&dyn Fn(&Heading) -> bool; 11] = [
+            &|heading| !is_anchor && self.lines(heading.line_start, heading.content_line - 1).trim() == name,
+            &|heading| !is_anchor && [name, written].contains(&self.written(heading)),
             &|heading| !is_anchor && (heading.title == name || heading.title == text),
             &|heading| heading.id == text,
+            &|heading| loosely_written.contains(&comparable(&one_line(self.written(heading)))),
             &|heading| comparable(&heading.title) == wanted,
             // The original's ids drop every letter outside ASCII.
             &|heading| slug(&heading.title, |c| c.is_ascii_alphanumeric()) == wanted,
             &|heading| heading.id == as_id || comparable(&heading.title) == without_markup,
             &|heading| is_anchor && !loosely.is_empty() && loose(&heading.title) == loosely,
+            &|heading| is_anchor && !loosely.is_empty() && loose(self.written(heading)) == loosely,
             &|heading| comparable(&heading.title).contains(&wanted),
         ];
         for rule in rules {
-            let matching: Vec<_> = (0..self.headings.len()).filter(|&at| rule(&self.headings[at])).collect();
+            let matching: Vec<_> = among.clone().filter(|&at| rule(&self.headings[at])).collect();
             match matching[..] {
                 [] => {}
                 [only] => return Ok(only),
@@ -155,7 +193,8 @@ impl Page {
         if self.headings.is_empty() {
             return Err(Error::new(Code::NOT_FOUND, "This page has no headings. Leave `section` out."));
         }
-        let titles = self.headings.iter().take(2000).map(|heading| heading.title.as_str());
+        let searched = if among.is_empty() { &self.headings[..] } else { &self.headings[among] };
+        let titles = searched.iter().take(2000).map(|heading| heading.title.as_str());
         let near = nearest(text, titles, CANDIDATES_SHOWN).into_iter().map(str::to_owned).collect();
         Err(with_candidates(
             Code::NOT_FOUND,
@@ -163,6 +202,19 @@ impl Page {
             near,
         ))
     }
+}
+
+/// A heading's line without the hashes that open and close it. Hashes that touch a word are text, as in `C#` or `#tag`.
+fn without_hashes(line: &str) -> &str {
+    let line = line.trim();
+    // A heading may stand in a quotation.
+    let unquoted = line.trim_start_matches(['>', ' ', '\t']);
+    let opened = unquoted.trim_start_matches('#');
+    if opened.len() == unquoted.len() || !opened.starts_with([' ', '\t']) {
+        return line;
+    }
+    let closed = opened.trim_end_matches('#');
+    if closed.ends_with([' ', '\t']) { closed.trim() } else { opened.trim() }
 }
 
 fn with_candidates(code: Code, problem: &str, candidates: Vec<String>) -> Error {

@@ -102,7 +102,7 @@ impl Cluster {
             frequencies: terms.zip(found.frequencies).collect(),
         };
         let is_page = |(path, page): &(String, remote::Object)| {
-            is_page_path(path) && page.bytes.len() as u64 <= MAX_PAGE_BYTES
+            is_page_path(path) && !crate::path::is_hidden(path) && page.bytes.len() as u64 <= MAX_PAGE_BYTES
         };
         let pages = found.objects.into_iter().filter(is_page);
         let pages = pages.map(|(path, page)| (Entry { path, stamp: 0, size: 0, location: None }, page.bytes));

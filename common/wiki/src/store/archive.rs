@@ -9,7 +9,9 @@ use common::confined::{RelativePath, read_limited};
 use parking_lot::Mutex;
 use zip::ZipArchive;
 
-use super::{Entry, Listing, Store, attachments_among, is_addressable, is_ignored, stamp, unaddressable};
+use super::{
+    Entry, Listing, Store, attachments_among, icloud, is_addressable, is_ignored, stamp, unaddressable,
+};
 use crate::page::MAX_PAGE_BYTES;
 use crate::{graph, path};
 use common::ignores::{self, Ignores};
@@ -115,6 +117,7 @@ impl Opened {
         let mut zip = ZipArchive::new(BufReader::new(file))?;
         let (mut pages, mut files, mut warnings) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
         let (mut rule_files, mut is_obsidian_vault, mut graph) = (BTreeMap::new(), false, None);
+        let mut offloaded = Vec::new();
         for number in 0..zip.len() {
             let member = zip.by_index_raw(number)?;
             // Many tools write UTF-8 names without setting the flag that says so.
@@ -127,6 +130,9 @@ impl Opened {
             }
             if name.starts_with("__MACOSX/") {
                 continue;
+            }
+            if let Some(file) = icloud::original(path::file_name(place.as_str())) {
+                offloaded.push(path::join(path::parent(place.as_str()), file));
             }
             if !path::is_page(&name) {
                 let is_visible =
@@ -163,6 +169,13 @@ impl Opened {
         }
         pages.retain(|page, _| !is_ignored(&rules, page));
         files.retain(|file, _| !is_ignored(&rules, file));
+        offloaded.retain(|file| {
+            path::is_page(file)
+                && !path::is_hidden(file)
+                && !is_ignored(&rules, file)
+                && !pages.contains_key(file)
+        });
+        warnings.extend(offloaded.into_iter().map(|page| (page, icloud::OFFLOADED.to_owned())));
         let sizes = pages.values().map(|(entry, _)| entry.size).filter(|size| *size <= MAX_PAGE_BYTES);
         if sizes.sum::<u64>() > MAX_UNPACKED_BYTES {
             return Err(io::Error::other(format!("its pages unpack to over {MAX_UNPACKED_BYTES} bytes")));

@@ -70,9 +70,10 @@ impl Store for Bundled {
         let Some(bundle) = self.current()? else { return self.pages.list(scope) };
         let from = &bundle.entries[bundle.entries.partition_point(|entry| entry.path.as_str() < scope)..];
         let near = from.iter().take_while(|entry| entry.path.starts_with(scope));
-        let skipped = bundle.skipped.iter().filter(|(page, _)| path::is_within(page, scope));
+        let is_wanted = |page: &str| path::is_within(page, scope) && !path::is_hidden(page);
+        let skipped = bundle.skipped.iter().filter(|(page, _)| is_wanted(page));
         Ok(Listing {
-            entries: near.filter(|entry| path::is_within(&entry.path, scope)).cloned().collect(),
+            entries: near.filter(|entry| is_wanted(&entry.path)).cloned().collect(),
             warnings: skipped.map(|(page, why)| (page.clone(), why.clone())).collect(),
             ..Listing::default()
         })
@@ -109,6 +110,9 @@ impl Store for Bundled {
     }
 
     fn fetch(&self, page: &str) -> io::Result<Option<(Entry, Vec<u8>)>> {
+        if path::is_hidden(page) {
+            return Ok(None);
+        }
         let is_listed = self.supply.state().bundle.is_some_and(|bundle| bundle.position(page).is_some());
         match if is_listed { self.pages.fetch_listed(page) } else { self.pages.fetch(page) } {
             // A host that may not be listed, as S3 is by default, denies access to what it does not have.

@@ -10,7 +10,7 @@ use parking_lot::RwLock;
 use rayon::prelude::*;
 
 use super::watch::{Reporter, Watch};
-use super::{Entry, Listing, OnChange, Store, is_addressable, is_transient, stamp, unaddressable};
+use super::{Entry, Listing, OnChange, Store, icloud, is_addressable, is_transient, stamp, unaddressable};
 use crate::page::MAX_PAGE_BYTES;
 use crate::{graph, path};
 use common::ignores::{self, Ignores, OuterRules};
@@ -110,7 +110,10 @@ impl Store for Folder {
         let mut listing = Listing::default();
         let (metadata, ignores) = match opened.reach(scope) {
             Ok(Some(reached)) => reached,
-            Ok(None) => return Ok(listing),
+            Ok(None) => {
+                listing.warnings.extend(opened.offloaded(scope)?);
+                return Ok(listing);
+            }
             Err(error) => return listing.note_failure(scope.to_owned(), "read", error).map(|()| listing),
         };
         if metadata.is_dir() {
@@ -121,7 +124,7 @@ impl Store for Folder {
     }
 
     fn read(&self, entry: &Entry) -> io::Result<Vec<u8>> {
-        self.opened()?.root.read(entry.location(), MAX_PAGE_BYTES)
+        self.opened()?.root.read(entry.location(), MAX_PAGE_BYTES).map_err(icloud::explained)
     }
 
     fn read_file(&self, path: &str, limit: u64) -> io::Result<Vec<u8>> {
@@ -159,6 +162,11 @@ impl Store for Folder {
         Ok(Some(
             self.walk(&opened, (String::new(), opened.ignores.clone()), Wanted::Attachments)?.attachments,
         ))
+    }
+
+    fn has_folder(&self, path: &str) -> bool {
+        let reached = self.opened().and_then(|opened| opened.reach(path));
+        reached.is_ok_and(|reached| reached.is_some_and(|(metadata, _)| metadata.is_dir()))
     }
 
     fn may_have_changed(&self) -> bool {
@@ -210,6 +218,32 @@ impl Opened {
         Ok(Some((metadata, ignores)))
     }
 
+    /// Whether only iCloud's placeholder is at `file`, which a walk from the root would otherwise reach.
+    fn is_offloaded(&self, file: &str) -> io::Result<bool> {
+        let exists =
+            |path: &str| unless_absent(self.root.dir().symlink_metadata(path)).map(|found| found.is_some());
+        if path::is_hidden(file)
+            || !is_addressable(file)
+            || !exists(&icloud::placeholder(file))?
+            || exists(file)?
+        {
+            return Ok(false);
+        }
+        let folder = path::parent(file);
+        let above = match folder {
+            "" => Some(self.ignores.clone()),
+            _ => self.reach(folder)?.filter(|(metadata, _)| metadata.is_dir()).map(|(_, ignores)| ignores),
+        };
+        let Some(above) = above else { return Ok(false) };
+        Ok(!self.is_ignored(&self.entering(above, folder)?, file, false))
+    }
+
+    /// The warning about `page`, if it is a page that is offloaded.
+    fn offloaded(&self, page: &str) -> io::Result<Option<(String, String)>> {
+        let is_offloaded = path::is_page(page) && self.is_offloaded(page)?;
+        Ok(is_offloaded.then(|| (page.to_owned(), icloud::OFFLOADED.to_owned())))
+    }
+
     /// `above` and the rules of `folder`. Passing over rules that cannot be read just now would show what they hide.
     fn entering(&self, above: Ignores, folder: &str) -> io::Result<Ignores> {
         let file = Path::new(folder).join(ignores::FILE_NAME);
@@ -231,7 +265,17 @@ impl Opened {
         let (mut listing, mut below) = (Listing::default(), Vec::new());
         for Child { name: raw_name, is_folder } in children {
             let name = raw_name.to_string_lossy();
-            if name.starts_with('.')
+            if let Some(file) = icloud::original(&name).map(|file| path::join(folder, file)) {
+                match wanted {
+                    Wanted::Pages => listing.warnings.extend(self.offloaded(&file)?),
+                    Wanted::Attachments if !path::is_page(&file) && self.is_offloaded(&file)? => {
+                        listing.attachments.push(file)
+                    }
+                    Wanted::Attachments => {}
+                }
+                continue;
+            }
+            if path::is_hidden(&name)
                 || (is_folder == Some(false) && path::is_page(&name) != (wanted == Wanted::Pages))
             {
                 continue;

@@ -75,6 +75,10 @@ impl Store for Mirrored {
         self.folder.attachments()
     }
 
+    fn has_folder(&self, path: &str) -> bool {
+        self.folder.has_folder(path)
+    }
+
     fn may_have_changed(&self) -> bool {
         self.folder.may_have_changed()
     }

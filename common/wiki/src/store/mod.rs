@@ -3,6 +3,7 @@
 mod archive;
 mod bundled;
 mod folder;
+pub mod icloud;
 mod mirrored;
 mod objects;
 mod watch;
@@ -132,6 +133,11 @@ pub trait Store: Send + Sync {
         Ok(None)
     }
 
+    /// Whether `path` is a visible folder, in a backend where a folder can be empty.
+    fn has_folder(&self, _path: &str) -> bool {
+        false
+    }
+
     /// Whether something may have changed since the last full listing without being reported. Must be cheap.
     fn may_have_changed(&self) -> bool;
 
@@ -191,6 +197,7 @@ pub fn is_transient(error: &io::Error) -> bool {
     is_shortage(error)
         || error.raw_os_error().is_some_and(|code| CODES.contains(&code))
         || matches!(error.kind(), Interrupted | WouldBlock | TimedOut | ResourceBusy | StaleNetworkFileHandle)
+        || icloud::is_not_downloaded(error)
         || matches!(error.kind(), NotConnected | ConnectionAborted | ConnectionReset)
         || matches!(error.kind(), HostUnreachable | NetworkDown | NetworkUnreachable)
 }
@@ -329,7 +336,7 @@ fn is_plain(path: &str) -> bool {
 }
 
 pub fn is_page_path(page: &str) -> bool {
-    is_plain(page) && path::is_page(page) && !path::is_hidden(page)
+    is_plain(page) && path::is_page(page) && !path::has_dot_name(page)
 }
 
 /// Whether a tool could be given this name back unchanged.

@@ -5,7 +5,7 @@ use common::{Call, Result, is_default};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::folders::{Child, Folder};
+use super::folders::{Child, Folder, NO_PAGES};
 pub use super::folders::{IndexPage, PageSummary};
 use crate::wiki::Wiki;
 
@@ -32,6 +32,9 @@ pub struct BrowseResult {
     pub nearest_index: IndexPage,
     #[serde(flatten)]
     pub contents: Contents,
+    /// Only in a folder that holds no pages. Folders end in `/`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub other_files: Vec<String>,
     pub suggested_next_reads: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub warnings: Vec<String>,
@@ -59,8 +62,20 @@ pub struct Section {
 
 impl Wiki {
     pub fn browse(&self, args: BrowseArgs, call: &Call) -> Result<BrowseResult> {
-        self.in_folder(args.path.as_deref(), &args.wiki, call, |folder, warnings| {
-            let (contents, next) = folder.contents(args.offset, args.compact == Some(false))?;
+        self.in_folder(args.path.as_deref(), &args.wiki, call, |folder, mut warnings| {
+            let mut other_files = Vec::new();
+            let (contents, next) = if folder.page_count() == 0 && !folder.path.is_empty() {
+                warnings.retain(|warning| warning != NO_PAGES);
+                let member = folder.view.member;
+                let files = member.other_files()?.directly_in(folder.path);
+                let part = paging::slice(&files, args.offset, usize::MAX, Budget::default(), |file| {
+                    member.address(file)
+                })?;
+                other_files = part.items;
+                (Contents::default(), part.next)
+            } else {
+                folder.contents(args.offset, args.compact == Some(false))?
+            };
             let mut indexes =
                 std::iter::successors(Some(folder), Folder::parent).map(|folder| folder.index());
             let nearest_index = indexes.find(|index| index.exists).unwrap_or_else(|| folder.index());
@@ -79,6 +94,7 @@ impl Wiki {
                 suggested_next_reads: suggested.take(SUGGESTIONS).cloned().collect(),
                 nearest_index,
                 contents,
+                other_files,
                 warnings,
                 truncated: next.is_some(),
                 next: next.map(|offset| BrowseArgs { offset, ..args.clone() }),

@@ -16,7 +16,7 @@ use crate::{Editor, dates, path};
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct EditArgs {
-    /// The page, such as guides/setup.md
+    /// The page: a path such as guides/setup.md, a name or a [[link]]
     #[schemars(extend("x-aliases" = ["ref"]))]
     pub path: String,
     /// The new text. Alone, it creates the page or replaces its body; front matter in it is merged
@@ -86,19 +86,23 @@ pub struct EditResult {
     pub warnings: Vec<String>,
 }
 
+const ANCHOR: &str = "the anchor in `path`";
+
 enum Mode<'a> {
     Put(Place<'a>, &'a str),
-    Replace(Vec<(&'a str, &'a str)>),
+    /// Old and new texts, within a section or the whole page.
+    Replace(Option<&'a str>, Vec<(&'a str, &'a str)>),
     KeysOnly,
 }
 
 impl Editor {
     pub fn edit(&self, args: EditArgs, call: &Call) -> Result<EditResult> {
         args.check_size()?;
-        let (mode, warnings) = args.mode()?;
         let done = self.transact(args.dry_run, call, |session| {
-            let mut result = EditResult { ok: true, warnings: warnings.clone(), ..EditResult::default() };
-            let write = match session.locate(&args.path)? {
+            let named = session.page_named(&args.path)?;
+            let mode = args.mode(named.anchor.as_deref())?;
+            let mut result = EditResult { ok: true, ..EditResult::default() };
+            let write = match session.locate(&named.path)? {
                 Located::Page { path, original, is_other_case } => {
                     Session::check_unprotected(&original.path)?;
                     Session::check_revision(&path, &original, args.revision.as_deref())?;
@@ -108,6 +112,9 @@ impl Editor {
                             quoted(&path)
                         );
                         return Err(Error::new(Code::AMBIGUOUS, message));
+                    }
+                    if named.is_by_name && mode.whole().is_some() && args.revision.is_none() {
+                        return Err(replaces_by_name(&args.path, &path));
                     }
                     result.revision = Some(revision(&original.bytes));
                     result.path = path;
@@ -124,11 +131,22 @@ impl Editor {
                 result.revision = Some(revision(&write.bytes));
             }
             change.write(write);
+            session.check_captures(&change)?;
             Ok((change, result))
         })?;
         let diff = args.dry_run.then(|| done.change.diff(args.offset)).transpose()?;
         Ok(EditResult { changed: !done.change.is_empty(), id: done.id, diff, ..done.facts })
     }
+}
+
+/// A name and a whole text may as well be meant for a new page, and the old text would be lost by a guess.
+fn replaces_by_name(name: &str, path: &str) -> Error {
+    let message = format!(
+        "{} names the page {}. To add to it, set `append`; to replace its text, give that path. For another page, give the new path with `.md`.",
+        quoted(name),
+        quoted(path)
+    );
+    Error::new(Code::AMBIGUOUS, message).with("candidates", vec![path])
 }
 
 impl<'a> Mode<'a> {
@@ -160,22 +178,41 @@ impl EditArgs {
         Err(Error::new(Code::TOO_LARGE, message))
     }
 
-    /// What to do, and a warning for each argument that gave way to another.
-    fn mode(&self) -> Result<(Mode<'_>, Vec<String>)> {
+    /// What to do. The `anchor` of a link in `path` stands for `section`.
+    fn mode<'a>(&'a self, anchor: Option<&'a str>) -> Result<Mode<'a>> {
         let refuse = |message: &str| Err(Error::argument(message));
+        let two_places = |first: &str, second: &str| {
+            refuse(&format!(
+                "An edit has one place, but {first} and {second} each give one. Leave one out, or make two edits."
+            ))
+        };
         // Models fill unused numbers with 0, and unused texts with nothing.
         let lines = [self.line_insert, self.line_start, self.line_end];
         let [insert, start, end] = lines.map(|line| line.filter(|line| *line > 0));
         let filled = |text: &Option<String>| text.as_ref().is_some_and(|text| !text.is_empty());
-        let section = self.section.as_deref();
+        let (section, section_source) = match (self.section.as_deref(), anchor) {
+            (Some(section), Some(anchor)) if section.trim_start_matches(['#', ' ']) != &anchor[1..] => {
+                return two_places(ANCHOR, "`section`");
+            }
+            (None, Some(anchor)) => (Some(anchor), ANCHOR),
+            (section, _) => (section, "`section`"),
+        };
+        // With these, the section only says where they apply.
+        let is_narrowing = self.append || self.prepend || self.old_text.is_some() || !self.edits.is_empty();
         let places = [
-            ("append", self.append.then_some(Place::End(section))),
-            ("prepend", self.prepend.then_some(Place::Start(section))),
-            ("section", section.filter(|_| !self.append && !self.prepend).map(Place::Section)),
-            ("lineInsert", insert.map(Place::BeforeLine)),
-            ("lineStart", start.map(|start| Place::Lines(start, end.unwrap_or(start)))),
+            ("`append`", self.append.then_some(Place::End(section))),
+            ("`prepend`", self.prepend.then_some(Place::Start(section))),
+            (section_source, section.filter(|_| !is_narrowing).map(Place::Section)),
+            ("`lineInsert`", insert.map(Place::BeforeLine)),
+            ("`lineStart`", start.map(|start| Place::Lines(start, end.unwrap_or(start)))),
         ];
         let mut places = places.into_iter().filter_map(|(name, place)| Some((name, place?)));
+        let replacements = [("`oldText`", self.old_text.is_some()), ("`edits`", !self.edits.is_empty())];
+        let replacements = replacements.into_iter().filter_map(|(name, is_given)| is_given.then_some(name));
+        let given: Vec<_> = replacements.chain(places.clone().map(|(name, _)| name)).collect();
+        if let [first, second, ..] = given[..] {
+            return two_places(first, second);
+        }
         if end.is_some() && start.is_none() {
             return refuse("`lineEnd` needs `lineStart`.");
         }
@@ -183,17 +220,18 @@ impl EditArgs {
             return refuse("`offset` pages the diff of a dry run. To edit at a line, use `lineStart`.");
         }
         if self.old_text.is_some() || !self.edits.is_empty() {
-            if let Some((name, _)) = places.find(|(name, _)| *name != "section") {
-                return refuse(&format!("`oldText` says where to edit, so leave `{name}` out."));
-            }
-            return Ok((Mode::Replace(self.replacements()?), Vec::new()));
+            return Ok(Mode::Replace(section, self.replacements()?));
         }
         if filled(&self.new_text) || self.replace_all {
             return refuse("`newText` and `replaceAll` need `oldText`. For other edits, use `content`.");
         }
-        let mode = match (places.next(), self.content.as_deref()) {
+        Ok(match (places.next(), self.content.as_deref()) {
+            // Keys belong to the page, whichever part of it a link shows.
+            (Some((ANCHOR, _)), _) if !filled(&self.content) && !self.frontmatter.is_empty() => {
+                Mode::KeysOnly
+            }
             (Some((_, place)), Some(content)) => Mode::Put(place, content),
-            (Some((name, _)), None) => return refuse(&format!("`{name}` needs `content`.")),
+            (Some((name, _)), None) => return refuse(&format!("Give `content` for {name}.")),
             (None, _) if filled(&self.content) && lines.contains(&Some(0)) && lines.contains(&None) => {
                 return refuse(
                     "Lines count from 1. To add text at the top, use `prepend`; to replace the page, give no line.",
@@ -203,8 +241,7 @@ impl EditArgs {
             (None, _) if !filled(&self.content) && !self.frontmatter.is_empty() => Mode::KeysOnly,
             (None, Some(content)) => Mode::Put(Place::Whole, content),
             (None, None) => return refuse("Give `content`, `oldText` and `newText`, or `frontmatter`."),
-        };
-        Ok((mode, places.map(|(name, _)| format!("`{name}` was not used: an edit has one place.")).collect()))
+        })
     }
 
     fn replacements(&self) -> Result<Vec<(&str, &str)>> {
@@ -241,10 +278,9 @@ fn change_page(
             ));
         }
         Mode::Put(place, content) => edits::put(&mut file, *place, content)?,
-        Mode::Replace(pairs) => {
-            let replace = |old: &str, new: &str| {
-                edits::replace(&mut file, args.section.as_deref(), old, new, args.replace_all)
-            };
+        Mode::Replace(section, pairs) => {
+            let replace =
+                |old: &str, new: &str| edits::replace(&mut file, *section, old, new, args.replace_all);
             result.replaced = Replacement::apply_all(pairs, session.call, replace)?;
         }
         Mode::KeysOnly => {}
@@ -297,10 +333,23 @@ fn create_page(path: String, mode: &Mode<'_>, args: &EditArgs, session: &Session
     if args.revision.is_some() {
         return Err(Error::new(
             Code::CONFLICT,
-            format!("{} has been moved or deleted since that revision.", quoted(&path)),
+            format!(
+                "{} is not there. Give the `path` that `read` gave, unless the page has been moved or deleted since that revision.",
+                quoted(&path)
+            ),
         ));
     }
-    let content = mode.whole().ok_or_else(|| session.missing("page", &args.path))?;
+    let Some(content) = mode.whole() else {
+        let mut error = session.missing("page", &args.path);
+        if error.code == Code::NOT_FOUND {
+            error.message += match mode {
+                Mode::Put(Place::End(None), _) => " To create the page, leave out `append`.",
+                Mode::Put(Place::Start(None), _) => " To create the page, leave out `prepend`.",
+                _ => " To create the page, give `content` and no place.",
+            };
+        }
+        return Err(error);
+    };
     Session::check_relative(&args.path)?;
     let mut file = Editable::new(content.into());
     FrontMatter::read(file.text()).map_err(edits::broken_content)?;

@@ -1,4 +1,5 @@
 //! Folders, as `browse` and `tree` see them. A folder is whatever pages lie below a path.
+//! One that holds none is only shown when it is asked for.
 
 use common::text::quoted;
 use common::{Call, Error, Result, is_default};
@@ -6,9 +7,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::index::{Indexed, Record};
-use crate::locate::Place;
+use crate::locate::{Form, Place};
 use crate::path;
 use crate::wiki::{View, Wiki};
+
+pub(super) const NO_PAGES: &str = "This folder holds no pages. `browse` lists its other files.";
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct PageSummary {
@@ -149,6 +152,9 @@ impl Wiki {
         if place.path.is_empty() {
             return Ok(true);
         }
+        if place.form == Form::Link {
+            return Ok(false);
+        }
         let (views, _) = self.views(place.members.iter().copied(), call)?;
         Ok(views.iter().any(|view| {
             view.snapshot.find(&place.path).is_none() && view.snapshot.folder(&place.path).is_some()
@@ -170,7 +176,7 @@ impl Wiki {
             let primary = if mounts[0].member.id == 0 { mounts.remove(0) } else { nothing() };
             return work(Folder { view: &primary, path: "", mounts: &mounts }, warnings);
         }
-        let (views, warnings) = self.views([place.only_member()?], call)?;
+        let (views, mut warnings) = self.views([place.only_member()?], call)?;
         let view = &views[0];
         match view.snapshot.folder(&place.path) {
             Some(path) => work(Folder { view, path, mounts: &[] }, warnings),
@@ -178,7 +184,13 @@ impl Wiki {
                 "{} is a page. Use `read` or `open` on it.",
                 quoted(&place.path)
             ))),
-            None => Err(self.missing("folder", &place, selector, call)),
+            None => match view.member.other_files()?.folder(&place.path) {
+                Some(path) => {
+                    warnings.push(NO_PAGES.to_owned());
+                    work(Folder { view, path, mounts: &[] }, warnings)
+                }
+                None => Err(self.missing("folder", &place, selector, call)),
+            },
         }
     }
 }

@@ -158,7 +158,7 @@ impl Editor {
 
     /// A path that names nothing is an error, or a typo in someone's CI would always pass.
     fn lint_scope(&self, typed: &str, report: &Report, call: &Call) -> Result<String> {
-        let place = self.wiki.place(Some(typed), &[])?;
+        let place = self.wiki.filter_place(Some(typed), &[], call)?;
         if place.members[0].id != 0 {
             return Err(common::Error::argument(
                 "Mounts are not linted. Start a server with that wiki as its root.",

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::folders::PageSummary;
+use crate::locate::Form;
 use crate::search::Filter;
 use crate::wiki::Wiki;
 
@@ -56,7 +57,10 @@ pub enum Listed {
 
 impl Wiki {
     pub fn list(&self, args: ListArgs, call: &Call) -> Result<ListResult> {
-        let place = self.place(args.path.as_deref(), &args.wiki)?;
+        let mut place = self.place(args.path.as_deref(), &args.wiki)?;
+        if place.form == Form::Link {
+            place = self.filter_place(args.path.as_deref(), &args.wiki, call)?;
+        }
         let (views, warnings) = self.views(place.members, call)?;
         let filter = Filter::new(&place.path, &args.tag);
         let names_folder = args.path.as_ref().is_some_and(|typed| typed.ends_with(['/', '\\']));

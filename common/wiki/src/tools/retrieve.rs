@@ -100,7 +100,7 @@ struct Packer<'w> {
 
 impl Wiki {
     pub fn retrieve(&self, args: RetrieveArgs, call: &Call) -> Result<RetrieveResult> {
-        let place = self.place(args.path.as_deref(), &args.wiki)?;
+        let place = self.filter_place(args.path.as_deref(), &args.wiki, call)?;
         let filter = Filter::new(&place.path, &args.tag);
         let wanted = Wanted { text: &args.query, count: PAGES, filter: &filter };
         let (views, warnings) = self.views_for(Some(wanted), place.members, call)?;

@@ -165,7 +165,7 @@ pub(super) struct Scanned<'a> {
 
 impl Wiki {
     pub fn search(&self, args: SearchArgs, call: &Call) -> Result<SearchResult> {
-        let place = self.place(args.path.as_deref(), &args.wiki)?;
+        let place = self.filter_place(args.path.as_deref(), &args.wiki, call)?;
         let filter = Filter::new(&place.path, &args.tag);
         let limit = args.limit.unwrap_or(MAX_HITS).min(MAX_HITS);
         let (query, scans) = (echo(&args.query)?, args.regex || args.case_sensitive);

@@ -13,7 +13,7 @@ use super::Rename;
 use super::history::Kept;
 use super::remote::{Shelf, Survey};
 use crate::path::{self, comparable};
-use crate::store::{is_addressable, own_error};
+use crate::store::{icloud, is_addressable, own_error};
 use common::ignores::{self, Ignores, OuterRules};
 
 const MAX_NAME_BYTES: usize = 255;
@@ -85,9 +85,11 @@ impl Disk {
         }
     }
 
-    /// Whether it holds nothing but hidden files.
+    /// Whether it holds nothing but hidden files. A file that iCloud has offloaded is not one of those.
     pub fn is_empty(&self) -> bool {
-        self.names("").is_ok_and(|names| names.iter().all(|name| name.starts_with('.')))
+        self.names("").is_ok_and(|names| {
+            names.iter().all(|name| name.starts_with('.') && icloud::original(name).is_none())
+        })
     }
 
     pub fn names(&self, folder: &str) -> io::Result<Vec<String>> {
@@ -112,7 +114,10 @@ impl Disk {
             let (names, wanted) = (self.names(&folder).unwrap_or_default(), comparable(name));
             let exactly = names.iter().find(|own| *own == name);
             let own = exactly.or_else(|| names.iter().find(|own| comparable(own) == wanted));
-            path::join(&folder, own.map_or(name, String::as_str))
+            let offloaded = || {
+                names.iter().filter_map(|name| icloud::original(name)).find(|file| comparable(file) == wanted)
+            };
+            path::join(&folder, own.map(String::as_str).or_else(offloaded).unwrap_or(name))
         })
     }
 
@@ -149,9 +154,17 @@ impl Disk {
             } else if self.rules_above(path, is_folder).is_none() {
                 (Code::FORBIDDEN, "is ignored by git, and so is not part of the wiki")
             } else {
-                return Ok(());
+                return self.check_downloaded(path);
             };
         Err(Error::new(code, format!("{} {problem}.", quoted(path))))
+    }
+
+    /// Fails if only iCloud's placeholder is at `path`. A file that is put there would be its rival.
+    fn check_downloaded(&self, path: &str) -> Result<()> {
+        if matches!(self, Disk::Folder(_)) && self.exists(&icloud::placeholder(path)) && !self.exists(path) {
+            return Err(icloud::refusal(path));
+        }
+        Ok(())
     }
 
     /// The renames that bring the folder `from` to `to`, and the folders that they empty.
@@ -170,11 +183,15 @@ impl Disk {
             if is_folder && self.is_folder(&rename.to) && !self.is_respelling(&rename.from, &rename.to) {
                 let names =
                     self.names(&rename.from).map_err(|error| unavailable(&quoted(&rename.from), &error))?;
+                // A placeholder is hidden, and so would stay behind.
+                for file in names.iter().filter_map(|name| icloud::original(name)) {
+                    self.check_downloaded(&path::join(&rename.from, file))?;
+                }
                 let below = |name: &String| Rename {
                     from: path::join(&rename.from, name),
                     to: path::join(&rename.to, name),
                 };
-                pending.extend(names.iter().rev().filter(|name| !name.starts_with('.')).map(below));
+                pending.extend(names.iter().rev().filter(|name| !path::is_hidden(name)).map(below));
                 merged.push(rename);
                 continue;
             }
@@ -197,6 +214,10 @@ impl Disk {
             }
             for child in self.children(&from).map_err(|error| unavailable(&quoted(&from), &error))? {
                 let name = child.name.to_string_lossy();
+                // The links to and from an offloaded page could not be repaired.
+                if let Some(page) = icloud::original(&name).filter(|file| path::is_page(file)) {
+                    self.check_downloaded(&path::join(&from, page))?;
+                }
                 let (from, to) = (path::join(&from, &name), path::join(&to, &name));
                 let is_folder = child.is_folder.unwrap_or_else(|| self.is_folder(&from));
                 let is_ignored = before.hide(&self.base().join(&from), is_folder);
@@ -207,7 +228,7 @@ impl Disk {
                     );
                     return Err(Error::new(Code::FORBIDDEN, message));
                 }
-                if is_folder && !is_ignored && !name.starts_with('.') && child.name.to_str().is_some() {
+                if is_folder && !is_ignored && !path::is_hidden(&name) && child.name.to_str().is_some() {
                     pending.push((from, to, before.clone(), after.clone()));
                 }
             }

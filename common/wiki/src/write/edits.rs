@@ -51,7 +51,7 @@ pub fn put(file: &mut Editable, place: Place<'_>, content: &str) -> Result<()> {
         Place::End(name) => match part(name)? {
             Some(part) => (
                 before(page.last_filled_line(part.first, part.last) + 1),
-                without_heading(content, part.heading, false),
+                without_heading(content, &page, part.heading, false),
             ),
             None => (before(total + 1), content),
         },
@@ -66,7 +66,7 @@ pub fn put(file: &mut Editable, place: Place<'_>, content: &str) -> Result<()> {
                 None => (title.map_or(body, |title| title.content_line), total, None),
             };
             let first = first_filled_line(&page, from, last);
-            (before(if first > last { from } else { first }), without_heading(content, heading, false))
+            (before(if first > last { from } else { first }), without_heading(content, &page, heading, false))
         }
         Place::BeforeLine(line) if line > total + 1 => return Err(outside(line)),
         // Above the front matter, it would make that plain text.
@@ -132,7 +132,7 @@ fn replace_whole(file: &mut Editable, page: &Page, content: &str, is_raw: bool) 
 
 /// Keeps the heading, and the blank lines at both ends of the section.
 fn replace_section(file: &mut Editable, page: &Page, heading: &Heading, content: &str) -> Result<()> {
-    let content = without_heading(content, Some(heading), true);
+    let content = without_heading(content, page, Some(heading), true);
     check_no_front_matter(content)?;
     let first = first_filled_line(page, heading.content_line, heading.line_end);
     let is_blank = content.trim().is_empty();
@@ -224,12 +224,19 @@ fn replace_lines(
 }
 
 /// Models often repeat the heading of the section that they write, and then not always at its level.
-fn without_heading<'c>(content: &'c str, heading: Option<&Heading>, is_any_level: bool) -> &'c str {
+fn without_heading<'c>(
+    content: &'c str,
+    old: &Page,
+    heading: Option<&Heading>,
+    is_any_level: bool,
+) -> &'c str {
     let Some(heading) = heading else { return content };
     let page = Page::parse("", content.as_bytes());
     let repeats = |first: &&Heading| {
         content[..page.line_start(first.line_start)].trim().is_empty()
-            && comparable(&first.title) == comparable(&heading.title)
+            // Headings of markup alone, such as pictures, have no title to compare.
+            && (page.written(first) == old.written(heading)
+ || (!first.title.is_empty() && comparable(&first.title) == comparable(&heading.title)))
             && (is_any_level || first.level <= heading.level)
     };
     page.headings

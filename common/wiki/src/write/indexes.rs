@@ -7,7 +7,7 @@ use common::editable::{Editable, Splice};
 
 use super::{Session, properties};
 use crate::index::{Snapshot, is_control_page};
-use crate::links::{self, encoded};
+use crate::links::{self, Atlas, encoded};
 use crate::markup::escaped;
 use crate::page::{Link, Page, Role};
 use crate::sections::{self, INDEX_PAGE, Section};
@@ -169,7 +169,12 @@ impl<'s> Indexes<'s> {
         let own_rows: String =
             own_lines.iter().map(|&line| format!("{}\n", page.lines(line, line))).collect();
         let row = |Row { target, title, cells: [second, third] }: &Row| {
-            let place = encoded(&path::relative(path::parent(path), target));
+            let place = path::relative(path::parent(path), target);
+            // In a vault, a page at that path from the root would win.
+            let is_taken = self.is_obsidian
+                && place != *target
+                && self.snapshot.names().at_path(self.snapshot, &place).is_some();
+            let place = if is_taken { format!("./{}", encoded(&place)) } else { encoded(&place) };
             format!("| [{}]({place}) | {second} | {third} |\n", escaped(title))
         };
         let body = rows.iter().map(row).collect::<String>() + &own_rows;

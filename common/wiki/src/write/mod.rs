@@ -3,6 +3,7 @@
 //! A tool plans a [`Change`] in a [`Session`], which only reads. [`Editor::transact`] then logs it and hands it to
 //! the [`Journal`], which makes all of it or none, or to its counterpart in [`remote`]. So a dry run is the same plan, shown and not made.
 
+mod captures;
 mod change;
 mod disk;
 pub(crate) mod edits;
@@ -11,6 +12,7 @@ pub(crate) mod indexes;
 mod journal;
 mod log;
 pub(crate) mod mirror;
+mod naming;
 pub(crate) mod properties;
 pub(crate) mod relink;
 pub(crate) mod remote;

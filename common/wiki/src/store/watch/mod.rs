@@ -15,7 +15,7 @@ pub use linux::Watch;
 #[cfg(not(target_os = "linux"))]
 pub use portable::Watch;
 
-use super::OnChange;
+use super::{OnChange, icloud};
 use crate::path;
 use common::ignores;
 
@@ -34,6 +34,9 @@ impl Reporter {
 
     /// `content_only` says that nothing was created, moved or deleted.
     fn changed(&self, changed: &str, content_only: bool) {
+        let offloaded =
+            icloud::original(path::file_name(changed)).map(|name| path::join(path::parent(changed), name));
+        let changed = offloaded.as_deref().unwrap_or(changed);
         let scope = match path::file_name(changed) {
             ignores::FILE_NAME => path::parent(changed),
             _ if content_only && !path::is_page(changed) => return,

@@ -164,6 +164,7 @@ impl Copier<'_> {
             }
         }
         if conflicts.is_empty() {
+            session.check_captures_by_copies(items.iter().map(|item| item.to.as_str()))?;
             return Ok(sorted);
         }
         let (count, named) = (conflicts.len(), conflicts[..conflicts.len().min(NAMED)].join("`, `"));

@@ -30,10 +30,11 @@ pub struct OrphanedLink {
 }
 
 pub(super) fn plan(args: &MaintainArgs, session: &Session<'_>) -> Planned {
-    if session.disk.is_folder(&session.path(args.required_path()?)?) {
+    let typed = &session.whole_page_named(args.required_path()?)?;
+    if session.disk.is_folder(&session.path(typed)?) {
         return Err(Error::argument("`op=delete` takes one page, not a folder."));
     }
-    let (path, original) = session.existing(args.required_path()?)?;
+    let (path, original) = session.existing(typed)?;
     Session::check_unprotected(&path)?;
     Session::check_revision(&path, &original, args.revision.as_deref())?;
     let snapshot = session.snapshot()?;

@@ -69,6 +69,7 @@ impl Past {
             }
         }
         if let Some(typed) = &args.path {
+            let typed = &session.past_named(typed, all.iter().map(|past| &past.record))?;
             // Going back in time, a page also has the paths that it was moved from.
             let mut names = vec![comparable(&session.path(typed)?)];
             all.retain(|past| {

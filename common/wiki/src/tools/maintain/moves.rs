@@ -42,7 +42,7 @@ pub struct FileLine {
 
 pub(super) fn plan(args: &MaintainArgs, session: &Session<'_>) -> Planned {
     let typed_to = args.to.as_deref().ok_or_else(|| Error::argument("`op=move` needs `to`."))?;
-    let typed = args.required_path()?;
+    let typed = &session.path_named(args.required_path()?)?;
     let folder = session.disk.spelled(&session.path(typed)?);
     if folder.is_empty() {
         return Err(Error::argument("The root cannot be moved."));

@@ -36,6 +36,7 @@ pub(super) fn init(args: &MaintainArgs, session: &Session<'_>) -> Planned {
         let existing = text.map(|text| change.write(Write::new(page, text))).err();
         (change, existing.into_iter().collect())
     };
+    session.check_captures(&change)?;
     let result = MaintainResult::default().with_created(&change, &skipped);
     Ok((change, result))
 }

@@ -300,7 +300,7 @@ impl<'d> Journal<'d> {
     fn check_paths(&self, record: &Record) -> io::Result<()> {
         let is_plain = |path: &str| {
             RelativePath::parse(path).is_ok_and(|parsed| parsed.as_str() == path && !path.is_empty())
-                && (!path::is_hidden(path) || log::owns(path) || is_repairable(path))
+                && (!path::has_dot_name(path) || log::owns(path) || is_repairable(path))
                 && self.disk.is_direct(path)
         };
         let written = record.writes.iter().map(|write| &write.new);

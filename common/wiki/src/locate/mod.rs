@@ -1,22 +1,23 @@
 //! From the `path` and `wiki` arguments to a page, a folder or a set of pages.
 
-use crate::page::LinkKind;
+mod missing;
+mod names;
+
 use common::confined::RelativePath;
-use common::text::{nearest, prefix_chars, quoted};
+use common::text::{nearest, quoted};
 use common::{Call, Code, Error, Result};
+pub(crate) use names::{Form, ambiguous};
 use percent_encoding::percent_decode_str;
-use rayon::prelude::*;
 
 use crate::index::{Indexed, Snapshot};
 use crate::links::Atlas;
-use crate::page::{MAX_PAGE_BYTES, Page};
+use crate::page::{LinkKind, MAX_PAGE_BYTES, Page};
 use crate::path::{self, comparable};
 use crate::store::{Entry, own_error};
-use crate::wiki::{Member, View, Wiki};
+use crate::wiki::{Member, Wiki};
 
 /// A page's `ref` is this and its path.
 pub const REFERENCE: &str = "wiki:";
-const NEAREST_SHOWN: usize = 5;
 
 pub fn reference(address: &str) -> String {
     format!("{REFERENCE}{address}")
@@ -26,6 +27,9 @@ pub fn reference(address: &str) -> String {
 pub(crate) struct Place<'w> {
     pub members: Vec<&'w Member>,
     pub path: String,
+    pub form: Form,
+    /// With its `#`, if a `[[link]]` had one.
+    pub anchor: Option<String>,
 }
 
 /// A page, read from its store just now.
@@ -82,10 +86,15 @@ impl Wiki {
     pub(crate) fn place(&self, typed: Option<&str>, selector: &[String]) -> Result<Place<'_>> {
         let mut members = self.select(selector)?;
         let typed = typed.unwrap_or_default();
-        let parsed = RelativePath::parse(typed.strip_prefix(REFERENCE).unwrap_or(typed))?;
+        let written = typed.strip_prefix(REFERENCE).unwrap_or(typed);
+        let link = names::Wikilink::parse(written)?;
+        let parsed = RelativePath::parse(link.as_ref().map_or(written, |link| link.target))?;
         let mut path = parsed.as_str();
         if path::is_hidden(path) {
-            return Err(Error::new(Code::FORBIDDEN, "Hidden files and folders are not part of the wiki."));
+            return Err(Error::new(
+                Code::FORBIDDEN,
+                "Hidden files and folders, and `node_modules`, are not part of the wiki.",
+            ));
         }
         if let Some((mount, rest)) = self.split_mount(path) {
             if !members.iter().any(|member| member.id == mount.id) {
@@ -102,7 +111,8 @@ impl Wiki {
                 members.remove(0);
             }
         }
-        Ok(Place { members, path: path.to_owned() })
+        let form = Form::of(typed, link.as_ref(), path);
+        Ok(Place { members, path: path.to_owned(), form, anchor: link.and_then(|link| link.anchor) })
     }
 
     pub(crate) fn page(&self, typed: &str, selector: &[String], call: &Call) -> Result<Found<'_>> {
@@ -112,61 +122,59 @@ impl Wiki {
 
     pub(crate) fn find_page<'w>(&'w self, place: &Place<'w>, call: &Call) -> Result<Option<Found<'w>>> {
         let member = place.only_member()?;
+        let found = match place.form {
+            Form::Link => match member.view(call)?.page_named(&place.path)? {
+                Some(path) => load(member, &path)?,
+                None => None,
+            },
+            Form::Path | Form::PathOrName => place.find_by_spelling(member, call)?,
+        };
+        Ok(found.map(|found| Found { anchor: place.anchor.clone().or(found.anchor), ..found }))
+    }
+}
+
+impl<'w> Place<'w> {
+    /// Tries the path as it is, then without an anchor, then decoded: each as a path, a name and a site's address.
+    fn find_by_spelling(&self, member: &'w Member, call: &Call) -> Result<Option<Found<'w>>> {
         // An exact path needs no index, and so does not wait for the first build.
         if member.source.is_built() && !member.source.is_remote() {
             member.view(call)?;
         }
-        if let Some(found) = load(member, &place.path)? {
+        if let Some(found) = load(member, &self.path)? {
             return Ok(Some(found));
         }
-        let snapshot = member.view(call)?.snapshot;
-        if let Some(why) = snapshot.skipped.get(&place.path) {
-            return Err(Error::new(
-                Code::FORBIDDEN,
-                format!("{} {why}.", quoted(&member.address(&place.path))),
-            ));
-        }
-        let (path, anchor) = place.path.rsplit_once('#').unwrap_or((&place.path, ""));
+        let view = member.view(call)?;
+        let snapshot = &*view.snapshot;
+        view.check_not_skipped(&self.path)?;
+        let (path, anchor) = self.path.rsplit_once('#').unwrap_or((&self.path, ""));
         // Obsidian writes a heading below another as `page#outer#inner`.
         let outermost = path.split('#').next().unwrap_or_default();
         let decoded = percent_decode_str(path).decode_utf8_lossy();
         // The last is for a page whose own name starts as a reference does.
         for (spelling, anchor) in [
-            (&*place.path, ""),
+            (&*self.path, ""),
             (path, anchor),
             (&decoded, anchor),
             (outermost, anchor),
-            (&reference(&place.path), ""),
+            (&reference(&self.path), ""),
         ] {
-            let as_link =
-                || crate::links::find(&*snapshot, "", &format!("/{spelling}"), LinkKind::Markdown, false);
-            if let Some(at) = snapshot.names().page(&*snapshot, spelling).or_else(as_link) {
+            let path_at = |at: usize| snapshot.path(at).to_owned();
+            let names = snapshot.names();
+            let mut page = names.page(snapshot, spelling).or_else(|| names.by_slug(spelling)).map(path_at);
+            if page.is_none() && self.form == Form::PathOrName && !spelling.contains('/') {
+                page = view.page_named(spelling)?;
+            }
+            let as_address =
+                || crate::links::find(snapshot, "", &format!("/{spelling}"), LinkKind::Markdown, false);
+            if let Some(page) = page.or_else(|| as_address().map(path_at)) {
                 let anchor = (!anchor.is_empty())
                     .then(|| format!("#{}", percent_decode_str(anchor).decode_utf8_lossy()));
-                return Ok(load(member, &snapshot.pages[at].path)?.map(|found| Found { anchor, ..found }));
+                return Ok(load(member, &page)?.map(|found| Found { anchor, ..found }));
             }
         }
         Ok(None)
     }
 
-    /// The error for a path that leads nowhere, with the pages that were most likely meant.
-    pub(crate) fn missing(&self, what: &str, place: &Place<'_>, selector: &[String], call: &Call) -> Error {
-        let views = match self.select(selector).and_then(|members| self.views(members, call)) {
-            Ok((views, _)) => views,
-            Err(error) => return error,
-        };
-        let near = nearest_pages(&views, &place.path);
-        let advice = if near.is_empty() {
-            "Try `search` or `browse`".to_owned()
-        } else {
-            format!("The nearest pages: `{}`", near.join("`, `"))
-        };
-        let address = quoted(&place.members[0].address(&place.path));
-        Error::new(Code::NOT_FOUND, format!("There is no {what} {address}. {advice}.")).with("nearest", near)
-    }
-}
-
-impl<'w> Place<'w> {
     pub fn only_member(&self) -> Result<&'w Member> {
         match self.members[..] {
             [only] => Ok(only),
@@ -230,32 +238,4 @@ pub(crate) fn load_bytes(member: &Member, path: &str) -> Result<Option<(Entry, V
             Error::new(Code::UNAVAILABLE, format!("{} cannot be read: {error}.", address()))
         }),
     })
-}
-
-/// Ranks by name first, since a page is more often moved or misspelt than renamed outright.
-fn nearest_pages(views: &[View<'_>], wanted: &str) -> Vec<String> {
-    const SHORTLIST: usize = 200;
-    let route = |path: &str| comparable(path::route(path));
-    let wanted = route(wanted);
-    let wanted = prefix_chars(&wanted, 200);
-    let likeness = |a: &str, b: &str| strsim::normalized_damerau_levenshtein(a, prefix_chars(b, 200));
-
-    let pages =
-        views.par_iter().flat_map(|view| view.snapshot.pages.par_iter().map(move |page| (view, page)));
-    let mut ranked: Vec<_> = pages
-        .map(|(view, page)| {
-            let route = route(&page.path);
-            let shared_start = route.bytes().zip(wanted.bytes()).take_while(|(a, b)| a == b).count();
-            let by_name = strsim::jaro_winkler(path::file_name(wanted), path::file_name(&route));
-            (by_name + 0.3 * shared_start as f64 / wanted.len().max(1) as f64, view, page)
-        })
-        .collect();
-    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-    ranked.truncate(SHORTLIST);
-    for (score, _, page) in &mut ranked {
-        let route = route(&page.path);
-        *score = likeness(path::file_name(wanted), path::file_name(&route)) + likeness(wanted, &route);
-    }
-    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-    ranked.iter().take(NEAREST_SHOWN).map(|(_, view, page)| view.member.address(&page.path)).collect()
 }
