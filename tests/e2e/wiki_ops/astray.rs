@@ -246,3 +246,12 @@ fn in_a_vault_a_written_link_is_not_lost_to_a_page_at_the_root() {
     client.call("maintain", json!({"op": "init", "path": "work"}));
     assert!(folder.read("work/index.md").contains("(./Plan.md)"));
 }
+
+#[test]
+fn a_link_in_a_base_is_not_captured_either() {
+    let base = "filters:\n  and:\n    - kind.contains(link(\"Seeds\"))\n";
+    let (_folder, mut client) =
+        start([(".obsidian/app.json", "{}"), ("kinds/Seeds.md", ""), ("All.base", base)]);
+    let message = client.failure("conflict", "edit", json!({"path": "Seeds.md", "content": "new"}));
+    assert!(message.contains("`All.base`") && message.contains("`kinds/Seeds.md`"), "{message}");
+}

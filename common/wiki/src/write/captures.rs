@@ -13,7 +13,7 @@ use rayon::prelude::*;
 
 use super::{Change, ChangeKind, Session};
 use crate::index::{LOG_PAGE, Record, Snapshot};
-use crate::links::{self, Atlas, PageList};
+use crate::links::{self, Atlas, PageList, pointers};
 use crate::page::{FrontMatter, Role};
 use crate::path::{self, comparable};
 
@@ -120,11 +120,47 @@ impl Session<'_> {
             }
             captures
         });
+        let mut captures: Vec<_> = captures.collect();
+        if is_obsidian {
+            let in_files = self.captures_in_files(&before, &after)?;
+            captures
+                .extend(in_files.into_iter().filter(|(_, link)| !removed.contains(link.old_page.as_str())));
+        }
         let mut by_page = BTreeMap::<_, Vec<_>>::new();
-        for (page, capture) in captures.collect::<Vec<_>>() {
+        for (page, capture) in captures {
             by_page.entry(page).or_default().push(capture);
         }
         Ok(by_page.into_iter().map(|(page, captures)| (page.clone(), refusal(&page, &captures))).collect())
+    }
+
+    /// The captured links in canvases and bases, each with the new page that it would lead to.
+    fn captures_in_files(
+        &self,
+        before: &PageList<'_>,
+        after: &PageList<'_>,
+    ) -> Result<Vec<(String, Capture)>> {
+        let store = self.member().store();
+        let unlisted = |error: std::io::Error| super::disk::unavailable("The wiki", &error);
+        let is_new = |at: usize| before.position(after.path(at)).is_none();
+        let to_new = pointers::inbound(store, after, is_new).map_err(unlisted)?;
+        if to_new.is_empty() {
+            return Ok(Vec::new());
+        }
+        let present = pointers::inbound(store, before, |_| true).map_err(unlisted)?;
+        let old_pages: BTreeMap<_, _> =
+            present.iter().map(|link| ((link.file.as_str(), link.target.as_str()), link.page)).collect();
+        let mut captures = Vec::new();
+        for link in &to_new {
+            if let Some(&old_page) = old_pages.get(&(link.file.as_str(), link.target.as_str())) {
+                let capture = Capture {
+                    source: link.file.clone(),
+                    target: link.target.clone(),
+                    old_page: before.path(old_page).to_owned(),
+                };
+                captures.push((after.path(link.page).to_owned(), capture));
+            }
+        }
+        Ok(captures)
     }
 }
 

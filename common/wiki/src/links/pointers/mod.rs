@@ -168,6 +168,8 @@ pub(crate) struct Inbound {
     pub file: String,
     pub line: usize,
     pub target: String,
+    /// Its place in the atlas.
+    pub page: usize,
 }
 
 /// The pointers in canvases and bases to the pages that `is_target` picks. Files that cannot be read are passed over.
@@ -187,9 +189,11 @@ pub(crate) fn inbound(
         let mut pointers = in_file(&file, &text);
         pointers.retain(|pointer| pointer.page(atlas, &file, is_obsidian).is_some_and(&is_target));
         let lines = lines(&text, pointers.iter());
-        let inbound =
-            |(pointer, line): (Pointer, usize)| Inbound { file: file.clone(), line, target: pointer.text };
-        found.extend(pointers.into_iter().zip(lines).map(inbound));
+        for (pointer, line) in pointers.into_iter().zip(lines) {
+            if let Some(page) = pointer.page(atlas, &file, is_obsidian) {
+                found.push(Inbound { file: file.clone(), line, target: pointer.text, page });
+            }
+        }
     }
     Ok(found)
 }
