@@ -138,6 +138,28 @@ fn a_filter_on_folders_follows_if_it_then_picks_the_same_files() {
 }
 
 #[test]
+fn a_filter_on_a_folder_does_not_follow_a_file_of_that_name() {
+    let base = "filters: file.path.contains(\"/Forms\")";
+    check("Forms/Forms.base", "All.base", &[("‹Forms/Forms→All›.base", base), ("Forms/a.md", "")], &[]);
+    let base = "filters: file.path.contains(\"/‹Forms→Kinds›\")";
+    check("Forms", "Kinds", &[("‹Forms→Kinds›/Forms.base", base), ("‹Forms→Kinds›/a.md", "")], &[]);
+}
+
+#[test]
+fn a_scripts_view_follows_and_a_query_in_its_strings_is_named() {
+    let page = "```dataviewjs\ndv.view('‹Data→Facts›/chart', {from: '\"Data\"'});\nrun('LIST \\\nFROM \"Data\"', 'say \"Data\"');\n```\n";
+    check("Data", "Facts", &[("‹Data→Facts›/chart.js", ""), ("Home.md", page)], &["Home.md:2", "Home.md:4"]);
+    let page = "`$= dv.view('‹chart→views/plot›')`";
+    check("chart.js", "views/plot.js", &[("‹chart→views/plot›.js", ""), ("Home.md", page)], &[]);
+}
+
+#[test]
+fn a_link_above_the_root_stays_so_though_it_would_find_a_picture() {
+    let files = [VAULT, ("a.png", ""), ("‹n→x/y›/p.md", "![](‹→../›../../../a.png)")];
+    check("n", "x/y", &files, &[]);
+}
+
+#[test]
 fn a_name_that_would_be_captured_or_is_shared_is_handled() {
     let base = "filters:\n  or:\n    - file.hasLink(\"‹Ideas→old/Ideas›\")\n    - file.name == \"Draft\"\n";
     let files =
@@ -167,6 +189,10 @@ fn obsidians_settings_follow() {
             ".obsidian/bookmarks.json",
             r#"{"items": [{"type": "group", "title": "Meta", "items": [{"type": "folder", "path": "‹Meta→System›"},
                 {"type": "file", "path": "‹Meta→System›/Forms/Day.md"}, {"type": "file", "path": "Meta.md"}]}]}"#,
+        ),
+        (
+            ".obsidian/workspaces.json",
+            r#"{"workspaces": {"Meta": {"state": {"file": "‹Meta→System›/Forms/Day.md"}}}}"#,
         ),
         (".obsidian/workspace.json", r#"{"lastOpenFiles": ["Meta/Forms/Day.md"]}"#),
         (".gitignore", ".obsidian\n"),

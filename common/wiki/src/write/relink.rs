@@ -4,6 +4,7 @@
 //! so this also catches a link to a third page whose name the moved one takes. The same is done for
 //! [`pointers`], in pages and in the other files that [`sources`] finds.
 
+mod moves;
 mod pointers;
 pub(crate) mod sources;
 
@@ -15,54 +16,17 @@ use common::editable::{Editable, Splice, decode};
 use common::text::quoted;
 use common::{Code, Error, Result};
 use foldhash::{HashMap, HashSet};
+pub(crate) use moves::Moves;
 use rayon::prelude::*;
 
 use super::history::{Kept, Record};
-use super::{Change, Original, Rename, Session, Write};
+use super::{Change, Original, Session, Write};
 use crate::index::{self, Indexed, LOG_PAGE, Snapshot};
 use crate::links::pointers::{in_file, is_repairable};
 use crate::links::{self, Atlas, Base, Files, Names, Route, spelled_out};
 use crate::page::{Link, LinkKind, Page, Role, revision};
 use crate::path;
 use crate::store::while_waiting;
-
-/// Where paths go.
-#[derive(Default)]
-pub(crate) struct Moves {
-    renames: HashMap<String, String>,
-    /// Folders whose content is renamed piece by piece.
-    merged: HashMap<String, String>,
-    /// The old paths, [comparable](path::comparable).
-    sources: HashSet<String>,
-    destinations: HashSet<String>,
-}
-
-impl Moves {
-    pub fn new(renames: &[Rename], merged: &[Rename]) -> Moves {
-        let map = |all: &[Rename]| all.iter().map(|Rename { from, to }| (from.clone(), to.clone())).collect();
-        Moves {
-            renames: map(renames),
-            merged: map(merged),
-            sources: renames.iter().chain(merged).map(|rename| path::comparable(&rename.from)).collect(),
-            destinations: renames.iter().map(|rename| rename.to.clone()).collect(),
-        }
-    }
-
-    pub fn apply<'p>(&self, path: &'p str) -> Cow<'p, str> {
-        let renamed = |above: &str| Some(format!("{}{}", self.renames.get(above)?, &path[above.len()..]));
-        let moved = path::ancestors(path).find_map(renamed).or_else(|| self.merged.get(path).cloned());
-        moved.map_or(path.into(), Cow::Owned)
-    }
-
-    /// Whether `path` moves, if letter case and Unicode form do not count.
-    fn resembles_source(&self, path: &str) -> bool {
-        path::ancestors(&path::comparable(path)).any(|above| self.sources.contains(above))
-    }
-
-    fn is_destination(&self, path: &str) -> bool {
-        path::ancestors(path).any(|above| self.destinations.contains(above))
-    }
-}
 
 /// A move that this one reverses. Its pages get their old bytes back, if they have not changed since.
 pub(crate) struct Reversed<'a> {
@@ -303,7 +267,7 @@ impl Relinker<'_> {
             self.find(self.snapshot, from, link).and_then(|at| Some((at, self.successor(from, at)?)))
         else {
             return Ok(match self.judge_file(from, &new_from, link)? {
-                Verdict::Stays if found.is_some() => Verdict::Affected,
+                Verdict::Stays if found.is_some() || self.gains_attachment(from, link) => Verdict::Affected,
                 verdict => verdict,
             });
         };
@@ -329,17 +293,29 @@ impl Relinker<'_> {
         Ok(Verdict::Changes { place, old_target: old.to.to_owned() })
     }
 
+    /// Whether a link may find an attachment by its name alone.
+    fn is_by_name(&self, link: &Link) -> bool {
+        (link.kind == LinkKind::Wiki || self.is_obsidian) && path::extension(link.place()).is_some()
+    }
+
+    /// Whether a link finds no attachment, and will.
+    fn gains_attachment(&self, from: &str, link: &Link) -> bool {
+        self.is_by_name(link) && {
+            let (before, after) = self.files();
+            before.find(from, link, self.is_obsidian).is_none()
+                && after.find(&self.moves.apply(from), link, self.is_obsidian).is_some()
+        }
+    }
+
     /// For a link that leads to no page: to an attachment, out of the wiki, or nowhere.
     fn judge_file(&self, from: &str, new_from: &str, link: &Link) -> Result<Verdict> {
         let place = link.decoded_place();
-        let is_by_name =
-            (link.kind == LinkKind::Wiki || self.is_obsidian) && path::extension(&place).is_some();
         let is_markdown = link.kind == LinkKind::Markdown;
         let on_disk = Base::ALL.iter().filter(|_| is_markdown).find_map(|base| {
             Some((*base, base.target(from, &place).filter(|target| self.session.disk.exists(target))?))
         });
         let is_there = on_disk.is_some();
-        if is_by_name
+        if self.is_by_name(link)
             && !is_there
             && let (before, after) = self.files()
             && let Some(at) = before.find(from, link, self.is_obsidian)
@@ -357,9 +333,6 @@ impl Relinker<'_> {
             let place =
                 places.find(|place| leads_there(as_target(place))).ok_or_else(|| unwritable(from, link))?;
             return Ok(Verdict::Changes { place, old_target: old.to.to_owned() });
-        }
-        if is_by_name && !is_there && self.files().1.find(new_from, link, self.is_obsidian).is_some() {
-            return Ok(Verdict::Affected);
         }
         // `[todo](TBD)` and `{{base}}/a.png` are no paths, and `@name/` may be a mount elsewhere.
         let names_a_file = (path::is_page(&place) || link.role == Role::Attachment)

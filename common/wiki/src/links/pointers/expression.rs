@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::excerpt::Excerpt;
+use super::excerpt::{Excerpt, Quoting};
 use super::filter::{Filter, Subject, Test};
 use super::{Kind, Origin, Pointer, pages, scalars};
 use crate::markup::{pattern, span_at};
@@ -52,6 +52,7 @@ pub(super) fn read(code: &Excerpt<'_>, sources: &[Range<usize>], found: &mut Vec
             }
             (Some(Meaning::Link), None) => found.extend(link(&string)),
             (Some(Meaning::Other(kind)), None) => found.push(string.as_pointer(kind)),
+            (None, _) if string.text.contains('"') => read_kept_query(&string, found),
             (None, _) if scalars::looks_like_path(&string.text) || announces_path(before) => {
                 found.push(string.as_pointer(Kind::Mention(Origin::Vault)));
             }
@@ -63,7 +64,7 @@ pub(super) fn read(code: &Excerpt<'_>, sources: &[Range<usize>], found: &mut Vec
 fn meaning(before: &str, after: &str) -> Option<Meaning> {
     static CALL: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"(?:(?:^|[^.\w])(link|file|image)|\b(hasLink|linksTo|inFolder|find_tfile|dv\.(?:pages?|fileLink)))\s*\(\s*$",
+            r"(?:(?:^|[^.\w])(link|file|image)|\b(hasLink|linksTo|inFolder|find_tfile|dv\.(?:pages?|fileLink|view)))\s*\(\s*$",
         )
     });
     static COMPARED: LazyLock<Regex> = LazyLock::new(|| {
@@ -77,6 +78,7 @@ fn meaning(before: &str, after: &str) -> Option<Meaning> {
     if let Some(call) = CALL.captures(before) {
         return Some(match call.get(2).map(|function| function.as_str()) {
             Some("inFolder") => Meaning::Other(Kind::Path),
+            Some("dv.view") => Meaning::Other(Kind::Source),
             Some("dv.pages") => Meaning::Sources,
             _ => Meaning::Link,
         });
@@ -103,9 +105,8 @@ fn meaning(before: &str, after: &str) -> Option<Meaning> {
 
 /// Whether the code before a string says that it is a path, as `folder = ` and `getAbstractFileByPath(` do.
 fn announces_path(before: &str) -> bool {
-    static HINT: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"(?i)(?:folder|path|template|\bdir|\bmove|\bdv\.view)\w*\s*(?:[(:]|[!=]=*)\s*$")
-    });
+    static HINT: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?i)(?:folder|path|template|\bdir|\bmove)\w*\s*(?:[(:]|[!=]=*)\s*$"));
     HINT.is_match(before)
 }
 
@@ -121,17 +122,30 @@ fn read_sources(string: &Excerpt<'_>, found: &mut Vec<Pointer>) {
     }
 }
 
+/// A script's string that may be a query or its sources. What becomes of it is not known, so it is never changed.
+fn read_kept_query(string: &Excerpt<'_>, found: &mut Vec<Pointer>) {
+    let query = string.part(0..string.text.len(), Quoting::Unknown);
+    if query.text.starts_with('"') {
+        return read_sources(&query, found);
+    }
+    for clause in from_clauses(&query.text) {
+        read_sources(&query.part(clause, Quoting::Verbatim), found);
+    }
+}
+
 /// A query in Dataview's own language.
 pub(super) fn read_dataview(query: &Excerpt<'_>, found: &mut Vec<Pointer>) {
+    read(query, &from_clauses(&query.text), found);
+    pages::wikilinks(query, found);
+}
+
+fn from_clauses(query: &str) -> Vec<Range<usize>> {
     static FROM: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
             r#""[^"\n]*"|(?i)\bfrom\s((?:[-!()\s]|"[^"\n]*"|\[\[[^\]\n]*\]\]|#[^\s()]+|(?:and|or|outgoing|csv)\b)+)"#,
         )
     });
-    let clauses: Vec<_> =
-        FROM.captures_iter(&query.text).filter_map(|from| Some(from.get(1)?.range())).collect();
-    read(query, &clauses, found);
-    pages::wikilinks(query, found);
+    FROM.captures_iter(query).filter_map(|from| Some(from.get(1)?.range())).collect()
 }
 
 /// A query of Obsidian's search or of the Tasks plugin. Both match any part of a path.

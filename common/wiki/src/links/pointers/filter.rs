@@ -43,6 +43,10 @@ impl Filter {
             Subject::Path => file,
             Subject::Folder => path::parent(file),
         });
+        // People write `/Trips` for a folder at the root too.
+        if self.test == Test::Contains && folded.strip_prefix('/').is_some_and(|top| value.starts_with(top)) {
+            return true;
+        }
         // A name is written with or without its extension.
         let stem = value.rsplit_once('.').filter(|_| self.is_on_names()).map(|(stem, _)| stem);
         [value.as_str()].into_iter().chain(stem).any(|value| match self.test {

@@ -54,7 +54,7 @@ pub(crate) enum Kind {
     Path,
     /// The path of a note, which may lack `.md`.
     Note,
-    /// What a Dataview query reads: a folder, or else a note.
+    /// What a Dataview query reads: a folder, or else a note or a view's script.
     Source,
     /// The path of a place that things are put in or opened from, whatever else it holds.
     Location {

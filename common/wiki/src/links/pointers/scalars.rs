@@ -118,10 +118,10 @@ pub(super) fn unquoted<'e>(source: &'e Excerpt<'_>, span: Range<usize>) -> Excer
     source.part(span.start + 1..span.end - 1, Quoting::Backslash(quote))
 }
 
-/// The strings of program code that lie on one line, with their quotes.
+/// The strings of program code, with their quotes. One ends with its line, unless a backslash continues it.
 pub(super) fn literals(code: &str) -> impl Iterator<Item = Range<usize>> {
     static LITERAL: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r#""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|`[^`\n]*`"#));
+        LazyLock::new(|| pattern(r#"(?s)"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|`[^`\n]*`"#));
     LITERAL.find_iter(code).map(|found| found.range())
 }
 

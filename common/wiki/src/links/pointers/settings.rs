@@ -11,7 +11,7 @@ use crate::path;
 
 pub(crate) const FOLDER: &str = ".obsidian";
 
-const KNOWN: [&str; 9] = [
+const KNOWN: [&str; 10] = [
     "app.json",
     "bookmarks.json",
     "canvas.json",
@@ -20,6 +20,7 @@ const KNOWN: [&str; 9] = [
     "note-composer.json",
     "starred.json",
     "templates.json",
+    "workspaces.json",
     "zk-prefixer.json",
 ];
 
@@ -59,7 +60,9 @@ pub(super) fn read(name: &str, source: &Excerpt<'_>, found: &mut Vec<Pointer>) {
             ("app.json", "openBehavior") if text.starts_with(OPEN_FILE) => {
                 return found.push(value.pointer(OPEN_FILE.len()..text.len(), Kind::Note));
             }
-            ("bookmarks.json" | "starred.json", "path") => Kind::Location { must_exist: false },
+            ("bookmarks.json" | "starred.json", "path") | ("workspaces.json", "file") => {
+                Kind::Location { must_exist: false }
+            }
             (_, "query" | "search") => return expression::read_search(value, found),
             (_, "folder") => Kind::Location { must_exist: true },
             (_, "template") => Kind::Note,

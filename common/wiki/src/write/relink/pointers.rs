@@ -116,7 +116,8 @@ impl Relinker<'_> {
             // The folder that it is merged with has files of its own, which would be chosen too.
             Kind::Path | Kind::Source if self.moves.merged.contains_key(&rooted.path()) => Fate::Breaks,
             Kind::Source if !disk.exists(&rooted.path()) && self.moved(&rooted.path()).is_none() => {
-                self.fate_of_path(rooted.of_note())
+                let script = Rooted { extension: ".js", ..rooted };
+                self.fate_of_path(if disk.exists(&script.path()) { script } else { rooted.of_note() })
             }
             Kind::Path | Kind::Source => self.fate_of_path(rooted),
             Kind::Note => match Link::new(text, LinkKind::Wiki) {
@@ -215,6 +216,11 @@ impl Relinker<'_> {
     /// The new form of a filter's text, if that is the path of something that moves, or its last names.
     fn renamed_in_filter(&self, filter: Filter, rooted: Rooted<'_>) -> Option<String> {
         let disk = self.session.disk;
+        // The name of a folder that stays means that folder, and no file that shares it.
+        let names_folder = !filter.is_on_names() && disk.is_folder(&rooted.path());
+        if names_folder && self.moved(&rooted.path()).is_none() {
+            return None;
+        }
         if !filter.is_on_names() && rooted.root.is_empty() {
             let note = || Some(path::without_extension(&self.moved(&rooted.of_note().path())?).to_owned());
             if let Some(new) = self.moved(rooted.core).or_else(note) {
