@@ -121,6 +121,7 @@ impl Editor {
                 file,
                 bucket,
                 limits: retrieval.limits(),
+                includes_private: retrieval.bundle_private == Some(true),
             }),
             root: named_root,
             wiki,

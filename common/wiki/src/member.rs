@@ -82,7 +82,7 @@ impl Member {
                     "`wikiessearch=native` is refused here: the cluster would search withheld text too.",
                 ));
             }
-            store = screen.around(store, &prefix);
+            store = screen.around(store, &prefix, parts.origin.local_folder());
         }
         let settings = Settings { is_catalogue: cluster.is_some(), ..parts.settings };
         let indexer = Indexer::new(store, settings, serving.index_dir, parts.shadowed.clone());

@@ -121,6 +121,9 @@ pub struct RetrievalOptions {
     pub max_artifact_files: Option<usize>,
     /// The `.zip` file, or else the folder, to which `reindex` publishes a bundle.
     pub bundle_path: Option<UserPath>,
+    /// Also put private and draft pages into a bundle.
+    #[schemars(extend("default" = false))]
+    pub bundle_private: Option<bool>,
 }
 
 #[derive(Debug, Default, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -142,6 +145,7 @@ impl RetrievalOptions {
             max_artifact_bytes: self.max_artifact_bytes.or(main.max_artifact_bytes),
             max_artifact_files: self.max_artifact_files.or(main.max_artifact_files),
             bundle_path: None,
+            bundle_private: None,
         }
     }
 

@@ -283,10 +283,13 @@ fn warn_of_idle_options<'o>(
     for (key, _) in timing.iter().filter(|(_, value)| value.is_some() && !has_remote) {
         tracing::warn!("`{key}` has no effect: it is for another backend.");
     }
-    if options.wikiretrievalconfig.bundle_path.is_some() && !matches!(role, Role::Writer) {
-        tracing::warn!(
-            "`wikiretrievalconfig.bundlePath` has no effect: only a writable `wiki-ops` publishes."
-        );
+    let retrieval = &options.wikiretrievalconfig;
+    let publishing = [
+        ("bundlePath", retrieval.bundle_path.is_some()),
+        ("bundlePrivate", retrieval.bundle_private.is_some()),
+    ];
+    for (key, _) in publishing.iter().filter(|(_, is_set)| *is_set && !matches!(role, Role::Writer)) {
+        tracing::warn!("`wikiretrievalconfig.{key}` has no effect: only a writable `wiki-ops` publishes.");
     }
 }
 

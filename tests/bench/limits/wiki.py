@@ -252,3 +252,12 @@ def title(t: Run) -> None:
 
 
 row.untried("Nested blocks in `wikisourceurl`", "all")
+
+
+@row("Indented prose within indented prose, as in admonitions")
+def indented(t: Run) -> None:
+    t.write("a.md", "")
+    for depth in (8, 9):
+        lines = ["!!! note\n\n" + "    " * (n + 1) for n in range(depth)]
+        t.write(f"{depth}.md", "".join(lines) + "[a](a.md)")
+    same(t.serve("wiki").call("backlinks", path="a.md")["count"], 1)

@@ -8,6 +8,7 @@ from .checks import (
     MIB,
     edge,
     fails,
+    same,
     takes,
 )
 from .harness import Run, Section
@@ -58,3 +59,12 @@ def ledger(t: Run) -> None:
     s = t.serve("wiki-safe", "wikiid=w", f"wikirestrictrefch={channel}")
     with takes(2):
         fails(s.ask("search", query="alpha"), "restricted-unavailable")
+
+
+@row("A site's configuration file")
+def configuration(t: Run) -> None:
+    t.write("a.md", "alpha")
+    for size, pages in [(MIB, 1), (MIB + 1, 0)]:
+        t.write("_config.yml", "title: A".ljust(size, "\n"))
+        found = t.serve("wiki-safe").call("search", query="alpha")
+        same(len(found["results"]), pages)

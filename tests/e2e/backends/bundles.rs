@@ -48,7 +48,7 @@ fn a_swap_fails_no_call_and_a_bad_bundle_keeps_the_last_good_one() {
     flipped[good.len() / 2] ^= 1;
     let bad = [
         (with_manifest(&site, |manifest| manifest["segments"][0] = "0".into()), "checksum is wrong"),
-        (with_manifest(&site, |manifest| manifest["format"] = 2.into()), "newer version"),
+        (with_manifest(&site, |manifest| manifest["format"] = 3.into()), "newer version"),
         (with_manifest(&site, |manifest| manifest["pages"][0]["path"] = "../a.md".into()), "list of pages"),
         (lucene(), "Lucene"),
         (flipped, "corrupt"),
@@ -189,4 +189,32 @@ fn only_pages_with_a_new_etag_are_read_again() {
     assert_eq!(serve("wiki", &options, &[&kept]).find("stork"), ["a.md"]);
     let requests = front.take_requests().concat();
     assert!(requests.contains("/a.md") && !requests.contains("/b.md"), "{requests}");
+}
+
+#[test]
+fn a_bundle_leaves_out_private_pages_unless_asked() {
+    let (site, _front) = Site::new();
+    let all = pages([
+        ("a.md", "A heron, [the layoffs](/cuts) and [[plan|the merger]]"),
+        ("cuts.md", "---\nprivate: true\n---\nA pelican"),
+        ("lab/_index.md", "---\ncascade: {draft: true}\n---\n"),
+        ("lab/plan.md", "A pelican"),
+        ("public/plan.md", "Another"),
+    ]);
+    site.put(&all);
+    assert!(serve("wiki", &site.options(), &[]).find("pelican").is_empty());
+    let mut safe = serve("wiki-safe", &site.options(), &[]);
+    let found = safe.call("search", json!({"query": "heron"}));
+    let read = safe.call("read", json!({"reference": found["results"][0]["reference"]}));
+    assert_eq!(read["content"], "A heron, [link] and [link]");
+
+    let folder = Folder::with(all);
+    let publish = |keys: &str| {
+        let option = format!("wikiretrievalconfig=(bundlePath: out.zip{keys})");
+        let bundle = run(&mut folder.command(&["wiki-ops", "wikiroot=wiki", &option, "--", "reindex"]))
+            .json()["bundle"]
+            .take();
+        (bundle["pages"].as_u64(), bundle["leftOut"].as_u64())
+    };
+    assert_eq!((publish(""), publish(", bundlePrivate: true")), ((Some(2), Some(3)), (Some(5), None)));
 }

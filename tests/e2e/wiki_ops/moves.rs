@@ -60,7 +60,8 @@ fn fault_33_inbound_links_follow_in_the_form_that_they_have() {
             ),
             ("!!! note\n\n    One\n    [t](inbox/x.md)", "!!! note\n\n    One\n    [t](done/y.md)"),
             ("[[deep/x]] [t](other/deep/x.md) inbox/x.md https://example.org/inbox/x.md", ""),
-            ("`[[x]]`\n\n```\n[t](inbox/x.md)\n```\n\n    [[inbox/x]]\n\n<!-- [[x]] -->", ""),
+            ("`[[x]]`\n\n```\n[t](inbox/x.md)\n```\n\n    [[inbox/x]] $[[x]]$", ""),
+            ("<!-- [[x]] --> %% [t](inbox/x.md) %%", "<!-- [[y]] --> %% [t](done/y.md) %%"),
         ],
     );
 }

@@ -94,7 +94,13 @@ fn the_excerpt_is_centred_on_the_match_and_parts_obey_the_same_limits() {
 fn only_prose_is_shown_and_only_prose_can_be_searched() {
     let text = "---\ntitle: Guide [to](zlink.md)\nowner: zowner\ntags: [ztag]\naliases: [zalias]\n---\n\
         Visible [label](zdir/ztarget.md) ![alt](zimage.png) [[zwiki|shown]] <!-- zcomment --> in `zdir/zname.md`.\n";
-    let folder = Folder::with([("zfolder/zfile.md", text), ("../zmount/zuntitled.md", "Bare prose.")]);
+    let folder = Folder::with([
+        ("zfolder/zfile.md", text),
+        ("../zmount/zdir/plain.md", "Bare prose."),
+        ("zfolder/zlink.md", ""),
+        ("zfolder/zdir/ztarget.md", ""),
+        ("zwiki.md", ""),
+    ]);
     let mut client = over_stdio(
         &folder,
         &[
@@ -108,9 +114,9 @@ fn only_prose_is_shown_and_only_prose_can_be_searched() {
     assert_eq!(read(&mut client, "visible", json!({"startLine": 1})).as_deref(), Ok(shown));
     assert_eq!(
         (titles(&mut client, "guide"), titles(&mut client, "bare")),
-        (vec!["Guide to".to_owned()], vec!["Untitled".to_owned()])
+        (vec!["Guide to".to_owned()], vec!["plain".to_owned()])
     );
-    for probe in "zlink zowner ztag zalias zdir ztarget zimage zwiki zcomment zname zfolder zfile zmount zuntitled zfolder/zfile.md".split(' ') {
+    for probe in "zlink zowner ztag zalias zdir ztarget zimage zwiki zcomment zname zfolder zfile zmount zfolder/zfile.md".split(' ') {
         assert_eq!(client.call("search", query(probe)), json!({"results": []}), "{probe}");
     }
 }
@@ -164,7 +170,7 @@ fn fault_37_a_withheld_page_is_like_one_that_does_not_exist() {
     );
     assert_eq!(
         read(&mut client, "open", json!({})).as_deref(),
-        Ok("# Open\n\nSee [link], [link], [link] and the rest.")
+        Ok("# Open\n\nSee [link], [link], [link] and [link].")
     );
     assert_eq!(
         client.attempt("read", json!({"path": "a.md"})),
@@ -180,10 +186,11 @@ fn fault_37_a_withheld_page_is_like_one_that_does_not_exist() {
         "{log}"
     );
 
+    assert!(titles(&mut client, "rest").is_empty());
+    folder.write("rest.md", "---\ntitle: T\n---\nText");
+    eventually("a label comes when its page is served", || titles(&mut client, "rest") == ["Open"]);
     folder.write("rest.md", "---\ndraft: true\n---\nText");
-    eventually("a label goes when its page is withheld", || titles(&mut client, "rest").is_empty());
-    folder.write("rest.md", "Text");
-    eventually("and returns when that is served", || titles(&mut client, "rest") == ["Open"]);
+    eventually("and goes when that is withheld", || titles(&mut client, "rest").is_empty());
 
     let earlier = client.call("search", query("open"));
     folder.write("open.md", "---\nprivate: true\n---\n# Open");
@@ -270,7 +277,7 @@ fn random_calls_never_pass_the_budget_or_show_a_path() {
                 [random.below(3)]
             .to_owned();
             for _ in 0..random.below(60) {
-                let other = format!("zzdir{}/zzpage{}", random.below(3), random.below(25));
+                let other = format!("zzdir{}/page{}", random.below(3), random.below(25));
                 text += &match random.below(9) {
                     0 => format!("\n\n## Section {}\n\n", random.below(3)),
                     1 => format!("[see](/{other}.md) "),
@@ -279,7 +286,7 @@ fn random_calls_never_pass_the_budget_or_show_a_path() {
                     _ => format!("{} ", words[random.below(6)]).repeat(1 + random.below(30)),
                 };
             }
-            (format!("zzdir{}/zzpage{n}.md", n % 3), text)
+            (format!("zzdir{}/page{n}.md", n % 3), text)
         }));
         let (budget, searches, reads) =
             (500 + random.below(9000), 5 + random.below(40), 1 + random.below(15));
@@ -293,7 +300,7 @@ fn random_calls_never_pass_the_budget_or_show_a_path() {
         let options = limits.map(|(name, limit)| format!("wikirestrict{name}={limit}"));
         let mut client = over_stdio(&folder, &options.each_ref().map(String::as_str));
 
-        let mut references = vec!["zzdir0/zzpage0.md".to_owned()];
+        let mut references = vec!["zzdir0/page0.md".to_owned()];
         let (mut disclosed, mut granted, mut refused) = (0, [0, 0], 0);
         for _ in 0..150 {
             let reference = &references[references.len() - 1 - random.below(references.len().min(4))];

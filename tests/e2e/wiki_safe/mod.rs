@@ -2,6 +2,8 @@ mod budgets;
 mod cooldowns;
 mod default_ledger;
 mod disclosure;
+mod leaks;
+mod marks;
 mod questions;
 mod redis;
 mod tenants;

@@ -34,6 +34,15 @@ pub enum Origin {
     Remote(Distant),
 }
 
+impl Origin {
+    pub fn local_folder(&self) -> Option<&Path> {
+        match self {
+            Origin::Local(root) if root.is_dir() => Some(root),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone)]
 pub struct Distant {
     pub kind: Kind,

@@ -10,7 +10,7 @@
 
 mod supply;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Cursor, Write};
 use std::sync::Arc;
 
@@ -28,7 +28,7 @@ use crate::store::{Entry, MAX_PAGES, is_page_path};
 use crate::{dates, graph};
 
 pub const FILE_NAME: &str = "mini-a-wiki-index.zip";
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 const MANIFEST: &str = "manifest.json";
 const LUCENE: &str = ".mini-a-wiki-lucene/";
 
@@ -54,6 +54,9 @@ struct Manifest {
     segments: Vec<String>,
     pages: Vec<Listed>,
     skipped: BTreeMap<String, String>,
+    /// Hashes of the names of the private pages that are left out. Version 1 left out none.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    left_out: BTreeSet<u64>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -77,6 +80,8 @@ pub struct Bundle {
     pub entries: Vec<Entry>,
     pub pages: Vec<Indexed>,
     pub skipped: BTreeMap<String, String>,
+    /// Hashes of the names of the private pages that it leaves out.
+    pub left_out: BTreeSet<u64>,
     /// With its hash.
     pub graph: Option<(u64, Vec<u8>)>,
 }
@@ -85,6 +90,7 @@ pub struct Bundle {
 pub fn pack(
     snapshot: &Snapshot,
     segments: &[OwnedBytes],
+    left_out: BTreeSet<u64>,
     is_obsidian_vault: bool,
     prefix: Option<String>,
     graph: Option<&[u8]>,
@@ -111,6 +117,7 @@ pub fn pack(
         segments: checksums,
         pages: snapshot.pages.iter().map(listed).collect(),
         skipped: snapshot.skipped.clone(),
+        left_out,
     };
     let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
     zip.start_file(MANIFEST, SimpleFileOptions::default())?;
@@ -207,6 +214,7 @@ impl Bundle {
             entries,
             pages,
             skipped: manifest.skipped,
+            left_out: manifest.left_out,
             graph,
         })
     }

@@ -87,7 +87,7 @@ impl Graph {
                     })),
                 }
             }
-            if ties.links.iter().any(|link| link.role == Role::Dormant && link.kind == LinkKind::Wiki) {
+            if ties.links.iter().any(|link| link.role == Role::Pointer) {
                 resolved.edges.extend(successions(page, from, |place| find(place, LinkKind::Wiki))?);
             }
             resolved.terms.extend(ties.tags.iter().map(|tag| (Kind::Tag, tag.clone())));

@@ -27,6 +27,12 @@ impl Snapshot {
         Ok(Snapshot::new(pages, BTreeMap::new(), settings, Some(sample)))
     }
 
+    /// Of the pages whose paths `keeps` accepts.
+    pub fn only(&self, keeps: impl Fn(&str) -> bool) -> Snapshot {
+        let pages = self.pages.iter().filter(|page| keeps(&page.path)).cloned().collect();
+        Snapshot::new(pages, self.skipped.clone(), self.settings, None)
+    }
+
     /// Packed segments without the old versions of pages, which are nobody else's business.
     pub fn current_segments(&self) -> io::Result<Vec<OwnedBytes>> {
         let current = |part: &Part| {

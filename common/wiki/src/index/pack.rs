@@ -14,7 +14,7 @@ use tantivy::directory::{Directory, FileHandle, OwnedBytes, WatchCallback, Watch
 use xxhash_rust::xxh3::xxh3_64;
 
 /// Raised whenever the layout, the records, the fields or the analysis change.
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 const MAGIC: &[u8] = b"mini-a wiki segment\n";
 
 pub fn pack(files: &[(String, OwnedBytes)]) -> io::Result<Vec<u8>> {

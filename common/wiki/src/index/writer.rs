@@ -89,10 +89,7 @@ impl SegmentWriter {
             kind: meta("type").unwrap_or_default(),
             updated: prefix_bytes(&page.front_matter.updated().unwrap_or_default(), MAX_META_BYTES)
                 .to_owned(),
-            slug: ["slug", "permalink"]
-                .into_iter()
-                .find_map(meta)
-                .or_else(|| meta("url").filter(|url| url.starts_with('/'))),
+            slug: page.front_matter.slug(),
             is_redirect: page.is_redirect(),
             title: page.title,
             tags: page.tags,

@@ -30,7 +30,7 @@ impl Outbound {
         for reference in page.references.iter().filter(|reference| seen.insert(reference.span.start)) {
             let link = &reference.link;
             let target = match link.role {
-                Role::Dormant => continue,
+                Role::Dormant | Role::Pointer => continue,
                 Role::Attachment => None,
                 _ if link.place().is_empty() => own,
                 _ => resolver.resolve(0, path, link),

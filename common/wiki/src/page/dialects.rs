@@ -6,8 +6,6 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::FrontMatter;
-use super::references::{Link, LinkKind, Reference, Role};
 use crate::markup::{pattern, span_at};
 
 /// The text to parse, at the same offsets. A JSX tag on a line of its own is blanked, or CommonMark would take
@@ -90,51 +88,28 @@ pub fn hugo_targets<'a>(body: &'a str, code: &'a [Range<usize>]) -> impl Iterato
     })
 }
 
-/// The properties that are links, such as `up: "[[Home|label]]"`, and the keys that hold a page's path.
-pub fn property_links(source: &str, fields: &FrontMatter) -> Vec<Reference> {
-    static LINK: LazyLock<Regex> = LazyLock::new(|| pattern(r"\[\[([^\[\]|\n]+)[^\[\]\n]*\]\]"));
-    static POINTER: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r#"(?m)^supersede(?:s|d_by) *[:=] *["']?([^\["'\s][^\n]*?\.(?:md|markdown|mdx))["']? *(?:#.*)?$"#,
-        )
-    });
-    let reference = |target: regex::Match<'_>| {
-        let link = Link::new(target.as_str(), LinkKind::Wiki)?;
-        Some(Reference { link, span: target.range(), is_enclosed: false })
-    };
-    let mut found = Vec::new();
-    if source.contains("[[") {
-        // Brackets in a comment, or around a nested list, are no link.
-        let values: foldhash::HashSet<_> = fields.values_except(&[]).into_iter().collect();
-        let links = LINK.captures_iter(source).filter(|link| values.contains(&link[0]));
-        found.extend(links.filter_map(|link| reference(link.get(1)?)));
-    }
-    if source.contains("./") {
-        static RELATIVE: LazyLock<Regex> =
-            LazyLock::new(|| pattern(r#"(?m)^[^#\n]*?[:=(-] *["']?(\.\.?/[^\s"'(),\]]+\.\w+)"#));
-        found.extend(RELATIVE.captures_iter(source).filter_map(|value| {
-            let (path, role) = (value.get(1)?, Role::Dormant);
-            let link = Link { role, ..Link::new(path.as_str(), LinkKind::Markdown)? };
-            Some(Reference { link, span: path.range(), is_enclosed: false })
-                .filter(|_| !value[0].starts_with("supersede"))
-        }));
-    }
-    if source.contains("supersede") {
-        let pointers = POINTER.captures_iter(source).filter_map(|pointer| reference(pointer.get(1)?));
-        found.extend(
-            pointers.map(|found| Reference { link: Link { role: Role::Dormant, ..found.link }, ..found }),
-        );
-    }
-    found
+/// Obsidian's `#tag` within `span`, without its `#`: after a space, in any script, and not just a number.
+pub fn inline_tags(body: &str, span: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    const MAX_BYTES: usize = 300;
+    memchr::memchr_iter(b'#', &body.as_bytes()[span.clone()]).filter_map(move |at| {
+        let start = span.start + at + 1;
+        body[..start - 1].chars().next_back().is_none_or(char::is_whitespace).then_some(())?;
+        let rest = &body[start..];
+        let tag = &rest[..rest.find(|c| !is_in_tag(c)).unwrap_or(rest.len())];
+        let is_tag = tag.contains(|c: char| c.is_alphanumeric() || !c.is_ascii())
+            && !tag.bytes().all(|byte| byte.is_ascii_digit());
+        (is_tag && tag.len() <= MAX_BYTES).then(|| start..start + tag.len())
+    })
 }
 
-/// Obsidian's `#tag` within `span`: after a space, and not just a number.
-pub fn inline_tags(body: &str, span: Range<usize>) -> impl Iterator<Item = &str> {
-    memchr::memchr_iter(b'#', &body.as_bytes()[span.clone()]).filter_map(move |at| {
-        let (before, rest) = (&body[..span.start + at], &body[span.start + at + 1..]);
-        before.chars().next_back().is_none_or(char::is_whitespace).then_some(())?;
-        let tag =
-            &rest[..rest.find(|c: char| !c.is_alphanumeric() && !"_-/".contains(c)).unwrap_or(rest.len())];
-        (tag.len() <= 100 && tag.contains(char::is_alphabetic)).then_some(tag)
-    })
+/// Letters, marks, emoji and other symbols belong to a tag, and punctuation ends it.
+fn is_in_tag(c: char) -> bool {
+    match c {
+        // The joiners are part of emoji, and of words in Persian and in India's scripts.
+        '_' | '-' | '/' | '\u{200C}' | '\u{200D}' => true,
+        '\0'..='\u{BF}' | '\u{2000}'..='\u{206F}' | '\u{2E00}'..='\u{2E7F}' => c.is_alphanumeric(),
+        '\u{3000}'..='\u{303F}' | '\u{FF00}'..='\u{FF65}' => c.is_alphanumeric(),
+        '،' | '؛' | '؟' | '।' => false,
+        c => !c.is_whitespace(),
+    }
 }

@@ -152,6 +152,13 @@ impl FrontMatter {
         ["updated", "timestamp", "lastmod"].into_iter().find_map(|key| self.text(key))
     }
 
+    /// The address that a site generator is told to give the page.
+    pub fn slug(&self) -> Option<String> {
+        let slug = ["slug", "permalink"].into_iter().find_map(|key| self.text(key));
+        let slug = slug.or_else(|| self.text("url").filter(|url| url.starts_with('/')))?;
+        Some(common::text::prefix_bytes(&slug, common::confined::MAX_PATH_BYTES).to_owned())
+    }
+
     pub fn aliases(&self) -> Vec<String> {
         self.list(&["aliases", "alias"], |c| c == ',')
     }

@@ -1,10 +1,16 @@
 //! A Markdown page, parsed. Broken input gives a page and a warning, never a failure.
 
 mod anchors;
+mod comments;
 mod dialects;
+pub(crate) mod embedded;
 mod front_matter;
 mod headings;
+mod link_syntax;
+mod loose_links;
+mod maths;
 mod passages;
+mod properties;
 mod references;
 mod structure;
 #[cfg(test)]
@@ -18,8 +24,10 @@ pub(crate) use dialects::is_no_wikilink;
 pub use front_matter::{Fenced, FrontMatter, Placeholders, holds_placeholder};
 pub(crate) use front_matter::{Mask, yaml};
 pub use headings::{Heading, Part};
+pub(crate) use link_syntax::{Form, WrittenLink};
 pub use passages::Passage;
 pub use references::{Link, LinkKind, Reference, Role};
+pub(crate) use structure::{Block, BlockKind, Structure};
 
 use crate::path;
 
@@ -46,6 +54,8 @@ pub struct Page {
     pub has_broken_front_matter: bool,
     /// The targets of links to other pages, which a reader does not see.
     pub(crate) unseen: Vec<Range<usize>>,
+    comments: Vec<Range<usize>>,
+    maths: Vec<Range<usize>>,
     block_starts: Vec<usize>,
     lines: Lines,
 }
@@ -59,7 +69,7 @@ impl Page {
         let (text, is_malformed) = common::editable::decode(bytes);
         let lines = Lines::of(&text);
         let block = front_matter::read(&text);
-        let mut structure = structure::read(&text, block.end);
+        let structure = Structure::of(&text, block.end);
         let headings = headings::outline(&structure.headings, &lines);
 
         let mut warning = is_malformed.then(|| "is not UTF-8 text; save it as UTF-8".to_owned());
@@ -72,17 +82,29 @@ impl Page {
                 (FrontMatter::default(), 0)
             }
         };
-        structure.references.extend(dialects::property_links(&text[..body_start], &front_matter));
-        let title = front_matter.text("title").or_else(|| structure.title(&text, block.end));
+        let (mut references, mut unseen) = (Vec::new(), Vec::new());
+        for written in &structure.links {
+            let Some(reference) = written.reference() else { continue };
+            if reference.link.role == Role::Page {
+                unseen.extend(written.inline_target());
+            }
+            references.push(reference);
+        }
+        unseen.sort_by_key(|span| span.start);
+        references.extend(properties::references(&text[..body_start], &front_matter));
+        let title = front_matter.text("title").or_else(|| structure.title());
         let title = title.unwrap_or_else(|| path::file_name(path::route(path)).to_owned());
-        let mut tags = [front_matter.tags(), structure.tags].concat();
+        let mut tags = front_matter.tags();
+        tags.extend(structure.tags.into_iter().map(|tag| text[tag].to_owned()));
         let mut seen = foldhash::HashSet::default();
         tags.retain(|tag| seen.insert(path::comparable(tag)));
         Page {
             revision: revision(bytes),
             title: clip(&one_line(&title), MAX_TITLE_BYTES).into_owned(),
-            references: structure.references,
-            unseen: structure.unseen,
+            references,
+            unseen,
+            comments: structure.comments,
+            maths: structure.maths,
             block_starts: structure.block_starts,
             text,
             front_matter,
@@ -98,6 +120,16 @@ impl Page {
     /// The links that may lead to other pages.
     pub fn links(&self) -> impl Iterator<Item = &Link> {
         self.references.iter().map(|reference| &reference.link).filter(|link| link.role == Role::Page)
+    }
+
+    /// Where its comments are, in order. No reader sees them.
+    pub fn comments(&self) -> &[Range<usize>] {
+        &self.comments
+    }
+
+    /// Where its formulas are, with their dollar signs, in order.
+    pub fn maths(&self) -> &[Range<usize>] {
+        &self.maths
     }
 
     /// Whether it is what a move left behind.

@@ -36,8 +36,10 @@ pub enum Role {
     Attachment,
     /// `#id`, in the same page.
     Anchor,
-    /// No reader sees it, yet it must follow a move: an unused definition, or a key such as `superseded_by`.
+    /// No reader sees it, yet it must follow a move: an unused definition, or a link in a comment.
     Dormant,
+    /// A key such as `superseded_by`, which holds a page's path from the root.
+    Pointer,
 }
 
 /// A link in a page's text. The uses of one definition share its span.

@@ -1,16 +1,31 @@
-//! One pass over the Markdown, for headings, links, tags and block boundaries. Code holds none of these.
+//! The one parse of a page's Markdown: its headings, links, tags, code, formulas and comments.
+//!
+//! Code, formulas and comments hold no heading, tag or link that a reader can follow.
 
 use std::ops::Range;
 
-use common::confined::MAX_PATH_BYTES;
-use common::text::prefix_bytes;
-use pulldown_cmark::{CodeBlockKind, Event, LinkType, Options, Parser, RefDefs, Tag, TagEnd};
+use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
-use super::dialects;
-use super::references::{Link, LinkKind, Reference, Role, destination};
+use super::comments::{self, Comment, Extent};
+use super::link_syntax::{Form, LinkReader, WrittenLink};
+use super::maths::Dollars;
+use super::references::LinkKind;
+use super::{dialects, loose_links};
+use crate::markup::{joined, span_at};
 
 /// For prose that is indented like code.
-const MAX_NESTING: usize = 4;
+const MAX_NESTING: usize = 8;
+/// A backtick in a comment changes what is code, and so where later comments are. Each round settles one more.
+const MAX_COMMENT_ROUNDS: usize = 16;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Reading {
+    Usual,
+    /// Within MDX, which has no indented code.
+    Mdx,
+    /// For strangers. Whatever any renderer takes for a comment or a link is one, and the layout is kept.
+    Cautious,
+}
 
 pub(super) struct RawHeading {
     pub span: Range<usize>,
@@ -19,216 +34,265 @@ pub(super) struct RawHeading {
 }
 
 #[derive(Default)]
-pub(super) struct Structure {
-    pub headings: Vec<RawHeading>,
-    pub references: Vec<Reference>,
-    pub tags: Vec<String>,
-    pub unseen: Vec<Range<usize>>,
+pub(crate) struct Structure {
+    pub(super) headings: Vec<RawHeading>,
+    pub links: Vec<WrittenLink>,
+    /// Each without its `#`.
+    pub(super) tags: Vec<Range<usize>>,
     /// Top-level blocks, and the items and rows of top-level lists and tables.
-    pub block_starts: Vec<usize>,
+    pub(super) block_starts: Vec<usize>,
+    /// Code, comments and maths are each sorted and apart.
+    pub code: Vec<Range<usize>>,
+    pub comments: Vec<Range<usize>>,
+    pub maths: Vec<Range<usize>>,
+    /// Only a cautious reading has the rest: the text that is rendered, and the blocks in the order of their starts.
+    pub prose: Vec<Range<usize>>,
+    pub blocks: Vec<Block>,
+}
+
+pub(crate) struct Block {
+    pub kind: BlockKind,
+    pub span: Range<usize>,
+}
+
+#[derive(PartialEq)]
+pub(crate) enum BlockKind {
+    Paragraph,
+    Heading(u8),
+    Item,
+    Row,
+    /// With its info string.
+    Fence(String),
+    /// With its name.
+    Footnote(String),
 }
 
 impl Structure {
+    /// Offsets are into `text`, whose Markdown begins at `start`.
+    pub(super) fn of(text: &str, start: usize) -> Structure {
+        let mut found = read(&text[start..], Reading::Usual, 0);
+        let maths = &found.maths;
+        found.links.retain(|link| span_at(maths, link.whole.start).is_none());
+        found.mapped(|offset| start + offset)
+    }
+
+    /// Reads `body` so that no link or comment is missed, at the cost of taking some text for one.
+    pub fn cautious(body: &str) -> Structure {
+        let mut found = read(body, Reading::Cautious, 0);
+        found.blocks.sort_by_key(|block| block.span.start);
+        Structure { prose: joined(found.prose), ..found }
+    }
+
+    /// Adds to a cautious reading of `body` the links that CommonMark does not know, and sorts them all.
+    pub fn add_loose_links(&mut self, body: &str) {
+        let skipped = joined([&self.code[..], &self.comments].concat());
+        let loose = loose_links::find(body, &skipped, &self.links).into_iter();
+        let is_rendered = |link: &WrittenLink| span_at(&self.prose, link.whole.start).is_some();
+        self.links.extend(loose.filter(|link| link.form == Form::Definition || is_rendered(link)));
+        self.links.sort_by_key(|link| link.whole.start);
+    }
+
     /// A level-1 heading is the title if it is the only one, or if it opens the page.
-    pub fn title(&self, text: &str, body_start: usize) -> Option<String> {
+    pub(super) fn title(&self) -> Option<String> {
         let mut top = self.headings.iter().filter(|heading| heading.level == 1);
         let first = top.next()?;
-        let opens = text[body_start..first.span.start].trim().is_empty();
+        let opens = self.block_starts.first() == Some(&first.span.start);
         let (title, _) = super::headings::split_id(&first.text);
         ((opens || top.next().is_none()) && !title.is_empty()).then(|| title.to_owned())
     }
+
+    fn mapped(mut self, map: impl Fn(usize) -> usize) -> Structure {
+        let map_span = |span: Range<usize>| map(span.start)..map(span.end);
+        let lists = [&mut self.tags, &mut self.code, &mut self.comments, &mut self.maths, &mut self.prose];
+        let headings = self.headings.iter_mut().map(|heading| &mut heading.span);
+        let blocks = self.blocks.iter_mut().map(|block| &mut block.span);
+        for span in lists.into_iter().flatten().chain(headings).chain(blocks) {
+            *span = map_span(span.clone());
+        }
+        for start in &mut self.block_starts {
+            *start = map(*start);
+        }
+        Structure { links: self.links.into_iter().map(|link| link.mapped(map_span)).collect(), ..self }
+    }
 }
 
-/// Offsets are into `text`, whose Markdown begins at `start`.
-pub(super) fn read(text: &str, start: usize) -> Structure {
-    read_nested(text, start, 0, false)
+fn read(body: &str, reading: Reading, nesting: usize) -> Structure {
+    let mut found = Pass::over(body, reading, nesting);
+    if !comments::may_be_in(body) {
+        return found;
+    }
+    let mut hidden: Vec<Comment> = Vec::new();
+    for round in 1..=MAX_COMMENT_ROUNDS {
+        let next = comments::find(body, &found.code, Extent::Paragraph);
+        if next.iter().map(|comment| &comment.span).eq(hidden.iter().map(|comment| &comment.span)) {
+            break;
+        }
+        hidden = next;
+        found = Pass::over(&comments::blanked(body, &hidden), reading, nesting);
+        if round == MAX_COMMENT_ROUNDS && reading == Reading::Cautious {
+            found.comments.push(0..body.len());
+        }
+    }
+    if reading == Reading::Cautious {
+        hidden.extend(comments::find(body, &found.code, Extent::Page));
+    } else if nesting < MAX_NESTING {
+        // Text that is commented out may come back, so its links must follow a move.
+        for content in hidden.iter().map(|comment| comment.content.clone()) {
+            if body[content.clone()].contains(['[', '<']) {
+                let within = Pass::over(&body[content.clone()], Reading::Mdx, nesting + 1);
+                let links = within.mapped(|offset| content.start + offset).links.into_iter();
+                found.links.extend(links.map(|link| WrittenLink { is_dormant: true, ..link }));
+            }
+        }
+    }
+    found.comments.extend(hidden.into_iter().map(|comment| comment.span));
+    Structure { comments: joined(found.comments), ..found }
 }
 
-fn read_nested(text: &str, start: usize, nesting: usize, in_jsx: bool) -> Structure {
-    let (body, has_jsx) = dialects::masked(&text[start..]);
-    // MDX has no indented code.
-    let (body, is_mdx) = (&*body, has_jsx || in_jsx);
-    let mut after_admonition = false;
-    let options = Options::ENABLE_TABLES | Options::ENABLE_WIKILINKS | Options::ENABLE_FOOTNOTES;
-    let mut found = Structure::default();
-    let mut links = Links { body, ..Links::default() };
-    let mut code = Vec::new();
-    let mut heading: Option<RawHeading> = None;
-    let (mut depth, mut in_code) = (0, false);
-    let mut events = Parser::new_ext(body, options).into_offset_iter();
-    while let Some((event, span)) = events.next() {
-        links.note(&event, span.clone(), events.reference_definitions());
+/// One run of the Markdown parser.
+struct Pass<'t> {
+    body: &'t str,
+    reading: Reading,
+    nesting: usize,
+    found: Structure,
+    links: LinkReader<'t>,
+    dollars: Dollars,
+    heading: Option<RawHeading>,
+    depth: usize,
+    /// Where the latest block with text in it starts.
+    block_start: usize,
+    in_code: bool,
+    after_admonition: bool,
+}
+
+impl<'t> Pass<'t> {
+    fn over(body: &str, reading: Reading, nesting: usize) -> Structure {
+        let (body, has_jsx) = dialects::masked(body);
+        let mut pass = Pass {
+            body: &body,
+            reading: if has_jsx && reading == Reading::Usual { Reading::Mdx } else { reading },
+            nesting,
+            found: Structure::default(),
+            links: LinkReader::new(&body),
+            dollars: Dollars::default(),
+            heading: None,
+            depth: 0,
+            block_start: 0,
+            in_code: false,
+            after_admonition: false,
+        };
+        let options = Options::ENABLE_TABLES | Options::ENABLE_WIKILINKS | Options::ENABLE_FOOTNOTES;
+        let mut events = Parser::new_ext(&body, options).into_offset_iter();
+        while let Some((event, span)) = events.next() {
+            pass.links.note(&event, span.clone(), events.reference_definitions());
+            pass.note(event, span);
+        }
+        pass.found.code = joined(pass.found.code);
+        for span in dialects::hugo_targets(&body, &pass.found.code) {
+            let form = Form::Attribute { is_media: false };
+            pass.links.found.push(WrittenLink::at(&body, span, LinkKind::Wiki, form));
+        }
+        pass.links.note_unused(events.reference_definitions());
+        pass.finish()
+    }
+
+    fn note(&mut self, event: Event<'_>, span: Range<usize>) {
         match event {
             Event::Start(tag) => {
-                if depth == 0 || (depth == 1 && matches!(tag, Tag::Item | Tag::TableRow)) {
-                    found.block_starts.push(start + span.start);
+                if self.depth == 0 || (self.depth == 1 && matches!(tag, Tag::Item | Tag::TableRow)) {
+                    self.found.block_starts.push(span.start);
                 }
-                depth += 1;
-                match tag {
-                    Tag::Heading { level, .. } => {
-                        let span = start + span.start..start + span.end;
-                        heading = Some(RawHeading { span, level: level as u8, text: String::new() });
-                    }
-                    Tag::CodeBlock(kind) => {
-                        in_code = true;
-                        if kind == CodeBlockKind::Indented
-                            && (is_mdx || after_admonition)
-                            && nesting < MAX_NESTING
-                        {
-                            links.in_indented_prose(span.clone(), nesting, is_mdx);
-                        }
-                        code.push(span);
-                    }
-                    _ => {}
-                }
+                self.depth += 1;
+                self.start(tag, span);
             }
             Event::End(tag) => {
-                depth -= 1;
-                after_admonition = tag == TagEnd::Paragraph && dialects::opens_admonition(&body[span]);
-                in_code = false;
+                self.depth -= 1;
+                self.after_admonition =
+                    tag == TagEnd::Paragraph && dialects::opens_admonition(&self.body[span]);
+                self.in_code = false;
                 if let TagEnd::Heading(_) = tag {
-                    found.headings.extend(heading.take());
+                    self.found.headings.extend(self.heading.take());
                 }
             }
-            Event::Text(words) if !in_code => {
-                heading.iter_mut().for_each(|heading| heading.text += &words);
-                found.tags.extend(dialects::inline_tags(body, span).map(str::to_owned));
+            Event::Text(words) if !self.in_code => {
+                self.add_to_heading(&words);
+                self.found.tags.extend(dialects::inline_tags(self.body, span.clone()));
+                self.dollars.note(
+                    self.body,
+                    span.clone(),
+                    self.links.innermost().unwrap_or(self.block_start),
+                );
+                self.add_prose(span);
             }
             Event::Code(words) => {
-                heading.iter_mut().for_each(|heading| heading.text += &words);
-                code.push(span);
+                self.add_to_heading(&words);
+                self.found.code.push(span);
             }
-            Event::SoftBreak | Event::HardBreak => {
-                heading.iter_mut().for_each(|heading| heading.text.push(' '))
+            Event::Html(_) | Event::InlineHtml(_) | Event::FootnoteReference(_) => self.add_prose(span),
+            Event::SoftBreak | Event::HardBreak => self.add_to_heading(" "),
+            _ => {}
+        }
+    }
+
+    fn start(&mut self, tag: Tag<'_>, span: Range<usize>) {
+        if matches!(tag, Tag::Paragraph | Tag::Heading { .. } | Tag::Item | Tag::TableCell) {
+            self.block_start = span.start;
+        }
+        self.in_code = matches!(tag, Tag::CodeBlock(_));
+        match tag {
+            Tag::Paragraph => self.add_block(BlockKind::Paragraph, span),
+            Tag::Item => self.add_block(BlockKind::Item, span),
+            Tag::TableRow | Tag::TableHead => self.add_block(BlockKind::Row, span),
+            Tag::Heading { level, .. } => {
+                self.heading =
+                    Some(RawHeading { span: span.clone(), level: level as u8, text: String::new() });
+                self.add_block(BlockKind::Heading(level as u8), span);
+            }
+            Tag::CodeBlock(CodeBlockKind::Fenced(info)) => {
+                self.found.code.push(span.clone());
+                if self.reading == Reading::Cautious {
+                    self.add_block(BlockKind::Fence(info.into_string()), span);
+                }
+            }
+            Tag::CodeBlock(CodeBlockKind::Indented) => {
+                let is_prose = self.reading != Reading::Usual || self.after_admonition;
+                if is_prose && self.nesting < MAX_NESTING {
+                    self.indented_prose(span);
+                } else if self.reading != Reading::Cautious {
+                    self.found.code.push(span);
+                }
+            }
+            Tag::FootnoteDefinition(name) if self.reading == Reading::Cautious => {
+                let mark = self.body[span.clone()].find("]:").map_or(0, |at| at + 2);
+                self.add_prose(span.start..span.start + mark);
+                self.add_block(BlockKind::Footnote(name.into_string()), span);
             }
             _ => {}
         }
     }
-    for span in dialects::hugo_targets(body, &code) {
-        links.written_at(span, LinkKind::Wiki, false);
-    }
-    links.unused(events.reference_definitions());
 
-    let in_text = |span: Range<usize>| start + span.start..start + span.end;
-    let references = links.found.into_iter().map(|found| Reference { span: in_text(found.span), ..found });
-    Structure {
-        references: references.collect(),
-        unseen: links.unseen.into_iter().map(in_text).collect(),
-        ..found
-    }
-}
-
-/// The links of `body`, with offsets into it.
-#[derive(Default)]
-struct Links<'t> {
-    body: &'t str,
-    found: Vec<Reference>,
-    unseen: Vec<Range<usize>>,
-    /// For each link or image that has started: its place in `found`, if its destination is yet to come.
-    open: Vec<Option<usize>>,
-    /// How many of those are images, whose description shows no link.
-    images: usize,
-    /// How far the events so far reach.
-    reach: usize,
-}
-
-impl Links<'_> {
-    fn note(&mut self, event: &Event<'_>, span: Range<usize>, definitions: &RefDefs<'_>) {
-        match event {
-            Event::Start(
-                tag
-                @ (Tag::Link { link_type, dest_url, id, .. } | Tag::Image { link_type, dest_url, id, .. }),
-            ) => {
-                let (is_image, before) = (matches!(tag, Tag::Image { .. }), self.found.len());
-                match (link_type, definitions.get(id)) {
-                    (LinkType::WikiLink { .. }, _) => self.wikilink(dest_url, span.clone(), definitions),
-                    (LinkType::Inline, _) => self.add(dest_url, LinkKind::Markdown, is_image, (0..0, false)),
-                    (LinkType::Reference | LinkType::Collapsed | LinkType::Shortcut, Some(definition)) => {
-                        let place = destination(self.body, definition.span.start, "]:");
-                        self.add(dest_url, LinkKind::Markdown, is_image, place);
-                    }
-                    _ => {}
-                }
-                self.images += usize::from(is_image);
-                self.open
-                    .push((*link_type == LinkType::Inline && self.found.len() > before).then_some(before));
-            }
-            Event::End(tag @ (TagEnd::Link | TagEnd::Image)) => {
-                self.images -= usize::from(*tag == TagEnd::Image);
-                if let Some(at) = self.open.pop().flatten() {
-                    let (body, found) = (&self.body[..span.end], &mut self.found[at]);
-                    let label_end = self.reach.clamp(span.start, span.end);
-                    (found.span, found.is_enclosed) = destination(body, label_end, "](");
-                    let opening = body[label_end..].find("](").filter(|_| found.link.role == Role::Page);
-                    self.unseen.extend(opening.map(|at| label_end + at..span.end));
-                }
-            }
-            Event::Start(Tag::HtmlBlock) | Event::InlineHtml(_) => {
-                for (target, is_media) in dialects::markup_targets(&self.body[span.clone()]) {
-                    let target = span.start + target.start..span.start + target.end;
-                    self.written_at(target, LinkKind::Markdown, is_media);
-                }
-                let (markup, known) = (self.body, self.found.len());
-                for target in dialects::targets_within_markup(&markup[span.clone()]) {
-                    self.written_at(
-                        span.start + target.start..span.start + target.end,
-                        LinkKind::Markdown,
-                        false,
-                    );
-                }
-                self.found[known..].iter_mut().for_each(|found| found.link.role = Role::Dormant);
-            }
-            _ => {}
+    fn add_to_heading(&mut self, words: &str) {
+        if let Some(heading) = &mut self.heading {
+            heading.text.extend(words.split(comments::FILLER));
         }
-        self.reach = if matches!(event, Event::Start(_)) { span.start } else { span.end };
     }
 
-    fn add(
-        &mut self,
-        target: &str,
-        kind: LinkKind,
-        is_media: bool,
-        (span, is_enclosed): (Range<usize>, bool),
-    ) {
-        let Some(mut link) = Link::new(target, kind) else { return };
-        if self.images > 0 {
-            link.role = Role::Dormant;
-        } else if is_media && link.role == Role::Page {
-            link.role = Role::Attachment;
+    fn add_prose(&mut self, span: Range<usize>) {
+        if self.reading == Reading::Cautious {
+            self.found.prose.push(span);
         }
-        self.found.push(Reference { link, span, is_enclosed });
     }
 
-    fn written_at(&mut self, span: Range<usize>, kind: LinkKind, is_media: bool) {
-        self.add(&self.body[span.clone()], kind, is_media, (span, false));
-    }
-
-    fn wikilink(&mut self, target: &str, span: Range<usize>, definitions: &RefDefs<'_>) {
-        // `[[1]](notes.md)`, and `[[1]]` with a definition of `1`, are CommonMark links that show brackets.
-        if let Some(definition) = definitions.get(target) {
-            let place = destination(self.body, definition.span.start, "]:");
-            return self.add(&definition.dest, LinkKind::Markdown, false, place);
+    fn add_block(&mut self, kind: BlockKind, span: Range<usize>) {
+        if self.reading == Reading::Cautious {
+            self.found.blocks.push(Block { kind, span });
         }
-        if self.body[span.end..].starts_with('(')
-            && let near = prefix_bytes(self.body, span.end + MAX_PATH_BYTES)
-            && let (place, is_enclosed) = destination(near, span.end - 1, "](")
-            && let rest = near[place.end..].trim_start_matches(['>', ' '])
-            && rest.starts_with([')', '"'])
-        {
-            return self.add(&self.body[place.clone()], LinkKind::Markdown, false, (place, is_enclosed));
-        }
-        let from = span.start;
-        // In a table, the bar before a label is written `\|`.
-        let target = target.trim_end_matches('\\');
-        let start = from + self.body[from..].find("[[").map_or(0, |at| at + 2);
-        let start = start + self.body[start..].len() - self.body[start..].trim_start_matches('[').len();
-        let end = self.body.floor_char_boundary(start + target.len());
-        self.add(target, LinkKind::Wiki, false, (start..end, false));
     }
 
-    fn in_indented_prose(&mut self, block: Range<usize>, nesting: usize, is_mdx: bool) {
+    /// Reads a block that CommonMark takes for code, and MkDocs or MDX for Markdown.
+    fn indented_prose(&mut self, block: Range<usize>) {
         // For each line: where it starts in `prose`, and in the body.
-        let (mut prose, mut starts, mut end) = (String::new(), Vec::new(), block.start);
+        let (mut prose, mut starts, mut end) = (String::new(), vec![(0, block.start)], block.start);
         for line in self.body[block].split_inclusive('\n') {
             let unindented = line.strip_prefix("    ").or_else(|| line.strip_prefix('\t')).unwrap_or(line);
             end += line.len();
@@ -239,26 +303,23 @@ impl Links<'_> {
             let (in_prose, in_body) = starts[starts.partition_point(|(start, _)| *start <= offset) - 1];
             in_body + offset - in_prose
         };
-        let nested = read_nested(&prose, 0, nesting + 1, is_mdx).references.into_iter();
-        self.found.extend(
-            nested
-                .map(|found| Reference { span: in_body(found.span.start)..in_body(found.span.end), ..found }),
-        );
+        let nested = Pass::over(&prose, self.reading, self.nesting + 1).mapped(in_body);
+        self.links.found.extend(nested.links);
+        self.found.code.extend(nested.code);
+        self.found.maths.extend(nested.maths);
+        self.found.prose.extend(nested.prose);
+        self.found.blocks.extend(nested.blocks);
     }
 
-    fn unused(&mut self, definitions: &RefDefs<'_>) {
-        let mut definitions: Vec<_> = definitions.iter().map(|(_, definition)| definition).collect();
-        if definitions.is_empty() {
-            return;
-        }
-        definitions.sort_by_key(|definition| definition.span.start);
-        let used: foldhash::HashSet<_> = self.found.iter().map(|found| found.span.start).collect();
-        for definition in definitions {
-            let (span, is_enclosed) = destination(self.body, definition.span.start, "]:");
-            let link =
-                Link::new(&definition.dest, LinkKind::Markdown).filter(|_| !used.contains(&span.start));
-            let link = link.map(|link| Link { role: Role::Dormant, ..link });
-            self.found.extend(link.map(|link| Reference { link, span, is_enclosed }));
-        }
+    fn finish(self) -> Structure {
+        let Pass { body, mut found, links, dollars, .. } = self;
+        found.maths.extend(dollars.formulas(body));
+        let maths = joined(found.maths);
+        // A line of `=` in a formula underlines nothing.
+        let is_in_formula =
+            |span: &Range<usize>| span_at(&maths, span.start).is_some_and(|formula| formula.end >= span.end);
+        found.headings.retain(|heading| !is_in_formula(&heading.span));
+        found.tags.retain(|tag| span_at(&maths, tag.start).is_none());
+        Structure { links: links.found, maths, ..found }
     }
 }

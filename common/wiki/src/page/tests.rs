@@ -96,8 +96,8 @@ fn links_of_every_dialect_are_found() {
 #[test]
 fn a_label_in_brackets_is_no_wikilink() {
     assert_eq!(
-        targets("[[1]](a.md) [[2]] [[3]](https://x.example) [[b]](see there)\n\n[2]: c.md"),
-        ["a.md", "c.md", "b"]
+        targets("[[1]](a.md) [[2]] [[3]](https://x.example) [[b]](see there) [[d]](2024)\n\n[2]: c.md"),
+        ["a.md", "c.md", "b", "d"]
     );
 }
 
@@ -115,11 +115,49 @@ fn docusaurus_hugo_and_obsidian_additions_are_understood() {
     );
 }
 
+#[test]
+fn tags_are_in_any_script() {
+    let tags = ["🌱seed", "status/🟢", "👩‍💻", "हिन्दी", "ไม่ดี", "2024-01", "y1984", "标签"];
+    let text = format!("#{}，后文 #1984 #--- #a.", tags.join(" #"));
+    assert_eq!(page(&text).tags, [&tags[..], &["a"]].concat());
+}
+
+#[test]
+fn comments_and_formulas_hold_no_heading_link_or_tag() {
+    let text = "%% [[a]] #a %% [[b]] #b $x \\in [[c]] #c$\n\n%%\n# Gone\n```\n%%\n\n$$\nf[x](d)\n=\ny\n$$\n\n\
+        # Kept <!-- [e](e.md) --> too\n\n{/* [f](f.md) */} 100%% sure\n\n[g](g.md) 50%%\n";
+    let parsed = page(text);
+    assert_eq!((targets(text).join(" "), parsed.tags.concat()), ("b g.md".to_owned(), "b".to_owned()));
+    assert_eq!((parsed.title.as_str(), parsed.headings.len()), ("Kept too", 1));
+    assert_eq!((parsed.comments().len(), parsed.maths().len()), (4, 2));
+    let dormant = parsed.references.iter().filter(|reference| reference.link.role == Role::Dormant);
+    assert_eq!(
+        dormant.map(|reference| &text[reference.span.clone()]).collect::<Vec<_>>(),
+        ["a", "e.md", "f.md"]
+    );
+}
+
+#[test]
+fn prices_and_variables_are_no_formulas() {
+    let text = "$5 [a](a) $10, [$in](b), [$or](c), $HOME or [d](d) \"$PWD\", \\$[e](e)\\$";
+    assert_eq!(targets(text), ["a", "b", "c", "d", "e"]);
+}
+
+#[test]
+fn a_property_or_an_image_may_be_a_markdown_link_to_a_page() {
+    let text = "---\nup: \"[parent](./Projects/A%20B.md#top)\"\nsee: ['[[It''s]]', \"[c](<c d.md>)\"]\nnote: see [no](no.md)\n---\n![](e.md)";
+    assert_eq!(targets(text), ["e.md", "./Projects/A%20B.md#top", "It's", "c d.md"]);
+    assert_eq!(page(text).references.len(), 4);
+}
+
 /// Each of these would take many minutes if parsing were quadratic.
 #[test]
 fn repetitive_pages_are_parsed() {
     assert_eq!(page(&"# h\n    code\n".repeat(100_000)).headings.len(), 100_000);
     assert!(targets(&format!("<div>\n{}", "<!-- <a href='x'>".repeat(100_000))).is_empty());
+    for unit in ["a <!-- b\n\n", "a %% b\n\n", "$a ", "a $$ b\n\n", "{# ` #}`"] {
+        assert_eq!(targets(&format!("[a](a.md)\n\n{}", unit.repeat(50_000))), ["a.md"]);
+    }
 }
 
 #[test]

@@ -3,21 +3,28 @@
 //! Pages are withheld and redacted in the store, before anything is indexed. So no query can even probe for
 //! a withheld page, a comment or a path: the index has never seen them.
 
+mod addresses;
+mod bundled;
+mod census;
 mod excerpt;
+mod marks;
+mod reach;
 mod redact;
 mod scope;
 mod screen;
-mod unseen;
+mod shown;
+mod site;
 mod withheld;
 
 use std::path::Path;
 use std::sync::Arc;
 
+pub(crate) use bundled::PublicPart;
 use common::checkup::Finding;
 use common::text::one_line;
 use common::{Call, Code, Error, Result};
 pub use excerpt::{Excerpt, Extent, Focus, Selection, Size};
-pub(crate) use redact::redacted;
+pub use redact::visible_text;
 pub use scope::Scope;
 pub(crate) use screen::Screen;
 pub(crate) use withheld::has_bare_mark;

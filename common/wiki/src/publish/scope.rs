@@ -31,6 +31,11 @@ impl Scope {
         })
     }
 
+    /// Differs for any other scope.
+    pub(super) fn identity(&self) -> String {
+        format!("{} {:?}", self.include.len(), self.globs)
+    }
+
     pub fn is_narrow(&self) -> bool {
         !self.include.is_empty() || !self.exclude.is_empty()
     }
@@ -51,12 +56,16 @@ impl Scope {
     /// `prefix` is the page's mount. A symbolic link's target must be in scope as well.
     pub fn admits(&self, prefix: &str, path: &str, link_target: Option<&str>) -> bool {
         let admits = |path: &str| {
-            let address = format!("{prefix}{path}");
-            (self.include.is_empty() || self.include.is_match(address.nfc().collect::<String>()))
-                && (self.exclude.is_empty()
-                    || ![&address, path].iter().any(|name| self.exclude.is_match(comparable(name))))
+            (self.include.is_empty()
+                || self.include.is_match(format!("{prefix}{path}").nfc().collect::<String>()))
+                && !self.excludes(prefix, path)
         };
         admits(path) && link_target.is_none_or(admits)
+    }
+
+    pub(super) fn excludes(&self, prefix: &str, path: &str) -> bool {
+        !self.exclude.is_empty()
+            && [&format!("{prefix}{path}"), path].iter().any(|name| self.exclude.is_match(comparable(name)))
     }
 }
 

@@ -1,130 +1,161 @@
-//! Which pages are withheld, and which links lead to them.
+//! What a page says of itself that bears on whether it is withheld.
 
-use std::collections::BTreeSet;
-use std::hash::Hash;
-
-use percent_encoding::percent_decode_str;
-use serde_json::{Map, Value};
-
-use crate::analysis::name_key;
+use super::marks::{Marks, Rule};
 use crate::index::is_control_page;
-use crate::links::normalised;
-use crate::page::{LinkKind, Page};
+use crate::page::{Fenced, FrontMatter, Page, Placeholders};
 use crate::path;
 use crate::store::Entry;
 
-const CONTENTS_PAGES: [&str; 2] = ["SUMMARY.md", "_sidebar.md"];
+const CONTENTS_PAGES: [&str; 3] = ["SUMMARY.md", "_sidebar.md", "_navbar.md"];
+/// Keys that a site may make a page's address of, besides its aliases and its slug.
+const NAMING_KEYS: [&str; 3] = ["title", "id", "redirect_from"];
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Verdict {
     Served,
     /// A log, a generated index or a table of contents. It names other pages, withheld ones too.
     ListsPages,
+    /// An edit is in conflict with the page's source, so its text may be out of date.
+    Stale,
     Private,
     /// Its front matter may be hiding a mark, and is itself not for strangers.
     Unreadable,
 }
 
 impl Verdict {
-    pub fn on(entry: &Entry, page: &Page) -> Verdict {
-        if has_unread_front_matter(page) {
+    /// Whether even the page's existence is not to be shown.
+    pub fn is_secret(self) -> bool {
+        matches!(self, Verdict::Private | Verdict::Unreadable)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Facts {
+    /// As far as marks and the scope have no say.
+    pub verdict: Verdict,
+    pub marks: Marks,
+    /// For the pages below its folder.
+    pub cascade: Vec<Rule>,
+    /// The page that it is a symbolic link to.
+    pub location: Option<String>,
+    pub aliases: Vec<String>,
+    pub slug: Option<String>,
+    pub other_names: Vec<String>,
+}
+
+/// A page's text and its front matter, without a parse of its Markdown.
+pub struct Source {
+    pub text: String,
+    pub fields: FrontMatter,
+    pub body_start: usize,
+}
+
+impl Source {
+    pub fn of(bytes: &[u8]) -> Source {
+        let (text, _) = common::editable::decode(bytes);
+        let (fields, body_start) = FrontMatter::read(&text).unwrap_or_default();
+        Source { text, fields, body_start }
+    }
+}
+
+impl Facts {
+    pub fn of(entry: &Entry, Source { text, fields, body_start }: &Source) -> Facts {
+        let is_unreadable = has_unread_front_matter(text, fields, *body_start);
+        let is_listing = |path: &String| {
+            let tags = || Page::parse("", text.as_bytes()).tags;
+            is_listing(path, &if path::file_name(path) == "index.md" { tags() } else { Vec::new() })
+        };
+        let verdict = if is_unreadable {
             Verdict::Unreadable
-        } else if is_marked(&page.front_matter.0) || has_bare_mark(&page.text) {
-            Verdict::Private
-        } else if [&entry.path].into_iter().chain(&entry.location).any(|path| lists_pages(path, page)) {
+        } else if [&entry.path].into_iter().chain(&entry.location).any(is_listing) {
             Verdict::ListsPages
+        } else if fields.get("source_conflict").is_some() {
+            Verdict::Stale
         } else {
             Verdict::Served
+        };
+        let folder = path::parent(&entry.path);
+        let cascade = match fields.get("cascade") {
+            _ if !stands_for_folder(&entry.path) => Vec::new(),
+            _ if is_unreadable && text.to_lowercase().contains("cascade") => vec![Rule::hiding(folder)],
+            cascade => cascade.map(|cascade| Rule::of_cascade(folder, cascade)).unwrap_or_default(),
+        };
+        let names = NAMING_KEYS.into_iter().filter_map(|key| fields.get(key));
+        let names =
+            names.flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
+        Facts {
+            verdict,
+            marks: marks(text, fields, *body_start),
+            cascade,
+            location: entry.location.clone(),
+            aliases: fields.aliases(),
+            slug: fields.slug(),
+            other_names: names.filter_map(|name| Some(name.as_str()?.to_owned())).collect(),
+        }
+    }
+
+    /// Of a file that cannot be read at all.
+    pub fn unread(entry: &Entry) -> Facts {
+        let cascade = Some(Rule::hiding(path::parent(&entry.path))).filter(|_| is_hugo_section(&entry.path));
+        Facts {
+            verdict: Verdict::Unreadable,
+            cascade: Vec::from_iter(cascade),
+            ..Facts::of(entry, &Source::of(b""))
         }
     }
 }
 
-/// The pages whose very existence is not to be shown. A link's label is usually its page's title.
-#[derive(Default, PartialEq)]
-pub struct Secrets {
-    routes: BTreeSet<String>,
-    names: BTreeSet<String>,
-    /// Differs for any other set of pages.
-    pub fingerprint: u64,
+/// `_index.md`, also in another language, as `_index.fr.md`.
+pub fn is_hugo_section(page: &str) -> bool {
+    path::file_name(page).starts_with("_index.")
 }
 
-impl Secrets {
-    pub fn of<'a>(paths: impl Iterator<Item = &'a str>) -> Secrets {
-        let routes: BTreeSet<_> = paths.map(key).collect();
-        let mut hasher = xxhash_rust::xxh3::Xxh3Default::new();
-        routes.hash(&mut hasher);
-        let names = routes.iter().map(|route| path::file_name(route).to_owned()).collect();
-        Secrets { routes, names, fingerprint: hasher.digest() }
-    }
-
-    /// Whether a link on the page `from` may lead to one. A link that is not relative is judged by name alone.
-    /// In an Obsidian vault, any link may be meant by name.
-    pub fn are_behind(&self, from: &str, target: &str, kind: LinkKind, is_obsidian: bool) -> bool {
-        let target =
-            percent_decode_str(target.split(['#', '?']).next().unwrap_or_default()).decode_utf8_lossy();
-        let target = target.trim().trim_end_matches(['/', '\\']).trim_end_matches(".html");
-        if self.routes.is_empty() || target.is_empty() || target.contains("://") {
-            return false;
-        }
-        let is_named = self.names.contains(path::file_name(&key(target)));
-        if kind == LinkKind::Wiki || target.starts_with('/') || (is_obsidian && is_named) {
-            return is_named;
-        }
-        let bases = [path::parent(from), path::route(from), ""];
-        bases.iter().filter_map(|base| normalised(base, target)).any(|page| self.routes.contains(&key(&page)))
-    }
+fn stands_for_folder(page: &str) -> bool {
+    path::index_rank(page).is_some() || is_hugo_section(page)
 }
 
 /// Whether a page at `path` names other pages, withheld ones too.
 pub fn lists_pages(path: &str, page: &Page) -> bool {
-    is_control_page(path, &page.tags) || CONTENTS_PAGES.contains(&path::file_name(path))
+    is_listing(path, &page.tags)
 }
 
-/// Whether its text keeps it from strangers.
+fn is_listing(path: &str, tags: &[String]) -> bool {
+    is_control_page(path, tags)
+        || CONTENTS_PAGES.iter().any(|name| name.eq_ignore_ascii_case(path::file_name(path)))
+}
+
+/// Whether its own text keeps it from strangers, at any time.
 pub fn is_withheld(page: &Page) -> bool {
-    has_unread_front_matter(page) || is_marked(&page.front_matter.0) || has_bare_mark(&page.text)
+    has_unread_front_matter(&page.text, &page.front_matter, page.body_start)
+        || marks(&page.text, &page.front_matter, page.body_start).hide_always()
 }
 
-fn key(page: &str) -> String {
-    path::route(page)
-        .split('/')
-        .map(|segment| name_key(path::unnumbered(segment)))
-        .collect::<Vec<_>>()
-        .join("/")
+pub(crate) fn has_bare_mark(text: &str) -> bool {
+    Marks::of_bare_lines(text).hide_always()
 }
 
-fn has_unread_front_matter(page: &Page) -> bool {
-    let mut start = page.text.trim_start();
+fn marks(text: &str, fields: &FrontMatter, body_start: usize) -> Marks {
+    let mut marks = Marks::of(&fields.0);
+    marks.0.extend(Marks::of_repeated_keys(&text[..body_start]).0);
+    marks.0.extend(Marks::of_bare_lines(text).0);
+    marks
+}
+
+fn has_unread_front_matter(text: &str, fields: &FrontMatter, body_start: usize) -> bool {
+    let mut start = text.trim_start();
     while let Some((_, after)) = start.strip_prefix("<!--").and_then(|comment| comment.split_once("-->")) {
         start = after.trim_start();
     }
     // Hugo also takes JSON.
     let is_json = start.strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"'));
     let is_fenced = ["---", "+++", ";;;"].iter().any(|fence| start.starts_with(fence));
-    (page.body_start == 0 && (is_json || is_fenced)) || page.text.contains('\0')
-}
-
-/// At any depth, as in Hugo's `params`.
-fn is_marked(fields: &Map<String, Value>) -> bool {
-    fields.iter().any(|(key, value)| match value {
-        Value::Object(inner) if is_marked(inner) => true,
-        Value::String(text) => withholds(key, text),
-        other => withholds(key, &other.to_string()),
-    })
-}
-
-/// MkDocs and MultiMarkdown also take `Key: value` lines at the top, without fences.
-pub(crate) fn has_bare_mark(text: &str) -> bool {
-    let pairs = text.trim_start().lines().map_while(|line| line.split_once(':'));
-    pairs.filter(|(_, value)| !value.trim().contains(' ')).any(|(key, value)| withholds(key, value))
-}
-
-fn withholds(key: &str, value: &str) -> bool {
-    let value = value.trim().to_lowercase();
-    let is_off = matches!(value.as_str(), "false" | "no" | "off" | "0");
-    match key.trim().to_lowercase().as_str() {
-        "private" | "draft" => !is_off && !matches!(value.as_str(), "null" | ""),
-        "publish" | "published" => is_off,
-        _ => false,
-    }
+    // A tool that adds front matter without seeing the first pushes that into the body.
+    let body = &text[body_start..];
+    let has_second = body_start > 0
+        && Fenced::of(body).is_some()
+        && FrontMatter::read(body).is_ok_and(|(second, _)| Marks::of(&second.0).hide_always());
+    (body_start == 0 && (is_json || is_fenced))
+        || has_second
+        || fields.placeholders() == Placeholders::MayHideKeys
+        || text.contains('\0')
 }

@@ -1,5 +1,6 @@
 //! `reindex`: read every page again, whatever its stamp says, and publish the index as a bundle.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -13,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use crate::Editor;
 use crate::bundle::{self, Place};
 use crate::index::Snapshot;
+use crate::publish::PublicPart;
 use crate::wiki::Member;
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -35,6 +37,9 @@ pub struct PublishedBundle {
     pub generation: String,
     /// Of the main wiki only.
     pub pages: usize,
+    /// Private and draft pages, which it does not hold.
+    #[serde(rename = "leftOut", skip_serializing_if = "is_default")]
+    pub left_out: usize,
     pub bytes: usize,
     pub locations: Vec<String>,
 }
@@ -44,6 +49,7 @@ pub(crate) struct Outlets {
     pub file: Option<PathBuf>,
     pub bucket: Option<Place>,
     pub limits: bundle::Limits,
+    pub includes_private: bool,
 }
 
 impl Outlets {
@@ -81,14 +87,21 @@ impl Editor {
         Ok(result)
     }
 
-    fn publish(&self, snapshot: &Arc<Snapshot>, outlets: &Outlets) -> Result<PublishedBundle> {
-        let is_vault = self.wiki.members[0].store().is_obsidian_vault();
+    fn publish(&self, whole: &Arc<Snapshot>, outlets: &Outlets) -> Result<PublishedBundle> {
+        let main = &self.wiki.members[0];
+        let is_vault = main.store().is_obsidian_vault();
         outlets.check_owner()?;
+        let (snapshot, secret_names) = if outlets.includes_private {
+            (whole.clone(), BTreeSet::new())
+        } else {
+            let public = PublicPart::of(whole, main.origin.local_folder(), is_vault)?;
+            (Arc::new(public.snapshot), public.left_out)
+        };
         let prefix = outlets.bucket.as_ref().and_then(|place| place.prefix.clone());
-        let concepts = self.published_concepts(snapshot)?;
-        let packed = snapshot
-            .current_segments()
-            .and_then(|segments| bundle::pack(snapshot, &segments, is_vault, prefix, concepts.as_deref()));
+        let concepts = self.published_concepts(&snapshot)?;
+        let packed = snapshot.current_segments().and_then(|segments| {
+            bundle::pack(&snapshot, &segments, secret_names, is_vault, prefix, concepts.as_deref())
+        });
         let (archive, generation) = packed.map_err(Error::internal)?;
         if archive.len() as u64 > outlets.limits.bytes {
             let message = format!(
@@ -138,7 +151,14 @@ impl Editor {
             });
             note(place.location(), outcome)?;
         }
-        Ok(PublishedBundle { generation, pages: snapshot.pages.len(), bytes: archive.len(), locations })
+        let pages = snapshot.pages.len();
+        Ok(PublishedBundle {
+            generation,
+            pages,
+            left_out: whole.pages.len() - pages,
+            bytes: archive.len(),
+            locations,
+        })
     }
 }
 

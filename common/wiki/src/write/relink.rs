@@ -286,7 +286,7 @@ impl Relinker<'_> {
             links::find(&self.future, &new_from, &place, link.kind, self.is_obsidian) == Some(wanted)
         };
         // These keys hold a path from the root, which other programs read too.
-        let is_pointer = link.kind == LinkKind::Wiki && is_key_with_path(link);
+        let is_pointer = link.role == Role::Pointer;
         let places =
             if is_pointer { vec![new.to.to_owned()] } else { new.places_like(&place, old, link.kind) };
         let place = places.into_iter().find(leads_there).ok_or_else(|| unwritable(from, link))?;
@@ -440,11 +440,6 @@ impl Relinker<'_> {
     }
 }
 
-/// Whether it is the value of a key such as `superseded_by`.
-fn is_key_with_path(link: &Link) -> bool {
-    link.role == Role::Dormant && path::is_page(link.place())
-}
-
 /// Whether a link has the name of its page's file, and will not. Obsidian finds no note by an alias alone.
 fn loses_its_name(place: &str, old: Route<'_>, new: Route<'_>) -> bool {
     let name = |path: &str| path::comparable(path::without_extension(path::file_name(path)));
@@ -455,7 +450,7 @@ fn loses_its_name(place: &str, old: Route<'_>, new: Route<'_>) -> bool {
 fn is_as_meant(link: &Link, place: &str, old: Route<'_>, new: Route<'_>) -> bool {
     if link.kind == LinkKind::Wiki {
         let stem = |path: &str| path::comparable(path::without_extension(path));
-        let is_path = place.contains('/') || is_key_with_path(link);
+        let is_path = place.contains('/') || link.role == Role::Pointer;
         let names = |route: Route<'_>, base: &str| {
             stem(&path::join(base, place.trim_start_matches('/'))) == stem(route.to)
         };

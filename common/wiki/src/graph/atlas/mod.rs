@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::{Graph, Kind, Node};
-use crate::publish::redacted;
+use crate::publish::visible_text;
 
 const SUMMARY_BYTES: usize = 300;
 /// Smaller communities than these share a disc with the pages that are in none.
@@ -123,8 +123,7 @@ fn summary(graph: &Graph, node: Node) -> Result<String> {
         .passages
         .iter()
         .map(|passage| &stored.text[passage.content_start.max(passage.span.start)..passage.span.end]);
-    let mut prose =
-        opening.map(|text| one_line(&redacted(prefix_bytes(text, 4 * SUMMARY_BYTES), &|_, _| false)));
+    let mut prose = opening.map(|text| one_line(&visible_text(prefix_bytes(text, 4 * SUMMARY_BYTES))));
     Ok(clip(&prose.find(|text| !text.is_empty()).unwrap_or_default(), SUMMARY_BYTES).into_owned())
 }
 

@@ -1,0 +1,219 @@
+//! Which of a wiki's pages are withheld at one moment, by their own marks and by those of their folders and site.
+
+use std::collections::BTreeSet;
+use std::hash::Hash;
+use std::sync::OnceLock;
+
+use foldhash::HashMap;
+use globset::{GlobBuilder, GlobMatcher};
+use jiff::Timestamp;
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
+
+use super::marks::{Mark, Marks, Rule};
+use super::site::Site;
+use super::withheld::{Facts, Verdict, is_hugo_section};
+use crate::analysis::name_key;
+use crate::index::Record;
+use crate::links::{Atlas, Names};
+use crate::path;
+
+/// Jekyll's folder of unpublished posts.
+const DRAFTS_FOLDER: &str = "_drafts";
+
+pub struct Census {
+    /// Every page, withheld or not, sorted by path. A record has only what links find a page by.
+    pages: Vec<(Record, Verdict)>,
+    names: OnceLock<Names>,
+    /// Each [`name_hash`] by which a secret page may be known.
+    pub secret_names: BTreeSet<u64>,
+    /// Differs whenever the secret pages or their names do.
+    pub fingerprint: u64,
+    /// When the next page is published or expires.
+    pub next_turn: Option<Timestamp>,
+    policy: Policy,
+}
+
+/// What a census depends on, besides the pages.
+pub struct Conditions<'a> {
+    pub site: &'a Site,
+    pub is_vault: bool,
+    /// Whether the operator lets a page be served.
+    pub admits: &'a dyn Fn(&str, &Facts) -> bool,
+}
+
+struct Policy {
+    /// By folder, in the order in which they count.
+    rules: HashMap<String, Vec<(Option<GlobMatcher>, Marks)>>,
+    site_prefix: String,
+    is_excluded: Box<dyn Fn(&str) -> bool + Send + Sync>,
+    is_vault: bool,
+}
+
+impl Census {
+    /// `pages` are sorted by path.
+    pub fn of(pages: &[(&str, &Facts)], conditions: &Conditions<'_>) -> Census {
+        let (policy, now) = (Policy::of(pages, conditions), Timestamp::now());
+        let mut census = Census {
+            pages: Vec::with_capacity(pages.len()),
+            names: OnceLock::new(),
+            secret_names: BTreeSet::new(),
+            fingerprint: 0,
+            next_turn: None,
+            policy,
+        };
+        let mut hasher = Xxh3Default::new();
+        for &(page, facts) in pages {
+            let marks = census.policy.marks(page, facts);
+            let turns = marks.iter().filter_map(|mark| census.policy.turn(*mark)).filter(|turn| *turn > now);
+            census.next_turn = turns.chain(census.next_turn).min();
+            let is_admitted = (conditions.admits)(page, facts);
+            let verdict =
+                if is_admitted { census.policy.verdict(facts, &marks, now) } else { Verdict::Private };
+            if verdict.is_secret() {
+                (page, &facts.aliases, &facts.slug, &facts.other_names).hash(&mut hasher);
+                census.secret_names.extend(name_hashes(page, facts));
+            }
+            let (path, aliases, slug) = (page.to_owned(), facts.aliases.clone(), facts.slug.clone());
+            census.pages.push((Record { path, aliases, slug, ..Record::default() }, verdict));
+        }
+        Census { fingerprint: hasher.digest(), ..census }
+    }
+
+    /// The verdict on a page as it is now, which may have changed since the census.
+    pub fn judge(&self, page: &str, facts: &Facts) -> Verdict {
+        self.policy.verdict(facts, &self.policy.marks(page, facts), Timestamp::now())
+    }
+
+    pub fn verdict_at(&self, at: usize) -> Verdict {
+        self.pages[at].1
+    }
+
+    pub fn verdict(&self, page: &str) -> Option<Verdict> {
+        self.position(page).map(|at| self.verdict_at(at))
+    }
+
+    /// The verdicts on the pages in `folder`, at any depth.
+    pub fn below(&self, folder: &str) -> impl Iterator<Item = Verdict> {
+        let prefix = format!("{folder}/");
+        let from = &self.pages[self.pages.partition_point(|(page, _)| page.path < prefix)..];
+        from.iter().take_while(move |(page, _)| page.path.starts_with(&prefix)).map(|(_, verdict)| *verdict)
+    }
+
+    pub fn is_vault(&self) -> bool {
+        self.policy.is_vault
+    }
+}
+
+impl Atlas for Census {
+    fn path(&self, at: usize) -> &str {
+        &self.pages[at].0.path
+    }
+
+    fn position(&self, path: &str) -> Option<usize> {
+        self.pages.binary_search_by(|(page, _)| page.path.as_str().cmp(path)).ok()
+    }
+
+    fn names(&self) -> &Names {
+        self.names.get_or_init(|| Names::of(self.pages.iter().map(|(page, _)| (page.path.as_str(), page))))
+    }
+}
+
+/// One hash for the ways in which the last part of a path or an address is spelt. `None` if it has no word.
+pub fn name_hash(place: &str) -> Option<u64> {
+    let place = place.trim().trim_end_matches(['/', '\\']);
+    let place =
+        [".html", ".htm"].into_iter().find_map(|extension| place.strip_suffix(extension)).unwrap_or(place);
+    let name = path::file_name(path::route(place));
+    // A date before a post's name only orders it, as a number does.
+    let undated = name.trim_start_matches(|c: char| c.is_ascii_digit() || "-_. ".contains(c));
+    let key = name_key(if undated.is_empty() { name } else { undated });
+    (!key.is_empty()).then(|| xxh3_64(key.as_bytes()))
+}
+
+/// The [`name_hash`] of each name that a page may be known by.
+pub fn name_hashes<'a>(page: &'a str, facts: &'a Facts) -> impl Iterator<Item = u64> {
+    // Hugo leaves the language of `setup.fr.md` out of its address.
+    let without_language = path::without_extension(page).rsplit_once('.').filter(|(_, code)| code.len() == 2);
+    let given = facts.aliases.iter().chain(&facts.slug).chain(&facts.other_names).map(String::as_str);
+    given.chain([page]).chain(without_language.map(|(name, _)| name)).filter_map(name_hash)
+}
+
+impl Policy {
+    fn of(pages: &[(&str, &Facts)], Conditions { site, is_vault, .. }: &Conditions<'_>) -> Policy {
+        let mut rules = HashMap::<_, Vec<_>>::default();
+        let mut add = |Rule { folder, glob, marks }: &Rule| {
+            // A glob that is not understood here, such as a negated one, is taken to match.
+            let glob = glob.as_ref().filter(|glob| !glob.starts_with('!'));
+            let glob = glob.and_then(|glob| GlobBuilder::new(glob).case_insensitive(true).build().ok());
+            rules
+                .entry(folder.clone())
+                .or_default()
+                .push((glob.map(|glob| glob.compile_matcher()), marks.clone()));
+        };
+        let is_hugo = pages.iter().any(|(page, _)| is_hugo_section(page));
+        for (page, facts) in pages {
+            facts.cascade.iter().for_each(&mut add);
+            // In Hugo, the files beside an `index.md` are parts of that page.
+            let folder = path::parent(page);
+            if is_hugo && !folder.is_empty() && path::file_name(page).starts_with("index.") {
+                let mut marks =
+                    if facts.verdict == Verdict::Unreadable { Marks::hiding() } else { facts.marks.clone() };
+                marks.0.retain(|(_, mark)| *mark != Mark::Shown);
+                add(&Rule { folder: folder.to_owned(), glob: None, marks });
+            }
+        }
+        site.rules.iter().for_each(add);
+        let is_excluded = Box::new(site.exclusion());
+        Policy { rules, site_prefix: site.prefix.clone(), is_excluded, is_vault: *is_vault }
+    }
+
+    /// The page's own marks and those that it inherits. A symbolic link also has those of its target.
+    fn marks(&self, page: &str, facts: &Facts) -> Vec<Mark> {
+        let mut all = Vec::new();
+        for page in [page].into_iter().chain(facts.location.as_deref()) {
+            let mut marks = facts.marks.clone();
+            let folders = path::ancestors(path::parent(page)).chain([""]).filter(|_| !self.rules.is_empty());
+            for (glob, inherited) in folders.filter_map(|folder| self.rules.get(folder)).flatten() {
+                if glob.as_ref().is_none_or(|glob| self.matches(glob, page)) {
+                    marks.inherit(inherited);
+                }
+            }
+            all.extend(marks.0.into_iter().map(|(_, mark)| mark));
+            if (self.is_excluded)(page) || page.split('/').any(|folder| folder == DRAFTS_FOLDER) {
+                all.push(Mark::Hidden);
+            }
+        }
+        all
+    }
+
+    /// The wiki's root may lie above or below that of the site's pages, so a glob may match any ending of the path.
+    fn matches(&self, glob: &GlobMatcher, page: &str) -> bool {
+        let route = path::route(page);
+        [page, route, &route.replace(' ', "-")].into_iter().any(|name| {
+            let whole = format!("/{}", path::join(&self.site_prefix, name));
+            whole.match_indices('/').any(|(at, _)| glob.is_match(&whole[at..]))
+        })
+    }
+
+    /// When a mark starts or stops to hide its page.
+    fn turn(&self, mark: Mark) -> Option<Timestamp> {
+        match mark {
+            Mark::From(time) | Mark::Until(time) => Some(time),
+            Mark::Dated(time) if !self.is_vault => Some(time),
+            _ => None,
+        }
+    }
+
+    fn verdict(&self, facts: &Facts, marks: &[Mark], now: Timestamp) -> Verdict {
+        let hides = |mark: &Mark| match *mark {
+            Mark::Hidden => true,
+            Mark::Until(time) => time <= now,
+            mark => self.turn(mark).is_some_and(|time| time > now),
+        };
+        if facts.verdict != Verdict::Unreadable && marks.iter().any(hides) {
+            Verdict::Private
+        } else {
+            facts.verdict
+        }
+    }
+}
