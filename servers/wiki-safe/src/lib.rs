@@ -79,7 +79,13 @@ impl Server for WikiSafeServer {
         let door = Door::new(&options, Some(tenants.clone()));
         let storage = Storage::of(&options)?;
         options.drop_unrestricted();
-        let wiki = Published::start(options.wiki, scope, long_lived)?;
+        let wiki = Published::start(
+            options.wiki,
+            scope,
+            tenants.audiences.clone(),
+            options.wikirestrictcomponents,
+            long_lived,
+        )?;
         let ledger = storage.open(&wiki, mode)?;
         Ok(WikiSafeServer {
             access: Access::Restricted(Arc::new(Restricted { wiki, ledger, tenants })),

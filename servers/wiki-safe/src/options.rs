@@ -36,6 +36,9 @@ pub struct SafeOptions {
     /// Never serve paths that match one of these globs, at any depth and in any case.
     #[serde(default)]
     pub wikirestrictexclude: Vec<String>,
+    /// Names of the site's own components and shortcodes whose content readers see, so that it is served.
+    #[serde(default)]
+    pub wikirestrictcomponents: Vec<String>,
     /// The file, outside the wiki, that keeps budgets and cooldowns. By default, each wiki has one under the home.
     pub wikirestrictstate: Option<UserPath>,
     /// Share references, cooldowns and budgets between replicas: `(type: redis, options: (host: redis))`.
@@ -129,6 +132,11 @@ impl SafeOptions {
         }
         if self.wikirestrictprofile == Profile::Off && meters {
             tracing::warn!("the `wikirestrict` limits and the ledger have no effect with the profile `off`.");
+        }
+        if self.wikirestrictprofile == Profile::Off && !self.wikirestrictcomponents.is_empty() {
+            tracing::warn!(
+                "`wikirestrictcomponents` has no effect with the profile `off`, which cuts nothing."
+            );
         }
         if self.apitokens.is_some() && !mode.is_for_http() {
             return Err(Error::option("`apitokens` needs `onport`: only HTTP requests carry a token."));

@@ -15,7 +15,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
-use wiki::publish::Scope;
+use wiki::publish::{Audiences, Scope};
 
 use crate::ledger::Counts;
 use crate::limits::{Limits, Overrides, Profile};
@@ -37,6 +37,7 @@ pub struct Tenants {
     /// The server's, which also hold over a tenant's own profile.
     overrides: Overrides,
     file: Option<(PathBuf, Mutex<Loaded>)>,
+    pub audiences: Audiences,
 }
 
 #[derive(Default)]
@@ -45,6 +46,12 @@ struct Loaded {
     /// By the SHA-256 of a token, so that the time of a lookup says nothing about one.
     by_token: HashMap<[u8; 32], Arc<Tenant>>,
     by_name: HashMap<String, Arc<Tenant>>,
+}
+
+impl Loaded {
+    fn scopes(&self) -> impl Iterator<Item = &Scope> {
+        self.by_name.values().map(|tenant| &tenant.scope)
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -66,9 +73,11 @@ struct Listed {
 impl Tenants {
     pub fn new(file: Option<&Path>, limits: Limits, overrides: Overrides, total: Counts) -> Result<Tenants> {
         let anonymous = Arc::new(Tenant { name: None, limits, total, scope: Scope::default() });
-        let mut tenants = Tenants { anonymous, overrides, file: None };
+        let mut tenants = Tenants { anonymous, overrides, file: None, audiences: Audiences::default() };
         if let Some(path) = file {
-            tenants.file = Some((path.to_owned(), Mutex::new(load(path, &tenants)?)));
+            let loaded = load(path, &tenants)?;
+            tenants.audiences.set(loaded.scopes());
+            tenants.file = Some((path.to_owned(), Mutex::new(loaded)));
         }
         Ok(tenants)
     }
@@ -85,6 +94,7 @@ impl Tenants {
             match load(path, self) {
                 Ok(fresh) => {
                     tracing::info!("read {} tenants from `apitokens`", fresh.by_name.len());
+                    self.audiences.set(fresh.scopes());
                     *loaded = fresh;
                 }
                 Err(error) if now.is_none() => {

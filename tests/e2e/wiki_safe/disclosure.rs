@@ -92,7 +92,7 @@ fn the_excerpt_is_centred_on_the_match_and_parts_obey_the_same_limits() {
 
 #[test]
 fn only_prose_is_shown_and_only_prose_can_be_searched() {
-    let text = "---\ntitle: Guide [to](zlink.md)\nowner: zowner\ntags: [ztag]\naliases: [zalias]\n---\n\
+    let text = "---\ntitle: Guide [to](zlink.md)\nowner: zowner\ntags: [ztag]\naliases: [/zalias/]\n---\n\
         Visible [label](zdir/ztarget.md) ![alt](zimage.png) [[zwiki|shown]] <!-- zcomment --> in `zdir/zname.md`.\n";
     let folder = Folder::with([
         ("zfolder/zfile.md", text),

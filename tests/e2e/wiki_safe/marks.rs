@@ -158,3 +158,12 @@ fn public_addresses_and_the_names_of_served_pages_stay() {
             Not [link], ours or [link]."
     );
 }
+
+#[test]
+fn an_alias_finds_its_page_and_a_named_component_is_served() {
+    let folder = Folder::with([("a.md", "---\naliases: [Money back]\n---\nText <Promo>heron</Promo>")]);
+    let mut client = over_stdio(&folder, &[]);
+    assert!(is_found(&mut client, "money") && !is_found(&mut client, "heron"));
+    assert!(client.log().contains("`Promo`"));
+    assert!(is_found(&mut over_stdio(&folder, &["wikirestrictcomponents=promo"]), "heron"));
+}

@@ -181,3 +181,18 @@ fn large_bodies_slow_senders_and_crowds_are_bounded() {
         assert!(until_closed(admitted).starts_with("HTTP/1.1 200"));
     }
 }
+
+#[test]
+fn a_link_out_of_a_tenants_scope_loses_its_label() {
+    let folder = pages(0);
+    folder.write("public/a.md", "See [the heron deal](../beta/deal.md).");
+    folder.write("beta/deal.md", "Terms");
+    let tenant = format!("- name: acme\n  token: {ACME}\n");
+    folder.write("../tenants.yaml", &tenant);
+    let server = over_http(&folder, &[TENANTS]);
+    let hits =
+        || server.attempt(ACME, "search", query("heron")).unwrap()["results"].as_array().unwrap().len();
+    assert_eq!(hits(), 1);
+    folder.write("../tenants.yaml", tenant + "  include: [public]\n");
+    assert_eq!(hits(), 0);
+}

@@ -25,7 +25,7 @@ use common::text::one_line;
 use common::{Call, Code, Error, Result};
 pub use excerpt::{Excerpt, Extent, Focus, Selection, Size};
 pub use redact::visible_text;
-pub use scope::Scope;
+pub use scope::{Audiences, Scope};
 pub(crate) use screen::Screen;
 pub(crate) use withheld::has_bare_mark;
 pub use withheld::{is_withheld, lists_pages};
@@ -76,7 +76,14 @@ impl Wiki {
 }
 
 impl Published {
-    pub fn start(options: WikiOptions, scope: Scope, long_lived: bool) -> Result<Published> {
+    /// `components` are those that are known to show their content.
+    pub fn start(
+        options: WikiOptions,
+        scope: Scope,
+        audiences: Audiences,
+        components: Vec<String>,
+        long_lived: bool,
+    ) -> Result<Published> {
         let opt_ins = options.wikilexical.opt_ins;
         if opt_ins.ngrams || opt_ins.query_expansion {
             return Err(Error::option(
@@ -85,6 +92,8 @@ impl Published {
         }
         let mut screen = Screen::new(scope, true);
         screen.keeps_ties = options.graph.is_on();
+        screen.audiences = audiences;
+        screen.components = components;
         let wiki = Arc::new(Wiki::start_with(options, long_lived, Role::Screened(&screen))?);
         let indexing = wiki.clone();
         std::thread::spawn(move || {

@@ -51,7 +51,9 @@ impl Outlook<'_> {
         }
         let Some(link) = Link::new(target, kind) else { return Reach::Unknown };
         let place = link.decoded_place();
-        let Some(at) = links::find(self.census, self.from, link.place(), kind, self.census.is_vault()) else {
+        // A vault's site, unlike Obsidian itself, also finds a page by its alias or its slug.
+        let find = |is_vault| links::find(self.census, self.from, link.place(), kind, is_vault);
+        let Some(at) = self.census.is_vault().then(|| find(true)).flatten().or_else(|| find(false)) else {
             return self.unresolved(&link);
         };
         // Programs differ on which of several pages a name alone stands for.

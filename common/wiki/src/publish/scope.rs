@@ -1,8 +1,12 @@
 //! Which paths may be served. Where a glob could be read two ways, it serves less.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use common::text::quoted;
 use common::{Error, Result};
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use parking_lot::RwLock;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::path::comparable;
@@ -66,6 +70,22 @@ impl Scope {
     pub(super) fn excludes(&self, prefix: &str, path: &str) -> bool {
         !self.exclude.is_empty()
             && [&format!("{prefix}{path}"), path].iter().any(|name| self.exclude.is_match(comparable(name)))
+    }
+}
+
+/// The scopes of the tenants, which may change while the server runs.
+#[derive(Clone, Default)]
+pub struct Audiences(Arc<RwLock<Arc<[Scope]>>>);
+
+impl Audiences {
+    pub fn set<'s>(&self, scopes: impl Iterator<Item = &'s Scope>) {
+        let distinct: BTreeMap<_, _> =
+            scopes.filter(|scope| scope.is_narrow()).map(|scope| (scope.identity(), scope.clone())).collect();
+        *self.0.write() = distinct.into_values().collect();
+    }
+
+    pub(super) fn get(&self) -> Arc<[Scope]> {
+        self.0.read().clone()
     }
 }
 

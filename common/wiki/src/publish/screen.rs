@@ -15,7 +15,7 @@ use super::census::{Census, Conditions, name_hashes};
 use super::reach::Outlook;
 use super::site::Site;
 use super::withheld::{Facts, Source, Verdict};
-use super::{Scope, shown};
+use super::{Audiences, Scope, shown};
 use crate::bundle::Bundle;
 use crate::graph::Ties;
 use crate::page::Page;
@@ -38,7 +38,7 @@ pub struct Screen {
     /// The components and shortcodes that the operator knows to show their content.
     pub components: Vec<String>,
     /// The tenants' scopes. A link that leads out of one loses its label for all, since they share an index.
-    pub audiences: Arc<RwLock<Arc<[Scope]>>>,
+    pub audiences: Audiences,
     seen: Arc<Mutex<Seen>>,
 }
 
@@ -58,7 +58,7 @@ impl Screen {
             redacts,
             keeps_ties: false,
             components: Vec::new(),
-            audiences: Arc::default(),
+            audiences: Audiences::default(),
             seen: Arc::default(),
         }
     }
@@ -171,7 +171,7 @@ impl Screened {
 
     fn is_outdated(&self, judgement: &Judgement) -> bool {
         judgement.census.next_turn.is_some_and(|turn| turn <= jiff::Timestamp::now())
-            || !Arc::ptr_eq(&judgement.audiences, &self.screen.audiences.read())
+            || !Arc::ptr_eq(&judgement.audiences, &self.screen.audiences.get())
     }
 
     fn judgement(&self, known: &Known, bundle: Option<Arc<Bundle>>) -> Judgement {
@@ -181,7 +181,7 @@ impl Screened {
         };
         let is_vault = self.inner.is_obsidian_vault();
         let census = Census::of(&pages, &Conditions { site: &known.site, is_vault, admits: &admits });
-        let audiences = self.screen.audiences.read().clone();
+        let audiences = self.screen.audiences.get();
         let globs: Vec<_> = audiences.iter().chain([&self.screen.scope]).map(Scope::identity).collect();
         let left_out = bundle.as_ref().map(|bundle| &bundle.left_out);
         let inputs =

@@ -26,7 +26,14 @@ pub(super) fn page(source: &Source, outlook: &Outlook<'_>, shows: &dyn Fn(&str) 
     let by_heading = || {
         printable(&Page::parse(path::file_name(outlook.from), format!("---\n---\n{body}").as_bytes()).title)
     };
-    let front_matter = json!({"title": field("title").unwrap_or_else(by_heading), "description": field("description").unwrap_or_default()});
+    // Aliases are searched and never shown. Those of Hugo are paths, which no query may probe for.
+    let aliases = source.fields.aliases();
+    let names = aliases.iter().filter(|alias| !alias.contains(['/', '\\']));
+    let front_matter = json!({
+        "title": field("title").unwrap_or_else(by_heading),
+        "description": field("description").unwrap_or_default(),
+        "aliases": names.map(|alias| shown_field(alias, &context)).collect::<Vec<_>>(),
+    });
     Some(format!("---\n{front_matter}\n---\n{body}"))
 }
 
