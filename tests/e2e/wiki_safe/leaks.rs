@@ -8,6 +8,7 @@ use crate::support::{Client, Folder, Random, each};
 const MARKER: &str = "zebrafish";
 const PAGES: usize = 6;
 const SECRETS: usize = 4;
+const DELETED: usize = 2;
 
 /// Each form of link that `backlinks` follows. `@` stands for the number of the page that it leads to.
 const LINKS: [&str; 22] = [
@@ -74,6 +75,8 @@ fn wiki(random: &mut Random) -> Folder {
             format!("---\nup: \"[[plan0|{MARKER}]]\"\n---\n# Page {n}\n\ncommon [visible](page0.md)\n");
         for _ in 0..8 {
             let (form, to) = (random.pick(&LINKS), random.below(SECRETS));
+            // The old address of a deleted page is like any other address of the site, whose label is served.
+            let to = if form.contains("/old/") && to == DELETED { 0 } else { to };
             let setting = if form.contains('\n') { SETTINGS[0] } else { random.pick(&SETTINGS) };
             text += &format!(
                 "\n{}\n\n{}\n",
@@ -98,7 +101,7 @@ fn operations(random: &mut Random) -> Vec<Value> {
         json!({"op": "move", "path": "guide/page1.md", "to": "hr/"}),
         json!({"op": "move", "path": "lab/trial.md", "to": "lab/old/"}),
         json!({"op": "move", "path": "lab", "to": "guide/lab"}),
-        json!({"op": "delete", "path": "hr/plan2.md"}),
+        json!({"op": "delete", "path": format!("hr/plan{DELETED}.md")}),
         json!({"op": "undo"}),
         json!({"op": "indexes"}),
     ];

@@ -189,10 +189,10 @@ fn a_link_out_of_a_tenants_scope_loses_its_label() {
     folder.write("beta/deal.md", "Terms");
     let tenant = format!("- name: acme\n  token: {ACME}\n");
     folder.write("../tenants.yaml", &tenant);
-    let server = over_http(&folder, &[TENANTS]);
+    let server = over_http(&folder, &[TENANTS, "wikirestrictprofile=relaxed", "wikirestrictwindow=1"]);
     let hits =
         || server.attempt(ACME, "search", query("heron")).unwrap()["results"].as_array().unwrap().len();
     assert_eq!(hits(), 1);
     folder.write("../tenants.yaml", tenant + "  include: [public]\n");
-    assert_eq!(hits(), 0);
+    eventually("the new scope counts", || hits() == 0);
 }

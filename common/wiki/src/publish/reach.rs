@@ -92,6 +92,14 @@ impl Outlook<'_> {
         pages.next().map(|at| self.page(at))
     }
 
+    /// Whether an address from the site's root leads into one of the wiki's folders, after any prefix of the site's.
+    fn is_in_a_folder(&self, address: &str) -> bool {
+        let folder = path::parent(address);
+        let endings = folder.match_indices('/').take(MAX_PREFIX_PARTS).map(|(at, _)| &folder[at + 1..]);
+        let mut folders = address.split('/').take(1).chain(endings);
+        folders.any(|folder| self.census.below(folder).next().is_some())
+    }
+
     fn unresolved(&self, link: &Link) -> Reach {
         let place = link.decoded_place();
         let spelled = spelled_out(self.from, &place).unwrap_or_default();
@@ -106,7 +114,6 @@ impl Outlook<'_> {
         if ending == Some(Reach::Withheld) || self.has_secret_name(&place) {
             return Reach::Withheld;
         }
-        let top_folder = spelled.split('/').next().unwrap_or_default();
         match ending {
             Some(reach) => reach,
             None if self.census.below(&spelled).take(100).any(|verdict| !verdict.is_secret()) => {
@@ -115,10 +122,7 @@ impl Outlook<'_> {
             // A theme gives such a target a meaning of its own, as Hugo's manual does with `[term](g)`.
             None if link.kind == LinkKind::Markdown && place.len() == 1 => Reach::Elsewhere,
             // The wiki may be one part of a site that also has `/pricing`.
-            None if is_address
-                && !path::is_page(&place)
-                && self.census.below(top_folder).next().is_none() =>
-            {
+            None if is_address && !path::is_page(&place) && !self.is_in_a_folder(&spelled) => {
                 Reach::Elsewhere
             }
             None => {
