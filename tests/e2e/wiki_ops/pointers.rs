@@ -42,6 +42,9 @@ fn check(from: &str, to: &str, files: &[(&str, &str)], left: &[&str]) {
     move_to(&mut client, from, to);
     move_to(&mut client, to, from);
     assert_eq!(content(&folder), before);
+    // This one takes its bytes from the history.
+    assert_eq!(unrepaired(&move_to(&mut client, from, to)), left);
+    assert_eq!(content(&folder), after);
 }
 
 #[test]

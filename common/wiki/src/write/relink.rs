@@ -218,13 +218,16 @@ impl Relinker<'_> {
         let new_path = self.moves.apply(from).into_owned();
         let is_page = path::is_page(from);
         let may_write = is_page || (is_repairable(from) && !self.session.disk.is_read_only(from));
+        let places = |lines: Vec<usize>| lines.into_iter().map(|line| (new_path.clone(), line)).collect();
         if may_write && let Some(bytes) = self.restored(&original) {
+            // Old bytes mend no place that a repair could not.
+            let broken = places(self.follow(from, &original.bytes, may_write).broken_lines);
             let write = Write { path: new_path, ..Write::over(original, bytes) };
-            return Ok(Repair { write: Some(write), broken: Vec::new() });
+            return Ok(Repair { write: Some(write), broken });
         }
         let relinked = if is_page { self.relinked(&original)? } else { original.bytes.clone() };
         let followed = self.follow(from, &relinked, may_write);
-        let broken = followed.broken_lines.into_iter().map(|line| (new_path.clone(), line)).collect();
+        let broken = places(followed.broken_lines);
         let is_touched = is_linking || (may_write && followed.is_affected) || followed.bytes.is_some();
         let bytes = followed.bytes.unwrap_or(relinked);
         Ok(Repair {
