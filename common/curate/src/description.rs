@@ -25,12 +25,8 @@ macro_rules! pattern {
     };
 }
 
-// Of HTML, Obsidian, Hugo, MDX, Jinja, Liquid and AsciiDoc. One that is never closed runs to the end.
-pattern!(
-    COMMENT,
-    r"(?s)<!--.*?(?:-->|\z)|%%.*?(?:%%|\z)|\{\{-? ?/\*.*?(?:\*/ ?-?\}\}|\z)|\{\s*/\*.*?(?:\*/\s*\}|\z)",
-    r"|\{#[\s-].*?(?:#\}|\z)|\{%-? ?comment\b.*?(?:endcomment ?-?%\}|\z)|(?m:^////$).*?(?:(?m:^////$)|\z)"
-);
+// One that is never closed runs to the end.
+pattern!(ASCIIDOC_COMMENT, r"(?ms)^////$.*?(?:^////$|\z)");
 pattern!(TAG, r"<(/?)([A-Za-z][A-Za-z0-9_.:-]*)(?:\s[^<>]*?)?(/?)>");
 pattern!(INLINE_TAG, r"^<(?i:b|i|u|em|strong|code|kbd|span|abbr|mark)[ >]");
 pattern!(HEADING, r"^(?:#{1,6}|={1,6})(?:\s|$)");
@@ -59,7 +55,9 @@ enum Block {
 
 /// `body` is a page without its front matter.
 pub fn of(body: &str) -> Option<String> {
-    let visible = COMMENT.replace_all(prefix_bytes(body, SEARCHED_BYTES), "");
+    let opening = wiki::page::without_comments(prefix_bytes(body, SEARCHED_BYTES));
+    // A comment may close beyond the opening.
+    let visible = ASCIIDOC_COMMENT.replace_all(opening.split("%%").next().unwrap_or_default(), "");
     let lines: Vec<_> = visible.lines().collect();
     let mut rest = &lines[..];
     let mut has_begun = false;

@@ -64,6 +64,19 @@ pub fn revision(bytes: &[u8]) -> String {
     format!("{:016x}", xxhash_rust::xxh3::xxh3_64(bytes))
 }
 
+/// `markdown` without anything that some renderer takes for a comment.
+pub fn without_comments(markdown: &str) -> String {
+    if !comments::may_be_in(markdown) {
+        return markdown.to_owned();
+    }
+    let (mut text, mut done) = (String::new(), 0);
+    for comment in Structure::cautious(markdown).comments {
+        text += &markdown[done..comment.start];
+        done = comment.end;
+    }
+    text + &markdown[done..]
+}
+
 impl Page {
     pub fn parse(path: &str, bytes: &[u8]) -> Page {
         let (text, is_malformed) = common::editable::decode(bytes);
