@@ -17,7 +17,7 @@ use crate::tools::context::{Access, ContextArgs, ContextResult};
 use crate::tools::reindex::Outlets;
 use crate::wiki::Role;
 use crate::write::remote::Shelf;
-use crate::write::{Bounds, Journal, PENDING};
+use crate::write::{Bounds, Journal};
 use crate::{Wiki, WikiOptions};
 
 const DEFAULT_STALE_DAYS: u32 = 90;
@@ -87,6 +87,10 @@ impl Editor {
                 Error::option(format!("`wikiroot` cannot be created at {}: {error}.", root.display()))
             })?;
         }
+        // The home has the backup of an interrupted change.
+        if let Some(folder) = &options.wiki.homedir {
+            common::home::move_to(folder.to_path_buf());
+        }
         if let Some(root) = root.as_ref().filter(|root| root.is_dir()) {
             Journal::recover_at(root)?;
         }
@@ -103,8 +107,14 @@ impl Editor {
         let main = &wiki.members[0];
         let (target, bucket) = match &main.origin {
             Origin::Remote(distant) if !is_read_only => {
-                let shelf =
-                    |history| Arc::new(Shelf::new(distant.pages.clone(), history, distant.kind == Kind::S3));
+                let shelf = |history| {
+                    Arc::new(Shelf::new(
+                        distant.pages.clone(),
+                        history,
+                        distant.kind == Kind::S3,
+                        &distant.identity,
+                    ))
+                };
                 (distant.history.clone().map(shelf).map(Target::Remote), distant.bundle.clone())
             }
             _ => (root.filter(|root| root.is_dir()).map(Target::Folder), None),
@@ -218,7 +228,7 @@ impl Editor {
 
     pub fn context(&self, args: ContextArgs, call: &Call) -> Result<ContextResult> {
         let mut context = self.wiki(call).context(args, call)?;
-        if !self.is_writable() && self.root.as_ref().is_some_and(|root| root.join(PENDING).exists()) {
+        if !self.is_writable() && self.root.as_deref().is_some_and(Journal::has_staged_change) {
             context
                 .warnings
                 .push("A change is being made, or was cut short. A writable start rolls it back.".to_owned());

@@ -38,3 +38,4 @@ mod write;
 pub use editor::{Editor, EditorOptions};
 pub use options::{READ_ONLY, UNSUPPORTED, WikiOptions};
 pub use wiki::Wiki;
+pub use write::after_changes;

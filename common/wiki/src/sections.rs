@@ -45,16 +45,27 @@ pub fn of(snapshot: &Snapshot) -> BTreeMap<&str, Section<'_>> {
         if !crate::index::is_control_page(&page.path, &page.tags) {
             // Leaving out the dates of indexes keeps one run of `indexes` from calling for another.
             let updated = dates::parse(&page.updated).ok().filter(|_| rank(at).is_none());
-            for above in path::ancestors(folder).skip(usize::from(is_index)) {
-                let section = sections.entry(above).or_default();
-                (section.count, section.updated) = (section.count + 1, section.updated.max(updated));
+            let counted_in = path::ancestors(folder).nth(usize::from(is_index));
+            if let Some(section) = counted_in.and_then(|folder| sections.get_mut(folder)) {
+                section.add(1, updated);
             }
         }
+    }
+    // A folder sorts before those in it, so each total is complete before it is added to the one above.
+    let inner: Vec<_> = sections.keys().rev().copied().filter(|folder| folder.contains('/')).collect();
+    for folder in inner {
+        let Section { count, updated, .. } = sections[folder];
+        sections.entry(path::parent(folder)).or_default().add(count, updated);
     }
     sections
 }
 
 impl Section<'_> {
+    fn add(&mut self, count: usize, updated: Option<Timestamp>) {
+        self.count += count;
+        self.updated = self.updated.max(updated);
+    }
+
     /// The page that has changed most recently since the index did. A date in the future would never be caught up with.
     pub fn newer_page(&self, snapshot: &Snapshot, now: Timestamp) -> Option<usize> {
         let updated = |at: usize| dates::parse(&snapshot.pages[at].updated).ok();

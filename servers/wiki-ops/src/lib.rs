@@ -108,7 +108,7 @@ impl Server for WikiOpsServer {
                 .blocking(|Self(editor, _), args, call| editor.lint(args, call)),
             Tool::destroys("edit", "Create a wiki page, or change an exact text, a section, lines, front-matter keys or all of one. The rest stays as it is.")
                 .blocking(|Self(editor, _), args, call| editor.edit(args, call)),
-            Tool::destroys("maintain", "Move, copy or delete wiki pages, write indexes, repair faults, or undo a change.")
+            Tool::destroys("maintain", "Move, copy, delete or erase wiki pages, write indexes, repair faults, or undo a change.")
                 .blocking(|Self(editor, _), args, call| editor.maintain(args, call)),
             Tool::adds("reindex", "Rebuild the wiki's search index, and publish it for replicas if that is set up. Changes are indexed here as they happen.")
                 .blocking(|Self(editor, _), args, call| editor.reindex(args, call)),

@@ -4,6 +4,7 @@ mod attributes;
 mod bundles;
 mod contract;
 mod copying;
+mod deleted_history;
 mod front;
 pub mod homes;
 mod native;

@@ -14,7 +14,7 @@ fn append(line: &str) -> serde_json::Value {
 }
 
 /// Whether it writes this page, and not the history.
-fn writes(request: &str, page: &str) -> bool {
+pub fn writes(request: &str, page: &str) -> bool {
     let line = request.lines().next().unwrap_or_default();
     let is_bulk = line.contains("/_bulk") && !line.contains("-history/") && request.contains(page);
     is_bulk
@@ -67,13 +67,13 @@ fn another_programs_write_is_kept(home: impl Served) {
     assert_eq!(Vec::from_iter(home.text("shared.md").unwrap().split_whitespace()), ["One", "Two", "Three"]);
 }
 
-fn linked_pages() -> Pages {
+pub fn linked_pages() -> Pages {
     let mut all = pages([("home.md", "[First](old/0.md)\n")]);
     all.extend((0..5).map(|at| (format!("old/{at}.md"), format!("# Page {at}\n\n[Home](../home.md)\n"))));
     all
 }
 
-fn is_moved(home: &dyn Home) -> bool {
+pub fn is_moved(home: &dyn Home) -> bool {
     let has_moved = |(path, text): &(String, String)| {
         home.get(path).is_none() && home.text(&path.replace("old", "new")).as_ref() == Some(text)
     };

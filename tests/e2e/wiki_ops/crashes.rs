@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use super::{MANAGED, STORE, content, errors, move_to, serve};
+use super::{MANAGED, PENDING, STORE, content, errors, move_to, serve};
 use crate::support::{Client, Folder, PATIENCE, Random, exit_of, files_below, terminate};
 
 type Files = BTreeMap<String, String>;
@@ -26,7 +26,7 @@ fn the_move() -> Value {
 
 /// Starts the call, and returns when its journal is there or it is done.
 fn begin(folder: &Folder, client: &mut Client, tool: &str, arguments: Value) {
-    let (pending, log, since) = (folder.path(STORE).join("pending"), folder.read("log.md"), Instant::now());
+    let (pending, log, since) = (folder.path(PENDING), folder.read("log.md"), Instant::now());
     client.send("tools/call", json!({"name": tool, "arguments": arguments}));
     while !pending.exists() && folder.read("log.md") == log {
         assert!(since.elapsed() < PATIENCE);
@@ -56,7 +56,7 @@ fn kill_often(tool: &str, arguments: Value, seed: u64) -> usize {
         let log = folder.read("log.md");
         begin(&folder, &mut client, tool, arguments.clone());
         // Half of the kills wait for the first rename, since those are a small part of the time.
-        let (since, pending) = (Instant::now(), folder.path(STORE).join("pending"));
+        let (since, pending) = (Instant::now(), folder.path(PENDING));
         if point % 2 == 0 {
             std::thread::sleep(commit.mul_f64(random.below(1000) as f64 / 1000.0));
         } else {
@@ -103,7 +103,7 @@ fn a_running_writer_recovers_for_a_killed_one_and_a_persons_edit_survives_that()
     let folder = Folder::with(linked_pages());
     let mut survivor = serve(&folder, &[]);
     let mut old = content(&folder);
-    let pending = folder.path(STORE).join("pending");
+    let pending = folder.path(PENDING);
     while !pending.exists() {
         let mut client = serve(&folder, &[]);
         begin(&folder, &mut client, "maintain", the_move());
@@ -129,7 +129,7 @@ fn a_request_to_end_lets_the_change_finish() {
     begin(&folder, &mut client, "maintain", the_move());
     terminate(&client.child);
     assert!(exit_of(&mut client.child).success());
-    assert!(folder.path("new/deep/p0.md").exists() && !folder.path(STORE).join("pending").exists());
+    assert!(folder.path("new/deep/p0.md").exists() && !folder.path(PENDING).exists());
 }
 
 #[test]

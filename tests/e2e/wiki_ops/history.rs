@@ -134,7 +134,7 @@ fn the_stored_sample_of_format_1_is_recovered_and_undone() {
 fn a_newer_or_forged_store_is_refused_untouched() {
     let forged = json!({"time": "", "op": "delete", "title": "", "path": "", "renames": [], "writes": [],
         "removals": [{"path": ".git/hooks/x.md", "revision": ""}]});
-    for (name, text) in [("format", "2\n".to_owned()), ("pending/change.json", forged.to_string())] {
+    for (name, text) in [("format", "3\n".to_owned()), ("pending/change.json", forged.to_string())] {
         let folder = Folder::with([
             ("a.md".to_owned(), "a"),
             (format!("{STORE}/{name}"), &text),

@@ -2,7 +2,9 @@ mod astray;
 #[cfg(target_os = "linux")]
 mod attributes;
 mod crashes;
+mod deleted_history;
 mod edits;
+mod erasing;
 mod front_matter;
 mod history;
 mod indexes;
@@ -15,6 +17,7 @@ mod properties;
 mod real_vault;
 mod starting;
 mod templates;
+mod withheld_rows;
 mod writers;
 
 use std::collections::BTreeMap;
@@ -24,6 +27,7 @@ use serde_json::{Value, json};
 use crate::support::{Client, Folder, files_below};
 
 const STORE: &str = ".mini-a-wiki-history";
+const PENDING: &str = ".mini-a-wiki-pending";
 const MANAGED: [(&str, &str); 2] = [("AGENTS.md", "# Rules\n"), ("log.md", "# Log\n")];
 
 fn serve(folder: &Folder, options: &[&str]) -> Client {
@@ -47,7 +51,9 @@ fn content(folder: &Folder) -> BTreeMap<String, String> {
         String::from_utf8(bytes).unwrap_or_else(|error| error.as_bytes().escape_ascii().to_string())
     };
     let files = files.map(|(path, bytes)| (path.to_str().unwrap().to_owned(), shown(bytes)));
-    files.filter(|(path, _)| !path.starts_with(STORE) && path != "log.md").collect()
+    files
+        .filter(|(path, _)| !path.starts_with(STORE) && !path.starts_with(PENDING) && path != "log.md")
+        .collect()
 }
 
 #[track_caller]

@@ -56,7 +56,7 @@ fn what_a_person_writes_through_an_open_file_during_a_change_is_kept() {
     let folder = Folder::with(links.chain([("x.md".to_owned(), "")]));
     let (mut client, mut kept) = (serve(&folder, &[]), 0);
     for (round, (from, to)) in [("x.md", "y.md"), ("y.md", "x.md")].into_iter().cycle().take(6).enumerate() {
-        let (old, pending) = (folder.read("p0.md"), folder.path(super::STORE).join("pending"));
+        let (old, pending) = (folder.read("p0.md"), folder.path(super::PENDING));
         let mut open = std::fs::File::options().append(true).open(folder.path("p0.md")).unwrap();
         client.send(
             "tools/call",

@@ -167,7 +167,9 @@ impl Curator {
             report
                 .changes
                 .extend(self.editor.rewrite(&plan.writes, label, OnRefusal::ChangeNothing, call)?.id);
-            report.changes.extend(self.finish(ChangeKind::Absorb, !report.changes.is_empty(), call)?);
+            let indexed = self.finish(ChangeKind::Absorb, !report.changes.is_empty(), call);
+            let indexed = indexed.map_err(|error| wiki::after_changes(error, &report.changes))?;
+            report.changes.extend(indexed);
             summary.state = State::Applied;
         }
         if args.op == Op::Show {

@@ -186,17 +186,10 @@ impl Curator {
             ..DreamReport::default()
         };
         let mut dream = Dream { editor, args: &args, options, report, call };
-        if let Err(error) = dream.run(adviser.as_ref(), approves) {
-            let made = &dream.report.changes;
-            return Err(match made.is_empty() {
-                true => error,
-                false => Error::new(
-                    error.code,
-                    format!("{error} The changes {made:?} were made, and `undo` takes them back."),
-                ),
-            });
-        }
-        let after = (!dream.report.dry_run).then(|| faults(editor, call)).transpose()?;
+        let after = dream
+            .run(adviser.as_ref(), approves)
+            .and_then(|()| (!dream.report.dry_run).then(|| faults(editor, call)).transpose())
+            .map_err(|error| wiki::after_changes(error, &dream.report.changes))?;
         Ok(DreamReport { after, ..dream.report })
     }
 }
@@ -432,10 +425,17 @@ impl Dream<'_> {
             self.report.changes.extend(made);
             return Ok(());
         };
-        // Also after Ctrl-C.
-        for id in made.into_iter().rev() {
-            self.editor
-                .maintain(MaintainArgs { id: Some(id), ..MaintainArgs::of(Op::Undo) }, &Call::default())?;
+        // In a bucket, the change that failed may have been made in part, or be finished by the next one.
+        made.extend(error.detail("id").and_then(serde_json::Value::as_u64));
+        while let Some(&id) = made.last() {
+            // Also after Ctrl-C.
+            let undo = MaintainArgs { id: Some(id), ..MaintainArgs::of(Op::Undo) };
+            if let Err(failure) = self.editor.maintain(undo, &Call::default()) {
+                self.report.changes.extend(made);
+                let message = format!("{error} The proposals cannot all be taken back. {failure}");
+                return Err(Error::new(failure.code, message));
+            }
+            made.pop();
         }
         self.report.rejected.push(format!("The proposals were taken back. {error}"));
         (self.report.ok, self.report.proposals) = (false, Vec::new());

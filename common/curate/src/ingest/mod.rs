@@ -86,7 +86,9 @@ impl Curator {
         let has_failed =
             report.changes.is_empty() && report.counts.unchanged == 0 && !report.failed.is_empty();
         if !args.dry_run && !has_failed {
-            let indexed = self.finish(ChangeKind::Ingest, !report.changes.is_empty(), call)?;
+            let indexed = self
+                .finish(ChangeKind::Ingest, !report.changes.is_empty(), call)
+                .map_err(|error| wiki::after_changes(error, &report.changes))?;
             // Any one of the changes undoes them all, and the history keeps the last one longest.
             report.changes = Vec::from_iter(indexed.or(report.changes.last().copied()));
         }

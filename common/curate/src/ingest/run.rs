@@ -81,14 +81,16 @@ impl Run<'_> {
         let failures = tally.report.failed.len();
         if !plan.drafts.is_empty() {
             plan.drafts.sort_by_key(|draft| (draft.asks_the_model(), !held.contains_key(&draft.file.id)));
-            self.write(&plan.drafts, &plan.links(held, &pruned), held, &mut tally)?;
+            self.write(&plan.drafts, &plan.links(held, &pruned), held, &mut tally)
+                .map_err(|error| wiki::after_changes(error, &tally.report.changes))?;
         }
         if prunes && tally.report.failed.len() > failures {
             tally.report.prune_blocked = Some("Some pages could not be written.".to_owned());
             prunes = false;
         }
         if prunes {
-            self.prune(&missing, &mut tally)?;
+            self.prune(&missing, &mut tally)
+                .map_err(|error| wiki::after_changes(error, &tally.report.changes))?;
         } else {
             for (file, held) in missing {
                 tally.report.missing.push(file.clone());

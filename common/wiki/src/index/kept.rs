@@ -4,6 +4,7 @@
 //! and each process decides for itself which pages in it are current. The worst that a race, a crash or a
 //! damaged file can cost is that some pages are read again.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
@@ -13,7 +14,7 @@ use tantivy::directory::{Directory, MmapDirectory};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::pack::{self, FORMAT_VERSION};
-use super::{Segment, Settings};
+use super::{Record, Segment, Settings};
 
 const EXTENSION: &str = ".segment";
 const UNFINISHED: &str = "unfinished-";
@@ -81,6 +82,23 @@ impl Kept {
     /// A process that has the file open keeps its content, and one that may not delete it leaves it.
     pub fn remove(&self, name: &str) {
         let _ = std::fs::remove_file(self.folder.join(name));
+    }
+
+    pub fn remove_with(&self, pages: &BTreeSet<String>) -> io::Result<()> {
+        let is_meant = |record: &Record| {
+            pages.contains(&record.path)
+                || record.link_target.as_ref().is_some_and(|path| pages.contains(path))
+        };
+        // Collected first, since Windows deletes no file that is mapped.
+        let holders = self.load().into_iter().filter(|segment| segment.records.iter().any(is_meant));
+        let names: Vec<_> = holders.filter_map(|segment| segment.file_name.clone()).collect();
+        for name in names {
+            match std::fs::remove_file(self.folder.join(name)) {
+                Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
+                _ => {}
+            }
+        }
+        Ok(())
     }
 
     fn open(&self, name: &str, is_intact: fn(&[u8]) -> bool) -> tantivy::Result<Segment> {

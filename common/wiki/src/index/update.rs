@@ -85,6 +85,12 @@ impl Indexer {
         self.index_dir.as_ref().map(|folder| Kept::new(folder, &self.store.identity(), settings))
     }
 
+    /// Removes each file of the index folder that holds any version of these pages. Its other pages are read again
+    /// at the next start.
+    pub fn remove_kept_with(&self, pages: &BTreeSet<String>, settings: Settings) -> io::Result<()> {
+        self.kept(settings).map_or(Ok(()), |kept| kept.remove_with(pages))
+    }
+
     /// A snapshot of the whole store. It reads only the pages that its bundle, `old` and the index folder lack.
     pub fn start(&self, old: Option<&Snapshot>) -> io::Result<Snapshot> {
         let bundle = self.store.bundle()?;

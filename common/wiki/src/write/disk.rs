@@ -1,6 +1,6 @@
 //! What a plan must know of a folder or a bucket besides its pages: spellings, links and ignore rules.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use common::text::quoted;
 use common::{Code, Error, Result};
 
 use super::Rename;
-use super::history::Kept;
+use super::history::{Kept, STORE};
 use super::remote::{Shelf, Survey};
 use crate::path::{self, comparable};
 use crate::store::{icloud, is_addressable, own_error};
@@ -83,6 +83,27 @@ impl Disk {
             Disk::Folder(_) => Kept::in_folder(self),
             Disk::Remote(survey) => survey.kept().map_err(|error| unavailable("The history", &error)),
         }
+    }
+
+    /// Every file of the history, by its path there.
+    pub fn history_files(&self) -> Result<Vec<String>> {
+        let names = |folder: &str| match self.names(&path::join(STORE, folder)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+            names => names,
+        };
+        let in_folder = || -> io::Result<Vec<String>> {
+            let mut files = Vec::new();
+            for name in names("")? {
+                if self.is_folder(&path::join(STORE, &name)) {
+                    files.extend(names(&name)?.iter().map(|file| path::join(&name, file)));
+                } else {
+                    files.push(name);
+                }
+            }
+            Ok(files)
+        };
+        let files = if let Disk::Remote(survey) = self { survey.history_files() } else { in_folder() };
+        files.map_err(|error| unavailable("The history", &error))
     }
 
     /// Whether it holds nothing but hidden files. A file that iCloud has offloaded is not one of those.
@@ -238,10 +259,7 @@ impl Disk {
 
     /// The rules in force in the folder of `path`, or `None` if they hide it.
     fn rules_above(&self, path: &str, is_folder: bool) -> Option<Ignores> {
-        let mut rules = match self {
-            Disk::Folder(root) => OuterRules::of(root.path()).for_root(root.path()),
-            Disk::Remote(_) => Ignores::default(),
-        };
+        let mut rules = self.outer_rules();
         for step in path::ancestors(path).collect::<Vec<_>>().into_iter().rev() {
             if let Some(own) = self.own_rules(path::parent(step)) {
                 rules = rules.with(&self.base().join(path::parent(step)), &own);
@@ -253,6 +271,13 @@ impl Disk {
         Some(rules)
     }
 
+    fn outer_rules(&self) -> Ignores {
+        match self {
+            Disk::Folder(root) => OuterRules::of(root.path()).for_root(root.path()),
+            Disk::Remote(_) => Ignores::default(),
+        }
+    }
+
     fn own_rules(&self, folder: &str) -> Option<Vec<u8>> {
         let file = path::join(folder, ignores::FILE_NAME);
         self.exists(&file).then(|| self.read(&file, ignores::MAX_BYTES).ok())?
@@ -261,6 +286,49 @@ impl Disk {
     /// What ignore rules take for the root.
     fn base(&self) -> &Path {
         if let Disk::Folder(root) = self { root.path() } else { Path::new("/") }
+    }
+}
+
+/// Tells where new pages may go in folders that the wiki serves. Unlike [`Disk::check_servable`], it looks at each
+/// folder once, and not once for every page below it.
+pub(crate) struct Vacancies<'d> {
+    disk: &'d Disk,
+    /// The rules in force in each folder, or `None` if it lies behind a symbolic link.
+    rules: HashMap<&'d str, Option<Ignores>>,
+}
+
+impl<'d> Vacancies<'d> {
+    pub fn of(disk: &'d Disk) -> Vacancies<'d> {
+        Vacancies { disk, rules: HashMap::new() }
+    }
+
+    /// Whether `folder` has no file of this name in any spelling, and would serve one.
+    pub fn has(&mut self, folder: &'d str, name: &str) -> bool {
+        let (disk, page) = (self.disk, path::join(folder, name));
+        let is_ignored = |rules: &Ignores| rules.hide(&disk.base().join(&page), false);
+        let is_taken_by =
+            |file: &String| comparable(icloud::original(file).unwrap_or(file)) == comparable(name);
+        is_addressable(&page)
+            && self.rules_in(folder).is_some_and(|rules| !is_ignored(rules))
+            && disk.names(folder).is_ok_and(|names| !names.iter().any(is_taken_by))
+    }
+
+    fn rules_in(&mut self, folder: &'d str) -> Option<&Ignores> {
+        let disk = self.disk;
+        let unknown: Vec<_> =
+            path::ancestors(folder).chain([""]).take_while(|step| !self.rules.contains_key(step)).collect();
+        for step in unknown.into_iter().rev() {
+            let above = match step {
+                "" => Some(disk.outer_rules()),
+                _ => self.rules.get(path::parent(step)).cloned().flatten().filter(|_| disk.is_folder(step)),
+            };
+            let rules = above.map(|rules| match disk.own_rules(step) {
+                Some(file) => rules.with(&disk.base().join(step), &file),
+                None => rules,
+            });
+            self.rules.insert(step, rules);
+        }
+        self.rules.get(folder)?.as_ref()
     }
 }
 

@@ -2,8 +2,8 @@
 //!
 //! | In `.mini-a-wiki-history/` | What |
 //! |---|---|
-//! | `format`, `lock`, `.gitignore` | The layout's version; the writers' lock; `*` |
-//! | `pending/` | The change that is being made. With a `change.json`, it is rolled back. `journal/staging.rs` names its files |
+//! | `format`, `lock`, `.gitignore` | The layout's version; one of the writers' locks; `*` |
+//! | `pending/` | Only in format 1: the change that was being made, which is now staged outside. See `journal/` |
 //! | `<id>-<bytes>/` | A change that was made: `change.json`, `old-<n>` for each write, `removed-<n>` for each removal |
 
 use std::collections::BTreeMap;
@@ -14,12 +14,12 @@ use common::{Code, Error, Result, is_default};
 use serde::{Deserialize, Serialize};
 
 use super::disk::{Disk, unavailable};
-use super::{Change, ChangeKind, Original, Rename, log};
-use crate::page::{MAX_PAGE_BYTES, revision};
+use super::{Change, ChangeKind, MAX_FILE_BYTES, Original, Rename, log};
+use crate::page::revision;
 
 pub const STORE: &str = ".mini-a-wiki-history";
 pub const RECORD: &str = "change.json";
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 const MAX_RECORD_BYTES: u64 = 1 << 30;
 
 #[derive(Debug, Clone, Copy)]
@@ -31,6 +31,9 @@ pub struct Bounds {
 /// A change, with revisions in place of content.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Record {
+    /// A staged change must say it by itself, since the history may be gone. Format 1 did not.
+    #[serde(default)]
+    pub format: u32,
     pub time: String,
     pub op: ChangeKind,
     pub title: String,
@@ -50,23 +53,40 @@ pub struct Record {
 pub struct Version {
     pub path: String,
     pub revision: String,
+    /// `op=erase` has removed the history's copy.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub erased: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Written {
     pub old: Option<Version>,
     pub new: Version,
+    /// The file is overwritten, and not replaced by a rename.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub in_place: bool,
+}
+
+#[derive(Deserialize)]
+struct Versioned {
+    format: u32,
 }
 
 impl Record {
     pub fn of(change: &Change, time: String) -> Record {
-        let version = |path: &str, bytes: &[u8]| Version { path: path.to_owned(), revision: revision(bytes) };
+        let version = |path: &str, bytes: &[u8]| Version {
+            path: path.to_owned(),
+            revision: revision(bytes),
+            erased: false,
+        };
         let original = |original: &Original| version(&original.path, &original.bytes);
         let writes = change.writes.iter().map(|write| Written {
             old: write.original.as_ref().map(original),
             new: version(&write.path, &write.bytes),
+            in_place: false,
         });
         Record {
+            format: FORMAT,
             time,
             op: change.kind,
             title: change.title.clone(),
@@ -83,7 +103,14 @@ impl Record {
     /// `None` if there is none, or if a crash cut it short.
     pub fn read(disk: &Disk, folder: &str) -> io::Result<Option<Record>> {
         match disk.read(&format!("{folder}/{RECORD}"), MAX_RECORD_BYTES) {
-            Ok(bytes) => Ok(serde_json::from_slice(&bytes).ok()),
+            Ok(bytes) => {
+                let record: Option<Record> = serde_json::from_slice(&bytes).ok();
+                let format_alone = || serde_json::from_slice(&bytes).ok().map(|Versioned { format }| format);
+                match record.as_ref().map(|record| record.format).or_else(format_alone) > Some(FORMAT) {
+                    true => Err(io::Error::other(newer_format())),
+                    false => Ok(record),
+                }
+            }
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
             Err(error) => Err(error),
         }
@@ -93,6 +120,11 @@ impl Record {
         let renamed = self.renames.iter().flat_map(|rename| [&rename.from, &rename.to]);
         let removed = self.removals.iter().map(|removal| &removal.path);
         removed.chain(renamed).chain(self.writes.iter().map(|write| &write.new.path)).map(String::as_str)
+    }
+
+    /// Whether `op=erase` has removed one of its copies.
+    pub fn is_erased(&self) -> bool {
+        self.writes.iter().flat_map(|write| &write.old).chain(&self.removals).any(|version| version.erased)
     }
 
     /// The writes that were asked for, each with its number. The log only ever grows.
@@ -139,6 +171,15 @@ impl Kept {
         Record::read(disk, &self.folder()).map_err(|error| unavailable("The history", &error))
     }
 
+    /// The files that an undo of it may read, by their paths in the store.
+    pub fn files(&self, record: &Record) -> Vec<String> {
+        let old = record.page_writes().map(|(number, _)| format!("old-{number}"));
+        let removed = (0..record.removals.len()).map(|number| format!("removed-{number}"));
+        let names =
+            [RECORD, super::remote::ATTRIBUTES].map(str::to_owned).into_iter().chain(old).chain(removed);
+        names.map(|name| format!("{}/{name}", self.name)).collect()
+    }
+
     /// What write `number` replaced. Its path is that of the copy.
     pub fn old(&self, disk: &Disk, number: usize, version: &Version) -> Result<Original> {
         self.copy(disk, &format!("old-{number}"), version)
@@ -149,20 +190,28 @@ impl Kept {
     }
 
     fn copy(&self, disk: &Disk, name: &str, version: &Version) -> Result<Original> {
+        if version.erased {
+            let message = format!(
+                "Change {} cannot be undone, since its copy of {} has been erased. To undo another, give its `id`.",
+                self.id,
+                quoted(&version.path)
+            );
+            return Err(Error::new(Code::CONFLICT, message));
+        }
         let path = format!("{}/{name}", self.folder());
-        let bytes = disk.read(&path, MAX_PAGE_BYTES).ok();
+        let bytes = disk.read(&path, MAX_FILE_BYTES).ok();
         let missing = || format!("The history's copy of {}, `{path}`, is missing.", quoted(&version.path));
         Ok(Original { bytes: bytes.ok_or_else(|| Error::new(Code::UNAVAILABLE, missing()))?, path })
     }
 }
 
-/// Whether the store says what its format is. A newer one is an error.
-pub fn check_format(disk: &Disk) -> Result<bool> {
+/// Fails if a newer version has written the store.
+pub fn check_format(disk: &Disk) -> Result<()> {
     let text =
         disk.read(&format!("{STORE}/format"), 100).ok().and_then(|bytes| String::from_utf8(bytes).ok());
     match text.and_then(|text| text.trim().parse::<u32>().ok()) {
         Some(format) if format > FORMAT => Err(newer_format()),
-        format => Ok(format.is_some()),
+        _ => Ok(()),
     }
 }
 

@@ -1,16 +1,22 @@
 //! Index pages. Of a page that exists, only two tables are ours, known by their heading and their header row.
+//!
+//! A page that is withheld from strangers is listed by its file's name, and without its description.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use std::sync::OnceLock;
 
 use common::Result;
 use common::editable::{Editable, Splice};
 
 use super::{Session, properties};
-use crate::index::{Snapshot, is_control_page};
+use crate::index::{Record, Snapshot, is_control_page};
 use crate::links::{self, Atlas, encoded};
 use crate::markup::escaped;
-use crate::page::{Link, Page, Role};
+use crate::page::{Heading, Link, Page, Role};
+use crate::publish::PublicPart;
 use crate::sections::{self, INDEX_PAGE, Section};
+use crate::store::while_waiting;
 use crate::{dates, path};
 
 struct Table {
@@ -20,6 +26,29 @@ struct Table {
 
 const SECTIONS: Table = Table { heading: "Sections", columns: ["Section", "Pages", "Updated"] };
 const PAGES: Table = Table { heading: "Pages", columns: ["Page", "Updated", "Summary"] };
+
+impl Table {
+    fn heading_in<'p>(&self, page: &'p Page) -> Option<&'p Heading> {
+        page.headings.iter().find(|heading| heading.level == 2 && heading.title == self.heading)
+    }
+
+    /// The lines of its rows, if the page has the table.
+    fn rows_in(&self, page: &Page) -> Option<Range<usize>> {
+        let heading = self.heading_in(page)?;
+        let is_header = |line: &usize| cells(page.lines(*line, *line)) == self.columns;
+        let header = (heading.content_line..=heading.line_end).find(is_header)?;
+        let is_row = |line: &usize| page.lines(*line, *line).starts_with('|');
+        Some(header + 2..(header + 1..=heading.line_end).take_while(is_row).last()? + 1)
+    }
+
+    /// What a row says of a withheld page, which is no more than its link does.
+    fn bare_label(&self, target: &str) -> String {
+        match self.heading == SECTIONS.heading {
+            true => title(path::parent(target)),
+            false => path::without_extension(path::file_name(target)).to_owned(),
+        }
+    }
+}
 
 struct Row {
     target: String,
@@ -34,6 +63,10 @@ pub(crate) struct Indexes<'s> {
     /// The folders that get an index in the same change.
     pub planned: BTreeSet<&'s str>,
     is_obsidian: bool,
+    /// The pages that are not withheld, once a row has needed them.
+    public: OnceLock<Result<Snapshot>>,
+    /// The paths of the pages whose deletion the history has, once a row has needed them.
+    deleted: OnceLock<BTreeSet<String>>,
 }
 
 fn title(folder: &str) -> String {
@@ -41,6 +74,26 @@ fn title(folder: &str) -> String {
         if folder.is_empty() { "index".to_owned() } else { path::file_name(folder).replace(['-', '_'], " ") };
     let mut letters = name.chars();
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}
+
+/// Whether the text of an index has a row with a summary for one of these files beside it.
+pub fn has_summary_of(index: &str, files: &[String]) -> bool {
+    let links: Vec<_> = files
+        .iter()
+        .flat_map(|file| ["", "./"].map(|start| format!("]({start}{})", encoded(file))))
+        .collect();
+    index.lines().filter(|line| line.starts_with('|')).any(|line| match cells(line)[..] {
+        [name, _, summary] => !is_figure(summary) && links.iter().any(|link| name.ends_with(link)),
+        _ => false,
+    })
+}
+
+/// Whether `text` may have one of the two tables. Most pages are spared the parse.
+fn may_have_tables(text: &str) -> bool {
+    text.lines().any(|line| {
+        line.contains("Updated")
+            && [SECTIONS.columns, PAGES.columns].iter().any(|columns| cells(line) == columns)
+    })
 }
 
 /// An index without its tables.
@@ -61,7 +114,15 @@ pub fn blank(folder: &str, session: &Session<'_>) -> String {
 impl<'s> Indexes<'s> {
     pub fn of(session: &'s Session<'s>, snapshot: &'s Snapshot) -> Indexes<'s> {
         let is_obsidian = session.member().store().is_obsidian_vault();
-        Indexes { session, snapshot, sections: sections::of(snapshot), planned: BTreeSet::new(), is_obsidian }
+        Indexes {
+            session,
+            snapshot,
+            sections: sections::of(snapshot),
+            planned: BTreeSet::new(),
+            is_obsidian,
+            public: OnceLock::new(),
+            deleted: OnceLock::new(),
+        }
     }
 
     pub fn existing(&self, folder: &str) -> Option<&'s str> {
@@ -75,48 +136,118 @@ impl<'s> Indexes<'s> {
             return Ok(Err(self.existing(folder).map_or(path, str::to_owned)));
         }
         self.session.disk.check_servable(&path, false)?;
+        self.text_of_new(folder).map(Ok)
+    }
+
+    /// The text of an index for a folder that has none.
+    pub fn text_of_new(&self, folder: &str) -> Result<String> {
         let mut file = Editable::new(blank(folder, self.session).into_bytes());
-        self.update(&path, &mut file)?;
-        Ok(Ok(file.text().to_owned()))
+        self.update(&path::join(folder, INDEX_PAGE), &mut file)?;
+        Ok(file.text().to_owned())
     }
 
     /// Brings the tables of the index at `path` up to date.
     pub fn update(&self, path: &str, file: &mut Editable) -> Result<()> {
         let Some(section) = self.sections.get(path::parent(path)) else { return Ok(()) };
+        self.redact(path, file)?;
+
         let day = |time: Option<_>| time.map(dates::day).unwrap_or_default();
-        let children = section.children.iter().filter_map(|&child| {
+        let mut children = Vec::new();
+        for &child in &section.children {
             let below = &self.sections[child];
-            let (target, title) = match below.index.map(|at| &self.snapshot.pages[at]) {
-                Some(index) => (index.path.clone(), index.title.clone()),
-                None => {
-                    self.planned.contains(child).then(|| (path::join(child, INDEX_PAGE), title(child)))?
+            let cells = [below.count.to_string(), day(below.updated)];
+            match below.index {
+                Some(at) => children.push(self.row(&SECTIONS, at, cells)?),
+                None if self.planned.contains(child) => {
+                    children.push(Row { target: path::join(child, INDEX_PAGE), title: title(child), cells });
                 }
-            };
-            Some(Row { target, title, cells: [below.count.to_string(), day(below.updated)] })
+                None => {}
+            }
+        }
+        self.update_table(path, file, &SECTIONS, children)?;
+        let mut pages = Vec::new();
+        for &at in &section.pages {
+            let page = &self.snapshot.pages[at];
+            let summary = if self.is_withheld(at)? { String::new() } else { escaped(&page.description) };
+            pages.push(self.row(&PAGES, at, [day(dates::parse(&page.updated).ok()), summary])?);
+        }
+        self.update_table(path, file, &PAGES, pages)
+    }
+
+    /// Takes out of the tables what an earlier run copied from pages that are withheld. It adds and removes no row.
+    pub fn redact(&self, path: &str, file: &mut Editable) -> Result<()> {
+        if !may_have_tables(file.text()) {
+            return Ok(());
+        }
+        let page = Page::parse(path, file.bytes());
+        let first_links: BTreeMap<_, _> = links_by_line(&page).into_iter().rev().collect();
+        let is_generated = is_control_page(path, &page.tags);
+        let mut splices = Vec::new();
+        for table in [&SECTIONS, &PAGES] {
+            for line in table.rows_in(&page).unwrap_or_default() {
+                let link = first_links.get(&line).filter(|link| link.anchor().is_none());
+                let Some(at) = link.and_then(|link| self.target(path, link)) else { continue };
+                let (row, start) = (page.lines(line, line), page.line_start(line));
+                if self.is_withheld(at)?
+                    && let Some(redacted) = self.redacted_row(table, row, at, is_generated)?
+                    && cells(&redacted) != cells(row)
+                {
+                    splices.push(Splice::new(start..start + row.len(), redacted));
+                }
+            }
+        }
+        if splices.is_empty() { Ok(()) } else { file.splice(splices) }
+    }
+
+    /// `None` for a row in a person's own words.
+    fn redacted_row(
+        &self,
+        table: &Table,
+        row: &str,
+        at: usize,
+        is_generated: bool,
+    ) -> Result<Option<String>> {
+        let [name, second, third] = cells(row)[..] else { return Ok(None) };
+        let link = name.strip_prefix('[').and_then(|link| link.strip_suffix(')')?.split_once("]("));
+        let Some((label, place)) = link.filter(|(_, place)| is_figure(second) && !place.contains("]("))
+        else {
+            return Ok(None);
+        };
+        let target = &self.snapshot.pages[at];
+        // Front matter that has since been broken gives no title or description, but still has their words.
+        let words = escaped(&[&*target.title, &*target.description, &*target.stored()?.text].join(" "));
+        let is_quoted = |cell: &str| !is_figure(cell) && words.contains(cell);
+        if !is_generated && second.is_empty() && !is_quoted(label) && !is_quoted(third) {
+            return Ok(None);
+        }
+        let is_copied =
+            table.heading == PAGES.heading && (!target.description.is_empty() || is_quoted(third));
+        let third = if is_copied { "" } else { third };
+        Ok(Some(format!("| [{}]({place}) | {second} | {third} |", escaped(&table.bare_label(&target.path)))))
+    }
+
+    fn row(&self, table: &Table, at: usize, cells: [String; 2]) -> Result<Row> {
+        let page = &self.snapshot.pages[at];
+        let title = if self.is_withheld(at)? { table.bare_label(&page.path) } else { page.title.clone() };
+        Ok(Row { target: page.path.clone(), title, cells })
+    }
+
+    fn is_withheld(&self, at: usize) -> Result<bool> {
+        // Marks are inherited from folders and from a site's settings, so all pages are judged together.
+        let public = self.public.get_or_init(|| {
+            let member = self.session.member();
+            let judge = || PublicPart::of(self.snapshot, member.origin.local_folder(), self.is_obsidian);
+            while_waiting(member.store(), judge).map(|public| public.snapshot)
         });
-        self.update_table(path, file, &SECTIONS, children.collect())?;
-        let pages = section.pages.iter().map(|&at| &self.snapshot.pages[at]).map(|page| Row {
-            target: page.path.clone(),
-            title: page.title.clone(),
-            cells: [day(dates::parse(&page.updated).ok()), escaped(&page.description)],
-        });
-        self.update_table(path, file, &PAGES, pages.collect())
+        Ok(public.as_ref().map_err(Clone::clone)?.find(&self.snapshot.pages[at].path).is_none())
     }
 
     fn update_table(&self, path: &str, file: &mut Editable, table: &Table, mut rows: Vec<Row>) -> Result<()> {
         let page = Page::parse(path, file.bytes());
-        let heading =
-            page.headings.iter().find(|heading| heading.level == 2 && heading.title == table.heading);
-        let is_header = |line: &usize| cells(page.lines(*line, *line)) == table.columns;
-        let old = heading.and_then(|heading| {
-            let header = (heading.content_line..=heading.line_end).find(is_header)?;
-            let is_row = |line: &usize| page.lines(*line, *line).starts_with('|');
-            Some(header + 2..(header + 1..=heading.line_end).take_while(is_row).last()? + 1)
-        });
+        let heading = table.heading_in(&page);
+        let old = table.rows_in(&page);
         let lines = old.clone().unwrap_or_default();
-        let links = page.references.iter().filter(|reference| reference.link.role == Role::Page);
-        let links: Vec<_> =
-            links.map(|reference| (page.line_at(reference.span.start), &reference.link)).collect();
+        let links = links_by_line(&page);
         let first_links: BTreeMap<_, _> = links.iter().rev().copied().collect();
         let is_generated = is_control_page(path, &page.tags);
         let places: BTreeMap<_, _> =
@@ -129,15 +260,18 @@ impl<'s> Indexes<'s> {
                 (&[name, second, third], Some(link)) if name.starts_with('[') && is_figure(second) => {
                     let summary =
                         Some(third).filter(|cell| table.heading == PAGES.heading && !is_figure(cell));
+                    let has_label = |label: &str| name.starts_with(&format!("[{}](", escaped(label)));
+                    let has_our_label = |target: &Record| {
+                        has_label(&target.title)
+                            || (summary.is_none() && has_label(&table.bare_label(&target.path)))
+                    };
                     match self.target(path, link).map(|at| &self.snapshot.pages[at]) {
                         // It was deleted, unless somebody has written down a page that is yet to come.
-                        None => !link.place().starts_with('@') && (summary.is_none() || !second.is_empty()),
-                        Some(target)
-                            if !is_generated
-                                && !name.starts_with(&format!("[{}](", escaped(&target.title))) =>
-                        {
-                            false
+                        None => {
+                            !link.place().starts_with('@')
+                                && (summary.is_none() || !second.is_empty() || self.was_deleted(path, link))
                         }
+                        Some(target) if !is_generated && !has_our_label(target) => false,
                         Some(target) => match (places.get(&target.path), summary) {
                             (Some(&row), Some(summary)) if target.description.is_empty() => {
                                 rows[row].cells[1] = summary.to_owned();
@@ -196,9 +330,24 @@ impl<'s> Indexes<'s> {
         file.splice(vec![Splice::new(at..at, text)])
     }
 
+    /// Whether the history has the deletion of the page that `link` leads to. One that cannot be read has none.
+    fn was_deleted(&self, from: &str, link: &Link) -> bool {
+        let deleted = self.deleted.get_or_init(|| {
+            let records = self.session.history(usize::MAX).unwrap_or_default().into_iter();
+            records.flat_map(|(_, record)| record.removals).map(|removal| removal.path).collect()
+        });
+        deleted.contains(&path::join(path::parent(from), link.decoded_place().trim_start_matches("./")))
+    }
+
     fn target(&self, from: &str, link: &Link) -> Option<usize> {
         links::find(self.snapshot, from, link.place(), link.kind, self.is_obsidian)
     }
+}
+
+/// The links to pages, each with its line.
+fn links_by_line(page: &Page) -> Vec<(usize, &Link)> {
+    let links = page.references.iter().filter(|reference| reference.link.role == Role::Page);
+    links.map(|reference| (page.line_at(reference.span.start), &reference.link)).collect()
 }
 
 /// Whether a cell is a date, a count or empty.

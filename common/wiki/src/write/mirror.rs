@@ -47,7 +47,11 @@ pub(crate) fn copy_down(bucket: &Objects, root: &Path) -> io::Result<Option<Stri
         journal.recover().map_err(io::Error::other)?;
         let mut state = State::read(&state_file, &source)?;
         let outcome = state.update(&listed, bucket, &disk, &journal);
-        durable::replace(&state_file, &serde_json::to_vec(&state)?, Access::Usual)?;
+        match durable::replace(&state_file, &serde_json::to_vec(&state)?, Access::Usual) {
+            // The history has been deleted meanwhile. Without a state, no file that differs is replaced.
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+            saved => saved?,
+        }
         let there: BTreeSet<_> = listed.iter().map(|listed| &listed.key).collect();
         let gone = state.files.keys().filter(|path| !there.contains(path) && disk.exists(path));
         Ok([outcome?, gone.cloned().collect()].concat())

@@ -3,11 +3,13 @@
 //! A tool plans a [`Change`] in a [`Session`], which only reads. [`Editor::transact`] then logs it and hands it to
 //! the [`Journal`], which makes all of it or none, or to its counterpart in [`remote`]. So a dry run is the same plan, shown and not made.
 
+mod backup;
 mod captures;
 mod change;
 mod disk;
 pub(crate) mod edits;
 pub(crate) mod history;
+mod ids;
 pub(crate) mod indexes;
 mod journal;
 mod log;
@@ -25,9 +27,11 @@ pub use change::{ChangeKind, Diff};
 use common::text::quoted;
 use common::{Call, Code, Error, Result};
 use disk::Disk;
+pub(crate) use disk::Vacancies;
 pub(crate) use history::Bounds;
+use history::{Kept, Record};
 use jiff::Timestamp;
-pub(crate) use journal::{Journal, PENDING};
+pub(crate) use journal::Journal;
 pub(crate) use log::owns as is_log;
 pub(crate) use session::{Located, Session};
 
@@ -40,6 +44,9 @@ const MAX_ATTEMPTS: usize = 8;
 
 /// Of a file that is no page.
 pub(crate) const MAX_FILE_BYTES: u64 = 64 << 20;
+
+/// Speaks of one change only, since a call may have made others before it. See [`after_changes`].
+const NOT_MADE: &str = "This change was not made.";
 
 enum Failure {
     /// Some other program changed a file since it was read.
@@ -76,6 +83,30 @@ impl<'d> Turn<'d> {
             Turn::Remote(turn) => turn.commit(change, now, bounds),
         }
     }
+
+    fn erase(&self, erasure: &Erasure) -> std::io::Result<()> {
+        match self {
+            Turn::Folder(journal) => journal.erase(erasure),
+            Turn::Remote(turn) => turn.erase(erasure),
+        }
+    }
+}
+
+/// What to take out of the history.
+#[derive(Default)]
+pub(crate) struct Erasure {
+    /// Each as it is to be.
+    pub records: Vec<(Kept, Record)>,
+    /// By their paths in the history.
+    pub files: Vec<String>,
+}
+
+/// The error of a call that had already made these changes, which stay.
+pub fn after_changes(mut error: Error, made: &[u64]) -> Error {
+    if !made.is_empty() {
+        error.message += &format!(" The changes {made:?} were made, and `undo` takes them back.");
+    }
+    error
 }
 
 pub(crate) struct Done<T> {
@@ -137,8 +168,40 @@ impl Editor {
         }
         Err(Error::new(
             Code::CONFLICT,
-            "Another program keeps changing these pages, so nothing was changed. Try again.",
+            format!("Another program keeps changing or deleting the wiki's files. {NOT_MADE} Try again."),
         ))
+    }
+
+    /// Runs `plan` while no other writer can, and makes its erasure. `plan` may run twice.
+    pub(crate) fn erase_from_history<T>(
+        &self,
+        is_dry_run: bool,
+        call: &Call,
+        plan: impl Fn(&Session<'_>) -> Result<(Erasure, T)>,
+    ) -> Result<T> {
+        self.prepare(call)?;
+        // A wiki without a history gets none, unless files of one are left.
+        for may_create in [false, true] {
+            let disk = self.disk()?;
+            let turn = if is_dry_run { None } else { Turn::take(&disk, may_create, call)? };
+            if let Some(turn) = &turn {
+                self.wiki.members[0].source.report(turn.recover()?);
+            }
+            let planned = plan(&Session::new(&self.wiki, &disk, call)?);
+            disk.check()?;
+            let (erasure, facts) = planned?;
+            if is_dry_run || (erasure.records.is_empty() && erasure.files.is_empty()) {
+                return Ok(facts);
+            }
+            let Some(turn) = turn else { continue };
+            call.check()?;
+            let _exit = common::exit::postpone();
+            return turn.erase(&erasure).map(|()| facts).map_err(|error| {
+                let message = format!("Some copies may be left in the history: {error}. Erase again.");
+                Error::new(Code::UNAVAILABLE, message)
+            });
+        }
+        Err(Error::internal("no turn"))
     }
 
     fn disk(&self) -> Result<Disk> {
@@ -186,8 +249,7 @@ fn check(change: &Change, disk: &Disk) -> Result<()> {
     }
     let mut replaced = change.writes.iter().flat_map(|write| &write.original).chain(&change.removals);
     if let Some(page) = replaced.find(|page| disk.is_read_only(&page.path)) {
-        let message =
-            format!("{} is a read-only file, so nothing was changed. Make it writable.", quoted(&page.path));
+        let message = format!("{} is a read-only file. {NOT_MADE} Make it writable.", quoted(&page.path));
         return Err(Error::new(Code::FORBIDDEN, message));
     }
     Ok(())

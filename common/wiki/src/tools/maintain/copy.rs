@@ -14,8 +14,7 @@ use crate::sections::{INDEX_PAGE, is_protected};
 use crate::source::unreadable;
 use crate::store::while_waiting;
 use crate::wiki::Member;
-use crate::write::history::Kept;
-use crate::write::{Change, ChangeKind, Diff, MAX_FILE_BYTES, Session, Write};
+use crate::write::{Change, ChangeKind, Diff, MAX_FILE_BYTES, Session, Write, after_changes};
 use crate::{Editor, path};
 
 /// Of one change.
@@ -75,7 +74,12 @@ impl Editor {
                 .collect();
             result.diff = Some(Diff::of(&lines, args.offset)?);
         } else {
-            result.id = copier.copy(&sorted)?;
+            let mut made = Vec::new();
+            if let Err(mut error) = copier.copy(&sorted, &mut made) {
+                error.message += " What was copied before stays, and a second run passes over it.";
+                return Err(after_changes(error, &made));
+            }
+            result.id = made.pop();
         }
         result.warnings = result.listed(sorted.left.iter());
         Ok(result)
@@ -208,9 +212,9 @@ impl Copier<'_> {
         })
     }
 
-    /// Gives the last change.
-    fn copy(&self, sorted: &Sorted<'_>) -> Result<Option<u64>> {
-        let mut last = self.copy_pages(&sorted.starters, ChangeKind::Init)?;
+    /// Adds the id of each change to `made`.
+    fn copy(&self, sorted: &Sorted<'_>, made: &mut Vec<u64>) -> Result<()> {
+        made.extend(self.copy_pages(&sorted.starters, ChangeKind::Init)?);
         let mut rest = &sorted.pages[..];
         while !rest.is_empty() {
             self.call.report(format!(
@@ -225,13 +229,13 @@ impl Copier<'_> {
             };
             let batch;
             (batch, rest) = rest.split_at(rest.iter().take(BATCH_PAGES).take_while(fits).count().max(1));
-            last = self.copy_pages(batch, ChangeKind::Copy)?.or(last);
+            made.extend(self.copy_pages(batch, ChangeKind::Copy)?);
         }
         for files in sorted.files.chunks(BATCH_FILES) {
             let paths = files.iter().map(|file| file.to.as_str());
             self.editor.add_files(&Vec::from_iter(paths.zip(self.read_all(files)?)), self.call)?;
         }
-        Ok(last)
+        Ok(())
     }
 
     fn copy_pages(&self, items: &[&Item], kind: ChangeKind) -> Result<Option<u64>> {
@@ -270,7 +274,7 @@ enum Verdict {
 
 /// The pages that a new wiki was given, if nobody has changed it since.
 fn untouched_starters(session: &Session<'_>) -> Result<Vec<String>> {
-    let [kept @ Kept { id: 1, .. }] = &session.disk.kept()?[..] else { return Ok(Vec::new()) };
+    let [kept] = &session.disk.kept()?[..] else { return Ok(Vec::new()) };
     let is_start =
         |record: &crate::write::history::Record| record.op == ChangeKind::Init && record.path.is_empty();
     let mut untouched = Vec::new();

@@ -35,6 +35,9 @@ pub struct Entry {
     pub files: usize,
     #[serde(skip_serializing_if = "is_default")]
     pub undone: bool,
+    /// `erase` has removed text that an undo may need.
+    #[serde(skip_serializing_if = "is_default")]
+    pub erased: bool,
 }
 
 pub(super) struct Past {
@@ -108,6 +111,7 @@ impl Past {
             path: path.clone(),
             files: self.paths().len(),
             undone: self.is_undone,
+            erased: self.record.is_erased(),
         }
     }
 }

@@ -2,8 +2,10 @@
 
 mod copy;
 mod delete;
+mod erase;
 mod history;
 mod ingestion;
+mod lineage;
 mod moves;
 mod tidy;
 mod undo;
@@ -11,6 +13,7 @@ mod undo;
 use common::paging::Budget;
 use common::{Call, Error, Result, is_default};
 pub use delete::{OrphanedLink, Orphans};
+pub use erase::Erased;
 pub use history::{Entry, History};
 pub use moves::{FileLine, Unrepaired};
 use schemars::JsonSchema;
@@ -41,6 +44,8 @@ pub enum Op {
     Undo,
     /// a mount (path @name), or a folder of it, into this wiki.
     Copy,
+    /// a deleted page's text from the history and caches, for good.
+    Erase,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -97,6 +102,8 @@ pub struct MaintainResult {
     pub orphans: Option<Orphans>,
     #[serde(flatten)]
     pub unrepaired: Option<Unrepaired>,
+    #[serde(flatten)]
+    pub erased: Option<Erased>,
     /// `repair`: how many of lint's issues it fixed.
     #[serde(skip_serializing_if = "is_default")]
     pub fixed: Option<usize>,
@@ -165,7 +172,7 @@ impl Editor {
         Ok(result)
     }
 
-    /// What the operation would change. It is not for `copy`.
+    /// What the operation would change. It is not for `copy` or `erase`.
     pub fn whole_diff(&self, args: MaintainArgs, call: &Call) -> Result<String> {
         Ok(self.planned(&MaintainArgs { dry_run: true, ..args }, call)?.change.unified())
     }
@@ -173,6 +180,9 @@ impl Editor {
     fn operate(&self, args: &MaintainArgs, call: &Call) -> Result<MaintainResult> {
         if args.op == Op::Copy {
             return self.prepare(call).and_then(|()| self.copy(args, call));
+        }
+        if args.op == Op::Erase {
+            return self.erase(args, call);
         }
         let done = self.planned(args, call)?;
         let diff = args.dry_run.then(|| done.change.diff(args.offset)).transpose()?;
@@ -182,7 +192,7 @@ impl Editor {
     fn planned(&self, args: &MaintainArgs, call: &Call) -> Result<Done<MaintainResult>> {
         self.prepare(call)?;
         let plan: &dyn Fn(&Session<'_>) -> Planned = match args.op {
-            Op::Copy => return Err(Error::internal("a copy is several changes")),
+            Op::Copy | Op::Erase => return Err(Error::internal("the operation is not one change")),
             Op::Move => &|session| moves::plan(args, session),
             Op::Delete => &|session| delete::plan(args, session),
             Op::Init => &|session| tidy::init(args, session),

@@ -11,10 +11,10 @@ use crate::index::Snapshot;
 use crate::links::{self, Route};
 use crate::lint::{Field, Issue, Problem};
 use crate::markup::escaped;
-use crate::page::Page;
+use crate::page::{MAX_PAGE_BYTES, Page};
 use crate::sections::INDEX_PAGE;
 use crate::write::indexes::Indexes;
-use crate::write::{Change, ChangeKind, Original, Session, Write, properties, starter};
+use crate::write::{Change, ChangeKind, Original, Session, Vacancies, Write, properties, starter};
 use crate::{Editor, dates, path};
 
 const WARNINGS: usize = 5;
@@ -22,7 +22,7 @@ const WARNINGS: usize = 5;
 pub(super) fn init(args: &MaintainArgs, session: &Session<'_>) -> Planned {
     let typed = args.path.as_deref().unwrap_or_default();
     let folder = session.disk.spelled(&session.path(typed)?);
-    let (change, skipped) = if folder.is_empty() {
+    let (mut change, mut skipped) = if folder.is_empty() {
         starter::plan(session)?
     } else if path::is_page(&folder) && !session.disk.is_folder(&folder) {
         return Err(Error::argument(format!("{} is a page. `op=init` takes a folder.", quoted(&folder))));
@@ -37,16 +37,27 @@ pub(super) fn init(args: &MaintainArgs, session: &Session<'_>) -> Planned {
         (change, existing.into_iter().collect())
     };
     session.check_captures(&change)?;
-    let result = MaintainResult::default().with_created(&change, &skipped);
+    let mut result = MaintainResult::default();
+    if !skipped.is_empty() {
+        let snapshot = session.snapshot()?;
+        let mut drafts = Drafts::new(session, &snapshot);
+        drafts.redact_indexes(|index| path::parent(index) == folder)?;
+        let (redaction, redacted) = drafts.into_change(change.kind, &folder);
+        if !redaction.is_empty() || !redacted.warnings.is_empty() {
+            result = redacted;
+        }
+        skipped.retain(|page| redaction.paths().all(|path| path != page));
+        change.writes.extend(redaction.writes);
+    }
+    let result = result.with_created(&change, &skipped);
     Ok((change, result))
 }
 
 pub(super) fn indexes(args: &MaintainArgs, session: &Session<'_>) -> Planned {
     let snapshot = session.snapshot()?;
     let scope = scope(args, session, &snapshot)?;
-    let mut drafts = Drafts::new(session);
-    let skipped =
-        drafts.write_indexes(&snapshot, |folder| path::is_within(folder, &scope), &BTreeSet::new())?;
+    let mut drafts = Drafts::new(session, &snapshot);
+    let skipped = drafts.write_indexes(|folder| path::is_within(folder, &scope), &BTreeSet::new())?;
     if !skipped.is_empty() && !session.is_managed {
         drafts.warnings.insert(
             0,
@@ -74,7 +85,7 @@ pub(super) fn repair(args: &MaintainArgs, editor: &Editor, session: &Session<'_>
             by_page.entry(&*issue.page).or_default().push(&issue.problem);
         }
     }
-    let mut drafts = Drafts::new(session);
+    let mut drafts = Drafts::new(session, &snapshot);
     for (page, problems) in by_page {
         fixed +=
             problems.len() * usize::from(drafts.change(page, |file| mend(page, file, &problems, session))?);
@@ -85,7 +96,8 @@ pub(super) fn repair(args: &MaintainArgs, editor: &Editor, session: &Session<'_>
     // A new index must be listed by the one above it.
     let is_new = |folder: &&str| snapshot.find(&path::join(folder, INDEX_PAGE)).is_none();
     folders.extend(folders.clone().into_iter().filter(is_new).map(path::parent).chain(dated.iter().copied()));
-    drafts.write_indexes(&snapshot, |folder| folders.contains(folder), &dated)?;
+    drafts.write_indexes(|folder| folders.contains(folder), &dated)?;
+    drafts.redact_indexes(|index| path::is_within(index, &scope))?;
     let (change, result) = drafts.into_change(ChangeKind::Repair, &scope);
     let result = MaintainResult { fixed: Some(fixed), ..result }.with_created(&change, &[]);
     Ok((change, result))
@@ -142,26 +154,21 @@ fn mend(path: &str, file: &mut Editable, problems: &[&Problem], session: &Sessio
 /// Pages as they will be, each of which may get several changes.
 struct Drafts<'s> {
     session: &'s Session<'s>,
+    snapshot: &'s Snapshot,
     pages: BTreeMap<String, (Option<Original>, Vec<u8>)>,
     warnings: Vec<String>,
 }
 
 impl<'s> Drafts<'s> {
-    fn new(session: &'s Session<'s>) -> Drafts<'s> {
-        Drafts { session, pages: BTreeMap::new(), warnings: Vec::new() }
+    fn new(session: &'s Session<'s>, snapshot: &'s Snapshot) -> Drafts<'s> {
+        Drafts { session, snapshot, pages: BTreeMap::new(), warnings: Vec::new() }
     }
 
     /// Whether `change` worked. A page that resists is left as it is, and named.
     fn change(&mut self, path: &str, change: impl FnOnce(&mut Editable) -> Result<()>) -> Result<bool> {
         self.session.call.check()?;
         let known = self.pages.get(path).cloned();
-        let read = || {
-            Ok(self
-                .session
-                .read(path)?
-                .filter(|page| page.path == path)
-                .map(|page| (Some(page.clone()), page.bytes)))
-        };
+        let read = || Ok(self.read(path)?.map(|page| (Some(page.clone()), page.bytes)));
         let Some((original, bytes)) = known.map_or_else(read, |known| Ok::<_, Error>(Some(known)))? else {
             return Ok(false);
         };
@@ -177,6 +184,18 @@ impl<'s> Drafts<'s> {
         Ok(outcome.is_ok())
     }
 
+    /// `None` for a symbolic link. The snapshot lists the page, so the folders above it need no second look.
+    fn read(&self, path: &str) -> Result<Option<Original>> {
+        if self.snapshot.find(path).is_none_or(|page| page.link_target.is_some()) {
+            return Ok(None);
+        }
+        match self.session.disk.read(path, MAX_PAGE_BYTES) {
+            Ok(bytes) => Ok(Some(Original { path: path.to_owned(), bytes })),
+            // The store knows what each failure means, and how to say it.
+            Err(_) => Ok(self.session.read(path)?.filter(|page| page.path == path)),
+        }
+    }
+
     fn warn(&mut self, path: &str, error: &Error) {
         if self.warnings.len() < WARNINGS {
             self.warnings.push(format!("{} is left as it is. {}", quoted(path), clip(&error.message, 300)));
@@ -187,25 +206,21 @@ impl<'s> Drafts<'s> {
     /// Those in `dated` get a new date in any case.
     fn write_indexes(
         &mut self,
-        snapshot: &Snapshot,
         is_wanted: impl Fn(&str) -> bool,
         dated: &BTreeSet<&str>,
     ) -> Result<Vec<String>> {
-        let session = self.session;
+        let Drafts { session, snapshot, .. } = *self;
         let mut indexes = Indexes::of(session, snapshot);
         let wanted: Vec<_> = indexes.sections.keys().copied().filter(|folder| is_wanted(folder)).collect();
         let (mut skipped, missing) =
             (Vec::new(), wanted.iter().filter(|folder| indexes.existing(folder).is_none()));
         let mut planned = BTreeSet::new();
+        let mut vacancies = Vacancies::of(session.disk);
         for &folder in missing {
-            let page = path::join(folder, INDEX_PAGE);
-            if session.is_managed
-                && !session.disk.exists(&page)
-                && session.disk.check_servable(&page, false).is_ok()
-            {
+            if session.is_managed && vacancies.has(folder, INDEX_PAGE) {
                 planned.insert(folder);
             } else {
-                skipped.push(page);
+                skipped.push(path::join(folder, INDEX_PAGE));
             }
         }
         indexes.planned = planned;
@@ -222,14 +237,32 @@ impl<'s> Drafts<'s> {
                         Ok(())
                     }
                 })?;
-            } else if indexes.planned.contains(folder)
-                && let Ok(text) = indexes.create(folder)?
-            {
+            } else if indexes.planned.contains(folder) {
                 session.call.check()?;
+                let text = indexes.text_of_new(folder)?;
                 self.pages.insert(path::join(folder, INDEX_PAGE), (None, text.into_bytes()));
             }
         }
         Ok(skipped)
+    }
+
+    /// Takes what stems from withheld pages out of the wanted indexes, which no issue of lint's calls for.
+    fn redact_indexes(&mut self, is_wanted: impl Fn(&str) -> bool) -> Result<()> {
+        let Drafts { session, snapshot, .. } = *self;
+        let indexes = Indexes::of(session, snapshot);
+        for page in snapshot.pages.iter().filter(|page| path::index_rank(&page.path).is_some()) {
+            if !is_wanted(&page.path) {
+                continue;
+            }
+            let mut trial = Editable::new(page.stored()?.text.into_bytes());
+            let before = trial.bytes().to_vec();
+            indexes.redact(&page.path, &mut trial)?;
+            // Only a page that needs it is read, or named for being read-only.
+            if trial.bytes() != before {
+                self.change(&page.path, |file| indexes.redact(&page.path, file))?;
+            }
+        }
+        Ok(())
     }
 
     fn into_change(self, kind: ChangeKind, scope: &str) -> (Change, MaintainResult) {

@@ -1,43 +1,75 @@
 //! Making all of a change, or none of it.
 //!
-//! New content, links to the old files and a record go to `pending/` and are synced. Only renames touch the wiki
-//! after that, so each page is always whole, and rolling back needs no free space. Renaming `pending/` to its
+//! New content, links to the old files and a record go to [`PENDING`] and are synced. Only renames touch the wiki
+//! after that, so each page is always whole, and rolling back needs no free space. Renaming that folder to its
 //! place in the history is the commit. The exception is a page that would lose something by a rename: see [`staging`].
+//!
+//! People may delete the history at any moment, so a change only needs it at its very end, and does without it then.
+//! `git clean` also deletes what is staged. The writer then rolls back from its memory, and after a crash the next one
+//! does so from the [`Backup`].
 
+mod copies;
+#[cfg(test)]
+#[cfg(unix)]
+mod faults;
+mod locks;
+mod recovery;
+mod rollback;
 mod staging;
 
 use std::collections::BTreeSet;
-use std::fs::File;
 use std::io::{self, Write as _};
 use std::path::Path;
 
-use cap_std::fs::{Dir, OpenOptions};
-use common::confined::{RelativePath, Root};
+use cap_std::fs::Dir;
+use common::confined::Root;
 use common::text::quoted;
-use common::{Call, Code, Error, Result, durable, lock};
+use common::{Call, Code, Error, Result, durable, home};
+use copies::Copies;
+#[cfg(all(test, unix))]
+use faults::checkpoint;
 use jiff::Timestamp;
+use locks::Locks;
 use rayon::prelude::*;
+use recovery::Saved;
+use rollback::{Progress, Rollback};
 
+use super::backup::Backup;
 use super::disk::Disk;
-use super::history::{self, Bounds, FORMAT, Kept, RECORD, Record, STORE, Version, Written};
-use super::{Change, Failure, Rename, log};
-use crate::links::pointers::is_repairable;
+use super::history::{self, Bounds, FORMAT, Kept, RECORD, Record, STORE, Version};
+use super::ids::Ids;
+use super::{Change, Erasure, Failure, NOT_MADE, Rename, log};
 use crate::page::revision;
 use crate::{dates, path};
 
-pub(crate) const PENDING: &str = ".mini-a-wiki-history/pending";
+/// There only while a change is being made, or after one was cut short.
+const PENDING: &str = ".mini-a-wiki-pending";
+const PENDING_OF_FORMAT_1: &str = ".mini-a-wiki-history/pending";
+const IGNORE_ALL: &str = "*\n";
+/// At a history that is deleted again each time.
+const KEEP_ATTEMPTS: usize = 3;
 
-/// The store, locked.
+/// A folder, locked for writing.
 pub(crate) struct Journal<'d> {
     disk: &'d Disk,
     root: &'d Root,
-    _lock: File,
+    backup: Backup,
+    ids: Ids,
+    _locks: Locks,
 }
 
 type Step<T = ()> = std::result::Result<T, Failure>;
 
+/// A moment between two steps, at which tests delete files or cut the change short.
+#[cfg(not(all(test, unix)))]
+fn checkpoint() {}
+
 fn failure(path: &str) -> impl Fn(io::Error) -> Failure {
-    move |error| Failure::Error(unwritable(path, &error))
+    move |error| match error.kind() {
+        // Somebody has deleted a page or a staged file.
+        io::ErrorKind::NotFound => Failure::Overtaken,
+        _ => Failure::Error(unwritable(path, &error)),
+    }
 }
 
 pub(super) fn unwritable(path: &str, error: &io::Error) -> Error {
@@ -46,106 +78,158 @@ pub(super) fn unwritable(path: &str, error: &io::Error) -> Error {
         io::ErrorKind::CrossesDevices => "A wiki must lie on one file system",
         _ => "Check its folder and its permissions",
     };
-    Error::new(
-        Code::UNAVAILABLE,
-        format!("{} cannot be written: {error}. Nothing was changed. {advice}.", quoted(path)),
-    )
+    Error::new(Code::UNAVAILABLE, format!("{} cannot be written: {error}. {advice}.", quoted(path)))
+}
+
+/// For work on files that anyone may delete meanwhile.
+fn unless_deleted(outcome: io::Result<()>) -> io::Result<()> {
+    match outcome {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        outcome => outcome,
+    }
 }
 
 fn staged(name: &str, number: usize) -> String {
     format!("{PENDING}/{name}-{number}")
 }
 
+/// Tells the root from another that has had its path, as in two containers with one home.
+fn identity(root: &Root) -> String {
+    #[cfg(unix)]
+    let inode = root.dir().dir_metadata().map_or(0, |metadata| cap_std::fs::MetadataExt::ino(&metadata));
+    #[cfg(not(unix))]
+    let inode = 0;
+    format!("{inode} {}", root.path().display())
+}
+
+fn ids_of(root: &Root, home: &Path) -> Ids {
+    Ids::of(locks::open_root(root), home, &identity(root))
+}
+
+fn has_unfinished_change(root: &Root, home: &Path) -> bool {
+    Journal::has_staged_change(root.path()) || Backup::of(home, &identity(root)).exists()
+}
+
 impl<'d> Journal<'d> {
-    /// Waits for the lock. `None` if there is no store, and `may_create` is false.
+    /// Waits for the lock. `None` if nothing was ever written, and `may_create` is false.
     pub(super) fn open(disk: &'d Disk, may_create: bool, call: &Call) -> Result<Option<Journal<'d>>> {
+        Journal::open_with_home(disk, may_create, &home::folder(), call)
+    }
+
+    fn open_with_home(
+        disk: &'d Disk,
+        may_create: bool,
+        home: &Path,
+        call: &Call,
+    ) -> Result<Option<Journal<'d>>> {
         let Disk::Folder(root) = disk else { return Ok(None) };
-        if !may_create && !disk.exists(STORE) {
+        if !may_create && !disk.exists(STORE) && !has_unfinished_change(root, home) {
             return Ok(None);
         }
-        let journal = Journal { disk, root, _lock: lock::acquire(lock_file(root)?, call)? };
-        if !history::check_format(disk)? {
-            journal.label().map_err(|error| unwritable(STORE, &error))?;
-        }
+        let journal = Journal::locked(disk, root, home, Locks::take(root, call)?);
+        history::check_format(disk)?;
+        unless_deleted(journal.prepare_history()).map_err(|error| unwritable(STORE, &error))?;
         Ok(Some(journal))
+    }
+
+    fn locked(disk: &'d Disk, root: &'d Root, home: &Path, locks: Locks) -> Journal<'d> {
+        Journal {
+            disk,
+            root,
+            backup: Backup::of(home, &identity(root)),
+            ids: ids_of(root, home),
+            _locks: locks,
+        }
     }
 
     /// For a start, which cannot wait. Whoever holds the lock has already recovered.
     pub fn recover_at(root: &Path) -> Result<()> {
-        let disk = Disk::open(root)?;
+        let (disk, home) = (Disk::open(root)?, home::folder());
         history::check_format(&disk)?;
-        if let Disk::Folder(root) = &disk
-            && disk.exists(PENDING)
-            && let file = lock_file(root)?
-            && file.try_lock().is_ok()
+        let Disk::Folder(root) = &disk else { return Ok(()) };
+        // A history of format 1 has no id noted outside it, and neither has a copied one.
+        let ids = ids_of(root, &home);
+        if let Some(newest) = disk.kept().unwrap_or_default().first().filter(|_| ids.last() == 0) {
+            ids.note(newest.id);
+        }
+        if has_unfinished_change(root, &home)
+            && let Some(locks) = Locks::take_if_free(root)?
         {
-            Journal { disk: &disk, root, _lock: file }.recover()?;
+            let journal = Journal::locked(&disk, root, &home, locks);
+            journal.recover()?;
+            // Taking the lock may have created the history, which git must not list. The next change reports a failure.
+            let _ = journal.prepare_history();
         }
         Ok(())
     }
 
-    /// Rolls back a change that was cut short, and gives its paths.
-    pub(super) fn recover(&self) -> Result<Vec<String>> {
-        if !self.disk.exists(PENDING) {
-            return Ok(Vec::new());
-        }
-        let failed = |error| {
-            let message = format!(
-                "An interrupted change in `{PENDING}` cannot be rolled back: {error}. Mend that, and try again."
-            );
-            Error::new(Code::UNAVAILABLE, message)
-        };
-        let record = Record::read(self.disk, PENDING).map_err(failed)?;
-        for path in self.roll_back(record.as_ref(), true).map_err(failed)? {
-            tracing::warn!(
-                "{path} was changed after the crash, and is left as it is; run lint to check its links"
-            );
-        }
-        record
-            .iter()
-            .for_each(|record| tracing::warn!("rolled back an interrupted change: {}", record.title));
-        Ok(record.iter().flat_map(Record::paths).map(str::to_owned).collect())
+    /// Whether a change to the folder is being made, or was cut short.
+    pub fn has_staged_change(root: &Path) -> bool {
+        [PENDING, PENDING_OF_FORMAT_1].iter().any(|folder| root.join(folder).exists())
     }
 
     pub(super) fn commit(&self, change: &Change, now: Timestamp, bounds: Bounds) -> Step<u64> {
         let mut all = self.disk.kept().map_err(Failure::Error)?;
-        let record = Record::of(change, dates::stamp(now));
+        let mut record = Record::of(change, dates::stamp(now));
         let kept_writes =
             record.page_writes().filter_map(|(number, _)| change.writes[number].original.as_ref());
         let bytes = kept_writes.chain(&change.removals).map(|original| original.bytes.len() as u64).sum();
-        let kept = Kept::new(all.first().map_or(1, |newest| newest.id + 1), bytes);
+        let kept = Kept::new(self.ids.next(all.first().map_or(0, |newest| newest.id)), bytes);
+        let copies = Copies::of(change, &record, self.dir());
+        let mut progress = Progress::none(&record);
 
         let _exit = common::exit::postpone();
-        if let Err(failure) = self.stage(change, &record).and_then(|()| self.apply(&record, &kept)) {
-            let (code, message) = match self.roll_back(Some(&record), false).as_deref() {
-                Ok([]) => return Err(failure),
-                Ok([path, ..]) => (
-                    Code::CONFLICT,
-                    format!(
-                        "Another program wrote {} during the change, which may be in it. Read it before you try again.",
-                        quoted(path)
-                    ),
-                ),
-                Err(error) => (
-                    Code::UNAVAILABLE,
-                    format!(
-                        "The change failed, and is not fully rolled back: {error}. The next change or start tries again."
-                    ),
-                ),
-            };
-            return Err(Failure::Error(Error::new(code, message)));
+        let made = self
+            .stage(change, &mut record)
+            .and_then(|()| self.save_record(&record, kept.id, &copies).map_err(failure(PENDING)))
+            .and_then(|()| self.apply(&record, &mut progress))
+            .and_then(|()| self.keep(&kept).map_err(failure(STORE)));
+        if let Err(cause) = made {
+            let rollback = Rollback { journal: self, record: &record, folder: PENDING, copies: &copies };
+            return Err(self.give_up(cause, &rollback, &progress));
         }
+        checkpoint();
+        self.backup.remove();
         self.tidy(change, &kept);
         self.remove_empty_folders(record.paths());
         all.insert(0, kept);
         for kept in &all[history::within(&all, bounds)..] {
             // Without its record, what a crash leaves of the rest is never read.
             let _ = self.dir().remove_file(format!("{}/{RECORD}", kept.folder()));
-            if let Err(error) = self.dir().remove_dir_all(kept.folder()) {
+            if let Err(error) = unless_deleted(self.dir().remove_dir_all(kept.folder())) {
                 tracing::warn!("cannot remove {}: {error}", kept.folder());
             }
         }
         Ok(all[0].id)
+    }
+
+    /// Rolls back. Only if that leaves no trace is the change planned again, or said not to be made.
+    fn give_up(&self, cause: Failure, rollback: &Rollback<'_>, progress: &Progress) -> Failure {
+        let left = match rollback.run(progress).and_then(|left| self.discard(PENDING).map(|()| left)) {
+            Ok(left) => left,
+            Err(error) => {
+                let message = format!(
+                    "The change failed, and is not fully rolled back: {error}. The next change or start tries again."
+                );
+                return Failure::Error(Error::new(Code::UNAVAILABLE, message));
+            }
+        };
+        self.backup.remove();
+        match (left.first(), cause) {
+            (None, Failure::Overtaken) => Failure::Overtaken,
+            (None, Failure::Error(error)) => {
+                Failure::Error(Error::new(error.code, format!("{error} {NOT_MADE}")))
+            }
+            (Some(path), _) => {
+                let others =
+                    if left.len() > 1 { format!(" and {} more", left.len() - 1) } else { String::new() };
+                let message = format!(
+                    "Another program wrote or deleted {}{others} during the change, which is rolled back everywhere else. Read it and run `lint` before you try again.",
+                    quoted(path)
+                );
+                Failure::Error(Error::new(Code::CONFLICT, message))
+            }
+        }
     }
 
     /// Writes one whole file, outside the history.
@@ -153,10 +237,9 @@ impl<'d> Journal<'d> {
         if !may_replace && self.disk.exists(path) {
             return Err(io::ErrorKind::AlreadyExists.into());
         }
-        let draft = format!("{STORE}/draft-{}", revision(path.as_bytes()));
-        if !path::parent(path).is_empty() {
-            self.dir().create_dir_all(path::parent(path))?;
-        }
+        create_private_folder(self.dir(), PENDING)?;
+        let draft = format!("{PENDING}/draft-{}", revision(path.as_bytes()));
+        self.create_folder_of(path)?;
         let target = durable::Target {
             dir: self.dir(),
             path: path.as_ref(),
@@ -167,168 +250,165 @@ impl<'d> Journal<'d> {
         target.replace(bytes, || true).map(drop)
     }
 
+    /// The records go first, so that an undo never takes a half erased change for a whole one.
+    pub(super) fn erase(&self, erasure: &Erasure) -> io::Result<()> {
+        for (kept, record) in &erasure.records {
+            let path = format!("{}/{RECORD}", kept.folder());
+            let (draft, bytes) = (format!("{path}.new"), serde_json::to_vec(record)?);
+            let _ = self.dir().remove_file(&draft);
+            let written = durable::create(self.dir(), &draft, &bytes);
+            unless_deleted(written.and_then(|()| self.dir().rename(&draft, self.dir(), &path)))?;
+        }
+        let mut folders: BTreeSet<_> = erasure.records.iter().map(|(kept, _)| kept.folder()).collect();
+        for file in &erasure.files {
+            let path = format!("{STORE}/{file}");
+            unless_deleted(self.dir().remove_file(&path))?;
+            folders.insert(path::parent(&path).to_owned());
+        }
+        for folder in &folders {
+            unless_deleted(durable::sync_folder(self.dir(), folder))?;
+            // This succeeds only for what was left of a change without its record.
+            let _ = self.dir().remove_dir(folder);
+        }
+        Ok(())
+    }
+
     fn dir(&self) -> &Dir {
         self.root.dir()
     }
 
-    fn label(&self) -> io::Result<()> {
-        for (name, text) in [(".gitignore", "*\n".to_owned()), ("format", format!("{FORMAT}\n"))] {
+    /// Creates the history, or whatever it lacks to name its format and be ignored by git.
+    fn prepare_history(&self) -> io::Result<()> {
+        create_private_folder(self.dir(), STORE)?;
+        let mut is_new = false;
+        for (name, text) in [(".gitignore", IGNORE_ALL.to_owned()), ("format", format!("{FORMAT}\n"))] {
             let path = format!("{STORE}/{name}");
-            let _ = self.dir().remove_file(&path);
-            durable::create(self.dir(), &path, text.as_bytes())?;
+            if !self.root.read(&path, 100).is_ok_and(|found| found == text.as_bytes()) {
+                let _ = self.dir().remove_file(&path);
+                durable::create(self.dir(), &path, text.as_bytes())?;
+                is_new = true;
+            }
         }
-        durable::sync_folder(self.dir(), "")
+        if is_new { durable::sync_folder(self.dir(), STORE) } else { Ok(()) }
     }
 
-    fn stage(&self, change: &Change, record: &Record) -> Step {
-        create_private_folder(self.dir(), PENDING).map_err(failure(STORE))?;
-        change.writes.par_iter().enumerate().try_for_each(|(number, write)| {
-            self.stage_write(number, write).map_err(|error| match error.kind() {
-                io::ErrorKind::NotFound => Failure::Overtaken,
-                _ => failure(&write.path)(error),
-            })
-        })?;
-        let save = || {
-            durable::sync_folder(self.dir(), PENDING)?;
-            let mut file = self.dir().create(format!("{PENDING}/{RECORD}"))?;
-            file.write_all(&serde_json::to_vec(record)?)?;
-            file.sync_all()?;
-            durable::sync_folder(self.dir(), PENDING)?;
-            durable::sync_folder(self.dir(), STORE)
-        };
-        save().map_err(failure(STORE))
-    }
-
-    fn apply(&self, record: &Record, kept: &Kept) -> Step {
-        let expect = |holds: bool| if holds { Ok(()) } else { Err(Failure::Overtaken) };
-        for (number, removal) in record.removals.iter().enumerate() {
-            expect(self.holds(&removal.path, removal))?;
-            self.rename(&removal.path, &staged("removed", number)).map_err(failure(&removal.path))?;
-        }
-        self.remove_empty_folders(record.removals.iter().map(|removal| &*removal.path));
-        for Rename { from, to } in &record.renames {
-            // On a disk that ignores letter case, the new spelling of a name is there already.
-            expect(self.disk.exists(from) && (!self.disk.exists(to) || self.disk.is_respelling(from, to)))?;
-            self.rename(from, to).map_err(failure(to))?;
-        }
-        for number in 0..record.writes.len() {
-            self.make_write(number, record)?;
-        }
-        self.sync_folders(record).map_err(failure(&record.path))?;
-        // An editor that had opened a page before it was replaced has written to the old file.
-        for (number, write) in record.writes.iter().enumerate() {
-            expect(write.old.as_ref().is_none_or(|old| self.holds(&staged("old", number), old)))?;
-        }
-        self.dir().rename(PENDING, self.dir(), kept.folder()).map_err(failure(STORE))?;
-        durable::sync_folder(self.dir(), STORE).map_err(|error| {
-            let _ = self.dir().rename(kept.folder(), self.dir(), PENDING);
-            failure(STORE)(error)
+    fn stage(&self, change: &Change, record: &mut Record) -> Step {
+        checkpoint();
+        create_private_folder(self.dir(), PENDING).map_err(failure(PENDING))?;
+        self.dir().write(format!("{PENDING}/.gitignore"), IGNORE_ALL).map_err(failure(PENDING))?;
+        checkpoint();
+        let writes = change.writes.par_iter().zip(&mut record.writes).enumerate();
+        writes.try_for_each(|(number, (write, written))| {
+            written.in_place = self.stage_write(number, write).map_err(failure(&write.path))?;
+            Ok(())
         })
     }
 
-    /// It can be cut short and run again. Gives the pages that it leaves, because somebody has changed them since.
-    fn roll_back(&self, record: Option<&Record>, is_after_crash: bool) -> io::Result<Vec<String>> {
-        let mut left = Vec::new();
-        if let Some(record) = record.filter(|_| self.disk.exists(&format!("{PENDING}/{RECORD}"))) {
-            self.check_paths(record)?;
-            for (number, write) in record.writes.iter().enumerate().rev() {
-                left.extend((!self.take_back(number, write)?).then(|| write.new.path.clone()));
-            }
-            self.remove_empty_folders(record.writes.iter().map(|write| &*write.new.path));
-            let has_begun_renames =
-                (0..record.removals.len()).all(|number| self.disk.exists(&staged("removed", number)));
-            for Rename { from, to } in
-                record.renames.iter().rev().filter(|rename| has_begun_renames && self.disk.exists(&rename.to))
-            {
-                if !self.disk.exists(from) || self.disk.is_respelling(to, from) {
-                    self.rename(to, from)?;
-                } else if is_after_crash && self.disk.is_folder(to) && self.disk.is_folder(from) {
-                    self.merge(to, from)?;
-                }
-            }
-            for (number, Version { path, .. }) in record.removals.iter().enumerate() {
-                if self.disk.exists(&staged("removed", number)) {
-                    self.rename(&staged("removed", number), &self.vacant_near(path))?;
-                }
-            }
-            self.sync_folders(record)?;
-            self.remove_empty_folders(record.paths());
-            self.dir().remove_file(format!("{PENDING}/{RECORD}"))?;
-            durable::sync_folder(self.dir(), PENDING)?;
+    fn save_record(&self, record: &Record, id: u64, copies: &Copies<'_>) -> io::Result<()> {
+        checkpoint();
+        let bytes = serde_json::to_vec(record)?;
+        let mut file = self.dir().create(format!("{PENDING}/{RECORD}"))?;
+        file.write_all(&bytes)?;
+        file.sync_all()?;
+        durable::sync_folder(self.dir(), PENDING)?;
+        durable::sync_folder(self.dir(), "")?;
+        checkpoint();
+        // One rename is whole by itself, and at worst lacks its line in the log.
+        let steps = record.removals.len() + record.renames.len() + record.page_writes().count();
+        if steps > 1 || record.writes.iter().any(|write| write.in_place) {
+            self.backup.save(&Saved { id, record: bytes, copies });
         }
-        match self.dir().remove_dir_all(PENDING) {
-            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
-            _ => Ok(left),
-        }
+        Ok(())
     }
 
-    /// False if the page is no longer as it was written.
-    fn take_back(&self, number: usize, write: &Written) -> io::Result<bool> {
-        let (path, old, new) = (&write.new.path, staged("old", number), staged("new", number));
-        match &write.old {
-            _ if self.has_begun_rewrite(number) => return self.take_back_rewrite(number, path),
-            _ if self.disk.exists(&new) || self.disk.exists(&staged("rewrite", number)) => {}
-            Some(_) if !self.disk.exists(&old) => {}
-            version if !self.holds(path, &write.new) => {
-                if version.as_ref().is_some_and(|version| !self.holds(&old, version)) {
-                    self.rename(&old, &self.vacant_near(path))?;
-                }
-                return Ok(false);
+    fn apply(&self, record: &Record, progress: &mut Progress) -> Step {
+        let expect = |holds: bool| if holds { Ok(()) } else { Err(Failure::Overtaken) };
+        for (number, removal) in record.removals.iter().enumerate() {
+            checkpoint();
+            expect(self.holds(&removal.path, removal))?;
+            let removed = self.dir().rename(&removal.path, self.dir(), staged("removed", number));
+            removed.map_err(failure(&removal.path))?;
+            progress.removals[number] = true;
+        }
+        checkpoint();
+        self.remove_empty_folders(record.removals.iter().map(|removal| &*removal.path));
+        for (number, Rename { from, to }) in record.renames.iter().enumerate() {
+            checkpoint();
+            // On a disk that ignores letter case, the new spelling of a name is there already.
+            expect(self.disk.exists(from) && (!self.disk.exists(to) || self.disk.is_respelling(from, to)))?;
+            self.rename(from, to).map_err(failure(to))?;
+            progress.renames[number] = true;
+        }
+        for (number, is_begun) in progress.writes.iter_mut().enumerate() {
+            checkpoint();
+            self.make_write(number, record, is_begun)?;
+        }
+        checkpoint();
+        self.sync_folders(record).map_err(failure(&record.path))?;
+        if !record.removals.is_empty() {
+            unless_deleted(durable::sync_folder(self.dir(), PENDING)).map_err(failure(PENDING))?;
+        }
+        // An editor that had opened a page before it was replaced has written to the old file.
+        for (number, write) in record.writes.iter().enumerate() {
+            let old = staged("old", number);
+            expect(
+                write.old.as_ref().is_none_or(|version| self.holds(&old, version) || !self.disk.exists(&old)),
+            )?;
+        }
+        Ok(())
+    }
+
+    /// Commits. If the history or the staged files are being deleted, the change stands without being kept.
+    fn keep(&self, kept: &Kept) -> io::Result<()> {
+        for _ in 0..KEEP_ATTEMPTS {
+            checkpoint();
+            let moved = self.prepare_history().and_then(|()| {
+                checkpoint();
+                self.dir().rename(PENDING, self.dir(), kept.folder())
+            });
+            if moved.is_ok() {
+                break;
             }
-            Some(_) => self.rename(&old, path)?,
-            // Moved, not deleted, so that a second run knows this step to be undone.
-            None => self.rename(path, &new)?,
+            unless_deleted(moved)?;
         }
-        Ok(true)
+        checkpoint();
+        self.discard(PENDING)?;
+        self.ids.note(kept.id);
+        let synced = unless_deleted(durable::sync_folder(self.dir(), STORE))
+            .and_then(|()| durable::sync_folder(self.dir(), ""));
+        synced.inspect_err(|_| drop(self.dir().rename(kept.folder(), self.dir(), PENDING)))
     }
 
-    /// For a folder whose old place an editor has made again, by saving a page that it had open.
-    fn merge(&self, from: &str, to: &str) -> io::Result<()> {
-        for name in self.disk.names(from)? {
-            let (from, to) = (path::join(from, &name), path::join(to, &name));
-            if self.disk.is_folder(&from) && self.disk.is_folder(&to) {
-                self.merge(&from, &to)?;
-            } else {
-                self.rename(&from, &self.vacant_near(&to))?;
-            }
+    /// Removes a staged change, so that nobody rolls it back.
+    fn discard(&self, folder: &str) -> io::Result<()> {
+        if !self.disk.is_folder(folder) {
+            return unless_deleted(self.dir().remove_file(folder));
         }
-        let _ = self.dir().remove_dir(from);
-        durable::sync_folder(self.dir(), to)
+        let removed = self.dir().remove_file(format!("{folder}/{RECORD}"));
+        unless_deleted(removed.and_then(|()| durable::sync_folder(self.dir(), folder)))?;
+        checkpoint();
+        unless_deleted(self.dir().remove_dir_all(folder))
     }
 
-    /// The store may have come with a cloned repository, so its record must not reach `.git` or the like.
-    fn check_paths(&self, record: &Record) -> io::Result<()> {
-        let is_plain = |path: &str| {
-            RelativePath::parse(path).is_ok_and(|parsed| parsed.as_str() == path && !path.is_empty())
-                && (!path::has_dot_name(path) || log::owns(path) || is_repairable(path))
-                && self.disk.is_direct(path)
-        };
-        let written = record.writes.iter().map(|write| &write.new);
-        let are_pages = written
-            .chain(&record.removals)
-            .all(|version| path::is_page(&version.path) || is_repairable(&version.path));
-        match are_pages && record.paths().all(is_plain) {
-            true => Ok(()),
-            false => Err(io::Error::other("it names files that are not part of the wiki")),
-        }
-    }
-
-    /// `path`, or a name beside it if somebody has put a file there.
-    fn vacant_near(&self, path: &str) -> String {
-        let (stem, extension) =
-            path.split_at(path.len() - path::extension(path).map_or(0, |own| own.len() + 1));
-        let beside = (1..).map(|number| format!("{stem}.recovered-{number}{extension}"));
-        [path.to_owned()].into_iter().chain(beside).find(|path| !self.disk.exists(path)).unwrap_or_default()
+    fn read(&self, path: &str) -> io::Result<Vec<u8>> {
+        self.root.read(path, log::MAX_BYTES)
     }
 
     fn holds(&self, path: &str, version: &Version) -> bool {
-        self.root.read(path, log::MAX_BYTES).is_ok_and(|bytes| revision(&bytes) == version.revision)
+        self.read(path).is_ok_and(|bytes| revision(&bytes) == version.revision)
+    }
+
+    fn create_folder_of(&self, path: &str) -> io::Result<()> {
+        match path::parent(path) {
+            "" => Ok(()),
+            folder => self.dir().create_dir_all(folder),
+        }
     }
 
     fn rename(&self, from: &str, to: &str) -> io::Result<()> {
         match self.dir().rename(from, self.dir(), to) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                self.dir().create_dir_all(path::parent(to))?;
+            Err(error) if error.kind() == io::ErrorKind::NotFound && self.disk.exists(from) => {
+                self.create_folder_of(to)?;
                 self.dir().rename(from, self.dir(), to)
             }
             outcome => outcome,
@@ -336,12 +416,17 @@ impl<'d> Journal<'d> {
     }
 
     fn sync_folders(&self, record: &Record) -> io::Result<()> {
+        let mut folders = BTreeSet::new();
         // Any folder on the way to a new path may be new itself.
         let created = record.writes.iter().filter(|write| write.old.is_none()).map(|write| &write.new.path);
-        let new = created
-            .chain(record.renames.iter().map(|rename| &rename.to))
-            .flat_map(|path| path::ancestors(path));
-        let folders: BTreeSet<_> = record.paths().chain(new).map(path::parent).chain([PENDING]).collect();
+        for new in created.chain(record.renames.iter().map(|rename| &rename.to)) {
+            for folder in path::ancestors(new).map(path::parent) {
+                if !folders.insert(folder) {
+                    break;
+                }
+            }
+        }
+        folders.extend(record.paths().map(path::parent));
         let existing = folders.into_par_iter().filter(|folder| self.disk.is_folder(folder));
         existing.try_for_each(|folder| durable::sync_folder(self.dir(), folder))
     }
@@ -354,22 +439,19 @@ impl<'d> Journal<'d> {
     }
 }
 
-fn lock_file(root: &Root) -> Result<File> {
-    let open = || {
-        create_private_folder(root.dir(), STORE)?;
-        let path = format!("{STORE}/lock");
-        let file = root.dir().open_with(&path, OpenOptions::new().write(true).create(true))?.into_std();
-        durable::share_with_writers(&file, &root.dir().dir_metadata()?);
-        Ok(file)
-    };
-    open().map_err(|error: io::Error| unwritable(STORE, &error))
+impl Drop for Journal<'_> {
+    /// [`Journal::put_file`] leaves the folder of its drafts behind, empty.
+    fn drop(&mut self) {
+        let _ = self.dir().remove_dir(PENDING);
+    }
 }
 
 /// Old versions are for those who may change the wiki, whatever folder a page was in.
 fn create_private_folder(dir: &Dir, path: &str) -> io::Result<()> {
-    let is_folder = || dir.symlink_metadata(path).is_ok_and(|found| found.is_dir());
     match dir.create_dir(path) {
-        Err(error) if error.kind() == io::ErrorKind::AlreadyExists && is_folder() => return Ok(()),
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+            return if dir.symlink_metadata(path)?.is_dir() { Ok(()) } else { Err(error) };
+        }
         outcome => outcome?,
     }
     if let Ok(folder) = dir.open(path) {

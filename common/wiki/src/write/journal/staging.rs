@@ -1,7 +1,7 @@
 //! Staging a write so that the page keeps its ACL, extended attributes, owner and hard links.
 //!
 //! A write is staged as `new-<n>` if a rename keeps all of them. Otherwise it is staged as `rewrite-<n>`, and made in
-//! place. That file is named `rewriting-<n>` for as long as the page may differ from `old-<n>`.
+//! place. That file is named `rewriting-<n>` from the moment that the page may differ from `old-<n>`.
 
 use std::io;
 
@@ -10,39 +10,41 @@ use common::durable::{self, Attributes, in_place};
 use common::text::quoted;
 use common::{Code, Error};
 
-use super::{Journal, PENDING, Step, failure, staged};
+use super::{Journal, PENDING, Step, checkpoint, failure, staged};
 use crate::write::history::{Kept, Record, STORE, Written};
 use crate::write::{Change, Failure, Write, log};
 
 impl Journal<'_> {
-    fn attributes_of(&self, path: &str) -> io::Result<Attributes> {
+    pub(super) fn attributes_of(&self, path: &str) -> io::Result<Attributes> {
         Attributes::of(&open_within(self.dir(), path)?)
     }
 
-    fn read(&self, path: &str) -> io::Result<Vec<u8>> {
-        self.root.read(path, log::MAX_BYTES)
-    }
-
-    pub(super) fn stage_write(&self, number: usize, write: &Write) -> io::Result<()> {
+    /// True if the write must be made in place.
+    pub(super) fn stage_write(&self, number: usize, write: &Write) -> io::Result<bool> {
         let (new, old) = (staged("new", number), staged("old", number));
-        let Some(like) = &write.like else { return durable::create(self.dir(), &new, &write.bytes) };
+        let Some(like) = &write.like else {
+            return durable::create(self.dir(), &new, &write.bytes).map(|()| false);
+        };
         let attributes = self.attributes_of(like)?;
         let is_exact = durable::create_like(self.dir(), &new, &write.bytes, &attributes)?;
         let loses_nothing = is_exact && attributes.allow_rename();
         let Some(original) = &write.original else {
-            return if loses_nothing { Ok(()) } else { self.stage_the_same_file(like, write, &new) };
+            if !loses_nothing {
+                self.stage_the_same_file(like, write, &new)?;
+            }
+            return Ok(false);
         };
         if loses_nothing {
             // A link needs no space, and still gets what is written through a descriptor that is open.
             if self.dir().hard_link(&original.path, self.dir(), &old).is_ok() {
-                return Ok(());
+                return Ok(false);
             }
         } else {
             // A page that this user may not write is refused before anything is changed.
             in_place::open(self.dir(), &original.path)?;
             self.dir().rename(&new, self.dir(), staged("rewrite", number))?;
         }
-        durable::create_like(self.dir(), &old, &original.bytes, &attributes).map(drop)
+        durable::create_like(self.dir(), &old, &original.bytes, &attributes).map(|_| !loses_nothing)
     }
 
     /// The history has a deleted page as the file that it was, so an undo can bring back that very file.
@@ -57,15 +59,18 @@ impl Journal<'_> {
         Ok(())
     }
 
-    /// Puts a staged write into the wiki.
-    pub(super) fn make_write(&self, number: usize, record: &Record) -> Step {
-        let Written { old, new } = &record.writes[number];
+    /// Puts a staged write into the wiki. Sets `is_begun` once the page may differ, even if it then fails.
+    pub(super) fn make_write(&self, number: usize, record: &Record, is_begun: &mut bool) -> Step {
+        let Written { old, new, in_place } = &record.writes[number];
         let path = &new.path;
-        let is_in_place = self.disk.exists(&staged("rewrite", number));
         let is_as_planned = old.as_ref().map_or_else(|| !self.disk.exists(path), |old| self.holds(path, old));
-        match (is_as_planned, is_in_place) {
-            (true, false) => self.rename(&staged("new", number), path).map_err(failure(path)),
-            (true, true) => self.rewrite(number, path).map_err(failure(path)),
+        match (is_as_planned, *in_place) {
+            (true, false) => {
+                self.rename(&staged("new", number), path).map_err(failure(path))?;
+                *is_begun = true;
+                Ok(())
+            }
+            (true, true) => self.rewrite(number, path, is_begun).map_err(failure(path)),
             (false, true) => match self.rewritten_under_another_name(number, record) {
                 Some(earlier) if earlier.new.revision == new.revision => Ok(()),
                 Some(earlier) => Err(two_contents(&earlier.new.path, path)),
@@ -75,11 +80,13 @@ impl Journal<'_> {
         }
     }
 
-    fn rewrite(&self, number: usize, path: &str) -> io::Result<()> {
+    fn rewrite(&self, number: usize, path: &str, is_begun: &mut bool) -> io::Result<()> {
         let (old, new) = (self.read(&staged("old", number))?, self.read(&staged("rewrite", number))?);
         let file = in_place::open(self.dir(), path)?;
-        self.rename(&staged("rewrite", number), &staged("rewriting", number))?;
+        self.dir().rename(staged("rewrite", number), self.dir(), staged("rewriting", number))?;
         durable::sync_folder(self.dir(), PENDING)?;
+        checkpoint();
+        *is_begun = true;
         in_place::overwrite(&file, &old, &new)
     }
 
@@ -91,36 +98,10 @@ impl Journal<'_> {
             .find(|earlier| durable::is_same_file(self.dir(), &earlier.new.path, page))
     }
 
-    pub(super) fn has_begun_rewrite(&self, number: usize) -> bool {
-        self.disk.exists(&staged("rewriting", number))
-    }
-
-    /// Gives a page that was written in place its old content. False if somebody has changed it since.
-    pub(super) fn take_back_rewrite(&self, number: usize, path: &str) -> io::Result<bool> {
-        let (old, new) = (self.read(&staged("old", number))?, self.read(&staged("rewriting", number))?);
-        let found = self
-            .read(path)
-            .ok()
-            .filter(|found| *found == old || *found == new || in_place::is_torn(found, &old, &new));
-        match &found {
-            Some(found) => in_place::overwrite(&in_place::open(self.dir(), path)?, found, &old)?,
-            // The person may have edited a torn page, so its old content is kept beside it.
-            None => {
-                let draft = staged("recovered", number);
-                let _ = self.dir().remove_file(&draft);
-                durable::create_like(self.dir(), &draft, &old, &self.attributes_of(&staged("old", number))?)?;
-                self.rename(&draft, &self.vacant_near(path))?;
-            }
-        }
-        // A second run must not look for the page where the renames no longer have it.
-        self.rename(&staged("rewriting", number), &staged("rewrite", number))?;
-        durable::sync_folder(self.dir(), PENDING)?;
-        Ok(found.is_some())
-    }
-
     /// Removes from a committed change what only its rollback needed. What is left only takes space.
     pub(super) fn tidy(&self, change: &Change, kept: &Kept) {
         let folder = kept.folder();
+        let _ = self.dir().remove_file(format!("{folder}/.gitignore"));
         for (number, write) in change.writes.iter().enumerate() {
             let log_copy = log::owns(&write.path).then_some("old");
             for name in ["rewrite", "rewriting"].into_iter().chain(log_copy) {
@@ -149,7 +130,7 @@ fn is_in_history(path: &str) -> bool {
 
 fn two_contents(first: &str, second: &str) -> Failure {
     let message = format!(
-        "{} and {} are hard links to one file, and would need different content. Nothing was changed. Make one of them a copy.",
+        "{} and {} are hard links to one file, and would need different content. Make one of them a copy.",
         quoted(first),
         quoted(second)
     );

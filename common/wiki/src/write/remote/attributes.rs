@@ -11,7 +11,7 @@ use super::steps::Steps;
 use crate::write::Change;
 use crate::write::history::STORE;
 
-pub(super) const FILE_NAME: &str = "attributes.json";
+pub(crate) const FILE_NAME: &str = "attributes.json";
 const FORMAT: u32 = 1;
 const MAX_BYTES: u64 = 1 << 30;
 

@@ -7,14 +7,18 @@ use std::io;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use common::{Call, Code, Error, Result};
+use common::{Call, Code, Error, Result, home};
 use parking_lot::{Mutex, MutexGuard};
 use remote::{Content, Expected, Outcome, Remote, Write};
 use serde::{Deserialize, Serialize};
 
 use super::{delete_folder, unavailable};
-use crate::write::history::{FORMAT, Kept, newer_format};
+use crate::write::NOT_MADE;
+use crate::write::backup::Backup;
+use crate::write::history::{Kept, newer_format};
+use crate::write::ids::Ids;
 
+const FORMAT: u32 = 1;
 const HEAD: &str = "head.json";
 const PROBE: &str = "probe";
 const MAX_HEAD_BYTES: u64 = 16 << 20;
@@ -59,6 +63,8 @@ pub(crate) struct Shelf {
     pub(super) history: Remote,
     /// Whether it can hold files that are no text.
     pub holds_files: bool,
+    pub(super) backup: Backup,
+    pub(super) ids: Ids,
     process: String,
     /// Calls of this process queue here, and not at the head.
     queue: Mutex<Queue>,
@@ -88,18 +94,22 @@ struct Held {
     /// The last request failed, so the head may or may not be as we wrote it.
     is_in_doubt: bool,
     has_staged: bool,
+    /// The lease ended because the history was deleted, so no other writer knows of the pending change.
+    is_orphaned: bool,
 }
 
 impl Shelf {
-    pub fn new(pages: Remote, history: Remote, holds_files: bool) -> Shelf {
+    pub fn new(pages: Remote, history: Remote, holds_files: bool, identity: &str) -> Shelf {
         let queue =
             Queue { has_probed: false, streak_began: Instant::now(), last_turn_ended: Instant::now() };
-        Shelf { pages, history, holds_files, process: nonce(), queue: Mutex::new(queue) }
+        let backup = Backup::of(&home::folder(), identity);
+        let ids = Ids::of(None, &home::folder(), identity);
+        Shelf { pages, history, holds_files, backup, ids, process: nonce(), queue: Mutex::new(queue) }
     }
 
     pub fn has_unfinished_change(&self) -> Result<bool> {
         let head = read(&self.history).map_err(|error| failed(&error))?;
-        Ok(head.is_some_and(|(head, _)| head.pending.is_some()))
+        Ok(head.is_some_and(|(head, _)| head.pending.is_some()) || self.backup.exists())
     }
 
     /// Some servers accept conditions and ignore them, which would lose edits without a sign.
@@ -145,7 +155,7 @@ impl<'s> Lease<'s> {
         let (history, mut unchanged) = (&shelf.history, (String::new(), Instant::now()));
         loop {
             let found = read(history).map_err(|error| failed(&error))?;
-            if found.is_none() && !may_create {
+            if found.is_none() && !may_create && !shelf.backup.exists() {
                 return Ok(None);
             }
             if !queue.has_probed {
@@ -164,9 +174,17 @@ impl<'s> Lease<'s> {
                 let renewed_at = Instant::now();
                 if let Some(version) = write(history, &mut head, &version).map_err(|error| failed(&error))? {
                     let history = history.clone();
-                    let (is_over, is_in_doubt, has_staged) = (false, false, false);
-                    let held =
-                        Held { history, holder, head, version, renewed_at, is_over, is_in_doubt, has_staged };
+                    let held = Held {
+                        history,
+                        holder,
+                        head,
+                        version,
+                        renewed_at,
+                        is_over: false,
+                        is_in_doubt: false,
+                        has_staged: false,
+                        is_orphaned: false,
+                    };
                     let lease = Lease::renewed(shelf, held, queue);
                     let abandoned = old.holder.iter().filter(|holder| !old.names(&holder.folder));
                     abandoned.for_each(|holder| delete_folder(&shelf.history, &holder.folder));
@@ -196,17 +214,19 @@ impl<'s> Lease<'s> {
         self.held.lock().head.pending.clone()
     }
 
-    pub fn next_change(&self, bytes: u64) -> Kept {
-        let mut held = self.held.lock();
-        held.has_staged = true;
-        Kept {
-            id: held.head.changes.first().map_or(1, |newest| newest.id + 1),
-            bytes,
-            name: held.holder.folder.clone(),
-        }
+    /// The id of the newest change in the history, or 0.
+    pub fn newest_id(&self) -> u64 {
+        self.held.lock().head.changes.first().map_or(0, |newest| newest.id)
     }
 
-    /// False if another writer has taken over.
+    pub fn next_change(&self, bytes: u64) -> Kept {
+        let id = self.shelf.ids.next(self.newest_id());
+        let mut held = self.held.lock();
+        held.has_staged = true;
+        Kept { id, bytes, name: held.holder.folder.clone() }
+    }
+
+    /// False if another writer has taken over, or the history has been deleted.
     pub fn commit(&self, pending: &Pending) -> io::Result<bool> {
         self.held.lock().change(|head| head.pending = Some(pending.clone()))
     }
@@ -215,7 +235,7 @@ impl<'s> Lease<'s> {
         self.held.lock().insist(|head| head.pending = None)
     }
 
-    /// Fails unless nobody can take over for some seconds more.
+    /// Fails unless nobody can take over the pending change for some seconds more.
     pub fn check(&self) -> io::Result<()> {
         let mut held = self.held.lock();
         if held.is_over || held.renewed_at.elapsed() > SAFE_FOR { held.insist(|_| {}) } else { Ok(()) }
@@ -254,7 +274,7 @@ impl Held {
         if self.is_in_doubt && !self.is_over {
             match read(&self.history)?.filter(|(head, _)| head.holder.as_ref() == Some(&self.holder)) {
                 Some(found) => (self.head, self.version) = found,
-                None => self.is_over = true,
+                None => self.lose()?,
             }
         }
         if self.is_over {
@@ -265,16 +285,27 @@ impl Held {
         self.is_in_doubt = true;
         let Some(version) = write(&self.history, &mut head, &self.version)? else {
             // A write whose answer was lost may have been made before the head was taken over.
-            self.is_over = true;
-            return if head.pending.is_some() { Err(taken_over()) } else { Ok(false) };
+            self.lose()?;
+            return if head.pending.is_some() && !self.is_orphaned { Err(taken_over()) } else { Ok(false) };
         };
         (self.is_over, self.is_in_doubt) = (head.holder.is_none(), false);
         (self.head, self.version, self.renewed_at) = (head, version, since);
         Ok(true)
     }
 
+    /// Ends a lease whose head is no longer ours.
+    fn lose(&mut self) -> io::Result<()> {
+        self.is_over = true;
+        // No writer deletes the head, or takes over so soon. One that does take over keeps the change.
+        let is_new =
+            |head: &Head| self.renewed_at.elapsed() < ABANDONED_AFTER && !head.names(&self.holder.folder);
+        self.is_orphaned = read(&self.history)?.is_none_or(|(head, _)| is_new(&head));
+        Ok(())
+    }
+
+    /// An orphaned change goes on without the head, since each of its steps is conditional.
     fn insist(&mut self, change: impl FnOnce(&mut Head)) -> io::Result<()> {
-        self.change(change)?.then_some(()).ok_or_else(taken_over)
+        if self.change(change)? || self.is_orphaned { Ok(()) } else { Err(taken_over()) }
     }
 }
 
@@ -319,7 +350,7 @@ fn taken_over() -> io::Error {
 }
 
 fn failed(error: &io::Error) -> Error {
-    crate::store::own_error(error).unwrap_or_else(|| unavailable(error, "Nothing was changed"))
+    crate::store::own_error(error).unwrap_or_else(|| unavailable(error, NOT_MADE))
 }
 
 fn nonce() -> String {

@@ -7,6 +7,9 @@
 //!
 //! A writer takes the head, stages its steps, and names them in the head, which is the commit. Each step only
 //! replaces the version that was planned on, and can be repeated. So whoever takes the head next finishes them.
+//!
+//! If the history is deleted meanwhile, the writer goes on from its memory. If it also dies, the next one with the same
+//! home finishes the change from its [backup](super::backup).
 
 mod attributes;
 mod head;
@@ -15,6 +18,7 @@ mod survey;
 
 use std::io;
 
+pub(super) use attributes::FILE_NAME as ATTRIBUTES;
 use attributes::SavedAttributes;
 use common::text::quoted;
 use common::{Call, Code, Error, Result};
@@ -22,14 +26,26 @@ pub(crate) use head::Shelf;
 use head::{Lease, Pending};
 use jiff::Timestamp;
 use remote::{Content, Expected, Outcome, Remote, Write};
-use steps::{Left, Steps};
+use serde::{Deserialize, Serialize};
+use steps::{GivenUp, Left, Steps};
 pub(crate) use survey::Survey;
 
 use super::history::{self, Bounds, Kept, RECORD, Record};
-use super::{Change, Failure, log};
+use super::{Change, Erasure, Failure, NOT_MADE, log};
 use crate::dates;
 
 const STEPS_PART_BYTES: usize = 8 << 20;
+
+/// A change in its backup.
+#[derive(Serialize, Deserialize)]
+struct Saved<S> {
+    id: u64,
+    /// Where it is staged in the history.
+    folder: String,
+    steps: S,
+    /// As in `attributes.json`.
+    attributes: Vec<u8>,
+}
 
 /// The head, held.
 pub(crate) struct Turn<'s> {
@@ -47,63 +63,101 @@ impl<'s> Turn<'s> {
 
     /// Finishes a change that was cut short, and gives its paths.
     pub(super) fn recover(&self) -> Result<Vec<String>> {
-        let Some(pending) = self.lease.pending() else { return Ok(Vec::new()) };
-        let failed = |error| {
-            let id = pending.change.id;
-            Error::new(
-                Code::UNAVAILABLE,
-                format!("Change {id} was interrupted, and cannot be finished yet: {error}."),
-            )
+        let failed = |id: u64| {
+            move |error: io::Error| {
+                let message = format!("Change {id} was interrupted, and cannot be finished yet: {error}.");
+                Error::new(Code::UNAVAILABLE, message)
+            }
         };
-        let steps = self.staged_steps(&pending).map_err(failed)?;
-        let attributes = SavedAttributes::read(&pending.change.name, self.shelf).map_err(failed)?;
-        for Left { path, .. } in steps
-            .make(&self.shelf.pages, &attributes, &self.lease, false)
-            .map_err(failed)?
-            .unwrap_or_default()
+        let mut saved: Option<Saved<Steps>> =
+            self.shelf.backup.load().map_err(|error| unavailable(&error, NOT_MADE))?;
+        let mut paths = Vec::new();
+        if let Some(pending) = self.lease.pending() {
+            let saved = saved.take_if(|saved| saved.folder == pending.change.name);
+            paths = self.recover_pending(&pending, saved).map_err(failed(pending.change.id))?;
+        }
+        // A change that the history has reached was finished by another writer. Otherwise the history was deleted.
+        if let Some(saved) =
+            saved.filter(|saved| saved.id > self.lease.newest_id().max(self.shelf.ids.last()))
+        {
+            let resume = || self.resume(saved.id, &saved.steps, &serde_json::from_slice(&saved.attributes)?);
+            paths.extend(resume().map_err(failed(saved.id))?);
+        }
+        self.shelf.backup.remove();
+        Ok(paths)
+    }
+
+    fn recover_pending(&self, pending: &Pending, saved: Option<Saved<Steps>>) -> io::Result<Vec<String>> {
+        let id = pending.change.id;
+        let paths = if let Some(saved) = saved {
+            self.resume(id, &saved.steps, &serde_json::from_slice(&saved.attributes)?)?
+        } else if let Some(steps) = self.staged_steps(pending)? {
+            self.resume(id, &steps, &SavedAttributes::read(&pending.change.name, self.shelf)?)?
+        } else {
+            tracing::warn!("change {id} was interrupted, and its steps have been deleted; run lint");
+            return self.lease.withdraw().map(|()| vec![String::new()]);
+        };
+        self.finish(pending, None).map(|()| paths)
+    }
+
+    /// Makes the steps that are not made yet, and gives the paths of all.
+    fn resume(&self, id: u64, steps: &Steps, attributes: &SavedAttributes) -> io::Result<Vec<String>> {
+        for Left { path, .. } in
+            steps.make(&self.shelf.pages, attributes, &self.lease, false)?.unwrap_or_default()
         {
             tracing::warn!("{path} was changed meanwhile, and is left as it is; run lint to check its links");
         }
-        self.finish(&pending, None).map_err(failed)?;
-        tracing::warn!("finished the interrupted change {}", pending.change.id);
+        self.shelf.ids.note(id);
+        tracing::warn!("finished the interrupted change {id}");
         Ok(steps.paths().map(str::to_owned).collect())
     }
 
     pub(super) fn commit(&self, change: &Change, now: Timestamp, bounds: Bounds) -> Result<u64, Failure> {
-        let unchanged = |error| Failure::Error(unavailable(&error, "Nothing was changed"));
+        let unchanged = |error| Failure::Error(unavailable(&error, NOT_MADE));
         let steps = Steps::plan(change, self.survey).map_err(unchanged)?.ok_or(Failure::Overtaken)?;
         let (pending, attributes) = self.stage(change, &steps, now).map_err(unchanged)?;
         let id = pending.change.id;
+        let saved = Saved {
+            id,
+            folder: pending.change.name.clone(),
+            steps: &steps,
+            attributes: serde_json::to_vec(&attributes).map_err(|error| unchanged(error.into()))?,
+        };
 
         let _exit = common::exit::postpone();
         if !self.lease.commit(&pending).map_err(|error| {
-            let advice = format!("If the change was recorded, it is made later: look for {id} in the history before you repeat it");
+            let advice = format!("If the change was recorded, it is made later: look for {id} in the history before you repeat it.");
             Failure::Error(unavailable(&error, &advice))
         })? {
             return Err(Failure::Overtaken);
         }
+        // One write is whole by itself, and at worst lacks its line in the log.
+        if steps.paths().filter(|path| !log::owns(path)).count() > 1 {
+            self.shelf.backup.save(&saved);
+        }
         let unfinished = |error| {
             let advice = format!(
-                "Change {id} is recorded, and the next change or start finishes it. Do not repeat it"
+                "Change {id} is recorded, and the next change or start finishes it. Do not repeat it."
             );
-            Failure::Error(unavailable(&error, &advice))
+            Failure::Error(unavailable(&error, &advice).with("id", id))
         };
-        let left = match steps.make(&self.shelf.pages, &attributes, &self.lease, true).map_err(unfinished)? {
+        let made = steps.make(&self.shelf.pages, &attributes, &self.lease, true).map_err(unfinished)?;
+        self.shelf.backup.remove();
+        let left = match made {
             Ok(left) => left,
-            Err(Left { refusal, .. }) => {
+            Err(given_up) => {
                 self.lease.withdraw().map_err(unfinished)?;
-                let refused =
-                    |why| Failure::Error(Error::new(Code::FORBIDDEN, format!("Nothing was changed: {why}.")));
-                return Err(refusal.map_or(Failure::Overtaken, refused));
+                return Err(failure_of(given_up));
             }
         };
+        self.shelf.ids.note(id);
         // The pages are as they should be. If the head cannot say so, the next writer finds that out.
         if let Err(error) = self.finish(&pending, Some(bounds)) {
             tracing::warn!("change {id} is made, and not yet in the history: {error}");
         }
-        left.iter()
-            .filter(|left| log::owns(&left.path))
-            .for_each(|_| tracing::warn!("the log lacks change {id}"));
+        if left.iter().any(|left| log::owns(&left.path)) {
+            tracing::warn!("the log lacks change {id}");
+        }
         match left.into_iter().find(|left| !log::owns(&left.path)) {
             None => Ok(id),
             Some(Left { path, refusal }) => {
@@ -112,13 +166,43 @@ impl<'s> Turn<'s> {
                     "Change {id} was made, but not all of it: {} is left, as {why}. Run `lint`.",
                     quoted(&path)
                 );
-                Err(Failure::Error(Error::new(Code::CONFLICT, message)))
+                Err(Failure::Error(Error::new(Code::CONFLICT, message).with("id", id)))
             }
         }
     }
 
+    /// The records go first, so that an undo never takes a half erased change for a whole one.
+    pub(super) fn erase(&self, erasure: &Erasure) -> io::Result<()> {
+        let mut records = Vec::new();
+        for (kept, record) in &erasure.records {
+            records.push((format!("{}/{RECORD}", kept.name), serde_json::to_vec(record)?));
+        }
+        let write = |key, content| Write { key, expected: Expected::Anything, content };
+        let rewrites = records.iter().map(|(key, bytes)| write(key.as_str(), Content::Bytes(bytes)));
+        let removals = erasure.files.iter().map(|key| write(key.as_str(), Content::Deleted));
+        for writes in [rewrites.collect::<Vec<_>>(), removals.collect()] {
+            self.lease.check()?;
+            self.write_history(&writes)?;
+        }
+        Ok(())
+    }
+
+    fn write_history(&self, writes: &[Write<'_>]) -> io::Result<()> {
+        for (write, outcome) in writes.iter().zip(self.shelf.history.write_all(writes)?) {
+            match outcome {
+                Outcome::Done(_) => {}
+                Outcome::Refused(why) => return Err(io::Error::other(why)),
+                Outcome::Overtaken => {
+                    let place = self.shelf.history.location(write.key);
+                    return Err(io::Error::other(format!("{place} was written meanwhile")));
+                }
+            }
+        }
+        Ok(())
+    }
+
     pub(super) fn add_files(&self, files: &[(&str, Vec<u8>)]) -> Result<()> {
-        let failed = |error| unavailable(&error, "Try again");
+        let failed = |error| unavailable(&error, "Try again.");
         let writes = files.iter().map(|(key, bytes)| Write {
             key,
             expected: Expected::Nothing,
@@ -175,21 +259,18 @@ impl<'s> Turn<'s> {
             expected: Expected::Anything,
             content: Content::Bytes(bytes),
         });
-        for outcome in self.shelf.history.write_all(&writes.collect::<Vec<_>>())? {
-            if let Outcome::Refused(why) = outcome {
-                return Err(io::Error::other(why));
-            }
-        }
+        self.write_history(&writes.collect::<Vec<_>>())?;
         Ok((pending, attributes))
     }
 
-    fn staged_steps(&self, pending: &Pending) -> io::Result<Steps> {
+    /// `None` if they have been deleted.
+    fn staged_steps(&self, pending: &Pending) -> io::Result<Option<Steps>> {
         let mut bytes = Vec::new();
         for key in pending.steps_keys() {
-            let missing = || io::Error::other(format!("{} is missing", self.shelf.history.location(&key)));
-            bytes.extend(self.shelf.history.get(&key, STEPS_PART_BYTES as u64)?.ok_or_else(missing)?.bytes);
+            let Some(part) = self.shelf.history.get(&key, STEPS_PART_BYTES as u64)? else { return Ok(None) };
+            bytes.extend(part.bytes);
         }
-        postcard::from_bytes(&bytes).map_err(io::Error::other)
+        postcard::from_bytes(&bytes).map(Some).map_err(io::Error::other)
     }
 
     /// With `bounds`, it also ends the turn.
@@ -213,12 +294,30 @@ impl Pending {
     }
 }
 
+/// Only a change that has left no trace is planned again, or said not to be made.
+fn failure_of(GivenUp { cause, strays }: GivenUp) -> Failure {
+    let (code, message) = match (cause.refusal, strays.first()) {
+        (None, None) => return Failure::Overtaken,
+        (Some(why), None) => (Code::FORBIDDEN, format!("The wiki cannot be written: {why}. {NOT_MADE}")),
+        (refusal, Some(stray)) => {
+            let why = refusal.unwrap_or_else(|| format!("another program wrote {}", quoted(&cause.path)));
+            let message = format!(
+                "The move was given up, as {why}. Of the copies that it had made, {} cannot be removed, such as {}. Delete them.",
+                strays.len(),
+                quoted(stray)
+            );
+            (Code::CONFLICT, message)
+        }
+    };
+    Failure::Error(Error::new(code, message))
+}
+
 fn steps_name(number: usize) -> String {
     format!("steps-{number}")
 }
 
 fn unavailable(error: &io::Error, advice: &str) -> Error {
-    Error::new(Code::UNAVAILABLE, format!("The wiki cannot be written: {error}. {advice}."))
+    Error::new(Code::UNAVAILABLE, format!("The wiki cannot be written: {error}. {advice}"))
 }
 
 /// What cannot be deleted only takes space, since nothing names it any more.

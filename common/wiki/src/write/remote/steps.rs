@@ -51,6 +51,13 @@ pub(super) struct Left {
     pub refusal: Option<String>,
 }
 
+/// A change that was withdrawn before it had replaced anything.
+pub(super) struct GivenUp {
+    pub cause: Left,
+    /// The copies that it had made, and could not remove.
+    pub strays: Vec<String>,
+}
+
 impl Steps {
     /// `None` if a page is no longer as the change found it.
     pub fn plan(change: &Change, survey: &Survey) -> io::Result<Option<Steps>> {
@@ -117,14 +124,14 @@ impl Steps {
         moves.filter(|(_, to)| self.0.get(*to).is_some_and(|step| matches!(step.after, After::Bytes(_))))
     }
 
-    /// Gives the steps that are left. With `may_give_up`, the inner error is the first, if nothing is changed.
+    /// Gives the steps that are left. With `may_give_up`, one that is left before anything is replaced ends the change.
     pub fn make(
         &self,
         pages: &Remote,
         attributes: &SavedAttributes,
         lease: &Lease<'_>,
         may_give_up: bool,
-    ) -> io::Result<Result<Vec<Left>, Left>> {
+    ) -> io::Result<Result<Vec<Left>, GivenUp>> {
         let (mut left, mut has_begun) = (BTreeMap::<&str, Option<String>>::new(), !may_give_up);
         let mut created = Vec::new();
         for stage in [Stage::Arrive, Stage::Edit, Stage::Depart, Stage::Log] {
@@ -154,8 +161,11 @@ impl Steps {
                     expected: Expected::Version(version),
                     content: Content::Deleted,
                 });
-                lease.check().and_then(|()| pages.write_all(&removals.collect::<Vec<_>>()))?;
-                return Ok(Err(Left { path: path.to_owned(), refusal }));
+                lease.check()?;
+                let outcomes = created.iter().zip(pages.write_all(&removals.collect::<Vec<_>>())?);
+                let kept = outcomes.filter(|(_, outcome)| !matches!(outcome, Outcome::Done(_)));
+                let strays = kept.map(|((key, _), _)| (*key).to_owned()).collect();
+                return Ok(Err(GivenUp { cause: Left { path: path.to_owned(), refusal }, strays }));
             }
             has_begun |= !created.is_empty();
         }

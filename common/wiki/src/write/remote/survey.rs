@@ -105,6 +105,10 @@ impl Survey {
         Ok(self.ask(|| remote.get(key, limit))?.ok_or(io::ErrorKind::NotFound)?.bytes)
     }
 
+    pub fn history_files(&self) -> io::Result<Vec<String>> {
+        Ok(self.shelf.history.list("")?.into_iter().map(|file| file.key).collect())
+    }
+
     pub fn kept(&self) -> io::Result<Vec<Kept>> {
         Ok(head::read(&self.shelf.history)?.map(|(head, _)| head.changes).unwrap_or_default())
     }
