@@ -11,7 +11,7 @@ use serde::Deserialize;
 
 use crate::backend::{Kind, Origin};
 use crate::graph::{Autosave, BuildOptions};
-use crate::lint::ReportCache;
+use crate::lint::{DEFAULT_STALE_DAYS, ReportCache};
 use crate::source::unreadable;
 use crate::tools::context::{Access, ContextArgs, ContextResult};
 use crate::tools::reindex::Outlets;
@@ -20,7 +20,6 @@ use crate::write::remote::Shelf;
 use crate::write::{Bounds, Journal};
 use crate::{Wiki, WikiOptions};
 
-const DEFAULT_STALE_DAYS: u32 = 90;
 const DEFAULT_CHANGES: usize = 200;
 const DEFAULT_HISTORY_MIB: u64 = 256;
 
@@ -36,7 +35,7 @@ pub struct EditorOptions {
     /// `ro` is the same as `wikiopsreadonly=true`.
     #[schemars(extend("default" = "rw"))]
     pub wikiaccess: Option<Access>,
-    /// The default of `lint`'s `staleDays`.
+    /// The default of `lint`'s `staleDays`. Without either, age counts only in a managed wiki.
     #[schemars(extend("default" = DEFAULT_STALE_DAYS, "x-aliases" = ["wikilintstaledays"]))]
     pub wikilintstaleddays: Option<u32>,
     /// How many changes are kept for `undo`.
@@ -63,7 +62,7 @@ pub struct Editor {
     /// The main wiki's folder or archive.
     pub(crate) root: Option<PathBuf>,
     pub(crate) bounds: Bounds,
-    pub(crate) stale_days: u32,
+    pub(crate) stale_days: Option<u32>,
     pub(crate) reports: ReportCache,
     pub(crate) building: BuildOptions,
     pub(crate) autosave: Autosave,
@@ -142,7 +141,7 @@ impl Editor {
                 changes: options.wikihistory.unwrap_or(DEFAULT_CHANGES),
                 bytes: options.wikihistorymb.unwrap_or(DEFAULT_HISTORY_MIB) << 20,
             },
-            stale_days: options.wikilintstaleddays.unwrap_or(DEFAULT_STALE_DAYS),
+            stale_days: options.wikilintstaleddays,
             reports: ReportCache::default(),
             building: options.building,
             autosave: Autosave::default(),

@@ -102,7 +102,7 @@ impl Server for WikiOpsServer {
             Tool::reads("read", read::DESCRIPTION)
                 .shown_as(show::read)
                 .blocking(|Self(editor, _), args, call| editor.wiki(call).read(args, call)),
-            Tool::reads("lint", "Find the wiki's broken links, missing keys, unlisted pages and duplicates, gravest first, each with a fix.")
+            Tool::reads("lint", "Find the wiki's broken links and pages and, if it is managed, missing keys, unlisted pages and duplicates, each with a fix.")
                 .shown_as(show::lint)
                 .fails_if(|result: &LintResult| !result.passed)
                 .blocking(|Self(editor, _), args, call| editor.lint(args, call)),

@@ -56,6 +56,7 @@ def front_matter(t: Run) -> None:
             101,
         ),
         "depth": (lambda n: "a: " + "[" * (n - 1) + "]" * (n - 1), 64, 65),
+        "placeholders": (lambda n: "a: [" + "{{x}}," * n + "]", 500, 501),
     }
     for name, (keys, fits, past) in cases.items():
         for kind, n in [("fits", fits), ("past", past)]:

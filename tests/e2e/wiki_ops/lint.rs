@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::{errors, serve, start};
+use super::{MANAGED, errors, serve, start};
 use crate::support::{Folder, Random, each, run};
 
 fn page(title: &str, updated: &str, body: &str) -> String {
@@ -18,6 +18,8 @@ fn every_type_is_found_with_its_line_and_keys() {
     let words = "alpha bravo charlie delta echo foxtrot golf hotel india juliett kilo lima";
     let listing = "# I\n[a](a.md) [b](b.md) [c](c.md) [d](d.md) [e](e.md)\n";
     let (_folder, mut client) = start([
+        (MANAGED[0].0, MANAGED[0].1.into()),
+        (MANAGED[1].0, MANAGED[1].1.into()),
         ("index.md", page("I", "2020-01-01", listing).into_bytes()),
         (
             "a.md",
@@ -40,6 +42,7 @@ fn every_type_is_found_with_its_line_and_keys() {
     for issue in result["issues"].as_array_mut().unwrap().iter_mut().filter_map(Value::as_object_mut) {
         assert!(issue.shift_remove("fix").unwrap().as_str().unwrap().len() > 10);
         issue.shift_remove("detail");
+        issue.shift_remove("fixable");
         let pairs = issue.iter().skip(4).map(|(key, value)| format!(" {key}={value}")).collect::<String>();
         found.insert(
             format!("{} {} {}:{}{pairs}", issue["severity"], issue["type"], issue["page"], issue["line"])
@@ -91,7 +94,7 @@ fn every_type_is_found_with_its_line_and_keys() {
 fn fault_35_links_that_work_pass() {
     let links = "| a |\n|---|\n| [[page\\|label]] |\n\n[[page.md]] [[page#Part]] [[page#^id]] [[page#Part#Inner (2)]] ![[chart.png]] [[Заметки]]\n\
         [t](page.md#inner-2) [t](page#own) [t](%D0%97%D0%B0%D0%BC%D0%B5%D1%82%D0%BA%D0%B8.md#%C3%A9) [t](#top) [t](img/) ![](img/chart.png)\n\
-        [t](/logo.svg) [t](../../README.md) [t]({{base}}/x.md) [t](@team/t.md#t) [[_TOC_]] a[[1]] [[0, 1]] [t](page.md#L10) `[[anything]]`\n\n```\n[[anything]]\n```\n[unused]: no.md\n";
+        [t](/logo.svg) [t](../../README.md) [t]({{base}}/x.md) [t](@team/t.md#t) [[_TOC_]] a[[1]] [[0, 1]] [[full text]] (https://a.example) [t](page.md#L10) `[[anything]]`\n\n```\n[[anything]]\n```\n[unused]: no.md\n";
     let folder = Folder::with([
         ("a.md", links),
         ("page.md", "## Part\ntext ^id\n### Inner (2)\n<a id=\"own\"></a>\n"),
@@ -113,10 +116,10 @@ fn fault_35_links_that_work_pass() {
 
 #[test]
 fn as_a_command_it_fails_on_errors_only() {
-    let folder = Folder::with([("a.md", "[b](b.md)")]);
+    let folder = Folder::with([("a.md", "[b](b.md) [t](@team/t.md)")]);
     let lint = |filter| run(&mut folder.command(&["wiki-ops", "wikiroot=wiki", "--", "lint", filter]));
     assert_eq!(
-        (lint("limit=1").code, &lint("offset=2").json()["passed"], lint("severity=info").code),
+        (lint("limit=1").code, &lint("offset=1").json()["passed"], lint("severity=info").code),
         (1, &json!(false), 0)
     );
     folder.write("b.md", "");
@@ -133,6 +136,7 @@ fn fault_12_paging_gives_each_issue_once_and_twins_are_found_among_many() {
     pages[400].1 = "全文検索の設定、索引の作成、結果の順位".to_owned();
     pages[401].1 = pages[400].1.clone();
     pages[402].1 = "完全に別の内容です".to_owned();
+    pages.extend(MANAGED.map(|(path, text)| (path.to_owned(), text.to_owned())));
     let (_folder, mut client) = start(pages);
     let twins = client.call("lint", json!({"type": "near_duplicate"}))["issues"].take();
     assert_eq!(

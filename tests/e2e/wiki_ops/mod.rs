@@ -9,6 +9,7 @@ mod front_matter;
 mod history;
 mod indexes;
 mod lint;
+mod lint_faults;
 mod moves;
 mod moving_attachments;
 mod offloaded;

@@ -1,6 +1,6 @@
 //! Pages whose files are gone.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use common::Result;
 use common::text::quoted;
@@ -110,7 +110,9 @@ impl Run<'_> {
 
     /// Names the links to pruned pages that people wrote, which no ingestion rewrites.
     fn name_orphaned_links(&self, report: &mut IngestReport) -> Result<()> {
-        let removed: HashSet<_> = report.removed.iter().map(|page| path::without_extension(page)).collect();
+        // `[[Getting Started]]` led to `getting-started.md`.
+        let key = |page: &str| path::comparable(path::without_extension(page)).replace(' ', "-");
+        let removed: HashMap<_, _> = report.removed.iter().map(|page| (key(page), page.clone())).collect();
         let mut next = Some(LintArgs {
             r#type: Some(IssueType::BrokenLink),
             limit: Some(usize::MAX),
@@ -120,9 +122,7 @@ impl Run<'_> {
             let found = self.editor.lint(args, self.call)?;
             for issue in found.issues.iter().filter(|issue| path::file_name(&issue.page) != "index.md") {
                 let target = issue.details.resolved.as_deref();
-                if let Some(target) =
-                    target.filter(|target| removed.contains(path::without_extension(target)))
-                {
+                if let Some(target) = target.and_then(|target| removed.get(&key(target))) {
                     let warning = format!("It links to {}, which is pruned.", quoted(target));
                     report.warnings.push(Note::new(&issue.page, warning));
                 }

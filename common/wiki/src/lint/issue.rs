@@ -22,6 +22,7 @@ pub enum IssueType {
     MissingFrontmatter,
     InvalidFrontmatter,
     UnreadablePage,
+    SourceConflict,
     MissingH1,
     MultipleH1,
     TitleH1Mismatch,
@@ -52,11 +53,19 @@ pub(crate) struct Issue {
 }
 
 pub(crate) enum Problem {
-    /// `moved_to` is the one file of the wiki that has the name of its target.
+    /// `moved_to` is the one file of the wiki that has the name of its target, and `near` a page whose name is a
+    /// slip away.
     BrokenLink {
         link: Link,
         resolved: String,
         moved_to: Option<String>,
+        near: Option<String>,
+    },
+    /// A link in a vault to a note that does not exist, which is a fault only if it is a slip for `near`.
+    UnwrittenNote {
+        link: Link,
+        resolved: String,
+        near: Option<String>,
     },
     InvalidAnchor {
         link: Link,
@@ -69,7 +78,10 @@ pub(crate) enum Problem {
     MissingFrontMatter(Field),
     /// The rest of a sentence about the page.
     InvalidFrontMatter(String),
+    UnreadableDate(String),
     Unreadable(String),
+    /// What the page's key `source_conflict` says.
+    SourceConflict(String),
     MissingH1,
     MultipleH1 {
         count: usize,
@@ -127,12 +139,13 @@ impl Issue {
 impl Problem {
     pub fn kind(&self) -> IssueType {
         match self {
-            Problem::BrokenLink { .. } => IssueType::BrokenLink,
+            Problem::BrokenLink { .. } | Problem::UnwrittenNote { .. } => IssueType::BrokenLink,
             Problem::InvalidAnchor { .. } => IssueType::InvalidAnchor,
             Problem::UnresolvedMountLink { .. } => IssueType::UnresolvedMountLink,
             Problem::MissingFrontMatter(_) => IssueType::MissingFrontmatter,
-            Problem::InvalidFrontMatter(_) => IssueType::InvalidFrontmatter,
+            Problem::InvalidFrontMatter(_) | Problem::UnreadableDate(_) => IssueType::InvalidFrontmatter,
             Problem::Unreadable(_) => IssueType::UnreadablePage,
+            Problem::SourceConflict(_) => IssueType::SourceConflict,
             Problem::MissingH1 => IssueType::MissingH1,
             Problem::MultipleH1 { .. } => IssueType::MultipleH1,
             Problem::TitleMismatch { .. } => IssueType::TitleH1Mismatch,
@@ -152,12 +165,27 @@ impl Problem {
             Problem::BrokenLink { .. } | Problem::InvalidAnchor { .. } => Severity::Error,
             Problem::MissingFrontMatter(Field::Description | Field::Type)
             | Problem::UnresolvedMountLink { .. }
+            | Problem::UnwrittenNote { near: None, .. }
             | Problem::Stale { .. }
             | Problem::SemanticOrphan { .. }
             | Problem::StaleIndex { .. }
             | Problem::NearDuplicate { .. } => Severity::Info,
             _ => Severity::Warning,
         }
+    }
+
+    /// Whether it is wrong in any wiki. Anything else goes against the conventions of a managed one.
+    pub fn is_fault(&self) -> bool {
+        matches!(
+            self,
+            Problem::BrokenLink { .. }
+                | Problem::UnwrittenNote { near: Some(_), .. }
+                | Problem::InvalidAnchor { .. }
+                | Problem::UnresolvedMountLink { .. }
+                | Problem::InvalidFrontMatter(_)
+                | Problem::Unreadable(_)
+                | Problem::SourceConflict(_)
+        )
     }
 
     /// Whether writing the folder's index mends it.

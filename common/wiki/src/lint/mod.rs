@@ -2,7 +2,9 @@
 
 mod duplicates;
 mod issue;
+mod judge;
 mod links;
+mod misspellings;
 mod pages;
 mod structure;
 
@@ -12,6 +14,7 @@ use common::{Call, Result};
 pub(crate) use issue::{Field, Issue, Problem};
 pub use issue::{IssueType, Severity};
 use jiff::Timestamp;
+pub(crate) use judge::{Followed, Judge, Verdict, follow, misses_anchor};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
@@ -20,10 +23,28 @@ use crate::links::{Atlas, Resolver};
 use crate::page::{Anchors, Page};
 use crate::{Editor, dates, sections};
 
+pub(crate) const DEFAULT_STALE_DAYS: u32 = 90;
+
+/// The conventions that a caller asks about, and that are then checked in any wiki.
+#[derive(Default, Clone, Copy, PartialEq)]
+pub(crate) struct Request {
+    pub kind: Option<IssueType>,
+    pub stale_days: Option<u32>,
+}
+
+impl Request {
+    fn covers(self, problem: &Problem) -> bool {
+        let is_about_age = matches!(problem, Problem::Stale { .. } | Problem::UnreadableDate(_));
+        self.kind == Some(problem.kind()) || (is_about_age && self.stale_days.is_some_and(|days| days > 0))
+    }
+}
+
 pub(crate) struct Report {
     pub pages: usize,
     /// The gravest first, then by page and line.
     pub issues: Vec<Issue>,
+    /// The links to notes not yet written that `issues` leaves out.
+    pub unwritten: usize,
     pub is_managed: bool,
     pub warnings: Vec<String>,
 }
@@ -34,7 +55,7 @@ pub(crate) struct ReportCache(Mutex<Option<(Key, Arc<Report>)>>);
 
 struct Key {
     snapshots: Vec<Weak<Snapshot>>,
-    stale_days: u32,
+    request: Request,
     day: String,
 }
 
@@ -48,20 +69,25 @@ struct Facts {
 }
 
 impl Editor {
-    pub(crate) fn report(&self, stale_days: u32, call: &Call) -> Result<Arc<Report>> {
+    pub(crate) fn report(&self, request: Request, call: &Call) -> Result<Arc<Report>> {
         // A main wiki that cannot be read is an error, where a mount is a warning.
         self.wiki.members[0].source.settled(call)?;
         let (resolver, warnings) = self.wiki.resolver(call)?;
         let now = Timestamp::now();
         let snapshots = resolver.views.iter().map(|view| Arc::downgrade(&view.snapshot)).collect();
-        let key = Key { snapshots, stale_days, day: dates::day(now) };
+        let request = Request {
+            // A managed wiki's report has every type, so one serves all filters.
+            kind: request.kind.filter(|_| !resolver.views[0].snapshot.managed),
+            stale_days: request.stale_days.or(self.stale_days),
+        };
+        let key = Key { snapshots, request, day: dates::day(now) };
         if let Some((known, report)) = &*self.reports.0.lock()
-            && (known.stale_days, &known.day) == (stale_days, &key.day)
+            && (known.request, &known.day) == (request, &key.day)
             && known.snapshots.iter().map(Weak::as_ptr).eq(key.snapshots.iter().map(Weak::as_ptr))
         {
             return Ok(report.clone());
         }
-        let report = Arc::new(Report { warnings, ..check(self, &resolver, stale_days, now, call)? });
+        let report = Arc::new(Report { warnings, ..check(self, &resolver, request, now, call)? });
         *self.reports.0.lock() = Some((key, report.clone()));
         common::memory::release();
         Ok(report)
@@ -71,12 +97,16 @@ impl Editor {
 fn check(
     editor: &Editor,
     resolver: &Resolver<'_>,
-    stale_days: u32,
+    request: Request,
     now: Timestamp,
     call: &Call,
 ) -> Result<Report> {
     let snapshot = &*resolver.views[0].snapshot;
     let is_checked = |page: &Indexed| !sections::is_protected(&page.path) && page.link_target.is_none();
+    let is_issue =
+        |issue: &Issue| snapshot.managed || issue.problem.is_fault() || request.covers(&issue.problem);
+    let seeks_duplicates = snapshot.managed || request.kind == Some(IssueType::NearDuplicate);
+    let stale_days = request.stale_days.unwrap_or(DEFAULT_STALE_DAYS);
     // Built here, so that no worker waits for another to build them.
     for view in &resolver.views {
         view.snapshot.names();
@@ -91,9 +121,13 @@ fn check(
         }
         let is_generated = record.is_redirect || crate::index::is_control_page(&record.path, &record.tags);
         Ok(Facts {
-            issues: pages::check(record, &page, stale_days, now),
+            issues: pages::check(record, &page, stale_days, now).into_iter().filter(is_issue).collect(),
             links: links::Outbound::of(&record.path, &page, resolver),
-            words: if is_generated { Vec::new() } else { duplicates::words(&page.text[page.body_start..]) },
+            words: if is_generated || !seeks_duplicates {
+                Vec::new()
+            } else {
+                duplicates::words(&page.text[page.body_start..])
+            },
             anchors,
         })
     };
@@ -108,9 +142,12 @@ fn check(
     issues.extend(
         snapshot.skipped.iter().map(|(path, why)| Issue::new(path, 1, Problem::Unreadable(why.clone()))),
     );
+    let is_unwritten = |issue: &&Issue| matches!(issue.problem, Problem::UnwrittenNote { .. });
+    let unwritten = issues.iter().filter(is_unwritten).filter(|issue| !is_issue(issue)).count();
+    issues.retain(is_issue);
     issues.par_sort_by(|a, b| {
         (a.problem.severity(), &a.page, a.line).cmp(&(b.problem.severity(), &b.page, b.line))
     });
     let pages = snapshot.pages.iter().filter(|page| is_checked(page)).count();
-    Ok(Report { pages, issues, is_managed: snapshot.managed, warnings: Vec::new() })
+    Ok(Report { pages, issues, unwritten, is_managed: snapshot.managed, warnings: Vec::new() })
 }

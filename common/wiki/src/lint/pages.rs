@@ -6,8 +6,9 @@ use jiff::Timestamp;
 use super::{Field, Issue, Problem};
 use crate::dates;
 use crate::index::Record;
-use crate::page::Page;
+use crate::page::{Page, Placeholders};
 use crate::path::{self, comparable};
+use crate::provenance::{CONFLICT, conflict_of};
 
 const DAY_SECONDS: i64 = 86_400;
 
@@ -18,7 +19,13 @@ pub fn check(record: &Record, page: &Page, stale_days: u32, now: Timestamp) -> V
         Some(why) => found.push((1, Problem::Unreadable(why))),
         None => {}
     }
-    if !record.is_redirect {
+    if let Some(conflict) = conflict_of(&page.text) {
+        let line = page.text[..page.body_start].find(CONFLICT).map_or(1, |at| page.line_at(at));
+        found.push((line, Problem::SourceConflict(conflict)));
+    }
+    // A key or a heading that is added to a template would be in every page that is made from it.
+    let is_template = page.front_matter.placeholders() != Placeholders::None;
+    if !record.is_redirect && !is_template {
         if !page.has_broken_front_matter {
             check_keys(&record.path, page, &mut found);
             check_age(page, stale_days, now, &mut found);
@@ -52,8 +59,9 @@ fn check_age(page: &Page, stale_days: u32, now: Timestamp, found: &mut Vec<(usiz
             found.push((line, Problem::Stale { age_days }))
         }
         Ok(_) => {}
-        Err(why) => found
-            .push((line, Problem::InvalidFrontMatter(format!("is dated {}, which {why}", quoted(&date))))),
+        Err(why) => {
+            found.push((line, Problem::UnreadableDate(format!("is dated {}, which {why}", quoted(&date)))))
+        }
     }
 }
 

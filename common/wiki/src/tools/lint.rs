@@ -1,18 +1,20 @@
 //! `lint`: the wiki's faults, each with its place and what to do.
 
+mod advice;
+
 use std::collections::BTreeMap;
 
+pub use advice::Details;
 use common::paging::{self, Budget};
-use common::text::{clip, nearest};
+use common::text::clip;
 use common::{Call, Result, is_default};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::lint::{Issue, Problem, Report};
+use crate::Editor;
+use crate::lint::{Issue, Report, Request};
 pub use crate::lint::{IssueType, Severity};
-use crate::page::{Link, LinkKind};
 use crate::path::{self, comparable};
-use crate::{Editor, links};
 
 const DEFAULT_LIMIT: usize = 50;
 const LINE_BYTES: usize = 200;
@@ -22,13 +24,14 @@ const LINE_BYTES: usize = 200;
 pub struct LintArgs {
     #[serde(skip_serializing_if = "is_default")]
     pub severity: Option<Severity>,
+    /// Also checks this type where the wiki is not managed
     #[serde(skip_serializing_if = "is_default")]
     pub r#type: Option<IssueType>,
     /// Only this page or folder
     #[serde(skip_serializing_if = "is_default")]
     #[schemars(extend("x-aliases" = ["path"]))]
     pub page: Option<String>,
-    /// Days after which a page is stale; 0 for never. By default 90
+    /// Days after which a page is stale; 0 for never. By default 90, if managed
     #[serde(skip_serializing_if = "is_default")]
     #[schemars(range(max = 100_000))]
     pub stale_days: Option<u32>,
@@ -44,7 +47,7 @@ pub struct LintArgs {
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct LintResult {
-    /// Of the whole wiki, whatever the filters.
+    /// Of the whole wiki, whatever `severity` and `page` say.
     pub summary: Summary,
     /// None of the issues that the filters let through is an error.
     pub passed: bool,
@@ -69,6 +72,9 @@ pub struct Summary {
     pub fixable: usize,
     #[schemars(with = "BTreeMap<String, usize>")]
     pub types: BTreeMap<IssueType, usize>,
+    /// A vault's links to notes that are not written yet. They are no issues, and `type=broken_link` lists them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unwritten: usize,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -86,53 +92,10 @@ pub struct ShownIssue {
     pub text: Option<String>,
 }
 
-/// Each type has some of these.
-#[derive(Debug, Default, Serialize, JsonSchema)]
-pub struct Details {
-    #[serde(skip_serializing_if = "is_default")]
-    target: Option<String>,
-    #[serde(rename = "linkType", skip_serializing_if = "is_default")]
-    link_type: Option<&'static str>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub resolved: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    detail: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    anchor: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    mount: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    field: Option<&'static str>,
-    #[serde(skip_serializing_if = "is_default")]
-    count: Option<usize>,
-    #[serde(skip_serializing_if = "is_default")]
-    title: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    heading: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    from: Option<u8>,
-    #[serde(skip_serializing_if = "is_default")]
-    to: Option<u8>,
-    #[serde(skip_serializing_if = "is_default")]
-    age_days: Option<i64>,
-    #[serde(skip_serializing_if = "is_default")]
-    section: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    direct_pages: Option<usize>,
-    #[serde(skip_serializing_if = "is_default")]
-    child_indexes: Option<usize>,
-    #[serde(skip_serializing_if = "is_default")]
-    parent: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    newer_child: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    similar: Option<String>,
-}
-
 impl Editor {
     pub fn lint(&self, args: LintArgs, call: &Call) -> Result<LintResult> {
         self.wiki(call);
-        let report = self.report(args.stale_days.unwrap_or(self.stale_days), call)?;
+        let report = self.report(Request { kind: args.r#type, stale_days: args.stale_days }, call)?;
         let scope = args.page.as_deref().map(|typed| self.lint_scope(typed, &report, call)).transpose()?;
         let is_wanted = |Issue { page, problem, .. }: &&Issue| {
             args.severity.is_none_or(|severity| severity == problem.severity())
@@ -179,7 +142,7 @@ impl Editor {
     }
 
     fn shown(&self, issue: &Issue, is_managed: bool, with_text: bool, call: &Call) -> ShownIssue {
-        let (details, fix) = self.explained(issue, call);
+        let (details, fix) = self.explained(issue, is_managed, call);
         let text = || {
             let found = crate::locate::load(&self.wiki.members[0], &issue.page).ok()??;
             Some(clip(found.page.lines(issue.line, issue.line), LINE_BYTES).into_owned())
@@ -195,107 +158,10 @@ impl Editor {
             text: with_text.then(text).flatten(),
         }
     }
-
-    fn explained(&self, Issue { page, problem, .. }: &Issue, call: &Call) -> (Details, String) {
-        let none = Details::default();
-        let some = |text: &String| Some(text.clone());
-        let of_link = |link: &Link| Details {
-            target: some(&link.target),
-            link_type: Some(if link.kind == LinkKind::Wiki { "wiki" } else { "md" }),
-            ..Details::default()
-        };
-        let folder = path::parent(page);
-        let of_section = Details {
-            section: Some(if folder.is_empty() { String::new() } else { format!("{folder}/") }),
-            ..Details::default()
-        };
-        let relative = |target: &str| links::encoded(&path::relative(folder, target));
-        match problem {
-            Problem::BrokenLink { link, resolved, moved_to } => (
-                Details {
-                    resolved: some(resolved),
-                    detail: moved_to.as_ref().map(|path| format!("{path} has that name")),
-                    ..of_link(link)
-                },
-                match moved_to {
-                    Some(path) => format!("Point `{}` to `{path}`.", link.target),
-                    None => format!("Create `{resolved}`, or correct or remove the link."),
-                },
-            ),
-            Problem::InvalidAnchor { link, resolved } => {
-                let anchor = link.anchor().unwrap_or_default();
-                let headings =
-                    self.wiki.page(resolved, &[], call).map(|found| found.page.headings).unwrap_or_default();
-                let fix =
-                    match nearest(anchor, headings.iter().take(2000).map(|heading| heading.id.as_str()), 1)
-                        .first()
-                    {
-                        Some(id) => format!("Correct or remove `#{anchor}`. The nearest is `#{id}`."),
-                        None => format!("Remove `#{anchor}`: that page has no headings."),
-                    };
-                (Details { resolved: some(resolved), anchor: Some(anchor.to_owned()), ..of_link(link) }, fix)
-            }
-            Problem::UnresolvedMountLink { link, mount } => (
-                Details { mount: some(mount), ..of_link(link) },
-                format!("Add `{mount}` to `wikimounts`, or correct the link."),
-            ),
-            Problem::MissingFrontMatter(field) => (
-                Details { field: Some(field.key()), ..none },
-                format!("Set `{}` in the front matter.", field.key()),
-            ),
-            Problem::InvalidFrontMatter(why) | Problem::Unreadable(why) => {
-                (Details { detail: some(why), ..none }, format!("Mend the file, which {why}."))
-            }
-            Problem::MissingH1 => (none, "Start the text with its title as a `#` heading.".to_owned()),
-            Problem::MultipleH1 { count } => (
-                Details { count: Some(*count), ..none },
-                "Keep one `#` heading, and make the others `##`.".to_owned(),
-            ),
-            Problem::TitleMismatch { title, heading } => (
-                Details { title: some(title), heading: some(heading), ..none },
-                "Make the heading and `title` the same.".to_owned(),
-            ),
-            Problem::SkippedLevel { from, to } => (
-                Details { from: Some(*from), to: Some(*to), ..none },
-                format!("Make this heading `{}`.", "#".repeat(usize::from(*from) + 1)),
-            ),
-            Problem::Stale { age_days } => (
-                Details { age_days: Some(*age_days), ..none },
-                "Check that the page still holds, and set `updated`.".to_owned(),
-            ),
-            Problem::MissingIndex { direct_pages, child_indexes } => (
-                Details {
-                    direct_pages: Some(*direct_pages),
-                    child_indexes: Some(*child_indexes),
-                    ..of_section
-                },
-                format!("Run `maintain op=init{}{folder}`.", if folder.is_empty() { "" } else { " path=" }),
-            ),
-            Problem::IndexMissingLink { target } => (
-                Details { target: some(target), ..of_section },
-                format!("Link to `{}`, or run `maintain op=indexes`.", relative(target)),
-            ),
-            Problem::StructuralOrphan { parent } => (
-                Details { parent: some(parent), ..of_section },
-                format!("Link to it from `{parent}`, or run `maintain op=indexes`."),
-            ),
-            Problem::SemanticOrphan { parent } => {
-                (Details { parent: some(parent), ..none }, "Link to it from a related page.".to_owned())
-            }
-            Problem::StaleIndex { newer_child } => (
-                Details { newer_child: some(newer_child), ..of_section },
-                "Run `maintain op=indexes`.".to_owned(),
-            ),
-            Problem::NearDuplicate { similar } => (
-                Details { similar: some(similar), ..none },
-                format!("Merge it with `{similar}`, or say how they differ."),
-            ),
-        }
-    }
 }
 
 fn summary(report: &Report) -> Summary {
-    let mut summary = Summary { pages: report.pages, ..Summary::default() };
+    let mut summary = Summary { pages: report.pages, unwritten: report.unwritten, ..Summary::default() };
     for Issue { problem, .. } in &report.issues {
         *match problem.severity() {
             Severity::Error => &mut summary.errors,

@@ -77,11 +77,18 @@ pub fn lint(result: &LintResult) -> String {
         let text = issue.text.as_ref().map(|text| format!("\n    {text}")).unwrap_or_default();
         format!("{}:{}: {severity}: {kind}: {}{text}", issue.page, issue.line, issue.fix)
     });
-    let Summary { pages, errors, warnings, info, fixable, .. } = result.summary;
+    let Summary { pages, errors, warnings, info, fixable, unwritten, .. } = result.summary;
     let summary =
         format!("{pages} pages: {errors} errors, {warnings} warnings, {info} notes; repair fixes {fixable}");
+    let unwritten = (unwritten > 0).then(|| {
+        format!("{unwritten} links lead to notes that are not written yet: type=broken_link lists them")
+    });
     let more = result.next.as_ref().map(|next| format!("There is more: add offset={}", next.offset));
-    report(issues.collect(), "\n", result.warnings.iter().cloned().chain([summary]).chain(more))
+    report(
+        issues.collect(),
+        "\n",
+        result.warnings.iter().cloned().chain([summary]).chain(unwritten).chain(more),
+    )
 }
 
 fn trail(title: &str, heading: &str) -> String {

@@ -9,7 +9,7 @@ use common::{Error, Result};
 use super::{MaintainArgs, MaintainResult, Planned};
 use crate::index::Snapshot;
 use crate::links::{self, Route};
-use crate::lint::{Field, Issue, Problem};
+use crate::lint::{Field, Issue, Problem, Request};
 use crate::markup::escaped;
 use crate::page::{MAX_PAGE_BYTES, Page};
 use crate::sections::INDEX_PAGE;
@@ -72,7 +72,7 @@ pub(super) fn indexes(args: &MaintainArgs, session: &Session<'_>) -> Planned {
 pub(super) fn repair(args: &MaintainArgs, editor: &Editor, session: &Session<'_>) -> Planned {
     let snapshot = session.snapshot()?;
     let scope = scope(args, session, &snapshot)?;
-    let report = editor.report(editor.stale_days, session.call)?;
+    let report = editor.report(Request::default(), session.call)?;
     let is_due =
         |issue: &&Issue| issue.problem.is_fixable(session.is_managed) && path::is_within(&issue.page, &scope);
     let (mut by_page, mut folders, mut dated, mut fixed) =
