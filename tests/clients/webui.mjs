@@ -168,6 +168,49 @@ async function figures() {
   seen.outside = [];
 }
 
+async function links() {
+  await page.goto(`${address}/#/wiki?page=notes/links.md`);
+  await role("link", "Plain").waitFor();
+  const leads = await page.locator("article a").evaluateAll((all) => all.map((link) => [`${link.text}:`, ...link.classList, ...new URLSearchParams(link.hash.split("?")[1]).values()].join(" ")));
+  assert.deepEqual(leads, [
+    "C++: notes/C++.md",
+    "C: notes/C.md",
+    "Plain: notes/C.md",
+    "all: runbooks/",
+    "old: broken",
+    "C--: broken",
+    "block: notes/links.md ^far",
+    "inner: notes/links.md Outer#Inner",
+    "lost: broken notes/C.md Nope",
+    "spec.pdf: attachment",
+    "On call: on-call.md",
+  ]);
+  await sees("the file notes/spec.pdf is in the wiki");
+  await page.locator("article .katex").waitFor();
+  assert.doesNotMatch(await page.locator("article").innerText(), /Hidden/);
+  await inspect("links");
+
+  const isAtTheTop = (selector) => {
+    const distance = document.querySelector(selector)?.getBoundingClientRect().top - document.querySelector(".scroller")?.getBoundingClientRect().top;
+    return Math.abs(distance) < 40;
+  };
+  const landsOn = async (selector) => {
+    for (let tries = 0; !(await page.evaluate(isAtTheTop, selector)); tries += 1) {
+      assert(tries < 300, `${selector} is not at the top`);
+      await page.waitForTimeout(100);
+    }
+  };
+  await role("link", "block").click();
+  await landsOn("p:has(> #place)");
+  assert.match(await page.locator("p:has(> #place)").innerText(), /^Far down/);
+  // The second click changes no address.
+  for (let clicks = 0; clicks < 2; clicks += 1) {
+    await page.locator(".scroller").evaluate((scroller) => scroller.scrollTo(0, 0));
+    await role("link", "inner").click();
+    await landsOn(".prose h3");
+  }
+}
+
 async function wiki() {
   await role("link", "Wiki").click();
   await sees("runbooks");
@@ -181,12 +224,9 @@ async function wiki() {
   await inspect("page");
   await role("link", "on call").click();
   await page.locator(".prose h1", { hasText: "On call" }).waitFor();
-  assert.match(await page.locator(".prose").innerText(), /<img src=x onerror=alert\(1\)>/);
+  assert.match(await page.locator("div.prose").innerText(), /<img src=x onerror=alert\(1\)>/);
   assert.equal(await page.locator("main :is(script, img, [href^=javascript])").count(), 0);
-  await page.goto(`${address}/#/wiki?page=notes/links.md`);
-  await role("link", "Plain").waitFor();
-  const leads = await page.locator(".prose a").evaluateAll((all) => all.map(({ hash }) => [...new URLSearchParams(hash.split("?")[1])][0].join(" ")));
-  assert.deepEqual(leads, ["page notes/C++.md", "page notes/C.md", "page notes/C.md", "folder runbooks/"]);
+  await links();
   await role("link", "Lint").click();
   await sees("broken link");
   await inspect("lint");

@@ -1,18 +1,7 @@
 // Shows the HTML that the server has made of Markdown, and brings its code, pictures and figures to life.
 
-import { address, post } from "./api.js";
+import { address } from "./api.js";
 import { attempt, button, copy, h, iconButton } from "./dom.js";
-
-/**
- * Where a link without a scheme leads.
- * @callback Lead
- * @param {string} target
- * @param {boolean} isName It was written as `[[name]]`.
- * @returns {string}
- */
-
-/** @type {Lead} */
-const toTheWiki = (target, isName) => address("wiki", isName ? { q: target } : { page: target.split("#")[0] });
 
 /** @param {HTMLAnchorElement} link */
 function offerPicture(link) {
@@ -26,15 +15,14 @@ function offerPicture(link) {
 /**
  * @param {HTMLElement} element
  * @param {string} html From the server, which lets no markup of the text's own through.
- * @param {{isFinal?: boolean, lead?: Lead}} options
+ * @param {{isFinal?: boolean}} options
  */
-export function showHtml(element, html, { isFinal = true, lead = toTheWiki } = {}) {
+export function showHtml(element, html, { isFinal = true } = {}) {
   element.innerHTML = html;
   for (const link of element.querySelectorAll("a")) {
-    const { page, name } = link.dataset;
-    // `![[a page]]` leads to that page.
-    if (link.classList.contains("picture") && (!name || /\.(?!md$)\w{2,4}$/i.test(name))) offerPicture(link);
-    else if (page || name) link.href = lead(page ?? name ?? "", !page);
+    const { page } = link.dataset;
+    if (link.classList.contains("picture")) offerPicture(link);
+    else if (page) link.href = address("wiki", { page: page.split("#")[0] });
   }
   if (!isFinal) return element;
   for (const block of element.querySelectorAll("pre")) {
@@ -44,13 +32,4 @@ export function showHtml(element, html, { isFinal = true, lead = toTheWiki } = {
   }
   if (element.querySelector("figure, .math")) attempt(async () => (await import("./figures.js")).draw(element));
   return element;
-}
-
-/**
- * A page of the wiki.
- * @param {string} markdown
- * @param {Lead} [lead]
- */
-export async function rendered(markdown, lead) {
-  return showHtml(h("div", { class: "prose" }), (await post("md2html", { markdown, wiki: true })).html, { lead });
 }

@@ -2,18 +2,12 @@
 
 import { address, attended, call, ofServers } from "./api.js";
 import { button, code, count, empty, fill, form, h, icon, messageOf, ticked } from "./dom.js";
-import { rendered } from "./markup.js";
+import { showHtml } from "./markup.js";
 
 /** @typedef {import("./dom.js").Child} Child */
 
-const PAGE_CHARS = 32_000;
-const MAX_ASKED_FOR_ALIASES = 40;
-
 /** @param {Record<string, string>} params */
 const to = (params) => address("wiki", params);
-
-/** @param {string} text */
-const slug = (text) => text.normalize("NFC").toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "");
 
 /** @param {any} result */
 const warningsOf = ({ warnings = [] }) => warnings.map((/** @type {string} */ own) => h("p", { class: "banner mild" }, own));
@@ -95,70 +89,69 @@ function excerpt({ summary = "", heading = "" }, query) {
  * @param {AbortSignal} signal
  */
 async function search(query, signal) {
-  const row = (/** @type {any} */ hit) => Object.assign(pageRow(hit, excerpt(hit, query)), { href: to({ page: hit.path, at: hit.heading ?? "" }) });
+  const row = (/** @type {any} */ hit) => Object.assign(pageRow(hit, excerpt(hit, query)), { href: to({ page: hit.path, at: `L${hit.lineStart}` }) });
   const { shown, isEmpty, first } = await paged("wiki", "search", { query }, ({ results }) => results.map(row), signal);
   if (isEmpty) return [...warningsOf(first), empty("No page matches", "Try fewer or other words.")];
   return [first.nearMatches && h("p", { class: "quiet" }, "No page has those words. These have similar ones."), shown];
 }
 
-/** @param {string} path */
-const stem = (path) => path.normalize("NFC").toLowerCase().replace(/(\/(index|readme))?\.(md|markdown|mdx)$|\/$/, "");
+/**
+ * A link of a page, as the wiki has resolved it.
+ * @typedef {object} Link
+ * @property {string} target As it is written.
+ * @property {"page" | "folder" | "attachment" | "unwritten" | "nothing" | "unknown"} leadsTo
+ * @property {string} path
+ * @property {string | null} [anchor]
+ * @property {boolean} [missesAnchor]
+ */
+
+const goToPlace = () => document.querySelector(".prose #place")?.scrollIntoView();
 
 /**
- * The wiki has worked out which pages a page links to. This finds the one that a link means, by the closest likeness.
- * @param {string} from
- * @param {string[]} resolved
- * @param {Map<string, string>} aliases
- * @returns {import("./markup.js").Lead}
+ * Makes `element` lead where `link` does, or else say why it leads nowhere.
+ * @param {HTMLElement} element
+ * @param {Link} link
  */
-function leadFrom(from, resolved, aliases) {
-  const loose = (/** @type {string} */ path) => stem(path).split("/").filter(Boolean).map(slug).join("/");
-  return (target, isName) => {
-    const [place, at = ""] = target.split("#").map((part) => new URLSearchParams(`=${part.replace(/[+&]/g, encodeURIComponent)}`).get("") ?? part);
-    const steps = (/^[/@]/.test(place) ? place : from.replace(/[^/]*$/, "") + place).split("/");
-    const beside = steps.reduce((/** @type {string[]} */ all, step) => (step === ".." ? all.slice(0, -1) : step && step !== "." ? [...all, step] : all), []).join("/");
-    const by = (/** @type {(path: string) => string} */ key) =>
-      resolved.find((own) => key(own) === key(beside)) ?? resolved.find((own) => `/${key(own)}`.endsWith(`/${key(place)}`) || `/${key(place)}`.endsWith(`/${key(own)}`));
-    const found = place ? (resolved.find((own) => own === beside) ?? by(stem) ?? aliases.get(stem(place)) ?? by(loose)) : from;
-    if (found) return to({ page: found, at });
-    return to(isName ? { q: place } : place.endsWith("/") ? { folder: `${beside}/` } : { page: beside, at });
+function lead(element, { target, leadsTo, path, anchor, missesAnchor }) {
+  const note = (/** @type {string} */ kind, /** @type {string} */ text) => {
+    element.classList.add(kind);
+    element.title = text;
+    element.after(h("small", { class: kind === "attachment" ? "" : "unseen" }, ` (${text})`));
   };
-}
-
-/**
- * The aliases of the linked pages, if `text` has a `[[name]]` that is no file's.
- * @param {string} text
- * @param {string[]} resolved
- * @param {AbortSignal} signal
- */
-async function aliasesOf(text, resolved, signal) {
-  const isFile = (/** @type {string} */ name) => resolved.some((own) => `/${stem(own)}`.endsWith(`/${stem(name.trim())}`));
-  const wanted = [...text.matchAll(/\[\[([^\]|#\n]+)/g)].every(([, name]) => isFile(name)) ? [] : resolved.slice(0, MAX_ASKED_FOR_ALIASES);
-  const pages = await Promise.all(wanted.map((path) => call("wiki", "open", { path }, signal).catch(() => ({}))));
-  const named = (/** @type {any} */ { path, frontmatter }) => [frontmatter?.aliases ?? frontmatter?.alias ?? []].flat().map((alias) => [stem(String(alias)), path]);
-  return new Map(/** @type {[string, string][]} */ (pages.flatMap(named)));
+  if (!element.textContent) element.textContent = target;
+  if (leadsTo === "page") element.setAttribute("href", to(anchor ? { page: path, at: anchor } : { page: path }));
+  if (leadsTo === "folder") element.setAttribute("href", to({ folder: `${path}/` }));
+  if (leadsTo === "attachment") note("attachment", `the file ${path} is in the wiki, and is not shown here`);
+  if (leadsTo === "unwritten") note("unwritten", "not written yet");
+  if (leadsTo === "nothing") note("broken", `broken link: there is no ${target}`);
+  if (missesAnchor) note("broken", `broken link: the page has no #${anchor}`);
 }
 
 /**
  * @param {string} wanted
+ * @param {string} anchor
  * @param {AbortSignal} signal
  */
-async function page(wanted, signal) {
-  const { path, title, frontmatter, links } = await call("wiki", "open", { path: wanted }, signal);
-  const backlinks = paged("wiki", "backlinks", { path, compact: false }, (own) => own.backlinks.map((/** @type {any} */ link) => pageRow(link)), signal);
-  const whole = async () => {
-    let text = "";
-    for (let next = { path, maxChars: PAGE_CHARS }; next; ) {
-      const part = await call("wiki", "read", next, signal);
-      [text, next] = [text + part.body, part.next];
-    }
-    return rendered(text, leadFrom(path, links, await aliasesOf(text, links, signal)));
-  };
-  const [body, { shown, isEmpty }] = await Promise.all([whole(), backlinks]);
+async function page(wanted, anchor, signal) {
+  /** @type {{path: string, title: string, tags: string[], sourceConflict: string | null, html: string, links: Link[]}} */
+  const { path, title, tags, sourceConflict, html, links } = await attended("wiki-page", { address: [wanted, anchor].map(encodeURIComponent).join("#") }, signal);
+  const body = showHtml(h("div", { class: "prose" }), html);
   if (!body.querySelector("h1")) body.prepend(h("h1", {}, title));
-  const tags = [frontmatter?.tags ?? []].flat().map((tag) => h("span", { class: "tag" }, String(tag)));
+
+  // Links in properties, in HTML and in a site generator's tags have no element of their own in the text.
+  const placed = new Set([...body.querySelectorAll("a")].map(({ dataset }) => dataset.link));
+  const others = links.flatMap(({ leadsTo }, number) => (placed.has(String(number)) || leadsTo === "unknown" ? [] : [h("li", {}, h("a", { "data-link": number }))]));
+  const also = others.length > 0 && h("section", { class: "prose also" }, h("h2", {}, "Also links to"), h("ul", {}, ...others));
+  const article = h("article", {}, body, tags.length > 0 && h("p", { class: "tags" }, ...tags.map((tag) => h("span", { class: "tag" }, tag))), also);
+  for (const element of article.querySelectorAll("a")) {
+    if (element.dataset.link) lead(element, links[Number(element.dataset.link)]);
+  }
+  // A link to the address that is open causes no navigation.
+  article.addEventListener("click", ({ target }) => target instanceof Element && target.closest("a")?.hash === location.hash && goToPlace());
+
+  const { shown, isEmpty } = await paged("wiki", "backlinks", { path, compact: false }, ({ backlinks }) => backlinks.map((/** @type {any} */ link) => pageRow(link)), signal);
   const linked = h("section", { class: "backlinks" }, h("h2", {}, "Linked from"), isEmpty ? h("p", { class: "quiet" }, "No page links here.") : shown);
-  return [crumbs(path), h("article", {}, body, tags.length > 0 && h("p", { class: "tags" }, ...tags)), linked];
+  return [crumbs(path), sourceConflict && h("p", { class: "banner mild" }, ...ticked(sourceConflict)), article, linked];
 }
 
 /**
@@ -169,7 +162,7 @@ async function lint(severity, signal) {
   const row = (/** @type {any} */ issue) => {
     const place = h("small", {}, [issue.page, issue.line].filter(Boolean).join(":"));
     const text = h("span", {}, h("strong", { class: "sentence" }, issue.type.replaceAll("_", " ")), place, h("p", {}, ...ticked(issue.fix ?? "")));
-    return h("a", { href: to(issue.type === "missing_index" ? { folder: String(issue.page).replace(/[^/]*$/, "") } : { page: issue.page }) }, h("span", { class: `tag ${issue.severity}` }, issue.severity), text);
+    return h("a", { href: to(issue.type === "missing_index" ? { folder: String(issue.page).replace(/[^/]*$/, "") } : { page: issue.page, at: `L${issue.line}` }) }, h("span", { class: `tag ${issue.severity}` }, issue.severity), text);
   };
   const { shown, isEmpty, first } = await paged("wiki-ops", "lint", { severity }, ({ issues }) => issues.map(row), signal);
   const filters = [["", "All"], ["error", "Errors"], ["warning", "Warnings"], ["info", "Hints"]].map(([own, label]) =>
@@ -202,10 +195,9 @@ export async function show({ main, params, signal }) {
   fill(main, heading, h("div", { class: "toolbar" }, finder, h("nav", { class: "pills", "aria-label": "Views" }, ...tabs)), h("div", { class: "scroller" }, content));
   const shown = () => {
     if (view) return view === "atlas" ? atlas(signal) : lint(params.get("severity") ?? "", signal);
-    return wanted ? page(wanted, signal) : query ? search(query, signal) : folder(params.get("folder") ?? "", signal);
+    return wanted ? page(wanted, params.get("at") ?? "", signal) : query ? search(query, signal) : folder(params.get("folder") ?? "", signal);
   };
   fill(content, ...(await shown().catch((error) => [empty("This cannot be shown", messageOf(error))])));
   if (document.activeElement === document.body) content.focus({ preventScroll: true });
-  const at = slug(params.get("at") ?? "");
-  [...content.querySelectorAll(".prose :is(h2, h3, h4, h5, h6)")].find((own) => at && slug(own.textContent ?? "") === at)?.scrollIntoView();
+  goToPlace();
 }

@@ -16,6 +16,13 @@ pub const HIGHLIGHTED: usize = 128 << 10;
 /// The same while an answer grows, and so is rendered many times a second.
 pub const LIVE_HIGHLIGHTED: usize = 2 << 10;
 
+pub const SYNTAX: Options = Options::ENABLE_TABLES
+    .union(Options::ENABLE_STRIKETHROUGH)
+    .union(Options::ENABLE_TASKLISTS)
+    .union(Options::ENABLE_FOOTNOTES);
+/// Marks where a link's anchor leads. A text cannot hold it, since each of a text's tags is an event of its own.
+pub const PLACE: &str = "<span id=\"place\"></span>";
+
 fn escaped(text: &str) -> String {
     let mut out = String::new();
     let _ = pulldown_cmark_escape::escape_html(&mut out, text);
@@ -29,11 +36,12 @@ fn is_inline_image(target: &str) -> bool {
 }
 
 /// Its opening tag. A target without a scheme is a page of the wiki, which the page's script leads to.
+/// A wikilink's target is its number among the links of a wiki's page.
 fn link(target: &str, kind: LinkType, is_image: bool) -> String {
     let address = if kind == LinkType::Email { format!("mailto:{target}") } else { target.to_owned() };
     let class = if is_image { " class=\"picture\"" } else { "" };
     match (Url::parse(&address), kind) {
-        (_, LinkType::WikiLink { .. }) => format!("<a{class} data-name=\"{}\">", escaped(target)),
+        (_, LinkType::WikiLink { .. }) => format!("<a data-link=\"{}\">", escaped(target)),
         (Ok(url), _)
             if ["http", "https"].contains(&url.scheme()) || (url.scheme() == "mailto" && !is_image) =>
         {
@@ -53,8 +61,6 @@ fn link(target: &str, kind: LinkType, is_image: bool) -> String {
 pub struct Manner {
     pub visuals: Visuals,
     pub highlighted: usize,
-    /// Only in a wiki's page is `[[name]]` a link. In an answer it is more often a matrix.
-    pub is_wiki: bool,
 }
 
 /// With its web addresses as links.
@@ -129,6 +135,7 @@ impl Writer {
             Event::InlineHtml(tag) if ["<br>", "<br/>", "<br />"].contains(&&*tag) => {
                 return Some(Event::HardBreak);
             }
+            Event::InlineHtml(tag) if &*tag == PLACE => PLACE.to_owned(),
             Event::InlineHtml(text) => return Some(Event::Text(text)),
             Event::Start(Tag::HtmlBlock) => return None,
             Event::Html(text) => return (self.raw += &text, None).1,
@@ -219,26 +226,12 @@ fn with_dollars(markdown: &str) -> String {
     text + &FORMULA.replace_all(&markdown[done..], formula)
 }
 
-pub fn render(markdown: &str, Manner { visuals, highlighted, is_wiki }: Manner) -> String {
-    let mut options = Options::ENABLE_TABLES
-        | Options::ENABLE_STRIKETHROUGH
-        | Options::ENABLE_TASKLISTS
-        | Options::ENABLE_FOOTNOTES;
-    options.set(Options::ENABLE_MATH, visuals.usemath);
-    options.set(Options::ENABLE_WIKILINKS, is_wiki);
+/// An answer. `[[name]]` is no link there, since it is more often a matrix.
+pub fn render(markdown: &str, manner: Manner) -> String {
+    let mut options = SYNTAX;
+    options.set(Options::ENABLE_MATH, manner.visuals.usemath);
     let markdown: Cow<str> =
-        if visuals.usemath && !is_wiki { with_dollars(markdown).into() } else { markdown.into() };
-    let (code, alignments, images) = Default::default();
-    let mut writer = Writer {
-        visuals,
-        highlighted,
-        raw: String::new(),
-        open_links: 0,
-        code,
-        alignments,
-        cell: ("td", 0),
-        images,
-    };
+        if manner.visuals.usemath { with_dollars(markdown).into() } else { markdown.into() };
     // A digit after the second `$` makes them two prices.
     let events = Parser::new_ext(&markdown, options).into_offset_iter().map(|(event, place)| match event {
         Event::InlineMath(_) if markdown[place.end..].starts_with(|c: char| c.is_ascii_digit()) => {
@@ -246,6 +239,20 @@ pub fn render(markdown: &str, Manner { visuals, highlighted, is_wiki }: Manner) 
         }
         event => event,
     });
+    write(events, manner)
+}
+
+pub fn write<'t>(events: impl Iterator<Item = Event<'t>>, Manner { visuals, highlighted }: Manner) -> String {
+    let mut writer = Writer {
+        visuals,
+        highlighted,
+        raw: String::new(),
+        open_links: 0,
+        code: None,
+        alignments: Vec::new(),
+        cell: ("td", 0),
+        images: Vec::new(),
+    };
     let mut html = String::new();
     pulldown_cmark::html::push_html(
         &mut html,
@@ -273,13 +280,21 @@ mod tests {
 
     use super::*;
 
-    fn all_on(markdown: &str, is_wiki: bool) -> String {
+    fn all_on(markdown: &str) -> String {
         let visuals =
             serde_json::json!({"usevectors": true, "usecharts": true, "usemaps": true, "usemath": true});
-        render(
-            markdown,
-            Manner { visuals: serde_json::from_value(visuals).unwrap(), highlighted: 0, is_wiki },
-        )
+        render(markdown, Manner { visuals: serde_json::from_value(visuals).unwrap(), highlighted: 0 })
+    }
+
+    /// With a link at every offset, so that whatever looks like a link is one.
+    fn as_a_page(text: &str) -> String {
+        let view = serde_json::json!({
+            "path": "", "title": "", "tags": [], "text": text, "bodyStart": 0, "comments": [], "maths": [],
+            "links": [{"offsets": Vec::from_iter(0..text.len())}],
+        });
+        let visuals = serde_json::from_value(serde_json::json!({"usevectors": true})).unwrap();
+        let page = crate::wiki_page::render(serde_json::from_value(view).unwrap(), visuals);
+        serde_json::json!(page)["html"].as_str().unwrap().to_owned()
     }
 
     #[test]
@@ -287,7 +302,7 @@ mod tests {
         let cases = [
             (
                 "[a](JaVaScript:x) [b](../p.md#s) [[P|c]]",
-                r#"<a>a</a> <a data-page="../p.md#s">b</a> <a data-name="P">c</a>"#,
+                r#"<a>a</a> <a data-page="../p.md#s">b</a> [[P|c]]"#,
             ),
             (
                 "![cat](https://a.example/c.png)",
@@ -302,7 +317,7 @@ mod tests {
             ("<!-- a --> b", "&lt;!-- a --&gt; b"),
         ];
         for (markdown, expected) in cases {
-            assert!(all_on(markdown, true).contains(expected), "{}", all_on(markdown, true));
+            assert!(all_on(markdown).contains(expected), "{}", all_on(markdown));
         }
     }
 
@@ -322,7 +337,7 @@ mod tests {
             ),
         ];
         for (markdown, expected) in cases {
-            assert!(all_on(markdown, false).contains(expected), "{}", all_on(markdown, false));
+            assert!(all_on(markdown).contains(expected), "{}", all_on(markdown));
         }
         assert_eq!(without_markup("<img src=x> `<b>`\n\n<div>\n"), "&lt;img src=x> `<b>`\n\n&lt;div>\n");
     }
@@ -366,11 +381,11 @@ mod tests {
 
         #[test]
         fn no_text_becomes_a_tag_or_an_attribute(pieces in prop::collection::vec(prop::sample::select(PIECES), 0..14), is_wiki: bool) {
-            let html = all_on(&pieces.concat(), is_wiki);
+            let html = if is_wiki { as_a_page(&pieces.concat()) } else { all_on(&pieces.concat()) };
             for tag in html.split('<').skip(1).map(|rest| rest.split('>').next().unwrap()) {
                 let names = tag.split('"').step_by(2).flat_map(|outside| outside.split([' ', '=', '/'])).filter(|name| !name.is_empty());
                 let known = "p a br div sup img pre code span figure blockquote table thead tbody tr th td class href target rel src alt title \
-                    tabindex data-page data-name data-language data-kind data-json";
+                    tabindex data-page data-link data-language data-kind data-json";
                 for name in names {
                     prop_assert!(known.split(' ').any(|own| own == name), "{html}");
                 }

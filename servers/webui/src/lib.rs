@@ -12,6 +12,7 @@ mod questions;
 mod routes;
 mod stream;
 mod transcript;
+mod wiki_page;
 
 use std::process::ExitCode;
 

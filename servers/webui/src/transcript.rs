@@ -144,7 +144,7 @@ impl Entry {
             "plan": self.plan,
             "planning": self.is_planning,
             "answer": if self.state == State::Running { "" } else { &self.answer },
-            "html": html::render(&self.answer, html::Manner { visuals, highlighted, is_wiki: false }),
+            "html": html::render(&self.answer, html::Manner { visuals, highlighted }),
             "remark": self.remark,
             "state": self.state,
             "tokens": self.tokens.total(),

@@ -14,6 +14,8 @@ use wiki::{Wiki, WikiOptions};
 const MARKDOWN: &str = "text/markdown";
 /// It is not listed, since it is for people.
 const ATLAS: &str = "wiki-graph:atlas";
+/// Before a page's path, it asks for what the web UI needs to show the page. These are not listed either.
+const VIEW: &str = "wiki-view:";
 
 pub struct WikiServer(Wiki);
 
@@ -115,6 +117,12 @@ impl Resources for WikiServer {
     fn read(&self, uri: &str, call: &Call) -> Result<ResourceText> {
         if uri == ATLAS {
             return Ok(ResourceText { text: self.0.atlas(call)?, mime_type: "text/html" });
+        }
+        if let Some(address) = uri.strip_prefix(VIEW) {
+            return Ok(ResourceText {
+                text: self.0.page_view(address, call)?,
+                mime_type: "application/json",
+            });
         }
         Ok(ResourceText { text: self.0.document(uri, call)?, mime_type: MARKDOWN })
     }

@@ -76,6 +76,15 @@ def requests(t: Run) -> None:
     edge(MIB, LARGE, lambda size: web.post("/md2html", markdown=text[:size]))
 
 
+@row("A wiki's page in the web UI", mib=1024)
+def wiki_page(t: Run) -> None:
+    text = "Some *words* in a paragraph of their own.\n\n" * MIB
+    for size in (MIB, MIB + 1):
+        t.write(f"{size}.md", text[:size])
+    web = Web(t, *finisher(t), "usewiki=true", f"wikiroot={t.folder}")
+    edge(MIB, LARGE, lambda size: web.post("/api/wiki-page", address=f"{size}.md"))
+
+
 @row("Open conversations", seconds=60)
 def conversations(t: Run) -> None:
     for keeps in ("false", "true"):

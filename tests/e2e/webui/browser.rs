@@ -86,6 +86,12 @@ fn wiki() -> Folder {
     let rollback = "Roll back a release when its error rate doubles. Tell whoever is [[On call|on call]] first.\n\n## Steps\n\n\
         1. Freeze deploys.\n2. Put the previous image back:\n\n   ```sh\n   kubectl rollout undo deployment/api\n   ```\n\n\
         > A migration is never undone. Write another.";
+    let filler = "Filler.\n\n".repeat(60);
+    let links = format!(
+        "---\nowner: \"[[On call]]\"\n---\n# Links\n\n[[C++]], [[C]], [[Plain]], [all](../runbooks/), [[old/C|old]], [[C--]], \
+        [[links#^far|block]], [[#Outer#Inner|inner]], [[C#Nope|lost]] and [[spec.pdf]]. %%Hidden [[C]]%% $[[C]]$\n\n\
+        ## Inner\n\n{filler}Far down ^far\n\n{filler}## Outer\n\n### Inner\n\n{filler}"
+    );
     Folder::with([
         ("runbooks/rollback.md", page("Rolling back", "What to do when a release goes wrong", rollback)),
         (
@@ -98,7 +104,8 @@ fn wiki() -> Folder {
         ),
         ("notes/C++.md", "# C++".to_owned()),
         ("notes/C.md", "---\naliases: [Plain]\n---\n# C".to_owned()),
-        ("notes/links.md", "# Links\n\n[[C++]], [[C]], [[Plain]] and [all](../runbooks/).".to_owned()),
+        ("notes/links.md", links),
+        ("notes/spec.pdf", String::new()),
         ("on-call.md", page("On call", "Who is paged, and when", MARKUP)),
         (
             "architecture.md",

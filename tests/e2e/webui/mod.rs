@@ -2,6 +2,7 @@ mod browser;
 mod keeping;
 mod routes;
 mod servers;
+mod wiki_pages;
 
 use serde_json::{Value, json};
 

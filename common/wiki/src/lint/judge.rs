@@ -141,9 +141,9 @@ impl<'r> Judge<'r> {
         let Some(resolved) = resolved.filter(|resolved| !path::is_hidden(resolved)) else {
             return Verdict::Unknown;
         };
-        // `[[Node.js]]` is a note, while `![[Books.base]]` is a file.
+        // `[[Node.js]]` is a note, while `[[Books.base]]` and `![[Budget.xlsx]]` are files.
         let has_extension = path::extension(&place).is_some_and(|extension| {
-            link.kind == LinkKind::Markdown || (is_embed && !extension.contains(' '))
+            link.kind == LinkKind::Markdown || extension == "base" || (is_embed && !extension.contains(' '))
         });
         if link.role == Role::Page && (path::is_page(&place) || !has_extension) {
             return self.missing_page(from, link, resolved, is_embed);

@@ -17,10 +17,6 @@ pub struct Anchors(Vec<u64>);
 
 impl Anchors {
     pub fn of(page: &Page) -> Anchors {
-        // An HTML id, an attribute list, and Obsidian's block mark.
-        static MARKED: LazyLock<Regex> = LazyLock::new(|| {
-            pattern(r#"(?m) (?:id|name)=["']?([^"'\s<>]+)|\{:? *#([^\s}]+)|(\^[A-Za-z0-9-]+)[ \t]*$"#)
-        });
         let of_headings = page.headings.iter().flat_map(|heading| {
             [
                 loose(&heading.id),
@@ -28,9 +24,7 @@ impl Anchors {
                 loose(&slug(&heading.title, |c| c.is_ascii_alphanumeric())),
             ]
         });
-        let marked = MARKED
-            .captures_iter(&page.text)
-            .filter_map(|found| Some(loose(found.iter().flatten().nth(1)?.as_str())));
+        let marked = marks(&page.text).map(|mark| loose(mark.as_str()));
         let mut hashes: Vec<_> = of_headings.chain(marked).map(|name| xxh3_64(name.as_bytes())).collect();
         hashes.sort_unstable();
         hashes.dedup();
@@ -48,6 +42,14 @@ impl Anchors {
             || is_known(innermost)
             || UNIVERSAL.is_match(anchor)
     }
+}
+
+/// The names that `text` gives to places: by an HTML id, an attribute list, or Obsidian's block mark.
+pub(super) fn marks(text: &str) -> impl Iterator<Item = regex::Match<'_>> {
+    static MARKED: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r#"(?m) (?:id|name)=["']?([^"'\s<>]+)|\{:? *#([^\s}]+)|(\^[A-Za-z0-9-]+)[ \t]*$"#)
+    });
+    MARKED.captures_iter(text).filter_map(|found| found.iter().flatten().nth(1))
 }
 
 /// What the ids of a heading have in common, from one site generator to the next.

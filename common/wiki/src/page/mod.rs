@@ -10,6 +10,7 @@ mod link_syntax;
 mod loose_links;
 mod maths;
 mod passages;
+mod places;
 mod properties;
 mod references;
 mod structure;

@@ -23,6 +23,7 @@ pub mod retrieve;
 pub mod search;
 pub mod show;
 pub mod tree;
+pub mod view;
 
 use common::text::clip;
 use common::{Error, Result};

@@ -15,7 +15,7 @@ use crate::wiki::Wiki;
 const LISTING_BYTES: usize = 12_000;
 
 /// A resource cannot be read in parts, and no model takes in more than this at once.
-const MAX_DOCUMENT_BYTES: usize = 1 << 20;
+pub(super) const MAX_DOCUMENT_BYTES: usize = 1 << 20;
 
 #[derive(Serialize)]
 pub struct Document {

@@ -107,6 +107,7 @@ pub fn all(app: Arc<App>, guard: Guard) -> Router {
         .route("/api/server", json_route(servers::describe))
         .route("/api/connect", json_route(servers::connect))
         .route("/api/call", json_route(servers::call))
+        .route("/api/wiki-page", json_route(servers::wiki_page))
         .route("/api/atlas", json_route(servers::prepare_atlas))
         .route(
             "/api/memory-pack",

@@ -67,9 +67,6 @@ struct Line {
 #[derive(Deserialize)]
 pub struct Markdown {
     markdown: String,
-    /// `[[name]]` is a link.
-    #[serde(default)]
-    wiki: bool,
 }
 
 pub async fn info(State(app): State<Arc<App>>) -> Response {
@@ -222,8 +219,7 @@ pub async fn md2html(Sent { app, body, .. }: Sent<Markdown>) -> Result<Value> {
             format!("At most {} MiB of Markdown are rendered.", MAX_MARKDOWN_BYTES >> 20),
         ));
     }
-    let manner =
-        html::Manner { visuals: app.host.visuals(), highlighted: html::HIGHLIGHTED, is_wiki: body.wiki };
+    let manner = html::Manner { visuals: app.host.visuals(), highlighted: html::HIGHLIGHTED };
     blocking(move || Ok(json!({"html": html::render(&body.markdown, manner)}))).await
 }
 

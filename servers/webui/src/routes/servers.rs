@@ -16,6 +16,7 @@ use serde_json::{Value, json};
 use super::{Sent, sent};
 use crate::app::App;
 use crate::questions::Asker;
+use crate::wiki_page::{self, PageView};
 
 const MEMORY: &str = "memory";
 const NO_PACK: &str =
@@ -46,6 +47,16 @@ pub struct Wanted {
     name: String,
     #[serde(default)]
     arguments: Members,
+    /// The `owner` of the questions that it leads to.
+    #[serde(default)]
+    ticket: String,
+}
+
+#[derive(Deserialize)]
+pub struct WantedPage {
+    uuid: Option<String>,
+    /// `path#anchor`, with both parts percent-encoded.
+    address: String,
     /// The `owner` of the questions that it leads to.
     #[serde(default)]
     ticket: String,
@@ -126,6 +137,20 @@ pub async fn call(Sent { app, headers, body }: Sent<Wanted>) -> Result<Value> {
         Kind::Prompt => host.prompt(&server, &name, arguments, &call).await?,
     };
     Ok(json!({"result": result, "ms": started.elapsed().as_secs_f64() * 1000.0}))
+}
+
+pub async fn wiki_page(Sent { app, body, .. }: Sent<WantedPage>) -> Result<Value> {
+    let host = app.host_of(body.uuid.as_deref());
+    let uri = format!("wiki-view:{}", body.address);
+    let read = Value::from(host.resource("wiki", &uri, &attended(&app, body.ticket)).await?);
+    let visuals = app.host.visuals();
+    common::blocking(move || {
+        let view: PageView =
+            serde_json::from_str(read["contents"][0]["text"].as_str().unwrap_or_default())
+                .map_err(|_| Error::new(Code::UPSTREAM, "The server `wiki` gave no view of the page."))?;
+        Ok(json!(wiki_page::render(view, visuals)))
+    })
+    .await
 }
 
 /// A frame cannot send the token, so it gets an address that works once.
