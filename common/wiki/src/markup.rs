@@ -47,7 +47,18 @@ pub fn joined(mut spans: Vec<Range<usize>>) -> Vec<Range<usize>> {
 pub fn starts_line(text: &str, offset: usize) -> bool {
     const MAX_MARKS: usize = 64;
     let mut before = text[..offset].bytes().rev().chain([b'\n']).take(MAX_MARKS);
-    before.find(|byte| !b" \t>*+-".contains(byte)) == Some(b'\n')
+    let follows_number = text[..offset].ends_with(|c: char| c.is_ascii_digit() || c == '.');
+    !follows_number && before.find(|byte| !b" \t>*+-.)0123456789".contains(byte)) == Some(b'\n')
+}
+
+/// Whether nothing but spaces follows `offset` in its line.
+pub fn ends_line(text: &str, offset: usize) -> bool {
+    text[offset..].chars().find(|c| !matches!(c, ' ' | '\t')).is_none_or(|c| c == '\n')
+}
+
+/// Whether `word` is one of the words of `list`, in any letter case.
+pub fn lists(list: &str, word: &str) -> bool {
+    list.split(' ').any(|known| known.eq_ignore_ascii_case(word))
 }
 
 pub static BLANK_LINE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\n[ \t>]*\n"));

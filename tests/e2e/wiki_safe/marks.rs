@@ -54,6 +54,10 @@ fn a_mark_of_any_generator_withholds_its_page() {
     ];
     let open = [
         "published: 1994",
+        "pubDate: 07/08/2022",
+        "visibility: [public]",
+        "internal: []",
+        "expiryDate: never",
         "publish: true",
         "date: 2001-01-01",
         "expiryDate: 2999-01-01",
@@ -67,7 +71,11 @@ fn a_mark_of_any_generator_withholds_its_page() {
     };
     let all = [named("closed", &hidden), named("open", &open)].concat();
     let mut pages: Vec<_> = all.iter().map(|(path, start)| (path.as_str(), start.as_str())).collect();
-    pages.extend([("_drafts/a.md", ""), ("pelican.md", "Title: A b\nStatus: hidden\n")]);
+    pages.extend([
+        ("_drafts/a.md", ""),
+        ("open.md", "Password: required\n"),
+        ("pelican.md", "Title: A b\nStatus: hidden\n"),
+    ]);
     assert_served(&pages, &[], &[]);
 }
 
@@ -107,10 +115,18 @@ fn a_sites_configuration_is_honoured() {
         &[("../hugo.toml", "[[cascade]]\ndraft = true\n[cascade._target]\npath = '/plans/**'")],
         &[("_config.yml", "defaults:\n- scope: {path: plans}\n  values: {published: false}")],
         &[("_config.yml", "exclude: [plans]")],
+        &[("_config.yml", "x: &d {published: false}\n'defaults':\n- {scope: {path: plans}, values: *d}")],
+        &[("../config.yml", "languages: {en: {cascade: {draft: true, target: {path: '/plans/**'}}}}")],
+        &[("../hugo.toml", "ignoreFiles = ['/plans/']")],
+        &[("../mkdocs.yml", "INHERIT: base.yml"), ("../base.yml", &drafts)],
+        &[("../.eleventy.js", ""), ("plans/plans.json", r#"{"permalink": false}"#)],
         &[(".mintignore", "plans/")],
     ] {
         assert_served(&pages, files, &[]);
     }
+    let pages =
+        [("_notes/x.md", ""), ("_posts/2999-01-01-x.md", ""), ("_posts/open.md", ""), ("_docs/open.md", "")];
+    assert_served(&pages, &[("_config.yml", "collections: {docs: {output: true}, notes: {}}")], &[]);
     assert_served(&pages[..1], &[("_config.yml", "defaults: [broken")], &[]);
 }
 

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::markup::{BLANK_LINE, Lookahead, pattern, span_at, starts_line};
+use crate::markup::{BLANK_LINE, Lookahead, ends_line, pattern, span_at, starts_line};
 
 /// Stands for a comment that has text after it on its line, which spaces alone would turn into indented code.
 pub const FILLER: char = '\u{1f}';
@@ -46,11 +46,11 @@ pub struct Comment {
 
 /// Renderers disagree on how far a comment reaches.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Extent {
+pub enum Rule {
     /// A comment that opens within a line must close within its paragraph, as in CommonMark and Obsidian.
-    Paragraph,
+    Markdown,
     /// Any comment runs to the next closing, as in templates.
-    Page,
+    Template,
 }
 
 pub fn may_be_in(text: &str) -> bool {
@@ -58,7 +58,7 @@ pub fn may_be_in(text: &str) -> bool {
 }
 
 /// The comments that open outside `code`, which is sorted.
-pub fn find(text: &str, code: &[Range<usize>], extent: Extent) -> Vec<Comment> {
+pub fn find(text: &str, code: &[Range<usize>], rule: Rule) -> Vec<Comment> {
     let mut closings = PATTERNS.each_ref().map(|(_, closing)| Lookahead::new(closing, text));
     let mut blank_line = Lookahead::new(&BLANK_LINE, text);
     let (mut comments, mut at) = (Vec::new(), 0);
@@ -74,14 +74,15 @@ pub fn find(text: &str, code: &[Range<usize>], extent: Extent) -> Vec<Comment> {
         else {
             continue;
         };
-        let (opened, is_block) = (start + opening.len(), starts_line(text, start));
-        let is_bounded = extent == Extent::Paragraph && !is_block;
+        let opened = start + opening.len();
+        // A line that starts with `%%time` or `%%i` is a command, and opens no block.
+        let is_command = opening == "%%" && text[opened..].starts_with(|c: char| c.is_ascii_alphabetic());
+        let is_block = starts_line(text, start) && !is_command;
+        let is_bounded = rule == Rule::Markdown && !is_block;
         if is_bounded && text[..start].ends_with('\\') {
             continue;
         }
-        // A line that starts with `%%time` is a notebook's command, and no comment that was left open.
-        let may_stay_open =
-            extent == Extent::Page || opening == "<!--" || text[opened..].starts_with(char::is_whitespace);
+        let may_stay_open = rule == Rule::Template || opening == "<!--" || ends_line(text, opened);
         let closing = match closing.next_from(opened) {
             Some(closing) if is_bounded && blank_line.start_from(opened) < closing.start => continue,
             Some(closing) => closing,
@@ -105,8 +106,7 @@ pub fn blanked(text: &str, comments: &[Comment]) -> String {
     for Comment { span, .. } in comments {
         blanked += &text[blanked.len()..span.start];
         let last_line = text[span.clone()].rfind('\n').map_or(span.start, |at| span.start + at + 1);
-        let has_text_after =
-            text[span.end..].chars().find(|c| !matches!(c, ' ' | '\t')).is_some_and(|c| c != '\n');
+        let has_text_after = !ends_line(text, span.end);
         blanked.extend(span.clone().map(|at| match text.as_bytes()[at] {
             b'\n' => '\n',
             _ if at == last_line && has_text_after => FILLER,

@@ -29,6 +29,13 @@ pub fn opens_admonition(block: &str) -> bool {
     ["!!! ", "??? ", "???+ ", "=== "].iter().any(|mark| block.starts_with(mark))
 }
 
+/// Whether a block opens an admonition, a definition, a container, a tag or a template.
+pub fn may_hold_indented_prose(block: &str) -> bool {
+    let opens =
+        |line: &str| opens_admonition(line) || line.starts_with(['<', '{', ':']) || line.starts_with("///");
+    block.lines().any(|line| opens(line.trim_start()))
+}
+
 /// The targets of `<a href>`, `<Link to>` and media, outside comments. The flag is set for media.
 pub fn markup_targets(markup: &str) -> Vec<(Range<usize>, bool)> {
     static TAG: LazyLock<Regex> =

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use regex::Regex;
 
 use super::Structure;
-use crate::markup::{BLANK_LINE, Lookahead, joined, pattern, span_at, starts_line};
+use crate::markup::{BLANK_LINE, Lookahead, joined, lists, pattern, span_at, starts_line};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Syntax {
@@ -74,7 +74,7 @@ static OPENING: LazyLock<Regex> =
 const INSTRUCTIONS: [(&str, &str); 7] = [
     (r"<!\[CDATA\[", r"\]\]>"),
     (r"<![A-Za-z]", ">"),
-    (r"<\?", ">"),
+    (r"<\?", r"\?>"),
     ("<%", "%>"),
     (r"\{!", r"!\}"),
     (r"\{--", r"--\}"),
@@ -97,6 +97,8 @@ pub fn elements<'t>(text: &'t str, structure: &Structure, is_mdx: bool) -> Vec<E
         text,
         is_mdx,
         maths: &structure.maths,
+        is_raw: false,
+        blank_line: Lookahead::new(&BLANK_LINE, text),
         instruction_ends: INSTRUCTION_PATTERNS.each_ref().map(|(_, closing)| Lookahead::new(closing, text)),
         template_ends: TEMPLATE_CLOSINGS.each_ref().map(|closing| Lookahead::new(closing, text)),
     };
@@ -163,6 +165,9 @@ struct Scanner<'t, 's> {
     text: &'t str,
     is_mdx: bool,
     maths: &'s [Range<usize>],
+    /// Within `{% raw %}`, where a template's tags are text.
+    is_raw: bool,
+    blank_line: Lookahead<'t>,
     instruction_ends: [Lookahead<'t>; INSTRUCTIONS.len()],
     template_ends: [Lookahead<'t>; 3],
 }
@@ -174,21 +179,39 @@ impl<'t> Scanner<'t, '_> {
         if !is_template_tag && !rest.starts_with('<') && span_at(self.maths, start).is_some() {
             return None;
         }
+        // What opens within a line and does not close within its paragraph is text.
+        let limit =
+            if starts_line(self.text, start) { self.text.len() } else { self.blank_line.start_from(start) };
         let mut instructions = INSTRUCTION_PATTERNS.iter().zip(&mut self.instruction_ends);
         if let Some((opening, end)) =
             instructions.find_map(|((opening, _), end)| Some((opening.find(rest)?, end)))
-            && let Some(end) = end.next_from(start + opening.end())
+            && let Some(end) = end.next_from(start + opening.end()).filter(|end| end.start <= limit)
         {
             return Some(Token::instruction(start..end.end));
         }
         match rest.as_bytes() {
             [b'<', ..] => self.tag(start),
-            [b'{', b'{' | b'%', ..] => self.template(start),
+            [b'{', b'{' | b'%', ..] => {
+                let token = self.template(start, limit)?;
+                let is_raw_tag = token.element.syntax == Syntax::Statement && token.element.name == "raw";
+                if is_raw_tag {
+                    self.is_raw = !token.is_closing;
+                }
+                Some(token).filter(|_| is_raw_tag || !self.is_raw)
+            }
             [b'{', ..] => self.braces(start),
             [b':', ..] => self.container(start),
-            [b'%', ..] => Some(Token::instruction(start..start + line(rest).len())),
-            _ => module_length(rest).map(|length| Token::instruction(start..start + length)),
+            [b'%', ..] => {
+                self.is_myst_comment(start).then(|| Token::instruction(start..start + line(rest).len()))
+            }
+            _ => module_length(rest, self.is_mdx).map(|length| Token::instruction(start..start + length)),
         }
+    }
+
+    /// A wrapped sentence may also have `%` at the start of a line, so a comment must follow a blank line or another one.
+    fn is_myst_comment(&self, start: usize) -> bool {
+        let above = self.text[..start].rsplit('\n').nth(1).unwrap_or_default();
+        above.trim().is_empty() || above.starts_with('%')
     }
 
     fn tag(&self, start: usize) -> Option<Token<'t>> {
@@ -201,23 +224,27 @@ impl<'t> Scanner<'t, '_> {
         let after_name = start + name.end();
         let end = after_name + tag_length(&self.text[after_name..])?;
         let arguments = &self.text[after_name..end];
-        let token = Token::new(
+        let mut token = Token::new(
             Syntax::Tag,
             name.as_str(),
             arguments.strip_suffix('>').unwrap_or(arguments),
             start..end,
         );
+        // Only JSX heeds the slash of `<div />`.
+        token.element.is_empty &= self.is_mdx || !lists("div p section span", name.as_str());
         Some(token.closing_if(!found[1].is_empty()))
     }
 
-    fn template(&mut self, start: usize) -> Option<Token<'t>> {
+    fn template(&mut self, start: usize, limit: usize) -> Option<Token<'t>> {
         let [shortcode_end, statement_end, expression_end] = &mut self.template_ends;
         let (syntax, opened, end) = match self.text.as_bytes()[start + 1..] {
             [b'{', b'<' | b'%', ..] => (Syntax::Shortcode, start + 3, shortcode_end),
             [b'%', ..] => (Syntax::Statement, start + 2, statement_end),
             _ => (Syntax::Expression, start + 2, expression_end),
         };
-        let end = end.next_from(start + 2).filter(|end| end.start >= opened)?;
+        let end = end
+            .next_from(start + 2)
+            .filter(|end| end.start >= opened && (end.start <= limit || syntax == Syntax::Shortcode))?;
         let inside =
             self.text[opened..end.start].trim_matches(|c: char| c.is_whitespace() || "-~".contains(c));
         let named = inside.trim_start_matches(['/', '#', '^', ' ']);
@@ -238,15 +265,16 @@ impl<'t> Scanner<'t, '_> {
     }
 
     fn braces(&self, start: usize) -> Option<Token<'t>> {
-        static LIST: LazyLock<Regex> =
-            LazyLock::new(|| pattern(r"\A\{(?::| ?\.| ?(?:hidden|style=))[^{}\n]*\}"));
+        static LIST: LazyLock<Regex> = LazyLock::new(|| {
+            pattern(r#"\A\{(?::[ .#]|:\w+=|:toc| ?\.| ?hidden| ?style=)(?:[^{}\n,"]|"[^"\n]*")*\}"#)
+        });
         let rest = &self.text[start..];
         if let Some(list) = LIST.find(rest) {
             let arguments = rest[1..list.end() - 1].trim_start_matches(':');
             return Some(Token::new(Syntax::AttributeList, "", arguments, start..start + list.end()));
         }
         let is_program = self.is_mdx && !rest.starts_with("{#") && !self.text[..start].ends_with('\\');
-        is_program.then(|| Token::instruction(start..start + balanced_length(rest)))
+        is_program.then(|| Token::instruction(start..start + program_length(rest)))
     }
 
     fn container(&self, start: usize) -> Option<Token<'t>> {
@@ -264,15 +292,18 @@ fn line(text: &str) -> &str {
 }
 
 /// The length of the `import` or `export` of MDX that opens `text`.
-fn module_length(text: &str) -> Option<usize> {
+fn module_length(text: &str, is_mdx: bool) -> Option<usize> {
     static IMPORT: LazyLock<Regex> =
         LazyLock::new(|| pattern(r#"\Aimport\s(?:[^'"\n{]*(?:\{[^{}]*\})?\s*from\s*)?['"].*"#));
-    static EXPORT: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"\Aexport (?:[{*]|(?:const|let|var|default|function|async|class) )"));
-    if !EXPORT.is_match(text) {
+    static EXPORT: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"\Aexport (?:[{*]|(?:const|let|var) \S+ ?[=:]|default [^a-z]|(?:default |async )*(?:function|class)[ *]\w* ?[({]|class \w+ extends )",
+        )
+    });
+    if !is_mdx && !EXPORT.is_match(text) {
         return IMPORT.find(text).map(|import| import.end());
     }
-    // An export ends at the first blank line that is outside its brackets.
+    // A module's block ends at the first blank line that is outside its brackets.
     let (mut blank_line, mut at) = (Lookahead::new(&BLANK_LINE, text), 0);
     loop {
         let end = blank_line.start_from(at);
@@ -281,6 +312,17 @@ fn module_length(text: &str) -> Option<usize> {
             None => return Some(end),
         }
     }
+}
+
+/// Like [`balanced_length`] for braces, which do not count in a string of one line.
+fn program_length(text: &str) -> usize {
+    static PART: LazyLock<Regex> = LazyLock::new(|| pattern(r#"[{}]|"[^"\n]{0,200}"|'[{}]'"#));
+    let mut depth = 0;
+    let end = PART.find_iter(text).find(|part| {
+        depth += i32::from(part.as_str() == "{") - i32::from(part.as_str() == "}");
+        depth == 0
+    });
+    end.map_or(text.len(), |part| part.end())
 }
 
 /// From the bracket that opens `text` to the one that closes it, or else to the end.
@@ -300,22 +342,24 @@ fn balanced_length(text: &str) -> usize {
 fn tag_length(attributes: &str) -> Option<usize> {
     let bytes = attributes.as_bytes();
     let (mut at, mut has_value, mut has_only_names) = (0, false, true);
+    // Prose has no such braces, and a tag that gave up after them would have them scanned again and again.
+    let mut has_braces = false;
     loop {
         match bytes[at..] {
             [b'>', ..] => return (has_value || has_only_names).then_some(at + 1),
-            [] | [b'<', ..] => return None,
-            [b'\n', b'\n', ..] if !has_value || !bytes[at + 2..].starts_with(b" ") => return None,
+            [] | [b'<', ..] => return has_braces.then_some(at),
+            [b'\n', b'\n', ..] if !has_value || !bytes[at + 2..].starts_with(b" ") => {
+                return has_braces.then_some(at);
+            }
             [b'=', ..] => {
                 let value = attributes[at + 1..].trim_start_matches(' ');
-                at = attributes.len() - value.len() + quoted_length(value)?;
+                at = attributes.len() - value.len() + quoted_length(value).or(has_braces.then_some(0))?;
                 has_value = true;
             }
             [b'{', next, ..] if bytes[..at].ends_with(b"=") || b".{%".contains(&next) => {
                 at += balanced_length(&attributes[at..]);
-                if at == bytes.len() {
-                    return Some(at);
-                }
                 has_value = true;
+                has_braces = true;
             }
             [byte, ..] => {
                 has_only_names &= byte.is_ascii_alphanumeric() || b" \t\n_:./-".contains(&byte);

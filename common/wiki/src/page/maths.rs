@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use crate::markup::starts_line;
+use crate::markup::{ends_line, starts_line};
 
 /// Collects the dollar signs of a page's prose, and pairs them.
 #[derive(Default)]
@@ -35,9 +35,9 @@ impl Dollars {
             let mut ahead = signs.clone();
             let closing = match opening.span.len() {
                 1 => ahead.next().filter(|closing| encloses_inline(body, opening, closing)),
-                _ => ahead.find(|sign| sign.span.len() == 2).filter(|closing| {
-                    closing.holder == opening.holder || starts_line(body, opening.span.start)
-                }),
+                _ => ahead
+                    .find(|sign| sign.span.len() == 2)
+                    .filter(|closing| encloses_block(body, opening, closing)),
             };
             if let Some(closing) = closing {
                 formulas.push(opening.span.start..closing.span.end);
@@ -48,11 +48,19 @@ impl Dollars {
     }
 }
 
-/// Prices and variables have dollars too, but there the second sign follows a space or starts a word.
+/// Only a formula whose opening has a line to itself may hold a blank line.
+fn encloses_block(body: &str, opening: &Sign, closing: &Sign) -> bool {
+    let has_blank_line = || body[opening.span.end..closing.span.start].contains("\n\n");
+    closing.holder == opening.holder
+        || (starts_line(body, opening.span.start) && (ends_line(body, opening.span.end) || !has_blank_line()))
+}
+
+/// Prices and variables have dollars too, but there a sign follows a number or a space, or starts a word.
 fn encloses_inline(body: &str, opening: &Sign, closing: &Sign) -> bool {
     let formula = &body[opening.span.end..closing.span.start];
     closing.holder == opening.holder
         && closing.span.len() == 1
+        && !body[..opening.span.start].ends_with(|c: char| c.is_ascii_digit())
         && formula.trim().len() == formula.len()
         && !body[closing.span.end..].starts_with(|c: char| c.is_ascii_alphanumeric() || "{(_".contains(c))
 }

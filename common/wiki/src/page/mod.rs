@@ -71,7 +71,7 @@ pub fn without_comments(markdown: &str) -> String {
         return markdown.to_owned();
     }
     let (mut text, mut done) = (String::new(), 0);
-    for comment in Structure::cautious(markdown).comments {
+    for comment in Structure::cautious(markdown, false).comments {
         text += &markdown[done..comment.start];
         done = comment.end;
     }

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
-use super::comments::{self, Comment, Extent};
+use super::comments::{self, Comment, Rule};
 use super::link_syntax::{Form, LinkReader, WrittenLink};
 use super::maths::Dollars;
 use super::references::LinkKind;
@@ -21,8 +21,8 @@ const MAX_COMMENT_ROUNDS: usize = 16;
 #[derive(Clone, Copy, PartialEq)]
 enum Reading {
     Usual,
-    /// Within MDX, which has no indented code.
-    Mdx,
+    /// As in MDX, and in a comment, whose indentation means nothing.
+    WithoutIndentedCode,
     /// For strangers. Whatever any renderer takes for a comment or a link is one, and the layout is kept.
     Cautious,
 }
@@ -77,8 +77,9 @@ impl Structure {
     }
 
     /// Reads `body` so that no link or comment is missed, at the cost of taking some text for one.
-    pub fn cautious(body: &str) -> Structure {
-        let mut found = read(body, Reading::Cautious, 0);
+    pub fn cautious(body: &str, is_mdx: bool) -> Structure {
+        // MDX has no indented code, as prose that is itself indented has none.
+        let mut found = read(body, Reading::Cautious, usize::from(is_mdx));
         found.blocks.sort_by_key(|block| block.span.start);
         Structure { prose: joined(found.prose), ..found }
     }
@@ -123,7 +124,7 @@ fn read(body: &str, reading: Reading, nesting: usize) -> Structure {
     }
     let mut hidden: Vec<Comment> = Vec::new();
     for round in 1..=MAX_COMMENT_ROUNDS {
-        let next = comments::find(body, &found.code, Extent::Paragraph);
+        let next = comments::find(body, &found.code, Rule::Markdown);
         if next.iter().map(|comment| &comment.span).eq(hidden.iter().map(|comment| &comment.span)) {
             break;
         }
@@ -134,12 +135,12 @@ fn read(body: &str, reading: Reading, nesting: usize) -> Structure {
         }
     }
     if reading == Reading::Cautious {
-        hidden.extend(comments::find(body, &found.code, Extent::Page));
+        hidden.extend(comments::find(body, &found.code, Rule::Template));
     } else if nesting < MAX_NESTING {
         // Text that is commented out may come back, so its links must follow a move.
         for content in hidden.iter().map(|comment| comment.content.clone()) {
             if body[content.clone()].contains(['[', '<']) {
-                let within = Pass::over(&body[content.clone()], Reading::Mdx, nesting + 1);
+                let within = Pass::over(&body[content.clone()], Reading::WithoutIndentedCode, nesting + 1);
                 let links = within.mapped(|offset| content.start + offset).links.into_iter();
                 found.links.extend(links.map(|link| WrittenLink { is_dormant: true, ..link }));
             }
@@ -163,6 +164,8 @@ struct Pass<'t> {
     block_start: usize,
     in_code: bool,
     after_admonition: bool,
+    /// The text so far has had something of another dialect than CommonMark, whose content may be indented.
+    has_dialect: bool,
 }
 
 impl<'t> Pass<'t> {
@@ -170,7 +173,11 @@ impl<'t> Pass<'t> {
         let (body, has_jsx) = dialects::masked(body);
         let mut pass = Pass {
             body: &body,
-            reading: if has_jsx && reading == Reading::Usual { Reading::Mdx } else { reading },
+            reading: if has_jsx && reading == Reading::Usual {
+                Reading::WithoutIndentedCode
+            } else {
+                reading
+            },
             nesting,
             found: Structure::default(),
             links: LinkReader::new(&body),
@@ -180,6 +187,7 @@ impl<'t> Pass<'t> {
             block_start: 0,
             in_code: false,
             after_admonition: false,
+            has_dialect: has_jsx || nesting > 0,
         };
         let options = Options::ENABLE_TABLES | Options::ENABLE_WIKILINKS | Options::ENABLE_FOOTNOTES;
         let mut events = Parser::new_ext(&body, options).into_offset_iter();
@@ -239,6 +247,9 @@ impl<'t> Pass<'t> {
             self.block_start = span.start;
         }
         self.in_code = matches!(tag, Tag::CodeBlock(_));
+        if self.reading == Reading::Cautious && matches!(tag, Tag::Paragraph | Tag::HtmlBlock) {
+            self.has_dialect |= dialects::may_hold_indented_prose(&self.body[span.clone()]);
+        }
         match tag {
             Tag::Paragraph => self.add_block(BlockKind::Paragraph, span),
             Tag::Item => self.add_block(BlockKind::Item, span),
@@ -255,10 +266,14 @@ impl<'t> Pass<'t> {
                 }
             }
             Tag::CodeBlock(CodeBlockKind::Indented) => {
-                let is_prose = self.reading != Reading::Usual || self.after_admonition;
+                let is_prose = match self.reading {
+                    Reading::Usual => self.after_admonition,
+                    Reading::WithoutIndentedCode => true,
+                    Reading::Cautious => !self.is_surely_code(&span),
+                };
                 if is_prose && self.nesting < MAX_NESTING {
                     self.indented_prose(span);
-                } else if self.reading != Reading::Cautious {
+                } else if !is_prose || self.reading != Reading::Cautious {
                     self.found.code.push(span);
                 }
             }
@@ -269,6 +284,13 @@ impl<'t> Pass<'t> {
             }
             _ => {}
         }
+    }
+
+    /// Whether an indented block is code to every renderer, and has nothing that could be a link or a comment.
+    fn is_surely_code(&self, block: &Range<usize>) -> bool {
+        let marks = ["](", "[[", "][", "]:", "href", "<!--", "%%"];
+        let block = &self.body[block.clone()];
+        self.depth == 1 && !self.has_dialect && !marks.iter().any(|mark| block.contains(mark))
     }
 
     fn add_to_heading(&mut self, words: &str) {

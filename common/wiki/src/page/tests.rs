@@ -141,6 +141,14 @@ fn comments_and_formulas_hold_no_heading_link_or_tag() {
 fn prices_and_variables_are_no_formulas() {
     let text = "$5 [a](a) $10, [$in](b), [$or](c), $HOME or [d](d) \"$PWD\", \\$[e](e)\\$";
     assert_eq!(targets(text), ["a", "b", "c", "d", "e"]);
+    for text in [
+        "10$/[a](a), 100$/yr",
+        "$$ is dear\n\n[a](a)\n\nas is $$",
+        "%% is one\n\n[a](a)",
+        "%%A\n\n[a](a)\n\n%%B",
+    ] {
+        assert_eq!(targets(text), ["a"], "{text}");
+    }
 }
 
 #[test]

@@ -3,6 +3,8 @@
 use common::credentials::{holds_credential, is_secret_parameter};
 use url::{Host, Url};
 
+use crate::markup::lists;
+
 /// Domains that only an organisation's own network resolves.
 const PRIVATE_DOMAINS: &str =
     "arpa corp home internal intra intranet lan local localdomain localhost private svc";
@@ -36,8 +38,7 @@ pub fn is_public(address: &Url) -> bool {
 
 fn is_public_host(host: &str) -> bool {
     let Some((name, top)) = host.trim_end_matches('.').rsplit_once('.') else { return false };
-    let is_among = |list: &str, word: &str| list.split(' ').any(|known| known == word);
-    !is_among(PRIVATE_DOMAINS, top) && !name.split(['.', '-']).any(|label| is_among(PRIVATE_LABELS, label))
+    !lists(PRIVATE_DOMAINS, top) && !name.split(['.', '-']).any(|label| lists(PRIVATE_LABELS, label))
 }
 
 fn has_credential(address: &Url) -> bool {

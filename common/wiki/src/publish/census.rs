@@ -70,6 +70,7 @@ impl Census {
             let verdict =
                 if is_admitted { census.policy.verdict(facts, &marks, now) } else { Verdict::Private };
             if verdict.is_secret() {
+                tracing::debug!("{page} is withheld: {verdict:?}, with the marks {:?}", facts.marks.0);
                 (page, &facts.aliases, &facts.slug, &facts.other_names).hash(&mut hasher);
                 census.secret_names.extend(name_hashes(page, facts));
             }
@@ -144,7 +145,11 @@ impl Policy {
         let mut add = |Rule { folder, glob, marks }: &Rule| {
             // A glob that is not understood here, such as a negated one, is taken to match.
             let glob = glob.as_ref().filter(|glob| !glob.starts_with('!'));
-            let glob = glob.and_then(|glob| GlobBuilder::new(glob).case_insensitive(true).build().ok());
+            let glob = glob.and_then(|glob| {
+                // Only a rule that hides may match more than its site means.
+                let shows = marks.0.iter().any(|(_, mark)| *mark == Mark::Shown);
+                GlobBuilder::new(glob).case_insensitive(true).literal_separator(shows).build().ok()
+            });
             rules
                 .entry(folder.clone())
                 .or_default()

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde_json::{Map, Value};
 
 use crate::dates;
+use crate::markup::lists;
 use crate::page::holds_placeholder;
 
 /// These count at any depth, since each theme has its own place for them.
@@ -36,11 +37,16 @@ impl Marks {
     /// MkDocs, Pelican and Logseq also take `Key: value` lines at the top of a page, without fences.
     pub fn of_bare_lines(text: &str) -> Marks {
         let mut marks = Marks::default();
+        let is_metadata = bare_metadata_end(text) > 0;
         let lines = text.trim_start().lines().filter(|line| !line.starts_with("    "));
         for (key, value) in lines.map_while(|line| line.split_once(':')) {
+            let key = key.trim().to_lowercase();
             let value = value.trim_start_matches(':').trim();
-            if !value.contains(' ') || dates::parse(value).is_ok() {
-                marks.add(&key.trim().to_lowercase(), value);
+            // Without a title among them, the lines may be prose, such as "Password: required".
+            let is_plain_mark =
+                !value.contains(' ') && (AT_ANY_DEPTH.contains(&&*key) || lists("public status", &key));
+            if is_metadata || is_plain_mark {
+                marks.add(&key, value);
             }
         }
         marks
@@ -91,8 +97,10 @@ impl Marks {
                     self.add_fields(&format!("{key}."), inner)
                 }
                 Value::String(text) => self.add(&key, text),
-                Value::Array(items) if key == "status" => {
-                    items.iter().filter_map(Value::as_str).for_each(|item| self.add(&key, item));
+                Value::Array(items) => {
+                    for item in items {
+                        self.add(&key, &item.as_str().map_or_else(|| item.to_string(), str::to_owned));
+                    }
                 }
                 Value::Null => {}
                 other => self.add(&key, &other.to_string()),
@@ -126,13 +134,39 @@ fn mark(key: &str, value: &str) -> Option<Mark> {
         "permalink" | "search" | "pagefind" => hidden_if(is_off),
         "build.render" => hidden_if(!is_on && word != "always"),
         "build.list" => hidden_if(is_off || word == "never"),
-        "status" => hidden_if(["draft", "private", "hidden", "skip", "unpublished"].contains(&&*word)),
-        "visibility" => hidden_if(!["public", "visible", "all"].contains(&&*word)),
-        "publishdate" | "pubdate" => Some(time().map_or(Mark::Hidden, Mark::From)),
+        "status" => hidden_if(lists("confidential draft hidden internal private skip unpublished", value)),
+        "visibility" => hidden_if(!is_on && !lists("all everyone external public visible", value)),
+        "publishdate" | "pubdate" => {
+            Some(time().or_else(|| year_end(value)).map_or(Mark::Hidden, Mark::From))
+        }
+        "expirydate" | "unpublishdate" if is_off || word == "never" => Some(Mark::Shown),
         "expirydate" | "unpublishdate" => Some(time().map_or(Mark::Hidden, Mark::Until)),
         "date" => time().map(Mark::Dated),
         _ => None,
     }
+}
+
+/// The latest time that a date can mean of which only the year is clear, such as `07/08/2022`.
+fn year_end(date: &str) -> Option<Timestamp> {
+    let year = date.split(|c: char| !c.is_ascii_digit()).find(|digits| digits.len() == 4)?;
+    dates::parse(&format!("{year}-12-31 23:59:59")).ok()
+}
+
+/// Where the `Key: value` lines that open `text` end, if they are a page's metadata: several, and one is its title.
+pub fn bare_metadata_end(text: &str) -> usize {
+    let (mut end, mut keys, mut has_title) = (0, 0, false);
+    for line in text.split_inclusive('\n').take_while(|line| !line.trim().is_empty()) {
+        match line.split_once(':').filter(|(key, _)| !key.is_empty() && !key.contains(' ')) {
+            Some((key, _)) => {
+                keys += 1;
+                has_title |= key.eq_ignore_ascii_case("title");
+            }
+            None if keys > 0 && line.starts_with("    ") => {}
+            None => break,
+        }
+        end += line.len();
+    }
+    if has_title && keys > 1 { end } else { 0 }
 }
 
 /// Marks that the pages below a folder get, as from Hugo's `cascade`.

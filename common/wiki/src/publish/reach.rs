@@ -134,11 +134,14 @@ impl Outlook<'_> {
 
     /// An address with a scheme may still lead to a page of this wiki: on its site, in its repository or in Obsidian.
     fn outside(&self, target: &str, address: &Url) -> Reach {
-        let place = percent_decode_str(address.path()).decode_utf8_lossy();
+        // Obsidian Publish writes a space as `+`.
+        let place = percent_decode_str(&address.path().replace('+', " ")).decode_utf8_lossy().into_owned();
         let is_web = matches!(address.scheme(), "http" | "https");
         if is_web && self.has_secret_name(&place) {
-            // Any site has a `/billing`, while a name of several words is no coincidence.
-            let is_distinctive = path::file_name(place.trim_end_matches('/')).contains(['-', '_', ' ']);
+            // Any site has a `/billing`. A name of several words is no coincidence, nor one on a host of wikis.
+            let is_distinctive = path::file_name(place.trim_end_matches('/')).contains(['-', '_', ' '])
+                || place.contains("/wiki/")
+                || address.host_str() == Some("publish.obsidian.md");
             match self.by_ending(address.path()) {
                 Some(Reach::Withheld) => return Reach::Withheld,
                 _ if is_distinctive || !self.left_out.is_empty() => return Reach::Unknown,

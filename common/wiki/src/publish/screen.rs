@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -283,7 +284,9 @@ impl Screened {
             from: &entry.path,
             dangling: RefCell::default(),
         };
-        let page = shown::page(&source, &outlook, &|component| self.screen.shows(component));
+        // A page that redacting fails on is withheld alone, and takes no other with it.
+        let redact = || shown::page(&source, &outlook, &|component| self.screen.shows(component));
+        let page = catch_unwind(AssertUnwindSafe(redact)).unwrap_or_default();
         for name in outlook.dangling.take() {
             self.dangling.lock().entry(name).or_default().insert(entry.path.clone());
         }

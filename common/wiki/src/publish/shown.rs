@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use super::marks::bare_metadata_end;
 use super::reach::Outlook;
 use super::redact::{Context, redacted};
 use super::withheld::Source;
@@ -18,8 +19,8 @@ pub(super) fn page(source: &Source, outlook: &Outlook<'_>, shows: &dyn Fn(&str) 
         is_mdx: path::extension(outlook.from).is_some_and(|extension| extension.eq_ignore_ascii_case("mdx")),
         is_index: path::index_rank(outlook.from).is_some(),
     };
-    let body =
-        Some(redacted(&source.text[source.body_start..], &context)).filter(|body| !body.trim().is_empty())?;
+    let body_start = if source.body_start > 0 { source.body_start } else { bare_metadata_end(&source.text) };
+    let body = Some(redacted(&source.text[body_start..], &context)).filter(|body| !body.trim().is_empty())?;
     let field =
         |key| Some(shown_field(&source.fields.text(key)?, &context)).filter(|shown| !shown.is_empty());
     // The file's name alone stands in for a title, and never its folder's.

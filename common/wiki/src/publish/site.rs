@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use common::confined::read_file;
 use common::ignores::Ignores;
+use regex::Regex;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -16,17 +17,10 @@ use crate::path;
 /// As far as `content/en/docs` is from its site's folder.
 const FOLDERS_ABOVE: usize = 3;
 const MAX_BYTES: u64 = 1 << 20;
-const HUGO_FILES: [&str; 9] = [
-    "hugo.toml",
-    "hugo.yaml",
-    "hugo.yml",
-    "hugo.json",
-    "config.toml",
-    "config.yaml",
-    "config/_default/hugo.toml",
-    "config/_default/hugo.yaml",
-    "config/_default/config.toml",
-];
+const HUGO_NAMES: [&str; 4] = ["hugo", "config", "config/_default/hugo", "config/_default/config"];
+const HUGO_EXTENSIONS: [&str; 4] = ["toml", "yaml", "yml", "json"];
+const ELEVENTY_FILES: [&str; 4] =
+    [".eleventy.js", "eleventy.config.js", "eleventy.config.mjs", "eleventy.config.cjs"];
 const IGNORE_FILES: [&str; 2] = [".eleventyignore", ".mintignore"];
 
 #[derive(Debug, Default, PartialEq)]
@@ -37,6 +31,8 @@ pub struct Site {
     pub rules: Vec<Rule>,
     /// Patterns as in `.gitignore`, each with the folder that they start from.
     exclusions: Vec<(PathBuf, String)>,
+    /// Hugo's `ignoreFiles`: regular expressions for a file's whole path.
+    ignored_files: Vec<String>,
     /// Each file that may hide pages and cannot be read, and why.
     pub problems: Vec<String>,
 }
@@ -69,9 +65,13 @@ impl Site {
                 site.prefix = root.strip_prefix(folder).unwrap_or(&root).to_string_lossy().replace('\\', "/");
             }
             site.read_mkdocs(folder, pages.clone());
-            for name in HUGO_FILES {
-                let cascade = site.setting(&folder.join(name), "cascade");
-                site.rules.extend(Rule::of_cascade("", &cascade));
+            site.read_hugo(folder);
+            if ELEVENTY_FILES.iter().any(|name| folder.join(name).is_file()) {
+                for extension in ["json", "11tydata.json"] {
+                    site.read_folder_data(pages.clone(), |folder| {
+                        format!("{}.{extension}", path::file_name(folder))
+                    });
+                }
             }
             for name in IGNORE_FILES {
                 let patterns = site.text(&folder.join(name));
@@ -94,10 +94,13 @@ impl Site {
             .map(|(folder, patterns)| Ignores::default().with(folder, patterns.as_bytes()));
         let in_force: Vec<_> =
             compiled.filter(|rules| !root.ancestors().any(|folder| rules.hide(folder, true))).collect();
+        let ignored: Vec<_> =
+            self.ignored_files.iter().filter_map(|pattern| Regex::new(pattern).ok()).collect();
         move |page| {
-            in_force
-                .iter()
-                .any(|rules| path::ancestors(page).any(|step| rules.hide(&root.join(step), step != page)))
+            ignored.iter().any(|pattern| pattern.is_match(&root.join(page).to_string_lossy()))
+                || in_force
+                    .iter()
+                    .any(|rules| path::ancestors(page).any(|step| rules.hide(&root.join(step), step != page)))
         }
     }
 
@@ -109,24 +112,49 @@ impl Site {
         else {
             return;
         };
-        let docs = folder
-            .join(self.setting(&file, "docs_dir").as_str().unwrap_or("docs"))
-            .components()
-            .collect::<PathBuf>();
-        for key in ["exclude_docs", "draft_docs"] {
-            let patterns = self.setting(&file, key);
-            self.exclusions.extend(patterns.as_str().map(|patterns| (docs.clone(), patterns.to_owned())));
-        }
-        // Material's meta plugin gives a folder's pages the keys of this file.
+        let inherited = self.setting(&file, "INHERIT").as_str().map(|parent| folder.join(parent));
+        let mut setting = |key| {
+            let mut values = [&file].into_iter().chain(&inherited).map(|file| self.setting(file, key));
+            values.find_map(|value| value.as_str().map(str::to_owned))
+        };
+        let docs: PathBuf =
+            folder.join(setting("docs_dir").as_deref().unwrap_or("docs")).components().collect();
+        let patterns = ["exclude_docs", "draft_docs"].map(setting);
+        self.exclusions.extend(patterns.into_iter().flatten().map(|patterns| (docs.clone(), patterns)));
+        self.read_folder_data(pages, |_| ".meta.yml".to_owned());
+    }
+
+    /// Reads the file in each folder that gives that folder's pages its keys, as in Material for MkDocs and Eleventy.
+    fn read_folder_data<'p>(&mut self, pages: impl Iterator<Item = &'p str>, name: impl Fn(&str) -> String) {
         let folders: BTreeSet<_> =
             pages.flat_map(|page| path::ancestors(path::parent(page))).chain([""]).collect();
         for folder in folders {
-            let file = self.root.join(folder).join(".meta.yml");
+            let file = self.root.join(folder).join(name(folder));
             match self.text(&file).map(|text| yaml(&text)) {
                 Some(Ok(fields)) => self.rules.extend(Rule::of_cascade(folder, &fields)),
                 Some(Err(problem)) => self.fail(&file, folder, &problem),
                 None => {}
             }
+        }
+    }
+
+    fn read_hugo(&mut self, folder: &Path) {
+        let named = |name: &str| HUGO_EXTENSIONS.map(|extension| folder.join(name).with_extension(extension));
+        for file in HUGO_NAMES.into_iter().chain(["config/_default/cascade"]).flat_map(named) {
+            let Some(text) = self.text(&file) else { continue };
+            let mut cascades = vec![self.setting(&file, "cascade")];
+            if file.file_stem().is_some_and(|stem| stem == "cascade") && cascades[0].is_null() {
+                cascades.push(parsed(&file, &text).unwrap_or(Value::Bool(false)));
+            } else if text.contains("cascade") {
+                let languages = self.setting(&file, "languages");
+                let languages = languages.as_object().into_iter().flat_map(Map::values);
+                cascades.extend(languages.filter_map(|language| language.get("cascade").cloned()));
+            }
+            self.rules.extend(cascades.iter().flat_map(|cascade| Rule::of_cascade("", cascade)));
+            let ignored = self.setting(&file, "ignoreFiles");
+            self.ignored_files.extend(
+                ignored.as_array().into_iter().flatten().filter_map(Value::as_str).map(str::to_owned),
+            );
         }
     }
 
@@ -142,6 +170,14 @@ impl Site {
             if path.starts_with('*') { path.to_owned() } else { format!("/{}", path.trim_start_matches('/')) }
         };
         self.exclusions.push((folder.to_owned(), paths.map(anchored).collect::<Vec<_>>().join("\n")));
+
+        // Of the folders whose names start with `_`, Jekyll builds only the posts and the collections with `output`.
+        let (collections, included) = (self.setting(&file, "collections"), self.setting(&file, "include"));
+        let built = collections.as_object().into_iter().flatten().filter(|(_, keys)| keys["output"] == true);
+        let included = included.as_array().into_iter().flatten().filter_map(Value::as_str).map(str::to_owned);
+        let built = built.map(|(name, _)| format!("_{name}")).chain(included).chain(["_posts".to_owned()]);
+        let exceptions: String = built.map(|name| format!("\n!{name}/")).collect();
+        self.exclusions.push((folder.to_owned(), format!("_*/{exceptions}")));
 
         let defaults = serde_json::from_value::<Option<Vec<JekyllDefault>>>(self.setting(&file, "defaults"));
         let defaults = defaults.unwrap_or_else(|error| {
@@ -164,25 +200,13 @@ impl Site {
         true
     }
 
-    /// The value of a top-level key, or null. Only that key's lines are parsed, since the rest of a YAML file may
-    /// have tags that only its own generator knows.
+    /// The value of a top-level key, or null.
     fn setting(&mut self, file: &Path, key: &str) -> Value {
         let Some(text) = self.text(file).filter(|text| text.contains(key)) else { return Value::Null };
-        let parsed = match file.extension().and_then(|extension| extension.to_str()) {
-            Some("toml") => {
-                FrontMatter::read(&format!("+++\n{text}\n+++\n")).map(|(fields, _)| Value::Object(fields.0))
-            }
-            Some("json") => serde_json::from_str(&text).map_err(|error| error.to_string()),
-            _ => {
-                let is_key =
-                    |line: &str| line.split_once(':').is_some_and(|(name, _)| name.trim_end() == key);
-                let mut lines = text.lines().skip_while(|line| !is_key(line));
-                let first = lines.next().into_iter();
-                let below =
-                    lines.take_while(|line| line.is_empty() || line.starts_with([' ', '-', '#', ']', '}']));
-                yaml(&first.chain(below).collect::<Vec<_>>().join("\n"))
-            }
-        };
+        let is_yaml = file.extension().is_some_and(|extension| extension == "yml" || extension == "yaml");
+        // A YAML file may have tags that only its own generator knows. The key's own lines are then enough.
+        let parsed = parsed(file, &text)
+            .or_else(|problem| if is_yaml { yaml(&lines_of(key, &text)) } else { Err(problem) });
         match parsed {
             Ok(mut settings) => settings.get_mut(key).map(Value::take).unwrap_or_default(),
             Err(problem) => {
@@ -213,4 +237,24 @@ impl Site {
             file.display()
         ));
     }
+}
+
+fn parsed(file: &Path, text: &str) -> Result<Value, String> {
+    match file.extension().and_then(|extension| extension.to_str()) {
+        Some("toml") => {
+            FrontMatter::read(&format!("+++\n{text}\n+++\n")).map(|(fields, _)| Value::Object(fields.0))
+        }
+        _ => yaml(text),
+    }
+}
+
+/// The lines of a top-level key of YAML.
+fn lines_of(key: &str, text: &str) -> String {
+    let is_key = |line: &str| {
+        line.split_once(':').is_some_and(|(name, _)| name.trim_end().trim_matches(['"', '\'']) == key)
+    };
+    let mut lines = text.lines().skip_while(|line| !is_key(line));
+    let first = lines.next().into_iter();
+    let below = lines.take_while(|line| line.is_empty() || line.starts_with([' ', '-', '#', ']', '}']));
+    first.chain(below).collect::<Vec<_>>().join("\n")
 }

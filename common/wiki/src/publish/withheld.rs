@@ -1,6 +1,6 @@
 //! What a page says of itself that bears on whether it is withheld.
 
-use super::marks::{Marks, Rule};
+use super::marks::{Mark, Marks, Rule};
 use crate::index::is_control_page;
 use crate::page::{Fenced, FrontMatter, Page, Placeholders};
 use crate::path;
@@ -83,9 +83,11 @@ impl Facts {
         let names = NAMING_KEYS.into_iter().filter_map(|key| fields.get(key));
         let names =
             names.flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
+        let mut marks = marks(text, fields, *body_start);
+        marks.0.extend(post_date(&entry.path).map(|date| ("date".to_owned(), Mark::From(date))));
         Facts {
             verdict,
-            marks: marks(text, fields, *body_start),
+            marks,
             cascade,
             location: entry.location.clone(),
             aliases: fields.aliases(),
@@ -103,6 +105,13 @@ impl Facts {
             ..Facts::of(entry, &Source::of(b""))
         }
     }
+}
+
+/// Jekyll takes a post's date from its file's name.
+fn post_date(page: &str) -> Option<jiff::Timestamp> {
+    let date =
+        path::file_name(page).get(..10).filter(|_| page.split('/').any(|folder| folder == "_posts"))?;
+    crate::dates::parse(date).ok()
 }
 
 /// `_index.md`, also in another language, as `_index.fr.md`.

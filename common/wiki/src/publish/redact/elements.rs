@@ -1,52 +1,82 @@
 //! Taking out comments, tags, shortcodes and template code, with all content that is not known to be shown.
 
+use std::cell::LazyCell;
 use std::ops::Range;
 
 use super::links::stand_in_target;
 use super::visibility::{self, Html};
-use super::{Context, Cut};
-use crate::markup::{BLANK_LINE, Lookahead, joined, span_at, starts_line};
+use super::{Context, Cut, captions, fences};
+use crate::markup::{BLANK_LINE, Lookahead, ends_line, joined, lists, span_at, starts_line};
 use crate::page::embedded::{self, Element, Syntax};
 use crate::page::{BlockKind, LinkKind, Structure};
+use crate::path;
 use crate::publish::reach::Reach;
 
-/// Fences that a site runs and does not show.
-const PROGRAMS: &str =
-    "base button dataview dataviewjs datacorejsx eval_rst mdx-code-block meta-bind query tasks";
 /// Without these tags a value would change, as 10<sup>3</sup> would to 103.
-const MEANINGFUL_TAGS: [&str; 5] = ["del", "s", "strike", "sub", "sup"];
-const LINKING_ATTRIBUTES: [&str; 8] = ["href", "to", "link", "url", "page", "ref", "relref", "doc"];
-const CODE_SHORTCODES: [&str; 2] = ["code-toggle", "highlight"];
+const MEANINGFUL_TAGS: &str = "del s strike sub sup";
+const LINKING_ATTRIBUTES: &str = "doc href link page ref relref to url";
+const CODE_SHORTCODES: &str = "code-toggle highlight";
 const FENCE: &str = "````";
-const CAPTIONS: [&str; 4] = ["label", "text", "caption", "alt"];
+/// Stands for a value that the site fills in.
+const VALUE: &str = "[value]";
 
 pub(super) fn cuts(text: &str, context: &Context<'_>) -> Vec<Cut> {
-    let has_fence = text.contains("```") || text.contains("~~~");
-    if !has_fence && !embedded::may_be_in(text) && !text.contains("%%") {
+    nested_cuts(text, context, 0)
+}
+
+/// `nesting` counts the fences that `text` is within.
+pub(super) fn nested_cuts(text: &str, context: &Context<'_>, nesting: usize) -> Vec<Cut> {
+    if !embedded::may_be_in(text) && !["```", "~~~", "%%"].iter().any(|mark| text.contains(mark)) {
         return Vec::new();
     }
-    let structure = Structure::cautious(text);
+    let structure = Structure::cautious(text, context.is_mdx);
     let mut cutter = Cutter {
         text,
         context,
         cuts: structure.comments.iter().cloned().map(Cut::out).collect(),
         blank_line: Lookahead::new(&BLANK_LINE, text),
         rows: Vec::new(),
+        drops_definition: false,
     };
     for block in &structure.blocks {
         if let BlockKind::Fence(info) = &block.kind {
-            cutter.fence(info, block.span.clone());
+            cutter.cuts.extend(fences::cuts(text, info, block.span.clone(), context, nesting));
         }
     }
-    let holders = structure.blocks.iter().filter(|block| !matches!(block.kind, BlockKind::Fence(_)));
-    let holders = joined(holders.map(|block| block.span.start..block.span.end - 1).collect());
+    // Blocks with no blank line between them count as one, as the items of a list do.
+    let with_line_end = |span: &Range<usize>| {
+        span.start
+            ..span.end + usize::from(text[span.end..].starts_with('\n') && !text[..span.end].ends_with('\n'))
+    };
+    let runs =
+        LazyCell::new(|| joined(structure.blocks.iter().map(|block| with_line_end(&block.span)).collect()));
     for element in embedded::elements(text, &structure, context.is_mdx) {
         if element.syntax == Syntax::AttributeList && visibility::is_hidden(&element) {
-            cutter.cuts.extend(span_at(&holders, element.opening.start).cloned().map(Cut::out));
+            cutter.cuts.extend(span_at(&runs, element.opening.start).cloned().map(Cut::out));
         }
         cutter.element(&element);
     }
     cutter.cuts
+}
+
+/// The length of the `:name: value` lines that open the content of a directive of MyST, from the end of its first
+/// line. `None` if they hide the directive, or make it a link to a withheld page.
+pub(super) fn directive_options(content: &str, context: &Context<'_>) -> Option<usize> {
+    let mut length = 0;
+    for line in content.split('\n').skip(1) {
+        let option = line.trim_start().strip_prefix(':').and_then(|option| option.split_once(": "));
+        let Some((name, value)) = option.filter(|(name, _)| !name.is_empty() && !name.contains([' ', ':']))
+        else {
+            break;
+        };
+        if (name == "link" && context.names_withheld_page(value))
+            || (name == "class" && visibility::has_hiding_class(value))
+        {
+            return None;
+        }
+        length += 1 + line.len();
+    }
+    Some(length)
 }
 
 struct Cutter<'a> {
@@ -54,56 +84,13 @@ struct Cutter<'a> {
     context: &'a Context<'a>,
     cuts: Vec<Cut>,
     blank_line: Lookahead<'a>,
-    /// The rows and items of HTML that have opened, the innermost last.
+    /// The rows, items and terms of HTML that have opened, the innermost last.
     rows: Vec<Range<usize>>,
+    /// The latest `<dt>` was the entry of a withheld page, so its `<dd>` goes too.
+    drops_definition: bool,
 }
 
 impl Cutter<'_> {
-    fn fence(&mut self, info: &str, span: Range<usize>) {
-        let mut words = info.split([' ', ',']);
-        let language = words.next().unwrap_or_default();
-        // MyST and Obsidian's admonitions put Markdown into fences, and R Markdown programs whose code may be hidden.
-        let directive = language.strip_prefix('{').or_else(|| language.strip_prefix("ad-"));
-        let directive =
-            directive.filter(|name| !name.is_empty() && !name.starts_with('.') && !name.starts_with("code"));
-        let lines = || {
-            self.text[span.clone()].split_inclusive('\n').scan(span.start, |end, line| {
-                *end += line.len();
-                Some((*end - line.len()..*end, line.trim_start()))
-            })
-        };
-        if PROGRAMS.split(' ').any(|name| name == language) || words.any(|word| word == "hidden") {
-            self.cuts.push(Cut::out(span));
-        } else if let Some(name) = directive {
-            if visibility::frames_text(name) {
-                self.nested_markdown(span);
-            } else {
-                self.cuts.push(Cut::out(span));
-            }
-        } else if language == "mermaid" {
-            let unseen = lines().filter(|(_, line)| line.starts_with("%%") || line.starts_with("click "));
-            self.cuts.extend(unseen.map(|(line, _)| Cut::out(line)));
-        }
-    }
-
-    /// Removes the two lines of a fence, so that the next step reads its content as Markdown. Content with markup of
-    /// its own was not judged here, and goes.
-    fn nested_markdown(&mut self, span: Range<usize>) {
-        let fence = self.text[span.clone()].trim_end();
-        let content = fence.find('\n').zip(fence.rfind('\n')).filter(|(first, last)| first < last);
-        match content {
-            Some((first, last))
-                if !embedded::may_be_in(&fence[first..last]) && !fence[first..last].contains("```") =>
-            {
-                self.cuts.extend([
-                    Cut::out(span.start..span.start + first),
-                    Cut::out(span.start + last..span.end),
-                ]);
-            }
-            _ => self.cuts.push(Cut::out(span)),
-        }
-    }
-
     fn element(&mut self, element: &Element<'_>) {
         let opening = element.opening.clone();
         if element.syntax != Syntax::Tag && is_destination(self.text, opening.start) {
@@ -113,16 +100,21 @@ impl Cutter<'_> {
             Syntax::Expression => self.expression(element),
             Syntax::AttributeList | Syntax::Instruction => self.cuts.push(Cut::out(opening)),
             Syntax::Tag if self.is_prose(element) => {}
-            _ if self.hides_content(element) => {
-                let end = element.closing.as_ref().map_or(self.text.len(), |closing| closing.end);
-                self.cuts.push(Cut::out(opening.start..end));
-            }
+            _ if self.hides_content(element) => self.cut_whole(element),
             // The mark of a container is short, and says what kind of remark follows.
             Syntax::Container if !element.arguments.contains(['{', '}', '=']) => {}
+            Syntax::Container => match directive_options(&self.text[opening.end..], self.context) {
+                Some(length) => {
+                    self.cuts.push(Cut::out(opening.end..opening.end + length));
+                    self.unwrap(element);
+                }
+                None => self.cut_whole(element),
+            },
+            Syntax::Shortcode if element.name == "param" => self.cuts.push(Cut::to(opening, VALUE)),
             _ => match &element.closing {
                 // Hugo and Jekyll show what is inside these as code.
                 Some(closing)
-                    if CODE_SHORTCODES.contains(&element.name)
+                    if lists(CODE_SHORTCODES, element.name)
                         && element.syntax != Syntax::Tag
                         && starts_line(self.text, opening.start)
                         && starts_line(self.text, closing.start) =>
@@ -134,35 +126,47 @@ impl Cutter<'_> {
         }
     }
 
+    /// An element that is never closed takes the rest of the page.
+    fn cut_whole(&mut self, element: &Element<'_>) {
+        let end = element.closing.as_ref().map_or(self.text.len(), |closing| closing.end);
+        self.cuts.push(Cut::out(element.opening.start..end));
+    }
+
     /// `{{name}}` is as likely a placeholder that the page explains. `{{xref("a/b", "label")}}` shows its label.
     fn expression(&mut self, element: &Element<'_>) {
         if element.arguments.is_empty() && !element.name.contains(['/', '.']) {
             return;
         }
-        let is_withheld = |target| (self.context.reach)(target, LinkKind::Wiki) == Reach::Withheld;
-        let is_macro = element.arguments.trim_start().starts_with('(') && !element.strings().any(is_withheld);
-        let label = element.strings().last().filter(|label| is_macro && !label.contains(['/', '\n', '<']));
-        self.cuts.push(Cut::to(element.opening.clone(), label.unwrap_or_default()));
+        let is_macro = element.arguments.trim_start().starts_with('(');
+        let stand_in = match element.strings().last() {
+            _ if !is_macro && !element.name.is_empty() => VALUE,
+            _ if !is_macro || element.strings().any(|text| self.context.names_withheld_page(text)) => "",
+            label => label.filter(|label| !label.contains(['/', '\n', '<'])).unwrap_or_default(),
+        };
+        self.cuts.push(Cut::to(element.opening.clone(), stand_in));
     }
 
-    /// Whether a tag is more likely text, as in `Vec<String>` or "a <script> tag".
+    /// Whether a tag is more likely text, as in `Vec<String>`, `<file to upload>` or "a <script> tag".
     fn is_prose(&self, tag: &Element<'_>) -> bool {
-        let (html, start) = (visibility::html(tag.name), tag.opening.start);
+        let html = visibility::html(tag.name);
         let is_bare = tag.arguments.is_empty();
-        let is_lone = tag.closing.is_none() && !tag.is_empty;
-        let follows_word = self.text[..start].ends_with(char::is_alphanumeric);
-        match html {
-            Some(Html::Void) => false,
-            None if is_lone && is_bare && !visibility::has_hiding_word(tag.name) => true,
-            _ if is_lone && is_bare => !starts_line(self.text, start),
-            Some(_) => is_bare && MEANINGFUL_TAGS.contains(&tag.name),
-            None if is_lone => follows_word && !tag.arguments.contains('='),
-            // Browsers show what is in an element that they do not know, so this is a sample of XML.
-            None => is_bare && is_unknown_to_browsers(tag.name) && !visibility::has_hiding_word(tag.name),
+        if tag.closing.is_some() || tag.is_empty {
+            return match html {
+                Some(_) => is_bare && lists(MEANINGFUL_TAGS, tag.name),
+                // Browsers show what is in an element that they do not know, so this is a sample of XML.
+                None => is_bare && is_unknown_to_browsers(tag.name) && !visibility::has_hiding_word(tag.name),
+            };
         }
+        let opens_line = starts_line(self.text, tag.opening.start);
+        let is_alone = opens_line && ends_line(self.text, tag.opening.end);
+        let is_markup = tag.arguments.contains(['=', '{'])
+            || tag.arguments.trim() == "hidden"
+            || (is_bare && lists("br hr wbr", tag.name))
+            || (opens_line && lists("li p script style td th", tag.name) && is_bare)
+            || (is_alone && (html.is_some() || visibility::has_hiding_word(tag.name)));
+        !is_markup
     }
 
-    /// An element that hides its content and is never closed takes the rest of the page.
     fn hides_content(&self, element: &Element<'_>) -> bool {
         let (name, is_closed) = (element.name, element.closing.is_some());
         let html = visibility::html(name).filter(|_| element.syntax == Syntax::Tag);
@@ -170,13 +174,18 @@ impl Cutter<'_> {
             return false;
         }
         match (html, element.syntax) {
-            (Some(html), _) => html == Html::Unshown || visibility::is_hidden(element),
+            (Some(html), _) => {
+                html == Html::Unshown
+                    || visibility::is_hidden(element)
+                    || (name == "dd" && self.drops_definition)
+            }
             (_, Syntax::Container) => {
                 visibility::has_hiding_word(name)
                     || (element.arguments.contains('}') && visibility::is_hidden(element))
             }
             (_, Syntax::Statement) if !is_closed => {
-                name.starts_with("if") || ["unless", "capture"].contains(&name)
+                (name.starts_with("if") || lists("capture unless", name))
+                    && starts_line(self.text, element.opening.start)
             }
             (_, Syntax::Tag) if !is_closed => {
                 visibility::has_hiding_word(name) && element.arguments.is_empty()
@@ -202,13 +211,13 @@ impl Cutter<'_> {
             None => self.blank_line.start_from(opening.end),
         };
         while self.rows.pop_if(|row| row.end <= opening.start).is_some() {}
-        if ["tr", "li"].contains(&&*name) {
+        if lists("dt li tr", &name) {
             self.rows.push(opening.start..end);
+            self.drops_definition = false;
         }
-        let target = element.attributes().find(|attribute| is_among(&LINKING_ATTRIBUTES, attribute.name));
-        let reach = target.map(|target| attribute_reach(target.value, self.context));
-        let after = match reach {
+        let after = match self.reach(element) {
             Some(Reach::Withheld) if !self.rows.is_empty() => {
+                self.drops_definition = true;
                 return self.cuts.extend(self.rows.last().cloned().map(Cut::out));
             }
             Some(reach @ (Reach::Withheld | Reach::Unknown)) => {
@@ -217,9 +226,9 @@ impl Cutter<'_> {
                     .push(Cut::to(opening.start..end, format!("[link]({})", stand_in_target(&reach))));
             }
             Some(Reach::Public(address)) => format!(" ({address})"),
-            _ => separator(&name).to_owned(),
+            _ => separator(element.name).to_owned(),
         };
-        let mut before = self.captions(element);
+        let mut before = captions::of(element, self.context);
         match element.closing.clone() {
             Some(closing) => self.cuts.push(Cut::to(closing, after)),
             None => before += &after,
@@ -227,36 +236,18 @@ impl Cutter<'_> {
         self.cuts.push(Cut::to(opening, before));
     }
 
-    /// The attributes that a component shows as text, such as the name of a tab.
-    fn captions(&self, element: &Element<'_>) -> String {
-        let is_html = element.syntax == Syntax::Tag && visibility::html(element.name).is_some();
-        let is_withheld = |target| (self.context.reach)(target, LinkKind::Wiki) == Reach::Withheld;
-        let mut captions = String::new();
-        for attribute in element.attributes().filter(|attribute| !attribute.value.contains(['/', '{', '<'])) {
-            let is_shown = match is_html {
-                true => attribute.name == "alt",
-                false => {
-                    is_among(&CAPTIONS, attribute.name)
-                        || (attribute.name == "title" && visibility::frames_text(element.name))
-                }
-            };
-            if is_shown && !attribute.value.is_empty() {
-                captions += attribute.value;
-                captions += if element.closing.is_some() { ": " } else { "" };
-            }
+    /// Where an element leads, if it is a link. Themes have many names for the argument that says so.
+    fn reach(&self, element: &Element<'_>) -> Option<Reach> {
+        let mut attributes = element.attributes();
+        if let Some(target) = attributes
+            .find(|attribute| lists(LINKING_ATTRIBUTES, attribute.name) && !attribute.value.is_empty())
+        {
+            return Some(attribute_reach(target.value, self.context));
         }
-        // Any other argument may name the page that a caption is the title of.
-        let is_barred = || {
-            visibility::is_hidden(element)
-                || visibility::has_hiding_word(element.name)
-                || element.strings().filter(|text| !captions.contains(text)).any(is_withheld)
-        };
-        if captions.is_empty() || is_barred() { String::new() } else { captions }
+        let mut paths = element.strings().filter(|text| text.contains('/') || path::is_page(text));
+        let is_barred = element.closing.is_some() && paths.any(|text| self.context.names_withheld_page(text));
+        is_barred.then_some(Reach::Withheld)
     }
-}
-
-fn is_among(names: &[&str], name: &str) -> bool {
-    names.iter().any(|known| known.eq_ignore_ascii_case(name))
 }
 
 /// Neither a component of JSX nor a custom element, whose programs decide what is shown.
@@ -266,8 +257,9 @@ fn is_unknown_to_browsers(name: &str) -> bool {
 
 /// What keeps the text before a tag's end apart from the text after it.
 fn separator(name: &str) -> &'static str {
-    match name {
+    match &*name.to_lowercase() {
         "td" | "th" => " | ",
+        _ if visibility::has_word("card field step tab tabitem", name) => " ",
         "br" | "p" | "div" | "li" | "dt" | "dd" | "tr" | "summary" | "caption" | "h1" | "h2" | "h3"
         | "h4" => " ",
         _ => "",

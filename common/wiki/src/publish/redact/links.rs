@@ -2,17 +2,16 @@
 
 use std::ops::Range;
 
+use super::entries::Entries;
 use super::{Context, Cut};
 use crate::markup::span_at;
-use crate::page::{Block, BlockKind, Form, LinkKind, Structure, WrittenLink, is_no_wikilink};
+use crate::page::{Form, LinkKind, Structure, WrittenLink, is_no_wikilink};
 use crate::path;
 use crate::publish::reach::Reach;
 
 const LINK: &str = "[link]";
 const WITHHELD_TARGET: &str = "withheld:";
 const UNKNOWN_TARGET: &str = "unknown:";
-/// How much text beside a link is looked at to tell an entry from a sentence.
-const NEAR_CHARS: usize = 40;
 
 /// A Markdown target that [`reach`] reads back, for a link that was judged in another syntax.
 pub(super) fn stand_in_target(reach: &Reach) -> &str {
@@ -35,7 +34,7 @@ pub(super) fn reach(target: &str, kind: LinkKind, context: &Context<'_>) -> Reac
 
 pub(super) fn cuts(text: &str, structure: &Structure, context: &Context<'_>) -> Vec<Cut> {
     let mut cuts = Vec::new();
-    let mut holders = Holders { ahead: &structure.blocks, open: Vec::new() };
+    let mut entries = Entries::new(text, &structure.blocks, context.is_index);
     // Links within an entry that has been cut need no judging.
     let mut cut_until = 0;
     for link in structure.links.iter().filter(|link| !matches!(link.form, Form::Attribute { .. })) {
@@ -58,7 +57,7 @@ pub(super) fn cuts(text: &str, structure: &Structure, context: &Context<'_>) -> 
             reach == Reach::Withheld || (reach == Reach::Unknown && context.is_index && names_a_file);
         if may_be_entry
             && link.form != Form::Autolink
-            && let Some(entry) = holders.entry(text, link, context.is_index)
+            && let Some(entry) = entries.around(link.whole.clone())
         {
             cut_until = entry.end;
             cuts.push(Cut::out(entry));
@@ -115,49 +114,4 @@ fn shown_name(target: &str) -> String {
         return LINK.to_owned();
     }
     parts.join(" > ")
-}
-
-/// The blocks around links that come in the order of the text.
-struct Holders<'s> {
-    ahead: &'s [Block],
-    /// The innermost comes last.
-    open: Vec<&'s Block>,
-}
-
-impl Holders<'_> {
-    /// The row, item, paragraph or section that describes the page behind `link`, if the link is no part of a sentence.
-    fn entry(&mut self, text: &str, link: &WrittenLink, is_index: bool) -> Option<Range<usize>> {
-        let start = link.whole.start;
-        let (begun, ahead) =
-            self.ahead.split_at(self.ahead.partition_point(|block| block.span.start <= start));
-        self.ahead = ahead;
-        self.open.extend(begun);
-        self.open.retain(|block| block.span.end > start);
-
-        let innermost = self.open.last()?;
-        let item = self.open.iter().rfind(|block| block.kind == BlockKind::Item);
-        let line = text[innermost.span.start..start].chars().rev().take_while(|&c| c != '\n');
-        let opens_line =
-            line.take(NEAR_CHARS + 1).enumerate().all(|(at, c)| at < NEAR_CHARS && !c.is_alphabetic());
-        let after = text[link.whole.end..].chars().take(NEAR_CHARS).find(|c| !" *_".contains(*c));
-        let is_set_apart = after.is_none_or(|c| "\n:-–—(|：".contains(c));
-        match (&innermost.kind, item) {
-            (BlockKind::Row, _) => Some(innermost.span.clone()),
-            (BlockKind::Heading(level), _) if opens_line => {
-                let is_next =
-                    |block: &&Block| matches!(block.kind, BlockKind::Heading(next) if next <= *level);
-                Some(
-                    innermost.span.start
-                        ..ahead.iter().find(is_next).map_or(text.len(), |next| next.span.start),
-                )
-            }
-            (_, Some(item)) if is_index || opens_line || (is_set_apart && after != Some('\n')) => {
-                Some(item.span.clone())
-            }
-            (BlockKind::Paragraph, None) if opens_line && (is_set_apart || is_index) => {
-                Some(start..innermost.span.end)
-            }
-            _ => None,
-        }
-    }
 }

@@ -3,7 +3,10 @@
 //! [`elements`] first takes out comments and what other languages have put in. [`prose`] then keeps the text and code
 //! of what is left, and [`links`] decides what stays of each link. Line ends stay, so lines keep their numbers.
 
+mod captions;
 mod elements;
+mod entries;
+mod fences;
 mod links;
 mod page_names;
 mod prose;
@@ -25,6 +28,12 @@ pub(super) struct Context<'a> {
     pub is_mdx: bool,
     /// The page stands for its folder, so its lists are taken to be lists of pages.
     pub is_index: bool,
+}
+
+impl Context<'_> {
+    fn names_withheld_page(&self, text: &str) -> bool {
+        (self.reach)(text, LinkKind::Wiki) == Reach::Withheld
+    }
 }
 
 /// A span, and what stands in for it.

@@ -16,7 +16,7 @@ static NAME: LazyLock<Regex> = LazyLock::new(|| {
     const UNSPACED: &str = r"\p{Han}\p{Hiragana}\p{Katakana}";
     const EXTENSION: &str = r"\.(?i:md|markdown|mdx)(?-u:\b)";
     let patterns = [
-        r"--8<--.*|\{\{#(?:include|rustdoc_include|playground).*|\{doc\}`[^`\n]*`?".to_owned(),
+        r"--8<--.*|\{\{#(?:include|rustdoc_include|playground).*|\{(?:any|doc|download|numref|ref)\}`[^`\n]*`?".to_owned(),
         // In backticks, a path may have spaces.
         format!(r"`[^`\n/:]*/[^`\n]*{EXTENSION}`"),
         format!(r"(?:[^{STOP}]*/[^{STOP}]*|[^{STOP}{UNSPACED}]+|[{UNSPACED}]+){EXTENSION}(?:#[\w-]+)?"),

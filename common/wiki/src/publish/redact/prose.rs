@@ -15,7 +15,7 @@ use crate::path::comparable;
 static MARKS: LazyLock<Regex> = LazyLock::new(|| pattern(r"\A(?:[ \t#>*_+=|:\\-]|[0-9]{1,9}[.)])*"));
 
 pub(super) fn cuts(text: &str, context: &Context<'_>) -> Vec<Cut> {
-    let mut structure = Structure::cautious(text);
+    let mut structure = Structure::cautious(text, context.is_mdx);
     structure.add_loose_links(text);
     let mut cuts = links::cuts(text, &structure, context);
     cuts.extend(structure.comments.iter().cloned().map(Cut::out));

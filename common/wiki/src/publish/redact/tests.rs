@@ -75,6 +75,13 @@ const ENTRIES: &[(&str, &str)] = &[
         "| A | B |\n|---|---|\n\n| a | c |",
     ),
     ("- **[[withheld]]**: SECRET\n  SECRET\n- Ask [SECRET](withheld), then go", "\n\n- Ask [link], then go"),
+    ("- [x] [SECRET](withheld) SECRET\n- :lock: [SECRET](withheld) SECRET\n- a", "\n\n- a"),
+    ("[SECRET](withheld)\n\n: SECRET", "\n\n"),
+    ("<dl><dt><a href=withheld>SECRET</a></dt><dd>SECRET</dd><dt>a</dt><dd>b</dd></dl>", "a b "),
+    ("a | b\n---|---\nPro | $10, see [SECRET](withheld)", "a | b\n---|---\nPro | $10, see [link]"),
+    ("# [SECRET](withheld) FAQ\n\na", "# [link] FAQ\n\na"),
+    ("See {{< button \"hr/withheld\" >}}SECRET{{< /button >}}", "See [link]"),
+    (":::{grid-item-card} SECRET\n:link: withheld\nSECRET\n:::", "\n\n\n"),
     ("[SECRET](withheld) – SECRET\nSECRET", "\n"),
     ("## [SECRET](withheld)\n\nSECRET\n\n## Next", "\n\n\n\n## Next"),
     (
@@ -102,11 +109,11 @@ const HIDDEN: &[(&str, &str)] = &[
         "{{< beta >}}SECRET{{< /beta >}}<InternalNote>SECRET</InternalNote><private>SECRET</private><Ours>a</Ours>",
         "a",
     ),
-    ("{{% note %}}a{{% /note %}} {{ if .x }}SECRET{{ end }}{{ site.SECRET }}", "a "),
+    ("{{% note %}}a{{% /note %}} {{ if .x }}SECRET{{ end }}{{ site.SECRET }}", "a [value]"),
     ("::: {.content-hidden}\nSECRET\n:::\n\nSECRET\n{: .hidden}", "\n\n\n\n\n"),
     ("{{< figure src=\"SECRET\" >}}{% include SECRET %}\n--8<-- \"SECRET\"", "\n[page]"),
     ("import {A} from './SECRET';\n\nexport const a = {\n\n  b: 'SECRET' }", "\n\n\n\n"),
-    ("<Tab label=\"Linux\" icon={<I/>} go={() => f('SECRET')} {...p} @click=\"x\">apt</Tab>", "Linux: apt"),
+    ("<Tab label=\"Linux\" icon={<I/>} go={() => f('SECRET')} {...p} @click=\"x\">apt</Tab>", "Linux: apt "),
     (
         "```dataview\nLIST FROM \"SECRET\"\n```\n```js hidden\nSECRET\n```\n```{only} x\nSECRET\n```",
         "\n\n\n\n\n\n\n\n",
@@ -114,6 +121,17 @@ const HIDDEN: &[(&str, &str)] = &[
     ("```ad-note\nSee [SECRET](withheld)\n```", "\nSee [link]\n"),
     ("| a |\n|---|\n| b | SECRET |", "| a |\n|---|\n| b | "),
     ("{{< highlight toml >}}\n[[x]]\n{{< /highlight >}}", "````\n[[x]]\n````"),
+    ("{: .hidden}\nSECRET。", "\n"),
+    ("- SECRET\n- SECRET\n{: .d-none}\n\na", "\n\n\n\na"),
+    ("<div hidden />\nSECRET\n</div><?php if ($a > 1) { SECRET } ?>", "\n\n"),
+    (
+        "{{< tab \"Linux\" >}}apt{{< /tab >}}{{< tab \"Mac\" >}}{{< param SECRET >}}{{< /tab >}}",
+        "Linux: apt Mac: [value] ",
+    ),
+    (
+        "````{note}\n:name: SECRET\nA <!-- SECRET -->b\n````\n```{r, echo=FALSE}\nSECRET\n```",
+        "\n\nA b\n\n\n\n",
+    ),
     ("a\n\n[^unused]: SECRET", "a\n\n"),
 ];
 
@@ -123,13 +141,15 @@ fn all_but_visible_prose_is_cut() {
     let got = cases.iter().map(|(markdown, expected)| (markdown, redacted(markdown), expected));
     let wrong: Vec<_> = got.filter(|(_, got, expected)| got != *expected).collect();
     assert!(wrong.is_empty(), "{wrong:#?}");
-    assert_eq!(redacted_as("a {staff && <p>SECRET</p>} $x^{2}$ `{b}`", true), "a  $x^{2}$ `{b}`");
+    assert_eq!(redacted("{% raw %}{{ user.name }}{% endraw %}"), "{{ user.name }}");
+    assert_eq!(redacted_as("import a from 'b'\n// SECRET\n\nc", true), "\n\n\nc");
+    assert_eq!(redacted_as("a {staff && <p>{\"}\"}SECRET</p>} $x^{2}$ `{b}`", true), "a  $x^{2}$ `{b}`");
 }
 
 #[test]
 fn what_hides_and_is_never_closed_takes_the_rest_of_the_page() {
     for opening in
-        ["<!-- SECRET", "%%", "%%SECRET", "<div hidden>", "{% if a %}", "<script>", "{% comment %}"]
+        ["<!-- SECRET", "%% SECRET", "%%", "<div hidden>", "{% if a %}", "<script>", "{% comment %}"]
     {
         assert_eq!(redacted(&format!("a\n{opening}\nSECRET")), "a\n\n", "{opening}");
     }
@@ -149,6 +169,7 @@ fn repetitive_pages_are_redacted() {
         "<a b=\"c\">",
         "[a](withheld) ",
         "<a {",
+        "<a b={",
     ] {
         assert!(!redacted(&(unit.repeat(10_000) + "\n\n<!-- SECRET -->")).contains("SECRET"));
     }
@@ -159,7 +180,10 @@ fn prose_and_code_stay() {
     for markdown in [
         "A `Vec<String>` or Vec<u8>, Box<dyn Any>, a < b, x[0], 5%.\n\n- [ ] task[^1]\n\n[^1]: A note.\n\n## Title {#id}",
         "```html\n<!-- shown --> <a href=\"https://x.example\">[[a]](b)\n```\n`https://api.example`",
-        "import duties are high",
+        "import duties are high\n\nexport class lists from the tab (see below.\n\nSales rose 5\n% in March",
+        "Pick <file to upload>, if a<b and c>d.\n\n- <auth-token>: yours\n- <title>: its name\n- next",
+        "%%time\n\nSet {.net, java} and {:ok, value}, a <? b\n\n> quote",
+        "Paste this:\n\n    <script src=\"https://cdn.example/w.js\"></script>\n    m = {{1,2},{3,4}}",
         "See https://open.example.md/a, `https://example.md`, help.example.md or us@example.md.",
         "Alert when latency<threshold and retries=3.\n\nIf a > b, write %% or put it in a <script> tag.\n\nMore.",
         "- [Beta]: only for paid plans.\n1. [10:32]: database failed over",

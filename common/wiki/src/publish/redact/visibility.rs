@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::markup::pattern;
+use crate::markup::{lists, pattern};
 use crate::page::embedded::{Attribute, Element};
 
 const SHOWN_HTML: &str = "a abbr address article aside b bdi bdo big blockquote body button caption center cite code \
@@ -43,17 +43,21 @@ pub enum Html {
 pub fn html(name: &str) -> Option<Html> {
     let is_component = name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase);
     let kinds = [(UNSHOWN_HTML, Html::Unshown), (VOID_HTML, Html::Void), (SHOWN_HTML, Html::Shown)];
-    let (_, kind) = kinds.into_iter().find(|(names, _)| is_among(names, name))?;
+    let (_, kind) = kinds.into_iter().find(|(names, _)| lists(names, name))?;
     (!is_component || kind == Html::Unshown && name != "Title").then_some(kind)
 }
 
 /// Whether a component of this name frames text that it shows.
 pub fn frames_text(name: &str) -> bool {
-    words(name).any(|word| is_among(SHOWN_WORDS, word)) && !has_hiding_word(name)
+    has_word(SHOWN_WORDS, name) && !has_hiding_word(name)
 }
 
 pub fn has_hiding_word(name: &str) -> bool {
-    words(name).any(|word| is_among(HIDING_WORDS, word))
+    has_word(HIDING_WORDS, name)
+}
+
+pub fn has_word(list: &str, name: &str) -> bool {
+    words(name).any(|word| lists(list, word))
 }
 
 /// Whether an attribute, a style or a class hides the element, or may.
@@ -62,7 +66,7 @@ pub fn is_hidden(element: &Element<'_>) -> bool {
         pattern(
             r#"(?ix)
             (?:display|visibility) \s*:\s* ["']? (?:none|hidden|collapse)
-            | (?:^|[\s;{,]) (?:opacity|font-?size|(?:max-?)?(?:height|width)) \s*:\s* ["']? 0 (?:[a-z%]*\s*(?:[;!,}"']|$))
+            | (?:^|[\s;{,]) (?:opacity|font-?size|(?:max-?)?(?:height|width)) \s*:\s* ["']? 0 (?:\.0*)? (?:[a-z%]*\s*(?:[;!,}"']|$))
             | (?:^|[\s;{,]) (?:left|right|top|text-?indent) \s*:\s* ["']? -\d{3}
             | (?:^|[\s;{,]) color \s*:\s* ["']? transparent"#,
         )
@@ -72,19 +76,19 @@ pub fn is_hidden(element: &Element<'_>) -> bool {
         | "x-show" => true,
         "aria-hidden" | "private" | "internal" | "draft" => value != "false",
         "style" => STYLE.is_match(value),
-        "class" | "classname" => value.split_whitespace().any(is_hiding_class),
+        "class" | "classname" => has_hiding_class(value),
         name => name.strip_prefix('.').is_some_and(is_hiding_class),
     })
+}
+
+pub fn has_hiding_class(classes: &str) -> bool {
+    classes.split_whitespace().any(is_hiding_class)
 }
 
 fn is_hiding_class(class: &str) -> bool {
     const CLASSES: &str = "d-none is-hidden sr-only visually-hidden visuallyhidden u-hidden content-hidden \
         content-visible comment confidential draft hidden hide internal invisible private secret";
-    is_among(CLASSES, class) || class.ends_with("-only")
-}
-
-fn is_among(list: &str, name: &str) -> bool {
-    list.split(' ').any(|known| known.eq_ignore_ascii_case(name))
+    lists(CLASSES, class) || class.ends_with("-only")
 }
 
 /// The parts of `TabItem`, `tab-item` or `Tabs.Item`.
