@@ -157,8 +157,9 @@ impl Restricted {
             // Other words for one question match other lines, and must still get the same answer.
             Err(cooling @ Refusal::Cooling { excerpt: Some(earlier), retry_after }) if !names_a_part => {
                 let again = self.excerpt(&grant, Selection::Again(earlier), &tenant, &call).await?;
-                result.content = again.ok_or_else(|| refuse(cooling))?.content;
-                if !earlier.contains(&wanted.core) {
+                let again = again.ok_or_else(|| refuse(cooling))?;
+                result.content = again.content;
+                if !again.extent.contains(&wanted.core) {
                     result.notice = Some(REPEATED);
                     result.retry_after_seconds = Some(whole_seconds(retry_after));
                 }

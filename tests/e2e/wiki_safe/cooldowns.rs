@@ -183,3 +183,13 @@ fn a_page_on_one_line_cools_too() {
     assert!(end["content"] == start["content"] && end["notice"].is_string());
     assert!(!found.to_string().contains("thimble"), "{found}");
 }
+
+#[test]
+fn an_edit_above_an_excerpt_does_not_change_the_answer() {
+    let folder = faq();
+    let mut client = over_stdio(&folder, &[]);
+    let answer = ask(&mut client, "topic20", json!({})).unwrap();
+    folder.write("faq.md", "News.\n\n".repeat(60) + &folder.read("faq.md"));
+    eventually("the edit is seen", || shown(&mut client, "news").len() == 2);
+    assert_eq!(ask(&mut client, "topic20", json!({})), Ok(answer));
+}

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use common::text::prefix_chars;
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::page::{Page, Passage};
 use crate::path::comparable;
@@ -56,6 +57,9 @@ impl Position {
 pub struct Extent {
     start: Position,
     end: Position,
+    /// A hash of an excerpt's first line, by which it is found after an edit above it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    opening: Option<u32>,
 }
 
 impl Extent {
@@ -67,11 +71,24 @@ impl Extent {
         let mut extent = Extent {
             start: Position::after(&text[..start], first_line),
             end: Position::after(&text[..end], first_line),
+            opening: None,
         };
         if text[end..].chars().next().is_none_or(|next| next == '\n') {
             extent.end.1 = Position::END_OF_LINE;
         }
         extent
+    }
+
+    /// Where its text is now: at the nearest line that is like its first, or else where it was.
+    fn relocated(mut self, page: &Page) -> Extent {
+        let first = self.start.0;
+        let lines = page.body_line() as u32..=page.line_count() as u32;
+        let alike = lines.filter(|line| self.opening == Some(line_hash(page, *line)));
+        if let Some(line) = alike.min_by_key(|line| line.abs_diff(first)) {
+            self.end.0 = line.saturating_add(self.end.0.saturating_sub(first));
+            self.start.0 = line;
+        }
+        self
     }
 
     pub fn contains(&self, other: &Extent) -> bool {
@@ -120,9 +137,10 @@ impl Selection {
             let passage = line_span(page, focus.first, focus.last);
             core = passage.start.clamp(span.start, span.end)..passage.end.clamp(span.start, span.end);
         }
+        let extent = Extent::of(&page.text, 1, span);
         Some(Excerpt {
             content: content.to_owned(),
-            extent: Extent::of(&page.text, 1, span),
+            extent: Extent { opening: Some(line_hash(page, extent.start.0)), ..extent },
             core: Extent::of(&page.text, 1, core),
         })
     }
@@ -145,11 +163,16 @@ impl Selection {
                 (first <= last).then(|| line_span(page, first, last))
             }
             Selection::Again(extent) => {
+                let extent = extent.relocated(page);
                 let start = extent.start.offset_in(page).max(page.body_start);
                 Some(start..extent.end.offset_in(page).max(start))
             }
         }
     }
+}
+
+fn line_hash(page: &Page, line: u32) -> u32 {
+    xxh3_64(page.lines(line as usize, line as usize).as_bytes()) as u32
 }
 
 fn line_span(page: &Page, first: usize, last: usize) -> Range<usize> {
