@@ -538,7 +538,9 @@ servers:
   - name: wikilintstaleddays
     type: integer
     default: 90
-    description: The default of `lint`'s `staleDays`.
+    description: >-
+      The default of `lint`'s `staleDays`. Without either, age counts only in a
+      managed wiki.
   - name: wikihistory
     type: integer
     default: 200
@@ -622,8 +624,8 @@ servers:
   - name: lint
     effect: reads
     description: >-
-      Find the wiki's broken links, missing keys, unlisted pages and duplicates,
-      gravest first, each with a fix.
+      Find the wiki's broken links and pages and, if it is managed, missing keys,
+      unlisted pages and duplicates, each with a fix.
   - name: edit
     effect: destroys
     description: >-
@@ -631,7 +633,9 @@ servers:
       keys or all of one. The rest stays as it is.
   - name: maintain
     effect: destroys
-    description: Move, copy or delete wiki pages, write indexes, repair faults, or undo a change.
+    description: >-
+      Move, copy, delete or erase wiki pages, write indexes, repair faults, or undo a
+      change.
   - name: reindex
     effect: adds
     description: >-
@@ -652,7 +656,7 @@ servers:
     effect: destroys
     description: >-
       Turn a folder, a git repository or a web page into wiki pages, or bring those
-      up to date. Edited pages stay.
+      up to date. Edits are merged.
   - name: absorb
     effect: destroys
     description: "Take chosen pages from other wikis: plan, show the plan's diff, then apply it."
@@ -873,7 +877,8 @@ servers:
     description: "Results of a search. By profile: 3, 5, 10."
   - name: wikirestrictminquerychars
     type: integer
-    description: "The shortest query, in characters. By profile: 4, 3, 2."
+    default: 2
+    description: The shortest query, in characters.
   - name: wikirestrictmetachars
     type: integer
     description: "Characters of a result's title and description. By profile: 300, 600, 1200."
@@ -897,7 +902,7 @@ servers:
     description: "Characters disclosed in a window. By profile: 60000, 150000, 400000."
   - name: wikirestrictpagecooldown
     type: integer
-    description: "Seconds before a page is offered again. By profile: 3600, 900, 0."
+    description: "Seconds after a read before more of that page is given. By profile: 3600, 900, 0."
   - name: wikirestrictwindow
     type: integer
     default: 3600
@@ -908,9 +913,16 @@ servers:
   - name: wikirestrictexclude
     type: array
     description: Never serve paths that match one of these globs, at any depth and in any case.
+  - name: wikirestrictcomponents
+    type: array
+    description: >-
+      Names of the site's own components and shortcodes whose content readers see, so
+      that it is served.
   - name: wikirestrictstate
     type: string
-    description: A file outside the wiki that keeps budgets and cooldowns across restarts.
+    description: >-
+      The file, outside the wiki, that keeps budgets and cooldowns. By default, each
+      wiki has one under the home.
   - name: wikirestrictrefch
     type: object
     description: "Share references, cooldowns and budgets between replicas: `(type: redis, options: (host: redis))`."
@@ -991,12 +1003,12 @@ servers:
     effect: reads
     description: >-
       Search the wiki in plain words. Each result has a reference that read takes
-      once, and soon. A page that was offered may not be offered again for a while.
+      once, and soon. No results means that no page matches.
   - name: read
     effect: reads
     description: >-
       Read the excerpt of a wiki page that a search has matched. A reference works
-      only once.
+      only once. After a read, the rest of that page is held back for a while.
 - name: skills
   aliases:
   - mcp-skills

@@ -121,8 +121,10 @@ fn without_a_usable_bundle_a_site_says_why_and_still_gives_pages() {
 fn a_stored_bundle_opens_also_where_its_segments_do_not() {
     let (site, _front) = Site::new();
     site.folder.write("a.md", "# Birds\n\nA heron wades.\n");
-    site.folder.write(BUNDLE, std::fs::read(project().join("tests/samples/wiki-bundle-v1.zip")).unwrap());
-    assert_eq!(serve("wiki", &site.options(), &[]).find("wading"), ["a.md"]);
+    for sample in ["wiki-bundle-v1.zip", "wiki-bundle-v2.zip"] {
+        site.folder.write(BUNDLE, std::fs::read(project().join("tests/samples").join(sample)).unwrap());
+        assert_eq!(serve("wiki", &site.options(), &[]).find("wading"), ["a.md"]);
+    }
     site.folder.write(BUNDLE, with_manifest(&site, |manifest| manifest["segmentFormat"] = "0".into()));
     assert_eq!(serve("wiki", &site.options(), &[]).find("wading"), ["a.md"]);
 }

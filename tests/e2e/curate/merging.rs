@@ -195,7 +195,7 @@ fn pruning_leaves_an_edited_page_to_a_person() {
 #[test]
 fn a_distilled_page_merges_and_a_standing_conflict_asks_no_model() {
     let folder = source([("a.md", "# Kettle\n\nDescale the kettle every 30 days.\n")]);
-    let model = Model::saying([30, 14, 7].map(|days| text(&format!("Descale the kettle each {days} days."))));
+    let model = Model::saying([30, 14, 7].map(|days| text(format!("Descale the kettle each {days} days."))));
     let options = ["ingestmode=distill", &option_for(&model)];
     ingest(&folder, &options);
     replace(&folder, "src/a.md", "30 days.", "30 days.\n\nMine.");

@@ -95,21 +95,24 @@ fn fault_14_processes_share_an_index_and_survive_each_others_death() {
 
 /// The sample's pages come from an archive, whose stamps are the same on every machine.
 #[test]
-fn the_stored_sample_of_format_1_opens() {
-    let folder = Folder::with([("a.md", "")]);
-    super::archives::zip(
-        &folder,
-        "../sample.zip",
-        &[("guide.md", "# Guide\n\nA stored passage. [[other]]\n"), ("other.md", "全文検索")],
-    );
-    start(&folder, &["wikiroot=sample.zip"]);
-    let (own, _) = files_below(&folder.path("../index")).pop_first().unwrap();
-    fs::copy(project().join("tests/samples/wiki-index-v1.segment"), folder.path("../index").join(own))
-        .unwrap();
+fn a_stored_sample_opens_or_is_built_again() {
+    // Version 1 has other links and tags than today's parse finds, so its pages must be read again.
+    for (sample, is_current) in [("wiki-index-v1.segment", false), ("wiki-index-v2.segment", true)] {
+        let folder = Folder::with([("a.md", "")]);
+        super::archives::zip(
+            &folder,
+            "../sample.zip",
+            &[("guide.md", "# Guide\n\nA stored passage. [[other]]\n"), ("other.md", "全文検索")],
+        );
+        start(&folder, &["wikiroot=sample.zip"]);
+        let (segment, _) = files_below(&folder.path("../index")).pop_first().unwrap();
+        fs::copy(project().join("tests/samples").join(sample), folder.path("../index").join(segment))
+            .unwrap();
 
-    let (mut client, read) = start(&folder, &["wikiroot=sample.zip"]);
-    assert_eq!(read, 0, "the format has changed, so raise its version");
-    assert_eq!(client.find("\"stored passages\""), ["guide.md"]);
-    assert_eq!(client.find("検索"), ["other.md"]);
-    assert_eq!(client.call("backlinks", json!({"path": "other.md"}))["count"], 1);
+        let (mut client, read) = start(&folder, &["wikiroot=sample.zip"]);
+        assert_eq!(read == 0, is_current, "{sample}: if the format has changed, raise its version");
+        assert_eq!(client.find("\"stored passages\""), ["guide.md"]);
+        assert_eq!(client.find("検索"), ["other.md"]);
+        assert_eq!(client.call("backlinks", json!({"path": "other.md"}))["count"], 1);
+    }
 }

@@ -45,8 +45,7 @@ pub(super) fn nested_cuts(text: &str, context: &Context<'_>, nesting: usize) -> 
     }
     // Blocks with no blank line between them count as one, as the items of a list do.
     let with_line_end = |span: &Range<usize>| {
-        span.start
-            ..span.end + usize::from(text[span.end..].starts_with('\n') && !text[..span.end].ends_with('\n'))
+        span.start..text.ceil_char_boundary(span.start + text[span.clone()].trim_end().len() + 1)
     };
     let runs =
         LazyCell::new(|| joined(structure.blocks.iter().map(|block| with_line_end(&block.span)).collect()));

@@ -123,7 +123,7 @@ const HIDDEN: &[(&str, &str)] = &[
     ("{{< highlight toml >}}\n[[x]]\n{{< /highlight >}}", "````\n[[x]]\n````"),
     ("{: .hidden}\nSECRET。", "\n"),
     ("- SECRET\n- SECRET\n{: .d-none}\n\na", "\n\n\n\na"),
-    ("<div hidden />\nSECRET\n</div><?php if ($a > 1) { SECRET } ?>", "\n\n"),
+    ("<?php if ($a > 1) { SECRET } ?>", ""),
     (
         "{{< tab \"Linux\" >}}apt{{< /tab >}}{{< tab \"Mac\" >}}{{< param SECRET >}}{{< /tab >}}",
         "Linux: apt Mac: [value] ",
@@ -141,6 +141,7 @@ fn all_but_visible_prose_is_cut() {
     let got = cases.iter().map(|(markdown, expected)| (markdown, redacted(markdown), expected));
     let wrong: Vec<_> = got.filter(|(_, got, expected)| got != *expected).collect();
     assert!(wrong.is_empty(), "{wrong:#?}");
+    assert_eq!(redacted("<div hidden />SECRET</div>a"), "a");
     assert_eq!(redacted("{% raw %}{{ user.name }}{% endraw %}"), "{{ user.name }}");
     assert_eq!(redacted_as("import a from 'b'\n// SECRET\n\nc", true), "\n\n\nc");
     assert_eq!(redacted_as("a {staff && <p>{\"}\"}SECRET</p>} $x^{2}$ `{b}`", true), "a  $x^{2}$ `{b}`");
