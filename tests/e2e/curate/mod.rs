@@ -8,6 +8,8 @@ mod ingesting;
 mod merging;
 mod origins;
 mod resuming;
+mod sections;
+mod stale;
 mod undoing;
 
 use std::collections::BTreeMap;

@@ -16,6 +16,9 @@ use crate::pages::sha1;
 /// A shorter text needs no headings.
 const UNSTRUCTURED_BYTES: usize = 2000;
 
+/// How a file starts that only stands in for one in Git LFS.
+pub const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
+
 /// A file whose page is to be made.
 pub struct Draft<'f> {
     pub file: &'f File,
@@ -132,7 +135,7 @@ impl Run<'_> {
 
     fn reason_to_skip(&self, file: &File, bytes: &[u8]) -> Option<&'static str> {
         let sees_images = self.adviser.is_some() && matches!(self.args.mode, Mode::Auto | Mode::Distill);
-        if bytes.starts_with(b"version https://git-lfs.github.com/spec/") {
+        if bytes.starts_with(LFS_POINTER) {
             Some("It only points to Git LFS. Ingest a checkout that has the file.")
         } else if bytes.trim_ascii().is_empty() {
             Some("It is empty.")

@@ -1,7 +1,7 @@
 //! Files that fail for what they are, such as a scanned PDF. Each fails one run, and is skipped while it is unchanged.
 //!
-//! Such a file has no page to say so. A marker in the wiki does, so that a clone of the wiki knows it too. The file is
-//! still tried each time, so a better converter needs no marker to be cleared.
+//! That only holds for a file without a page, and so nothing in a page can say so. A marker in the wiki does, so that a
+//! clone of the wiki knows it too. The file is still tried each time, so a better converter needs no marker to be cleared.
 
 use common::{Code, Error, Result};
 
@@ -21,11 +21,13 @@ impl Run<'_> {
         error: Error,
         tally: &mut Tally,
     ) -> Result<()> {
-        if let Some(hash) = hash.filter(|_| [Code::UNREADABLE, Code::TOO_LARGE].contains(&error.code)) {
+        let is_excusable =
+            [Code::UNREADABLE, Code::TOO_LARGE].contains(&error.code) && !tally.with_pages.contains(file);
+        if let Some(hash) = hash.filter(|_| is_excusable) {
             let marker = format!("{MARKERS}/{}", sha1(format!("{}\n{file}\n{hash}\n", self.source_id)));
             let is_marked = self.editor.has_marker(&marker)?;
             // Where no marker can be kept, only a source's first run fails.
-            if is_marked.unwrap_or(tally.had_pages) {
+            if is_marked.unwrap_or(!tally.with_pages.is_empty()) {
                 tally
                     .report
                     .skipped
@@ -40,7 +42,7 @@ impl Run<'_> {
 
     /// A source of which nothing could be ingested leaves no file behind, and fails each time.
     pub fn remember_failures(&self, tally: &Tally) {
-        let has_pages = tally.had_pages || !tally.report.written.is_empty();
+        let has_pages = !tally.with_pages.is_empty() || !tally.report.written.is_empty();
         if has_pages
             && !self.args.dry_run
             && let Err(error) = self.editor.add_markers(&tally.markers, self.call)

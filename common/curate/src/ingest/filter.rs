@@ -18,7 +18,7 @@ pub struct Filters {
 struct Filter {
     typed: String,
     part: String,
-    /// Empty unless it has a glob's marks.
+    /// Empty unless it has a glob's marks, or starts at the root.
     glob: Result<GlobSet, globset::Error>,
     has_matched: bool,
 }
@@ -26,7 +26,7 @@ struct Filter {
 impl Filter {
     fn new(typed: String) -> Filter {
         let part = comparable(&typed.trim().replace('\\', "/"));
-        let glob = if part.contains(['*', '?', '[', '{']) || part.starts_with("./") {
+        let glob = if part.contains(['*', '?', '[', '{']) || part.starts_with("./") || part.starts_with('/') {
             glob(&part)
         } else {
             Ok(GlobSet::empty())
@@ -39,6 +39,7 @@ impl Filter {
 fn glob(typed: &str) -> Result<GlobSet, globset::Error> {
     let typed = typed.trim_end_matches('/');
     let whole = match typed.contains('/') {
+        _ if ["", "."].contains(&typed) => "*".to_owned(),
         true => typed.trim_start_matches("./").trim_start_matches('/').to_owned(),
         false => format!("**/{typed}"),
     };

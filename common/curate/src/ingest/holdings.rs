@@ -16,7 +16,7 @@ use super::convert::Format;
 use super::merge::base;
 use super::options::{Layout, Mode};
 use super::source::{File, Source, stem};
-use super::stamp::{CONVERTER, GONE};
+use super::stamp::{CONVERTER, GONE, STALE};
 use crate::pages::{sha1, slug};
 
 /// A page that an ingestion wrote.
@@ -40,7 +40,12 @@ pub struct Held {
     pub updated: Option<String>,
     pub has_base: bool,
     pub is_of_newer_version: bool,
+    /// The notice of a conflict that a person has to settle.
     pub conflict: Option<String>,
+    /// It is marked as older than its file.
+    pub is_stale: bool,
+    /// It has `source_conflict`, for either reason.
+    pub has_notice: bool,
     /// Pruning left it for its edits.
     pub is_gone: bool,
 }
@@ -50,6 +55,7 @@ impl Held {
         let (seal, digest, base) = (fields.text(seal::KEY), seal::of(text), fields.text(BASE));
         let is_commit =
             |name: &String| [40, 64].contains(&name.len()) && name.chars().all(|c| c.is_ascii_hexdigit());
+        let is_stale = fields.text(STALE).is_some();
         Held {
             known: Known::new(page.to_owned(), fields),
             revision: revision(bytes),
@@ -65,7 +71,9 @@ impl Held {
             updated: fields.text("updated"),
             has_base: base.is_some(),
             is_of_newer_version: base.as_deref().is_some_and(base::is_of_newer_version),
-            conflict: fields.text(CONFLICT),
+            conflict: fields.text(CONFLICT).filter(|_| !is_stale),
+            is_stale,
+            has_notice: fields.text(CONFLICT).is_some(),
             is_gone: fields.text(GONE).is_some(),
         }
     }

@@ -15,6 +15,7 @@ mod render;
 mod report;
 mod run;
 mod source;
+mod stale;
 mod stamp;
 mod update;
 mod write;

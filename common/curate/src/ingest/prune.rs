@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use common::Result;
 use common::text::quoted;
+use serde_json::Value;
 use wiki::authoring::{Rewrite, with_keys_in_place};
 use wiki::path;
 use wiki::provenance::CONFLICT;
@@ -14,7 +15,7 @@ use super::holdings::Held;
 use super::report::{IngestReport, Note};
 use super::run::{Run, Tally};
 use super::source::stem;
-use super::stamp::GONE;
+use super::stamp::{GONE, STALE};
 
 /// A file that is gone, and its page.
 pub type Missing<'h> = (&'h String, &'h Held);
@@ -90,7 +91,7 @@ impl Run<'_> {
                 quoted(file)
             );
             if !held.is_gone {
-                let keys = [(GONE, true.into()), (CONFLICT, conflict.as_str().into())];
+                let keys = [(GONE, true.into()), (CONFLICT, conflict.as_str().into()), (STALE, Value::Null)];
                 match self.text_of(held).and_then(|text| with_keys_in_place(&text, &keys)) {
                     Ok(text) => marks.push(rewrite(Some(text))),
                     Err(error) => tally.report.failed.push(Note::new(file, error)),

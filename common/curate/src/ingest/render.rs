@@ -14,7 +14,7 @@ use super::merge::base::StoredBase;
 use super::merge::{LinkTargets, Version};
 use super::options::Mode;
 use super::run::Run;
-use super::stamp::{CONVERTER, CONVERTER_VERSION, GONE};
+use super::stamp::{CONVERTER, CONVERTER_VERSION, GONE, STALE};
 use crate::description;
 use crate::pages::{self, sha1};
 
@@ -91,7 +91,8 @@ impl Run<'_> {
         ];
         keys.extend(self.args.filter().map(|filter| ("source_filter", filter.into())));
         // The file may be a page of another wiki, whose state of merging is not this page's.
-        let inherited = [BASE, CONFLICT, GONE].into_iter().filter(|key| page.front_matter.get(key).is_some());
+        let inherited =
+            [BASE, CONFLICT, GONE, STALE].into_iter().filter(|key| page.front_matter.get(key).is_some());
         keys.extend(inherited.map(|key| (key, Value::Null)));
         // `wiki-safe` would no longer know it for a log, a list of pages or a page in conflict.
         if wiki::publish::lists_pages(&file.id, &converted.page) || page.front_matter.text(CONFLICT).is_some()

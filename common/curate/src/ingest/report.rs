@@ -92,6 +92,8 @@ impl IngestReport {
         for notes in [&mut self.failed, &mut self.conflicts, &mut self.skipped, &mut self.warnings] {
             notes.sort_by(|a, b| a.source.cmp(&b.source));
         }
+        // A page that refused its new text refuses the mark of a stale page too.
+        self.failed.dedup_by(|a, b| a.source == b.source);
         self.counts = Counts {
             written: self.written.len(),
             removed: self.removed.len(),

@@ -3,7 +3,7 @@
 //! Pages that exist are written first, then new ones, then the removals. So whenever a run is cut short, the next one
 //! still sees that the set of pages is changing, and looks at every link again.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use common::{Call, Result};
@@ -34,8 +34,8 @@ pub struct Run<'a> {
 /// What a run has come to so far.
 pub struct Tally {
     pub report: IngestReport,
-    /// Whether the source had pages before the run.
-    pub had_pages: bool,
+    /// The files that had pages before the run.
+    pub with_pages: HashSet<String>,
     /// The paths and texts of the markers for files that have failed for the first time.
     pub markers: Vec<(String, String)>,
 }
@@ -60,7 +60,8 @@ impl Run<'_> {
             failed: errors,
             ..IngestReport::default()
         };
-        let mut tally = Tally { report, had_pages: !holdings.pages.is_empty(), markers: Vec::new() };
+        let mut tally =
+            Tally { report, with_pages: holdings.pages.keys().cloned().collect(), markers: Vec::new() };
         let mut plan = self.plan(&files, &mut holdings, &mut tally)?;
 
         let held = &holdings.pages;
@@ -100,6 +101,8 @@ impl Run<'_> {
                     .extend(held.conflict.as_ref().map(|conflict| Note::new(file, conflict)));
             }
         }
+        self.mark_stale_pages(&files, held, &mut tally)
+            .map_err(|error| wiki::after_changes(error, &tally.report.changes))?;
         self.remember_failures(&tally);
         Ok(tally.report)
     }

@@ -8,6 +8,8 @@ pub const CONVERTER_VERSION: u64 = 1;
 pub const CONVERTER: &str = "source_converter";
 /// Marks an edited page that pruning left, though its file is gone.
 pub const GONE: &str = "source_gone";
+/// Marks a page whose `source_conflict` only says that its file has changed and gives no page now.
+pub const STALE: &str = "source_stale";
 
 /// The keys that a merged page takes from the new conversion as they are.
 pub const RENEWED: [&str; 12] = [
@@ -27,5 +29,8 @@ pub const RENEWED: [&str; 12] = [
 
 /// Whether programs keep the key, so that it takes no part in a merge.
 pub fn is_bookkeeping(key: &str) -> bool {
-    RENEWED.iter().chain(&[BASE, CONFLICT, GONE, "timestamp"]).any(|known| known.eq_ignore_ascii_case(key))
+    RENEWED
+        .iter()
+        .chain(&[BASE, CONFLICT, GONE, STALE, "timestamp"])
+        .any(|known| known.eq_ignore_ascii_case(key))
 }

@@ -18,7 +18,7 @@ use super::merge::{self, OnConflict, Version};
 use super::options::Mode;
 use super::render::{Links, Rendered, with_base};
 use super::run::Run;
-use super::stamp::{GONE, RENEWED};
+use super::stamp::{GONE, RENEWED, STALE};
 
 /// By the path of an edited page that stores no base: its text before the first edit.
 pub type Unedited = HashMap<String, EarlierVersion>;
@@ -122,6 +122,7 @@ impl Run<'_> {
             (BASE, merged.base.encoded().into()),
             (CONFLICT, conflict.clone().into()),
             (GONE, Value::Null),
+            (STALE, Value::Null),
         ]);
         let text = String::from_utf8(file.into_bytes()).map_err(Error::internal)?;
         Ok((with_keys_in_place(&text, &keys)?, conflict))

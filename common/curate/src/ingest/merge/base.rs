@@ -3,6 +3,7 @@
 //! The value is `v1:KEYS:LINES`. A hash is 30 bits, written as five characters of URL-safe Base64. `KEYS` has a group
 //! for each key, with `.` between groups: the hash of its name, then that of its value or of each item of its list.
 //! `LINES` has a hash for each line that is not blank, whose lowest bit says that a blank line comes before it.
+//! The second lowest bit is flipped if the line ends in a hard break.
 //! After a conflict, `:KEYS:LINES` follows once more, for the base that counts until the conflict is settled.
 
 use std::collections::BTreeMap;
@@ -20,6 +21,9 @@ pub type Hash = u32;
 
 /// Stands for a text that is not known, and so equals neither side's.
 pub const UNKNOWN: Hash = 0;
+
+/// The bit that is flipped in the stored hash of a line that ends in two spaces.
+pub const HARD_BREAK: Hash = 2;
 
 pub fn hash(text: &str) -> Hash {
     ((xxh3_64(text.as_bytes()) >> 35) as u32).max(1) << 1

@@ -4,20 +4,16 @@
 //! only touch for a conflict, as in two rows of a table. Blank lines are compared as a property of the next line, so
 //! that changes to two paragraphs never meet in the blank line between them.
 
-use std::collections::{HashMap, HashSet};
+use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::ops::Range;
-use std::time::{Duration, Instant};
 
-use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
+use super::base::{HARD_BREAK, Hash, LineHash};
+use super::hunks::{self, Hunk};
+use super::{Conflict, OnConflict, notes};
 
-use super::base::{Hash, LineHash, UNKNOWN};
-use super::{Conflict, OnConflict};
-use crate::pages::share_in;
-
-/// After this, a difference is still right but no longer the smallest.
-const DIFF_TIME: Duration = Duration::from_secs(2);
-/// A paragraph with a smaller share of its words in another is on something else.
-const UNRELATED_SHARE: f64 = 0.25;
+/// The level of a line that is no heading, which is below that of every heading.
+pub const TEXT_LEVEL: u8 = 7;
 
 /// A line that is not blank.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -25,7 +21,25 @@ pub struct Line<'t> {
     /// The blank lines before it, with their line ends.
     pub blanks: &'t str,
     pub text: &'t str,
+    /// The spaces after the text. They are no part of its hash, since editors strip them unasked.
+    pub ending: &'t str,
     pub hash: LineHash,
+    pub level: u8,
+}
+
+impl Line<'_> {
+    pub fn is_heading(&self) -> bool {
+        self.level < TEXT_LEVEL
+    }
+
+    fn has_hard_break(&self) -> bool {
+        self.ending.ends_with("  ")
+    }
+
+    /// As a base stores the line.
+    pub fn stored(&self) -> LineHash {
+        LineHash { text: self.hash.text ^ if self.has_hard_break() { HARD_BREAK } else { 0 }, ..self.hash }
+    }
 }
 
 #[derive(Default)]
@@ -34,12 +48,6 @@ pub struct MergedLines<'t> {
     /// The source's lines, but the old base's where there is a conflict.
     pub disputed_base: Vec<LineHash>,
     pub conflicts: Vec<Conflict>,
-}
-
-/// Lines of the base, and those that one side has in their place.
-struct Hunk {
-    base: Range<usize>,
-    side: Range<usize>,
 }
 
 /// One side's hunks, and how far they have been merged.
@@ -52,52 +60,31 @@ struct Cursor<'l, 't> {
 /// One place in the three versions.
 struct Region<'l, 't> {
     base: &'l [LineHash],
+    /// Of the base's lines, without their hard breaks.
+    hashes: &'l [Hash],
     page: &'l [Line<'t>],
     source: &'l [Line<'t>],
 }
 
-fn text_hashes(lines: &[Line<'_>]) -> Vec<Hash> {
+pub fn text_hashes(lines: &[Line<'_>]) -> Vec<Hash> {
     lines.iter().map(|line| line.hash.text).collect()
 }
 
-fn hunks(base: &[Hash], side: &[Hash]) -> Vec<Hunk> {
-    let mut hunks: Vec<Hunk> = Vec::new();
-    let (mut base_at, mut side_at) = (0, 0);
-    for step in capture_diff_slices_deadline(Algorithm::Myers, base, side, Some(Instant::now() + DIFF_TIME)) {
-        let hunk = Hunk {
-            base: base_at..base_at + step.old_range().len(),
-            side: side_at..side_at + step.new_range().len(),
-        };
-        base_at = hunk.base.end;
-        side_at = hunk.side.end;
-        match hunks.last_mut() {
-            _ if step.tag() == DiffTag::Equal => {}
-            Some(last) if last.base.end == hunk.base.start && last.side.end == hunk.side.start => {
-                last.base.end = base_at;
-                last.side.end = side_at;
-            }
-            _ => hunks.push(hunk),
-        }
-    }
-    hunks
-}
-
-/// Lines that were changed one for one, as rows of a table are, are each a change of their own.
-fn line_by_line(hunk: Hunk) -> Vec<Hunk> {
-    match hunk.base.len() == hunk.side.len() {
-        true => hunk
-            .base
-            .zip(hunk.side)
-            .map(|(base, side)| Hunk { base: base..base + 1, side: side..side + 1 })
-            .collect(),
-        false => vec![hunk],
-    }
-}
-
 impl<'l, 't> Cursor<'l, 't> {
-    fn new(base: &[Hash], lines: &'l [Line<'t>]) -> Self {
-        let hunks: Vec<_> = hunks(base, &text_hashes(lines)).into_iter().flat_map(line_by_line).collect();
-        Cursor { lines, hunks: hunks.into_iter().peekable(), at: 0 }
+    fn new(base: &[Hash], lines: &'l [Line<'t>], other: &[Line<'t>]) -> Self {
+        Cursor { lines, hunks: hunks::changes(base, lines, other).into_iter().peekable(), at: 0 }
+    }
+
+    /// The next hunk, if it belongs to the region that has the base's lines in `range` and the other side's `other`.
+    fn next_in(&mut self, range: Range<usize>, other: Option<&Hunk>) -> Option<Hunk> {
+        let Range { start, end } = range;
+        let displaced = other.filter(|other| other.base.end == end).and_then(|other| other.displaced_level);
+        let lines = self.lines;
+        self.hunks.next_if(|hunk| {
+            let ends_displaced_section = hunk.base == (end..end)
+                && displaced.is_some_and(|level| lines[hunk.side.start].level > level);
+            hunk.base.start < end || hunk.base == (start..start) || ends_displaced_section
+        })
     }
 
     fn inserts_at(&mut self, place: usize) -> bool {
@@ -116,7 +103,7 @@ impl<'l, 't> Cursor<'l, 't> {
 pub fn unknown_base(page: &[Line<'_>], source: &[Line<'_>]) -> Vec<LineHash> {
     let mut base = Vec::new();
     let mut done = 0;
-    for hunk in hunks(&text_hashes(source), &text_hashes(page)) {
+    for hunk in hunks::diff(&text_hashes(source), &text_hashes(page)) {
         base.extend(source[done..hunk.base.start].iter().map(|line| line.hash));
         base.push(LineHash::UNKNOWN);
         done = hunk.base.end;
@@ -125,16 +112,25 @@ pub fn unknown_base(page: &[Line<'_>], source: &[Line<'_>]) -> Vec<LineHash> {
     base
 }
 
-/// The base's lines that only one side still has. If that side has moved one, the other's change to it would be lost.
-fn kept_by_one_side(base: &[Hash], page: &[Line<'_>], source: &[Line<'_>]) -> HashSet<Hash> {
-    let mut counts: HashMap<Hash, [usize; 2]> = HashMap::new();
-    for hash in base {
-        counts.entry(*hash).or_default()[0] += 1;
+/// The hashes of the base's lines without their hard breaks, for those that a side still has.
+fn plain_hashes(base: &[LineHash], page: &[Line<'_>], source: &[Line<'_>]) -> Vec<Hash> {
+    let known: HashSet<_> = page.iter().chain(source).map(|line| line.hash.text).collect();
+    let plain = |line: &LineHash| Some(line.text ^ HARD_BREAK).filter(|hash| known.contains(hash));
+    base.iter().map(|line| plain(line).unwrap_or(line.text)).collect()
+}
+
+/// What both sides have added in one place. Text and subsections come before a heading that would take them over.
+fn in_section_order<'t>(sides: [&[Line<'t>]; 2]) -> Vec<Line<'t>> {
+    let mut lines = Vec::new();
+    for side in sides {
+        let mut level = TEXT_LEVEL;
+        for line in side {
+            level = level.min(line.level);
+            lines.push((level, *line));
+        }
     }
-    for line in page.iter().chain(source) {
-        counts.entry(line.hash.text).or_default()[1] += 1;
-    }
-    counts.into_iter().filter(|(_, counts)| *counts == [1, 1]).map(|(hash, _)| hash).collect()
+    lines.sort_by_key(|(level, _)| Reverse(*level));
+    lines.into_iter().map(|(_, line)| line).collect()
 }
 
 pub fn merge<'t>(
@@ -143,14 +139,13 @@ pub fn merge<'t>(
     source: &[Line<'t>],
     on_conflict: OnConflict,
 ) -> MergedLines<'t> {
-    let hashes: Vec<_> = base.iter().map(|line| line.text).collect();
-    let lone = kept_by_one_side(&hashes, page, source);
-    let mut sides = [page, source].map(|lines| Cursor::new(&hashes, lines));
+    let hashes = plain_hashes(base, page, source);
+    let mut sides = [Cursor::new(&hashes, page, source), Cursor::new(&hashes, source, page)];
     let mut merged = MergedLines::default();
     let mut start = 0;
     loop {
         // A region is what the sides insert here, or else the next line with all the changes that overlap it.
-        let mut last = [None, None];
+        let mut last: [Option<Hunk>; 2] = [None, None];
         let is_insertion = sides.iter_mut().any(|side| side.inserts_at(start));
         if !is_insertion && start == base.len() {
             return merged;
@@ -158,12 +153,10 @@ pub fn merge<'t>(
         let mut end = if is_insertion { start } else { start + 1 };
         let mut has_grown = true;
         while std::mem::take(&mut has_grown) {
-            for (side, last) in sides.iter_mut().zip(&mut last) {
-                if let Some(hunk) =
-                    side.hunks.next_if(|hunk| hunk.base.start < end || hunk.base == (start..start))
-                {
+            for (at, side) in sides.iter_mut().enumerate() {
+                if let Some(hunk) = side.next_in(start..end, last[1 - at].as_ref()) {
                     end = end.max(hunk.base.end);
-                    *last = Some(hunk);
+                    last[at] = Some(hunk);
                     has_grown = true;
                 }
             }
@@ -172,15 +165,13 @@ pub fn merge<'t>(
         let has_changed = [page_hunk.is_some(), source_hunk.is_some()];
         let region = Region {
             base: &base[start..end],
+            hashes: &hashes[start..end],
             page: sides[0].take(start..end, page_hunk),
             source: sides[1].take(start..end, source_hunk),
         };
-        let is_moved =
-            |line: &Line<'_>| lone.contains(&line.hash.text) && !hashes[start..end].contains(&line.hash.text);
-        let has_moved_line = region.page.iter().chain(region.source).any(is_moved);
-        match region.agreed(has_changed).filter(|_| !has_moved_line) {
+        match region.agreed(has_changed) {
             Some(lines) => merged.agree(lines, &region),
-            None => merged.disagree(&region, has_moved_line, on_conflict),
+            None => merged.disagree(&region, on_conflict),
         }
         start = end;
     }
@@ -194,7 +185,11 @@ impl<'t> Region<'_, 't> {
         {
             let keeps_spacing = source.hash.follows_blank == base.follows_blank;
             let blanks = if keeps_spacing { page.blanks } else { source.blanks };
-            return Some(vec![Line { blanks, ..if source_has_changed { *source } else { *page } }]);
+            let had_hard_break = base.text != self.hashes[0];
+            let takes_ending =
+                source.has_hard_break() != had_hard_break || (source_has_changed && !page.has_hard_break());
+            let ending = if takes_ending { source.ending } else { page.ending };
+            return Some(vec![Line { blanks, ending, ..if source_has_changed { *source } else { *page } }]);
         }
         if !source_has_changed {
             return Some(self.page.to_vec());
@@ -203,9 +198,12 @@ impl<'t> Region<'_, 't> {
             return Some(self.source.to_vec());
         }
         let (page, source) = (text_hashes(self.page), text_hashes(self.source));
-        // One side has made the other's change, and added to it.
+        // One side has made the other's change, and added to it. A line of the base is no addition.
+        let base: HashSet<_> = self.hashes.iter().collect();
+        let from_base = |lines: &[Hash]| lines.iter().filter(|hash| base.contains(hash)).count();
         let holds = |longer: &[Hash], shorter: &[Hash]| {
             shorter.len() >= self.base.len().max(1)
+                && from_base(longer) == from_base(shorter)
                 && longer.windows(shorter.len()).any(|part| part == shorter)
         };
         if page == source || holds(&page, &source) {
@@ -216,51 +214,42 @@ impl<'t> Region<'_, 't> {
             // Both have added lines. Those that go on with the block above stay with it.
             let continues = |lines: &[Line<'_>]| lines.first().is_some_and(|line| !line.hash.follows_blank);
             let is_page_first = continues(self.page) && !continues(self.source);
-            Some(if is_page_first { [self.page, self.source] } else { [self.source, self.page] }.concat())
+            Some(in_section_order(if is_page_first {
+                [self.page, self.source]
+            } else {
+                [self.source, self.page]
+            }))
         } else {
             None
         }
     }
-
-    /// The page's lines without those on something else that were added below them, and those additions.
-    fn split_off_additions(&self) -> (&[Line<'t>], &[Line<'t>]) {
-        let is_known = !self.base.is_empty() && self.base.iter().all(|line| line.text != UNKNOWN);
-        // A line that goes on with a sentence is a part of the edit.
-        let starts_anew = |at: &usize| {
-            self.page[*at].hash.follows_blank
-                || self.page[at - 1].text.trim_end().ends_with(['.', '!', '?', '|', '。'])
-        };
-        let start = (self.base.len()..self.page.len()).find(|at| is_known && starts_anew(at));
-        let (edited, added) = self.page.split_at(start.unwrap_or(self.page.len()));
-        let is_related = |lines| share_in(&joined(lines), &joined(self.source)) >= UNRELATED_SHARE;
-        if is_related(edited) && !is_related(added) { (edited, added) } else { (self.page, &[]) }
-    }
 }
 
-fn joined(lines: &[Line<'_>]) -> String {
-    lines.iter().map(|line| line.text).collect::<Vec<_>>().join("\n")
+fn joined<'l, 't: 'l>(lines: impl Iterator<Item = &'l Line<'t>>) -> String {
+    lines.map(|line| line.text).collect::<Vec<_>>().join("\n")
 }
 
 impl<'t> MergedLines<'t> {
     fn agree(&mut self, lines: Vec<Line<'t>>, region: &Region<'_, 't>) {
         self.lines.extend(lines);
-        self.disputed_base.extend(region.source.iter().map(|line| line.hash));
+        self.disputed_base.extend(region.source.iter().map(Line::stored));
     }
 
-    fn disagree(&mut self, region: &Region<'_, 't>, has_moved_line: bool, on_conflict: OnConflict) {
-        let (edited, added) = region.split_off_additions();
+    fn disagree(&mut self, region: &Region<'_, 't>, on_conflict: OnConflict) {
+        let is_note = notes::find(region.hashes, region.page, region.source);
         match on_conflict {
             OnConflict::KeepPage => self.agree(region.page.to_vec(), region),
-            OnConflict::TakeSource => self.agree([region.source, added].concat(), region),
+            OnConflict::TakeSource => {
+                self.agree(notes::with_notes(region.source, region.page, &is_note), region)
+            }
             OnConflict::Report => {
                 self.lines.extend(region.page);
                 self.disputed_base.extend(region.base);
-                // The next merge could not tell that the line was moved.
-                self.disputed_base.extend(has_moved_line.then_some(LineHash::UNKNOWN));
+                let edited = region.page.iter().zip(is_note).filter(|(_, is_note)| !is_note);
                 self.conflicts.push(Conflict {
                     key: None,
-                    page: joined(edited),
-                    source: joined(region.source),
+                    page: joined(edited.map(|(line, _)| line)),
+                    source: joined(region.source.iter()),
                 });
             }
         }

@@ -4,10 +4,13 @@
 //! Links are compared by the file that they lead to, so the repairs of a move are no edits.
 
 pub mod base;
+mod hunks;
 mod keys;
 mod lines;
+mod notes;
 #[cfg(test)]
 mod tests;
+mod words;
 
 use std::collections::BTreeMap;
 
@@ -19,7 +22,7 @@ use wiki::provenance::CONFLICT;
 
 use self::base::{Base, LineHash, StoredBase, hash};
 use self::keys::{Key, Keys, name_hash};
-use self::lines::Line;
+use self::lines::{Line, TEXT_LEVEL};
 use super::stamp::is_bookkeeping;
 use crate::description;
 use crate::pages::sha1;
@@ -95,12 +98,17 @@ impl<'p> Version<'p> {
         let body = &page.text[page.body_start..];
         let mut lines = Vec::new();
         let (mut blanks_start, mut start) = (0, 0);
-        for (text, compared) in body.split('\n').zip(compared.split('\n').skip(page.body_line() - 1)) {
+        let levels: BTreeMap<_, _> =
+            page.headings.iter().map(|heading| (heading.line_start, heading.level)).collect();
+        for (text, (compared, number)) in
+            body.split('\n').zip(compared.split('\n').zip(1..).skip(page.body_line() - 1))
+        {
             let end = start + text.len() + 1;
             if !text.trim().is_empty() {
-                // Editors strip the spaces at the end of a line unasked.
+                let (text, ending) = text.split_at(text.trim_end().len());
+                let level = levels.get(&number).copied().unwrap_or(TEXT_LEVEL);
                 let hash = LineHash { text: hash(compared.trim_end()), follows_blank: blanks_start < start };
-                lines.push(Line { blanks: &body[blanks_start..start], text, hash });
+                lines.push(Line { blanks: &body[blanks_start..start], text, ending, hash, level });
                 blanks_start = end;
             }
             start = end;
@@ -111,7 +119,7 @@ impl<'p> Version<'p> {
     pub fn base(&self) -> Base {
         Base {
             keys: self.keys.iter().map(|(name, key)| (*name, key.hashes.clone())).collect(),
-            lines: self.lines.iter().map(|line| line.hash).collect(),
+            lines: self.lines.iter().map(Line::stored).collect(),
         }
     }
 
@@ -157,7 +165,7 @@ pub fn merge(
 ) -> Merged {
     let merged_lines = lines::merge(&base.lines, &page.lines, &source.lines, on_conflict);
     let mut body: String =
-        merged_lines.lines.iter().flat_map(|line| [line.blanks, line.text, "\n"]).collect();
+        merged_lines.lines.iter().flat_map(|line| [line.blanks, line.text, line.ending, "\n"]).collect();
     let ending = &page.body[page.body.trim_end().len()..];
     match ending.split_once('\n') {
         Some((_, blank_lines)) if !page.lines.is_empty() => body += blank_lines,

@@ -41,7 +41,7 @@ fn changes_that_touch_or_agree_merge() {
         ["abc", "anbc", "ABc", "AnBc"],
         ["abc", "Abc", "ab_c", "Ab_c"],
         ["t_abc", "t_aBc", "t_bc", "t_Bc"],
-        ["abcd", "bcda", "abCd", "bCda"],
+        ["abcd", "bacd", "abcD", "bacD"],
     ] {
         let (text, merged) =
             merged_from(&stored(&lines(base)), &lines(page), &lines(source), OnConflict::Report);
@@ -56,7 +56,8 @@ fn a_conflict_stays_until_it_is_settled_either_way() {
         ["abc", "aXc", "ac", "aXc", "ac"],
         ["abc", "ac", "aYc", "ac", "aYc"],
         ["abcd", "abncd", "ad", "abncd", "ad"],
-        // The page has moved a line that the source drops.
+        // The page has moved a line past one that the source changes, or one that the source drops.
+        ["abcd", "bcda", "abCd", "bcda", "abCd"],
         ["abcd", "bcda", "bcd", "bcda", "bcd"],
     ] {
         let source = lines(source);

@@ -4,7 +4,8 @@
 use std::collections::{BTreeMap, HashSet};
 
 use common::editable::{Editable, Splice};
-use common::{Call, Error, Result};
+use common::text::quoted;
+use common::{Call, Code, Error, Result};
 
 use super::history::Past;
 use super::undo::{restored, unchanged};
@@ -12,7 +13,7 @@ use super::{MaintainArgs, MaintainResult, Op, Planned, tidy};
 use crate::index::Snapshot;
 use crate::page::{Page, Role};
 use crate::write::history::Version;
-use crate::write::{Change, ChangeKind, Original, Session, Write};
+use crate::write::{Change, ChangeKind, Original, Rename, Session, Write};
 use crate::{Editor, links, path};
 
 /// What an ingestion did to one page.
@@ -45,15 +46,18 @@ pub(super) fn first_change(past: &Past) -> Option<u64> {
 }
 
 pub(super) fn undo(first: u64, args: &MaintainArgs, session: &Session<'_>) -> Planned {
-    let mut parts = Past::all(session)?;
-    parts.retain(|past| first_change(past) == Some(first) && (args.overwrite || !past.is_undone));
+    let all = Past::all(session)?;
+    let is_part = |past: &&Past| first_change(past) == Some(first) && (args.overwrite || !past.is_undone);
+    let parts: Vec<_> = all.iter().filter(is_part).collect();
+    let later = all.iter().rev().filter(|past| past.kept.id > first);
+    let renames: Vec<_> = later.flat_map(|past| &past.record.renames).collect();
     let Some(oldest) = parts.last() else { return Err(Error::internal("an ingestion has no change")) };
     let mut change =
         Change::new(ChangeKind::Undo, format!("#{first} {}", oldest.record.title), &oldest.record.path);
     change.undoes = Some(first);
 
     let mut touched: BTreeMap<&str, Touched<'_>> = BTreeMap::new();
-    for Past { kept, record, .. } in &parts {
+    for Past { kept, record, .. } in parts.iter().copied() {
         let is_index = record.op == ChangeKind::Indexes;
         let mut note = |path, before, after| {
             // The parts come newest first.
@@ -69,7 +73,14 @@ pub(super) fn undo(first: u64, args: &MaintainArgs, session: &Session<'_>) -> Pl
         }
     }
     let mut later_indexes = HashSet::new();
+    let mut warnings = Vec::new();
     for (path, Touched { before, after, is_index }) in touched {
+        if after.is_some() && !is_index {
+            check_unmoved(path, &renames, session)?;
+            if before.is_none() && !session.disk.exists(path) {
+                warnings.push(format!("{} is no longer there. If it was moved, it stays.", quoted(path)));
+            }
+        }
         match (unchanged(path, after, args, session), before) {
             (Ok(current), Some(before)) => change.write(restored(path, current, before)),
             (Ok(current), None) => change.removals.extend(current),
@@ -80,7 +91,7 @@ pub(super) fn undo(first: u64, args: &MaintainArgs, session: &Session<'_>) -> Pl
         }
     }
 
-    let mut result = MaintainResult { undone: Some(oldest.entry()), ..MaintainResult::default() };
+    let mut result = MaintainResult { undone: Some(oldest.entry()), warnings, ..MaintainResult::default() };
     if !change.removals.is_empty() {
         let snapshot = session.snapshot()?;
         drop_index_rows(&mut change, &later_indexes, session, &snapshot)?;
@@ -88,6 +99,21 @@ pub(super) fn undo(first: u64, args: &MaintainArgs, session: &Session<'_>) -> Pl
     }
     let result = result.with_changed(&change).with_created(&change, &[]);
     Ok((change, result))
+}
+
+/// Fails for a page that `renames` have taken elsewhere, where the undo would leave it.
+fn check_unmoved(page: &str, renames: &[&Rename], session: &Session<'_>) -> Result<()> {
+    let mut now = page.to_owned();
+    for Rename { from, to } in renames.iter().copied() {
+        if path::is_within(&now, from) {
+            now = format!("{to}{}", &now[from.len()..]);
+        }
+    }
+    if now == page || !session.disk.exists(&now) {
+        return Ok(());
+    }
+    let message = format!("{} has been moved since, to {}. Undo that first.", quoted(page), quoted(&now));
+    Err(Error::new(Code::CONFLICT, message))
 }
 
 /// Takes the rows of the pages that go out of the indexes that have been written since, and so cannot be restored.
