@@ -160,6 +160,20 @@ def canvas(t: Run) -> None:
     same(["b.md" in path.read_text() for path in (within, over)], [True, False])
 
 
+@row("Admonition blocks within each other that a move repairs")
+def admonitions(t: Run) -> None:
+    s = editor(t)
+    for depth in (6, 7):
+        t.write(f"{depth}.md", "```ad-note\n" * depth + "[[a]]\n")
+    same(s.call("maintain", op="move", path="a.md", to="b.md")["changed_pages"], ["6.md"])
+
+
+row.untried(
+    "Folders above the root in which a move reads a site's configuration",
+    "all",
+)
+
+
 @row("The places that a move cannot repair")
 def unrepaired(t: Run) -> None:
     s = editor(t)

@@ -12,6 +12,7 @@ mod lint;
 mod lint_faults;
 mod moves;
 mod moving_attachments;
+mod moving_references;
 mod offloaded;
 mod pointers;
 mod properties;

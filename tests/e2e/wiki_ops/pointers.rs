@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{STORE, content, move_to, serve, start};
 use crate::support::Folder;
 
-const VAULT: (&str, &str) = (".obsidian/app.json", "{}");
+pub(super) const VAULT: (&str, &str) = (".obsidian/app.json", "{}");
 
 /// `marked` with each `‹old→new›` as its old and as its new text.
 fn both(marked: &str) -> (String, String) {
@@ -19,7 +19,7 @@ fn both(marked: &str) -> (String, String) {
     (old, new)
 }
 
-fn unrepaired(reply: &Value) -> Vec<String> {
+pub(super) fn unrepaired(reply: &Value) -> Vec<String> {
     let places = reply["unrepaired"].as_array().into_iter().flatten();
     places.map(|place| format!("{}:{}", place["file"].as_str().unwrap(), place["line"])).collect()
 }
@@ -27,7 +27,7 @@ fn unrepaired(reply: &Value) -> Vec<String> {
 /// Moves `from` to `to` among `files`, whose paths and texts are marked for [`both`]. Every byte must be as marked, with
 /// exactly the places in `left` named. An undo, and then a move there and back, must each restore every byte.
 #[track_caller]
-fn check(from: &str, to: &str, files: &[(&str, &str)], left: &[&str]) {
+pub(super) fn check(from: &str, to: &str, files: &[(&str, &str)], left: &[&str]) {
     let (folder, mut client) = start(files.iter().map(|(path, text)| (both(path).0, both(text).0)));
     let before = content(&folder);
     let reply = move_to(&mut client, from, to);

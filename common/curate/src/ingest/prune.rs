@@ -21,7 +21,7 @@ use super::stamp::{GONE, STALE};
 pub type Missing<'h> = (&'h String, &'h Held);
 
 /// A file without a page that may be a missing one, moved or saved in another format.
-fn unwritten_heir<'r>(
+fn replacement_without_page<'r>(
     missing: &[Missing<'_>],
     held: &BTreeMap<String, Held>,
     report: &'r IngestReport,
@@ -66,8 +66,8 @@ impl Run<'_> {
             let page = quoted(&held.known.page);
             Some(format!("{page} was ingested with other filters or another size limit. Prune with those."))
         } else {
-            let heir = quoted(unwritten_heir(missing, held, report)?);
-            Some(format!("{heir} has the name of a file that is gone, and gets no page."))
+            let replacement = quoted(replacement_without_page(missing, held, report)?);
+            Some(format!("{replacement} has the name of a file that is gone, and gets no page."))
         }
     }
 

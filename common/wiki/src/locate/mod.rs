@@ -87,8 +87,8 @@ impl Wiki {
         let mut members = self.select(selector)?;
         let typed = typed.unwrap_or_default();
         let written = typed.strip_prefix(REFERENCE).unwrap_or(typed);
-        let link = names::Wikilink::parse(written)?;
-        let parsed = RelativePath::parse(link.as_ref().map_or(written, |link| link.target))?;
+        let link = names::wikilink(written)?;
+        let parsed = RelativePath::parse(link.as_ref().map_or(written, |link| link.place()))?;
         let mut path = parsed.as_str();
         if path::is_hidden(path) {
             return Err(Error::new(
@@ -112,7 +112,8 @@ impl Wiki {
             }
         }
         let form = Form::of(typed, link.as_ref(), path);
-        Ok(Place { members, path: path.to_owned(), form, anchor: link.and_then(|link| link.anchor) })
+        let anchor = link.and_then(|link| Some(format!("#{}", link.anchor()?.trim())));
+        Ok(Place { members, path: path.to_owned(), form, anchor })
     }
 
     pub(crate) fn page(&self, typed: &str, selector: &[String], call: &Call) -> Result<Found<'_>> {

@@ -6,6 +6,7 @@ use common::{Call, Code, Error, Result};
 use super::{Place, REFERENCE};
 use crate::index::Snapshot;
 use crate::links::{Atlas, PageList, pages_named};
+use crate::page::Link;
 use crate::store::icloud;
 use crate::wiki::{View, Wiki};
 use crate::{path, sections};
@@ -22,37 +23,25 @@ pub(crate) enum Form {
     Link,
 }
 
-/// `[[target#anchor|label]]`, with or without a `!` before it.
-pub(super) struct Wikilink<'t> {
-    pub target: &'t str,
-    /// With its `#`.
-    pub anchor: Option<String>,
-}
-
-impl<'t> Wikilink<'t> {
-    pub fn parse(typed: &'t str) -> Result<Option<Wikilink<'t>>> {
-        let link = typed.trim();
-        let link = link.strip_prefix('!').unwrap_or(link);
-        let Some(inside) = link.strip_prefix("[[").and_then(|rest| rest.strip_suffix("]]")) else {
-            return Ok(None);
-        };
-        // In a table, the bar before a label is written `\|`.
-        let place = inside.split_once('|').map_or(inside, |(place, _)| place.trim_end_matches('\\'));
-        let (target, anchor) = place.split_once('#').unwrap_or((place, ""));
-        if target.trim().is_empty() || target.contains("]]") {
-            return Err(Error::argument(format!("{} does not name one page.", quoted(typed))));
-        }
-        let anchor = Some(anchor.trim()).filter(|anchor| !anchor.is_empty());
-        Ok(Some(Wikilink { target: target.trim(), anchor: anchor.map(|anchor| format!("#{anchor}")) }))
+/// The link, if `typed` is `[[target#anchor|label]]`, with or without a `!` before it.
+pub(super) fn wikilink(typed: &str) -> Result<Option<Link>> {
+    let link = typed.trim();
+    let link = link.strip_prefix('!').unwrap_or(link);
+    let Some(inside) = link.strip_prefix("[[").and_then(|rest| rest.strip_suffix("]]")) else {
+        return Ok(None);
+    };
+    match Link::wiki(inside) {
+        Some(link) if !link.place().is_empty() && !link.place().contains("]]") => Ok(Some(link)),
+        _ => Err(Error::argument(format!("{} does not name one page.", quoted(typed)))),
     }
 }
 
 impl Form {
     /// `path` is what `typed` comes to within its wiki.
-    pub(super) fn of(typed: &str, link: Option<&Wikilink<'_>>, path: &str) -> Form {
+    pub(super) fn of(typed: &str, link: Option<&Link>, path: &str) -> Form {
         let is_from_root = |text: &str| text.starts_with(['/', '\\']) || text.starts_with("./");
         if let Some(link) = link {
-            return if is_from_root(link.target) || path.is_empty() { Form::Path } else { Form::Link };
+            return if is_from_root(link.place()) || path.is_empty() { Form::Path } else { Form::Link };
         }
         let name = path.split('#').next().unwrap_or_default();
         // The `ref` of a page that is gone must not lead to another.

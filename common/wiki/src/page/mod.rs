@@ -28,7 +28,7 @@ pub use headings::{Heading, Part};
 pub(crate) use link_syntax::{Form, WrittenLink};
 pub use passages::Passage;
 pub use references::{Link, LinkKind, Reference, Role};
-pub(crate) use structure::{Block, BlockKind, Structure};
+pub(crate) use structure::{Block, BlockKind, Fence, Structure};
 
 use crate::path;
 
@@ -55,6 +55,8 @@ pub struct Page {
     pub has_broken_front_matter: bool,
     /// The targets of links to other pages, which a reader does not see.
     pub(crate) unseen: Vec<Range<usize>>,
+    code: Vec<Range<usize>>,
+    fences: Vec<Fence>,
     comments: Vec<Range<usize>>,
     maths: Vec<Range<usize>>,
     block_starts: Vec<usize>,
@@ -117,6 +119,8 @@ impl Page {
             title: clip(&one_line(&title), MAX_TITLE_BYTES).into_owned(),
             references,
             unseen,
+            code: structure.code,
+            fences: structure.fences,
             comments: structure.comments,
             maths: structure.maths,
             block_starts: structure.block_starts,
@@ -134,6 +138,25 @@ impl Page {
     /// The links that may lead to other pages.
     pub fn links(&self) -> impl Iterator<Item = &Link> {
         self.references.iter().map(|reference| &reference.link).filter(|link| link.role == Role::Page)
+    }
+
+    /// Where its code is, inline or in blocks, in order.
+    pub(crate) fn code(&self) -> &[Range<usize>] {
+        &self.code
+    }
+
+    pub(crate) fn fences(&self) -> &[Fence] {
+        &self.fences
+    }
+
+    /// Where its inline code is, with the backticks, in order.
+    pub(crate) fn inline_code(&self) -> Vec<Range<usize>> {
+        let fences: foldhash::HashSet<_> = self.fences.iter().map(|fence| fence.start).collect();
+        let is_inline = |span: &&Range<usize>| {
+            let code = &self.text[(*span).clone()];
+            code.starts_with('`') && code.ends_with('`') && !fences.contains(&span.start)
+        };
+        self.code.iter().filter(is_inline).cloned().collect()
     }
 
     /// Where its comments are, in order. No reader sees them.

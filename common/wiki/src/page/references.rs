@@ -74,6 +74,13 @@ impl Link {
         Some(Link { target: target.to_owned(), kind, role })
     }
 
+    /// From what stands between the brackets of `[[target#anchor|label]]`.
+    pub(crate) fn wiki(inside: &str) -> Option<Link> {
+        // In a table, the bar before a label is written `\|`.
+        let target = inside.split_once('|').map_or(inside, |(target, _)| target.trim_end_matches('\\'));
+        Link::new(target, LinkKind::Wiki)
+    }
+
     /// The target without its anchor and query.
     pub fn place(&self) -> &str {
         let ends: &[char] = if self.kind == LinkKind::Markdown { &['#', '?'] } else { &['#'] };

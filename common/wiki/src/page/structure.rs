@@ -45,9 +45,21 @@ pub(crate) struct Structure {
     pub code: Vec<Range<usize>>,
     pub comments: Vec<Range<usize>>,
     pub maths: Vec<Range<usize>>,
+    /// Those in comments too, which come last.
+    pub(super) fences: Vec<Fence>,
     /// Only a cautious reading has the rest: the text that is rendered, and the blocks in the order of their starts.
     pub prose: Vec<Range<usize>>,
     pub blocks: Vec<Block>,
+}
+
+/// A fenced code block.
+#[derive(Debug)]
+pub(crate) struct Fence {
+    pub start: usize,
+    /// In lower case.
+    pub language: String,
+    /// Its content, without the marks of the quotes and lists around it.
+    pub lines: Vec<Range<usize>>,
 }
 
 pub(crate) struct Block {
@@ -107,10 +119,12 @@ impl Structure {
         let lists = [&mut self.tags, &mut self.code, &mut self.comments, &mut self.maths, &mut self.prose];
         let headings = self.headings.iter_mut().map(|heading| &mut heading.span);
         let blocks = self.blocks.iter_mut().map(|block| &mut block.span);
-        for span in lists.into_iter().flatten().chain(headings).chain(blocks) {
+        let lines = self.fences.iter_mut().flat_map(|fence| &mut fence.lines);
+        for span in lists.into_iter().flatten().chain(headings).chain(blocks).chain(lines) {
             *span = map_span(span.clone());
         }
-        for start in &mut self.block_starts {
+        for start in self.block_starts.iter_mut().chain(self.fences.iter_mut().map(|fence| &mut fence.start))
+        {
             *start = map(*start);
         }
         Structure { links: self.links.into_iter().map(|link| link.mapped(map_span)).collect(), ..self }
@@ -139,10 +153,13 @@ fn read(body: &str, reading: Reading, nesting: usize) -> Structure {
     } else if nesting < MAX_NESTING {
         // Text that is commented out may come back, so its links must follow a move.
         for content in hidden.iter().map(|comment| comment.content.clone()) {
-            if body[content.clone()].contains(['[', '<']) {
+            if body[content.clone()].contains(['[', '<', '`', '~']) {
                 let within = Pass::over(&body[content.clone()], Reading::WithoutIndentedCode, nesting + 1);
-                let links = within.mapped(|offset| content.start + offset).links.into_iter();
-                found.links.extend(links.map(|link| WrittenLink { is_dormant: true, ..link }));
+                let within = within.mapped(|offset| content.start + offset);
+                found.fences.extend(within.fences);
+                found
+                    .links
+                    .extend(within.links.into_iter().map(|link| WrittenLink { is_dormant: true, ..link }));
             }
         }
     }
@@ -163,6 +180,7 @@ struct Pass<'t> {
     /// Where the latest block with text in it starts.
     block_start: usize,
     in_code: bool,
+    fence: Option<Fence>,
     after_admonition: bool,
     /// The text so far has had something of another dialect than CommonMark, whose content may be indented.
     has_dialect: bool,
@@ -186,6 +204,7 @@ impl<'t> Pass<'t> {
             depth: 0,
             block_start: 0,
             in_code: false,
+            fence: None,
             after_admonition: false,
             has_dialect: has_jsx || nesting > 0,
         };
@@ -218,6 +237,7 @@ impl<'t> Pass<'t> {
                 self.after_admonition =
                     tag == TagEnd::Paragraph && dialects::opens_admonition(&self.body[span]);
                 self.in_code = false;
+                self.found.fences.extend(self.fence.take());
                 if let TagEnd::Heading(_) = tag {
                     self.found.headings.extend(self.heading.take());
                 }
@@ -231,6 +251,11 @@ impl<'t> Pass<'t> {
                     self.links.innermost().unwrap_or(self.block_start),
                 );
                 self.add_prose(span);
+            }
+            Event::Text(_) => {
+                if let Some(fence) = &mut self.fence {
+                    fence.lines.push(span);
+                }
             }
             Event::Code(words) => {
                 self.add_to_heading(&words);
@@ -261,6 +286,8 @@ impl<'t> Pass<'t> {
             }
             Tag::CodeBlock(CodeBlockKind::Fenced(info)) => {
                 self.found.code.push(span.clone());
+                let language = info.split_whitespace().next().unwrap_or_default().to_ascii_lowercase();
+                self.fence = Some(Fence { start: span.start, language, lines: Vec::new() });
                 if self.reading == Reading::Cautious {
                     self.add_block(BlockKind::Fence(info.into_string()), span);
                 }
@@ -328,6 +355,7 @@ impl<'t> Pass<'t> {
         let nested = Pass::over(&prose, self.reading, self.nesting + 1).mapped(in_body);
         self.links.found.extend(nested.links);
         self.found.code.extend(nested.code);
+        self.found.fences.extend(nested.fences);
         self.found.maths.extend(nested.maths);
         self.found.prose.extend(nested.prose);
         self.found.blocks.extend(nested.blocks);

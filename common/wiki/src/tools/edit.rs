@@ -341,7 +341,10 @@ fn create_page(path: String, mode: &Mode<'_>, args: &EditArgs, session: &Session
     }
     let Some(content) = mode.whole() else {
         let mut error = session.missing("page", &args.path);
-        if error.code == Code::NOT_FOUND {
+        let namesakes: Vec<_> = session.namesakes(&path)?.iter().take(3).map(|page| quoted(page)).collect();
+        if error.code == Code::NOT_FOUND && !namesakes.is_empty() {
+            error.message += &format!(" To change {}, give that path.", namesakes.join(" or "));
+        } else if error.code == Code::NOT_FOUND {
             error.message += match mode {
                 Mode::Put(Place::End(None), _) => " To create the page, leave out `append`.",
                 Mode::Put(Place::Start(None), _) => " To create the page, leave out `prepend`.",

@@ -69,6 +69,33 @@ impl Session<'_> {
         Ok(named.path)
     }
 
+    /// The `to` of a move of the page or file `from`. A `[[Name]]` without a folder renames it where it is.
+    pub fn target_named(&self, from: &str, is_page: bool, typed: &str) -> Result<String> {
+        let place = self.wiki.place(Some(typed), &[])?;
+        if place.form != Form::Link || place.members[0].id != 0 {
+            return Ok(typed.to_owned());
+        }
+        if place.anchor.is_some() {
+            return Err(Error::argument(format!("{} has an anchor, which `to` cannot have.", quoted(typed))));
+        }
+        let folder = if place.path.contains('/') { "" } else { path::parent(from) };
+        let extension = if is_page && !path::is_page(&place.path) {
+            path::extension(from).filter(|_| path::is_page(from)).unwrap_or("md")
+        } else {
+            ""
+        };
+        let dot = if extension.is_empty() { "" } else { "." };
+        Ok(reference(&format!("{}{dot}{extension}", path::join(folder, &place.path))))
+    }
+
+    /// The pages in folders that a caller may have meant by `path`, if that is a bare name and nothing is there.
+    pub fn namesakes(&self, path: &str) -> Result<Vec<String>> {
+        if path.contains('/') || path::index_rank(path).is_some() {
+            return Ok(Vec::new());
+        }
+        Ok(self.view()?.pages_named(path::without_extension(path)))
+    }
+
     /// For the history, where a name may also be that of a page which one of `records` deleted or renamed.
     pub fn past_named<'r>(&self, typed: &str, records: impl Iterator<Item = &'r Record>) -> Result<String> {
         let place = self.wiki.place(Some(typed), &[])?;

@@ -4,17 +4,20 @@
 //! so this also catches a link to a third page whose name the moved one takes. The same is done for
 //! [`pointers`], in pages and in the other files that [`sources`] finds.
 
+mod filters;
+mod mentions;
 mod moves;
+mod outside;
 mod pointers;
+mod references;
 pub(crate) mod sources;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
-use common::editable::{Editable, Splice, decode};
-use common::text::quoted;
-use common::{Code, Error, Result};
+use common::Result;
+use common::editable::decode;
 use foldhash::{HashMap, HashSet};
 pub(crate) use moves::Moves;
 use rayon::prelude::*;
@@ -23,7 +26,7 @@ use super::history::{Kept, Record};
 use super::{Change, Original, Session, Write};
 use crate::index::{self, Indexed, LOG_PAGE, Snapshot};
 use crate::links::pointers::{in_file, is_repairable};
-use crate::links::{self, Atlas, Base, Files, Names, Route, spelled_out};
+use crate::links::{self, Atlas, Files, Names};
 use crate::page::{Link, LinkKind, Page, Role, revision};
 use crate::path;
 use crate::store::while_waiting;
@@ -56,15 +59,15 @@ impl Atlas for Future<'_> {
     }
 }
 
-enum Verdict {
+/// What a move does to a link or a pointer.
+#[derive(Clone, PartialEq)]
+enum Verdict<T = String> {
     Stays,
-    /// It stays, but leads to a moved page in place of nothing or of a replaced page.
+    /// It stays, but leads to what has moved in place of nothing or of a replaced page.
     Affected,
-    /// To this decoded place. `old_target` is where it led.
-    Changes {
-        place: String,
-        old_target: String,
-    },
+    Becomes(T),
+    /// It no longer leads where it did, and cannot be made to.
+    Breaks,
 }
 
 struct Relinker<'s> {
@@ -73,9 +76,12 @@ struct Relinker<'s> {
     moves: &'s Moves,
     removed: HashSet<String>,
     future: Future<'s>,
-    /// For an undo: the paths that get a page back, and the pages that had linked there all along.
-    refilled: HashSet<String>,
-    loyal: HashSet<String>,
+    /// The paths that get a new page: a redirect, or the page that an undo brings back.
+    created: HashSet<String>,
+    /// For an undo: the pages that linked to the move's destination before it was made.
+    earlier_linkers: HashSet<String>,
+    is_folder_move: bool,
+    filters: filters::Cache,
     /// The files that are no pages, as far as they have an extension.
     attachments: Vec<String>,
     /// The attachments before and after, once a link looks for one by name.
@@ -138,8 +144,11 @@ pub(crate) fn plan(
         moves,
         removed,
         future,
-        refilled: change.writes.iter().map(|write| write.path.clone()).collect(),
-        loyal: undone.into_iter().flat_map(|record| record.affected.keys().cloned()).collect(),
+        created: change.writes.iter().map(|write| write.path.clone()).collect(),
+        earlier_linkers: undone.into_iter().flat_map(|record| record.affected.keys().cloned()).collect(),
+        is_folder_move: !moves.merged.is_empty()
+            || moves.renames.keys().any(|from| session.disk.is_folder(from)),
+        filters: filters::Cache::default(),
         attachments,
         files: OnceLock::new(),
         is_obsidian: store.is_obsidian_vault(),
@@ -170,6 +179,7 @@ pub(crate) fn plan(
         }
         change.write(write);
     }
+    relinker.look_outside(&mut leftovers);
     Ok(leftovers)
 }
 
@@ -180,15 +190,14 @@ impl Relinker<'_> {
         let addresses = links.iter().flatten().filter(|link| self.is_address(link));
         let distinct: HashMap<_, _> = addresses.map(|link| (link.target.as_str(), link)).collect();
         let distinct: Vec<_> = distinct.into_values().collect();
-        let settled =
-            distinct.into_par_iter().filter(|link| matches!(self.judge("", link), Ok(Verdict::Stays)));
+        let settled = distinct.into_par_iter().filter(|link| matches!(self.judge("", link), Verdict::Stays));
         let settled = while_waiting(self.session.member().store(), || settled.collect::<Vec<_>>());
         settled.into_iter().map(|link| link.target.as_str()).collect()
     }
 
     fn is_address(&self, link: &Link) -> bool {
         // A vault also looks for a name near the page, and an undo spares some pages.
-        let is_same_everywhere = !self.is_obsidian && self.loyal.is_empty();
+        let is_same_everywhere = !self.is_obsidian && self.earlier_linkers.is_empty();
         is_same_everywhere
             && link.kind == LinkKind::Markdown
             && link.role == Role::Page
@@ -199,7 +208,7 @@ impl Relinker<'_> {
     fn repair_page(&self, page: &Indexed, links: &[Link], settled: &HashSet<&str>) -> Result<Option<Repair>> {
         let stays = |link: &Link| {
             (self.is_address(link) && settled.contains(link.target.as_str()))
-                || matches!(self.judge(&page.path, link), Ok(Verdict::Stays))
+                || matches!(self.judge(&page.path, link), Verdict::Stays)
         };
         let is_linking = self.earlier.contains_key(page.path.as_str()) || !links.iter().all(stays);
         let is_concerned = is_linking
@@ -256,144 +265,8 @@ impl Relinker<'_> {
     /// Where a link in `from` that leads to the page `at` must lead afterwards.
     fn successor(&self, from: &str, at: usize) -> Option<usize> {
         let target = self.snapshot.path(at);
-        let stays = self.loyal.contains(from) && self.refilled.contains(target);
+        let stays = self.earlier_linkers.contains(from) && self.created.contains(target);
         self.future.position(&if stays { target.into() } else { self.moves.apply(target) })
-    }
-
-    fn judge(&self, from: &str, link: &Link) -> Result<Verdict> {
-        if link.place().is_empty() || self.is_in_mount(link) {
-            return Ok(Verdict::Stays);
-        }
-        let new_from = self.moves.apply(from);
-        let found = self.find(&self.future, &new_from, link);
-        let Some((at, wanted)) =
-            self.find(self.snapshot, from, link).and_then(|at| Some((at, self.successor(from, at)?)))
-        else {
-            return Ok(match self.judge_file(from, &new_from, link)? {
-                Verdict::Stays if found.is_some() || self.gains_attachment(from, link) => Verdict::Affected,
-                verdict => verdict,
-            });
-        };
-        let slug = self.snapshot.pages[at].slug.as_deref();
-        let old = Route { slug, ..Route::new(from, self.snapshot.path(at)) };
-        let new = Route { slug, ..Route::new(&new_from, self.future.path(wanted)) };
-        let place = link.decoded_place();
-        if found == Some(wanted)
-            && !(self.is_obsidian && loses_its_name(&place, old, new))
-            && ((old.from, old.to) == (new.from, new.to) || is_as_meant(link, &place, old, new))
-        {
-            return Ok(if self.removed.contains(old.to) { Verdict::Affected } else { Verdict::Stays });
-        }
-        let leads_there = |place: &String| {
-            let place = if link.kind == LinkKind::Wiki { place.clone() } else { place.replace('%', "%25") };
-            links::find(&self.future, &new_from, &place, link.kind, self.is_obsidian) == Some(wanted)
-        };
-        // These keys hold a path from the root, which other programs read too.
-        let is_pointer = link.role == Role::Pointer;
-        let places =
-            if is_pointer { vec![new.to.to_owned()] } else { new.places_like(&place, old, link.kind) };
-        let place = places.into_iter().find(leads_there).ok_or_else(|| unwritable(from, link))?;
-        Ok(Verdict::Changes { place, old_target: old.to.to_owned() })
-    }
-
-    /// Whether a link may find an attachment by its name alone.
-    fn is_by_name(&self, link: &Link) -> bool {
-        (link.kind == LinkKind::Wiki || self.is_obsidian) && path::extension(link.place()).is_some()
-    }
-
-    /// Whether a link finds no attachment, and will.
-    fn gains_attachment(&self, from: &str, link: &Link) -> bool {
-        self.is_by_name(link) && {
-            let (before, after) = self.files();
-            before.find(from, link, self.is_obsidian).is_none()
-                && after.find(&self.moves.apply(from), link, self.is_obsidian).is_some()
-        }
-    }
-
-    /// For a link that leads to no page: to an attachment, out of the wiki, or nowhere.
-    fn judge_file(&self, from: &str, new_from: &str, link: &Link) -> Result<Verdict> {
-        let place = link.decoded_place();
-        let is_markdown = link.kind == LinkKind::Markdown;
-        let on_disk = Base::ALL.iter().filter(|_| is_markdown).find_map(|base| {
-            Some((*base, base.target(from, &place).filter(|target| self.session.disk.exists(target))?))
-        });
-        let is_there = on_disk.is_some();
-        if self.is_by_name(link)
-            && !is_there
-            && let (before, after) = self.files()
-            && let Some(at) = before.find(from, link, self.is_obsidian)
-        {
-            let leads_there = |target: String| {
-                after.find(new_from, &Link { target, ..link.clone() }, self.is_obsidian) == Some(at)
-            };
-            let (old, new) = (Route::new(from, &before.paths[at]), Route::new(new_from, &after.paths[at]));
-            let is_stale_path = place.contains('/') && old.to == place && old.to != new.to;
-            if leads_there(link.target.clone()) && !is_stale_path {
-                return Ok(Verdict::Stays);
-            }
-            let as_target = |place: &String| if is_markdown { links::encoded(place) } else { place.clone() };
-            let mut places = new.places_like(&place, old, link.kind).into_iter();
-            let place =
-                places.find(|place| leads_there(as_target(place))).ok_or_else(|| unwritable(from, link))?;
-            return Ok(Verdict::Changes { place, old_target: old.to.to_owned() });
-        }
-        // `[todo](TBD)` and `{{base}}/a.png` are no paths, and `@name/` may be a mount elsewhere.
-        let names_a_file = (path::is_page(&place) || link.role == Role::Attachment)
-            && !place.contains('{')
-            && !place.starts_with('@');
-        let is_meant = |target: &String| is_markdown && (names_a_file || target.starts_with(".."));
-        let Some((base, target)) =
-            on_disk.or_else(|| Some((Base::Folder, spelled_out(from, &place).filter(is_meant)?)))
-        else {
-            return Ok(Verdict::Stays);
-        };
-        let new_target = self.moves.apply(&target);
-        let leads_there = |place: &str| base.target(new_from, place).is_some_and(|found| found == new_target);
-        if leads_there(&place) {
-            let is_filled = !is_there && self.moves.is_destination(&target);
-            return Ok(if is_filled { Verdict::Affected } else { Verdict::Stays });
-        }
-        let (old, new) = (Route::new(from, &target), Route::new(new_from, &new_target));
-        let served = match base {
-            Base::Served(top) => new_target.strip_prefix(top).map(str::to_owned),
-            _ => None,
-        };
-        let exact = served
-            .into_iter()
-            .chain(new.places_like(&place, old, link.kind))
-            .find(|place| leads_there(place));
-        let slash = |new: String| if place.ends_with('/') && !new.ends_with('/') { new + "/" } else { new };
-        Ok(exact
-            .map_or(Verdict::Stays, |new| Verdict::Changes { place: slash(new), old_target: target.clone() }))
-    }
-
-    /// The page's bytes, with its references repaired.
-    fn relinked(&self, original: &Original) -> Result<Vec<u8>> {
-        let page = Page::parse(&original.path, &original.bytes);
-        let (mut splices, mut first) = (Vec::new(), None);
-        for reference in &page.references {
-            if let Verdict::Changes { place, old_target } = self.judge(&original.path, &reference.link)? {
-                if reference.link.kind == LinkKind::Wiki && place.contains(['|', '#']) {
-                    return Err(unwritable(&original.path, &reference.link));
-                }
-                let written = links::written(&place, reference, &page.text, &old_target);
-                splices.push(Splice::new(reference.place_span(&page.text), written));
-                first.get_or_insert(&reference.link);
-            }
-        }
-        let Some(first) = first else { return Ok(original.bytes.clone()) };
-        let mut file = Editable::new(original.bytes.clone());
-        let in_page = |error: Error| {
-            Error::new(
-                error.code,
-                format!("Nothing was moved, because of {}. {error}", quoted(&original.path)),
-            )
-        };
-        file.splice(splices).map_err(in_page)?;
-        match self.keeps_links(&original.path, &page, file.bytes()) {
-            true => Ok(file.into_bytes()),
-            false => Err(unwritable(&original.path, first)),
-        }
     }
 
     /// The bytes that the file had before the reversed move, if it has not changed since and they are right again.
@@ -441,37 +314,4 @@ impl Relinker<'_> {
         let wanted = before.find(from, old, self.is_obsidian);
         wanted.is_none() || wanted == after.find(&self.moves.apply(from), new, self.is_obsidian)
     }
-}
-
-/// Whether a link has the name of its page's file, and will not. Obsidian finds no note by an alias alone.
-fn loses_its_name(place: &str, old: Route<'_>, new: Route<'_>) -> bool {
-    let name = |path: &str| path::comparable(path::without_extension(path::file_name(path)));
-    old.to != new.to && name(place) == name(old.to) && name(place) != name(new.to)
-}
-
-/// Whether a link that still leads to its page does so as its author meant, and not only by our looser rules.
-fn is_as_meant(link: &Link, place: &str, old: Route<'_>, new: Route<'_>) -> bool {
-    if link.kind == LinkKind::Wiki {
-        let stem = |path: &str| path::comparable(path::without_extension(path));
-        let is_path = place.contains('/') || link.role == Role::Pointer;
-        let names = |route: Route<'_>, base: &str| {
-            stem(&path::join(base, place.trim_start_matches('/'))) == stem(route.to)
-        };
-        let is_exact = |route: Route<'_>| names(route, "") || names(route, path::parent(route.from));
-        return !is_path || !is_exact(old) || is_exact(new);
-    }
-    let Some(form) = old.form(place) else { return true };
-    // A slug keeps the page's address on the site, wherever its file is.
-    let has_own_address = !form.names_the_file() && old.slug.is_some();
-    let is_respelled = old.to != new.to && path::comparable(old.to) == path::comparable(new.to);
-    has_own_address || (!is_respelled && new.form(place).is_some_and(|new| new.has_base_of(&form)))
-}
-
-fn unwritable(page: &str, link: &Link) -> Error {
-    let message = format!(
-        "Nothing was moved: the link {} in {} cannot be made to follow. Choose a name without brackets, quotes, `:`, `#` or `|`.",
-        quoted(&link.target),
-        quoted(page)
-    );
-    Error::new(Code::INVALID_ARGUMENT, message)
 }

@@ -8,7 +8,9 @@ pub(super) fn read(source: &Excerpt<'_>, found: &mut Vec<Pointer>) {
         [list, key] if list == "nodes" && (key == "file" || key == "background") => {
             found.push(string.as_pointer(Kind::Path));
         }
-        [list, key] if list == "nodes" && key == "text" => pages::read_markdown(string, found),
+        [list, key] if list == "nodes" && (key == "text" || key == "url") => {
+            pages::read_markdown(string, found)
+        }
         _ => {}
     });
     if !is_json {

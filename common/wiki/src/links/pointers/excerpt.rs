@@ -112,6 +112,11 @@ impl<'e> Excerpt<'e> {
         Excerpt { text: text.into(), anchors, quoting: Quoting::Verbatim, outer: Some(self) }
     }
 
+    /// How many excerpts lie around it.
+    pub fn depth(&self) -> usize {
+        std::iter::successors(self.outer, |excerpt| excerpt.outer).count()
+    }
+
     pub fn pointer(&self, span: Range<usize>, kind: Kind) -> Pointer {
         let mut pointer =
             Pointer { kind, text: self.text[span.clone()].to_owned(), span, quotings: Vec::new() };

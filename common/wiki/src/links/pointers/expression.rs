@@ -10,7 +10,7 @@ use super::excerpt::{Excerpt, Quoting};
 use super::filter::{Filter, Subject, Test};
 use super::{Kind, Origin, Pointer, pages, scalars};
 use crate::markup::{pattern, span_at};
-use crate::page::{Link, LinkKind};
+use crate::page::Link;
 
 #[derive(Clone)]
 enum Meaning {
@@ -43,9 +43,15 @@ pub(super) fn read(code: &Excerpt<'_>, sources: &[Range<usize>], found: &mut Vec
         // Of a path that is put together, only the folders at its start are known.
         let known = string.text.find("${").or_else(|| after.starts_with('+').then_some(string.text.len()));
         match (meaning, known) {
-            _ if string.text.contains("[[") => pages::wikilinks(&string, found),
+            (Some(Meaning::Sources), _) => {
+                read_sources(&string, found);
+                pages::wikilinks(&string, found);
+            }
+            _ if string.text.contains("[[") => {
+                pages::wikilinks(&string, found);
+                read_kept_query(&string, found);
+            }
             _ if string.text.contains("://") => {}
-            (Some(Meaning::Sources), _) => read_sources(&string, found),
             (Some(_), Some(end)) => {
                 let folder = string.text[..end].rfind('/');
                 found.extend(folder.map(|end| string.pointer(0..end, Kind::Location { must_exist: false })));
@@ -64,7 +70,7 @@ pub(super) fn read(code: &Excerpt<'_>, sources: &[Range<usize>], found: &mut Vec
 fn meaning(before: &str, after: &str) -> Option<Meaning> {
     static CALL: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"(?:(?:^|[^.\w])(link|file|image)|\b(hasLink|linksTo|inFolder|find_tfile|dv\.(?:pages?|fileLink|view)))\s*\(\s*$",
+            r"(?:(?:^|[^.\w])(link|file|image)|\b(hasLink|linksTo|inFolder|find_tfile|getFirstLinkpathDest|dv\.(?:pages?|fileLink|view)))\s*\(\s*$",
         )
     });
     static COMPARED: LazyLock<Regex> = LazyLock::new(|| {
@@ -111,7 +117,7 @@ fn announces_path(before: &str) -> bool {
 }
 
 fn link(string: &Excerpt<'_>) -> Option<Pointer> {
-    let link = Link::new(string.text.split('|').next()?, LinkKind::Wiki)?;
+    let link = Link::wiki(&string.text)?;
     let start = string.text.len() - string.text.trim_start().len();
     Some(string.pointer(start..start + link.place().len(), Kind::Link { link, is_enclosed: false }))
 }
@@ -146,23 +152,4 @@ fn from_clauses(query: &str) -> Vec<Range<usize>> {
         )
     });
     FROM.captures_iter(query).filter_map(|from| Some(from.get(1)?.range())).collect()
-}
-
-/// A query of Obsidian's search or of the Tasks plugin. Both match any part of a path.
-pub(super) fn read_search(query: &Excerpt<'_>, found: &mut Vec<Pointer>) {
-    static TERM: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(concat!(
-            r#"(?i)\b(?<field>path|file): ?(?:"(?<quoted>[^"\n]+)"|(?<word>[^\s"()]+))"#,
-            r"|\b(?<tasks_field>path|folder|filename) (?:includes|does not include) (?<rest>[^\n()]*[^\s()])"
-        ))
-    });
-    for term in TERM.captures_iter(&query.text) {
-        let field = term.name("field").or(term.name("tasks_field")).map(|field| field.as_str());
-        let is_name = field.is_some_and(|field| field.to_ascii_lowercase().starts_with("file"));
-        let subject = if is_name { Subject::Name } else { Subject::Path };
-        let kind = Kind::Filter(Filter { subject, test: Test::Contains });
-        if let Some(text) = term.name("quoted").or(term.name("word")).or(term.name("rest")) {
-            found.push(query.pointer(text.range(), kind));
-        }
-    }
 }

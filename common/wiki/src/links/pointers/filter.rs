@@ -4,20 +4,22 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::path;
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Filter {
     pub(super) subject: Subject,
     pub(super) test: Test,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Subject {
     Name,
     Path,
     Folder,
+    /// With its slash.
+    TopFolder,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Test {
     Equals,
     StartsWith,
@@ -31,6 +33,10 @@ impl Filter {
         self.subject == Subject::Name
     }
 
+    pub fn is_equality(self) -> bool {
+        self.test == Test::Equals
+    }
+
     /// `text` in the one spelling of all those that the test takes for equal.
     pub fn folded(self, text: &str) -> String {
         if self.test == Test::Contains { path::comparable(text) } else { text.nfc().collect() }
@@ -42,6 +48,7 @@ impl Filter {
             Subject::Name => path::file_name(file),
             Subject::Path => file,
             Subject::Folder => path::parent(file),
+            Subject::TopFolder => file.find('/').map_or("/", |slash| &file[..=slash]),
         });
         // People write `/Trips` for a folder at the root too.
         if self.test == Test::Contains && folded.strip_prefix('/').is_some_and(|top| value.starts_with(top)) {

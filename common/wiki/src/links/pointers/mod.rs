@@ -12,6 +12,7 @@ mod filter;
 mod includes;
 mod pages;
 mod scalars;
+mod search;
 mod settings;
 mod site;
 
@@ -24,8 +25,8 @@ pub(crate) use filter::Filter;
 pub(crate) use settings::FOLDER as SETTINGS_FOLDER;
 pub(crate) use site::HIDDEN as HIDDEN_SITE_FILES;
 
-use super::Atlas;
-use crate::page::{Link, MAX_PAGE_BYTES, Page};
+use super::{Atlas, normalised, spelled_out};
+use crate::page::{Link, LinkKind, MAX_PAGE_BYTES, Page};
 use crate::path;
 use crate::store::Store;
 use crate::wiki::View;
@@ -66,6 +67,8 @@ pub(crate) enum Kind {
     Relative,
     /// The text that names or paths are compared with.
     Filter(Filter),
+    /// The file in one of Obsidian's URIs, percent-encoded. The URI may mean another vault, so it is never changed.
+    Uri,
     /// A text that may be a path. Only a person can tell, so it is never changed.
     Mention(Origin),
 }
@@ -76,6 +79,8 @@ pub(crate) enum Origin {
     Vault,
     /// The root, the page's folder, or a folder that a site serves.
     Page,
+    /// As a browser reads it: the file's folder or, after `/`, a folder that a site serves.
+    Address,
     /// The folder of a site's configuration, or the one that holds its pages.
     Site,
 }
@@ -92,6 +97,8 @@ pub(crate) enum Format {
     MkDocs,
     SiteConfiguration,
     SiteNavigation,
+    /// A script, a style sheet or an HTML file.
+    Asset,
 }
 
 impl Format {
@@ -100,7 +107,9 @@ impl Format {
             Some(extension) if extension.eq_ignore_ascii_case("canvas") => Some(Format::Canvas),
             Some(extension) if extension.eq_ignore_ascii_case("base") => Some(Format::Base),
             _ if path::is_page(file) => None,
-            _ => settings::format(file).or_else(|| site::format(file)),
+            _ => settings::format(file)
+                .or_else(|| site::format(file))
+                .or_else(|| site::is_asset(file).then_some(Format::Asset)),
         }
     }
 }
@@ -123,6 +132,7 @@ pub(crate) fn in_file(file: &str, text: &str) -> Vec<Pointer> {
         Some(Format::Base) => base::read(&whole, &mut found),
         Some(Format::Settings) => settings::read(path::file_name(file), &whole, &mut found),
         Some(Format::PluginData) => settings::read_plugin_data(&whole, &mut found),
+        Some(Format::Asset) => includes::read_asset(&whole, &mut found),
         Some(format) => site::read(file, format, &whole, &mut found),
         None if path::is_page(file) => return in_page(&Page::parse(file, text.as_bytes())),
         None => {}
@@ -154,16 +164,25 @@ impl Pointer {
 
     /// The page that it leads to from the file at `from`.
     fn page(&self, atlas: &impl Atlas, from: &str, is_obsidian: bool) -> Option<usize> {
+        let at = |path: Option<String>| atlas.names().at_path(atlas, &path?);
+        let settings = path::ancestors(from).find(|folder| path::file_name(folder) == SETTINGS_FOLDER);
+        let in_vault = || at(normalised(settings.map_or("", path::parent), &self.text));
+        let by_name = || super::find(atlas, from, &self.text, LinkKind::Wiki, is_obsidian);
         match &self.kind {
             Kind::Link { link, .. } => super::find(atlas, from, link.place(), link.kind, is_obsidian),
-            Kind::Path if !path::is_page(&self.text) => None,
-            Kind::Path | Kind::Note => atlas.names().page(atlas, self.text.trim_start_matches('/')),
+            Kind::Note => in_vault().or_else(by_name),
+            Kind::Source | Kind::Mention(Origin::Vault) => in_vault(),
+            // These may name a folder, which a page of the same name is not.
+            _ if !path::is_page(&self.text) => None,
+            Kind::Path | Kind::Location { .. } => in_vault(),
+            Kind::Below(folder) => at(normalised(path::parent(from), &path::join(folder, &self.text))),
+            Kind::Relative => at(spelled_out(from, &self.text)),
             _ => None,
         }
     }
 }
 
-/// A pointer in a canvas or a base that leads to a page.
+/// A pointer that leads to a page.
 pub(crate) struct Inbound {
     pub file: String,
     pub line: usize,
@@ -185,17 +204,28 @@ pub(crate) fn inbound(
     let mut found = Vec::new();
     for file in files {
         let Ok(bytes) = store.read_file(&file, MAX_PAGE_BYTES) else { continue };
-        let (text, _) = decode(&bytes);
-        let mut pointers = in_file(&file, &text);
-        pointers.retain(|pointer| pointer.page(atlas, &file, is_obsidian).is_some_and(&is_target));
-        let lines = lines(&text, pointers.iter());
-        for (pointer, line) in pointers.into_iter().zip(lines) {
-            if let Some(page) = pointer.page(atlas, &file, is_obsidian) {
-                found.push(Inbound { file: file.clone(), line, target: pointer.text, page });
-            }
-        }
+        found.extend(inbound_from(&file, &decode(&bytes).0, atlas, is_obsidian, &is_target));
     }
     Ok(found)
+}
+
+/// The pointers in the `text` of `file` to the pages that `is_target` picks.
+pub(crate) fn inbound_from(
+    file: &str,
+    text: &str,
+    atlas: &impl Atlas,
+    is_obsidian: bool,
+    is_target: impl Fn(usize) -> bool,
+) -> Vec<Inbound> {
+    let pointers = in_file(file, text);
+    let lines = lines(text, pointers.iter());
+    let inbound = pointers.into_iter().zip(lines).filter_map(|(pointer, line)| {
+        let page = pointer.page(atlas, file, is_obsidian).filter(|&page| is_target(page))?;
+        // No reply shows the text of a hidden file.
+        let target = if path::is_hidden(file) { atlas.path(page).to_owned() } else { pointer.text };
+        Some(Inbound { file: file.to_owned(), line, target, page })
+    });
+    inbound.collect()
 }
 
 /// The canvases and bases that point at the page `at`. Finding them takes a listing, so only a vault on this machine is searched.

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::excerpt::{Excerpt, Quoting};
-use super::{Format, Kind, Origin, Pointer, expression, pages, scalars};
+use super::{Format, Kind, Origin, Pointer, pages, scalars, search};
 use crate::markup::pattern;
 use crate::path;
 
@@ -35,6 +35,9 @@ const PASSED_OVER: [&str; 7] = [
     "workspace.json",
 ];
 
+/// The folder that a date format opens with, as `[Daily]/YYYY` and `[Daily/Week ]ww` do.
+static LITERAL_FOLDER: LazyLock<Regex> = LazyLock::new(|| pattern(r"\A\[([^\[\]]+)(?:\]/|/[^\[\]/]*\])"));
+
 pub(super) fn format(file: &str) -> Option<Format> {
     let name = path::file_name(file);
     let is_below =
@@ -63,7 +66,8 @@ pub(super) fn read(name: &str, source: &Excerpt<'_>, found: &mut Vec<Pointer>) {
             ("bookmarks.json" | "starred.json", "path") | ("workspaces.json", "file") => {
                 Kind::Location { must_exist: false }
             }
-            (_, "query" | "search") => return expression::read_search(value, found),
+            (_, "query" | "search") => return search::read(value, found),
+            (_, "format") => return read_date_format(source, value, found),
             (_, "folder") => Kind::Location { must_exist: true },
             (_, "template") => Kind::Note,
             _ => return,
@@ -75,6 +79,26 @@ pub(super) fn read(name: &str, source: &Excerpt<'_>, found: &mut Vec<Pointer>) {
     }
 }
 
+/// A note's name is a date in `format`, which may open with folders below the `folder` of the same `settings`.
+fn read_date_format(settings: &Excerpt<'_>, format: &Excerpt<'_>, found: &mut Vec<Pointer>) {
+    if !LITERAL_FOLDER.is_match(&format.text) {
+        return;
+    }
+    let mut above = String::from("..");
+    scalars::json(settings, false, &mut |keys, value| {
+        if matches!(keys, [key] if key == "folder") {
+            above = path::join("..", &value.text);
+        }
+    });
+    let mut start = 0;
+    while let Some(literal) = LITERAL_FOLDER.captures(&format.text[start..]) {
+        let folder = &literal[1];
+        found.push(format.pointer(start + 1..start + 1 + folder.len(), Kind::Below(above.clone())));
+        above = path::join(&above, folder);
+        start += literal[0].len();
+    }
+}
+
 /// Only its plugin knows what a value means, and may save it again from memory.
 pub(super) fn read_plugin_data(source: &Excerpt<'_>, found: &mut Vec<Pointer>) {
     static PATH_KEY: LazyLock<Regex> = LazyLock::new(|| {
@@ -83,6 +107,8 @@ pub(super) fn read_plugin_data(source: &Excerpt<'_>, found: &mut Vec<Pointer>) {
     let is_json = scalars::json(source, true, &mut |keys, string| {
         if string.text.contains("[[") {
             pages::wikilinks(&string.part(0..string.text.len(), Quoting::Unknown), found);
+        } else if let Some(folder) = LITERAL_FOLDER.captures(&string.text).and_then(|found| found.get(1)) {
+            found.push(string.pointer(folder.range(), Kind::Mention(Origin::Vault)));
         } else if scalars::looks_like_path(&string.text)
             || keys.last().is_some_and(|key| PATH_KEY.is_match(key))
         {

@@ -35,6 +35,13 @@ pub(super) fn format(file: &str) -> Option<Format> {
     }
 }
 
+/// Scripts, style sheets and HTML.
+pub(super) fn is_asset(file: &str) -> bool {
+    const EXTENSIONS: &str = "js jsx mjs cjs ts tsx mts vue svelte astro css scss sass less html htm";
+    path::extension(file)
+        .is_some_and(|extension| EXTENSIONS.split(' ').any(|known| known.eq_ignore_ascii_case(extension)))
+}
+
 fn is_yaml(name: &str) -> bool {
     matches!(path::extension(name), Some("yml" | "yaml" | "pages"))
 }

@@ -1,5 +1,6 @@
 //! `maintain op=delete`.
 
+use common::editable::decode;
 use common::paging::Budget;
 use common::{Error, Result};
 use rayon::prelude::*;
@@ -8,9 +9,10 @@ use serde::Serialize;
 
 use super::moves::{check_symbolic_links, unread};
 use super::{MaintainArgs, MaintainResult, Planned};
-use crate::index::{LOG_PAGE, Snapshot};
+use crate::index::{Indexed, LOG_PAGE, Snapshot};
 use crate::links::{self, Atlas, pointers};
 use crate::page::{Link, Page, Role};
+use crate::write::relink::sources;
 use crate::write::{Change, ChangeKind, Session};
 
 const ORPHANS_BYTES: usize = 5000;
@@ -63,14 +65,14 @@ impl MaintainResult {
         };
         let rewritten: foldhash::HashSet<_> = change.writes.iter().map(|write| &write.path).collect();
         snapshot.names();
-        let sources =
+        let linking =
             snapshot.pages.par_iter().enumerate().zip(snapshot.links()?).filter(|((at, page), links)| {
                 !gone.contains(at)
                     && page.path != LOG_PAGE
                     && !rewritten.contains(&page.path)
                     && links.iter().any(|link| is_orphaned(&page.path, link))
             });
-        let found = sources.map(|((_, source), _)| {
+        let found = linking.map(|((_, source), _)| {
             let page = Page::parse(&source.path, source.stored()?.text.as_bytes());
             let references =
                 page.references.iter().filter(|reference| is_orphaned(&source.path, &reference.link));
@@ -82,10 +84,23 @@ impl MaintainResult {
             Ok(links.collect())
         });
         let in_pages = found.collect::<Result<Vec<Vec<_>>>>()?.into_iter().flatten();
-        let member = session.member();
-        let in_files = pointers::inbound(member.store(), snapshot, |at| gone.contains(&at))
-            .map_err(|cause| crate::source::unreadable(&cause, member.source.is_remote()))?
+        let is_staying = |page: &&Indexed| {
+            page.path != LOG_PAGE && snapshot.position(&page.path).is_some_and(|at| !gone.contains(&at))
+        };
+        let inbound = |file: &str, text: &str| match rewritten.contains(&file.to_owned()) {
+            true => Vec::new(),
+            false => pointers::inbound_from(file, text, snapshot, is_obsidian, |at| gone.contains(&at)),
+        };
+        let removed = change.removals.iter().map(|removal| removal.path.as_str());
+        let files = sources::list(session, &sources::attachments(session)?, removed);
+        let (in_files, _) =
+            sources::examine_each(session, files, |file| Ok(inbound(&file.path, &decode(&file.bytes).0)))?;
+        let in_code = snapshot.pages.par_iter().filter(|page| page.may_have_pointers()).filter(is_staying);
+        let in_code = in_code.map(|page| Ok(inbound(&page.path, &page.stored()?.text)));
+        let in_files = in_files
             .into_iter()
+            .chain(in_code.collect::<Result<Vec<_>>>()?)
+            .flatten()
             .map(|found| OrphanedLink { page: found.file, line: found.line, target: found.target });
         let all: Vec<OrphanedLink> = in_files.chain(in_pages).collect();
         let (orphaned_count, orphaned_links) = (all.len(), Budget::of(ORPHANS_BYTES).fill(all));

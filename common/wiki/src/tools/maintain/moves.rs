@@ -54,6 +54,11 @@ pub(super) fn plan(args: &MaintainArgs, session: &Session<'_>) -> Planned {
             "`withAttachments` is for a page. A folder takes along all that is in it.",
         ));
     }
+    let named_to = match is_folder {
+        true => typed_to.to_owned(),
+        false => session.target_named(&folder, !is_attachment, typed_to)?,
+    };
+    let typed_to = named_to.as_str();
     let (from, to) = if is_folder {
         session.disk.check_servable(&folder, true)?;
         if args.revision.is_some() {
