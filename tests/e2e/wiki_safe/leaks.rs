@@ -70,6 +70,7 @@ fn wiki(random: &mut Random) -> Folder {
     }
     folder.write("lab/_index.md", "---\ncascade: {draft: true}\n---\n");
     folder.write("lab/trial.md", secret(SECRETS, ""));
+    folder.write("_drafts/idea.md", secret(SECRETS + 1, ""));
     for n in 0..PAGES {
         let mut text =
             format!("---\nup: \"[[plan0|{MARKER}]]\"\n---\n# Page {n}\n\ncommon [visible](page0.md)\n");
@@ -102,6 +103,12 @@ fn operations(random: &mut Random) -> Vec<Value> {
         json!({"op": "move", "path": "lab/trial.md", "to": "lab/old/"}),
         json!({"op": "move", "path": "lab", "to": "guide/lab"}),
         json!({"op": "delete", "path": format!("hr/plan{DELETED}.md")}),
+        json!({"op": "move", "path": "lab/trial.md", "to": "hr/"}),
+        json!({"op": "move", "path": "lab/old", "to": "old"}),
+        json!({"op": "move", "path": "lab/_index.md", "to": "archive/lab/"}),
+        json!({"op": "delete", "path": "lab/_index.md"}),
+        json!({"op": "move", "path": "_drafts/idea.md", "to": "guide/", "leaveRedirect": true}),
+        json!({"op": "move", "path": "_drafts", "to": "posts"}),
         json!({"op": "undo"}),
         json!({"op": "indexes"}),
     ];

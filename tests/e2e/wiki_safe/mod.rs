@@ -2,6 +2,7 @@ mod budgets;
 mod cooldowns;
 mod default_ledger;
 mod disclosure;
+mod inherited;
 mod leaks;
 mod marks;
 mod questions;

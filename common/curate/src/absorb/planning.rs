@@ -242,7 +242,7 @@ fn groups(chosen: &[Chosen], can_merge: bool) -> Vec<Vec<&Chosen>> {
     let mut by_title = BTreeMap::<_, Vec<Vec<&Chosen>>>::new();
     for own in chosen {
         // The first one's front matter is kept, so a private page must not join a public one.
-        let kind = (comparable(&own.page.title), wiki::publish::is_withheld(&own.page));
+        let kind = (comparable(&own.page.title), wiki::publish::Restriction::of(&own.page));
         let groups = by_title.entry(kind).or_default();
         let fits = |group: &&mut Vec<&Chosen>| {
             group.iter().all(|other| other.source != own.source)

@@ -10,7 +10,7 @@ use serde_json::Value;
 use wiki::authoring::{is_control_page, with_keys};
 use wiki::page::{Heading, Page};
 use wiki::path::{self, comparable};
-use wiki::publish::is_withheld;
+use wiki::publish::{Inheritance, Restriction, is_withheld, without_cascade};
 use wiki::tools::search::SearchArgs;
 use wiki::{Editor, EditorOptions, WikiOptions};
 
@@ -76,8 +76,12 @@ pub fn candidates(
         let hits = wiki.wiki(call).search(SearchArgs { query, ..SearchArgs::default() }, call)?.results;
         selector.hits = Some(hits.into_iter().map(|hit| hit.path).collect());
     }
+    let inheritance = wiki.inheritance(call)?;
+    selection.notes.extend(inheritance.problems.iter().cloned());
     let pages = wiki.scan(call, |path, bytes| {
-        selector.may_take(path).then(|| (path.to_owned(), Page::parse(path, bytes)))
+        selector
+            .may_take(path)
+            .then(|| (path.to_owned(), with_marks(path, Page::parse(path, bytes), &inheritance)))
     })?;
     for scope in selector.paths.iter().filter(|scope| scope.heading.is_some()) {
         let mut covered = pages.iter().filter(|(path, _)| scope.covers(path)).peekable();
@@ -91,6 +95,33 @@ pub fn candidates(
         }
     }
     Ok(selection)
+}
+
+/// `page` with the keys that keep it withheld in another wiki, and under other front matter.
+fn with_marks(path: &str, mut page: Page, inheritance: &Inheritance) -> Page {
+    let restriction = inheritance.restriction(path, &page);
+    let cascade = without_cascade(&page);
+    if page.warning.is_some() || (restriction == Restriction::default() && cascade.is_none()) {
+        return page;
+    }
+    let text = pages::with_body(&page, &page.text[page.body_start..]);
+    let mut keys = restriction.keys_beyond(Restriction::of(&Page::parse(path, text.as_bytes())));
+    keys.extend(cascade);
+    if keys.is_empty() {
+        return page;
+    }
+    match with_keys(&text, &keys) {
+        Ok(text) => {
+            let mut marked = Page::parse(path, text.as_bytes());
+            marked.revision = page.revision;
+            marked
+        }
+        Err(_) => {
+            page.warning =
+                Some("is withheld in its wiki, and no mark can be added to its front matter".to_owned());
+            page
+        }
+    }
 }
 
 struct Selector<'s> {

@@ -10,7 +10,6 @@ use wiki::Editor;
 use wiki::authoring::{is_control_page, seal};
 use wiki::page::Page;
 use wiki::path;
-use wiki::publish::is_withheld;
 use wiki::tools::lint::{IssueType, LintArgs};
 
 const PAGES_TO_MEND: usize = 5;
@@ -49,10 +48,13 @@ pub fn about_faults(editor: &Editor, most: usize, call: &Call) -> Result<(Vec<Qu
         }
         next = found.next;
     }
+    let inheritance = editor.inheritance(call)?;
     let pages = editor.scan(call, |page, bytes| {
+        if inheritance.restriction_of_file(page, bytes).holds_now() {
+            return None;
+        }
         let text = by_page.contains_key(page).then(|| decode(bytes).0).filter(|text| !seal::is_intact(text));
-        let text = text
-            .filter(|_| wiki::authoring::check_path(page).is_ok() && !is_withheld(&Page::parse(page, bytes)));
+        let text = text.filter(|_| wiki::authoring::check_path(page).is_ok());
         Some((
             page.to_owned(),
             text.map(|text| prefix_bytes(&common::credentials::redact(&text), TEXT_BYTES).to_owned()),
@@ -81,6 +83,7 @@ pub fn about_faults(editor: &Editor, most: usize, call: &Call) -> Result<(Vec<Qu
 
 /// With the number of all pages that could be moved.
 pub fn about_places(editor: &Editor, most: usize, call: &Call) -> Result<(Vec<Question>, usize)> {
+    let inheritance = editor.inheritance(call)?;
     let pages = editor.scan(call, |path, bytes| {
         let page = Page::parse(path, bytes);
         let is_content =
@@ -90,7 +93,7 @@ pub fn about_places(editor: &Editor, most: usize, call: &Call) -> Result<(Vec<Qu
         if seal::is_intact(&page.text) {
             shown["onlyMove"] = true.into();
         }
-        (is_content && !is_withheld(&page)).then(|| (path.to_owned(), shown))
+        (is_content && !inheritance.restriction(path, &page).holds_now()).then(|| (path.to_owned(), shown))
     })?;
     let folders: BTreeSet<_> =
         pages.iter().map(|(page, _)| path::parent(page)).filter(|folder| !folder.is_empty()).collect();

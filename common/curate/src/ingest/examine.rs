@@ -4,13 +4,14 @@ use std::io;
 
 use common::text::quoted;
 use common::{Code, Error};
+use wiki::publish::Keys;
 
 use super::convert::{Converted, Format, convert};
 use super::holdings::Held;
 use super::options::Mode;
 use super::run::Run;
 use super::source::File;
-use super::stamp::CONVERTER_VERSION;
+use super::stamp::{CONVERTER_VERSION, noted};
 use crate::pages::sha1;
 
 /// A shorter text needs no headings.
@@ -62,6 +63,11 @@ impl Run<'_> {
         self.source.read(file, self.args.max_file_kb << 10)
     }
 
+    /// The keys that stand for what `file` inherits. Only a Markdown file can override that.
+    pub fn inherited_keys(&self, file: &File, bytes: &[u8]) -> Keys {
+        self.inheritance.inherited_keys(&file.id, if file.format == Format::Markdown { bytes } else { &[] })
+    }
+
     /// `is_for_links` converts an unchanged file again.
     pub fn examine<'f>(&self, file: &'f File, held: Option<&Held>, is_for_links: bool) -> Examined<'f> {
         let bytes = match self.read(file) {
@@ -87,7 +93,10 @@ impl Run<'_> {
             Mode::Distill if !file.format.is_prose() => Some(Mode::Normalize),
             mode => Some(mode),
         };
-        if let Some(held) = of_same_file.filter(|held| held.mode == mode && !is_for_links) {
+        let has_same_marks = |held: &Held| held.marks == noted(&self.inherited_keys(file, &bytes));
+        if let Some(held) =
+            of_same_file.filter(|held| held.mode == mode && !is_for_links && has_same_marks(held))
+        {
             // Only a new file, or the wish for the source's text, is worth asking a model again.
             let is_distilled = mode == Some(Mode::Distill);
             match &held.conflict {

@@ -16,7 +16,7 @@ use super::convert::Format;
 use super::merge::base;
 use super::options::{Layout, Mode};
 use super::source::{File, Source, stem};
-use super::stamp::{CONVERTER, GONE, STALE};
+use super::stamp::{CONVERTER, GONE, MARKS, STALE};
 use crate::pages::{sha1, slug};
 
 /// A page that an ingestion wrote.
@@ -36,6 +36,7 @@ pub struct Held {
     /// 0 if it does not say.
     pub converter: u64,
     pub filter: Option<String>,
+    pub marks: Option<String>,
     pub created: Option<String>,
     pub updated: Option<String>,
     pub has_base: bool,
@@ -67,6 +68,7 @@ impl Held {
             mode: fields.get("source_mode").and_then(|mode| Mode::deserialize(mode).ok()),
             converter: fields.text(CONVERTER).and_then(|version| version.parse().ok()).unwrap_or(0),
             filter: fields.text("source_filter"),
+            marks: fields.text(MARKS),
             created: fields.text("created"),
             updated: fields.text("updated"),
             has_base: base.is_some(),

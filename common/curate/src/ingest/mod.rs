@@ -80,10 +80,22 @@ impl Curator {
         // A filter may match in a folder that could not be read.
         let complaint = filters.complaint().filter(|_| found.errors.is_empty());
         check_names(&args, complaint.as_deref(), &holdings)?;
-        let run =
-            Run { editor: &self.editor, args: &args, source: &source, adviser, section, source_id, call };
+        let inheritance = source.inheritance(&found);
+        let run = Run {
+            editor: &self.editor,
+            args: &args,
+            source: &source,
+            inheritance,
+            adviser,
+            section,
+            source_id,
+            call,
+        };
         let mut report = run.work(found, holdings)?;
         report.warnings.extend(complaint.map(|complaint| Note::new(&source.name, complaint)));
+        report
+            .warnings
+            .extend(run.inheritance.problems.iter().map(|problem| Note::new(&source.name, problem)));
         let has_failed =
             report.changes.is_empty() && report.counts.unchanged == 0 && !report.failed.is_empty();
         if !args.dry_run && !has_failed {

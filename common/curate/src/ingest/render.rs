@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use wiki::authoring::{self, Sources, seal};
 use wiki::page::Page;
 use wiki::provenance::{BASE, CONFLICT};
+use wiki::publish::{Keys, Restriction, lists_pages, without_cascade};
 
 use super::convert::Converted;
 use super::distil;
@@ -14,7 +15,7 @@ use super::merge::base::StoredBase;
 use super::merge::{LinkTargets, Version};
 use super::options::Mode;
 use super::run::Run;
-use super::stamp::{CONVERTER, CONVERTER_VERSION, GONE, STALE};
+use super::stamp::{CONVERTER, CONVERTER_VERSION, GONE, MARKS, STALE, noted};
 use crate::description;
 use crate::pages::{self, sha1};
 
@@ -31,6 +32,8 @@ pub struct Rendered {
     pub page: Page,
     /// The keys that the file lacks, and that were filled in for it where possible.
     pub defaults: Vec<&'static str>,
+    /// The keys that stand for the marks that the file inherits.
+    pub marks: Keys,
 }
 
 /// The text of an unedited page at `path`, with its base and its seal.
@@ -95,14 +98,23 @@ impl Run<'_> {
             [BASE, CONFLICT, GONE, STALE].into_iter().filter(|key| page.front_matter.get(key).is_some());
         keys.extend(inherited.map(|key| (key, Value::Null)));
         // `wiki-safe` would no longer know it for a log, a list of pages or a page in conflict.
-        if wiki::publish::lists_pages(&file.id, &converted.page) || page.front_matter.text(CONFLICT).is_some()
-        {
+        if lists_pages(&file.id, &converted.page) || page.front_matter.text(CONFLICT).is_some() {
             keys.push(("private", "true".into()));
+        } else {
+            keys.extend(
+                self.inheritance.restriction(&file.id, &converted.page).keys_beyond(Restriction::of(&page)),
+            );
+        }
+        keys.extend(without_cascade(&page));
+        let marks = self.inherited_keys(file, converted.page.text.as_bytes());
+        if !marks.is_empty() || page.front_matter.get(MARKS).is_some() {
+            keys.push((MARKS, noted(&marks).into()));
         }
         let values = defaults.iter().filter_map(|(key, value)| Some((*key, value.clone()?))).collect();
         Ok(Rendered {
             page: Page::parse("", pages::stamped(&text, values, keys)?.as_bytes()),
             defaults: defaults.into_iter().map(|(key, _)| key).collect(),
+            marks,
         })
     }
 

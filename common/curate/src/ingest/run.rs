@@ -12,6 +12,7 @@ use rayon::prelude::*;
 use wiki::Editor;
 use wiki::authoring::{Known, Sources};
 use wiki::page::FrontMatter;
+use wiki::publish::Inheritance;
 
 use super::examine::{Draft, Examined};
 use super::holdings::{Held, Holdings, Names, Placed};
@@ -25,6 +26,7 @@ pub struct Run<'a> {
     pub editor: &'a Editor,
     pub args: &'a IngestArgs,
     pub source: &'a Source,
+    pub inheritance: Inheritance,
     pub adviser: Option<Adviser>,
     pub section: String,
     pub source_id: String,
@@ -51,7 +53,7 @@ struct Plan<'f> {
 
 impl Run<'_> {
     pub fn work(&self, found: Discovery, mut holdings: Holdings) -> Result<IngestReport> {
-        let Discovery { files, skipped, errors, has_any } = found;
+        let Discovery { files, skipped, errors, has_any, .. } = found;
         let is_whole = errors.is_empty();
         let report = IngestReport {
             section: self.section.clone(),

@@ -7,7 +7,9 @@ use common::confined::Root;
 use common::ignores::{Ignores, OuterRules};
 use common::{Call, Code, Error, Result};
 use url::Url;
+use wiki::page::MAX_PAGE_BYTES;
 use wiki::path;
+use wiki::publish::Inheritance;
 
 use super::convert::Format;
 use super::filter::Filters;
@@ -53,6 +55,8 @@ pub struct Discovery {
     pub errors: Vec<Note>,
     /// Whether any file could be a source, whatever the filters say.
     pub has_any: bool,
+    /// Every file, whatever the filters say, since one that is left out may withhold others.
+    pub all: Vec<String>,
 }
 
 fn name_of(path: &Path) -> String {
@@ -222,6 +226,7 @@ impl Source {
                     Some(false) => found.consider(own, filters),
                     None => {
                         filters.note_passed_over(&own, true);
+                        found.all.push(own.clone());
                         found.skipped.push(Note::new(&own, "It is a symbolic link or a special file."));
                     }
                 }
@@ -235,6 +240,20 @@ impl Source {
         }
         found.files.sort_by(|a, b| a.id.cmp(&b.id));
         Ok(found)
+    }
+
+    /// The marks that the `found` files get from their folders and their site.
+    pub fn inheritance(&self, found: &Discovery) -> Inheritance {
+        let (root, mut files) = match &self.place {
+            Place::Folder { root, .. } => (root, found.all.clone()),
+            Place::File { root, .. } => {
+                let beside = root.children("").into_iter().flat_map(|(_, children)| children);
+                (root, beside.filter_map(|child| child.name.into_string().ok()).collect())
+            }
+            Place::Page(_) => return Inheritance::default(),
+        };
+        files.sort();
+        Inheritance::of_files(root.path(), &files, |file| root.read(file, MAX_PAGE_BYTES).ok())
     }
 
     pub fn read(&self, file: &File, limit: u64) -> io::Result<Vec<u8>> {
@@ -303,6 +322,7 @@ impl Discovery {
     fn consider(&mut self, id: String, filters: &mut Filters) {
         let format = Format::of_name(&id);
         self.has_any |= format.is_some();
+        self.all.push(id.clone());
         if !filters.admits(&id) {
             return;
         }

@@ -2,6 +2,7 @@
 
 use wiki::authoring::seal;
 use wiki::provenance::{BASE, CONFLICT};
+use wiki::publish::Keys;
 
 /// Raise it whenever a file would give another page than before. Older pages are then made again, and merged.
 pub const CONVERTER_VERSION: u64 = 1;
@@ -10,9 +11,18 @@ pub const CONVERTER: &str = "source_converter";
 pub const GONE: &str = "source_gone";
 /// Marks a page whose `source_conflict` only says that its file has changed and gives no page now.
 pub const STALE: &str = "source_stale";
+/// The keys that stand for the marks that the file inherits. A change in them makes the page again.
+pub const MARKS: &str = "source_marks";
+
+/// The value of [`MARKS`].
+pub fn noted(keys: &Keys) -> Option<String> {
+    let keys: Vec<_> =
+        keys.iter().map(|(key, value)| format!("{key}={}", common::json::plain(value))).collect();
+    (!keys.is_empty()).then(|| keys.join(" "))
+}
 
 /// The keys that a merged page takes from the new conversion as they are.
-pub const RENEWED: [&str; 12] = [
+pub const RENEWED: [&str; 13] = [
     "source",
     "source_ref",
     "source_hash",
@@ -20,6 +30,7 @@ pub const RENEWED: [&str; 12] = [
     "source_section",
     "source_mode",
     "source_filter",
+    MARKS,
     CONVERTER,
     "ingested",
     "created",

@@ -18,7 +18,7 @@ use super::merge::{self, OnConflict, Version};
 use super::options::Mode;
 use super::render::{Links, Rendered, with_base};
 use super::run::Run;
-use super::stamp::{GONE, RENEWED, STALE};
+use super::stamp::{GONE, RENEWED, STALE, noted};
 
 /// By the path of an edited page that stores no base: its text before the first edit.
 pub type Unedited = HashMap<String, EarlierVersion>;
@@ -87,7 +87,7 @@ impl Run<'_> {
     ) -> Result<(String, Option<String>)> {
         let mut file = Editable::new(self.text_of(held)?.into_bytes());
         let page = Page::parse("", file.bytes());
-        let Rendered { page: rendered, defaults } = self.render(draft, links, Some(held))?;
+        let Rendered { page: rendered, defaults, marks } = self.render(draft, links, Some(held))?;
         let rendered = Page::parse("", with_base(&rendered, &draft.page, &links.targets)?.as_bytes());
         let [edited, source] = [&page, &rendered].map(|side| Version::of(side, &draft.page, &links.targets));
 
@@ -115,6 +115,10 @@ impl Run<'_> {
         file.rewrite(page.body_start..page.text.len(), &format!("{line_end}{}", merged.body))?;
         let renewed = |key: &'static str| (key, rendered.front_matter.get(key).cloned().unwrap_or_default());
         let mut keys: Vec<_> = merged.keys.iter().map(|(key, value)| (key.as_str(), value.clone())).collect();
+        // No edit that was made before the source withheld the file can have meant to publish it.
+        if held.marks != noted(&marks) {
+            keys.extend(marks);
+        }
         // The seal is that of the conversion, and so holds again once the page has no edit left.
         keys.extend(RENEWED.map(renewed));
         keys.extend(Some(renewed("timestamp")).filter(|(_, value)| !value.is_null()));

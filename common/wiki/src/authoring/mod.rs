@@ -20,6 +20,7 @@ pub use crate::graph::Stats;
 pub use crate::index::is_control_page;
 pub use crate::markup::escaped;
 use crate::page::{Fenced, FrontMatter, MAX_PAGE_BYTES, revision};
+use crate::publish::Inheritance;
 use crate::source::unreadable;
 use crate::store::while_waiting;
 pub use crate::write::versions::EarlierVersion;
@@ -87,6 +88,11 @@ impl Editor {
         });
         let all: Vec<Vec<T>> = while_waiting(main.store(), || chunks.collect::<Result<_>>())?;
         Ok(all.into_iter().flatten().collect())
+    }
+
+    /// The marks that the main wiki's pages inherit, as they are now.
+    pub fn inheritance(&self, call: &Call) -> Result<Inheritance> {
+        Inheritance::of_member(&self.wiki(call).members[0], "")
     }
 
     /// The page of the main wiki at exactly this path.

@@ -11,7 +11,7 @@ use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
 use super::marks::{Mark, Marks, Rule};
 use super::site::Site;
-use super::withheld::{Facts, Verdict, is_hugo_section};
+use super::withheld::{Facts, Verdict, is_hugo_section, post_date};
 use crate::analysis::name_key;
 use crate::index::Record;
 use crate::links::{Atlas, Names};
@@ -41,7 +41,7 @@ pub struct Conditions<'a> {
     pub admits: &'a dyn Fn(&str, &Facts) -> bool,
 }
 
-struct Policy {
+pub(super) struct Policy {
     /// By folder, in the order in which they count.
     rules: HashMap<String, Vec<(Option<GlobMatcher>, Marks)>>,
     site_prefix: String,
@@ -52,7 +52,9 @@ struct Policy {
 impl Census {
     /// `pages` are sorted by path.
     pub fn of(pages: &[(&str, &Facts)], conditions: &Conditions<'_>) -> Census {
-        let (policy, now) = (Policy::of(pages, conditions), Timestamp::now());
+        let is_hugo = pages.iter().any(|(page, _)| is_hugo_section(page));
+        let policy = Policy::of(pages, conditions.site, conditions.is_vault, is_hugo);
+        let now = Timestamp::now();
         let mut census = Census {
             pages: Vec::with_capacity(pages.len()),
             names: OnceLock::new(),
@@ -64,7 +66,8 @@ impl Census {
         let mut hasher = Xxh3Default::new();
         for &(page, facts) in pages {
             let marks = census.policy.marks(page, facts);
-            let turns = marks.iter().filter_map(|mark| census.policy.turn(*mark)).filter(|turn| *turn > now);
+            let turns =
+                marks.iter().filter_map(|mark| mark.turn(conditions.is_vault)).filter(|turn| *turn > now);
             census.next_turn = turns.chain(census.next_turn).min();
             let is_admitted = (conditions.admits)(page, facts);
             let verdict =
@@ -140,7 +143,8 @@ pub fn name_hashes<'a>(page: &'a str, facts: &'a Facts) -> impl Iterator<Item = 
 }
 
 impl Policy {
-    fn of(pages: &[(&str, &Facts)], Conditions { site, is_vault, .. }: &Conditions<'_>) -> Policy {
+    /// Of `pages`, only those that pass marks on are needed. `is_hugo` tells whether the wiki has an `_index.md`.
+    pub fn of(pages: &[(&str, &Facts)], site: &Site, is_vault: bool, is_hugo: bool) -> Policy {
         let mut rules = HashMap::<_, Vec<_>>::default();
         let mut add = |Rule { folder, glob, marks }: &Rule| {
             // A glob that is not understood here, such as a negated one, is taken to match.
@@ -155,7 +159,6 @@ impl Policy {
                 .or_default()
                 .push((glob.map(|glob| glob.compile_matcher()), marks.clone()));
         };
-        let is_hugo = pages.iter().any(|(page, _)| is_hugo_section(page));
         for (page, facts) in pages {
             facts.cascade.iter().for_each(&mut add);
             // In Hugo, the files beside an `index.md` are parts of that page.
@@ -169,26 +172,50 @@ impl Policy {
         }
         site.rules.iter().for_each(add);
         let is_excluded = Box::new(site.exclusion());
-        Policy { rules, site_prefix: site.prefix.clone(), is_excluded, is_vault: *is_vault }
+        Policy { rules, site_prefix: site.prefix.clone(), is_excluded, is_vault }
     }
 
     /// The page's own marks and those that it inherits. A symbolic link also has those of its target.
-    fn marks(&self, page: &str, facts: &Facts) -> Vec<Mark> {
-        let mut all = Vec::new();
-        for page in [page].into_iter().chain(facts.location.as_deref()) {
-            let mut marks = facts.marks.clone();
-            let folders = path::ancestors(path::parent(page)).chain([""]).filter(|_| !self.rules.is_empty());
-            for (glob, inherited) in folders.filter_map(|folder| self.rules.get(folder)).flatten() {
-                if glob.as_ref().is_none_or(|glob| self.matches(glob, page)) {
-                    marks.inherit(inherited);
-                }
-            }
-            all.extend(marks.0.into_iter().map(|(_, mark)| mark));
-            if (self.is_excluded)(page) || page.split('/').any(|folder| folder == DRAFTS_FOLDER) {
-                all.push(Mark::Hidden);
-            }
+    pub fn marks(&self, page: &str, facts: &Facts) -> Vec<Mark> {
+        let paths = [page].into_iter().chain(facts.location.as_deref());
+        paths.flat_map(|page| self.marks_at(page, &facts.marks)).collect()
+    }
+
+    pub fn marks_at(&self, page: &str, own: &Marks) -> Vec<Mark> {
+        let mut marks = self.keyed_marks(page, own);
+        if self.is_left_out(page) {
+            marks.push(Mark::Hidden);
         }
-        all
+        marks.extend(post_date(page).map(Mark::From));
+        marks
+    }
+
+    /// The marks that come from keys, which a page can override.
+    pub fn keyed_marks(&self, page: &str, own: &Marks) -> Vec<Mark> {
+        let mut marks = own.clone();
+        for inherited in self.rules_for(page) {
+            marks.inherit(inherited);
+        }
+        marks.0.into_iter().map(|(_, mark)| mark).collect()
+    }
+
+    /// Whether a page at this path may be withheld by anything but its own marks.
+    pub fn has_rules_for(&self, page: &str) -> bool {
+        self.rules_for(page).any(|marks| !marks.0.is_empty())
+            || self.is_left_out(page)
+            || post_date(page).is_some()
+    }
+
+    fn rules_for<'p>(&'p self, page: &'p str) -> impl Iterator<Item = &'p Marks> {
+        let folders = path::ancestors(path::parent(page)).chain([""]).filter(|_| !self.rules.is_empty());
+        let rules = folders.filter_map(|folder| self.rules.get(folder)).flatten();
+        rules
+            .filter(move |(glob, _)| glob.as_ref().is_none_or(|glob| self.matches(glob, page)))
+            .map(|(_, marks)| marks)
+    }
+
+    fn is_left_out(&self, page: &str) -> bool {
+        (self.is_excluded)(page) || page.split('/').any(|folder| folder == DRAFTS_FOLDER)
     }
 
     /// The wiki's root may lie above or below that of the site's pages, so a glob may match any ending of the path.
@@ -200,20 +227,11 @@ impl Policy {
         })
     }
 
-    /// When a mark starts or stops to hide its page.
-    fn turn(&self, mark: Mark) -> Option<Timestamp> {
-        match mark {
-            Mark::From(time) | Mark::Until(time) => Some(time),
-            Mark::Dated(time) if !self.is_vault => Some(time),
-            _ => None,
-        }
-    }
-
     fn verdict(&self, facts: &Facts, marks: &[Mark], now: Timestamp) -> Verdict {
         let hides = |mark: &Mark| match *mark {
             Mark::Hidden => true,
             Mark::Until(time) => time <= now,
-            mark => self.turn(mark).is_some_and(|time| time > now),
+            mark => mark.turn(self.is_vault).is_some_and(|time| time > now),
         };
         if facts.verdict != Verdict::Unreadable && marks.iter().any(hides) {
             Verdict::Private

@@ -23,6 +23,17 @@ pub enum Mark {
     Until(Timestamp),
 }
 
+impl Mark {
+    /// When the mark starts or stops to hide its page.
+    pub fn turn(self, is_vault: bool) -> Option<Timestamp> {
+        match self {
+            Mark::From(time) | Mark::Until(time) => Some(time),
+            Mark::Dated(time) if !is_vault => Some(time),
+            _ => None,
+        }
+    }
+}
+
 /// By key, in lower case.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Marks(pub Vec<(String, Mark)>);

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use common::confined::read_file;
 use common::ignores::Ignores;
@@ -11,6 +12,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::marks::{Marks, Rule};
+use super::withheld::Facts;
 use crate::page::{FrontMatter, yaml};
 use crate::path;
 
@@ -22,6 +24,36 @@ const HUGO_EXTENSIONS: [&str; 4] = ["toml", "yaml", "yml", "json"];
 const ELEVENTY_FILES: [&str; 4] =
     [".eleventy.js", "eleventy.config.js", "eleventy.config.mjs", "eleventy.config.cjs"];
 const IGNORE_FILES: [&str; 2] = [".eleventyignore", ".mintignore"];
+const MKDOCS_FILES: [&str; 2] = ["mkdocs.yml", "mkdocs.yaml"];
+const HUGO_CASCADE: &str = "config/_default/cascade";
+const ELEVENTY_DATA: [&str; 2] = ["json", "11tydata.json"];
+const JEKYLL_FILE: &str = "_config.yml";
+const SECTION_PAGE: &str = "_index.md";
+pub const META_FILE: &str = ".meta.yml";
+
+/// The paths that a configuration may have, from its site's folder.
+pub fn files() -> impl Iterator<Item = &'static str> {
+    static HUGO_FILES: LazyLock<Vec<String>> = LazyLock::new(|| {
+        let named = |name: &str| HUGO_EXTENSIONS.map(|extension| format!("{name}.{extension}"));
+        HUGO_NAMES.into_iter().chain([HUGO_CASCADE]).flat_map(named).collect()
+    });
+    let others = MKDOCS_FILES.into_iter().chain([JEKYLL_FILE]).chain(ELEVENTY_FILES).chain(IGNORE_FILES);
+    HUGO_FILES.iter().map(String::as_str).chain(others)
+}
+
+/// Whether `file` is named as one that gives its folder's pages their keys in Eleventy.
+pub fn is_folder_data(file: &str) -> bool {
+    folder_data(path::parent(file)).iter().any(|data| data == file)
+}
+
+pub fn folder_data(folder: &str) -> [String; 2] {
+    ELEVENTY_DATA.map(|extension| path::join(folder, &format!("{}.{extension}", path::file_name(folder))))
+}
+
+/// The folders below the root whose configuration `file` may be.
+pub fn configured_by(file: &str) -> impl Iterator<Item = &str> {
+    files().filter_map(move |name| file.strip_suffix(name)?.strip_suffix('/'))
+}
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Site {
@@ -67,7 +99,7 @@ impl Site {
             site.read_mkdocs(folder, pages.clone());
             site.read_hugo(folder);
             if ELEVENTY_FILES.iter().any(|name| folder.join(name).is_file()) {
-                for extension in ["json", "11tydata.json"] {
+                for extension in ELEVENTY_DATA {
                     site.read_folder_data(pages.clone(), |folder| {
                         format!("{}.{extension}", path::file_name(folder))
                     });
@@ -82,6 +114,17 @@ impl Site {
             }
         }
         site
+    }
+
+    /// Adds the cascades of Hugo's sections above the root, and returns whether there is such a section.
+    pub fn read_sections_above(&mut self) -> bool {
+        let root = self.root.clone();
+        let within_repository = root.ancestors().take_while(|folder| !folder.join(".git").exists());
+        let files = within_repository.filter_map(Path::parent).take(FOLDERS_ABOVE);
+        let texts: Vec<_> = files.filter_map(|folder| self.text(&folder.join(SECTION_PAGE))).collect();
+        let cascades = texts.iter().flat_map(|text| Facts::at(SECTION_PAGE, Some(text.as_bytes())).cascade);
+        self.rules = cascades.chain(std::mem::take(&mut self.rules)).collect();
+        !texts.is_empty()
     }
 
     /// Tells whether a page is left out of the site. Someone who serves a folder that is left out means it, so
@@ -105,10 +148,7 @@ impl Site {
     }
 
     fn read_mkdocs<'p>(&mut self, folder: &Path, pages: impl Iterator<Item = &'p str>) {
-        let Some(file) = ["mkdocs.yml", "mkdocs.yaml"]
-            .map(|name| folder.join(name))
-            .into_iter()
-            .find(|file| file.is_file())
+        let Some(file) = MKDOCS_FILES.map(|name| folder.join(name)).into_iter().find(|file| file.is_file())
         else {
             return;
         };
@@ -121,7 +161,7 @@ impl Site {
             folder.join(setting("docs_dir").as_deref().unwrap_or("docs")).components().collect();
         let patterns = ["exclude_docs", "draft_docs"].map(setting);
         self.exclusions.extend(patterns.into_iter().flatten().map(|patterns| (docs.clone(), patterns)));
-        self.read_folder_data(pages, |_| ".meta.yml".to_owned());
+        self.read_folder_data(pages, |_| META_FILE.to_owned());
     }
 
     /// Reads the file in each folder that gives that folder's pages its keys, as in Material for MkDocs and Eleventy.
@@ -140,7 +180,7 @@ impl Site {
 
     fn read_hugo(&mut self, folder: &Path) {
         let named = |name: &str| HUGO_EXTENSIONS.map(|extension| folder.join(name).with_extension(extension));
-        for file in HUGO_NAMES.into_iter().chain(["config/_default/cascade"]).flat_map(named) {
+        for file in HUGO_NAMES.into_iter().chain([HUGO_CASCADE]).flat_map(named) {
             let Some(text) = self.text(&file) else { continue };
             let mut cascades = vec![self.setting(&file, "cascade")];
             if file.file_stem().is_some_and(|stem| stem == "cascade") && cascades[0].is_null() {
@@ -160,7 +200,7 @@ impl Site {
 
     /// Returns whether `folder` is a site of Jekyll's.
     fn read_jekyll(&mut self, folder: &Path) -> bool {
-        let file = folder.join("_config.yml");
+        let file = folder.join(JEKYLL_FILE);
         if !file.is_file() {
             return false;
         }

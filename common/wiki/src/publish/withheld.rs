@@ -1,6 +1,6 @@
 //! What a page says of itself that bears on whether it is withheld.
 
-use super::marks::{Mark, Marks, Rule};
+use super::marks::{Marks, Rule};
 use crate::index::is_control_page;
 use crate::page::{Fenced, FrontMatter, Page, Placeholders};
 use crate::path;
@@ -56,6 +56,10 @@ impl Source {
         let (fields, body_start) = FrontMatter::read(&text).unwrap_or_default();
         Source { text, fields, body_start }
     }
+
+    pub fn own_marks(&self) -> Marks {
+        own_marks(&self.text, &self.fields, self.body_start)
+    }
 }
 
 impl Facts {
@@ -83,17 +87,21 @@ impl Facts {
         let names = NAMING_KEYS.into_iter().filter_map(|key| fields.get(key));
         let names =
             names.flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
-        let mut marks = marks(text, fields, *body_start);
-        marks.0.extend(post_date(&entry.path).map(|date| ("date".to_owned(), Mark::From(date))));
         Facts {
             verdict,
-            marks,
+            marks: marks(text, fields, *body_start),
             cascade,
             location: entry.location.clone(),
             aliases: fields.aliases(),
             slug: fields.slug(),
             other_names: names.filter_map(|name| Some(name.as_str()?.to_owned())).collect(),
         }
+    }
+
+    /// Of a page that is no symbolic link. `bytes` is `None` if it cannot be read.
+    pub fn at(page: &str, bytes: Option<&[u8]>) -> Facts {
+        let entry = Entry { path: page.to_owned(), stamp: 0, size: 0, location: None };
+        bytes.map_or_else(|| Facts::unread(&entry), |bytes| Facts::of(&entry, &Source::of(bytes)))
     }
 
     /// Of a file that cannot be read at all.
@@ -108,7 +116,7 @@ impl Facts {
 }
 
 /// Jekyll takes a post's date from its file's name.
-fn post_date(page: &str) -> Option<jiff::Timestamp> {
+pub fn post_date(page: &str) -> Option<jiff::Timestamp> {
     let date =
         path::file_name(page).get(..10).filter(|_| page.split('/').any(|folder| folder == "_posts"))?;
     crate::dates::parse(date).ok()
@@ -123,6 +131,11 @@ fn stands_for_folder(page: &str) -> bool {
     path::index_rank(page).is_some() || is_hugo_section(page)
 }
 
+/// Whether other pages may inherit from a page at this path, by a `cascade` or as parts of its bundle.
+pub(crate) fn passes_marks_on(page: &str) -> bool {
+    stands_for_folder(page) || path::file_name(page).starts_with("index.")
+}
+
 /// Whether a page at `path` names other pages, withheld ones too.
 pub fn lists_pages(path: &str, page: &Page) -> bool {
     is_listing(path, &page.tags)
@@ -135,8 +148,16 @@ fn is_listing(path: &str, tags: &[String]) -> bool {
 
 /// Whether its own text keeps it from strangers, at any time.
 pub fn is_withheld(page: &Page) -> bool {
-    has_unread_front_matter(&page.text, &page.front_matter, page.body_start)
-        || marks(&page.text, &page.front_matter, page.body_start).hide_always()
+    own_marks(&page.text, &page.front_matter, page.body_start).hide_always()
+}
+
+/// Front matter that cannot be read counts as a mark.
+pub fn own_marks(text: &str, fields: &FrontMatter, body_start: usize) -> Marks {
+    if has_unread_front_matter(text, fields, body_start) {
+        Marks::hiding()
+    } else {
+        marks(text, fields, body_start)
+    }
 }
 
 pub(crate) fn has_bare_mark(text: &str) -> bool {

@@ -1,20 +1,25 @@
 //! `maintain op=copy`: a mount's pages and files into the main wiki, byte for byte. What is there already is
 //! passed over, so a copy that was cut short is simply run again.
+//!
+//! Only a page that would lose a mark that it inherits is changed: it gets that mark as its own.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+use common::editable::Editable;
 use common::text::quoted;
 use common::{Call, Code, Error, Result};
 use rayon::prelude::*;
 
+use super::moves::check_exposure;
 use super::{Copied, MaintainArgs, MaintainResult};
 use crate::index::{LOG_PAGE, RULES_PAGE};
 use crate::page::{MAX_PAGE_BYTES, revision};
+use crate::publish::{Inheritance, passes_marks_on};
 use crate::sections::{INDEX_PAGE, is_protected};
 use crate::source::unreadable;
 use crate::store::while_waiting;
 use crate::wiki::Member;
-use crate::write::{Change, ChangeKind, Diff, MAX_FILE_BYTES, Session, Write, after_changes};
+use crate::write::{Change, ChangeKind, Diff, MAX_FILE_BYTES, Session, Write, after_changes, properties};
 use crate::{Editor, path};
 
 /// Of one change.
@@ -44,6 +49,13 @@ struct Copier<'e> {
     mount: &'e Member,
     args: &'e MaintainArgs,
     call: &'e Call,
+    /// `None` if the copies lose no mark.
+    marks: Option<Marks>,
+}
+
+struct Marks {
+    in_mount: Inheritance,
+    in_copy: Inheritance,
 }
 
 impl Editor {
@@ -57,10 +69,13 @@ impl Editor {
                 ));
             }
         };
-        let copier = Copier { editor: self, mount, args, call };
+        let mut copier = Copier { editor: self, mount, args, call, marks: None };
         let (items, skipped) = copier.items(&place.path)?;
+        copier.marks = copier.marks(&place.path, &items)?;
         let mut sorted = copier.look(|session| copier.sort(&items, session))?;
         sorted.left.extend(skipped);
+        // No page may arrive before the index page that withholds it.
+        sorted.pages.sort_by_key(|item| !passes_marks_on(&item.to));
 
         let (pages_copied, files_copied) = (sorted.starters.len() + sorted.pages.len(), sorted.files.len());
         let mut result = MaintainResult {
@@ -124,12 +139,38 @@ impl Copier<'_> {
         Ok((items, warnings.collect()))
     }
 
+    fn marks(&self, scope: &str, items: &[Item]) -> Result<Option<Marks>> {
+        let main = &self.editor.wiki.members[0];
+        let in_mount = Inheritance::of_member(self.mount, scope)?;
+        let pages = || items.iter().filter(|item| path::is_page(&item.from));
+        let loses_dates = main.store().is_obsidian_vault() && !self.mount.store().is_obsidian_vault();
+        if !loses_dates && !pages().any(|item| in_mount.has_rules_for(&item.from)) {
+            return Ok(None);
+        }
+        let indexes = self.look(|session| {
+            let is_copied = |item: &&Item| {
+                passes_marks_on(&item.to) && session.disk.check_servable(&item.to, false).is_ok()
+            };
+            Ok(pages().filter(is_copied).collect::<Vec<_>>())
+        })?;
+        let mut added = BTreeMap::new();
+        for item in indexes {
+            added.extend(self.read(item)?.ok().map(|bytes| (item.to.as_str(), bytes)));
+        }
+        let in_copy = Inheritance::of_member_with(main, None, "", &added)?;
+        Ok(Some(Marks { in_mount, in_copy }))
+    }
+
     /// The inner error is why this one cannot be copied.
     fn read(&self, item: &Item) -> Result<std::io::Result<Vec<u8>>> {
         self.call.check()?;
         let limit = if path::is_page(&item.from) { MAX_PAGE_BYTES } else { MAX_FILE_BYTES };
         match self.mount.store().read_file(&item.from, limit) {
             Err(cause) if !remote::is_about_one_object(&cause) => Err(unreadable(&cause, true)),
+            Ok(bytes) if path::is_page(&item.from) => Ok(match &self.marks {
+                Some(marks) => marks.carried(item, bytes),
+                None => Ok(bytes),
+            }),
             bytes => Ok(bytes),
         }
     }
@@ -183,7 +224,9 @@ impl Copier<'_> {
         if let Err(error) = session.disk.check_servable(&item.to, false) {
             return Ok(Verdict::Left(error.message));
         }
-        if is_page && !is_there && item.size <= MAX_PAGE_BYTES {
+        let may_need_marks =
+            self.marks.as_ref().is_some_and(|marks| marks.in_mount.has_rules_for(&item.from));
+        if is_page && !is_there && !may_need_marks && item.size <= MAX_PAGE_BYTES {
             return Ok(Verdict::Copy);
         }
         let source = match self.read(item)? {
@@ -258,9 +301,32 @@ impl Copier<'_> {
                     }
                 });
             }
+            if change.writes.iter().any(|write| passes_marks_on(&write.path)) {
+                check_exposure(&change, session, &*session.snapshot()?)?;
+            }
             Ok((change, ()))
         };
         Ok(self.editor.transact(false, self.call, plan)?.id)
+    }
+}
+
+impl Marks {
+    /// The page with the keys that keep its copy withheld.
+    fn carried(&self, item: &Item, bytes: Vec<u8>) -> std::io::Result<Vec<u8>> {
+        let restriction = self.in_mount.restriction_of_file(&item.from, &bytes);
+        let lacking = |copy: &[u8]| restriction.keys_beyond(self.in_copy.restriction_of_file(&item.to, copy));
+        let keys = lacking(&bytes);
+        if keys.is_empty() {
+            return Ok(bytes);
+        }
+        let mut file = Editable::new(bytes);
+        let is_set = properties::set(&mut file, keys.iter().map(|(key, value)| (*key, value))).is_ok();
+        if is_set && lacking(file.bytes()).is_empty() {
+            return Ok(file.into_bytes());
+        }
+        Err(std::io::Error::other(
+            "its folder or site withholds it, and no mark can be added to its metadata",
+        ))
     }
 }
 

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::moves::{check_symbolic_links, unread};
+use super::moves::{check_exposure, check_symbolic_links, unread};
 use super::{MaintainArgs, MaintainResult, Planned};
 use crate::index::{Indexed, LOG_PAGE, Snapshot};
 use crate::links::{self, Atlas, pointers};
@@ -43,8 +43,9 @@ pub(super) fn plan(args: &MaintainArgs, session: &Session<'_>) -> Planned {
     check_symbolic_links(&snapshot, |page| page == path, false)?;
     let mut change = Change::new(ChangeKind::Delete, &path, &path);
     change.removals.push(original);
-    let result =
-        MaintainResult { path: Some(path), warnings: unread(&snapshot), ..MaintainResult::default() };
+    let mut warnings = unread(&snapshot);
+    warnings.extend(check_exposure(&change, session, &snapshot)?);
+    let result = MaintainResult { path: Some(path), warnings, ..MaintainResult::default() };
     let result = result.with_orphans(&change, session, &snapshot)?;
     Ok((change, result))
 }

@@ -18,6 +18,7 @@ use crate::links::encoded;
 use crate::markup::escaped;
 use crate::page::Page;
 use crate::path::{self, comparable};
+use crate::publish::Exposure;
 use crate::write::history::{Kept, Record};
 use crate::write::relink::{self, Leftovers, Moves, Reversed};
 use crate::write::{Change, ChangeKind, Original, Rename, Session, Write, properties};
@@ -127,11 +128,13 @@ pub(super) fn plan(args: &MaintainArgs, session: &Session<'_>) -> Planned {
     }
     let redirect_created = !change.writes.is_empty();
     change.renames = renames;
+    let released = check_exposure(&change, session, &snapshot)?;
 
     let earlier = earlier_opposite(&from, &to, session)?;
     let reversed = earlier.as_ref().map(|(kept, record)| Reversed { kept, record, is_undo: false });
     let leftovers = relink::plan(&mut change, &moves, reversed, session, &snapshot)?;
     let mut result = MaintainResult { warnings: unread(&snapshot), ..MaintainResult::default() };
+    result.warnings.extend(released);
     if !attachments.shared.is_empty() {
         let shared = named(&attachments.shared);
         result
@@ -165,6 +168,30 @@ impl MaintainResult {
         }
         self
     }
+}
+
+/// Refuses a change that would part pages from what withholds them. The warning names those that ask for it.
+pub(super) fn check_exposure(
+    change: &Change,
+    session: &Session<'_>,
+    snapshot: &Snapshot,
+) -> Result<Option<String>> {
+    let Exposure { unasked, released } = Exposure::of(change, session, snapshot)?;
+    if !unasked.is_empty() {
+        let message = format!(
+            "This would make public what a folder or the site's configuration withholds: {}. First set `private: true` on \
+            each of these pages. To publish one instead, override the key that it inherits, or else set `draft: false`.",
+            named(&unasked)
+        );
+        return Err(Error::new(Code::CONFLICT, message));
+    }
+    let warning = || {
+        format!(
+            "These pages have `draft: false`, and their place no longer withholds them: {}.",
+            named(&released)
+        )
+    };
+    Ok((!released.is_empty()).then(warning))
 }
 
 fn named(files: &[String]) -> String {
