@@ -58,6 +58,10 @@ pub fn denies_equivalent_tool(upstream: &Upstream, uri: &str) -> bool {
 
 /// A rule denies any spelling of a URI, and allows only what the URI comes to.
 fn on_uri(upstream: &Upstream, uri: &str) -> Verdict {
+    // Our wiki gives the web UI the same page under another scheme.
+    if let Some(page) = uri.strip_prefix("wiki-view:") {
+        return on_uri(upstream, &format!("wiki:{page}"));
+    }
     let spellings =
         [uri, &normalised(uri), &without_query(uri)].map(|spelling| upstream.verdict_on(spelling));
     match spellings {

@@ -72,6 +72,11 @@ impl<'v> Prose<'v> {
                 if is_formula {
                     prose.markdown += &format!("{FORMULA_MARK}{}{FORMULA_MARK}", prose.formulas.len());
                     prose.formulas.push(view.text.get(span.clone()));
+                } else if view.text.get(span.end..).is_some_and(|after| after.starts_with(['#', '>', '-']))
+                    && !view.text[..span.end].ends_with('\n')
+                {
+                    // Without the comment before it, the text could open a heading, a quotation or a list.
+                    prose.markdown.push('\\');
                 }
             }
             done = done.max(span.end);

@@ -113,3 +113,15 @@ fn a_uri_goes_to_no_server_that_has_nothing_like_it() {
     let mut client = start(&[mock("a", &[]), json!("time")], &[WAIT]);
     assert!(client.failure("not-found", TOOL, reading("other://private/x")).contains("its scheme"));
 }
+
+#[test]
+fn a_rule_on_a_pages_uri_holds_for_each_way_to_name_the_page() {
+    let folder = Folder::with([("hr/pay.md", "# Salaries\n"), ("a.md", "# Open\n")]);
+    let wiki =
+        json!({"id": "kb", "cmd": ["mini-a", "wiki", format!("wikiroot={}", folder.path("").display())]});
+    let mut client = start(&[wiki], &["mcpproxydeny=kb/wiki:hr/*"]);
+    assert!(text(&dispatch(&mut client, reading("wiki:a.md"))).contains("Open"));
+    for uri in ["wiki:hr/pay.md", "wiki:pay", "wiki:./hr/pay", "wiki-view:hr/pay.md", "wiki-view:pay"] {
+        assert!(!text(&dispatch(&mut client, reading(uri))).contains("Salaries"), "{uri}");
+    }
+}

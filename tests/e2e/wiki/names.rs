@@ -55,7 +55,7 @@ fn a_name_an_alias_or_a_link_finds_its_page_in_every_tool() {
         assert!(edges.contains("Diary/Monday.md"), "{edges}");
     }
     let resource = client.request("resources/read", json!({"uri": "wiki:Ada%20Byron"}));
-    assert_eq!(resource["result"]["contents"][0]["text"], folder.read(ADA));
+    assert!(resource["error"]["message"].as_str().unwrap().contains("exact path"));
     assert_eq!(client.call("list", json!({"path": "[[Ada Byron]]"}))["pages"], json!([ADA]));
     let part = client.call("read", json!({"path": "[[Ada Byron#Home#I/O|her post]]"}));
     assert_eq!(part["body"], "### I/O\n\nletters");

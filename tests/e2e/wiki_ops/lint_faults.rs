@@ -50,7 +50,7 @@ fn taste_is_no_issue_unless_the_wiki_is_managed_or_the_caller_asks() {
 
 #[test]
 fn in_a_vault_a_note_that_is_not_written_yet_is_told_from_a_slip_and_from_a_move() {
-    let links = "[[Tide Pools]] [[Tide Pools#Crabs]] [x](Reefs.md) [[2031-05-02]] [[Maps]] [[Part II]] [[Node.js]]\n\
+    let links = "[[Tide Pools]] [[Tide Pools#Crabs]] [x](Reefs.md) [[2031-05-02]] [[Maps]] [[Snack]] [[Part II]] [[Node.js]]\n\
         [[Ada Lovelase]] [[Cafe]] [[Port]] [[Sea/Harbour]] ![[Missing note]] ![[Missing.base]] [x](gone/b.md)\n";
     let (folder, mut client) = start([
         VAULT,
@@ -60,6 +60,7 @@ fn in_a_vault_a_note_that_is_not_written_yet_is_told_from_a_slip_and_from_a_move
         ("Places/Harbour.md", "---\naliases: [Port]\n---\n"),
         ("2031-05-01.md", ""),
         ("Apps.md", ""),
+        ("Slack.md", ""),
         ("Part I.md", ""),
     ]);
     let result = client.call("lint", json!({}));
@@ -75,7 +76,7 @@ fn in_a_vault_a_note_that_is_not_written_yet_is_told_from_a_slip_and_from_a_move
             "warning Port: If `Places/Harbour.md` is meant, correct the link. Otherwise create `Port.md`.",
         ]
     );
-    assert_eq!(result["summary"]["unwritten"], 7);
+    assert_eq!(result["summary"]["unwritten"], 8);
 
     let unwritten = client.call("lint", json!({"type": "broken_link", "severity": "info"}));
     assert_eq!(
@@ -152,4 +153,15 @@ fn a_healthy_vault_has_no_warning_and_no_issue() {
         folder.write(&format!("kepano-vault/{note}"), "");
     }
     assert_eq!(ask(&["lint", "type=broken_link"])["issues"], json!([]));
+}
+
+#[test]
+fn a_missing_document_and_a_name_of_several_pages_are_errors_in_a_vault() {
+    let (_folder, mut client) =
+        start([VAULT, ("a.md", "[[Budget.xlsx]] [[old/twin]]"), ("b/twin.md", ""), ("c/twin.md", "")]);
+    let advice = advice(&client.call("lint", json!({})));
+    assert!(
+        advice[0].starts_with("error Budget.xlsx: Add the file") && advice[1].contains("b/twin.md"),
+        "{advice:?}"
+    );
 }

@@ -105,3 +105,12 @@ fn an_edit_that_would_drop_a_line_of_placeholders_or_break_the_rest_is_refused()
         refused(RECIPE, "invalid-argument", json!({"oldText": "shelf: \"", "newText": "shelf: [\""}));
     assert!(message.contains("would be broken"), "{message}");
 }
+
+#[test]
+fn a_key_whose_value_a_template_decides_is_not_set() {
+    for keys in ["{% if x %}\nb: 1\n{% else %}\nb: 3\n{% endif %}", "b:\n{{b}}"] {
+        let (folder, mut client) = start([("a.md", format!("---\na: 1\n{keys}\n---\n"))]);
+        client.failure("invalid-argument", "edit", json!({"path": "a.md", "frontmatter": {"b": 2}}));
+        assert!(folder.read("a.md").contains(keys));
+    }
+}

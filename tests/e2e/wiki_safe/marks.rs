@@ -40,6 +40,9 @@ fn a_mark_of_any_generator_withholds_its_page() {
         "search: {exclude: true}",
         "permalink: false",
         "status: Draft",
+        "status: '[[Draft]]'",
+        "tags: [a, private]",
+        "a: b\n---\nText\n\nprivate:: true\n",
         "visibility: members",
         "publishDate: 2999-01-01",
         "publishDate: soon",
@@ -163,14 +166,14 @@ fn titles_are_those_of_wiki_but_never_a_folders_name() {
 #[test]
 fn public_addresses_and_the_names_of_served_pages_stay() {
     let text = "Status is at https://status.example.com/now, see [[Sync]], [plans](/pricing), [this](/site/Sync/) \
-        or write to <help@example.com>. Not http://10.0.0.5/a, [ours](https://wiki.corp/a) or https://example.com/hr/cuts/.";
+        or write to <help@example.md>. Not http://10.0.0.5/a, [ours](https://wiki.corp/a) or https://example.com/hr/cuts/.";
     let folder =
         Folder::with([("a.md", text), ("Sync.md", "x"), ("hr/cuts.md", "---\nprivate: true\n---\n")]);
     let mut client = over_stdio(&folder, &[]);
     let found = client.call("search", query("status"));
     assert_eq!(
         client.call("read", first(&found))["content"],
-        "Status is at https://status.example.com/now, see Sync, plans, this or write to help@example.com. \
+        "Status is at https://status.example.com/now, see Sync, plans, this or write to help@example.md. \
             Not [link], ours or [link]."
     );
 }

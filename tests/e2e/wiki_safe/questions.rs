@@ -77,3 +77,16 @@ fn an_excerpt_takes_the_rest_of_its_section_before_another_section() {
     let expected = format!("## Reset\n\nTo reset it:\n\n{}", steps.trim_end_matches('\n'));
     assert_eq!(client.call("read", first(&found)), json!({"content": expected}));
 }
+
+#[test]
+fn a_section_whose_heading_is_the_question_goes_before_one_that_repeats_its_words() {
+    let page = format!(
+        "# Accounts\n\n## Enable 2FA\n\nOpen your profile.\n\n{}## FAQ\n\n{}",
+        "Then go on.\n\n".repeat(30),
+        "I did enable 2FA. Must I enable 2FA again?\n\n".repeat(8)
+    );
+    let folder = Folder::with([("a.md", page)]);
+    let mut client = over_stdio(&folder, &[]);
+    let found = client.call("search", query("enable 2FA"));
+    assert!(client.call("read", first(&found))["content"].as_str().unwrap().contains("Open your profile."));
+}

@@ -9,9 +9,14 @@ use super::misspellings::Spellings;
 use crate::Wiki;
 use crate::index::Snapshot;
 use crate::links::{Atlas, Files, PageId, PageList, Resolver, find, spelled_out};
+use crate::markup::lists;
 use crate::page::{Anchors, Link, LinkKind, Page, Reference, Role, is_no_wikilink};
 use crate::path;
 use crate::source::unreadable;
+
+/// Of files that a wikilink may name, besides those that the parse already knows for attachments.
+const FILE_EXTENSIONS: &str = "3gp 7z base csv doc docx epub flac gz heic html ics ipynb json key m4a mkv numbers odp ods odt \
+    ogv opus pages ppt pptx rtf tar tif tiff tsv txt xls xlsx xml yaml yml";
 
 /// A link that a reader meets, and the page that it leads to.
 pub(crate) struct Followed<'p> {
@@ -141,10 +146,9 @@ impl<'r> Judge<'r> {
         let Some(resolved) = resolved.filter(|resolved| !path::is_hidden(resolved)) else {
             return Verdict::Unknown;
         };
-        // `[[Node.js]]` is a note, while `[[Books.base]]` and `![[Budget.xlsx]]` are files.
-        let has_extension = path::extension(&place).is_some_and(|extension| {
-            link.kind == LinkKind::Markdown || extension == "base" || (is_embed && !extension.contains(' '))
-        });
+        // `[[Node.js]]` is a note, while `[[Books.base]]` and `[[Budget.xlsx]]` are files.
+        let has_extension = path::extension(&place)
+            .is_some_and(|extension| link.kind == LinkKind::Markdown || lists(FILE_EXTENSIONS, extension));
         if link.role == Role::Page && (path::is_page(&place) || !has_extension) {
             return self.missing_page(from, link, resolved, is_embed);
         }
@@ -172,7 +176,8 @@ impl<'r> Judge<'r> {
             let spellings = self.spellings.get_or_init(|| Spellings::of(self.snapshot));
             spellings.meant_by(path::without_extension(name), from).map(str::to_owned)
         } else {
-            None
+            // Of several pages with that name, none can be chosen, but one shows what may be meant.
+            namesakes.get(1).and(namesakes.first()).map(|&at| self.snapshot.path(at).to_owned())
         };
         let resolved = match is_wikilink && !path::is_page(&resolved) {
             false => resolved,

@@ -12,6 +12,8 @@ use crate::path::{self, comparable};
 
 /// Shorter words that are one letter apart are mostly different words, as `Apps` and `Maps` are.
 const MIN_WORD_LETTERS: usize = 5;
+/// A name of one word has no other to show that it is meant for the same thing, as `Slack` and `Snack` are not.
+const MIN_NAME_LETTERS: usize = 8;
 const MAX_NAME_BYTES: usize = 200;
 const MAX_COMPARISONS: usize = 64;
 
@@ -79,5 +81,6 @@ fn is_slip(typed: &[String], name: &[String]) -> bool {
         && typed_word.chars().chain(word.chars()).all(char::is_lowercase)
         && typed_word.chars().next() == word.chars().next()
         && typed_word.chars().count().max(word.chars().count()) >= MIN_WORD_LETTERS
+        && typed.concat().chars().count().max(name.concat().chars().count()) >= MIN_NAME_LETTERS
         && strsim::osa_distance(typed_word, word) == 1
 }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use super::{Field, Issue, Problem};
 use crate::dates;
 use crate::index::Record;
-use crate::page::{Page, Placeholders};
+use crate::page::{FrontMatter, Page, Placeholders, holds_placeholder};
 use crate::path::{self, comparable};
 use crate::provenance::{CONFLICT, conflict_of};
 
@@ -24,8 +24,7 @@ pub fn check(record: &Record, page: &Page, stale_days: u32, now: Timestamp) -> V
         found.push((line, Problem::SourceConflict(conflict)));
     }
     // A key or a heading that is added to a template would be in every page that is made from it.
-    let is_template = page.front_matter.placeholders() != Placeholders::None;
-    if !record.is_redirect && !is_template {
+    if !record.is_redirect && !is_template(&page.front_matter) {
         if !page.has_broken_front_matter {
             check_keys(&record.path, page, &mut found);
             check_age(page, stale_days, now, &mut found);
@@ -33,6 +32,17 @@ pub fn check(record: &Record, page: &Page, stale_days: u32, now: Timestamp) -> V
         check_headings(page, &mut found);
     }
     found.into_iter().map(|(line, problem)| Issue::new(&record.path, line, problem)).collect()
+}
+
+/// A title such as `Using {{ x }} in Vue` only speaks of a placeholder, while a template's values start with one.
+fn is_template(fields: &FrontMatter) -> bool {
+    let starts_with_one =
+        |value: &String| value.trim_start_matches('[').starts_with(['{', '<']) && holds_placeholder(value);
+    match fields.placeholders() {
+        Placeholders::None => false,
+        Placeholders::InValues => fields.values_except(&[]).iter().any(starts_with_one),
+        Placeholders::MayHideKeys => true,
+    }
 }
 
 fn check_keys(path: &str, page: &Page, found: &mut Vec<(usize, Problem)>) {

@@ -87,7 +87,7 @@ impl Wiki {
         let problem = format!("There is no {what} {}", quoted(&member.address(&place.path)));
         let near = nearest_pages(&views, &place.path);
         match near.first() {
-            None => Error::new(Code::NOT_FOUND, format!("{problem}. Try `search` or `browse`.")),
+            None => Error::new(Code::NOT_FOUND, format!("{problem}. Try `search`.")),
             Some(nearest) => {
                 let message = format!("{problem}. The nearest page is {}.", quoted(nearest));
                 Error::new(Code::NOT_FOUND, message).with("nearest", near)

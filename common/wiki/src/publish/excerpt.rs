@@ -215,6 +215,17 @@ fn around(page: &Page, focus: Focus, size: Size) -> Range<usize> {
             }
         }
     }
+    // A heading or a fence's opening with nothing after it promises what the excerpt does not hold.
+    let is_heading = |line| page.headings.iter().any(|heading| heading.line_start == line);
+    let opens_fence = |line| {
+        page.lines(line, line)
+            .trim_start()
+            .strip_prefix("```")
+            .is_some_and(|info| info.contains(char::is_alphabetic))
+    };
+    while last > line && (length(last) == 0 || is_heading(last) || opens_fence(last)) {
+        last -= 1;
+    }
     let filled = page.lines(first, last).trim_start_matches('\n');
     let start = line_span(page, first, last).end - filled.len();
     start..start + filled.trim_end_matches('\n').len()

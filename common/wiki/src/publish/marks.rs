@@ -1,10 +1,13 @@
 //! The keys of front matter by which authors and site generators keep a page from the public.
 
+use std::sync::LazyLock;
+
 use jiff::Timestamp;
+use regex::Regex;
 use serde_json::{Map, Value};
 
 use crate::dates;
-use crate::markup::lists;
+use crate::markup::{lists, pattern};
 use crate::page::holds_placeholder;
 
 /// These count at any depth, since each theme has its own place for them.
@@ -59,6 +62,18 @@ impl Marks {
             if is_metadata || is_plain_mark {
                 marks.add(&key, value);
             }
+        }
+        marks
+    }
+
+    /// Dataview and Logseq take `key:: value` lines anywhere in a page.
+    pub fn of_inline_fields(text: &str) -> Marks {
+        static FIELD: LazyLock<Regex> = LazyLock::new(|| {
+            pattern(r"(?im)^(?:- )?(private|draft|publish|published|public|status):: +(\S+)[ \t]*$")
+        });
+        let mut marks = Marks::default();
+        for field in FIELD.captures_iter(if text.contains(":: ") { text } else { "" }) {
+            marks.add(&field[1].to_lowercase(), &field[2]);
         }
         marks
     }
@@ -126,6 +141,8 @@ impl Marks {
 }
 
 fn mark(key: &str, value: &str) -> Option<Mark> {
+    // A vault's values are often links, as in `status: "[[Draft]]"`.
+    let value = value.strip_prefix("[[").and_then(|name| name.strip_suffix("]]")).unwrap_or(value);
     let word = value.to_lowercase();
     let is_off = matches!(&*word, "false" | "no" | "n" | "off" | "0");
     let is_on = matches!(&*word, "true" | "yes" | "y" | "on" | "1");
@@ -142,6 +159,10 @@ fn mark(key: &str, value: &str) -> Option<Mark> {
         // A book's or an article's year is written here too.
         "published" if is_off || holds_placeholder(value) => Some(Mark::Hidden),
         "published" => Some(time().map_or(Mark::Shown, Mark::From)),
+        "tags" | "tag" => {
+            let mut tags = value.split([',', ' ']).map(|tag| tag.trim_start_matches('#'));
+            tags.any(|tag| lists("draft private", tag)).then_some(Mark::Hidden)
+        }
         "permalink" | "search" | "pagefind" => hidden_if(is_off),
         "build.render" => hidden_if(!is_on && word != "always"),
         "build.list" => hidden_if(is_off || word == "never"),

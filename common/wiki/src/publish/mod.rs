@@ -36,6 +36,7 @@ pub use withheld::{is_withheld, lists_pages};
 
 use crate::backend::Origin;
 use crate::graph::hints::Reach;
+use crate::index::Stored;
 use crate::locate::load;
 use crate::search::snippet::{self, Highlighter};
 use crate::search::{Corpus, Filter, Ranked};
@@ -48,6 +49,9 @@ const RELATED: &str = "Related page";
 const QUOTE_BYTES: usize = 200;
 /// The share of the matching text's worth to a query from which a page's own description is shown instead.
 const RELEVANT_DESCRIPTION: f32 = 0.8;
+/// The share of a passage's worth that counts as all of it, since sums of the same terms differ by their rounding.
+const WHOLE_WORTH: f32 = 0.999;
+const PASSAGES_COMPARED: usize = 16;
 
 /// A wiki without its private pages, and with nothing in the rest but their prose.
 pub struct Published(Arc<Wiki>);
@@ -175,10 +179,21 @@ impl Published {
     }
 }
 
+/// The place of the passage to offer. One read must do, so a title or a heading that has all of the query that the best
+/// passage has goes first: its text is about the question, while that passage may only repeat its words.
+fn answering_passage(hit: &Ranked<'_>, stored: &Stored, highlighter: &Highlighter) -> usize {
+    let best = hit.passages[0].0;
+    let worth = highlighter.worth(&stored.text[stored.passages[best].span.clone()]);
+    let names_the_subject = |heading: &str| worth > 0.0 && highlighter.worth(heading) >= worth * WHOLE_WORTH;
+    let headed = hit.passages.iter().take(PASSAGES_COMPARED).map(|(at, _)| *at);
+    let first = headed.filter(|at| names_the_subject(&stored.passages[*at].heading)).min();
+    first.or_else(|| names_the_subject(&hit.page.title).then_some(0)).unwrap_or(best)
+}
+
 impl Lead {
     fn of(hit: &Ranked<'_>, highlighter: &Highlighter) -> Result<Lead> {
         let stored = hit.page.stored()?;
-        let passage = &stored.passages[hit.passages[0].0];
+        let passage = &stored.passages[answering_passage(hit, &stored, highlighter)];
         let text = &stored.text[passage.span.clone()];
         let matched = highlighter.densest(text, QUOTE_BYTES * 3 / 4);
         let mut lead = Lead {

@@ -149,7 +149,7 @@ impl Outlook<'_> {
             }
         }
         match address.scheme() {
-            _ if addresses::is_public(address) && !path::is_page(&place) => {
+            _ if addresses::is_public(address) && !(is_web && path::is_page(&place)) => {
                 Reach::Public(shown(target, address))
             }
             "http" | "https" | "mailto" => Reach::Elsewhere,

@@ -168,6 +168,7 @@ fn marks(text: &str, fields: &FrontMatter, body_start: usize) -> Marks {
     let mut marks = Marks::of(&fields.0);
     marks.0.extend(Marks::of_repeated_keys(&text[..body_start]).0);
     marks.0.extend(Marks::of_bare_lines(text).0);
+    marks.0.extend(Marks::of_inline_fields(text).0);
     marks
 }
 

@@ -7,7 +7,7 @@ use percent_encoding::{percent_decode_str, utf8_percent_encode};
 use serde::Serialize;
 
 use crate::citation::ESCAPED_IN_URL;
-use crate::locate::{REFERENCE, reference};
+use crate::locate::{Found, REFERENCE, reference};
 use crate::provenance::with_base_elided;
 use crate::wiki::Wiki;
 
@@ -56,6 +56,16 @@ impl Wiki {
         Ok((documents, next))
     }
 
+    /// A page has one URI, so that a proxy's rule on that URI cannot be got round by another spelling.
+    pub(super) fn page_at(&self, address: &str, call: &Call) -> Result<Found<'_>> {
+        let found = self.page(&reference(address), &[], call)?;
+        if found.address() != address {
+            let message = format!("There is no page {}. A URI takes a page's exact path.", quoted(address));
+            return Err(Error::new(Code::NOT_FOUND, message));
+        }
+        Ok(found)
+    }
+
     /// The whole text, front matter included.
     pub fn document(&self, uri: &str, call: &Call) -> Result<String> {
         let unknown = || {
@@ -64,7 +74,7 @@ impl Wiki {
                 format!("{} is no page. A page's URI is `{REFERENCE}` and its path.", quoted(uri)),
             )
         };
-        let text = self.page(&reference(&address_of(uri).ok_or_else(unknown)?), &[], call)?.page.text;
+        let text = self.page_at(&address_of(uri).ok_or_else(unknown)?, call)?.page.text;
         if text.len() > MAX_DOCUMENT_BYTES {
             return Err(Error::new(
                 Code::TOO_LARGE,

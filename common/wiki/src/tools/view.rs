@@ -13,7 +13,7 @@ use serde::Serialize;
 use super::resources::MAX_DOCUMENT_BYTES;
 use crate::links::{PageId, Resolver};
 use crate::lint::{Followed, Judge, Problem, Verdict, follow, misses_anchor};
-use crate::locate::{Found, reference};
+use crate::locate::Found;
 use crate::page::{Anchors, Link, LinkKind, Page};
 use crate::provenance::conflict_of;
 use crate::wiki::Wiki;
@@ -72,7 +72,7 @@ impl Wiki {
     /// The view, as JSON, of `path#anchor`. Both parts are percent-encoded.
     pub fn page_view(&self, address: &str, call: &Call) -> Result<String> {
         let (path, anchor) = address.split_once('#').unwrap_or((address, ""));
-        let found = self.page(&reference(&percent_decode_str(path).decode_utf8_lossy()), &[], call)?;
+        let found = self.page_at(&percent_decode_str(path).decode_utf8_lossy(), call)?;
         let page = &found.page;
         if page.text.len() > MAX_DOCUMENT_BYTES {
             return Err(Error::new(Code::TOO_LARGE, "The page is over 1 MiB, which is too long to show."));

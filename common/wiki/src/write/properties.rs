@@ -95,6 +95,11 @@ fn apply(file: &mut Editable, settings: Vec<Setting<'_>>) -> Result<()> {
             are_alike(&fields.0, &expected).then_some((source, fields))
         };
         let changed = match is_toml {
+            _ if fields.placeholders() == Placeholders::MayHideKeys
+                && yaml::depends_on_placeholder(&source, key) =>
+            {
+                None
+            }
             true => toml::with(&source, key, value).and_then(checked),
             false => (written.and_then(|_| checked(yaml::with(&source, key, value, written)?)))
                 .or_else(|| checked(yaml::with(&source, key, value, None)?)),

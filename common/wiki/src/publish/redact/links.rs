@@ -92,12 +92,20 @@ fn of_link(text: &str, link: &WrittenLink, reach: Reach) -> Vec<Cut> {
         (Reach::Served | Reach::Elsewhere | Reach::Public(_), Some(label)) => {
             return around(label, String::new());
         }
+        (Reach::Served, None) if is_embed && link.kind == LinkKind::Wiki && names_a_page(&link.target) => {
+            format!("(see {})", shown_name(&link.target))
+        }
         _ if is_embed => String::new(),
         (Reach::Public(address), None) => address,
         (Reach::Served, None) if link.kind == LinkKind::Wiki => shown_name(&link.target),
         _ => LINK.to_owned(),
     };
     vec![Cut::to(whole, stand_in)]
+}
+
+fn names_a_page(target: &str) -> bool {
+    path::extension(target.split('#').next().unwrap_or_default())
+        .is_none_or(|extension| extension.contains(' '))
 }
 
 /// Whether a label only repeats the link's path or address.

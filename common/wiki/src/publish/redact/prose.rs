@@ -7,12 +7,15 @@ use foldhash::HashSet;
 use regex::{Captures, Regex};
 
 use super::{Context, Cut, links};
-use crate::markup::{joined, pattern, starts_line};
+use crate::markup::{joined, pattern, span_at, starts_line};
 use crate::page::{Block, BlockKind, Structure};
 use crate::path::comparable;
 
 /// The marks of headings, lists, quotes, tables, rules and emphasis.
 static MARKS: LazyLock<Regex> = LazyLock::new(|| pattern(r"\A(?:[ \t#>*_+=|:\\-]|[0-9]{1,9}[.)])*"));
+
+/// Obsidian's name for a paragraph, which it does not show.
+static BLOCK_ID: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)(?:^| )\^[A-Za-z0-9-]{4,}$"));
 
 pub(super) fn cuts(text: &str, context: &Context<'_>) -> Vec<Cut> {
     let mut structure = Structure::cautious(text, context.is_mdx);
@@ -20,6 +23,15 @@ pub(super) fn cuts(text: &str, context: &Context<'_>) -> Vec<Cut> {
     let mut cuts = links::cuts(text, &structure, context);
     cuts.extend(structure.comments.iter().cloned().map(Cut::out));
     cuts.extend(unused_footnotes(text, &structure).into_iter().map(Cut::out));
+    let block_ids = BLOCK_ID.find_iter(if text.contains('^') { text } else { "" }).map(|id| id.range());
+    cuts.extend(
+        block_ids
+            .filter(|id| {
+                span_at(&structure.code, id.end - 1).is_none()
+                    && span_at(&structure.maths, id.end - 1).is_none()
+            })
+            .map(Cut::out),
+    );
 
     let known = [structure.prose, structure.code, cuts.iter().map(|cut| cut.span.clone()).collect()].concat();
     let mut gap_start = 0;

@@ -34,6 +34,7 @@ const LINKS: &[(&str, &str)] = &[
         "!!! note\n\n    See [link] [link]\n\n",
     ),
     ("[[Sync#Plans]], [[SECRET#x|label]], ![[SECRET.png|300]] [[SECRET/a]]", "Sync > Plans, label,  [link]"),
+    ("![[Refunds#^SECRET]] ![[withheld]] ^SECRET", "(see Refunds) "),
     ("[SECRET/a](../SECRET/a) [[SECRET/b|SECRET/b]]", "[link] [link]"),
     ("See [SECRET](withheld file (1)) and [a](SECRET b)", "See [link] and a"),
     ("<https://SECRET> and https://SECRET/a_b, www.SECRET.example.", "[link] and [link], [link]."),

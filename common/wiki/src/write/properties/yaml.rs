@@ -72,6 +72,23 @@ pub fn entries(source: &str) -> Vec<Entry> {
     entries
 }
 
+/// Whether a template may give `key` another value than the one that is read: the key stands twice, as in the branches
+/// of an `if`, or within a placeholder, or its value is a placeholder on the next line.
+pub fn depends_on_placeholder(source: &str, key: &str) -> bool {
+    let with_key =
+        |source: &str| entries(source).into_iter().filter(|entry| entry.key == key).collect::<Vec<_>>();
+    match &with_key(source)[..] {
+        [] => false,
+        [entry] => {
+            let below = source[entry.after_colon..].trim_start_matches(' ').strip_prefix('\n');
+            below.is_some_and(|below| below.starts_with(['{', '<']))
+                || Mask::of(source)
+                    .is_some_and(|mask| with_key(&mask.text).is_empty() && !holds_placeholder(key))
+        }
+        _ => true,
+    }
+}
+
 /// `source` with `key` set or removed. `written` is what follows the colon, if its author gave that.
 /// `None` if a template would lose a placeholder that has a line to itself.
 pub fn with(source: &str, key: &str, value: Option<&Value>, written: Option<&str>) -> Option<String> {
