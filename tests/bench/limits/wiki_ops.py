@@ -165,7 +165,9 @@ def admonitions(t: Run) -> None:
     s = editor(t)
     for depth in (6, 7):
         t.write(f"{depth}.md", "```ad-note\n" * depth + "[[a]]\n")
-    same(s.call("maintain", op="move", path="a.md", to="b.md")["changed_pages"], ["6.md"])
+    same(
+        s.call("maintain", op="move", path="a.md", to="b.md")["changed_pages"], ["6.md"]
+    )
 
 
 row.untried(
