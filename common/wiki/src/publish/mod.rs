@@ -185,9 +185,11 @@ fn answering_passage(hit: &Ranked<'_>, stored: &Stored, highlighter: &Highlighte
     let best = hit.passages[0].0;
     let worth = highlighter.worth(&stored.text[stored.passages[best].span.clone()]);
     let names_the_subject = |heading: &str| worth > 0.0 && highlighter.worth(heading) >= worth * WHOLE_WORTH;
-    let headed = hit.passages.iter().take(PASSAGES_COMPARED).map(|(at, _)| *at);
-    let first = headed.filter(|at| names_the_subject(&stored.passages[*at].heading)).min();
-    first.or_else(|| names_the_subject(&hit.page.title).then_some(0)).unwrap_or(best)
+    if names_the_subject(&hit.page.title) {
+        return 0;
+    }
+    let matching = hit.passages.iter().take(PASSAGES_COMPARED).map(|(at, _)| *at);
+    matching.filter(|at| names_the_subject(&stored.passages[*at].heading)).min().unwrap_or(best)
 }
 
 impl Lead {
