@@ -45,7 +45,7 @@ pattern!(METADATA, r"^[\w -]{1,30}:\s");
 /// What some lines at the top of a page are, with how many there are.
 enum Block {
     Heading(usize),
-    /// It says nothing of the page.
+    /// Lines that say nothing of the page.
     Decoration(usize),
     /// A note or a banner: the page has begun, but its subject has not.
     Aside(usize),

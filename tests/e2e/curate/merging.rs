@@ -19,7 +19,7 @@ fn ingested() -> Folder {
     folder
 }
 
-/// The same source, with the wiki of a sample.
+/// A sample's source, and the wiki that was made from it.
 fn sample(name: &str) -> Folder {
     let folder = source([("faq.md", FAQ), ("plans.md", PLANS)]);
     for (path, bytes) in files_below(&project().join("tests/samples").join(name)) {

@@ -44,7 +44,7 @@ pub fn check_cooldowns(options: &[&str], mut fresh_id: impl FnMut() -> String) {
     let answer = ask(&mut client, "topic20", json!({})).unwrap();
     assert!(answer["content"].as_str().unwrap().contains("answer20") && answer["notice"].is_null());
 
-    // The same question, a rewording, and another question that the excerpt answers.
+    // The first question again, a rewording, and another question that the excerpt answers.
     assert_eq!(shown(&mut client, "common topic20"), offered);
     for text in ["topic20", "what is answer20", "topic22"] {
         assert_eq!(ask(&mut client, text, json!({})), Ok(answer.clone()), "{text}");

@@ -63,7 +63,7 @@ fn a_wiki_has_one_budget_however_its_root_is_spelt() {
 #[test]
 fn each_bucket_index_and_site_has_one_ledger() {
     let folder = pages(0);
-    // It accepts connections and never answers. No call is made, so the wikis need not exist.
+    // This listener accepts connections and never answers. No call is made, so the wikis need not exist.
     let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("wikiurl=http://{}", silent.local_addr().unwrap());
     let bucket = "wikibackend=s3 wikibucket=b wikiaccesskey=a wikisecret=hunter2 wikiregion=us-east-1";

@@ -32,7 +32,7 @@ pub struct Draft<'f> {
 
 pub enum Content {
     Converted(Box<Converted>),
-    /// It is read again when its turn comes.
+    /// A picture, which is read again when its turn comes.
     Image,
     /// A distilled page that is current and unedited, and only lacks its base.
     Page,

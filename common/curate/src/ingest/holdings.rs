@@ -43,9 +43,9 @@ pub struct Held {
     pub is_of_newer_version: bool,
     /// The notice of a conflict that a person has to settle.
     pub conflict: Option<String>,
-    /// It is marked as older than its file.
+    /// The page is marked as older than its file.
     pub is_stale: bool,
-    /// It has `source_conflict`, for either reason.
+    /// The page has `source_conflict`, for either reason.
     pub has_notice: bool,
     /// Pruning left it for its edits.
     pub is_gone: bool,

@@ -27,7 +27,7 @@ pub struct Links {
     pub targets: LinkTargets,
 }
 
-/// It has no base yet.
+/// A page as its file would make it, with no base yet.
 pub struct Rendered {
     pub page: Page,
     /// The keys that the file lacks, and that were filled in for it where possible.

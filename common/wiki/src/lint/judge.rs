@@ -22,7 +22,7 @@ const FILE_EXTENSIONS: &str = "3gp 7z base csv doc docx epub flac gz heic html i
 pub(crate) struct Followed<'p> {
     pub reference: &'p Reference,
     pub target: Option<PageId>,
-    /// It is written `![[name]]`.
+    /// The link is written `![[name]]`.
     pub is_embed: bool,
 }
 
@@ -79,7 +79,7 @@ fn is_template(target: &str) -> bool {
 pub(crate) enum Verdict<'j> {
     /// The path of an attachment, a folder, or a page that is not served.
     Exists(&'j str),
-    /// It may lead somewhere that cannot be seen from here.
+    /// The link may lead somewhere that cannot be seen from here.
     Unknown,
     Fault(Problem),
 }

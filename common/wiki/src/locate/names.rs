@@ -17,7 +17,7 @@ const CANDIDATES_SHOWN: usize = 10;
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Form {
     Path,
-    /// It has no folder in it. If nothing is at that path, it is a name.
+    /// A text with no folder in it. If nothing is at that path, it is a name.
     PathOrName,
     /// `[[Name]]`, which never means a folder.
     Link,

@@ -36,7 +36,7 @@ pub struct Element<'t> {
     pub arguments: &'t str,
     pub opening: Range<usize>,
     pub closing: Option<Range<usize>>,
-    /// It is written so that it can have no content, as `<a />` and a lone `</a>` are.
+    /// The element can have no content, like `<a />` and a lone `</a>`.
     pub is_empty: bool,
 }
 

@@ -98,7 +98,7 @@ pub struct LinkReader<'t> {
 
 /// A link or image that has started.
 struct Open {
-    /// Its place in `found`.
+    /// The link's place in `found`.
     at: usize,
     link_type: LinkType,
 }

@@ -45,7 +45,7 @@ pub(crate) struct Structure {
     pub code: Vec<Range<usize>>,
     pub comments: Vec<Range<usize>>,
     pub maths: Vec<Range<usize>>,
-    /// Those in comments too, which come last.
+    /// The fences in comments are included, and come last.
     pub(super) fences: Vec<Fence>,
     /// Only a cautious reading has the rest: the text that is rendered, and the blocks in the order of their starts.
     pub prose: Vec<Range<usize>>,
@@ -58,7 +58,7 @@ pub(crate) struct Fence {
     pub start: usize,
     /// In lower case.
     pub language: String,
-    /// Its content, without the marks of the quotes and lists around it.
+    /// The fence's content, without the marks of the quotes and lists around it.
     pub lines: Vec<Range<usize>>,
 }
 

@@ -180,8 +180,8 @@ impl Inheritance {
         if !self.has_rules_for(path) {
             return Vec::new();
         }
-        let own = Source::of(bytes).own_marks();
-        self.with_own(path, &own).keys_beyond(Restriction::of_own(&own, self.is_vault))
+        let marks = Source::of(bytes).own_marks();
+        self.with_own(path, &marks).keys_beyond(Restriction::of_own(&marks, self.is_vault))
     }
 
     pub(crate) fn has_rules_for(&self, path: &str) -> bool {

@@ -72,7 +72,7 @@ pub struct Lead {
 /// Where the main wiki or a mount keeps its pages.
 pub enum Place<'a> {
     Local(&'a Path),
-    /// Its address, without any secret.
+    /// The store's address, without any secret.
     Remote(&'a str),
 }
 

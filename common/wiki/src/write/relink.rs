@@ -63,10 +63,10 @@ impl Atlas for Future<'_> {
 #[derive(Clone, PartialEq)]
 enum Verdict<T = String> {
     Stays,
-    /// It stays, but leads to what has moved in place of nothing or of a replaced page.
+    /// The link stays, but leads to what has moved in place of nothing or of a replaced page.
     Affected,
     Becomes(T),
-    /// It no longer leads where it did, and cannot be made to.
+    /// The link no longer leads where it did, and cannot be made to.
     Breaks,
 }
 

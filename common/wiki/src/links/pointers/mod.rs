@@ -187,7 +187,7 @@ pub(crate) struct Inbound {
     pub file: String,
     pub line: usize,
     pub target: String,
-    /// Its place in the atlas.
+    /// The page's place in the atlas.
     pub page: usize,
 }
 

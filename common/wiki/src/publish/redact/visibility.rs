@@ -34,7 +34,7 @@ const HIDING_WORDS: &str = "admin auth comment comments conditional confidential
 #[derive(Clone, Copy, PartialEq)]
 pub enum Html {
     Shown,
-    /// It has no content and no closing.
+    /// An element with no content and no closing.
     Void,
     Unshown,
 }
