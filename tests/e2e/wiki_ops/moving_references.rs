@@ -232,10 +232,13 @@ fn a_name_leads_to_the_page_in_its_folder() {
     assert_eq!(content(&folder), before);
     for (from, to, path) in [
         ("[[Ada Byron]]", "[[Ada Lovelace]]", "People/Ada Lovelace.md"),
-        ("Ada Lovelace", "[[Ada v1.2]]", "People/Ada v1.2.md"),
+        ("Ada Lovelace", "Ada King", "People/Ada King.md"),
+        ("Ada King", "[[Ada v1.2]]", "People/Ada v1.2.md"),
         ("People/Ada v1.2.md", "[[Past/Ada]]", "Past/Ada.md"),
         ("[[a.png]]", "[[b.png]]", "People/b.png"),
     ] {
         assert_eq!(move_to(&mut client, from, to)["to"], path);
     }
+    let by_bare_name = json!({"op": "move", "path": "b.png", "to": "c.png"});
+    assert!(client.failure("not-found", "maintain", by_bare_name).contains("whole path"));
 }

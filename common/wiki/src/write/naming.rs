@@ -69,10 +69,13 @@ impl Session<'_> {
         Ok(named.path)
     }
 
-    /// The `to` of a move of the page or file `from`. A `[[Name]]` without a folder renames it where it is.
-    pub fn target_named(&self, from: &str, is_page: bool, typed: &str) -> Result<String> {
+    /// The `to` of a move of the page or file `from`. A `[[Name]]` without a folder renames it where it is,
+    /// and so does a bare name, if `from` was given by its name.
+    pub fn target_named(&self, from: &str, is_page: bool, is_by_name: bool, typed: &str) -> Result<String> {
         let place = self.wiki.place(Some(typed), &[])?;
-        if place.form != Form::Link || place.members[0].id != 0 {
+        let is_new_name =
+            is_by_name && !typed.contains('/') && !path::is_page(typed) && !self.is_path_of_something(&place);
+        if (place.form != Form::Link && !is_new_name) || place.members[0].id != 0 {
             return Ok(typed.to_owned());
         }
         if place.anchor.is_some() {

@@ -16,7 +16,7 @@ use super::{MaintainArgs, MaintainResult, Moved, Planned};
 use crate::index::Snapshot;
 use crate::links::encoded;
 use crate::markup::escaped;
-use crate::page::Page;
+use crate::page::{Link, LinkKind, Page, Role};
 use crate::path::{self, comparable};
 use crate::publish::Exposure;
 use crate::write::history::{Kept, Record};
@@ -57,7 +57,7 @@ pub(super) fn plan(args: &MaintainArgs, session: &Session<'_>) -> Planned {
     }
     let named_to = match is_folder {
         true => typed_to.to_owned(),
-        false => session.target_named(&folder, !is_attachment, typed_to)?,
+        false => session.target_named(&folder, !is_attachment, typed != args.required_path()?, typed_to)?,
     };
     let typed_to = named_to.as_str();
     let (from, to) = if is_folder {
@@ -77,6 +77,13 @@ pub(super) fn plan(args: &MaintainArgs, session: &Session<'_>) -> Planned {
         let to = attachment_target(&folder, typed_to, args, session)?;
         (folder, to)
     } else {
+        if Link::new(typed, LinkKind::Wiki).is_some_and(|link| link.role == Role::Attachment) {
+            let message = format!(
+                "There is no file {}. Give its whole path, or its name as `[[name]]`.",
+                quoted(typed)
+            );
+            return Err(Error::new(Code::NOT_FOUND, message));
+        }
         let (from, original) = session.existing(typed)?;
         Session::check_revision(&from, &original, args.revision.as_deref())?;
         let to = session.path(typed_to)?;
