@@ -58,7 +58,7 @@ pub fn ends_line(text: &str, offset: usize) -> bool {
 
 /// Whether `word` is one of the words of `list`, in any letter case.
 pub fn lists(list: &str, word: &str) -> bool {
-    list.split(' ').any(|known| known.eq_ignore_ascii_case(word))
+    list.as_bytes().split(|byte| *byte == b' ').any(|known| known.eq_ignore_ascii_case(word.as_bytes()))
 }
 
 pub static BLANK_LINE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\n[ \t>]*\n"));

@@ -28,6 +28,8 @@ static INLINE: LazyLock<Regex> = LazyLock::new(|| {
 });
 static BY_NAME: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"!?\[(?<label>(?:\n?[^\[\]\n])+)\](?: ?\[(?<name>[^\[\]\n]*)\])?"));
+/// A part of every [`ADDRESS`] that is quick to look for.
+static ADDRESS_SIGN: LazyLock<Regex> = LazyLock::new(|| pattern(r"://|(?i-u:ww\.|lto:)"));
 static ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r#"(?i:[a-z][a-z0-9+]{0,20}://|www\.|mailto:)(?:[A-Za-z0-9_.:@%+\[\]-]*[A-Za-z0-9])?(?:[/?#](?:[^\s\x1f<>|、。，；：！？（）]*[^\s\x1f<>|、。，；：！？（）.,;:!?)\]'"*_])?)?"#,
@@ -39,10 +41,13 @@ pub fn find(body: &str, code: &[Range<usize>], known: &[WrittenLink]) -> Vec<Wri
     let mut rest = Rest { body, text: body.to_owned(), found: Vec::new() };
     rest.blank(code.iter().cloned().chain(known.iter().flat_map(syntax_of)).collect());
 
-    let definitions = joined(DEFINITION.find_iter(&rest.text).map(|found| found.range()).collect());
+    let may_define = body.contains("]:");
+    let definitions = joined(
+        DEFINITION.find_iter(if may_define { &rest.text } else { "" }).map(|found| found.range()).collect(),
+    );
     // The parser's own definitions count too, since it does not see them from within indented prose.
     let mut targets = HashMap::default();
-    for found in DEFINITION.captures_iter(if body.contains("]:") { body } else { "" }) {
+    for found in DEFINITION.captures_iter(if may_define { body } else { "" }) {
         if let Some(target) = found.name("enclosed").or(found.name("target"))
             && span_at(code, found.get_match().start()).is_none()
         {
@@ -72,8 +77,9 @@ pub fn find(body: &str, code: &[Range<usize>], known: &[WrittenLink]) -> Vec<Wri
             Some(WrittenLink { label: Some(label), ..markdown_link(body, target, form_of(found)) })
         });
     }
-    let addresses =
-        ADDRESS.find_iter(&rest.text).map(|found| markdown_link(body, found.range(), Form::Autolink));
+    let addresses = ADDRESS
+        .find_iter(if ADDRESS_SIGN.is_match(&rest.text) { &rest.text } else { "" })
+        .map(|found| markdown_link(body, found.range(), Form::Autolink));
     rest.found.extend(addresses);
     rest.found
 }

@@ -23,6 +23,8 @@ const DRAFTS_FOLDER: &str = "_drafts";
 pub struct Census {
     /// Every page, withheld or not, sorted by path. A record has only what links find a page by.
     pages: Vec<(Record, Verdict)>,
+    /// Each link asks for several paths, so a search of `pages` would show in the time of a start.
+    positions: HashMap<String, usize>,
     names: OnceLock<Names>,
     /// Each [`name_hash`] by which a secret page may be known.
     pub secret_names: BTreeSet<u64>,
@@ -57,6 +59,7 @@ impl Census {
         let now = Timestamp::now();
         let mut census = Census {
             pages: Vec::with_capacity(pages.len()),
+            positions: pages.iter().enumerate().map(|(at, (page, _))| ((*page).to_owned(), at)).collect(),
             names: OnceLock::new(),
             secret_names: BTreeSet::new(),
             fingerprint: 0,
@@ -114,7 +117,7 @@ impl Atlas for Census {
     }
 
     fn position(&self, path: &str) -> Option<usize> {
-        self.pages.binary_search_by(|(page, _)| page.path.as_str().cmp(path)).ok()
+        self.positions.get(path).copied()
     }
 
     fn names(&self) -> &Names {

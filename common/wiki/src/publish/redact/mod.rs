@@ -55,7 +55,7 @@ impl Cut {
 pub(super) fn redacted(markdown: &str, context: &Context<'_>) -> String {
     let markdown = applied(markdown, elements::cuts(markdown, context));
     let text = applied(&markdown, prose::cuts(&markdown, context));
-    page_names::cut(&text, context)
+    page_names::cut(text, context)
 }
 
 /// The text that a reader sees, for a wiki that withholds nothing.

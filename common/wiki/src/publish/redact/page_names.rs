@@ -11,6 +11,8 @@ use crate::publish::reach::Reach;
 
 const PAGE: &str = "[page]";
 
+/// A part of every [`NAME`] that is quick to look for.
+static NAME_SIGN: LazyLock<Regex> = LazyLock::new(|| pattern(r"\.(?i-u:md|mark)|8<-|\{\{#|\}`"));
 static NAME: LazyLock<Regex> = LazyLock::new(|| {
     const STOP: &str = r#"\s`'"()\[\]<>|=,;*、。，；："#;
     const UNSPACED: &str = r"\p{Han}\p{Hiragana}\p{Katakana}";
@@ -29,11 +31,14 @@ static HOST: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"\A(?:(?<sure>[a-z]+://|[\w.+-]+@)[a-z0-9.-]+|[a-z0-9-]*(?:\.[a-z0-9-]{3,})+)\.md\z")
 });
 
-pub(super) fn cut(text: &str, context: &Context<'_>) -> String {
+pub(super) fn cut(text: String, context: &Context<'_>) -> String {
+    if !NAME_SIGN.is_match(&text) {
+        return text;
+    }
     let is_host = |name: &str| {
         let names_no_page = || (context.reach)(name, LinkKind::Wiki) == Reach::Unknown;
         HOST.captures(name).is_some_and(|host| host.name("sure").is_some() || names_no_page())
     };
-    NAME.replace_all(text, |name: &Captures<'_>| if is_host(&name[0]) { &name[0] } else { PAGE }.to_owned())
+    NAME.replace_all(&text, |name: &Captures<'_>| if is_host(&name[0]) { &name[0] } else { PAGE }.to_owned())
         .into_owned()
 }

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use foldhash::HashMap;
 use regex::Regex;
 
 use crate::markup::{lists, pattern};
@@ -42,8 +43,11 @@ pub enum Html {
 /// `None` for a name that HTML does not have. JSX writes a component's name with a capital, as in `Link`.
 pub fn html(name: &str) -> Option<Html> {
     let is_component = name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase);
-    let kinds = [(UNSHOWN_HTML, Html::Unshown), (VOID_HTML, Html::Void), (SHOWN_HTML, Html::Shown)];
-    let (_, kind) = kinds.into_iter().find(|(names, _)| lists(names, name))?;
+    static KINDS: LazyLock<HashMap<&str, Html>> = LazyLock::new(|| {
+        let kinds = [(UNSHOWN_HTML, Html::Unshown), (VOID_HTML, Html::Void), (SHOWN_HTML, Html::Shown)];
+        kinds.into_iter().flat_map(|(names, kind)| names.split(' ').map(move |name| (name, kind))).collect()
+    });
+    let kind = *KINDS.get(&*name.to_ascii_lowercase())?;
     (!is_component || kind == Html::Unshown && name != "Title").then_some(kind)
 }
 
