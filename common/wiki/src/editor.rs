@@ -17,7 +17,7 @@ use crate::tools::context::{Access, ContextArgs, ContextResult};
 use crate::tools::reindex::Outlets;
 use crate::wiki::Role;
 use crate::write::remote::Shelf;
-use crate::write::{Bounds, Journal};
+use crate::write::{Bounds, Journal, RECOVERED};
 use crate::{Wiki, WikiOptions};
 
 const DEFAULT_CHANGES: usize = 200;
@@ -231,6 +231,11 @@ impl Editor {
             context
                 .warnings
                 .push("A change is being made, or was cut short. A writable start rolls it back.".to_owned());
+        }
+        if matches!(&self.target, Some(Target::Folder(root)) if root.join(RECOVERED).exists()) {
+            context.warnings.push(format!(
+                "`{RECOVERED}` holds files that were set aside after a crash. A person should take what is needed, and delete it."
+            ));
         }
         let (access, hint) = match (self.is_writable(), context.managed) {
             (false, _) => (Access::ReadOnly, "Use lint to find faults, and search and read to look at them."),

@@ -19,6 +19,10 @@ fn one_undo_takes_back_the_pages_the_pruning_and_the_indexes() {
         let undone =
             tool(&folder, &["maintain", "op=undo"].into_iter().chain(id.as_deref()).collect::<Vec<_>>());
         assert_eq!((&undone["orphaned_count"], pages(&folder)), (&json!(0), before.clone()), "{undone}");
+        let last = changes[0].as_u64().unwrap();
+        assert_eq!(undone["undone_ids"], json!([last - 2, last - 1, last]));
+        assert_eq!(undone["deleted"], json!(["src/c.md"]));
+        assert!(undone["undone"]["files"].as_u64() >= Some(4), "{undone}");
     }
     report(&folder, "dream", &["dreamwikimode=undo", "dreamwikichanges=2,3"]);
     assert_eq!(Vec::from_iter(pages(&folder).into_keys()), ["AGENTS.md", "index.md"]);

@@ -1,10 +1,10 @@
 //! The history is deleted while servers use it. `journal/faults.rs` does that at each step of a change.
 
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 
 use serde_json::json;
 
+use super::stale_changes::{backup_path, crashed_move};
 use super::{PENDING, STORE, content, errors, move_to, serve, start};
 use crate::support::{Folder, files_below, project, run};
 
@@ -93,16 +93,6 @@ fn a_newer_or_forged_staged_change_is_refused_untouched() {
     }
 }
 
-/// The sample has an edit, an erased deletion, and a move of `f` that was killed half-way.
-fn crashed_move() -> Folder {
-    let sample = files_below(&project().join("tests/samples/wiki-history-v2"));
-    let in_place = |path: &std::path::Path| {
-        let path = path.to_str().unwrap();
-        path.replace("history/", &format!("{STORE}/")).replace("pending/", &format!("{PENDING}/"))
-    };
-    Folder::with(sample.iter().map(|(path, bytes)| (in_place(path), bytes)))
-}
-
 #[test]
 fn the_stored_sample_of_format_2_is_recovered_and_undone() {
     let folder = crashed_move();
@@ -120,11 +110,7 @@ fn the_stored_sample_of_a_backup_rolls_back_after_git_clean() {
     for hidden in [STORE, PENDING] {
         fs::remove_dir_all(folder.path(hidden)).unwrap();
     }
-    // A backup is named by the revision of its root's inode and path.
-    let root = folder.path("").canonicalize().unwrap();
-    let identity = Folder::with([("a.md", format!("{} {}", root.metadata().unwrap().ino(), root.display()))]);
-    let name = identity.serve(&[]).call("read", json!({"path": "a.md"}))["revision"].take();
-    let backup = format!("../home/.openaf-mini-a/write-journal/wiki-{}.change", name.as_str().unwrap());
+    let backup = backup_path(&folder);
     let homedir = format!("homedir={}", folder.path("../home").display());
 
     folder.write(&backup, "{\"format\": 2}\n");

@@ -107,10 +107,82 @@ fn the_kept_index_and_the_saved_graph_lose_the_page() {
 #[test]
 fn a_mistaken_path_is_said_to_be_unknown_and_creates_no_history() {
     let (folder, mut client) = start([("d/a.md", "a")]);
-    assert!(each(&maintain(&mut client, "erase", "typo.md")["warnings"], "")[0].contains("knows no page"));
+    for typo in ["typo.md", "typo", "[[typo]]"] {
+        client.failure("not-found", "maintain", json!({"op": "erase", "path": typo}));
+    }
+    assert!(each(&maintain(&mut client, "erase", "a")["warnings"], "")[0].contains("has no version"));
     client.failure("invalid-argument", "maintain", json!({"op": "erase", "path": "d"}));
     client.failure("invalid-argument", "maintain", json!({"op": "erase"}));
     assert!(!folder.path(STORE).exists());
+}
+
+#[test]
+fn a_page_is_erased_by_its_name_or_a_link() {
+    for (name, is_deleted) in [("Kyoto", true), ("Kyoto", false), ("[[kyoto]]", true), ("[[Kyoto]]", false)] {
+        let (folder, mut client) = start([("trips/Kyoto.md", "heron"), ("b.md", "b")]);
+        client.call("edit", json!({"path": "trips/Kyoto.md", "content": "stork"}));
+        if is_deleted {
+            maintain(&mut client, "delete", "trips/Kyoto.md");
+        }
+        assert_eq!(maintain(&mut client, "erase", name)["copies_erased"], 1 + usize::from(is_deleted));
+        assert_eq!(holders(&folder, "", "heron"), [""; 0]);
+    }
+}
+
+#[test]
+fn a_live_page_wins_over_a_deleted_namesake_for_undo_but_not_for_erase() {
+    let (folder, mut client) = start([("old/Reading.md", "gone"), ("new/Reading.md", "one")]);
+    client.call("edit", json!({"path": "new/Reading.md", "content": "two"}));
+    maintain(&mut client, "delete", "old/Reading.md");
+    client.failure("ambiguous", "maintain", json!({"op": "erase", "path": "Reading"}));
+    maintain(&mut client, "undo", "Reading");
+    assert_eq!(folder.read("new/Reading.md"), "one");
+}
+
+#[test]
+fn a_title_leaves_the_copies_of_indexes_that_have_no_summary() {
+    for page in ["hr/a.md", "hr/sub/index.md"] {
+        let (folder, mut client) = start_managed(&[(page, "# Heron\n"), ("hr/b.md", "b")]);
+        client.call("maintain", json!({"op": "indexes"}));
+        assert!(folder.read("hr/index.md").contains("Heron"));
+        maintain(&mut client, "delete", page);
+        client.call("maintain", json!({"op": "indexes"}));
+        maintain(&mut client, "erase", page);
+        assert_eq!(holders(&folder, STORE, "heron"), [""; 0], "{page}");
+    }
+}
+
+#[test]
+fn either_name_erases_a_page_with_its_stub_or_after_a_persons_rename() {
+    for (name, is_by_hand) in [("a.md", false), ("b.md", false), ("a.md", true), ("b.md", true)] {
+        let (folder, mut client) = start([("a.md", "---\ndescription: heron\n---\nheron one\n")]);
+        client.call("edit", json!({"path": "a.md", "append": true, "content": "heron two"}));
+        if is_by_hand {
+            folder.rename("a.md", "b.md");
+        } else {
+            client
+                .call("maintain", json!({"op": "move", "path": "a.md", "to": "b.md", "leaveRedirect": true}));
+            maintain(&mut client, "delete", "a.md");
+        }
+        maintain(&mut client, "delete", "b.md");
+        maintain(&mut client, "erase", name);
+        assert_eq!(holders(&folder, "", "heron"), [""; 0], "{name}, by hand: {is_by_hand}");
+    }
+}
+
+#[test]
+fn copies_of_other_pages_that_have_its_lines_are_named() {
+    let pages = [
+        ("a.md", "The heron is grey.\n"),
+        ("b.md", "More.\nThe heron is grey.\n"),
+        ("c.md", "Other words.\n"),
+    ];
+    let (_folder, mut client) = start(pages);
+    for (page, _) in pages {
+        maintain(&mut client, "delete", page);
+    }
+    let left = maintain(&mut client, "erase", "a.md")["not_erased"].to_string();
+    assert!(left.contains("copies of `b.md`") && !left.contains("c.md"), "{left}");
 }
 
 #[test]

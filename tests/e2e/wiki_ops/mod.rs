@@ -17,6 +17,7 @@ mod offloaded;
 mod pointers;
 mod properties;
 mod real_vault;
+mod stale_changes;
 mod starting;
 mod templates;
 mod withheld_rows;
@@ -30,6 +31,7 @@ use crate::support::{Client, Folder, files_below};
 
 const STORE: &str = ".mini-a-wiki-history";
 const PENDING: &str = ".mini-a-wiki-pending";
+const RECOVERED: &str = ".mini-a-wiki-recovered";
 const MANAGED: [(&str, &str); 2] = [("AGENTS.md", "# Rules\n"), ("log.md", "# Log\n")];
 
 fn serve(folder: &Folder, options: &[&str]) -> Client {
@@ -54,7 +56,9 @@ fn content(folder: &Folder) -> BTreeMap<String, String> {
     };
     let files = files.map(|(path, bytes)| (path.to_str().unwrap().to_owned(), shown(bytes)));
     files
-        .filter(|(path, _)| !path.starts_with(STORE) && !path.starts_with(PENDING) && path != "log.md")
+        .filter(|(path, _)| {
+            ![STORE, PENDING, RECOVERED].iter().any(|hidden| path.starts_with(hidden)) && path != "log.md"
+        })
         .collect()
 }
 

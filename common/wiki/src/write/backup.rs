@@ -6,6 +6,7 @@
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use common::durable;
 use serde::de::DeserializeOwned;
@@ -39,6 +40,10 @@ impl Backup {
 
     pub fn exists(&self) -> bool {
         self.0.as_deref().is_some_and(Path::exists)
+    }
+
+    pub fn age(&self) -> Option<Duration> {
+        Some(self.0.as_ref()?.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default())
     }
 
     /// A change goes ahead without its backup, since many containers have no home that can be written.

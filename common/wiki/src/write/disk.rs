@@ -113,6 +113,11 @@ impl Disk {
         })
     }
 
+    /// Whether it is empty, and not because its last page has been deleted.
+    pub fn is_new(&self) -> Result<bool> {
+        Ok(self.is_empty() && self.kept()?.is_empty())
+    }
+
     pub fn names(&self, folder: &str) -> io::Result<Vec<String>> {
         let mut names: Vec<_> =
             self.children(folder)?.into_iter().filter_map(|child| child.name.into_string().ok()).collect();

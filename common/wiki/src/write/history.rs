@@ -14,7 +14,7 @@ use common::{Code, Error, Result, is_default};
 use serde::{Deserialize, Serialize};
 
 use super::disk::{Disk, unavailable};
-use super::{Change, ChangeKind, MAX_FILE_BYTES, Original, Rename, log};
+use super::{Change, ChangeKind, MAX_FILE_BYTES, Original, Rename, ids, log};
 use crate::page::revision;
 
 pub const STORE: &str = ".mini-a-wiki-history";
@@ -28,12 +28,49 @@ pub struct Bounds {
     pub bytes: u64,
 }
 
+/// The files of a change. Each has the number of its write or removal, and the history keeps `Old` and `Removed`.
+#[derive(Debug, Clone, Copy)]
+pub enum Staged {
+    /// What a write replaces.
+    Old,
+    Removed,
+    /// The content of a write, until it is renamed into place.
+    New,
+    /// The content of a write in place, until that begins.
+    Rewrite,
+    /// The content of a write in place, once the page may differ from `Old`.
+    Rewriting,
+}
+
+impl Staged {
+    pub fn prefix(self) -> &'static str {
+        match self {
+            Staged::Old => "old-",
+            Staged::Removed => "removed-",
+            Staged::New => "new-",
+            Staged::Rewrite => "rewrite-",
+            Staged::Rewriting => "rewriting-",
+        }
+    }
+
+    pub fn name(self, number: usize) -> String {
+        format!("{}{number}", self.prefix())
+    }
+
+    pub fn path(self, folder: &str, number: usize) -> String {
+        format!("{folder}/{}", self.name(number))
+    }
+}
+
 /// A change, with revisions in place of content.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Record {
     /// A staged change must say it by itself, since the history may be gone. Format 1 did not.
     #[serde(default)]
     pub format: u32,
+    /// The mark of the folder in which it was staged, which a clone or a copy of that folder does not have.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub root: String,
     pub time: String,
     pub op: ChangeKind,
     pub title: String,
@@ -87,6 +124,7 @@ impl Record {
         });
         Record {
             format: FORMAT,
+            root: String::new(),
             time,
             op: change.kind,
             title: change.title.clone(),
@@ -156,7 +194,8 @@ impl Kept {
         };
         let parse = |name: &String| {
             let (id, bytes) = name.split_once('-')?;
-            Some(Kept::new(id.parse().ok()?, bytes.parse().ok()?)).filter(|kept| kept.name == *name)
+            Some(Kept::new(id.parse().ok()?, bytes.parse().ok()?))
+                .filter(|kept| kept.name == *name && ids::is_plausible(kept.id))
         };
         let mut all: Vec<_> = names.iter().filter_map(parse).collect();
         all.sort_by_key(|kept| std::cmp::Reverse(kept.id));
@@ -173,8 +212,8 @@ impl Kept {
 
     /// The files that an undo of it may read, by their paths in the store.
     pub fn files(&self, record: &Record) -> Vec<String> {
-        let old = record.page_writes().map(|(number, _)| format!("old-{number}"));
-        let removed = (0..record.removals.len()).map(|number| format!("removed-{number}"));
+        let old = record.page_writes().map(|(number, _)| Staged::Old.name(number));
+        let removed = (0..record.removals.len()).map(|number| Staged::Removed.name(number));
         let names =
             [RECORD, super::remote::ATTRIBUTES].map(str::to_owned).into_iter().chain(old).chain(removed);
         names.map(|name| format!("{}/{name}", self.name)).collect()
@@ -182,11 +221,11 @@ impl Kept {
 
     /// What write `number` replaced. Its path is that of the copy.
     pub fn old(&self, disk: &Disk, number: usize, version: &Version) -> Result<Original> {
-        self.copy(disk, &format!("old-{number}"), version)
+        self.copy(disk, &Staged::Old.name(number), version)
     }
 
     pub fn removed(&self, disk: &Disk, number: usize, version: &Version) -> Result<Original> {
-        self.copy(disk, &format!("removed-{number}"), version)
+        self.copy(disk, &Staged::Removed.name(number), version)
     }
 
     fn copy(&self, disk: &Disk, name: &str, version: &Version) -> Result<Original> {
@@ -223,9 +262,9 @@ pub fn newer_format() -> Error {
 
 /// How many changes are within `bounds`. The newest always is.
 pub fn within(newest_first: &[Kept], bounds: Bounds) -> usize {
-    let mut total = 0;
+    let mut total = 0_u64;
     let fits = |(at, kept): &(usize, &Kept)| {
-        total += kept.bytes;
+        total = total.saturating_add(kept.bytes);
         *at == 0 || (*at < bounds.changes && total <= bounds.bytes)
     };
     newest_first.iter().enumerate().take_while(fits).count()

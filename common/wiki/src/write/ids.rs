@@ -60,8 +60,16 @@ impl Ids {
     }
 }
 
+/// Whether a change can have had this id. Another is ignored, since counting on from it would run out of numbers.
+///
+/// The bound stays below 2^53, above which JSON's readers lose digits. It grows with the clock, so that an id at the
+/// bound has a successor too.
+pub(super) fn is_plausible(id: u64) -> bool {
+    id <= (1 << 52) + Timestamp::now().as_microsecond().unsigned_abs()
+}
+
 fn number(text: Option<String>) -> u64 {
-    text.and_then(|text| text.trim().parse().ok()).unwrap_or(0)
+    text.and_then(|text| text.trim().parse().ok()).filter(|id| is_plausible(*id)).unwrap_or(0)
 }
 
 #[cfg(any(target_os = "linux", target_os = "macos"))]
@@ -109,5 +117,7 @@ mod tests {
         assert_eq!([ids.next(5), ids.next(9)], [6, 10]);
         assert!(ids.next(0) > 1_000_000_000 && ids.next(4) > 1_000_000_000);
         assert_eq!(Ids::of(None, home.path(), "another bucket").next(0), 1);
+        ids.note(u64::MAX);
+        assert_eq!(ids.next(3), 4);
     }
 }

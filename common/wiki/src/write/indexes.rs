@@ -76,14 +76,18 @@ fn title(folder: &str) -> String {
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }
 
-/// Whether the text of an index has a row with a summary for one of these files beside it.
-pub fn has_summary_of(index: &str, files: &[String]) -> bool {
+/// Whether the text of an index has a row with a title or a summary for one of these files, by their paths from it.
+pub fn describes(index: &str, files: &[String]) -> bool {
     let links: Vec<_> = files
         .iter()
-        .flat_map(|file| ["", "./"].map(|start| format!("]({start}{})", encoded(file))))
+        .flat_map(|file| ["", "./"].map(|start| (file, format!("]({start}{})", encoded(file)))))
         .collect();
     index.lines().filter(|line| line.starts_with('|')).any(|line| match cells(line)[..] {
-        [name, _, summary] => !is_figure(summary) && links.iter().any(|link| name.ends_with(link)),
+        [name, _, summary] => links.iter().any(|(file, link)| {
+            let is_bare =
+                |label: &str| label.strip_prefix('[') == Some(&*escaped(path::without_extension(file)));
+            name.strip_suffix(link.as_str()).is_some_and(|label| !is_figure(summary) || !is_bare(label))
+        }),
         _ => false,
     })
 }

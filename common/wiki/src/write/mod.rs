@@ -31,7 +31,7 @@ pub(crate) use disk::Vacancies;
 pub(crate) use history::Bounds;
 use history::{Kept, Record};
 use jiff::Timestamp;
-pub(crate) use journal::Journal;
+pub(crate) use journal::{Journal, RECOVERED};
 pub(crate) use log::owns as is_log;
 pub(crate) use session::{Located, Session};
 
@@ -216,14 +216,12 @@ impl Editor {
     pub(crate) fn tidy_up(&self, may_bootstrap: bool) -> Result<()> {
         let disk = self.disk()?;
         let is_unfinished = matches!(&disk, Disk::Remote(survey) if survey.shelf.has_unfinished_change()?);
-        let is_empty = may_bootstrap && disk.is_empty();
+        let is_new = may_bootstrap && disk.is_new()?;
         disk.check()?;
-        if is_empty || is_unfinished {
-            self.transact_now(false, &Call::default(), |session| {
-                match is_empty && session.disk.is_empty() {
-                    true => Ok((starter::plan(session)?.0, ())),
-                    false => Ok((Change::new(ChangeKind::Init, "", ""), ())),
-                }
+        if is_new || is_unfinished {
+            self.transact_now(false, &Call::default(), |session| match is_new && session.disk.is_new()? {
+                true => Ok((starter::plan(session)?.0, ())),
+                false => Ok((Change::new(ChangeKind::Init, "", ""), ())),
             })?;
         }
         Ok(())

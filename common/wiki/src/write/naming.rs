@@ -99,8 +99,14 @@ impl Session<'_> {
         Ok(self.view()?.pages_named(path::without_extension(path)))
     }
 
-    /// For the history, where a name may also be that of a page which one of `records` deleted or renamed.
+    /// For the history, where a name that no page has may be that of a page which one of `records` deleted or renamed.
     pub fn past_named<'r>(&self, typed: &str, records: impl Iterator<Item = &'r Record>) -> Result<String> {
+        let present = self.ever_named(typed, [].into_iter())?;
+        if present == typed { self.ever_named(typed, records) } else { Ok(present) }
+    }
+
+    /// [`Session::past_named`] for what cannot be undone, where a page does not win over a deleted namesake.
+    pub fn ever_named<'r>(&self, typed: &str, records: impl Iterator<Item = &'r Record>) -> Result<String> {
         let place = self.wiki.place(Some(typed), &[])?;
         let is_name =
             place.form == Form::Link || (place.form == Form::PathOrName && !self.is_page_path(&place.path));

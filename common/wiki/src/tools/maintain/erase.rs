@@ -4,15 +4,15 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use common::editable::decode;
 use common::text::quoted;
-use common::{Call, Error, Result, is_default};
+use common::{Call, Code, Error, Result, is_default};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::lineage::{KeptCopy, Lineage, Slot, Trace};
-use super::{MaintainArgs, MaintainResult};
+use super::{MaintainArgs, MaintainResult, echoes};
 use crate::editor::Target;
 use crate::write::history::{Kept, Record, Version};
-use crate::write::{Diff, Erasure, Session, indexes};
+use crate::write::{Diff, Erasure, Original, RECOVERED, Session, indexes};
 use crate::{Editor, graph, path};
 
 /// In place of the title of a change, which is usually its page's.
@@ -21,7 +21,7 @@ const ABSORB_PLANS: &str = ".mini-a-wiki-absorb";
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Erased {
-    /// Kept versions of the page, and of index pages that had its summary.
+    /// Kept versions of the page, and of index pages that had its title or summary.
     pub copies_erased: usize,
     /// Files that crashes had left in the history. Any of them may have held the text.
     #[serde(skip_serializing_if = "is_default")]
@@ -37,18 +37,27 @@ struct Plan {
     /// A line for each copy.
     listing: String,
     is_in_history: bool,
+    is_in_wiki: bool,
 }
 
 impl Editor {
     pub(super) fn erase(&self, args: &MaintainArgs, call: &Call) -> Result<MaintainResult> {
         let typed = args.required_path()?;
-        let Plan { mut erased, names, listing, is_in_history } =
+        let Plan { mut erased, names, listing, is_in_history, is_in_wiki } =
             self.erase_from_history(args.dry_run, call, |session| plan(typed, session))?;
+        // The caches may have a page that the history has already forgotten.
         if !args.dry_run {
             erased.not_erased.extend(self.clear_caches(&names, call));
         }
         erased.not_erased.extend(self.places_out_of_reach());
-        let unknown = format!("The history knows no page {}. `op=history` shows its paths.", quoted(typed));
+        if !is_in_history && !is_in_wiki {
+            let message = format!(
+                "Neither the wiki nor its history has a page {}, so no copy was erased. `op=history` shows its paths.",
+                quoted(typed)
+            );
+            return Err(Error::new(Code::NOT_FOUND, message));
+        }
+        let unknown = format!("The history has no version of {}.", quoted(typed));
         Ok(MaintainResult {
             erased: Some(erased),
             diff: args.dry_run.then(|| Diff::of(&listing, args.offset)).transpose()?,
@@ -65,7 +74,7 @@ impl Editor {
             // A build that is under way could otherwise write a segment just after this.
             let cleared = source.settled(call).and_then(|snapshot| {
                 source.indexer().remove_kept_with(names, snapshot.settings).map_err(|error| {
-                    Error::new(common::Code::UNAVAILABLE, format!("A file of it cannot be removed: {error}."))
+                    Error::new(Code::UNAVAILABLE, format!("A file of it cannot be removed: {error}."))
                 })
             });
             failures.extend(cleared.err().map(|error| format!("The index in `wikiindexdir`. {error}")));
@@ -88,6 +97,7 @@ impl Editor {
                 "The saved graph. Erase again with `usewikigraph=true`.",
             ),
             (has_graph_folder && self.wiki.has_graph(), "Exports of the graph, until they are made again."),
+            (has(RECOVERED), "What was set aside after a crash, until `.mini-a-wiki-recovered` is deleted."),
             (has(ABSORB_PLANS), "Plans of `absorb` that write the page, until they are deleted."),
             (
                 true,
@@ -99,10 +109,11 @@ impl Editor {
 }
 
 fn plan(typed: &str, session: &Session<'_>) -> Result<(Erasure, Plan)> {
-    let wanted = session.path(typed)?;
     let mut history = session.history(usize::MAX)?;
     history.reverse();
     let records: Vec<_> = history.iter().map(|(_, record)| record).collect();
+    let typed = &session.ever_named(typed, records.iter().copied())?;
+    let wanted = session.path(typed)?;
     let Trace { mut names, copies, changes, .. } =
         Lineage::of(&records).find(&wanted, |path| session.disk.exists(path));
     let is_in_history = !names.is_empty();
@@ -110,10 +121,14 @@ fn plan(typed: &str, session: &Session<'_>) -> Result<(Erasure, Plan)> {
         if session.disk.is_folder(&wanted) {
             return Err(Error::argument("`op=erase` takes one page, not a folder."));
         }
-        names.insert(session.page_path(typed)?);
+        names.insert(session.disk.spelled(&session.page_path(typed)?));
     }
     let by_folder = by_folder(&names);
-    let copies: BTreeSet<_> = copies.into_iter().chain(index_copies(&history, &by_folder, session)).collect();
+    let is_in_wiki = names.iter().any(|name| session.disk.exists(name));
+    let versions: BTreeSet<_> = copies.into_iter().collect();
+    let mut copies = versions.clone();
+    copies.extend(index_copies(&history, &by_folder, session));
+    let echoes = echoes::find(&history, &versions, &copies, session);
 
     let stored: HashSet<_> = session.disk.history_files()?.into_iter().collect();
     let needed: HashSet<_> = history.iter().flat_map(|(kept, record)| kept.files(record)).collect();
@@ -132,14 +147,14 @@ fn plan(typed: &str, session: &Session<'_>) -> Result<(Erasure, Plan)> {
         }
         let first = KeptCopy { change, slot: Slot::Removed(0) };
         for copy in copies.range(first..).take_while(|copy| copy.change == change) {
-            let (name, version) = match copy.slot {
-                Slot::Removed(number) => (format!("removed-{number}"), record.removals.get_mut(number)),
-                Slot::Old(number) => (format!("old-{number}"), record.writes[number].old.as_mut()),
+            let version = match copy.slot {
+                Slot::Removed(number) => record.removals.get_mut(number),
+                Slot::Old(number) => record.writes[number].old.as_mut(),
             };
             let Some(version) = version else { continue };
             has_changed |= !version.erased;
             version.erased = true;
-            let file = path::join(&kept.name, &name);
+            let file = path::join(&kept.name, &copy.slot.file_name());
             if stored.contains(&file) {
                 listing += &format!("erase {} from change {}\n", version.path, kept.id);
                 erasure.files.push(file);
@@ -152,21 +167,41 @@ fn plan(typed: &str, session: &Session<'_>) -> Result<(Erasure, Plan)> {
     let erased = Erased {
         copies_erased: erasure.files.len() - leftovers_erased,
         leftovers_erased,
-        not_erased: places_in_the_wiki(&names, &by_folder, session)?,
+        not_erased: [places_in_the_wiki(&names, &by_folder, session)?, echoes].concat(),
     };
-    Ok((erasure, Plan { erased, names, listing, is_in_history }))
+    if !is_in_history && !is_in_wiki {
+        erasure = Erasure::default();
+    }
+    Ok((erasure, Plan { erased, names, listing, is_in_history, is_in_wiki }))
 }
 
-/// The file names that the page has had in each folder.
+pub(super) fn read_copy(
+    kept: &Kept,
+    slot: Slot,
+    version: &Version,
+    session: &Session<'_>,
+) -> Result<Original> {
+    match slot {
+        Slot::Removed(number) => kept.removed(session.disk, number, version),
+        Slot::Old(number) => kept.old(session.disk, number, version),
+    }
+}
+
+/// The paths by which each folder's index may have listed the page.
 fn by_folder(names: &BTreeSet<String>) -> BTreeMap<String, Vec<String>> {
     let mut folders = BTreeMap::<_, Vec<_>>::new();
     for name in names {
         folders.entry(path::parent(name).to_owned()).or_default().push(path::file_name(name).to_owned());
+        // A folder's own page is listed as a section of the folder above.
+        if path::index_rank(name).is_some() && name.contains('/') {
+            let above = path::parent(path::parent(name));
+            folders.entry(above.to_owned()).or_default().push(path::relative(above, name));
+        }
     }
     folders
 }
 
-/// The kept versions of index pages into which `op=indexes` had copied the page's description.
+/// The kept versions of index pages into which `op=indexes` had copied the page's title or description.
 fn index_copies(
     history: &[(Kept, Record)],
     by_folder: &BTreeMap<String, Vec<String>>,
@@ -174,23 +209,16 @@ fn index_copies(
 ) -> Vec<KeptCopy> {
     let mut found = Vec::new();
     for (change, (kept, record)) in history.iter().enumerate() {
-        let removed =
-            record.removals.iter().enumerate().map(|(number, version)| (Slot::Removed(number), version));
-        let old =
-            record.page_writes().filter_map(|(number, write)| Some((Slot::Old(number), write.old.as_ref()?)));
-        let has_summary = |(slot, version): &(Slot, &Version)| {
+        let has_row = |(slot, version): &(Slot, &Version)| {
             let files = by_folder.get(path::parent(&version.path));
             let Some(files) = files.filter(|_| path::index_rank(&version.path).is_some()) else {
                 return false;
             };
-            let copy = match *slot {
-                Slot::Removed(number) => kept.removed(session.disk, number, version),
-                Slot::Old(number) => kept.old(session.disk, number, version),
-            };
+            let copy = read_copy(kept, *slot, version, session);
             // An erasure that was cut short may have marked the copy, and not yet removed it.
-            version.erased || copy.is_ok_and(|copy| indexes::has_summary_of(&decode(&copy.bytes).0, files))
+            version.erased || copy.is_ok_and(|copy| indexes::describes(&decode(&copy.bytes).0, files))
         };
-        found.extend(removed.chain(old).filter(has_summary).map(|(slot, _)| KeptCopy { change, slot }));
+        found.extend(Slot::all(record).filter(has_row).map(|(slot, _)| KeptCopy { change, slot }));
     }
     found
 }
@@ -212,12 +240,9 @@ fn places_in_the_wiki(
         let in_folder = session.disk.names(folder).unwrap_or_default();
         for name in in_folder.iter().filter(|name| path::is_page(name) && path::index_rank(name).is_some()) {
             let index = path::join(folder, name);
-            if session
-                .read(&index)?
-                .is_some_and(|page| indexes::has_summary_of(&decode(&page.bytes).0, files))
-            {
+            if session.read(&index)?.is_some_and(|page| indexes::describes(&decode(&page.bytes).0, files)) {
                 places.push(format!(
-                    "Its summary in {}. Have `op=indexes` or an edit remove that, and erase again.",
+                    "Its title or summary in {}. Have `op=indexes` or an edit remove that, and erase again.",
                     quoted(&index)
                 ));
             }

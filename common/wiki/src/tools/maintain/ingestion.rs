@@ -7,7 +7,7 @@ use common::editable::{Editable, Splice};
 use common::text::quoted;
 use common::{Call, Code, Error, Result};
 
-use super::history::Past;
+use super::history::{Entry, Past};
 use super::undo::{restored, unchanged};
 use super::{MaintainArgs, MaintainResult, Op, Planned, tidy};
 use crate::index::Snapshot;
@@ -72,6 +72,8 @@ pub(super) fn undo(first: u64, args: &MaintainArgs, session: &Session<'_>) -> Pl
             note(removal.path.as_str(), Some(kept.removed(session.disk, number, removal)?), None);
         }
     }
+    let undone = Some(Entry { files: touched.len(), ..oldest.entry() });
+    let undone_ids = parts.iter().rev().map(|part| part.kept.id).collect();
     let mut later_indexes = HashSet::new();
     let mut warnings = Vec::new();
     for (path, Touched { before, after, is_index }) in touched {
@@ -91,13 +93,13 @@ pub(super) fn undo(first: u64, args: &MaintainArgs, session: &Session<'_>) -> Pl
         }
     }
 
-    let mut result = MaintainResult { undone: Some(oldest.entry()), warnings, ..MaintainResult::default() };
+    let mut result = MaintainResult { undone, undone_ids, warnings, ..MaintainResult::default() };
     if !change.removals.is_empty() {
         let snapshot = session.snapshot()?;
         drop_index_rows(&mut change, &later_indexes, session, &snapshot)?;
         result = result.with_orphans(&change, session, &snapshot)?;
     }
-    let result = result.with_changed(&change).with_created(&change, &[]);
+    let result = result.with_changed(&change).with_created(&change, &[]).with_deleted(&change);
     Ok((change, result))
 }
 

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use crate::path::{self, comparable};
-use crate::write::Rename;
-use crate::write::history::{Record, Version};
+use crate::write::history::{Record, Staged, Version};
+use crate::write::{ChangeKind, Rename};
 
 /// One of the history's copies.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,6 +21,24 @@ pub(super) enum Slot {
     Old(usize),
 }
 
+impl Slot {
+    /// The copies that a change has.
+    pub fn all(record: &Record) -> impl Iterator<Item = (Slot, &Version)> {
+        let removed =
+            record.removals.iter().enumerate().map(|(number, version)| (Slot::Removed(number), version));
+        let old =
+            record.page_writes().filter_map(|(number, write)| Some((Slot::Old(number), write.old.as_ref()?)));
+        removed.chain(old)
+    }
+
+    pub fn file_name(self) -> String {
+        match self {
+            Slot::Removed(number) => Staged::Removed.name(number),
+            Slot::Old(number) => Staged::Old.name(number),
+        }
+    }
+}
+
 /// What the history knows of one page.
 #[derive(Default)]
 pub(super) struct Trace {
@@ -34,6 +52,10 @@ pub(super) struct Trace {
     first_met: Option<(usize, String)>,
     first_revision: Option<String>,
     last_revision: String,
+    /// The stubs that its moves left, which have its front matter. A stub has its page here.
+    tied: Vec<usize>,
+    /// Another page has its place, and the history did not see it go.
+    is_displaced: bool,
 }
 
 pub(super) struct Lineage<'r> {
@@ -72,6 +94,9 @@ impl<'r> Lineage<'r> {
             self.named(&moved_to, |trace| &trace.last_names),
         ];
         let mut pending = found.into_iter().find(|pages| !pages.is_empty()).unwrap_or_default();
+        let missing = self.present.iter().filter(|(path, _)| !exists(path)).map(|(_, page)| *page);
+        let displaced = (0..self.traces.len()).filter(|page| self.traces[*page].is_displaced);
+        let vanished: BTreeSet<_> = missing.chain(displaced).collect();
         let (mut all, mut seen) = (Trace::default(), BTreeSet::new());
         while let Some(page) = pending.pop() {
             if !seen.insert(page) {
@@ -82,10 +107,13 @@ impl<'r> Lineage<'r> {
             all.copies.extend(&trace.copies);
             all.changes.extend(&trace.changes);
             // A person's editor renames without the history, which then meets the same text under a new name.
-            let is_predecessor = |(path, earlier): &(&String, &usize)| {
-                trace.first_revision.as_ref() == Some(&self.traces[**earlier].last_revision) && !exists(path)
+            let became = |earlier: usize, later: usize| {
+                vanished.contains(&earlier)
+                    && self.traces[later].first_revision.as_ref() == Some(&self.traces[earlier].last_revision)
             };
-            pending.extend(self.present.iter().filter(is_predecessor).map(|(_, earlier)| *earlier));
+            pending
+                .extend((0..self.traces.len()).filter(|other| became(*other, page) || became(page, *other)));
+            pending.extend(&trace.tied);
         }
         all
     }
@@ -150,6 +178,15 @@ impl<'r> Lineage<'r> {
             };
             self.place(page, path, change);
             self.traces[page].last_revision = revision.clone();
+            if record.op == ChangeKind::Move
+                && write.old.is_none()
+                && let Some(target) =
+                    record.renames.iter().find_map(|Rename { from, to }| renamed(path, from, to))
+            {
+                let moved = self.met_at(&target, change);
+                self.traces[moved].tied.push(page);
+                self.traces[page].tied.push(moved);
+            }
         }
     }
 
@@ -180,6 +217,7 @@ impl<'r> Lineage<'r> {
         // Another page that seemed to be here was deleted without the history.
         if let Some(displaced) = self.present.insert(path.to_owned(), page).filter(|other| *other != page) {
             self.traces[displaced].last_names.insert(path.to_owned());
+            self.traces[displaced].is_displaced = true;
         }
         self.traces[page].names.insert(path.to_owned());
         self.traces[page].changes.insert(change);

@@ -2,6 +2,7 @@
 
 mod copy;
 mod delete;
+mod echoes;
 mod erase;
 mod history;
 mod ingestion;
@@ -107,9 +108,15 @@ pub struct MaintainResult {
     /// `repair`: how many of lint's issues it fixed.
     #[serde(skip_serializing_if = "is_default")]
     pub fixed: Option<usize>,
-    /// `undo`: the change that was taken back.
+    /// `undo`: the change that was taken back. Of an ingestion, the first, with the `files` of all.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub undone: Option<Entry>,
+    /// `undo`: every change of the ingestion.
+    #[serde(skip_serializing_if = "is_default")]
+    pub undone_ids: Vec<u64>,
+    /// `undo`: the pages that it deleted.
+    #[serde(skip_serializing_if = "is_default")]
+    pub deleted: Vec<String>,
     #[serde(flatten)]
     pub history: Option<History>,
     #[serde(flatten)]
@@ -270,6 +277,11 @@ impl MaintainResult {
         let changed = change.writes.iter().filter(|write| write.original.is_some()).map(|write| &write.path);
         self.changed =
             Some(Changed { pages_changed: changed.clone().count(), changed_pages: self.listed(changed) });
+        self
+    }
+
+    fn with_deleted(mut self, change: &Change) -> MaintainResult {
+        self.deleted = self.listed(change.removals.iter().map(|removal| &removal.path));
         self
     }
 

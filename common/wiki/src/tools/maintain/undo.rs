@@ -96,7 +96,7 @@ pub(super) fn plan(args: &MaintainArgs, session: &Session<'_>) -> Planned {
     } else if !change.removals.is_empty() {
         result = result.with_orphans(&change, session, &*session.snapshot()?)?;
     }
-    let result = result.with_changed(&change).with_created(&change, &[]);
+    let result = result.with_changed(&change).with_created(&change, &[]).with_deleted(&change);
     Ok((change, result))
 }
 

@@ -11,7 +11,7 @@ use std::rc::Rc;
 use common::Call;
 use jiff::Timestamp;
 
-use super::{Bounds, Disk, Journal, Locks, PENDING, STORE};
+use super::{Bounds, Disk, Journal, Locks, PENDING, RECOVERED, STORE};
 use crate::write::{Change, ChangeKind, Failure, Original, Rename, Write};
 
 thread_local! {
@@ -199,7 +199,7 @@ impl Wiki {
                 if metadata.is_file() {
                     let facts = (fs::read_to_string(&path).unwrap(), metadata.mode(), metadata.nlink());
                     state.insert(path.strip_prefix(&self.root).unwrap().to_owned(), facts);
-                } else if !path.ends_with(STORE) {
+                } else if !path.ends_with(STORE) && !path.ends_with(RECOVERED) {
                     folders.push(path);
                 }
             }
@@ -240,6 +240,13 @@ impl Wiki {
         });
         assert!(!self.root.join(PENDING).exists());
     }
+}
+
+/// A change that a backup finds complete may lack its line in the log.
+fn is_all_or_nothing([before, after]: [&State; 2], state: &State) -> bool {
+    let mut unlogged = after.clone();
+    unlogged.extend(before.get_key_value(Path::new("log.md")).map(|(path, log)| (path.clone(), log.clone())));
+    [before, after, &unlogged].contains(&state)
 }
 
 /// Calls `check` for each scenario and each of its checkpoints, with the states before and after the change.
@@ -301,7 +308,10 @@ fn a_crash_before_or_after_a_deletion_leaves_all_or_nothing() {
             for user in [first, "ana"] {
                 wiki.recover(user);
                 let state = wiki.state();
-                assert!(states.contains(&&state), "{deletion:?} at {point}, crash {later} later: {state:?}");
+                assert!(
+                    is_all_or_nothing(states, &state),
+                    "{deletion:?} at {point}, crash {later} later: {state:?}"
+                );
             }
         }
     });
@@ -330,7 +340,10 @@ fn a_recovery_survives_a_deletion_and_a_crash_of_its_own() {
                 let (_, steps) = with_fault(fault, || wiki.recover(user));
                 wiki.recover(user);
                 let state = wiki.state();
-                assert!(states.contains(&&state), "crash at {point}, {deletion:?} at {step}: {state:?}");
+                assert!(
+                    is_all_or_nothing(states, &state),
+                    "crash at {point}, {deletion:?} at {step}: {state:?}"
+                );
                 if steps <= step {
                     break;
                 }

@@ -21,10 +21,9 @@ pub(super) struct Locks {
 
 impl Locks {
     pub fn take(root: &Root, call: &Call) -> Result<Locks> {
-        let on_root = match open_root(root).map(|folder| (folder.try_lock(), folder)) {
-            Some((Ok(()), folder)) => Some(folder),
-            Some((Err(TryLockError::WouldBlock), folder)) => Some(lock::acquire(folder, call)?),
-            Some((Err(TryLockError::Error(_)), _)) | None => None,
+        let on_root = match try_root(root) {
+            RootLock::Tried(folder) => folder,
+            RootLock::Busy(folder) => Some(lock::acquire(folder, call)?),
         };
         let file = lock_file(root, on_root.is_some())?.map(|file| lock::acquire(file, call)).transpose()?;
         Ok(Locks { _root: on_root, _file: file })
@@ -32,14 +31,26 @@ impl Locks {
 
     /// `None` if another writer has them.
     pub fn take_if_free(root: &Root) -> Result<Option<Locks>> {
-        let on_root = match open_root(root).map(|folder| (folder.try_lock(), folder)) {
-            Some((Ok(()), folder)) => Some(folder),
-            Some((Err(TryLockError::WouldBlock), _)) => return Ok(None),
-            Some((Err(TryLockError::Error(_)), _)) | None => None,
-        };
+        let RootLock::Tried(on_root) = try_root(root) else { return Ok(None) };
         let file = lock_file(root, on_root.is_some())?;
         let is_free = file.as_ref().is_none_or(|file| file.try_lock().is_ok());
         Ok(is_free.then_some(Locks { _root: on_root, _file: file }))
+    }
+}
+
+enum RootLock {
+    /// The locked root, or `None` where the system cannot lock a folder.
+    Tried(Option<File>),
+    /// Another writer has the lock.
+    Busy(File),
+}
+
+fn try_root(root: &Root) -> RootLock {
+    let Some(folder) = open_root(root) else { return RootLock::Tried(None) };
+    match folder.try_lock() {
+        Ok(()) => RootLock::Tried(Some(folder)),
+        Err(TryLockError::WouldBlock) => RootLock::Busy(folder),
+        Err(TryLockError::Error(_)) => RootLock::Tried(None),
     }
 }
 

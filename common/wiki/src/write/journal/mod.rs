@@ -1,7 +1,7 @@
 //! Making all of a change, or none of it.
 //!
 //! New content, links to the old files and a record go to [`PENDING`] and are synced. Only renames touch the wiki
-//! after that, so each page is always whole, and rolling back needs no free space. Renaming that folder to its
+//! after that, so each page is always whole, and a living writer rolls back without free space. Renaming that folder to its
 //! place in the history is the commit. The exception is a page that would lose something by a rename: see [`staging`].
 //!
 //! People may delete the history at any moment, so a change only needs it at its very end, and does without it then.
@@ -14,12 +14,15 @@ mod copies;
 mod faults;
 mod locks;
 mod recovery;
+mod rescue;
+mod resemblance;
 mod rollback;
 mod staging;
 
 use std::collections::BTreeSet;
 use std::io::{self, Write as _};
 use std::path::Path;
+use std::time::UNIX_EPOCH;
 
 use cap_std::fs::Dir;
 use common::confined::Root;
@@ -32,11 +35,12 @@ use jiff::Timestamp;
 use locks::Locks;
 use rayon::prelude::*;
 use recovery::Saved;
+pub(crate) use rescue::RECOVERED;
 use rollback::{Progress, Rollback};
 
 use super::backup::Backup;
 use super::disk::Disk;
-use super::history::{self, Bounds, FORMAT, Kept, RECORD, Record, STORE, Version};
+use super::history::{self, Bounds, FORMAT, Kept, RECORD, Record, STORE, Staged, Version};
 use super::ids::Ids;
 use super::{Change, Erasure, Failure, NOT_MADE, Rename, log};
 use crate::page::revision;
@@ -89,17 +93,29 @@ fn unless_deleted(outcome: io::Result<()>) -> io::Result<()> {
     }
 }
 
-fn staged(name: &str, number: usize) -> String {
-    format!("{PENDING}/{name}-{number}")
+fn staged(kind: Staged, number: usize) -> String {
+    kind.path(PENDING, number)
 }
 
-/// Tells the root from another that has had its path, as in two containers with one home.
-fn identity(root: &Root) -> String {
+/// When the root was made, in nanoseconds, if the disk knows that.
+fn birth(root: &Root) -> Option<u128> {
+    let created = root.path().metadata().ok()?.created().ok()?;
+    Some(created.duration_since(UNIX_EPOCH).ok()?.as_nanos()).filter(|time| *time > 0)
+}
+
+/// Tells the root from a clone or a restored copy of it, wherever it is mounted. An inode's number is the weaker mark,
+/// since a new folder often gets that of a deleted one.
+fn mark(root: &Root) -> String {
     #[cfg(unix)]
     let inode = root.dir().dir_metadata().map_or(0, |metadata| cap_std::fs::MetadataExt::ino(&metadata));
     #[cfg(not(unix))]
     let inode = 0;
-    format!("{inode} {}", root.path().display())
+    birth(root).map_or_else(|| format!("inode {inode}"), |time| format!("born {time}"))
+}
+
+/// Tells the root from another that has had its path, as in two containers with one home.
+fn identity(root: &Root) -> String {
+    format!("{} {}", mark(root), root.path().display())
 }
 
 fn ids_of(root: &Root, home: &Path) -> Ids {
@@ -170,7 +186,7 @@ impl<'d> Journal<'d> {
 
     pub(super) fn commit(&self, change: &Change, now: Timestamp, bounds: Bounds) -> Step<u64> {
         let mut all = self.disk.kept().map_err(Failure::Error)?;
-        let mut record = Record::of(change, dates::stamp(now));
+        let mut record = Record { root: mark(self.root), ..Record::of(change, dates::stamp(now)) };
         let kept_writes =
             record.page_writes().filter_map(|(number, _)| change.writes[number].original.as_ref());
         let bytes = kept_writes.chain(&change.removals).map(|original| original.bytes.len() as u64).sum();
@@ -185,7 +201,8 @@ impl<'d> Journal<'d> {
             .and_then(|()| self.apply(&record, &mut progress))
             .and_then(|()| self.keep(&kept).map_err(failure(STORE)));
         if let Err(cause) = made {
-            let rollback = Rollback { journal: self, record: &record, folder: PENDING, copies: &copies };
+            let rollback =
+                Rollback { journal: self, record: &record, folder: PENDING, copies: &copies, rescue: None };
             return Err(self.give_up(cause, &rollback, &progress));
         }
         checkpoint();
@@ -326,7 +343,7 @@ impl<'d> Journal<'d> {
         for (number, removal) in record.removals.iter().enumerate() {
             checkpoint();
             expect(self.holds(&removal.path, removal))?;
-            let removed = self.dir().rename(&removal.path, self.dir(), staged("removed", number));
+            let removed = self.dir().rename(&removal.path, self.dir(), staged(Staged::Removed, number));
             removed.map_err(failure(&removal.path))?;
             progress.removals[number] = true;
         }
@@ -350,7 +367,7 @@ impl<'d> Journal<'d> {
         }
         // An editor that had opened a page before it was replaced has written to the old file.
         for (number, write) in record.writes.iter().enumerate() {
-            let old = staged("old", number);
+            let old = staged(Staged::Old, number);
             expect(
                 write.old.as_ref().is_none_or(|version| self.holds(&old, version) || !self.disk.exists(&old)),
             )?;

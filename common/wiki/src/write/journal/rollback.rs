@@ -8,11 +8,12 @@ use std::io;
 use common::durable::{self, in_place};
 
 use super::copies::Copies;
+use super::rescue::Rescue;
 use super::{Journal, checkpoint};
 use crate::page::revision;
 use crate::path;
 use crate::write::Rename;
-use crate::write::history::{Record, Version, Written};
+use crate::write::history::{Record, Staged, Version, Written};
 
 /// Whether each step of a record may have been made.
 pub(super) struct Progress {
@@ -29,6 +30,10 @@ impl Progress {
             writes: vec![false; record.writes.len()],
         }
     }
+
+    pub fn is_begun(&self) -> bool {
+        self.removals.iter().chain(&self.renames).chain(&self.writes).any(|is_made| *is_made)
+    }
 }
 
 pub(super) struct Rollback<'r> {
@@ -37,6 +42,8 @@ pub(super) struct Rollback<'r> {
     /// Where the change was staged.
     pub folder: &'r str,
     pub copies: &'r Copies<'r>,
+    /// After a crash, when a file that looks like the change's work may be a person's.
+    pub rescue: Option<&'r Rescue<'r>>,
 }
 
 impl Rollback<'_> {
@@ -50,12 +57,10 @@ impl Rollback<'_> {
                 || steps().any(|(rename, is_made)| *is_made && path::is_within(&removal.path, &rename.to))
         };
         let is_written = |(number, Written { old, new, .. }): (usize, &Written)| {
-            // Until a rename is made, the file at a write's path is another one.
-            let awaits_rename = steps().any(|(Rename { from, to }, is_made)| {
-                !is_made && (path::is_within(&new.path, from) || path::is_within(&new.path, to))
-            });
-            let is_staged = ["new", "rewrite"].iter().any(|name| self.has_staged(name, number));
-            !awaits_rename && !is_staged && !self.is_as_before(&new.path, old.as_ref())
+            let is_staged = [Staged::New, Staged::Rewrite].iter().any(|kind| self.has_staged(*kind, number));
+            !self.awaits_rename(&new.path, &renamed)
+                && !is_staged
+                && !self.is_as_before(&new.path, old.as_ref())
         };
         Progress {
             removals: removals.iter().enumerate().map(is_removed).collect(),
@@ -64,10 +69,17 @@ impl Rollback<'_> {
         }
     }
 
-    /// Whether the wiki is just as the whole change leaves it.
-    pub fn is_complete(&self, progress: &Progress) -> bool {
-        progress.removals.iter().chain(&progress.renames).all(|is_made| *is_made)
-            && self.record.writes.iter().all(|write| self.journal.holds(&write.new.path, &write.new))
+    /// Until a rename is made, the file at a write's path is another one.
+    pub fn awaits_rename(&self, written: &str, renamed: &[bool]) -> bool {
+        self.record.renames.iter().zip(renamed).any(|(Rename { from, to }, is_made)| {
+            !is_made && (path::is_within(written, from) || path::is_within(written, to))
+        })
+    }
+
+    /// Whether `found` is what an interrupted overwrite can leave.
+    pub fn is_torn(&self, write: &Written, found: &[u8]) -> bool {
+        let old = write.old.as_ref().and_then(|old| self.copies.get(old));
+        old.zip(self.copies.get(&write.new)).is_some_and(|(old, new)| in_place::is_torn(found, old, new))
     }
 
     /// Gives the paths that are not as they were, because somebody has changed or deleted them since.
@@ -99,20 +111,24 @@ impl Rollback<'_> {
         Ok(left)
     }
 
-    fn staged(&self, name: &str, number: usize) -> String {
-        format!("{}/{name}-{number}", self.folder)
+    pub fn staged(&self, kind: Staged, number: usize) -> String {
+        kind.path(self.folder, number)
     }
 
-    fn has_staged(&self, name: &str, number: usize) -> bool {
-        self.journal.disk.exists(&self.staged(name, number))
+    pub fn has_staged(&self, kind: Staged, number: usize) -> bool {
+        self.journal.disk.exists(&self.staged(kind, number))
     }
 
-    fn is_as_before(&self, path: &str, old: Option<&Version>) -> bool {
+    fn keep(&self, path: &str, found: Option<&[u8]>) -> io::Result<()> {
+        self.rescue.zip(found).map_or(Ok(()), |(rescue, found)| rescue.keep(path, found))
+    }
+
+    pub fn is_as_before(&self, path: &str, old: Option<&Version>) -> bool {
         old.map_or_else(|| !self.journal.disk.exists(path), |old| self.journal.holds(path, old))
     }
 
     fn is_removed(&self, number: usize, removal: &Version) -> bool {
-        self.has_staged("removed", number) || !self.journal.holds(&removal.path, removal)
+        self.has_staged(Staged::Removed, number) || !self.journal.holds(&removal.path, removal)
     }
 
     fn is_renamed(&self, Rename { from, to }: &Rename) -> bool {
@@ -141,6 +157,7 @@ impl Rollback<'_> {
         let is_new = found_revision.as_ref() == Some(&write.new.revision);
         let Some(old) = &write.old else {
             if is_new {
+                self.keep(path, found.as_deref())?;
                 journal.dir().remove_file(path)?;
             }
             return Ok(!journal.disk.exists(path));
@@ -148,12 +165,16 @@ impl Rollback<'_> {
         if found_revision.as_ref() == Some(&old.revision) {
             return Ok(true);
         }
-        let staged = self.staged("old", number);
+        let is_torn = found.as_deref().is_some_and(|found| self.is_torn(write, found));
+        if is_new || is_torn {
+            self.keep(path, found.as_deref())?;
+        }
+        let staged = self.staged(Staged::Old, number);
         if !write.in_place && journal.disk.exists(&staged) {
             if !is_new {
                 // An editor that had the page open has written to the old file.
                 if !journal.holds(&staged, old) {
-                    self.put_back(&staged, &self.vacant_near(path))?;
+                    self.put_back(&staged, &journal.vacant_near(path))?;
                 }
                 return Ok(false);
             }
@@ -162,17 +183,14 @@ impl Rollback<'_> {
             }
         }
         let Some(old_bytes) = self.copies.get(old) else { return Ok(false) };
-        let is_torn = |found: &[u8]| {
-            self.copies.get(&write.new).is_some_and(|new| in_place::is_torn(found, old_bytes, new))
-        };
-        if let Some(found) = found.filter(|found| is_new || is_torn(found)) {
+        if let Some(found) = found.filter(|_| is_new || is_torn) {
             in_place::overwrite(&in_place::open(journal.dir(), path)?, &found, old_bytes)?;
             return Ok(true);
         }
         // The person may have edited a torn page, so its old content is kept beside it.
         if write.in_place && journal.disk.exists(path) {
             let attributes = journal.attributes_of(path)?;
-            durable::create_like(journal.dir(), self.vacant_near(path), old_bytes, &attributes)?;
+            durable::create_like(journal.dir(), journal.vacant_near(path), old_bytes, &attributes)?;
         } else if write.in_place {
             self.put_back(&staged, path)?;
         }
@@ -183,6 +201,10 @@ impl Rollback<'_> {
     fn take_back_rename(&self, Rename { from, to }: &Rename) -> io::Result<bool> {
         let disk = self.journal.disk;
         if !disk.exists(to) {
+            return Ok(false);
+        }
+        // A record of format 1 names no root, so it may have come with a clone, and must not make a script of a text.
+        if self.rescue.is_some() && !disk.is_folder(to) && !is_same_kind(from, to) {
             return Ok(false);
         }
         if !disk.exists(from) || disk.is_respelling(to, from) {
@@ -200,7 +222,7 @@ impl Rollback<'_> {
         if !self.is_removed(number, removal) {
             return Ok(true);
         }
-        let (staged, place) = (self.staged("removed", number), self.vacant_near(path));
+        let (staged, place) = (self.staged(Staged::Removed, number), journal.vacant_near(path));
         if journal.disk.exists(&staged) && self.put_back(&staged, &place)? {
             return Ok(place == *path);
         }
@@ -231,19 +253,26 @@ impl Rollback<'_> {
                 is_clean &= self.merge(&from, &to)?;
             } else {
                 is_clean &= !journal.disk.exists(&to);
-                journal.rename(&from, &self.vacant_near(&to))?;
+                journal.rename(&from, &journal.vacant_near(&to))?;
             }
         }
         let _ = journal.dir().remove_dir(from);
         durable::sync_folder(journal.dir(), to).map(|()| is_clean)
     }
+}
 
+fn is_same_kind(first: &str, second: &str) -> bool {
+    let extension = |file| path::extension(file).map(str::to_ascii_lowercase);
+    (path::is_page(first) && path::is_page(second)) || extension(first) == extension(second)
+}
+
+impl Journal<'_> {
     /// `path`, or a name beside it if somebody has put a file there.
-    fn vacant_near(&self, path: &str) -> String {
+    pub(super) fn vacant_near(&self, path: &str) -> String {
         let extension_length = path::extension(path).map_or(0, |extension| extension.len() + 1);
         let (stem, extension) = path.split_at(path.len() - extension_length);
         let beside = (1..).map(|number| format!("{stem}.recovered-{number}{extension}"));
         let mut names = [path.to_owned()].into_iter().chain(beside);
-        names.find(|name| !self.journal.disk.exists(name)).unwrap_or_default()
+        names.find(|name| !self.disk.exists(name)).unwrap_or_default()
     }
 }

@@ -11,7 +11,7 @@ use common::text::quoted;
 use common::{Code, Error};
 
 use super::{Journal, PENDING, Step, checkpoint, failure, staged};
-use crate::write::history::{Kept, Record, STORE, Written};
+use crate::write::history::{Kept, Record, STORE, Staged, Written};
 use crate::write::{Change, Failure, Write, log};
 
 impl Journal<'_> {
@@ -21,7 +21,7 @@ impl Journal<'_> {
 
     /// True if the write must be made in place.
     pub(super) fn stage_write(&self, number: usize, write: &Write) -> io::Result<bool> {
-        let (new, old) = (staged("new", number), staged("old", number));
+        let (new, old) = (staged(Staged::New, number), staged(Staged::Old, number));
         let Some(like) = &write.like else {
             return durable::create(self.dir(), &new, &write.bytes).map(|()| false);
         };
@@ -42,7 +42,7 @@ impl Journal<'_> {
         } else {
             // A page that this user may not write is refused before anything is changed.
             in_place::open(self.dir(), &original.path)?;
-            self.dir().rename(&new, self.dir(), staged("rewrite", number))?;
+            self.dir().rename(&new, self.dir(), staged(Staged::Rewrite, number))?;
         }
         durable::create_like(self.dir(), &old, &original.bytes, &attributes).map(|_| !loses_nothing)
     }
@@ -66,7 +66,7 @@ impl Journal<'_> {
         let is_as_planned = old.as_ref().map_or_else(|| !self.disk.exists(path), |old| self.holds(path, old));
         match (is_as_planned, *in_place) {
             (true, false) => {
-                self.rename(&staged("new", number), path).map_err(failure(path))?;
+                self.rename(&staged(Staged::New, number), path).map_err(failure(path))?;
                 *is_begun = true;
                 Ok(())
             }
@@ -81,9 +81,10 @@ impl Journal<'_> {
     }
 
     fn rewrite(&self, number: usize, path: &str, is_begun: &mut bool) -> io::Result<()> {
-        let (old, new) = (self.read(&staged("old", number))?, self.read(&staged("rewrite", number))?);
+        let (old, new) =
+            (self.read(&staged(Staged::Old, number))?, self.read(&staged(Staged::Rewrite, number))?);
         let file = in_place::open(self.dir(), path)?;
-        self.dir().rename(staged("rewrite", number), self.dir(), staged("rewriting", number))?;
+        self.dir().rename(staged(Staged::Rewrite, number), self.dir(), staged(Staged::Rewriting, number))?;
         durable::sync_folder(self.dir(), PENDING)?;
         checkpoint();
         *is_begun = true;
@@ -103,9 +104,9 @@ impl Journal<'_> {
         let folder = kept.folder();
         let _ = self.dir().remove_file(format!("{folder}/.gitignore"));
         for (number, write) in change.writes.iter().enumerate() {
-            let log_copy = log::owns(&write.path).then_some("old");
-            for name in ["rewrite", "rewriting"].into_iter().chain(log_copy) {
-                let _ = self.dir().remove_file(format!("{folder}/{name}-{number}"));
+            let log_copy = log::owns(&write.path).then_some(Staged::Old);
+            for kind in [Staged::Rewrite, Staged::Rewriting].into_iter().chain(log_copy) {
+                let _ = self.dir().remove_file(kind.path(&folder, number));
             }
             if let Some(copy) = write.like.as_deref().filter(|like| is_in_history(like))
                 && durable::is_same_file(self.dir(), copy, &write.path)

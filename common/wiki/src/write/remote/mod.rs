@@ -30,7 +30,7 @@ use serde::{Deserialize, Serialize};
 use steps::{GivenUp, Left, Steps};
 pub(crate) use survey::Survey;
 
-use super::history::{self, Bounds, Kept, RECORD, Record};
+use super::history::{self, Bounds, Kept, RECORD, Record, Staged};
 use super::{Change, Erasure, Failure, NOT_MADE, log};
 use crate::dates;
 
@@ -234,9 +234,9 @@ impl<'s> Turn<'s> {
         let record = Record::of(change, dates::stamp(now));
         let old = record
             .page_writes()
-            .filter_map(|(at, _)| Some((format!("old-{at}"), change.writes[at].original.as_ref()?)));
+            .filter_map(|(at, _)| Some((Staged::Old.name(at), change.writes[at].original.as_ref()?)));
         let removed =
-            change.removals.iter().enumerate().map(|(at, removal)| (format!("removed-{at}"), removal));
+            change.removals.iter().enumerate().map(|(at, removal)| (Staged::Removed.name(at), removal));
         let copies: Vec<_> = old.chain(removed).collect();
         let paths: Vec<_> = copies.iter().map(|(name, page)| (name.as_str(), page.path.as_str())).collect();
         let attributes = SavedAttributes::gather(change, steps, &paths, self.shelf)?;
