@@ -190,6 +190,14 @@ impl Journal<'_> {
                 rescue.keep(&new.path, bytes)?;
             }
         }
+        // After a later change, a removed page may have been erased for good.
+        for removal in
+            record.removals.iter().filter(|removal| is_latest && !self.holds(&removal.path, removal))
+        {
+            if let Some(bytes) = copies.get(removal) {
+                rescue.keep(&removal.path, bytes)?;
+            }
+        }
         Ok(decline(&record, obstacle))
     }
 

@@ -45,6 +45,7 @@ impl Rollback<'_> {
         let is_rename_known = |Rename { from, to }: &Rename| {
             let may_both_exist = || {
                 path::comparable(from) == path::comparable(to)
+                    || self.is_folder_without_files(from)
                     || record.removals.iter().any(|removal| path::is_within(&removal.path, to))
                     || record.writes.iter().any(|Written { old, new, .. }| {
                         old.is_none() && path::is_within(&new.path, from) && journal.holds(&new.path, new)
@@ -67,6 +68,13 @@ impl Rollback<'_> {
         record.removals.iter().all(is_removal_known)
             && record.renames.iter().all(is_rename_known)
             && record.writes.iter().all(is_write_known)
+    }
+
+    /// A crash may come after the removal of files, and before that of their folders.
+    pub fn is_folder_without_files(&self, folder: &str) -> bool {
+        let disk = self.journal.disk;
+        let is_bare = |name: &String| self.is_folder_without_files(&path::join(folder, name));
+        disk.is_folder(folder) && disk.names(folder).is_ok_and(|names| names.iter().all(is_bare))
     }
 
     fn has_torn_page(&self) -> bool {

@@ -139,6 +139,9 @@ impl Rollback<'_> {
         if !disk.exists(from) || disk.is_respelling(to, from) {
             return true;
         }
+        if self.is_folder_without_files(to) {
+            return false;
+        }
         // Both places are taken: the new one by what is yet to be removed, or the old one by a stub or a person's file.
         let is_stub = |Written { old, new, .. }: &Written| {
             old.is_none() && path::is_within(&new.path, from) && self.journal.holds(&new.path, new)
