@@ -324,3 +324,20 @@ fn no_index_gets_the_description_of_a_withheld_page() {
         assert!(!leaks(&folder), "{site:?}");
     }
 }
+
+#[test]
+fn ingesting_a_part_of_a_site_keeps_the_marks_from_above_it() {
+    let targeted = "---\ncascade: [{target: {path: '/docs/lab/**'}, draft: true}]\n---\n";
+    for site in [
+        &[("mkdocs.yml", "site_name: A"), ("docs/.meta.yml", "draft: true")][..],
+        &[("_index.md", targeted), ("docs/_index.md", "Docs")],
+        &[("docs/_index.md", "Docs"), ("docs/lab/index.md", "---\ndraft: true\n---\nA\n")],
+    ] {
+        let folder = Folder::with([("open.md", OPEN), ("../src/docs/lab/plan.md", SECRET)]);
+        for (path, text) in site {
+            folder.write(&format!("../src/{path}"), text);
+        }
+        command(&folder, "ingest", &["ingestsource=src/docs/lab"]);
+        assert!(!leaks(&folder), "{site:?}");
+    }
+}

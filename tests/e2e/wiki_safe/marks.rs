@@ -57,6 +57,8 @@ fn a_mark_of_any_generator_withholds_its_page() {
     ];
     let open = [
         "published: 1994",
+        "tags: [private equity]",
+        "a: b\n---\n```\nstatus:: draft\n```\n",
         "pubDate: 07/08/2022",
         "visibility: [public]",
         "internal: []",
@@ -76,6 +78,8 @@ fn a_mark_of_any_generator_withholds_its_page() {
     let mut pages: Vec<_> = all.iter().map(|(path, start)| (path.as_str(), start.as_str())).collect();
     pages.extend([
         ("_drafts/a.md", ""),
+        ("bare.md", "hidden: true\n"),
+        ("logseq.md", "- a\n  private:: true\n"),
         ("open.md", "Password: required\n"),
         ("pelican.md", "Title: A b\nStatus: hidden\n"),
     ]);
@@ -119,7 +123,10 @@ fn a_sites_configuration_is_honoured() {
         &[("_config.yml", "defaults:\n- scope: {path: plans}\n  values: {published: false}")],
         &[("_config.yml", "exclude: [plans]")],
         &[("_config.yml", "x: &d {published: false}\n'defaults':\n- {scope: {path: plans}, values: *d}")],
-        &[("../config.yml", "languages: {en: {cascade: {draft: true, target: {path: '/plans/**'}}}}")],
+        &[(
+            "../config.yml",
+            "baseURL: /\nlanguages: {en: {cascade: {draft: true, target: {path: '/plans/**'}}}}",
+        )],
         &[("../hugo.toml", "ignoreFiles = ['/plans/']")],
         &[("../mkdocs.yml", "INHERIT: base.yml"), ("../base.yml", &drafts)],
         &[("../.eleventy.js", ""), ("plans/plans.json", r#"{"permalink": false}"#)],
@@ -130,6 +137,7 @@ fn a_sites_configuration_is_honoured() {
     let pages =
         [("_notes/x.md", ""), ("_posts/2999-01-01-x.md", ""), ("_posts/open.md", ""), ("_docs/open.md", "")];
     assert_served(&pages, &[("_config.yml", "collections: {docs: {output: true}, notes: {}}")], &[]);
+    assert_served(&[("open.md", "")], &[("../config.yaml", "cascade: true")], &[]);
     assert_served(&pages[..1], &[("_config.yml", "defaults: [broken")], &[]);
 }
 

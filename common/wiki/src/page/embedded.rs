@@ -86,6 +86,8 @@ static INSTRUCTION_PATTERNS: LazyLock<[(Regex, Regex); INSTRUCTIONS.len()]> = La
 static TEMPLATE_CLOSINGS: LazyLock<[Regex; 3]> =
     LazyLock::new(|| [r"[>%]\}\}", r"%\}", r"\}\}+"].map(pattern));
 
+static RAW_END: LazyLock<Regex> = LazyLock::new(|| pattern(r"\{%-? *endraw *-?%\}"));
+
 pub fn may_be_in(text: &str) -> bool {
     OPENING.is_match(text)
 }
@@ -97,7 +99,8 @@ pub fn elements<'t>(text: &'t str, structure: &Structure, is_mdx: bool) -> Vec<E
         text,
         is_mdx,
         maths: &structure.maths,
-        is_raw: false,
+        raw_until: 0,
+        raw_end: Lookahead::new(&RAW_END, text),
         blank_line: Lookahead::new(&BLANK_LINE, text),
         instruction_ends: INSTRUCTION_PATTERNS.each_ref().map(|(_, closing)| Lookahead::new(closing, text)),
         template_ends: TEMPLATE_CLOSINGS.each_ref().map(|closing| Lookahead::new(closing, text)),
@@ -165,8 +168,9 @@ struct Scanner<'t, 's> {
     text: &'t str,
     is_mdx: bool,
     maths: &'s [Range<usize>],
-    /// Within `{% raw %}`, where a template's tags are text.
-    is_raw: bool,
+    /// Where the latest `{% raw %}` ends, within which a template's tags are text.
+    raw_until: usize,
+    raw_end: Lookahead<'t>,
     blank_line: Lookahead<'t>,
     instruction_ends: [Lookahead<'t>; INSTRUCTIONS.len()],
     template_ends: [Lookahead<'t>; 3],
@@ -179,9 +183,14 @@ impl<'t> Scanner<'t, '_> {
         if !is_template_tag && !rest.starts_with('<') && span_at(self.maths, start).is_some() {
             return None;
         }
-        // What opens within a line and does not close within its paragraph is text.
-        let limit =
-            if starts_line(self.text, start) { self.text.len() } else { self.blank_line.start_from(start) };
+        // An opening that prose may have too is text, unless it opens a line or closes within its paragraph.
+        let is_sure = is_template_tag
+            || ["<?php", "<%", "{--", "<![CDATA["].iter().any(|opening| rest.starts_with(opening));
+        let limit = if is_sure || starts_line(self.text, start) {
+            self.text.len()
+        } else {
+            self.blank_line.start_from(start)
+        };
         let mut instructions = INSTRUCTION_PATTERNS.iter().zip(&mut self.instruction_ends);
         if let Some((opening, end)) =
             instructions.find_map(|((opening, _), end)| Some((opening.find(rest)?, end)))
@@ -191,13 +200,16 @@ impl<'t> Scanner<'t, '_> {
         }
         match rest.as_bytes() {
             [b'<', ..] => self.tag(start),
+            [b'{', b'{' | b'%', ..] if start < self.raw_until => None,
             [b'{', b'{' | b'%', ..] => {
                 let token = self.template(start, limit)?;
-                let is_raw_tag = token.element.syntax == Syntax::Statement && token.element.name == "raw";
-                if is_raw_tag {
-                    self.is_raw = !token.is_closing;
+                if token.element.syntax == Syntax::Statement
+                    && token.element.name == "raw"
+                    && !token.is_closing
+                {
+                    self.raw_until = self.raw_end.next_from(start).map_or(0, |end| end.start);
                 }
-                Some(token).filter(|_| is_raw_tag || !self.is_raw)
+                Some(token)
             }
             [b'{', ..] => self.braces(start),
             [b':', ..] => self.container(start),
@@ -208,10 +220,10 @@ impl<'t> Scanner<'t, '_> {
         }
     }
 
-    /// A wrapped sentence may also have `%` at the start of a line, so a comment must follow a blank line or another one.
+    /// A sentence that is wrapped after a word or a number may also have `%` at the start of a line.
     fn is_myst_comment(&self, start: usize) -> bool {
         let above = self.text[..start].rsplit('\n').nth(1).unwrap_or_default();
-        above.trim().is_empty() || above.starts_with('%')
+        above.starts_with(['%', '#', ':', '`']) || !above.ends_with(char::is_alphanumeric)
     }
 
     fn tag(&self, start: usize) -> Option<Token<'t>> {
@@ -242,9 +254,7 @@ impl<'t> Scanner<'t, '_> {
             [b'%', ..] => (Syntax::Statement, start + 2, statement_end),
             _ => (Syntax::Expression, start + 2, expression_end),
         };
-        let end = end
-            .next_from(start + 2)
-            .filter(|end| end.start >= opened && (end.start <= limit || syntax == Syntax::Shortcode))?;
+        let end = end.next_from(start + 2).filter(|end| end.start >= opened && end.start <= limit)?;
         let inside =
             self.text[opened..end.start].trim_matches(|c: char| c.is_whitespace() || "-~".contains(c));
         let named = inside.trim_start_matches(['/', '#', '^', ' ']);
@@ -266,7 +276,9 @@ impl<'t> Scanner<'t, '_> {
 
     fn braces(&self, start: usize) -> Option<Token<'t>> {
         static LIST: LazyLock<Regex> = LazyLock::new(|| {
-            pattern(r#"\A\{(?::[ .#]|:\w+=|:toc| ?\.| ?hidden| ?style=)(?:[^{}\n,"]|"[^"\n]*")*\}"#)
+            pattern(
+                r#"\A\{(?::[ .#]|:[\w-]+=|:toc| ?\.|[ :]?hidden| ?style=)(?:[^{}\n,"']|"[^"\n]*"|'[^'\n]*')*\}"#,
+            )
         });
         let rest = &self.text[start..];
         if let Some(list) = LIST.find(rest) {
@@ -297,7 +309,7 @@ fn module_length(text: &str, is_mdx: bool) -> Option<usize> {
         LazyLock::new(|| pattern(r#"\Aimport\s(?:[^'"\n{]*(?:\{[^{}]*\})?\s*from\s*)?['"].*"#));
     static EXPORT: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"\Aexport (?:[{*]|(?:const|let|var) \S+ ?[=:]|default [^a-z]|(?:default |async )*(?:function|class)[ *]\w* ?[({]|class \w+ extends )",
+            r"\Aexport (?:[{*]|(?:const|let|var) (?:[{\[]|\S+ ?[=:])|default (?:[^a-z]|\w+[(;])|(?:default |async )*(?:function|class)[ *]\w* ?[({<]|class \w+ extends )",
         )
     });
     if !is_mdx && !EXPORT.is_match(text) {

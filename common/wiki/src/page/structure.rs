@@ -313,9 +313,12 @@ impl<'t> Pass<'t> {
         }
     }
 
-    /// Whether an indented block is code to every renderer, and has nothing that could be a link or a comment.
+    /// Whether an indented block is code to every renderer, and has nothing that could be a link, a comment or a template's tag.
     fn is_surely_code(&self, block: &Range<usize>) -> bool {
-        let marks = ["](", "[[", "][", "]:", "href", "<!--", "%%"];
+        let marks = [
+            "](", "[[", "][", "]:", "href", "<!--", "%%", "{%", "{#", "{/*", "{{ ", "{{-", "{{/", "{{<",
+            "{{!",
+        ];
         let block = &self.body[block.clone()];
         self.depth == 1 && !self.has_dialect && !marks.iter().any(|mark| block.contains(mark))
     }

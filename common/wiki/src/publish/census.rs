@@ -166,7 +166,9 @@ impl Policy {
             facts.cascade.iter().for_each(&mut add);
             // In Hugo, the files beside an `index.md` are parts of that page.
             let folder = path::parent(page);
-            if is_hugo && !folder.is_empty() && path::file_name(page).starts_with("index.") {
+            let is_bundle =
+                (!folder.is_empty() || site.has_section_above) && path::file_name(page).starts_with("index.");
+            if is_hugo && !is_vault && is_bundle {
                 let mut marks =
                     if facts.verdict == Verdict::Unreadable { Marks::hiding() } else { facts.marks.clone() };
                 marks.0.retain(|(_, mark)| *mark != Mark::Shown);

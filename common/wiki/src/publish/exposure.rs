@@ -10,7 +10,7 @@ use super::census::Policy;
 use super::inheritance::{Restriction, policy};
 use super::marks::Mark;
 use super::site::{self, META_FILE, Site};
-use super::withheld::{Facts, Source, Verdict, is_hugo_section, passes_marks_on};
+use super::withheld::{Facts, Source, Verdict, is_hugo_section, passes_marks_on, post_date};
 use crate::index::Snapshot;
 use crate::path;
 use crate::store::Entry;
@@ -117,11 +117,15 @@ impl Exposure {
             let left = Restriction::of_marks(after.marks(&page.to, &facts), is_vault);
             let is_lost =
                 |marks: Vec<Mark>| !Restriction::of_marks(marks, is_vault).keys_beyond(left).is_empty();
-            if !is_lost(marks) {
+            // A post's new name says when it is to be published.
+            let is_scheduled = post_date(&page.to).is_some() && left.holds_now();
+            if is_scheduled || !is_lost(marks) {
                 continue;
             }
             let is_no_draft = facts.marks.0.iter().any(|(key, mark)| key == "draft" && *mark == Mark::Shown);
-            if is_no_draft && !is_lost(before.keyed_marks(from, &facts.marks)) {
+            // Many pages say `draft: false` as a matter of course, so only a move of that very page shows that it is meant.
+            let is_named = change.renames.first().is_some_and(|rename| rename.from == from);
+            if is_no_draft && is_named && !is_lost(before.keyed_marks(from, &facts.marks)) {
                 exposure.released.push(from.to_owned());
             } else {
                 exposure.unasked.push(from.to_owned());

@@ -1,5 +1,6 @@
 //! The keys of front matter by which authors and site generators keep a page from the public.
 
+use std::cell::LazyCell;
 use std::sync::LazyLock;
 
 use jiff::Timestamp;
@@ -7,8 +8,8 @@ use regex::Regex;
 use serde_json::{Map, Value};
 
 use crate::dates;
-use crate::markup::{lists, pattern};
-use crate::page::holds_placeholder;
+use crate::markup::{lists, pattern, span_at};
+use crate::page::{Structure, holds_placeholder};
 
 /// These count at any depth, since each theme has its own place for them.
 const AT_ANY_DEPTH: [&str; 4] = ["private", "draft", "publish", "published"];
@@ -54,26 +55,34 @@ impl Marks {
         let is_metadata = bare_metadata_end(text) > 0;
         let lines = text.trim_start().lines().filter(|line| !line.starts_with("    "));
         for (key, value) in lines.map_while(|line| line.split_once(':')) {
+            let is_sentence_case = key.starts_with(char::is_uppercase);
             let key = key.trim().to_lowercase();
             let value = value.trim_start_matches(':').trim();
             // Without a title among them, the lines may be prose, such as "Password: required".
-            let is_plain_mark =
-                !value.contains(' ') && (AT_ANY_DEPTH.contains(&&*key) || lists("public status", &key));
-            if is_metadata || is_plain_mark {
+            let is_key = !is_sentence_case
+                || AT_ANY_DEPTH.contains(&&*key)
+                || lists("public status visibility", &key)
+                || lists("true yes", value);
+            if is_metadata || (is_key && !value.contains(' ')) {
                 marks.add(&key, value);
             }
         }
         marks
     }
 
-    /// Dataview and Logseq take `key:: value` lines anywhere in a page.
+    /// Dataview and Logseq take `key:: value` lines anywhere in a page, outside its code.
     pub fn of_inline_fields(text: &str) -> Marks {
         static FIELD: LazyLock<Regex> = LazyLock::new(|| {
-            pattern(r"(?im)^(?:- )?(private|draft|publish|published|public|status):: +(\S+)[ \t]*$")
+            pattern(
+                r"(?im)^[ \t]*(?:[-*] )?(confidential|draft|internal|private|public|publish|published|status|tags|visibility):: *(\S.*)$",
+            )
         });
         let mut marks = Marks::default();
-        for field in FIELD.captures_iter(if text.contains(":: ") { text } else { "" }) {
-            marks.add(&field[1].to_lowercase(), &field[2]);
+        let code = LazyCell::new(|| Structure::cautious(text, true).code);
+        for field in FIELD.captures_iter(if text.contains("::") { text } else { "" }) {
+            if span_at(&code, field.get_match().end() - 1).is_none() {
+                marks.add(&field[1].to_lowercase(), &field[2]);
+            }
         }
         marks
     }
@@ -160,7 +169,7 @@ fn mark(key: &str, value: &str) -> Option<Mark> {
         "published" if is_off || holds_placeholder(value) => Some(Mark::Hidden),
         "published" => Some(time().map_or(Mark::Shown, Mark::From)),
         "tags" | "tag" => {
-            let mut tags = value.split([',', ' ']).map(|tag| tag.trim_start_matches('#'));
+            let mut tags = value.split([',', '#']).map(str::trim);
             tags.any(|tag| lists("draft private", tag)).then_some(Mark::Hidden)
         }
         "permalink" | "search" | "pagefind" => hidden_if(is_off),

@@ -134,8 +134,11 @@ impl Outlook<'_> {
 
     /// An address with a scheme may still lead to a page of this wiki: on its site, in its repository or in Obsidian.
     fn outside(&self, target: &str, address: &Url) -> Reach {
+        let mut place = percent_decode_str(address.path()).decode_utf8_lossy().into_owned();
         // Obsidian Publish writes a space as `+`.
-        let place = percent_decode_str(&address.path().replace('+', " ")).decode_utf8_lossy().into_owned();
+        if !self.has_secret_name(&place) {
+            place = place.replace('+', " ");
+        }
         let is_web = matches!(address.scheme(), "http" | "https");
         if is_web && self.has_secret_name(&place) {
             // Any site has a `/billing`. A name of several words is no coincidence, nor one on a host of wikis.

@@ -61,6 +61,8 @@ pub struct Site {
     /// The wiki's root as a path within the site, which rules may name.
     pub prefix: String,
     pub rules: Vec<Rule>,
+    /// The root lies within a section of a Hugo site.
+    pub has_section_above: bool,
     /// Patterns as in `.gitignore`, each with the folder that they start from.
     exclusions: Vec<(PathBuf, String)>,
     /// Hugo's `ignoreFiles`: regular expressions for a file's whole path.
@@ -92,15 +94,14 @@ impl Site {
             Site { root: root.canonicalize().unwrap_or_else(|_| root.to_owned()), ..Site::default() };
         let root = site.root.clone();
         for folder in root.ancestors().take(1 + FOLDERS_ABOVE) {
-            let is_top = site.read_jekyll(folder) || folder.ends_with("content");
-            if is_top && site.prefix.is_empty() {
-                site.prefix = root.strip_prefix(folder).unwrap_or(&root).to_string_lossy().replace('\\', "/");
+            if site.read_jekyll(folder) || folder.ends_with("content") {
+                site.start_at(folder);
             }
             site.read_mkdocs(folder, pages.clone());
             site.read_hugo(folder);
             if ELEVENTY_FILES.iter().any(|name| folder.join(name).is_file()) {
                 for extension in ELEVENTY_DATA {
-                    site.read_folder_data(pages.clone(), |folder| {
+                    site.read_folder_data(folder, pages.clone(), |folder| {
                         format!("{}.{extension}", path::file_name(folder))
                     });
                 }
@@ -121,10 +122,24 @@ impl Site {
         let root = self.root.clone();
         let within_repository = root.ancestors().take_while(|folder| !folder.join(".git").exists());
         let files = within_repository.filter_map(Path::parent).take(FOLDERS_ABOVE);
-        let texts: Vec<_> = files.filter_map(|folder| self.text(&folder.join(SECTION_PAGE))).collect();
-        let cascades = texts.iter().flat_map(|text| Facts::at(SECTION_PAGE, Some(text.as_bytes())).cascade);
+        let sections: Vec<_> =
+            files.filter_map(|folder| Some((folder, self.text(&folder.join(SECTION_PAGE))?))).collect();
+        if let Some((top, _)) = sections.last() {
+            self.has_section_above = true;
+            self.start_at(top);
+        }
+        let cascades =
+            sections.iter().flat_map(|(_, text)| Facts::at(SECTION_PAGE, Some(text.as_bytes())).cascade);
         self.rules = cascades.chain(std::mem::take(&mut self.rules)).collect();
-        !texts.is_empty()
+        self.has_section_above
+    }
+
+    /// Takes `top` for the folder that the site's paths start from, unless one is known.
+    fn start_at(&mut self, top: &Path) {
+        if self.prefix.is_empty() {
+            self.prefix =
+                self.root.strip_prefix(top).unwrap_or(&self.root).to_string_lossy().replace('\\', "/");
+        }
     }
 
     /// Tells whether a page is left out of the site. Someone who serves a folder that is left out means it, so
@@ -137,8 +152,9 @@ impl Site {
             .map(|(folder, patterns)| Ignores::default().with(folder, patterns.as_bytes()));
         let in_force: Vec<_> =
             compiled.filter(|rules| !root.ancestors().any(|folder| rules.hide(folder, true))).collect();
+        let ignored = self.ignored_files.iter().filter_map(|pattern| Regex::new(pattern).ok());
         let ignored: Vec<_> =
-            self.ignored_files.iter().filter_map(|pattern| Regex::new(pattern).ok()).collect();
+            ignored.filter(|pattern| !pattern.is_match(&root.join("").to_string_lossy())).collect();
         move |page| {
             ignored.iter().any(|pattern| pattern.is_match(&root.join(page).to_string_lossy()))
                 || in_force
@@ -161,15 +177,23 @@ impl Site {
             folder.join(setting("docs_dir").as_deref().unwrap_or("docs")).components().collect();
         let patterns = ["exclude_docs", "draft_docs"].map(setting);
         self.exclusions.extend(patterns.into_iter().flatten().map(|patterns| (docs.clone(), patterns)));
-        self.read_folder_data(pages, |_| META_FILE.to_owned());
+        self.read_folder_data(folder, pages, |_| META_FILE.to_owned());
     }
 
     /// Reads the file in each folder that gives that folder's pages its keys, as in Material for MkDocs and Eleventy.
-    fn read_folder_data<'p>(&mut self, pages: impl Iterator<Item = &'p str>, name: impl Fn(&str) -> String) {
+    fn read_folder_data<'p>(
+        &mut self,
+        top: &Path,
+        pages: impl Iterator<Item = &'p str>,
+        name: impl Fn(&str) -> String,
+    ) {
         let folders: BTreeSet<_> =
             pages.flat_map(|page| path::ancestors(path::parent(page))).chain([""]).collect();
-        for folder in folders {
-            let file = self.root.join(folder).join(name(folder));
+        let root = self.root.clone();
+        let within = folders.into_iter().map(|folder| (folder, root.join(folder)));
+        let above = root.ancestors().skip(1).take_while(|folder| folder.starts_with(top));
+        for (folder, place) in within.chain(above.map(|place| ("", place.to_owned()))) {
+            let file = place.join(name(&place.file_name().unwrap_or_default().to_string_lossy()));
             match self.text(&file).map(|text| yaml(&text)) {
                 Some(Ok(fields)) => self.rules.extend(Rule::of_cascade(folder, &fields)),
                 Some(Err(problem)) => self.fail(&file, folder, &problem),
@@ -182,6 +206,11 @@ impl Site {
         let named = |name: &str| HUGO_EXTENSIONS.map(|extension| folder.join(name).with_extension(extension));
         for file in HUGO_NAMES.into_iter().chain([HUGO_CASCADE]).flat_map(named) {
             let Some(text) = self.text(&file) else { continue };
+            // Many programs call their settings `config`.
+            let is_hugos = || folder.join("content").is_dir() || text.to_lowercase().contains("baseurl");
+            if file.with_extension("") == folder.join("config") && !is_hugos() {
+                continue;
+            }
             let mut cascades = vec![self.setting(&file, "cascade")];
             if file.file_stem().is_some_and(|stem| stem == "cascade") && cascades[0].is_null() {
                 cascades.push(parsed(&file, &text).unwrap_or(Value::Bool(false)));
@@ -201,7 +230,8 @@ impl Site {
     /// Returns whether `folder` is a site of Jekyll's.
     fn read_jekyll(&mut self, folder: &Path) -> bool {
         let file = folder.join(JEKYLL_FILE);
-        if !file.is_file() {
+        // Jupyter Book's configuration has the same name.
+        if !file.is_file() || folder.join("_toc.yml").is_file() {
             return false;
         }
         let excluded = self.setting(&file, "exclude");
@@ -214,7 +244,11 @@ impl Site {
         // Of the folders whose names start with `_`, Jekyll builds only the posts and the collections with `output`.
         let (collections, included) = (self.setting(&file, "collections"), self.setting(&file, "include"));
         let built = collections.as_object().into_iter().flatten().filter(|(_, keys)| keys["output"] == true);
-        let included = included.as_array().into_iter().flatten().filter_map(Value::as_str).map(str::to_owned);
+        let collections_dir = self.setting(&file, "collections_dir");
+        let included =
+            included.as_array().into_iter().flatten().chain([&collections_dir]).filter_map(Value::as_str);
+        let included =
+            included.filter_map(|path| path.split('/').find(|name| name.starts_with('_'))).map(str::to_owned);
         let built = built.map(|(name, _)| format!("_{name}")).chain(included).chain(["_posts".to_owned()]);
         let exceptions: String = built.map(|name| format!("\n!{name}/")).collect();
         self.exclusions.push((folder.to_owned(), format!("_*/{exceptions}")));

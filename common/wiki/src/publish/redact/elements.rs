@@ -158,11 +158,13 @@ impl Cutter<'_> {
         }
         let opens_line = starts_line(self.text, tag.opening.start);
         let is_alone = opens_line && ends_line(self.text, tag.opening.end);
+        let wraps_text =
+            opens_line && is_bare && self.text[tag.opening.end..].starts_with(char::is_alphanumeric);
         let is_markup = tag.arguments.contains(['=', '{'])
             || tag.arguments.trim() == "hidden"
             || (is_bare && lists("br hr wbr", tag.name))
             || (opens_line && lists("li p script style td th", tag.name) && is_bare)
-            || (is_alone && (html.is_some() || visibility::has_hiding_word(tag.name)));
+            || ((is_alone || wraps_text) && (html.is_some() || visibility::has_hiding_word(tag.name)));
         !is_markup
     }
 

@@ -11,7 +11,7 @@ use crate::page::{Block, BlockKind};
 
 /// How much text beside a link is looked at to tell an entry from a sentence.
 const NEAR_BYTES: usize = 120;
-/// An item such as "New: [Title](page) - summary" is an entry too.
+/// A cell such as "See also [Title](page)" only points to the page.
 const MAX_LEADING_WORDS: usize = 2;
 
 /// The blocks around links that come in the order of the text.
@@ -41,15 +41,20 @@ impl<'s> Entries<'s> {
         let item = self.open.iter().rfind(|block| block.kind == BlockKind::Item);
         let near = self.text.ceil_char_boundary(link.start.saturating_sub(NEAR_BYTES)).max(block.span.start);
         let boundary: &[char] = if block.kind == BlockKind::Row { &['|'] } else { &['\n'] };
-        let words_before =
-            word_count(self.text[near..link.start].rsplit(boundary).next().unwrap_or_default());
+        let before = self.text[near..link.start].rsplit(boundary).next().unwrap_or_default();
+        let words_before = word_count(before);
         let after = prefix_bytes(&self.text[link.end..], NEAR_BYTES).trim_start_matches([' ', '*', '_']);
         let ends_line = after.is_empty() || after.starts_with('\n');
         let has_separator = after.starts_with([':', '-', '–', '—', '(', '|', '：']);
         let opens = words_before == 0;
         match (&block.kind, item) {
-            (BlockKind::Row, _) => (opens || self.is_index).then(|| block.span.clone()),
-            (BlockKind::Heading(level @ 2..), _) if opens => {
+            (BlockKind::Row, _) => {
+                // A cell with a figure in it says more than "see there".
+                let is_pointer =
+                    words_before <= MAX_LEADING_WORDS && !before.contains(|c: char| c.is_ascii_digit());
+                (opens || is_pointer || self.is_index).then(|| block.span.clone())
+            }
+            (BlockKind::Heading(level), _) if opens && (*level > 1 || ends_line) => {
                 let is_next =
                     |next: &&Block| matches!(next.kind, BlockKind::Heading(other) if other <= *level);
                 Some(
@@ -58,7 +63,7 @@ impl<'s> Entries<'s> {
                 )
             }
             (_, Some(item)) => {
-                let is_entry = self.is_index || opens || (has_separator && words_before <= MAX_LEADING_WORDS);
+                let is_entry = self.is_index || opens || has_separator;
                 is_entry.then(|| item.span.clone())
             }
             (BlockKind::Paragraph, None) if opens && (ends_line || has_separator || self.is_index) => {

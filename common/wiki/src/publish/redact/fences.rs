@@ -57,7 +57,7 @@ fn has_option(fence: &str, name: &str) -> bool {
     let mut lines = fence.lines();
     let first = lines.next().into_iter();
     first
-        .chain(lines.take_while(|line| line.trim_start().starts_with(['#', ':'])))
+        .chain(lines.take_while(|line| line.trim_start().starts_with(['#', ':', '/', '-'])))
         .any(|line| line.contains(name))
 }
 

@@ -83,6 +83,10 @@ const ENTRIES: &[(&str, &str)] = &[
     ("# [SECRET](withheld) FAQ\n\na", "# [link] FAQ\n\na"),
     ("See {{< button \"hr/withheld\" >}}SECRET{{< /button >}}", "See [link]"),
     (":::{grid-item-card} SECRET\n:link: withheld\nSECRET\n:::", "\n\n\n"),
+    (
+        "a | b\n---|---\nSECRET | See [SECRET](withheld)\n\n- Read the new [SECRET](withheld): SECRET",
+        "a | b\n---|---\n\n\n",
+    ),
     ("[SECRET](withheld) – SECRET\nSECRET", "\n"),
     ("## [SECRET](withheld)\n\nSECRET\n\n## Next", "\n\n\n\n## Next"),
     (
@@ -133,6 +137,10 @@ const HIDDEN: &[(&str, &str)] = &[
         "````{note}\n:name: SECRET\nA <!-- SECRET -->b\n````\n```{r, echo=FALSE}\nSECRET\n```",
         "\n\nA b\n\n\n\n",
     ),
+    ("a\n\n    {% comment %}SECRET{% endcomment %}{% include SECRET %}", "a\n\n    "),
+    ("{% raw %}`{{ x }}{% endraw %}` {% include SECRET %}", "`{{ x }}{% endraw %}` "),
+    ("SECRET\n{:data-x=\"1\" .hidden}\n\n# a\n% SECRET", "\n\n\n# a\n"),
+    ("a {% assign k = \"\n\nSECRET\" %}\n\nexport const { a } = SECRET", "a \n\n\n\n"),
     ("a\n\n[^unused]: SECRET", "a\n\n"),
 ];
 
@@ -150,9 +158,16 @@ fn all_but_visible_prose_is_cut() {
 
 #[test]
 fn what_hides_and_is_never_closed_takes_the_rest_of_the_page() {
-    for opening in
-        ["<!-- SECRET", "%% SECRET", "%%", "<div hidden>", "{% if a %}", "<script>", "{% comment %}"]
-    {
+    for opening in [
+        "<!-- SECRET",
+        "%% SECRET",
+        "%%",
+        "<div hidden>",
+        "<Internal>SECRET",
+        "{% if a %}",
+        "<script>",
+        "{% comment %}",
+    ] {
         assert_eq!(redacted(&format!("a\n{opening}\nSECRET")), "a\n\n", "{opening}");
     }
     assert!(!redacted("Write %% to comment.\n\n%% SECRET %%").contains("SECRET"));
