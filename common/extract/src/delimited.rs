@@ -3,14 +3,15 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::Regex;
 
-use crate::{Outcome, damaged, table};
+use crate::model::{Block, Cell, Document, Inline, Remarks, Table};
+use crate::{Converted, Outcome, damaged};
 
 const DELIMITERS: [u8; 4] = *b"|,;\t";
 const SAMPLED_ROWS: usize = 50;
 
-pub fn convert(text: &str) -> Outcome<String> {
+pub fn convert(text: &str) -> Outcome<Converted> {
     let text = text.trim_start_matches('\u{feff}');
     // Excel's way to name the delimiter.
     let declared = text.split_once('\n').and_then(|(first, rest)| {
@@ -27,10 +28,13 @@ pub fn convert(text: &str) -> Outcome<String> {
     if let Some(line) = unclosed_quote(text, delimiter) {
         return Err(damaged(format!("a quote in the row at line {line} is never closed")));
     }
-    let rows = reader(text, delimiter)
-        .into_records()
-        .map(|row| Ok(row.map_err(damaged)?.iter().map(as_text).collect()));
-    table::with_titles(rows.collect::<Outcome<_>>()?)
+    let mut table = Table::with_titles();
+    for (row, record) in (0..).zip(reader(text, delimiter).into_records()) {
+        for (column, text) in (0..).zip(&record.map_err(damaged)?) {
+            table.add(Cell::at(row, column, vec![Inline::plain(text)]));
+        }
+    }
+    Document { blocks: vec![Block::Table(table)], ..Document::default() }.into_markdown(Remarks::Shown)
 }
 
 /// A header with no delimiter, over numbers with decimal commas.
@@ -46,23 +50,6 @@ fn is_one_column_of_numbers(text: &str) -> bool {
 fn unclosed_quote(text: &str, delimiter: u8) -> Option<u64> {
     let last = reader(&format!("{text}\nend"), delimiter).into_records().last()?.ok()?;
     (last.as_slice() != "end").then(|| last.position().map_or(1, csv::Position::line))
-}
-
-/// So that no part of a cell is taken for a link, a tag, emphasis or an escape.
-fn as_text(cell: &str) -> String {
-    static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\\[[:punct:]]|\[\[|\][(\[]|<[A-Za-z/!?]|\*+[^*\s][^*]*\*+|\b_+[^_\s]+_+\b")
-            .expect("a valid pattern")
-    });
-    let escaped = |found: &Captures| {
-        let is_escape = found[0].starts_with('\\');
-        let marks = if is_escape { "\\[]<" } else { "\\[]<*_" };
-        found[0]
-            .chars()
-            .flat_map(|c| marks.contains(c).then_some('\\').into_iter().chain([c]))
-            .collect::<String>()
-    };
-    MARKUP.replace_all(cell, escaped).into_owned()
 }
 
 fn reader(text: &str, delimiter: u8) -> csv::Reader<&[u8]> {
@@ -89,7 +76,9 @@ fn regularity(text: &str, delimiter: u8) -> (usize, bool) {
 mod tests {
     #[test]
     fn decimal_commas_and_emphasis_stay_and_an_open_quote_is_named() {
-        let convert = |text| super::convert(text).map_err(|failure| format!("{failure:?}"));
+        let convert = |text| {
+            super::convert(text).map(|table| table.text + "\n").map_err(|failure| format!("{failure:?}"))
+        };
         assert_eq!(convert("Price\n1,50\n2\n").unwrap(), "| Price |\n| --- |\n| 1,50 |\n| 2 |\n");
         let marked = convert("a,b\n__init__ a_b_c,*s* 2*3\n").unwrap();
         assert!(marked.ends_with("| \\_\\_init\\_\\_ a_b_c | \\*s\\* 2*3 |\n"), "{marked}");

@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::package::{Package, attribute, beside, descendants, parse};
+use crate::package::{Package, beside};
+use crate::xml::{attribute, descendants, parse};
 use crate::{Converted, Failure, Outcome, damaged, html};
 
 const FACTS: [(&str, &str); 6] = [

@@ -2,15 +2,15 @@
 
 pub mod charset;
 mod delimited;
-mod docx;
 mod epub;
 mod html;
+mod model;
+mod office;
 mod package;
 mod pdf;
 pub mod picture;
-mod pptx;
-mod sheets;
 mod table;
+mod xml;
 
 use std::time::Duration;
 
@@ -18,15 +18,17 @@ use common::child::Helper;
 use common::isolated::Isolated;
 use common::{Call, Code, Error, Result};
 pub use html::View;
+pub use model::Remarks;
+use office::{sheets, slides, word};
 use serde::{Deserialize, Serialize};
 
 pub const MAX_DOCUMENT_BYTES: u64 = 128 << 20;
 /// Model providers refuse larger ones. A tool's reply takes less: see [`picture::fit`].
 pub const MAX_IMAGE_BYTES: u64 = 5 << 20;
 const MAX_TEXT_BYTES: usize = 64 << 20;
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 
-static CONVERTER: Isolated<Source, Outcome<Converted>> = Isolated::new("extract", convert_here, PATIENCE);
+static CONVERTER: Isolated<Source, Outcome<Converted>> = Isolated::new("extract", convert_here, TIMEOUT);
 
 /// A server that converts must list this.
 pub const HELPER: Helper = Helper { name: "extract", main: |_| CONVERTER.serve() };
@@ -34,7 +36,10 @@ pub const HELPER: Helper = Helper { name: "extract", main: |_| CONVERTER.serve()
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Source {
     /// Word, Excel, PowerPoint, EPUB or PDF, told apart by content.
-    Document(Vec<u8>),
+    Document {
+        bytes: Vec<u8>,
+        remarks: Remarks,
+    },
     Delimited(String),
     Html {
         html: String,
@@ -103,7 +108,7 @@ pub fn convert(source: &Source, name: &str, call: &Call) -> Result<Converted> {
     let gave_up = || {
         Failure::TooLarge(format!(
             "is damaged, or needs more than {} s or too much memory to convert",
-            PATIENCE.as_secs()
+            TIMEOUT.as_secs()
         ))
     };
     CONVERTER.run(source, call)?.unwrap_or_else(|| Err(gave_up())).map_err(|failure| match failure {
@@ -122,8 +127,8 @@ pub fn convert(source: &Source, name: &str, call: &Call) -> Result<Converted> {
 
 fn convert_here(source: Source) -> Outcome<Converted> {
     let converted = match source {
-        Source::Document(bytes) => document(&bytes)?,
-        Source::Delimited(text) => delimited::convert(&text)?.into(),
+        Source::Document { bytes, remarks } => document(&bytes, remarks)?,
+        Source::Delimited(text) => delimited::convert(&text)?,
         Source::Html { html, url, view } => html::convert(&html, url.as_deref(), view)?,
     };
     match converted.text.trim() {
@@ -137,7 +142,7 @@ fn too_much_text() -> Failure {
     Failure::TooLarge(format!("holds more than {} MiB of text", MAX_TEXT_BYTES >> 20))
 }
 
-fn document(bytes: &[u8]) -> Outcome<Converted> {
+fn document(bytes: &[u8], remarks: Remarks) -> Outcome<Converted> {
     if bytes.starts_with(COMPOUND) {
         return sheets::legacy(bytes).map(Converted::from);
     }
@@ -155,8 +160,8 @@ fn document(bytes: &[u8]) -> Outcome<Converted> {
     }
     let main = package.relations("")?.of_type("officeDocument").next().unwrap_or_default().to_owned();
     let text = match main.split('/').next() {
-        Some("word") => docx::convert(&mut package, &main)?,
-        Some("ppt") => pptx::convert(&mut package, &main)?,
+        Some("word") => word::convert(&mut package, &main)?,
+        Some("ppt") => slides::convert(&mut package, &main)?,
         _ if main.starts_with("xl/") || package.is_open_spreadsheet() => {
             package.check_sizes()?;
             sheets::packaged(bytes, &main)?

@@ -5,9 +5,10 @@ use std::io::Cursor;
 
 use common::confined::read_limited;
 use percent_encoding::percent_decode_str;
-use roxmltree::{Document, Node, ParsingOptions};
+use roxmltree::Node;
 use zip::ZipArchive;
 
+use crate::xml::{attribute, parse};
 use crate::{Failure, Outcome, damaged};
 
 /// Of the parts that are read. Images are not.
@@ -130,40 +131,6 @@ pub fn beside(part: &str, target: &str) -> String {
         }
     }
     segments.join("/")
-}
-
-pub fn parse(xml: &str) -> Outcome<Document<'_>> {
-    // Older EPUBs name a DTD. None is ever fetched, and the parser bounds entities.
-    Document::parse_with_options(xml, ParsingOptions { allow_dtd: true, ..ParsingOptions::default() })
-        .map_err(damaged)
-}
-
-// Namespaces are passed over, since the strict and the transitional formats differ in little else.
-
-pub fn name<'a>(node: Node<'a, '_>) -> &'a str {
-    node.tag_name().name()
-}
-
-pub fn attribute<'a>(node: Node<'a, '_>, wanted: &str) -> Option<&'a str> {
-    node.attributes().find(|own| own.name() == wanted).map(|own| own.value())
-}
-
-pub fn children<'a, 'x>(node: Node<'a, 'x>, wanted: &'a str) -> impl Iterator<Item = Node<'a, 'x>> {
-    node.children().filter(move |child| name(*child) == wanted)
-}
-
-pub fn descendants<'a, 'x>(node: Node<'a, 'x>, wanted: &'a str) -> impl Iterator<Item = Node<'a, 'x>> {
-    node.descendants().filter(move |child| name(*child) == wanted)
-}
-
-/// The node at the end of a path of children.
-pub fn find<'a, 'x>(node: Node<'a, 'x>, path: &[&'a str]) -> Option<Node<'a, 'x>> {
-    path.iter().try_fold(node, |node, step| children(node, step).next())
-}
-
-/// The `val` of that node.
-pub fn value<'a>(node: Node<'a, '_>, path: &[&'a str]) -> Option<&'a str> {
-    attribute(find(node, path)?, "val")
 }
 
 /// A placeholder, with the description that its author gave the picture.

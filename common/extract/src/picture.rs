@@ -22,7 +22,7 @@ const MAX_PIXELS: u64 = 150_000_000;
 const JPEG_QUALITY: u8 = 80;
 
 static SCALER: Isolated<Job, std::result::Result<Scaled, Failure>> =
-    Isolated::new("picture", scale_here, crate::PATIENCE);
+    Isolated::new("picture", scale_here, crate::TIMEOUT);
 
 /// A server that fits pictures must list this.
 pub const HELPER: Helper = Helper { name: "picture", main: |_| SCALER.serve() };
@@ -88,7 +88,7 @@ pub fn fit(bytes: Vec<u8>, room: usize, name: &str, call: &Call) -> Result<Pictu
             format!(
                 "{name} has over {} million pixels, or cannot be scaled down within {} s.",
                 MAX_PIXELS / 1_000_000,
-                crate::PATIENCE.as_secs()
+                crate::TIMEOUT.as_secs()
             ),
         )),
     }

@@ -95,7 +95,7 @@ pub struct Conversions(Mutex<VecDeque<(u128, Arc<Converted>)>>);
 impl Conversions {
     fn of(&self, source: Source, name: &str, call: &Call) -> Result<Arc<Converted>> {
         let (bytes, kind) = match &source {
-            Source::Document(bytes) => (&bytes[..], 0),
+            Source::Document { bytes, .. } => (&bytes[..], 0),
             Source::Delimited(text) => (text.as_bytes(), 1),
             Source::Html { html, .. } => (html.as_bytes(), 2),
         };
@@ -149,7 +149,7 @@ pub fn read(server: &FilesServer, scope: &Scope, args: ReadArgs, call: &Call) ->
     // The exact text is what an edit needs, and a table in another encoding cannot be edited.
     let as_markdown = args.markdown.unwrap_or(is_table && asked != UTF_8);
     let source = if extract::is_document(&place.shown, head) {
-        Source::Document(whole(file, MAX_DOCUMENT_BYTES)?)
+        Source::Document { bytes: whole(file, MAX_DOCUMENT_BYTES)?, remarks: extract::Remarks::Shown }
     } else if as_markdown && (is_table || matches!(&*extension, "html" | "htm" | "xhtml")) {
         let bytes = whole(file, MAX_DOCUMENT_BYTES)?;
         let text = match encoding.decode(&bytes) {

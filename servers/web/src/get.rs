@@ -151,7 +151,11 @@ fn read(response: Response, style: Style, call: &Call) -> Result<(Text, Option<I
     }
     let converted: Converted = if extract::is_document("", &response.body) || media_type == "application/pdf"
     {
-        extract::convert(&Source::Document(response.body), &name, call)?
+        extract::convert(
+            &Source::Document { bytes: response.body, remarks: extract::Remarks::Shown },
+            &name,
+            call,
+        )?
     } else {
         let text = response.text();
         let start = prefix_chars(text.trim_start(), 20).to_lowercase();

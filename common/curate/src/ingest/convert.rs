@@ -145,7 +145,9 @@ pub fn convert(file: &File, bytes: Vec<u8>, source: &Source, call: &Call) -> Res
             let url = source.page().map(|page| page.url.to_string());
             extracted(extract::Source::Html { html: text(&bytes)?, url, view: View::Main })
         }
-        Format::Document => extracted(extract::Source::Document(bytes)),
+        Format::Document => {
+            extracted(extract::Source::Document { bytes, remarks: extract::Remarks::Commented })
+        }
         Format::Delimited => extracted(extract::Source::Delimited(text(&bytes)?)),
         Format::Json | Format::JsonLines => {
             let text = text(&bytes)?;

@@ -61,7 +61,11 @@ impl Attachment {
             }
             own.image = Some(Image { mime_type: kind.to_owned(), data: STANDARD.encode(bytes) });
         } else if extract::is_document(name, &bytes) {
-            let converted = extract::convert(&Source::Document(bytes), &quoted(name), call)?;
+            let converted = extract::convert(
+                &Source::Document { bytes, remarks: extract::Remarks::Shown },
+                &quoted(name),
+                call,
+            )?;
             (own.text, own.warnings) = (converted.text, converted.warnings);
         } else {
             own.text = common::editable::with_plain_line_ends(extract::charset::decode(&bytes, "text/plain"))

@@ -2,7 +2,7 @@
 
 use roxmltree::Node;
 
-use crate::package::{children, find, name, value};
+use crate::xml::{children, find, name, value};
 
 pub fn latex(node: Node<'_, '_>) -> String {
     let part = |tag| find(node, &[tag]).map(latex).unwrap_or_default();

@@ -1,14 +1,12 @@
 //! Word: headings, lists, tables, links, equations, notes and comments. Tracked changes count as accepted.
 
-mod math;
-
 use std::collections::HashMap;
 
 use roxmltree::Node;
 
-use crate::package::{
-    Package, Relations, attribute, children, descendants, find, name, parse, picture, value,
-};
+use super::math;
+use crate::package::{Package, Relations, picture};
+use crate::xml::{attribute, children, descendants, find, name, parse, value};
 use crate::{Outcome, table};
 
 const MAX_STYLE_DEPTH: usize = 20;

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use common::text::one_line;
 use roxmltree::Node;
 
-use crate::package::{Package, Relations, attribute, children, descendants, find, name, parse, picture};
+use crate::package::{Package, Relations, picture};
+use crate::xml::{attribute, children, descendants, find, name, parse};
 use crate::{Outcome, table};
 
 pub fn convert(package: &mut Package<'_>, main: &str) -> Outcome<String> {

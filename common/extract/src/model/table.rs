@@ -1,0 +1,169 @@
+//! Tables. A Markdown table is a plain grid under one header row, so a merged cell is repeated in each place
+//! that it covers: a row then says the same when it is read alone.
+
+use std::ops::Range;
+
+use super::markdown::Writer;
+use super::{Inline, escape, is_blank};
+use crate::{MAX_TEXT_BYTES, Outcome, too_much_text};
+
+const MAX_TITLES: usize = 5;
+/// A longer merged cell is referred to, and not repeated.
+const MAX_REPEATED_BYTES: usize = 120;
+
+/// Only cells that show something are kept, so a stray cell far from the rest costs one row and one column.
+#[derive(Debug, Default, Clone, PartialEq)]
+pub struct Table {
+    cells: Vec<Cell>,
+    has_titles: bool,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Cell {
+    /// The rows and columns that it covers.
+    pub rows: Range<u32>,
+    pub columns: Range<u32>,
+    pub text: Vec<Inline>,
+}
+
+impl Cell {
+    pub fn at(row: u32, column: u32, text: Vec<Inline>) -> Cell {
+        Cell { rows: row..row.saturating_add(1), columns: column..column.saturating_add(1), text }
+    }
+
+    pub fn spanning(mut self, rows: u32, columns: u32) -> Cell {
+        self.rows.end = self.rows.start.saturating_add(rows.max(1));
+        self.columns.end = self.columns.start.saturating_add(columns.max(1));
+        self
+    }
+}
+
+impl Table {
+    /// For a sheet, where a lone first cell above wider rows is a title, and the next row the header.
+    pub fn with_titles() -> Table {
+        Table { cells: Vec::new(), has_titles: true }
+    }
+
+    /// For rows without merged cells.
+    pub fn of_rows(rows: impl IntoIterator<Item = Vec<Vec<Inline>>>) -> Table {
+        let mut table = Table::default();
+        for (row, cells) in (0..).zip(rows) {
+            for (column, text) in (0..).zip(cells) {
+                table.add(Cell::at(row, column, text));
+            }
+        }
+        table
+    }
+
+    pub fn add(&mut self, cell: Cell) {
+        if !is_blank(&cell.text) {
+            self.cells.push(cell);
+        }
+    }
+
+    /// A line for each row, for a table within a cell.
+    pub(super) fn into_lines(mut self) -> Vec<Inline> {
+        self.cells.sort_by_key(|cell| (cell.rows.start, cell.columns.start));
+        let mut lines = Vec::new();
+        let mut last_row = None;
+        for cell in self.cells {
+            if let Some(row) = last_row.replace(cell.rows.start) {
+                lines.push(Inline::plain(if row == cell.rows.start { "; " } else { "\n" }));
+            }
+            lines.extend(cell.text);
+        }
+        lines
+    }
+
+    /// The rows or the columns in which a cell starts, in order.
+    fn starts(&self, of: impl Fn(&Cell) -> u32) -> Vec<u32> {
+        let mut starts: Vec<_> = self.cells.iter().map(of).collect();
+        starts.sort_unstable();
+        starts.dedup();
+        starts
+    }
+
+    /// How many of the first cells stand alone in their rows, as titles above the header.
+    fn titles(&self, columns: &[u32]) -> usize {
+        let is_title = |row: &[Cell]| match row {
+            [cell] if covered(columns, &cell.columns).start == 0 && cell.rows.len() == 1 => {
+                self.has_titles || covered(columns, &cell.columns).end == columns.len()
+            }
+            _ => false,
+        };
+        let mut rows = self.cells.chunk_by(|a, b| a.rows.start == b.rows.start).take(MAX_TITLES + 1);
+        rows.position(|row| !is_title(row)).filter(|_| columns.len() > 1).unwrap_or(0)
+    }
+}
+
+/// The places among `starts` that `span` covers.
+fn covered(starts: &[u32], span: &Range<u32>) -> Range<usize> {
+    let first = starts.partition_point(|start| *start < span.start);
+    first..starts.partition_point(|start| *start < span.end).max(first + 1)
+}
+
+impl Writer {
+    pub(super) fn table(&mut self, mut table: Table) -> Outcome<String> {
+        table.cells.sort_by_key(|cell| (cell.rows.start, cell.columns.start));
+        let mut text = String::new();
+        let titles = table.titles(&table.starts(|cell| cell.columns.start));
+        for title in table.cells.drain(..titles) {
+            text += &format!("{}\n\n", escape::line_start(&self.cell(title.text)));
+        }
+        let rows = table.starts(|cell| cell.rows.start);
+        let columns = table.starts(|cell| cell.columns.start);
+        let mut room =
+            MAX_TEXT_BYTES.checked_sub(3 * rows.len() * columns.len()).ok_or_else(too_much_text)?;
+        let mut grid = vec![String::new(); rows.len() * columns.len()];
+        for cell in table.cells {
+            let (down, mut across) = (covered(&rows, &cell.rows), covered(&columns, &cell.columns));
+            // A cell as wide as the table heads the rows below it.
+            if across.len() == columns.len() {
+                across.end = 1;
+            }
+            let shown = self.cell(cell.text);
+            for row in down.clone() {
+                for column in across.clone().filter(|column| (row, *column) != (down.start, across.start)) {
+                    let repeated = repetition(&shown, down.start == 0, row > down.start);
+                    room = room.checked_sub(repeated.len() + 1).ok_or_else(too_much_text)?;
+                    grid[row * columns.len() + column] = repeated;
+                }
+            }
+            grid[down.start * columns.len() + across.start] = shown;
+        }
+        for (number, row) in grid.chunks(columns.len().max(1)).enumerate() {
+            for cell in row {
+                text.extend(["| ", cell, " "]);
+            }
+            text += "|\n";
+            if number == 0 {
+                text += &format!("{}|\n", "| --- ".repeat(columns.len()));
+            }
+        }
+        text.truncate(text.trim_end().len());
+        Ok(text)
+    }
+
+    fn cell(&mut self, text: Vec<Inline>) -> String {
+        let mut text = self.inline(text);
+        for comment in self.pending_comments.drain(..) {
+            text.extend([" ", &comment]);
+        }
+        if !text.contains(['\n', '|']) && text.trim().len() == text.len() {
+            return text;
+        }
+        let lines: Vec<_> = text.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+        lines.join("<br>").replace('|', "\\|")
+    }
+}
+
+/// What stands in the other places of a merged cell. An amount says that it is merged, so that no sum counts it
+/// twice.
+fn repetition(text: &str, is_header: bool, is_below: bool) -> String {
+    if text.len() > MAX_REPEATED_BYTES {
+        return if is_below { "(merged with above)" } else { "(merged with left)" }.to_owned();
+    }
+    let is_amount =
+        text.contains(char::is_numeric) && text.chars().filter(|c| c.is_alphabetic()).count() <= 3;
+    if is_amount && !is_header { format!("{text} (merged)") } else { text.to_owned() }
+}

@@ -1,0 +1,131 @@
+use super::numerals::{LOWER_LATIN, Numerals};
+use super::*;
+
+fn written(blocks: Vec<Block>, remarks: Remarks) -> String {
+    Document { blocks, ..Document::default() }.into_markdown(remarks).unwrap().text
+}
+
+fn markdown(blocks: Vec<Block>) -> String {
+    written(blocks, Remarks::Shown)
+}
+
+fn text(words: &str) -> Vec<Inline> {
+    vec![Inline::plain(words)]
+}
+
+fn styled(words: &str, style: Style) -> Inline {
+    Inline::Text { text: words.into(), style }
+}
+
+#[test]
+fn labels_read_as_displayed_and_items_nest_without_gaps() {
+    let item = |depth, label: &str, words| Block::item(depth, Label::Text(label.into()), text(words));
+    let items = vec![
+        item(2, "9.", "a"),
+        item(2, "10.", "b"),
+        item(5, "(i)", "c"),
+        Block::item(6, Label::Bullet, text("d\ne")),
+        item(2, "4.", "f"),
+    ];
+    assert_eq!(markdown(items), "9. a\n10. b\n    * (i) c\n      * d\n        e\n* 4\\. f");
+}
+
+#[test]
+fn text_that_looks_like_markup_stays_text() {
+    let lines = "# 1\n[[a]] <!-- b %%c%% `d` $x$\n$5 or $6, a_b_c, 2*3\n- 5 °C\n---\n1. one\n7. seven";
+    let expected = "\\# 1\n\\[\\[a]] \\<!-- b \\%\\%c\\%\\% \\`d\\` \\$x\\$\n$5 or $6, a_b_c, 2*3\n\\- 5 °C\n\\---\n1. one\n7\\. seven";
+    assert_eq!(markdown(vec![Block::paragraph(lines)]), expected);
+}
+
+#[test]
+fn styles_split_no_word_and_raised_text_keeps_its_meaning() {
+    let bold = Style { bold: true, ..Style::default() };
+    let raised = Style { position: Position::Superscript, ..Style::default() };
+    let lowered = Style { position: Position::Subscript, ..Style::default() };
+    let line = vec![
+        styled("W", bold),
+        Inline::plain("ord "),
+        styled("very ", bold),
+        styled("bold ", bold),
+        Inline::plain("10"),
+        styled("-6", raised),
+        Inline::plain(" 1"),
+        styled("st", raised),
+        Inline::plain(" CO"),
+        styled("2", lowered),
+        Inline::plain(" x"),
+        styled("2", raised),
+        Inline::plain("y"),
+    ];
+    assert_eq!(markdown(vec![Block::Paragraph(line)]), "Word **very bold** 10^-6 1st CO2 x^(2)y");
+}
+
+#[test]
+fn a_merged_cell_is_in_each_place_that_it_covers() {
+    let mut table = Table::default();
+    for cell in [
+        Cell::at(0, 0, text("Prices")).spanning(1, 9),
+        Cell::at(1, 0, text("Item")),
+        Cell::at(1, 2, text("2026")).spanning(1, 7),
+        Cell::at(2, 0, text("Nuts")).spanning(2, 1),
+        Cell::at(2, 2, text("a|b")),
+        Cell::at(2, 8, text("40")).spanning(2, 1),
+        Cell::at(3, 2, text("c\nd")),
+    ] {
+        table.add(cell);
+    }
+    let expected = "Prices\n\n| Item | 2026 | 2026 |\n| --- | --- | --- |\n| Nuts | a\\|b | 40 |\n| Nuts | c<br>d | 40 (merged) |";
+    assert_eq!(markdown(vec![Block::Table(table)]), expected);
+}
+
+#[test]
+fn remarks_are_notes_or_comments_that_their_text_cannot_end() {
+    let comment = Inline::Comment { author: "Ada".into(), blocks: vec![Block::paragraph("no --> way")] };
+    let blocks = vec![
+        Block::Heading { level: 1, text: vec![Inline::plain("Plan"), comment] },
+        Block::SpeakerNotes(vec![Block::paragraph("Slowly"), Block::paragraph("Smile")]),
+    ];
+    assert_eq!(
+        markdown(blocks.clone()),
+        "# Plan[^comment-1]\n\n### Notes\n\nSlowly\n\nSmile\n\n[^comment-1]: Ada: no --> way"
+    );
+    assert_eq!(
+        written(blocks, Remarks::Commented),
+        "# Plan\n\n<!-- Comment by Ada: no --&gt; way -->\n\n<!-- Speaker notes: Slowly Smile -->"
+    );
+}
+
+#[test]
+fn symbol_fonts_give_their_signs_and_an_unknown_one_is_marked() {
+    let mut line = Vec::new();
+    for (font, codes) in [
+        ("Symbol", "m\u{f0a3}\u{f0b0}±åÖò"),
+        ("Wingdings", "üûþýJàè¨"),
+        ("Wingdings 2", "PR£"),
+        ("Webdings", "ÿ"),
+    ] {
+        symbols::add_run(&mut line, codes, font, Style::default());
+    }
+    let document = Document { blocks: vec![Block::Paragraph(line)], ..Document::default() };
+    let converted = document.into_markdown(Remarks::Shown).unwrap();
+    assert_eq!(converted.text, "µ≤°±∑√∫✓✗☑☒☺→➔☐✓☑☐[not read: symbol of the font Webdings]");
+    assert!(converted.warnings[0].ends_with(": symbol of the font Webdings."));
+}
+
+#[test]
+fn numerals_count_as_their_programs_do() {
+    for (numerals, number, expected) in [
+        (Numerals::Letters(LOWER_LATIN), 28, "bb"),
+        (Numerals::Alphabetic(LOWER_LATIN), 28, "ab"),
+        (Numerals::UpperRoman, 1994, "MCMXCIV"),
+        (Numerals::Decimal(2), 7, "07"),
+        (Numerals::Ordinal, 112, "112th"),
+        (Numerals::OrdinalWords, 25, "Twenty-fifth"),
+        (Numerals::CardinalWords, 140, "One hundred forty"),
+        (Numerals::Chinese, 12, "十二"),
+        (Numerals::Chinese, 105, "一百〇五"),
+        (Numerals::Hebrew, 15, "טו"),
+    ] {
+        assert_eq!(numerals.format(number), expected);
+    }
+}

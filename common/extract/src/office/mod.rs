@@ -1,0 +1,6 @@
+//! Word, Excel and PowerPoint, and what they share.
+
+pub mod math;
+pub mod sheets;
+pub mod slides;
+pub mod word;
