@@ -4,6 +4,7 @@ pub mod charset;
 mod delimited;
 mod epub;
 mod html;
+mod markup;
 mod model;
 mod office;
 mod package;
@@ -18,6 +19,7 @@ use common::child::Helper;
 use common::isolated::Isolated;
 use common::{Call, Code, Error, Result};
 pub use html::View;
+pub use markup::Syntax;
 pub use model::Remarks;
 use office::{sheets, slides, word};
 use serde::{Deserialize, Serialize};
@@ -41,6 +43,10 @@ pub enum Source {
         remarks: Remarks,
     },
     Delimited(String),
+    Markup {
+        text: String,
+        syntax: Syntax,
+    },
     Html {
         html: String,
         url: Option<String>,
@@ -129,6 +135,7 @@ fn convert_here(source: Source) -> Outcome<Converted> {
     let converted = match source {
         Source::Document { bytes, remarks } => document(&bytes, remarks)?,
         Source::Delimited(text) => delimited::convert(&text)?,
+        Source::Markup { text, syntax } => markup::convert(&text, syntax)?,
         Source::Html { html, url, view } => html::convert(&html, url.as_deref(), view)?,
     };
     match converted.text.trim() {
