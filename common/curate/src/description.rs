@@ -225,7 +225,7 @@ mod tests {
             "# Title\n",
             "# Title\n\n## Overview\n\n",
             "Installing\n==========\n\n",
-            "==========\nInstalling\n==========\n\nFirst\n~~~~~\n\n",
+            "==========\nInstalling\n==========\n\nFirst\n-----\n\n",
             ".. _label:\n\n.. note::\n\n   Not this.\n\n.. A comment\n   goes on.\n\n:Author: Ada\n\n|ci| |docs|\n\n",
             "= Title\n:toc: left\n// Not this.\n////\n\nNor this.\n\n////\n\n",
             "# Title\n[![CI](a.svg)](b)\n![Logo](c.png)\n\n[English](a.md) | [Deutsch](b.md)\n\n[TOC]\n\n",
@@ -244,6 +244,7 @@ mod tests {
                 "{top}"
             );
         }
+        assert_eq!(super::of("First\n~~~~~\n\nDescale it.\n").as_deref(), Some("Descale it."));
     }
 
     #[test]

@@ -82,7 +82,11 @@ def wiki_page(t: Run) -> None:
     for size in (MIB, MIB + 1):
         t.write(f"{size}.md", text[:size])
     web = Web(t, *finisher(t), "usewiki=true", f"wikiroot={t.folder}")
-    edge(MIB, "upstream-error", lambda size: web.post("/api/wiki-page", address=f"{size}.md"))
+    edge(
+        MIB,
+        "upstream-error",
+        lambda size: web.post("/api/wiki-page", address=f"{size}.md"),
+    )
 
 
 @row("Open conversations", seconds=60)

@@ -50,7 +50,8 @@ fn reading(home: &dyn Home, filler: usize) {
         wiki.call("retrieve", json!({"query": "canary rollback"}))["passages"][0]["text"].as_str().unwrap(),
         "Revert",
     );
-    assert_eq!(wiki.find("canary").len(), 3);
+    let drafts = usize::from(home.holds_drafts());
+    assert_eq!(wiki.find("canary").len(), 2 + drafts);
     assert_eq!(wiki.find_with(json!({"query": "canary", "tag": "ops"})), ["guides/deploy.md"]);
     assert_eq!(wiki.find_with(json!({"query": "canary", "path": "guides"})), ["guides/deploy.md"]);
     assert_eq!(wiki.find("\"other line ends\""), ["windows.md"]);
@@ -69,7 +70,7 @@ fn reading(home: &dyn Home, filler: usize) {
     assert!(no_page["error"] == "not-found" || no_page.to_string().contains("no Markdown page"), "{no_page}");
 
     let context = wiki.call("context", json!({}));
-    assert_eq!((&context["pages"], warnings(&context)), (&json!(filler + 12), String::new()));
+    assert_eq!((&context["pages"], warnings(&context)), (&json!(filler + 11 + drafts), String::new()));
     let listed = wiki.all_replies("list", json!({"path": "many", "limit": 1000}));
     assert_eq!(listed.iter().map(|part| part["pages"].as_array().unwrap().len()).sum::<usize>(), filler);
     let backlinks = wiki.call("backlinks", json!({"path": "guides/deploy.md"}));

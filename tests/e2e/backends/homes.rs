@@ -32,6 +32,10 @@ pub trait Home: Sync {
 
     fn get(&self, path: &str) -> Option<Vec<u8>>;
 
+    fn holds_drafts(&self) -> bool {
+        true
+    }
+
     fn text(&self, path: &str) -> Option<String> {
         self.get(path).map(|bytes| String::from_utf8(bytes).unwrap())
     }
@@ -152,6 +156,11 @@ impl Home for Site {
     fn put(&self, pages: &Pages) {
         self.folder.put(pages);
         self.publish(&[]);
+    }
+
+    /// A site is searched through its bundle, which leaves drafts out.
+    fn holds_drafts(&self) -> bool {
+        false
     }
 
     fn get(&self, path: &str) -> Option<Vec<u8>> {

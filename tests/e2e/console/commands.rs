@@ -163,7 +163,7 @@ fn only_the_latest_conversation_is_kept_unless_more_are_asked_for() {
 fn a_person_attaches_a_wiki_and_only_its_server_restarts() {
     let files = [
         ("a.md", "# Apples\nSee [b](b.md)."),
-        ("b.md", "# Beans"),
+        ("b.md", "# Beans\n[Peas](gone.md)"),
         ("../team/zebra.md", "# Zebras\nStripes"),
     ];
     let search = || call("search", json!({"query": "stripes"}));
@@ -204,7 +204,7 @@ fn a_person_attaches_a_wiki_and_only_its_server_restarts() {
             "# Zebras\nStripes",
             "1. **Apples** a.md",
             "| b.md | Beans |",
-            "Set \\`title\\`",
+            "broken",
             "doc:b.md",
             "No wiki is attached.",
             "| wiki/search | 1 |",
