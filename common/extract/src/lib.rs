@@ -5,6 +5,7 @@ mod delimited;
 mod epub;
 mod html;
 mod markup;
+mod mathml;
 mod model;
 mod office;
 mod package;
