@@ -1,8 +1,8 @@
-"""Ingestion, conversion beside markitdown, and the search of 10,000 skills.
+"""Ingestion, and the search of 10,000 skills.
 
-    curate.py EXECUTABLE MDN OFFICE QUERIES PEER_PYTHON
+    curate.py EXECUTABLE MDN QUERIES
 
-PEER_PYTHON has markitdown with its Office and PDF extras. It needs Linux.
+It needs Linux.
 """
 
 from __future__ import annotations
@@ -20,14 +20,6 @@ from pathlib import Path
 from stdio import Server
 
 SKILLS = 10_000
-ROUNDS = 5
-MARKITDOWN = """
-import pathlib, sys, time, markitdown
-converter, began = markitdown.MarkItDown(), time.perf_counter()
-for file in pathlib.Path(sys.argv[1]).iterdir():
-    converter.convert(str(file))
-print(time.perf_counter() - began)
-"""
 
 
 def timed(*words: str | Path) -> tuple[float, str]:
@@ -54,21 +46,6 @@ def ingestion(executable: str, source: Path, wiki: Path) -> None:
     )
 
 
-def conversion(executable: str, office: Path, python: str, scratch: Path) -> None:
-    left_out = shutil.ignore_patterns("LICENSE", "*.json", "*_scan.pdf")
-    files = Path(shutil.copytree(office, scratch / "office", ignore=left_out))
-    rounds = []
-    for number in range(ROUNDS):
-        ours, _ = ingest(executable, files, scratch / f"wiki{number}")
-        whole, converting = timed(python, "-c", MARKITDOWN, files)
-        rounds.append((ours, whole, float(converting)))
-    ours, whole, loaded = map(statistics.median, zip(*rounds))
-    print(f"{len(list(files.iterdir()))} files: {ours:.2f} s with the writes")
-    print(
-        f"markitdown: {whole:.2f} s ({whole / ours:.1f}x), once loaded {loaded:.2f} s ({loaded / ours:.1f}x)"
-    )
-
-
 def skills(executable: str, mdn: Path, queries: list[str], library: Path) -> None:
     for number, page in enumerate(sorted(mdn.rglob("*.md"))[:SKILLS]):
         (library / f"skill-{number}").mkdir(parents=True)
@@ -82,11 +59,10 @@ def skills(executable: str, mdn: Path, queries: list[str], library: Path) -> Non
             )
 
 
-def main(executable: str, mdn: Path, office: Path, queries: Path, python: str) -> None:
+def main(executable: str, mdn: Path, queries: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         ingestion(executable, mdn, scratch / "wiki")
-        conversion(executable, office, python, scratch)
         skills(executable, mdn, queries.read_text().splitlines(), scratch / "skills")
         for copy in range(10):
             shutil.copytree(mdn, scratch / f"ten/{copy}")
@@ -94,7 +70,7 @@ def main(executable: str, mdn: Path, office: Path, queries: Path, python: str) -
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 6:
+    if len(sys.argv) != 4:
         sys.exit(__doc__)
-    _, program, pages, files, lines, peer = sys.argv
-    main(program, Path(pages), Path(files), Path(lines), peer)
+    _, program, pages, lines = sys.argv
+    main(program, Path(pages), Path(lines))
