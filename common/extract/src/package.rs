@@ -114,7 +114,11 @@ impl Relations {
         let id = node
             .attributes()
             .find(|own| own.namespace().is_some_and(|space| space.ends_with("relationships")))?;
-        self.0.get(id.value()).map(|(_, target)| target.as_str())
+        self.by_id(id.value())
+    }
+
+    pub fn by_id(&self, id: &str) -> Option<&str> {
+        self.0.get(id).map(|(_, target)| target.as_str())
     }
 }
 

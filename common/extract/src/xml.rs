@@ -49,3 +49,60 @@ pub fn number<T: FromStr>(node: Node<'_, '_>, wanted: &str) -> Option<T> {
 pub fn flag(node: Node<'_, '_>, wanted: &str) -> Option<bool> {
     attribute(node, wanted).map(|value| !matches!(value.trim(), "0" | "false" | "off" | "f"))
 }
+
+/// The branch of an `mc:AlternateContent` to read: the first choice whose extensions are known, or the fallback.
+pub fn alternative<'a, 'x>(content: Node<'a, 'x>) -> Option<Node<'a, 'x>> {
+    const KNOWN: [&str; 10] = [
+        "/wordprocessingShape",
+        "/wordprocessingGroup",
+        "/wordprocessingCanvas",
+        "/wordprocessingDrawing",
+        "/wordml",
+        "/drawing/2010/main",
+        "/powerpoint/2010/main",
+        "/chart",
+        "/chartex",
+        ":vml",
+    ];
+    let is_known = |choice: &Node<'_, '_>| {
+        attribute(*choice, "Requires").unwrap_or_default().split_whitespace().all(|prefix| {
+            let namespace = choice.lookup_namespace_uri(Some(prefix)).unwrap_or_default();
+            KNOWN.iter().any(|known| namespace.ends_with(known))
+        })
+    };
+    // Without a fallback, an unknown choice is better looked into than dropped.
+    let fallback = children(content, "Fallback").find(|fallback| fallback.first_element_child().is_some());
+    children(content, "Choice").find(is_known).or(fallback).or_else(|| children(content, "Choice").next())
+}
+
+/// The elements in `parent`, with each `mc:AlternateContent` replaced by what its [`alternative`] holds.
+pub fn elements<'a, 'x>(parent: Node<'a, 'x>) -> Vec<Node<'a, 'x>> {
+    let mut found = Vec::new();
+    for child in parent.children().filter(Node::is_element) {
+        match name(child) {
+            "AlternateContent" => found.extend(alternative(child).map(elements).unwrap_or_default()),
+            _ => found.push(child),
+        }
+    }
+    found
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_branch_of_alternate_content_is_read() {
+        let chosen = |requires: &str, fallback: &str| {
+            let source = format!(
+                r#"<p xmlns:known="http://schemas.microsoft.com/office/drawing/2010/main" xmlns:new="urn:new"><first/>
+                <AlternateContent><Choice Requires="{requires}"><choice/></Choice>{fallback}</AlternateContent></p>"#
+            );
+            let document = parse(&source).expect("valid XML");
+            elements(document.root_element()).into_iter().map(name).collect::<Vec<_>>().join(" ")
+        };
+        assert_eq!(chosen("known", "<Fallback><old/></Fallback>"), "first choice");
+        assert_eq!(chosen("known new", "<Fallback><old/></Fallback>"), "first old");
+        assert_eq!(chosen("new", "<Fallback/>"), "first choice");
+    }
+}

@@ -1,5 +1,6 @@
 //! Word, Excel and PowerPoint, and what they share.
 
+pub mod drawing;
 pub mod math;
 pub mod number_format;
 pub mod sheets;

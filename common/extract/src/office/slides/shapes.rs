@@ -1,0 +1,290 @@
+//! The shapes of a slide, a layout, a master or a page of notes, in reading order.
+
+use std::collections::HashSet;
+
+use common::text::one_line;
+use roxmltree::Node;
+
+use super::Deck;
+use super::connectors::Connectors;
+use super::geometry::{Groups, Rectangle};
+use super::order::reading_order;
+use super::templates::{Inherited, Template, family, placeholder};
+use crate::Outcome;
+use crate::model::{Block, Inline, flatten};
+use crate::office::drawing::{self, TextReader};
+use crate::package::Relations;
+use crate::xml::{attribute, descendants, elements, find, flag, name};
+
+const HIDDEN_SHAPES: &str = "Hidden shapes are left out, on these slides";
+const OUTSIDE_SHAPES: &str = "Shapes that lie beside the slide are left out, on these slides";
+
+/// In the order in which they are written.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Role {
+    Title,
+    Content,
+    /// Also a header, a date and a slide's number.
+    Footer,
+}
+
+/// A shape that shows something.
+pub struct Shape {
+    pub id: String,
+    pub role: Role,
+    pub blocks: Vec<Block>,
+    /// For a footer or a template's shape: what it says, apart from a slide's number, to tell whether it repeats.
+    pub key: String,
+}
+
+/// A shape, or the shapes of a group, which are read together.
+struct Unit {
+    bounds: Option<Rectangle>,
+    shapes: Vec<Shape>,
+}
+
+pub struct ShapeReader<'r, 'p, 'b> {
+    deck: &'r mut Deck<'p, 'b>,
+    root: Node<'r, 'r>,
+    relations: &'r Relations,
+    layout: &'r Template,
+    /// Of the slide, from 1.
+    position: u32,
+    groups: Groups,
+    /// The shapes that an animation moves along a path, which may bring them onto the slide.
+    moving: HashSet<&'r str>,
+    pub connectors: Connectors,
+}
+
+impl<'r, 'p, 'b> ShapeReader<'r, 'p, 'b> {
+    pub fn new(
+        deck: &'r mut Deck<'p, 'b>,
+        root: Node<'r, 'r>,
+        relations: &'r Relations,
+        layout: &'r Template,
+        position: u32,
+    ) -> ShapeReader<'r, 'p, 'b> {
+        let targets = descendants(root, "animMotion").flat_map(|motion| descendants(motion, "spTgt"));
+        ShapeReader {
+            deck,
+            root,
+            relations,
+            layout,
+            position,
+            groups: Groups::default(),
+            moving: targets.filter_map(|target| attribute(target, "spid")).collect(),
+            connectors: Connectors::default(),
+        }
+    }
+
+    pub fn shapes(&mut self) -> Outcome<Vec<Shape>> {
+        let Some(content) = find(self.root, &["cSld"]) else { return Ok(Vec::new()) };
+        let mut units = Vec::new();
+        for list in elements(content).into_iter().filter(|node| matches!(name(*node), "spTree" | "controls"))
+        {
+            units.extend(self.members(list)?);
+        }
+        Ok(self.in_order(units))
+    }
+
+    fn is_template(&self) -> bool {
+        matches!(name(self.root), "sldLayout" | "sldMaster")
+    }
+
+    fn members(&mut self, group: Node<'_, '_>) -> Outcome<Vec<Unit>> {
+        let mut units = Vec::new();
+        for node in elements(group) {
+            let is_property = matches!(name(node), "nvGrpSpPr" | "grpSpPr" | "extLst");
+            // A template's placeholders hold prompts for the author.
+            if is_property || (self.is_template() && placeholder(node).is_some()) {
+                continue;
+            }
+            if identity(node).is_some_and(|identity| flag(identity, "hidden") == Some(true)) {
+                self.leave_out(node, HIDDEN_SHAPES);
+            } else if name(node) == "grpSp" {
+                units.extend(self.group(node)?);
+            } else {
+                units.extend(self.shape(node)?);
+            }
+        }
+        Ok(units)
+    }
+
+    /// Lines and boxes without text are no loss, and neither are the guides that designers leave in templates.
+    fn leave_out(&mut self, shape: Node<'_, '_>, cause: &'static str) {
+        let is_content = |node: Node<'_, '_>| match name(node) {
+            "t" => node.text().is_some_and(|text| !text.trim().is_empty()),
+            tag => matches!(tag, "blip" | "graphicData" | "contentPart"),
+        };
+        if !self.is_template() && shape.descendants().any(is_content) {
+            self.deck.warnings.name(cause, self.position);
+        }
+    }
+
+    fn group(&mut self, group: Node<'_, '_>) -> Outcome<Option<Unit>> {
+        self.groups.enter(group);
+        let members = self.members(group)?;
+        self.groups.leave();
+        let bounds = members.iter().filter_map(|member| member.bounds).reduce(Rectangle::union);
+        let mut shapes = self.in_order(members);
+        if let Some(description) = identity(group).and_then(drawing::description) {
+            let bounds = Rectangle::of_shape(group).map(|bounds| self.groups.place(bounds));
+            if !self.is_outside(group, bounds) {
+                let blocks = vec![Block::Paragraph(vec![Inline::picture(Some(description), None)])];
+                shapes.insert(0, self.described(group, Role::Content, blocks));
+                return Ok(Some(Unit { bounds, shapes }));
+            }
+        }
+        Ok((!shapes.is_empty()).then_some(Unit { bounds, shapes }))
+    }
+
+    fn is_outside(&self, shape: Node<'_, '_>, bounds: Option<Rectangle>) -> bool {
+        // A page of notes has another size, and its text is shown in a pane too.
+        name(self.root) != "notes"
+            && bounds.zip(self.deck.page).is_some_and(|(bounds, page)| bounds.is_outside(page))
+            && !shape.ancestors().any(|moved| self.moving.contains(id(moved)))
+    }
+
+    fn shape(&mut self, node: Node<'_, '_>) -> Outcome<Option<Unit>> {
+        let mark = placeholder(node);
+        let inherited = match mark {
+            Some(mark) => self.layout.inherited(mark),
+            None => Inherited { bounds: None, style: self.deck.default_style.clone() },
+        };
+        let bounds = Rectangle::of_shape(node).map(|bounds| self.groups.place(bounds)).or(inherited.bounds);
+        if self.is_outside(node, bounds) {
+            self.leave_out(node, OUTSIDE_SHAPES);
+            return Ok(None);
+        }
+        let role = match mark.map(family) {
+            Some("title") if name(node) == "sp" => Role::Title,
+            Some("dt" | "ftr" | "hdr" | "sldNum" | "sldImg") => Role::Footer,
+            _ => Role::Content,
+        };
+        let blocks = match name(node) {
+            "graphicFrame" => self.frame(node)?,
+            "pic" => self.picture(node),
+            "contentPart" => vec![Block::unread("ink")],
+            "control" => vec![Block::unread("ActiveX control")],
+            "cxnSp" => {
+                self.connectors.add(node);
+                Vec::new()
+            }
+            _ => self.text_shape(node, role, &inherited),
+        };
+        Ok((!blocks.is_empty()).then(|| Unit { bounds, shapes: vec![self.described(node, role, blocks)] }))
+    }
+
+    fn described(&self, node: Node<'_, '_>, role: Role, blocks: Vec<Block>) -> Shape {
+        let is_repeated = role == Role::Footer || self.is_template();
+        let key = if is_repeated { key(node) } else { String::new() };
+        Shape { id: id(node).to_owned(), role, blocks, key }
+    }
+
+    fn text_shape(&mut self, shape: Node<'_, '_>, role: Role, inherited: &Inherited) -> Vec<Block> {
+        let number = self.deck.first_number + i64::from(self.position) - 1;
+        let field = |kind: &str| (kind == "slidenum").then(|| number.to_string());
+        let reader = TextReader { relations: self.relations, inherited: &inherited.style, field: &field };
+        let mut blocks: Vec<_> = descendants(shape, "txBody").flat_map(|body| reader.body(body)).collect();
+        if blocks.is_empty() {
+            let is_described = identity(shape).and_then(drawing::description).is_some();
+            return match name(shape) {
+                "sp" if find(shape, &["spPr", "blipFill"]).is_some() => self.picture(shape),
+                "sp" if is_described && placeholder(shape).is_none() => self.picture(shape),
+                "sp" => blocks,
+                unknown => vec![Block::unread(format!("shape of the kind {unknown}"))],
+            };
+        }
+        self.connectors.label(id(shape), &blocks);
+        if role == Role::Title {
+            return vec![Block::Heading { level: 1, text: flatten(blocks) }];
+        }
+        if let Some(target) = identity(shape).and_then(|identity| drawing::link(identity, self.relations)) {
+            match &mut blocks[..] {
+                [Block::Paragraph(text)]
+                    if text.iter().all(|inline| matches!(inline, Inline::Text { .. })) =>
+                {
+                    *text = vec![Inline::Link { target: target.to_owned(), text: std::mem::take(text) }];
+                }
+                _ => blocks.push(Block::paragraph(target)),
+            }
+        }
+        blocks
+    }
+
+    fn picture(&self, shape: Node<'_, '_>) -> Vec<Block> {
+        let medium = descendants(shape, "nvPr").flat_map(|properties| properties.children()).find_map(
+            |node| match name(node) {
+                "videoFile" | "quickTimeFile" => Some("video"),
+                "audioFile" | "wavAudioFile" | "audioCd" => Some("sound"),
+                _ => None,
+            },
+        );
+        if let Some(medium) = medium {
+            return [Block::unread(medium)].into_iter().chain(caption(shape)).collect();
+        }
+        if descendants(shape, "decorative").any(|mark| flag(mark, "val") == Some(true)) {
+            return Vec::new();
+        }
+        let picture = drawing::picture(shape, self.relations);
+        vec![Block::Paragraph(vec![match identity(shape)
+            .and_then(|identity| drawing::link(identity, self.relations))
+        {
+            Some(target) => Inline::Link { target: target.to_owned(), text: vec![picture] },
+            None => picture,
+        }])]
+    }
+
+    fn frame(&mut self, frame: Node<'_, '_>) -> Outcome<Vec<Block>> {
+        let mut blocks = match find(frame, &["graphic", "graphicData"]) {
+            Some(data) => drawing::graphic(data, self.deck.package, self.relations, &mut self.deck.warnings)?,
+            None => vec![Block::unread("drawing")],
+        };
+        blocks.extend(caption(frame));
+        Ok(blocks)
+    }
+
+    /// Titles and footers have their places by their roles, and would only blur the gaps between the others.
+    fn in_order(&self, units: Vec<Unit>) -> Vec<Shape> {
+        let mut placed = Vec::new();
+        let mut all_bounds = Vec::new();
+        let mut others = Vec::new();
+        for unit in units {
+            match unit.bounds.filter(|_| unit.shapes.iter().any(|shape| shape.role == Role::Content)) {
+                Some(bounds) => {
+                    all_bounds.push(if self.deck.is_right_to_left { bounds.mirrored() } else { bounds });
+                    placed.push(unit.shapes);
+                }
+                None => others.extend(unit.shapes),
+            }
+        }
+        let ordered = reading_order(&all_bounds).into_iter().flat_map(|at| std::mem::take(&mut placed[at]));
+        ordered.chain(others).collect()
+    }
+}
+
+/// The `p:cNvPr`, which names and describes a shape of any kind.
+fn identity<'a, 'x>(shape: Node<'a, 'x>) -> Option<Node<'a, 'x>> {
+    find(shape.first_element_child()?, &["cNvPr"])
+}
+
+fn id<'a>(shape: Node<'a, '_>) -> &'a str {
+    identity(shape).and_then(|identity| attribute(identity, "id")).unwrap_or_default()
+}
+
+/// The description of a chart, a table, an object or a film.
+fn caption(shape: Node<'_, '_>) -> Option<Block> {
+    let description = identity(shape).and_then(drawing::description)?;
+    Some(Block::paragraph(format!("Description: {}", one_line(description))))
+}
+
+/// Empty for a slide's number alone, and for a picture that has no description.
+fn key(shape: Node<'_, '_>) -> String {
+    let is_number =
+        |text: &Node<'_, '_>| text.parent().and_then(|run| attribute(run, "type")) == Some("slidenum");
+    let texts = descendants(shape, "t").filter(|text| !is_number(text)).filter_map(|text| text.text());
+    let description = identity(shape).and_then(drawing::description);
+    let is_graphic = name(shape) == "graphicFrame";
+    let graphic = identity(shape).and_then(|identity| attribute(identity, "name")).filter(|_| is_graphic);
+    one_line(&texts.chain(description).chain(graphic).collect::<String>())
+}
