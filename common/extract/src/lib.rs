@@ -3,6 +3,8 @@
 pub mod charset;
 mod delimited;
 mod epub;
+#[cfg(test)]
+mod fixtures;
 mod html;
 mod markup;
 mod mathml;
@@ -168,7 +170,7 @@ fn document(bytes: &[u8], remarks: Remarks) -> Outcome<Converted> {
     }
     let main = package.relations("")?.of_type("officeDocument").next().unwrap_or_default().to_owned();
     let text = match main.split('/').next() {
-        Some("word") => word::convert(&mut package, &main)?,
+        Some("word") => return word::read(&mut package, &main)?.into_markdown(remarks),
         Some("ppt") => return slides::read(&mut package, &main)?.into_markdown(remarks),
         _ if main.starts_with("xl/") || package.is_open_spreadsheet() => {
             package.check_sizes()?;

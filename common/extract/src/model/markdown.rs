@@ -79,6 +79,7 @@ impl Writer {
                 Block::Formula(latex) if latex.trim().is_empty() => continue,
                 Block::Formula(latex) => format!("$${}$$", one_line(&latex)),
                 Block::Quote(blocks) => prefixed(&self.blocks(blocks)?, "> ", "> "),
+                Block::Markdown(markdown) => markdown.trim().to_owned(),
                 Block::Place(place) => escape::comment(&place),
                 Block::SpeakerNotes(blocks) => self.speaker_notes(blocks)?,
             };

@@ -56,6 +56,8 @@ pub enum Block {
     /// Where the text that follows stands in the original, such as `Slide 3`.
     Place(String),
     SpeakerNotes(Vec<Block>),
+    /// What another converter has written.
+    Markdown(String),
 }
 
 /// What stands before an item of a list.
@@ -193,6 +195,7 @@ pub fn flatten(blocks: Vec<Block>) -> Vec<Inline> {
             Block::Formula(latex) => vec![Inline::Formula(latex)],
             Block::Quote(blocks) => flatten(blocks),
             Block::SpeakerNotes(blocks) => vec![Inline::Comment { author: String::new(), blocks }],
+            Block::Markdown(text) => vec![Inline::plain(text)],
             Block::Place(_) => continue,
         };
         if !is_blank(&line) {

@@ -1,0 +1,134 @@
+//! Paragraphs and what stands between them.
+
+use roxmltree::Node;
+
+use super::styles::{ParagraphFormat, Role};
+use super::{Reader, TRACKED};
+use crate::Outcome;
+use crate::model::{Block, Inline, Label, is_blank, words};
+use crate::xml::{self, attribute, find, name};
+
+/// Contracts give whole clauses a heading's style, for its numbers.
+const MAX_HEADING_CHARS: usize = 250;
+
+/// The blocks of a story or a cell so far.
+#[derive(Default)]
+struct Flow {
+    blocks: Vec<Block>,
+    /// The text of a paragraph whose mark is deleted, or of a drop capital, which the next paragraph continues.
+    carried: Vec<Inline>,
+}
+
+impl Reader<'_, '_> {
+    pub(super) fn blocks(&mut self, parent: Node<'_, '_>) -> Outcome<Vec<Block>> {
+        let mut flow = Flow::default();
+        self.add_blocks(parent, &mut flow)?;
+        flow.end_line();
+        flow.blocks.append(&mut self.floating);
+        Ok(flow.blocks)
+    }
+
+    fn add_blocks(&mut self, parent: Node<'_, '_>, flow: &mut Flow) -> Outcome<()> {
+        for node in xml::elements(parent) {
+            match name(node) {
+                "p" => self.paragraph(node, flow)?,
+                "tbl" => {
+                    flow.end_line();
+                    flow.blocks.extend(self.table(node)?);
+                }
+                "del" | "moveFrom" => self.warnings.add(TRACKED),
+                "sdt" if let Some(text) = self.bound.text_of(node) => {
+                    flow.blocks.push(Block::paragraph(text))
+                }
+                "altChunk" => flow.blocks.extend(self.imported(node)?),
+                // Runs and equations belong in a paragraph, but Word also shows them outside one.
+                "r" | "oMath" | "oMathPara" => {
+                    self.add_inline(node, &Default::default(), &mut flow.carried)?
+                }
+                tag if tag.ends_with("Pr") => {}
+                _ => self.add_blocks(node, flow)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn paragraph(&mut self, node: Node<'_, '_>, flow: &mut Flow) -> Outcome<()> {
+        let format = self.styles.of_paragraph(node);
+        let mut text = std::mem::take(&mut flow.carried);
+        self.fields.start_line(text.len());
+        self.add_inlines(node, &format.run, &mut text)?;
+        let has = |path: &[&str]| find(node, path).is_some();
+        let is_deleted = has(&["pPr", "rPr", "del"]) || has(&["pPr", "rPr", "moveFrom"]);
+        let drop_capital = find(node, &["pPr", "framePr"]).and_then(|frame| attribute(frame, "dropCap"));
+        let ends_section = has(&["pPr", "sectPr"]);
+        let is_hidden = self.styles.of_run(find(node, &["pPr"]).unwrap_or(node), &format.run).is_hidden();
+        if is_deleted || drop_capital.is_some_and(|kind| kind != "none") {
+            flow.carried = text;
+        } else if !(is_blank(&text) && (is_hidden || ends_section || self.fields.is_in_code())) {
+            let label = self.numbering.next(&format, &mut self.warnings);
+            flow.add(&format, label, text, has(&["oMathPara"]));
+        }
+        flow.blocks.append(&mut self.floating);
+        if ends_section {
+            self.notes.end_section();
+        }
+        Ok(())
+    }
+
+    /// An `altChunk`: a file in another format, which Word merges in when it opens the document.
+    fn imported(&mut self, node: Node<'_, '_>) -> Outcome<Vec<Block>> {
+        let part = self.relations.target(node).unwrap_or_default().to_owned();
+        let extension = part.rsplit('.').next().unwrap_or_default().to_ascii_lowercase();
+        Ok(match &*extension {
+            "txt" if self.package.has(&part) => {
+                self.package.text(&part)?.lines().map(Block::paragraph).collect()
+            }
+            "htm" | "html" | "xhtml" if self.package.has(&part) => {
+                vec![Block::Markdown(crate::html::whole(&self.package.text(&part)?, None)?)]
+            }
+            _ => vec![Block::unread(format!("imported .{extension} file; save the document again in Word"))],
+        })
+    }
+}
+
+impl Flow {
+    fn end_line(&mut self) {
+        let text = std::mem::take(&mut self.carried);
+        if !is_blank(&text) {
+            self.blocks.push(Block::Paragraph(text));
+        }
+    }
+
+    fn add(
+        &mut self,
+        format: &ParagraphFormat,
+        label: Option<(usize, Label)>,
+        mut text: Vec<Inline>,
+        is_formula: bool,
+    ) {
+        let is_plain =
+            text.iter().all(|inline| matches!(inline, Inline::Text { style, .. } if !style.struck));
+        let block = match (format.role, label, self.blocks.last_mut()) {
+            (Some(Role::Heading(level)), label, _) if words(&text).chars().count() <= MAX_HEADING_CHARS => {
+                if let Some((_, Label::Text(label))) = label {
+                    text.insert(0, Inline::plain(format!("{label} ")));
+                }
+                Block::Heading { level, text }
+            }
+            (Some(Role::Nested(indent)), Some((depth, label)), _) => {
+                Block::item(depth.max(indent), label, text)
+            }
+            (_, Some((depth, label)), _) => Block::item(depth, label, text),
+            (Some(Role::Code), _, Some(Block::Code { text: code, .. })) if is_plain => {
+                return code.extend(["\n", &words(&text)]);
+            }
+            _ if is_blank(&text) => return,
+            (Some(Role::Code), ..) if is_plain => Block::Code { language: String::new(), text: words(&text) },
+            (Some(Role::Quote), _, Some(Block::Quote(quoted))) => return quoted.push(Block::Paragraph(text)),
+            (Some(Role::Quote), ..) => Block::Quote(vec![Block::Paragraph(text)]),
+            _ if is_formula && matches!(text[..], [Inline::Formula(_)]) => Block::Formula(words(&text)),
+            _ => Block::Paragraph(text),
+        };
+        self.blocks.push(block);
+    }
+}

@@ -1,0 +1,207 @@
+//! The formatting that bears on what a text says, and the styles from which it is inherited.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use roxmltree::Node;
+
+use super::{count, switch};
+use crate::model::{Position, Style};
+use crate::xml::{attribute, children, find, flag, value};
+
+/// Styles may be based on one another in a circle.
+const MAX_INHERITANCE: usize = 20;
+/// The outline level of body text.
+const NO_OUTLINE: u32 = 9;
+
+#[derive(Debug, Default, Clone)]
+pub struct RunFormat {
+    bold: Option<bool>,
+    italic: Option<bool>,
+    struck: Option<bool>,
+    hidden: Option<bool>,
+    position: Option<Position>,
+    font: Option<Rc<str>>,
+    is_code: bool,
+}
+
+#[derive(Debug, Default, Clone)]
+pub struct ParagraphFormat {
+    pub style: Option<Rc<str>>,
+    pub role: Option<Role>,
+    pub list: Option<u32>,
+    pub list_level: Option<u32>,
+    pub run: RunFormat,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Role {
+    Text,
+    Heading(usize),
+    Quote,
+    Code,
+    /// "List Bullet 2" and its kin are lists of one level, indented by this many.
+    Nested(usize),
+}
+
+#[derive(Default)]
+pub struct Styles {
+    by_id: HashMap<String, ParagraphFormat>,
+    usual: ParagraphFormat,
+}
+
+impl RunFormat {
+    /// The `rPr` of `owner`.
+    pub fn read(owner: Node<'_, '_>) -> RunFormat {
+        let Some(properties) = find(owner, &["rPr"]) else { return RunFormat::default() };
+        let (single, double) = (switch(properties, "strike"), switch(properties, "dstrike"));
+        let fonts = find(properties, &["rFonts"]);
+        // A theme's font is never a symbol font, and overrules the one that is named.
+        let font = fonts.and_then(|fonts| {
+            ["asciiTheme", "ascii", "hAnsi"].iter().find_map(|kind| attribute(fonts, kind))
+        });
+        RunFormat {
+            bold: switch(properties, "b"),
+            italic: switch(properties, "i"),
+            struck: single.max(double),
+            hidden: switch(properties, "vanish"),
+            position: value(properties, &["vertAlign"]).map(|position| match position {
+                "superscript" => Position::Superscript,
+                "subscript" => Position::Subscript,
+                _ => Position::Baseline,
+            }),
+            font: font.map(Rc::from),
+            is_code: false,
+        }
+    }
+
+    fn over(self, base: &RunFormat) -> RunFormat {
+        RunFormat {
+            bold: self.bold.or(base.bold),
+            italic: self.italic.or(base.italic),
+            struck: self.struck.or(base.struck),
+            hidden: self.hidden.or(base.hidden),
+            position: self.position.or(base.position),
+            font: self.font.or_else(|| base.font.clone()),
+            is_code: self.is_code || base.is_code,
+        }
+    }
+
+    pub fn is_hidden(&self) -> bool {
+        self.hidden == Some(true)
+    }
+
+    pub fn font(&self) -> &str {
+        self.font.as_deref().unwrap_or_default()
+    }
+
+    pub fn style(&self) -> Style {
+        Style {
+            bold: self.bold == Some(true),
+            italic: self.italic == Some(true),
+            struck: self.struck == Some(true),
+            code: self.is_code,
+            position: self.position.unwrap_or_default(),
+        }
+    }
+}
+
+impl ParagraphFormat {
+    /// The `pPr` of `owner`.
+    fn read(owner: Node<'_, '_>) -> ParagraphFormat {
+        let Some(properties) = find(owner, &["pPr"]) else { return ParagraphFormat::default() };
+        let list = find(properties, &["numPr"]);
+        ParagraphFormat {
+            role: count(properties, "outlineLvl")
+                .map(|level| if level < NO_OUTLINE { Role::Heading(level as usize + 1) } else { Role::Text }),
+            list: list.and_then(|list| count(list, "numId")),
+            list_level: list.and_then(|list| count(list, "ilvl")),
+            ..ParagraphFormat::default()
+        }
+    }
+
+    fn over(self, base: &ParagraphFormat) -> ParagraphFormat {
+        ParagraphFormat {
+            style: self.style.or_else(|| base.style.clone()),
+            role: self.role.or(base.role),
+            list: self.list.or(base.list),
+            list_level: self.list_level.or(base.list_level),
+            run: self.run.over(&base.run),
+        }
+    }
+}
+
+impl Styles {
+    pub fn read(root: Node<'_, '_>) -> Styles {
+        let nodes: HashMap<_, _> =
+            children(root, "style").filter_map(|style| Some((attribute(style, "styleId")?, style))).collect();
+        let mut styles = Styles::default();
+        for (id, node) in &nodes {
+            let lineage =
+                std::iter::successors(Some(*node), |style| nodes.get(value(*style, &["basedOn"])?).copied());
+            let named = ParagraphFormat { style: Some(Rc::from(*id)), ..ParagraphFormat::default() };
+            let format =
+                lineage.take(MAX_INHERITANCE).fold(named, |format, base| format.over(&defined_by(base)));
+            if attribute(*node, "type") == Some("paragraph") && flag(*node, "default") == Some(true) {
+                styles.usual = format.clone();
+            }
+            styles.by_id.insert((*id).to_owned(), format);
+        }
+        styles
+    }
+
+    pub fn list_of(&self, style: &str) -> Option<u32> {
+        self.by_id.get(style)?.list
+    }
+
+    pub fn of_paragraph(&self, paragraph: Node<'_, '_>) -> ParagraphFormat {
+        let id = value(paragraph, &["pPr", "pStyle"]);
+        let style = id.and_then(|id| self.by_id.get(id));
+        let mut format = ParagraphFormat::read(paragraph).over(style.unwrap_or(&self.usual));
+        // Word knows its built-in styles even where a file does not define them.
+        if let (None, Some(id)) = (style, id) {
+            format.role = role_named(id).or(format.role);
+        }
+        // Emphasis that a style gives to a whole paragraph stresses nothing.
+        (format.run.bold, format.run.italic, format.run.is_code) = (None, None, false);
+        format
+    }
+
+    /// `owner` is a run, or the properties of a paragraph for its mark.
+    pub fn of_run(&self, owner: Node<'_, '_>, paragraph: &RunFormat) -> RunFormat {
+        let style = value(owner, &["rPr", "rStyle"]).and_then(|id| self.by_id.get(id));
+        let mut inherited = style.map(|style| style.run.clone()).unwrap_or_default();
+        // Between a paragraph's style and a character's, these properties toggle.
+        for (of_character, of_paragraph) in
+            [(&mut inherited.hidden, paragraph.hidden), (&mut inherited.struck, paragraph.struck)]
+        {
+            *of_character = Some(of_character.unwrap_or(false) != of_paragraph.unwrap_or(false));
+        }
+        RunFormat::read(owner).over(&inherited.over(paragraph))
+    }
+}
+
+fn defined_by(style: Node<'_, '_>) -> ParagraphFormat {
+    let mut format = ParagraphFormat { run: RunFormat::read(style), ..ParagraphFormat::read(style) };
+    let named = value(style, &["name"]).or(attribute(style, "styleId")).and_then(role_named);
+    format.role = named.or(format.role);
+    format.run.is_code = named == Some(Role::Code);
+    format
+}
+
+/// The names of built-in styles are English in every language.
+fn role_named(name: &str) -> Option<Role> {
+    let name = name.to_lowercase().replace(' ', "");
+    let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
+    match (stem, name[stem.len()..].parse::<usize>().ok()) {
+        ("title", None) => Some(Role::Heading(1)),
+        ("heading", Some(level @ 1..=9)) => Some(Role::Heading(level)),
+        ("listbullet" | "listnumber", Some(level @ 2..=5)) => Some(Role::Nested(level - 1)),
+        ("quote" | "intensequote" | "blocktext" | "quotations", None) => Some(Role::Quote),
+        ("code" | "codeblock" | "sourcecode" | "htmlpreformatted" | "preformattedtext", None) => {
+            Some(Role::Code)
+        }
+        ("verbatimchar" | "htmlcode" | "sourcetext" | "inlinecode", None) => Some(Role::Code),
+        _ => None,
+    }
+}

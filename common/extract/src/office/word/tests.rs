@@ -1,0 +1,200 @@
+use crate::fixtures::{RELATIONSHIPS, relations, zip};
+use crate::{Converted, Remarks};
+
+/// `parts` are the types of relation and the inner XML of other parts, which get the ids `r0`, `r1` and so on.
+fn word(body: &str, parts: &[(&str, &str)]) -> Converted {
+    let root = |inner: &str| format!(r#"<root xmlns:r="{RELATIONSHIPS}">{inner}</root>"#);
+    let names: Vec<_> = (0..parts.len()).map(|at| format!("part{at}.xml")).collect();
+    let targets: Vec<_> = parts.iter().zip(&names).map(|((kind, _), name)| (*kind, name.as_str())).collect();
+    let mut files = vec![
+        ("_rels/.rels".to_owned(), relations(&[("officeDocument", "word/document.xml")])),
+        ("word/document.xml".to_owned(), root(&format!("<body>{body}</body>"))),
+        ("word/_rels/document.xml.rels".to_owned(), relations(&targets)),
+    ];
+    files.extend(parts.iter().zip(&names).map(|((_, inner), name)| (format!("word/{name}"), root(inner))));
+    crate::document(&zip(&files), Remarks::Shown).unwrap()
+}
+
+fn run(text: &str) -> String {
+    format!("<r><t>{text}</t></r>")
+}
+
+fn paragraph(text: &str) -> String {
+    format!("<p>{}</p>", if text.starts_with('<') { text.to_owned() } else { run(text) })
+}
+
+fn item(list: u32, level: u32, text: &str) -> String {
+    format!(r#"<p><pPr><numPr><ilvl val="{level}"/><numId val="{list}"/></numPr></pPr>{}</p>"#, run(text))
+}
+
+fn level(at: u32, format: &str, pattern: &str, more: &str) -> String {
+    format!(
+        r#"<lvl ilvl="{at}"><start val="1"/><numFmt val="{format}"/><lvlText val="{pattern}"/>{more}</lvl>"#
+    )
+}
+
+fn field(data: &str, code: &str, result: Option<&str>) -> String {
+    let result =
+        result.map_or(String::new(), |result| format!(r#"<r><fldChar fldCharType="separate"/></r>{result}"#));
+    format!(
+        r#"<r><fldChar fldCharType="begin">{data}</fldChar></r><r><instrText>{code}</instrText></r>{result}<r><fldChar fldCharType="end"/></r>"#
+    )
+}
+
+fn cell(properties: &str, text: &str) -> String {
+    format!(
+        "<tc><tcPr>{properties}</tcPr>{}</tc>",
+        if text.starts_with("<tbl") { text.to_owned() } else { paragraph(text) }
+    )
+}
+
+#[test]
+fn clauses_have_the_numbers_that_word_shows() {
+    let numbering = format!(
+        r#"<abstractNum abstractNumId="0">{}{}{}</abstractNum><abstractNum abstractNumId="1"><numStyleLink val="Law"/></abstractNum>
+        <num numId="1"><abstractNumId val="0"/></num><num numId="2"><abstractNumId val="1"/></num>
+        <num numId="3"><abstractNumId val="0"/><lvlOverride ilvl="0"><startOverride val="9"/></lvlOverride></num>"#,
+        level(0, "upperRoman", "Article %1", r#"<pStyle val="H"/>"#),
+        level(1, "decimalZero", "%1.%2", "<isLgl/>"),
+        level(2, "lowerLetter", "(%3)", r#"<lvlRestart val="1"/>"#),
+    );
+    let styles = r#"<style styleId="H"><name val="heading 1"/><pPr><numPr><numId val="1"/></numPr></pPr></style>
+        <style styleId="Law"><pPr><numPr><numId val="1"/></numPr></pPr></style>"#;
+    let heading = |text| format!(r#"<p><pPr><pStyle val="H"/></pPr>{}</p>"#, run(text));
+    let deleted = r#"<p><pPr><numPr><ilvl val="1"/><numId val="1"/></numPr><rPr><del/></rPr></pPr><del><r><delText>x</delText></r></del></p>"#;
+    let body = [
+        heading("Rent"),
+        item(1, 1, "a"),
+        item(1, 2, "b"),
+        deleted.to_owned(),
+        item(2, 1, "c"),
+        item(1, 2, "d"),
+        heading("End"),
+        item(1, 2, "e"),
+        item(3, 0, "f"),
+        item(3, 0, "g"),
+    ];
+    let converted = word(&body.concat(), &[("numbering", &numbering), ("styles", styles)]);
+    let expected = "# Article I Rent\n\n* 1.01 a\n  * (a) b\n* 1.02 c\n  * (b) d\n\n# Article II End\n\n* (a) e\n* Article IX f\n* Article X g";
+    assert_eq!(converted.text, expected);
+    assert_eq!(converted.warnings, ["Tracked changes are shown as accepted."]);
+}
+
+#[test]
+fn fields_show_their_results_and_never_their_codes() {
+    let nested = format!(
+        r#"<r><fldChar fldCharType="begin"/></r><r><instrText>IF </instrText></r>{}<r><fldChar fldCharType="separate"/></r>{}<r><fldChar fldCharType="end"/></r>"#,
+        field("", "REF a", Some(&run("condition"))),
+        run("Madam")
+    );
+    let lines = [
+        nested,
+        field("", r#"HYPERLINK "https://example.org/a b" \l "top""#, Some(&run("site"))),
+        field("", "SEQ Figure", Some(&run("4"))) + &run(" and ") + &field("", "SEQ Figure", None),
+        field("", r#"SYMBOL 109 \f "Symbol""#, None) + &field("", r#"XE "index""#, None),
+        field(r#"<ffData><checkBox><default val="1"/><checked val="0"/></checkBox></ffData>"#, "FORMCHECKBOX", None),
+        field(r#"<ffData><ddList><result val="1"/><listEntry val="Am"/><listEntry val="Pm"/></ddList></ffData>"#, "FORMDROPDOWN", None),
+        r#"<sdt><sdtPr><checkbox><checked val="1"/></checkbox></sdtPr><sdtContent><r><t>☐</t></r></sdtContent></sdt>"#.to_owned(),
+        field("", "DATE", None),
+    ];
+    let converted = word(&lines.map(|line| paragraph(&line)).concat(), &[]);
+    let expected = "Madam|[site](https://example.org/a%20b#top)|4 and 5|µ|☐|Pm|☒|[not read: field DATE with no stored result]";
+    assert_eq!(converted.text.replace("\n\n", "|"), expected);
+}
+
+#[test]
+fn cells_stay_under_their_columns_however_they_span_or_shift() {
+    let inner = format!("<tbl><tr>{}{}</tr></tbl>", cell("", "x"), cell("", "y"));
+    let rows = [
+        [cell("", "A"), cell("", "B"), cell("", "C")].concat(),
+        [cell(r#"<vMerge val="restart"/>"#, "tall"), cell(r#"<gridSpan val="2"/>"#, "wide")].concat(),
+        [cell("<vMerge/>", ""), cell(r#"<hMerge val="restart"/>"#, "older"), cell("<hMerge/>", "")].concat(),
+        format!("<trPr><del/></trPr>{}", cell("", "gone")),
+        format!(
+            r#"<trPr><gridBefore val="2"/></trPr><sdt><sdtContent>{}</sdtContent></sdt>"#,
+            cell("", &inner)
+        ),
+    ];
+    let converted = word(&format!("<tbl>{}</tbl>", rows.map(|row| format!("<tr>{row}</tr>")).concat()), &[]);
+    let expected = "| A | B | C |\n| --- | --- | --- |\n| tall | wide | wide |\n| tall | older | older |\n\
+        |  |  | (inner table 1, below) |\n\nInner table 1:\n\n| x | y |\n| --- | --- |";
+    assert_eq!(converted.text, expected);
+}
+
+#[test]
+fn hidden_text_is_left_out_and_what_is_not_known_is_marked() {
+    let styles = r#"<style styleId="Base"><rPr><vanish/></rPr></style><style styleId="Key"><basedOn val="Base"/></style>"#;
+    let body = [
+        format!(r#"<p><pPr><pStyle val="Key"/></pPr>{}</p>"#, run("answer")),
+        paragraph(
+            r#"<r><rPr><rStyle val="Key"/></rPr><t>answer</t></r><r><rPr><rStyle val="Key"/><vanish val="0"/></rPr><t>seen </t></r>
+            <future><r><t>inside </t><novelty/></r></future><r><object><OLEObject ProgID="Excel.Sheet.12"/></object></r>"#,
+        ),
+        paragraph(
+            r#"<r><drawing><anchor><docPr hidden="1"/><txbxContent><p><r><t>answer</t></r></p></txbxContent></anchor></drawing></r>"#,
+        ),
+    ];
+    let converted = word(&body.concat(), &[("styles", styles)]);
+    assert_eq!(
+        converted.text,
+        "seen inside [not read: element novelty][not read: embedded object Excel.Sheet.12]"
+    );
+    assert_eq!(converted.warnings[..2], ["Hidden text is left out.", "Hidden shapes are left out."]);
+}
+
+#[test]
+fn notes_are_numbered_in_order_and_only_headers_that_a_page_shows_are_read() {
+    let body = format!(
+        r#"<p>{}<r><footnoteReference id="7"/></r><r><footnoteReference customMarkFollows="1" id="2"/><t>†</t></r>
+        <r><endnoteReference id="1"/></r><r><commentReference id="0"/></r><r><pict><textbox><txbxContent>{}</txbxContent></textbox></pict></r></p>
+        <sectPr><headerReference type="default" r:id="r0"/><headerReference type="first" r:id="r1"/><footerReference r:id="r2"/>
+        <footnotePr><numStart val="3"/></footnotePr></sectPr>"#,
+        run("Text"),
+        paragraph("Box")
+    );
+    let note = |tag, id, text| format!(r#"<{tag} id="{id}" author="Ada">{}</{tag}>"#, paragraph(text));
+    let converted = word(
+        &body,
+        &[
+            ("header", &paragraph("Withdrawn")),
+            ("header", &paragraph("Unused")),
+            ("footer", &paragraph(&field("", "PAGE", Some(&run("2"))))),
+            ("footnotes", &(note("footnote", 2, "Dagger") + &note("footnote", 7, "First"))),
+            ("endnotes", &note("endnote", 1, "Last")),
+            ("comments", &note("comment", 0, "Sure?")),
+        ],
+    );
+    let expected = "Header: Withdrawn|Text[^3][^†][^i][^comment-1]|Box|[^3]: First|[^†]: Dagger|[^i]: Last|[^comment-1]: Ada: Sure?";
+    assert_eq!(converted.text.replace("\n\n", "|"), expected);
+}
+
+#[test]
+fn a_bound_control_shows_its_data() {
+    let control = r#"<sdt><sdtPr><dataBinding xpath="/n:a[1]/n:b[2]" storeItemID="{ab}"/><text/></sdtPr><sdtContent><r><t>stale</t></r></sdtContent></sdt>"#;
+    let files = [
+        ("_rels/.rels", relations(&[("officeDocument", "word/d.xml")])),
+        ("word/d.xml", format!("<document><body><p>{control}</p></body></document>")),
+        ("word/_rels/d.xml.rels", relations(&[("customXml", "../data.xml")])),
+        ("data.xml", "<a><b>other</b><b>current</b></a>".to_owned()),
+        ("_rels/data.xml.rels", relations(&[("customXmlProps", "about.xml")])),
+        ("about.xml", r#"<item itemID="{AB}"/>"#.to_owned()),
+    ];
+    assert_eq!(crate::document(&zip(&files), Remarks::Shown).unwrap().text, "current");
+}
+
+#[test]
+fn equations_keep_their_accents_braces_and_signs() {
+    let formula = format!(
+        r#"<oMathPara><oMath><acc><accPr><chr val="̅"/></accPr><e>{}</e></acc>{}<d><dPr><begChr val="{{"/><endChr val=""/></dPr>
+        <e><eqArr><e>{}</e><e><sSup><e>{}</e><sup>{}</sup></sSup></e></eqArr></e></d></oMath></oMathPara>"#,
+        run("x"),
+        run("="),
+        run("5%"),
+        run("y"),
+        run("2")
+    );
+    assert_eq!(
+        word(&paragraph(&formula), &[]).text,
+        r"$$\bar{x}=\{\begin{aligned}5\% \\ y^{2}\end{aligned}$$"
+    );
+}
