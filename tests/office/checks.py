@@ -37,7 +37,8 @@ def of_any_file(drawn: Rendering, ours: Reading) -> list[str]:
             wanted += tokens("\n".join(lines_of(page))) - tokens(
                 f"{number} {len(pages)}"
             )
-    found = our_tokens(ours)
+    # A line may wrap at a hyphen, and so cut a date or a code in two.
+    found = our_tokens(ours) + tokens(ours.running_text().replace("-", "- "))
     missing = [token for token in wanted if token not in found]
     words = [token for token in missing if token.isalpha()]
     others = [token for token in missing if not token.isalpha()]
