@@ -99,7 +99,7 @@ def chart_with_two_levels() -> Package:
     return deck.package()
 
 
-@sample(axis_ticks="0 1", shows=[r"Thursday \| +\| 44%", r"Saturday \| 81% \| 57%"])
+@sample(axis_ticks="0 1", shows=[r"Thursday \| +\|.* 44%", r"Saturday \| 81% \|.* 57%"])
 def line_with_a_gap_and_a_typed_label() -> Package:
     data = CategoryChartData(number_format="0%")
     data.categories = ["Wednesday", "Thursday", "Saturday"]

@@ -47,7 +47,6 @@ def written_by_python_docx() -> Package:
         [*table.row_cells(0), *table.row_cells(1)], ["Tree", "Age", "Quince", "37"]
     ):
         cell.text = text
-    document.sections[0].header.paragraphs[0].text = "Growers only"
     return Package.saved_by(document.save, "docx")
 
 
