@@ -3,7 +3,6 @@
 //! The text has no byte order mark and `\n` line ends, whatever the file has. New text takes the file's
 //! encoding and its usual line end.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE};
@@ -11,6 +10,7 @@ use memchr::memmem;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::decode::{self, Decoded, with_plain_line_ends};
 use crate::text::one_line;
 use crate::{Call, Code, Error, Result, diff};
 
@@ -86,21 +86,9 @@ pub struct Editable {
     is_malformed: bool,
 }
 
-/// The text of a file, and whether some of its bytes were no text.
-pub fn decode(bytes: &[u8]) -> (String, bool) {
-    let (text, _, is_malformed) = UTF_8.decode(bytes);
-    let is_malformed = is_malformed || text.contains('\0');
-    (with_plain_line_ends(text).into_owned(), is_malformed)
-}
-
-pub fn with_plain_line_ends<'t>(text: impl Into<Cow<'t, str>>) -> Cow<'t, str> {
-    let text = text.into();
-    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text }
-}
-
 impl Editable {
     pub fn new(bytes: Vec<u8>) -> Editable {
-        let (text, is_malformed) = decode(&bytes);
+        let Decoded { text, is_malformed } = decode::normalized(&bytes);
         Editable { bytes, text, is_malformed }
     }
 
@@ -120,8 +108,8 @@ impl Editable {
     pub fn splice(&mut self, mut splices: Vec<Splice>) -> Result<()> {
         splices.sort_by_key(|splice| (splice.range.start, splice.range.end));
         splices.dedup();
-        let (encoding, mark) = Encoding::for_bom(&self.bytes).unwrap_or((UTF_8, 0));
-        let line_end = usual_line_end(&UTF_8.decode(&self.bytes).0);
+        let (encoding, mark) = decode::mark(&self.bytes).unwrap_or((UTF_8, 0));
+        let line_end = usual_line_end(&decode::lossy(&self.bytes).text);
         let mut offsets =
             Offsets { units: units(&self.bytes[mark..], encoding).peekable(), text: 0, file: mark };
         let (mut bytes, mut copied) = (Vec::with_capacity(self.bytes.len()), 0);
@@ -219,7 +207,7 @@ fn usual_line_end(text: &str) -> &'static str {
     counts.into_iter().max_by_key(|(count, _)| *count).map_or("\n", |(_, end)| end)
 }
 
-/// Each character as [`decode`] reads it, and its size in the file.
+/// Each character as [`decode::lossy`] reads it, and its size in the file.
 fn units<'b>(bytes: &'b [u8], encoding: &'static Encoding) -> Box<dyn Iterator<Item = (char, usize)> + 'b> {
     if encoding == UTF_8 {
         return Box::new(bytes.utf8_chunks().flat_map(|chunk| {

@@ -66,7 +66,7 @@ impl Ignores {
     /// These rules, and those of a file in `folder`.
     pub fn with(mut self, folder: &Path, file: &[u8]) -> Ignores {
         let mut rules = GitignoreBuilder::new(folder);
-        for line in encoding_rs::UTF_8.decode(file).0.split(['\n', '\r']) {
+        for line in crate::decode::normalized(file).text.lines() {
             // To git, braces are plain characters. It, too, passes over a pattern that it cannot read.
             let line = line.replace("\\{", "{").replace("\\}", "}").replace('{', "\\{").replace('}', "\\}");
             let _ = rules.add_line(None, &line);

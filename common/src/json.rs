@@ -36,7 +36,7 @@ pub fn parse_exactly(text: &str) -> Result<Value, String> {
 
 /// Also takes a BOM, and half of a surrogate pair, which JavaScript writes when it cuts a text inside an emoji.
 pub fn parse_leniently(text: &str) -> serde_json::Result<Value> {
-    let text = text.trim_start_matches('\u{feff}');
+    let text = crate::decode::without_mark(text);
     serde_json::from_str(text).or_else(|error| {
         memory::release_after(text.len());
         serde_json::from_slice(&with_whole_pairs(text.into())).map_err(|_| error)

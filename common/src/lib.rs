@@ -13,6 +13,7 @@ pub mod child;
 pub mod coerce;
 pub mod confined;
 pub mod credentials;
+pub mod decode;
 pub mod diff;
 pub mod durable;
 pub mod editable;

@@ -2,12 +2,6 @@
 
 use std::borrow::Cow;
 
-/// UTF-8, or what a BOM says it is. `None` if it is not that.
-pub fn decode(bytes: &[u8]) -> Option<String> {
-    let (text, _, is_broken) = encoding_rs::UTF_8.decode(bytes);
-    (!is_broken).then(|| text.into_owned())
-}
-
 /// The longest prefix of at most `bytes` bytes.
 pub fn prefix_bytes(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]

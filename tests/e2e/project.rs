@@ -22,6 +22,27 @@ fn generated_files_are_current() {
 }
 
 #[test]
+fn only_one_module_turns_a_file_s_bytes_into_text() {
+    let by_hand = [
+        "UTF_8.decode",
+        "encoding.decode(",
+        "for_bom",
+        "chardetng",
+        "_matches('\\u{feff}')",
+        "_prefix('\\u{feff}')",
+    ];
+    for folder in ["common", "servers"] {
+        for (path, bytes) in files_below(&project().join(folder)) {
+            let is_checked =
+                path.extension().is_some_and(|ending| ending == "rs") && !path.ends_with("src/decode.rs");
+            let source = String::from_utf8_lossy(&bytes);
+            let found = by_hand.iter().find(|call| is_checked && source.contains(**call));
+            assert_eq!(found, None, "{} must call `common::decode`", path.display());
+        }
+    }
+}
+
+#[test]
 fn servers_do_not_import_each_other_and_libraries_do_not_know_the_protocol() {
     let mut cargo = Command::new(env!("CARGO"));
     let metadata =

@@ -74,7 +74,7 @@ impl File {
         }
         let mut content = String::new();
         match self.raw.as_deref().or(in_url).map(decode) {
-            Some(Some(bytes)) => match common::text::decode(&bytes).filter(|text| !text.contains('\0')) {
+            Some(Some(bytes)) => match common::decode::strict(&bytes).filter(|text| !text.contains('\0')) {
                 Some(text) => {
                     facts.push(format!("{} bytes", bytes.len()));
                     content = format!("\n{}\n[end of file]", text.trim_end_matches(['\r', '\n']));

@@ -2,6 +2,7 @@
 
 pub mod absorb;
 mod allowed;
+mod comments;
 mod description;
 pub mod dream;
 pub mod ingest;

@@ -12,7 +12,6 @@ const DELIMITERS: [u8; 4] = *b"|,;\t";
 const SAMPLED_ROWS: usize = 50;
 
 pub fn convert(text: &str) -> Outcome<Converted> {
-    let text = text.trim_start_matches('\u{feff}');
     // Excel's way to name the delimiter.
     let declared = text.split_once('\n').and_then(|(first, rest)| {
         match first.trim_end_matches('\r').trim_matches('"').as_bytes() {

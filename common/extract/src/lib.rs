@@ -1,14 +1,16 @@
 //! HTML, Office, EPUB, CSV and PDF to Markdown. Every conversion runs in a helper process, under limits.
 
-pub mod charset;
 mod delimited;
 mod epub;
 #[cfg(test)]
 mod fixtures;
+mod format;
 mod html;
+mod languages;
 mod markup;
 mod mathml;
 mod model;
+mod notebook;
 mod office;
 mod package;
 mod pdf;
@@ -21,12 +23,15 @@ use std::time::Duration;
 use common::child::Helper;
 use common::isolated::Isolated;
 use common::{Call, Code, Error, Result};
+pub use format::Format;
 pub use html::View;
 pub use markup::Syntax;
 pub use model::Remarks;
 use office::{sheets, slides, word};
 use serde::{Deserialize, Serialize};
 
+/// Raise it whenever a file would give other Markdown than before. `ingest` then makes that file's page again.
+pub const VERSION: u64 = 2;
 pub const MAX_DOCUMENT_BYTES: u64 = 128 << 20;
 /// Model providers refuse larger ones. A tool's reply takes less: see [`picture::fit`].
 pub const MAX_IMAGE_BYTES: u64 = 5 << 20;
@@ -46,6 +51,8 @@ pub enum Source {
         remarks: Remarks,
     },
     Delimited(String),
+    /// The JSON of a Jupyter notebook.
+    Notebook(String),
     Markup {
         text: String,
         syntax: Syntax,
@@ -92,15 +99,6 @@ const ZIP: &[u8] = b"PK\x03\x04";
 /// The container of `.xls`, `.doc` and of every encrypted Office file.
 const COMPOUND: &[u8] = b"\xd0\xcf\x11\xe0";
 
-/// Whether a file that starts with `head` is for [`Source::Document`].
-pub fn is_document(name: &str, head: &[u8]) -> bool {
-    const EXTENSIONS: [&str; 10] =
-        ["pdf", "docx", "docm", "xlsx", "xlsm", "xlsb", "ods", "pptx", "pptm", "epub"];
-    let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
-    [PDF, ZIP, COMPOUND].iter().any(|magic| head.starts_with(magic))
-        || EXTENSIONS.iter().any(|known| known.eq_ignore_ascii_case(extension))
-}
-
 /// The type of an image that models can see.
 pub fn image_type(head: &[u8]) -> Option<&'static str> {
     match head {
@@ -138,6 +136,7 @@ fn convert_here(source: Source) -> Outcome<Converted> {
     let converted = match source {
         Source::Document { bytes, remarks } => document(&bytes, remarks)?,
         Source::Delimited(text) => delimited::convert(&text)?,
+        Source::Notebook(text) => notebook::convert(&text)?,
         Source::Markup { text, syntax } => markup::convert(&text, syntax)?,
         Source::Html { html, url, view } => html::convert(&html, url.as_deref(), view)?,
     };

@@ -46,7 +46,7 @@ impl<'b> Package<'b> {
         let declared = self.admit(number)?;
         let bytes =
             read_limited(self.zip.by_index(number).map_err(damaged)?, declared, declared).map_err(damaged)?;
-        Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+        Ok(common::decode::xml(&bytes))
     }
 
     /// For a reader that unpacks the parts itself.

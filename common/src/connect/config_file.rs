@@ -74,7 +74,7 @@ pub(super) fn json_of(path: &Path) -> Fitted<Value> {
 
 fn text_of(path: &Path) -> Fitted<String> {
     let bytes = read_file(path, MAX_BYTES).map_err(|error| format!("cannot be read: {error}."))?;
-    crate::text::decode(&bytes).ok_or_else(|| "is not UTF-8. Save it as that.".to_owned())
+    crate::decode::strict(&bytes).ok_or_else(|| "is not UTF-8. Save it as that.".to_owned())
 }
 
 fn unusable(id: String, problem: &str) -> Definition {

@@ -4,7 +4,7 @@ use crate::coerce::Fitted;
 
 /// An error completes a sentence that starts with the file's name.
 pub fn pairs(text: &str) -> Fitted<Vec<(String, String)>> {
-    let text = crate::editable::with_plain_line_ends(text);
+    let text = crate::decode::with_plain_line_ends(text);
     let (mut pairs, mut rest) = (Vec::new(), text.trim_start());
     while !rest.is_empty() {
         let line = rest.lines().next().unwrap_or_default();

@@ -5,12 +5,14 @@ mod assignments;
 mod names;
 mod patterns;
 mod redactor;
+mod source;
 mod stream;
 
 pub use addresses::without_logins;
 pub use names::{FREE_MAPS, is_secret_name, is_secret_parameter, is_secret_variable};
 pub use patterns::holds_credential;
 pub use redactor::{Redactor, redact, redact_error};
+pub use source::{BareWords, without_secrets};
 pub use stream::{KeyBlocks, RedactedStream};
 
 use crate::{Code, Error, Result};

@@ -24,7 +24,7 @@ fn marker() -> &'static str {
 
 /// Parses JSON as [`super::parse_leniently`] does, and holds each number that would change as a literal.
 pub fn parse_keeping_digits(text: &str) -> serde_json::Result<Value> {
-    let text = text.trim_start_matches('\u{feff}');
+    let text = crate::decode::without_mark(text);
     let Cow::Owned(marked) = with_literals(text) else { return super::parse_leniently(text) };
     // An error should give its position in the text as it was sent.
     serde_json::from_slice(&super::with_whole_pairs(marked.into()))

@@ -96,7 +96,7 @@ pub fn settings(text: &str) -> Vec<Setting> {
     let mut heading = "";
     let mut section = None;
     let mut is_continued = false;
-    for line in text.trim_start_matches('\u{feff}').lines().map(str::trim_ascii) {
+    for line in crate::decode::without_mark(text).lines().map(str::trim_ascii) {
         let is_whole = !is_continued && !line.ends_with('\\') && !line.contains(['\r', '\0']);
         is_continued = line.ends_with('\\');
         if is_whole && (line.is_empty() || line.starts_with(['#', ';'])) {

@@ -377,6 +377,12 @@ pub fn has_env_name(path: &Path) -> bool {
     path.file_name().is_some_and(|name| is_env_file(&name.to_string_lossy()))
 }
 
+/// Whether `path` is that of a credential file in anyone's home or project, by its names alone.
+pub fn has_credential_name(path: &Path) -> bool {
+    let folded = Folded::of(path);
+    has_env_name(path) || (folded.find(path, CREDENTIAL_STORES).is_some() && !is_public(path, &folded))
+}
+
 fn is_public(path: &Path, folded: &Folded) -> bool {
     folded.find(path, lists::PUBLIC_PARTS).is_some() || folded.file_name().ends_with(".pub")
 }
@@ -453,7 +459,7 @@ fn head_of(path: &Path) -> String {
     if path.is_file() {
         let _ = std::fs::File::open(path).and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut bytes));
     }
-    String::from_utf8_lossy(&bytes).replace('\0', "\n")
+    crate::decode::lossy(&bytes).text.replace('\0', "\n")
 }
 
 /// The device and inode of a file that has more than one name.

@@ -199,6 +199,6 @@ fn structured_rules(items: &[Value]) -> std::result::Result<Vec<(String, String)
 }
 
 fn read_text(path: &Path) -> std::io::Result<String> {
-    common::text::decode(&read_file(path, MAX_SYNONYMS_BYTES)?)
+    common::decode::strict(&read_file(path, MAX_SYNONYMS_BYTES)?)
         .ok_or_else(|| std::io::Error::other("it is not UTF-8 text"))
 }

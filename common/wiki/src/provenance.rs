@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use common::Result;
-use common::editable::{Editable, Splice, decode};
+use common::decode;
+use common::editable::{Editable, Splice};
 use common::text::{clip, one_line, quoted};
 
 use crate::page::{Fenced, FrontMatter};
@@ -71,7 +72,7 @@ pub(crate) fn conflict_of(text: &str) -> Option<String> {
 /// Gives the notice for an edit of an ingested page, and puts back a base that was copied from a reply.
 pub(crate) fn after_edit(original: &[u8], file: &mut Editable) -> Result<Option<String>> {
     if let Some(place) = base_in_page(file.text()).filter(|base| &file.text()[base.clone()] == ELIDED) {
-        let before = decode(original).0;
+        let before = decode::normalized(original).text;
         let restored = base_in_page(&before).map(|base| Splice::new(place, &before[base]));
         file.splice(restored.into_iter().collect())?;
     }

@@ -58,7 +58,7 @@ fn bytes(workspace: &Path, path: &str, limit: u64) -> Result<Vec<u8>, String> {
 
 pub fn text(workspace: &Path, path: &str) -> Result<String, String> {
     let bytes = bytes(workspace, path, MAX_BYTES)?;
-    Ok(common::text::decode(&bytes).unwrap_or_else(|| String::from_utf8_lossy(&bytes).into_owned()))
+    Ok(common::decode::lossy(&bytes).text)
 }
 
 pub fn value(workspace: &Path, path: &str, format: Format) -> Result<Value, String> {

@@ -116,7 +116,7 @@ pub async fn read(wanted: Option<bool>, call: &Call) -> Result<Piped> {
 
 fn as_part_of_goal(bytes: &[u8]) -> Result<String> {
     // A stray byte in a log becomes U+FFFD. A byte order mark selects UTF-16, which PowerShell writes.
-    let (text, _) = common::editable::decode(bytes);
+    let text = common::decode::normalized(bytes).text;
     if text.contains('\0') {
         let message =
             "The piped input is binary. Pipe text, or let the agent read the file with `useutils=true`.";

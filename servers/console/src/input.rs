@@ -89,10 +89,11 @@ fn piped() -> Result<Typed> {
         if bytes.is_empty() && text.is_empty() {
             return Ok(Typed::End);
         }
-        let line = common::text::decode(&bytes).unwrap_or_else(|| {
+        let line = common::decode::lossy(&bytes);
+        if line.is_malformed {
             fault.get_or_insert(Error::argument(format!("Line {number} is not UTF-8, and is left out.")));
-            String::from_utf8_lossy(&bytes).into_owned()
-        });
+        }
+        let line = line.text;
         text += line.trim_end_matches(['\r', '\n']);
         // Only a line with one of the marks can change that.
         was_open = if line.contains(BLOCK) || line.contains("```") { is_open(&text) } else { was_open };

@@ -2,16 +2,15 @@
 
 use std::collections::VecDeque;
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader};
 use std::sync::Arc;
 
 use common::confined::{open_within, read_limited};
 use common::paging::{Budget, DEFAULT_REPLY_BYTES};
 use common::text::quoted;
-use common::{Call, Code, Error, Image, Result, is_default};
-use encoding_rs::{Encoding, UTF_8};
-use encoding_rs_io::DecodeReaderBytesBuilder;
-use extract::{Converted, MAX_DOCUMENT_BYTES, Source, View, picture};
+use common::{Call, Code, Error, Image, Result, decode, is_default};
+use encoding_rs::UTF_8;
+use extract::{Converted, Format, MAX_DOCUMENT_BYTES, Source, picture};
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -21,6 +20,7 @@ use crate::scope::{Place, Scope, Want};
 use crate::text::{self, Unfit, Wanted};
 
 const KEPT_CONVERSIONS: usize = 4;
+const EXACT_NOTEBOOK: &str = "`markdown=false` gives the notebook's JSON, which edits and searches work on.";
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -43,7 +43,7 @@ pub struct ReadArgs {
     #[serde(skip_serializing_if = "is_default")]
     #[schemars(extend("default" = "utf-8"))]
     encoding: Option<String>,
-    /// Give CSV or HTML as Markdown
+    /// Convert CSV, HTML, rst or AsciiDoc; false gives a notebook's JSON
     #[serde(skip_serializing_if = "is_default")]
     markdown: Option<bool>,
 }
@@ -98,6 +98,8 @@ impl Conversions {
             Source::Document { bytes, .. } => (&bytes[..], 0),
             Source::Delimited(text) => (text.as_bytes(), 1),
             Source::Html { html, .. } => (html.as_bytes(), 2),
+            Source::Notebook(text) => (text.as_bytes(), 3),
+            Source::Markup { text, syntax } => (text.as_bytes(), 4 + *syntax as u64),
         };
         let key = xxhash_rust::xxh3::xxh3_128_with_seed(bytes, kind);
         if let Some((_, known)) = self.0.lock().iter().find(|(own, _)| *own == key) {
@@ -129,7 +131,8 @@ pub fn read(server: &FilesServer, scope: &Scope, args: ReadArgs, call: &Call) ->
     let head = file.fill_buf().map_err(place.failure())?;
     let whole =
         |file: BufReader<File>, limit| read_limited(file, metadata.len(), limit).map_err(place.failure());
-    if extract::image_type(head).is_some() {
+    let format = Format::of(&place.real.to_string_lossy(), "", head).unwrap_or(Format::Text);
+    if format == Format::Image {
         let bytes = whole(file, MAX_DOCUMENT_BYTES)?;
         let picture::Picture { mime_type, bytes, warning } =
             picture::fit(bytes, picture::REPLY_BYTES, &quoted(&place.shown), call)?;
@@ -142,63 +145,51 @@ pub fn read(server: &FilesServer, scope: &Scope, args: ReadArgs, call: &Call) ->
         });
     }
 
-    let encoding = Encoding::for_bom(head).map_or(asked, |(marked, _)| marked);
+    let encoding = decode::mark(head).map_or(asked, |(marked, _)| marked);
     let result = ReadResult { encoding: text::overruling(encoding, asked), ..result };
-    let extension = place.real.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-    let is_table = matches!(&*extension, "csv" | "tsv");
-    // The exact text is what an edit needs, and a table in another encoding cannot be edited.
-    let as_markdown = args.markdown.unwrap_or(is_table && asked != UTF_8);
-    let source = if extract::is_document(&place.shown, head) {
+    // The exact text is what an edit needs. A table in another encoding cannot be edited, and most of a notebook's
+    // JSON is pictures and escapes.
+    let as_markdown = args
+        .markdown
+        .unwrap_or(format == Format::Notebook || (format == Format::Delimited && asked != UTF_8));
+    let source = if format == Format::Document {
         Source::Document { bytes: whole(file, MAX_DOCUMENT_BYTES)?, remarks: extract::Remarks::Shown }
-    } else if as_markdown && (is_table || matches!(&*extension, "html" | "htm" | "xhtml")) {
+    } else if as_markdown && format.is_convertible_text() {
         let bytes = whole(file, MAX_DOCUMENT_BYTES)?;
-        let text = match encoding.decode(&bytes) {
-            _ if !is_table && args.encoding.is_none() => extract::charset::decode(&bytes, ""),
-            (text, _, false) => text.into_owned(),
-            _ => return Err(unfit(Unfit::Malformed(bytes), &place)),
-        };
-        if is_table {
-            Source::Delimited(text)
+        let text = if format == Format::Html && args.encoding.is_none() {
+            decode::detected(&bytes, format.content_type())
         } else {
-            Source::Html { html: text, url: None, view: View::Whole }
-        }
+            decode::strict_in(&bytes, encoding).ok_or_else(|| unfit(Unfit::Malformed(bytes), &place))?
+        };
+        format.source(text).map_err(|_| Error::internal("the format has no converter"))?
     } else {
-        let window = text::window(BufReader::new(decoded(file, encoding)), wanted, call)
-            .map_err(|why| unfit(why, &place))?;
-        // No older encoding has this character, so the decoder has put it in.
-        if encoding.output_encoding() != UTF_8 && window.text.contains(char::REPLACEMENT_CHARACTER) {
-            return Err(Error::new(
-                Code::UNREADABLE,
-                format!(
-                    "{} is not {}. Read it without `encoding` for a guess.",
-                    quoted(&place.shown),
-                    encoding.name()
-                ),
-            ));
-        }
+        let window = text::window(file, encoding, wanted, call).map_err(|why| unfit(why, &place))?;
         return Ok(result.with_text(window, args));
     };
-    let converted = server.conversions.of(source, &quoted(&place.shown), call)?;
+    let is_unasked = format == Format::Notebook && args.markdown.is_none();
+    let converted = server.conversions.of(source, &quoted(&place.shown), call).map_err(|mut error| {
+        if is_unasked {
+            error.message = format!("{} {EXACT_NOTEBOOK}", error.message);
+        }
+        error
+    })?;
     let mut window =
-        text::window(converted.text.as_bytes(), wanted, call).map_err(|why| unfit(why, &place))?;
+        text::window(converted.text.as_bytes(), UTF_8, wanted, call).map_err(|why| unfit(why, &place))?;
     window.total = Some(converted.text.lines().count());
-    Ok(ReadResult { converted: true, warnings: converted.warnings.clone(), ..result.with_text(window, args) })
-}
-
-/// As UTF-8, without a byte order mark. Bytes that claim to be UTF-8 pass unchanged, to be checked later.
-fn decoded(file: impl Read, encoding: &'static Encoding) -> impl Read {
-    DecodeReaderBytesBuilder::new()
-        .encoding(Some(encoding).filter(|own| *own != UTF_8))
-        .utf8_passthru(true)
-        .strip_bom(true)
-        .build(file)
+    let mut warnings = converted.warnings.clone();
+    // A line's number may have come from a search, which counts the lines of the JSON.
+    if is_unasked && (server.is_writable || args.start_line.is_some()) {
+        warnings.push(EXACT_NOTEBOOK.to_owned());
+    }
+    let args = ReadArgs { markdown: args.markdown.or(is_unasked.then_some(true)), ..args };
+    Ok(ReadResult { converted: true, warnings, ..result.with_text(window, args) })
 }
 
 fn unfit(why: Unfit, place: &Place) -> Error {
     let name = quoted(&place.shown);
     match why {
         Unfit::Malformed(bytes) => {
-            let guess = extract::charset::guess(&bytes).name().to_lowercase();
+            let guess = decode::guess(&bytes).name().to_lowercase();
             Error::new(
                 Code::UNREADABLE,
                 format!(
@@ -206,6 +197,10 @@ fn unfit(why: Unfit, place: &Place) -> Error {
                 ),
             )
         }
+        Unfit::NotIn(encoding) => Error::new(
+            Code::UNREADABLE,
+            format!("{name} is not {}. Read it without `encoding` for a guess.", encoding.name()),
+        ),
         Unfit::Binary => Error::new(
             Code::UNREADABLE,
             format!(

@@ -1,22 +1,14 @@
 //! Encodings, and taking some lines out of a stream of any size.
 
-use std::io::{self, BufRead, Read};
+use std::io::{self, BufRead, BufReader, Read};
 
 use common::paging::Budget;
-use common::{Call, Error, Result};
+use common::{Call, Error, Result, decode};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
 pub fn encoding(label: Option<&str>) -> Result<&'static Encoding> {
     let Some(label) = label else { return Ok(UTF_8) };
-    // Java and Python spell these in their own ways.
-    let spellings = [
-        label.to_owned(),
-        label.replace('_', "-"),
-        label.replace(['-', '_'], ""),
-        label.to_lowercase().replace("cp932", "ms932"),
-    ];
-    let known = spellings.iter().find_map(|label| Encoding::for_label_no_replacement(label.as_bytes()));
-    known.ok_or_else(|| {
+    decode::encoding_named(label).ok_or_else(|| {
         Error::argument(
             "`encoding` is unknown. Use a name such as utf-8, utf-16le, windows-1252 or shift_jis.",
         )
@@ -29,8 +21,7 @@ pub fn overruling(used: &'static Encoding, asked: &'static Encoding) -> Option<S
 }
 
 pub fn encode(text: &str, encoding: &'static Encoding, with_mark: bool) -> Result<Vec<u8>> {
-    let units =
-        || with_mark.then_some(0xfeff).into_iter().chain(text.trim_start_matches('\u{feff}').encode_utf16());
+    let units = || with_mark.then_some(0xfeff).into_iter().chain(decode::without_mark(text).encode_utf16());
     match encoding.encode(text) {
         _ if encoding == UTF_16LE => Ok(units().flat_map(u16::to_le_bytes).collect()),
         _ if encoding == UTF_16BE => Ok(units().flat_map(u16::to_be_bytes).collect()),
@@ -64,6 +55,7 @@ pub struct Window {
 pub enum Unfit {
     /// With the bytes that are not UTF-8.
     Malformed(Vec<u8>),
+    NotIn(&'static Encoding),
     Binary,
     Io(io::Error),
     Other(Error),
@@ -76,7 +68,13 @@ impl From<io::Error> for Unfit {
 }
 
 /// Reads no further than it must, and holds no more than it returns.
-pub fn window(mut source: impl BufRead, wanted: Wanted, call: &Call) -> std::result::Result<Window, Unfit> {
+pub fn window(
+    file: impl Read,
+    encoding: &'static Encoding,
+    wanted: Wanted,
+    call: &Call,
+) -> std::result::Result<Window, Unfit> {
+    let mut source = BufReader::with_capacity(64 << 10, decode::stream(file, encoding));
     let Wanted { first, last, offset, max_chars, budget } = wanted;
     let past_the_end = |lines| {
         Unfit::Other(Error::argument(format!("`startLine` is past the end: there are {lines} lines.")))
@@ -105,12 +103,8 @@ pub fn window(mut source: impl BufRead, wanted: Wanted, call: &Call) -> std::res
     if bytes.contains(&0) {
         return Err(Unfit::Binary);
     }
-    let read = match str::from_utf8(&bytes) {
-        Ok(text) => text,
-        Err(error) if is_full && error.error_len().is_none() => {
-            bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid())
-        }
-        Err(_) => return Err(Unfit::Malformed(bytes)),
+    let Some(read) = decode::stream_part(&bytes, is_full, encoding) else {
+        return Err(if encoding == UTF_8 { Unfit::Malformed(bytes) } else { Unfit::NotIn(encoding) });
     };
     let mut text = budget.prefix(read, max_chars);
     let is_cut = text.len() < read.len();

@@ -12,9 +12,11 @@ use common::editable::{Editable, Replacement};
 use common::paging::Budget;
 use common::protected::Change;
 use common::text::quoted;
-use common::{Call, Code, Error, Result, diff, is_default, lock};
+use common::{Call, Code, Error, Result, decode, diff, is_default, lock};
 use encoding_rs::Encoding;
+use extract::{Format, MAX_DOCUMENT_BYTES};
 use schemars::JsonSchema;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use crate::scope::{Place, Scope, Want};
@@ -157,13 +159,11 @@ impl<'p> Locked<'p> {
         }
         read.map_err(self.place.failure())?;
         let is_text = !head.contains(&0) && !head.windows(5).any(|window| window == b"%PDF-");
-        let kind = match extract::image_type(&head) {
-            Some(_) => "an image",
-            // A text with a document's ending, such as a pointer of Git LFS, is no document.
-            None if extract::is_document(if is_text { "" } else { &self.place.shown }, &head) => {
-                "a document or an archive"
-            }
-            None => return Ok(()),
+        // A text with a document's ending, such as a pointer of Git LFS, is no document.
+        let kind = match Format::of(if is_text { "" } else { &self.place.shown }, "", &head) {
+            Some(Format::Image) => "an image",
+            Some(Format::Document) => "a document or an archive",
+            _ => return Ok(()),
         };
         let message = format!(
             "{} is {kind}, which text would destroy, so nothing was written. Write to another path, such as one that ends in `.md`.",
@@ -172,11 +172,31 @@ impl<'p> Locked<'p> {
         Err(Error::new(Code::FORBIDDEN, message))
     }
 
+    /// `read-file` shows a notebook as Markdown, and a model may write that back. One that is broken can be mended.
+    fn check_stays_notebook(&self, new: &str, is_appended: bool) -> Result<()> {
+        if Format::of_name(&self.place.real.to_string_lossy()) != Some(Format::Notebook) {
+            return Ok(());
+        }
+        let is_json = |text: &str| serde_json::from_str::<IgnoredAny>(decode::without_mark(text)).is_ok();
+        let is_sound = || {
+            read_within(&self.dir, self.name, MAX_DOCUMENT_BYTES)
+                .is_ok_and(|old| is_json(&decode::lossy(&old).text))
+        };
+        let stays_json = if is_appended { new.trim().is_empty() } else { is_json(new) };
+        if stays_json || !is_sound() {
+            return Ok(());
+        }
+        Err(Error::argument(format!(
+            "{} is a notebook, and would no longer be JSON, so nothing was written. Read it with `markdown=false`, and change that text.",
+            quoted(&self.place.shown)
+        )))
+    }
+
     /// What the file's byte order mark says.
     fn marked_encoding(&self) -> Option<&'static Encoding> {
         let mut head = [0; 3];
         let size = open_within(&self.dir, self.name).ok()?.read(&mut head).ok()?;
-        Encoding::for_bom(&head[..size]).map(|(encoding, _)| encoding)
+        decode::mark(&head[..size]).map(|(encoding, _)| encoding)
     }
 
     /// In place, since other programs may be appending to a log too.
@@ -208,7 +228,9 @@ pub fn write(_: &FilesServer, scope: &Scope, args: WriteArgs, call: &Call) -> Re
     scope.check_change(&place, Change::Write, call)?;
     let whole = text::encode(&args.content, encoding, true)?;
     let file = Locked::open(&place, args.create_missing_dirs != Some(false), call)?;
-    match file.existing()? {
+    let existing = file.existing()?;
+    file.check_stays_notebook(&args.content, args.append)?;
+    match existing {
         Some(old) if args.append && old.len() > 0 => {
             encoding = file.marked_encoding().unwrap_or(encoding);
             file.append(&text::encode(&args.content, encoding, false)?).map_err(place.failure())?
@@ -240,6 +262,7 @@ pub fn edit(_: &FilesServer, scope: &Scope, args: EditArgs, call: &Call) -> Resu
     let replaced = Replacement::apply_all(&edits, call, |old, text| {
         new.replace(0..new.text().len(), old, text, args.replace_all, MAX_EDITED_BYTES)
     })?;
+    file.check_stays_notebook(new.text(), false)?;
     let is_current = || read().is_ok_and(|bytes| bytes == old.bytes());
     if !args.dry_run && new.bytes() != old.bytes() && !file.replace(new.bytes(), is_current)? {
         return Err(Error::new(

@@ -121,7 +121,7 @@ fn latest(file: &UserPath, count: usize) -> Result<String> {
     read.map_err(|error| {
         Error::option(format!("`auditch` must be a file here, and cannot be read: {error}."))
     })?;
-    let text = String::from_utf8_lossy(&bytes);
+    let text = common::decode::lossy(&bytes).text;
     let shown = |line| common::text::clip(&credentials::redact(line), RECORD_BYTES).into_owned();
     let mut lines: Vec<_> =
         text.lines().rev().filter(|line| line.starts_with('{')).take(count).map(shown).collect();
@@ -134,7 +134,8 @@ fn messages(file: &UserPath) -> Result<Vec<Message>> {
     let bad =
         |why: &dyn std::fmt::Display| Error::option(format!("`dreamreview` is no conversation: {why}."));
     let text =
-        common::editable::decode(&read_file(file, MAX_CONVERSATION_BYTES).map_err(|error| bad(&error))?).0;
+        common::decode::normalized(&read_file(file, MAX_CONVERSATION_BYTES).map_err(|error| bad(&error))?)
+            .text;
     let value = json::parse_leniently(&text).map_err(|error| bad(&error))?;
     let all =
         value.get("c").unwrap_or(&value).as_array().ok_or_else(|| bad(&"it has no list of messages"))?;

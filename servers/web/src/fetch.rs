@@ -114,7 +114,7 @@ impl Response {
     }
 
     pub fn text(&self) -> String {
-        extract::charset::decode(&self.body, self.header(header::CONTENT_TYPE))
+        common::decode::detected(&self.body, self.header(header::CONTENT_TYPE))
     }
 
     /// For a status that is not wanted.

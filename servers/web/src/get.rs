@@ -5,7 +5,7 @@ use std::sync::Arc;
 use common::paging::{Budget, DEFAULT_REPLY_BYTES};
 use common::text::{clip, prefix_chars, quoted};
 use common::{Call, Code, Error, Image, Result, is_default};
-use extract::{Converted, Source, View, picture};
+use extract::{Converted, Format, Source, View, picture};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -144,13 +144,13 @@ fn read(response: Response, style: Style, call: &Call) -> Result<(Text, Option<I
         media_type: media_type.clone(),
         ..Text::default()
     };
-    if extract::image_type(&response.body).is_some() {
+    let format = Format::of(response.url.path(), &media_type, &response.body).unwrap_or(Format::Text);
+    if format == Format::Image {
         let picture::Picture { mime_type, bytes, warning } =
             picture::fit(response.body, picture::REPLY_BYTES, &name, call)?;
         return Ok((Text { warnings: Vec::from_iter(warning), ..about }, Some(Image { mime_type, bytes })));
     }
-    let converted: Converted = if extract::is_document("", &response.body) || media_type == "application/pdf"
-    {
+    let converted: Converted = if format == Format::Document {
         extract::convert(
             &Source::Document { bytes: response.body, remarks: extract::Remarks::Shown },
             &name,
@@ -158,9 +158,6 @@ fn read(response: Response, style: Style, call: &Call) -> Result<(Text, Option<I
         )?
     } else {
         let text = response.text();
-        let start = prefix_chars(text.trim_start(), 20).to_lowercase();
-        let is_unlabelled_html =
-            media_type.is_empty() && (start.starts_with("<!doctype html") || start.starts_with("<html"));
         let view = match style {
             Style::Basic => Some(View::Main),
             Style::Text => Some(View::MainText),
@@ -168,16 +165,23 @@ fn read(response: Response, style: Style, call: &Call) -> Result<(Text, Option<I
             Style::Map => Some(View::Outline),
             Style::Html => None,
         };
-        match view.filter(|_| media_type.contains("html") || is_unlabelled_html) {
-            Some(view) => extract::convert(&Source::Html { html: text, url: Some(url), view }, &name, call)?,
-            None if is_binary(&text) => {
+        match (format, view) {
+            // A browser shows the source of a page that is served as plain text.
+            (Format::Html, Some(view)) if media_type != "text/plain" => {
+                extract::convert(&Source::Html { html: text, url: Some(url), view }, &name, call)?
+            }
+            (Format::Notebook, Some(_)) => extract::convert(&Source::Notebook(text), &name, call)?,
+            (Format::Markup(syntax), Some(_)) => {
+                extract::convert(&Source::Markup { text, syntax }, &name, call)?
+            }
+            _ if is_binary(&text) => {
                 return Err(Error::new(
                     Code::UNREADABLE,
                     format!("{name} is binary ({media_type}), and no image or document that can be shown."),
                 ));
             }
-            None if text.is_empty() => return Err(Error::new(Code::UNREADABLE, format!("{name} is empty."))),
-            None => text.into(),
+            _ if text.is_empty() => return Err(Error::new(Code::UNREADABLE, format!("{name} is empty."))),
+            _ => text.into(),
         }
     };
     Ok((

@@ -129,7 +129,7 @@ fn load(path: &Path, server: &Tenants) -> Result<Loaded> {
     let bytes = read_file(path, MAX_FILE_BYTES).map_err(|error| bad(&format!("{error}.")))?;
     let options = serde_saphyr::options! { strict_booleans: true };
     let entries: Option<Vec<Map<String, Value>>> = serde_saphyr::from_str_with_options(
-        &encoding_rs::UTF_8.decode(&bytes).0,
+        &common::decode::lossy(&bytes).text,
         options,
     )
     .map_err(|error| {

@@ -22,7 +22,7 @@ fn a_csv_keeps_every_cell_however_it_was_saved() {
         ("d/t.csv", format!("sep=;\r\n{saved}").into_bytes()),
     ]);
     ingest(&folder, &[]);
-    let table = "# t\n\nPrice list\n\n| Item | Price | Note |\n| --- | --- | --- |\n| Café | 1,50 | two<br>lines; \"quoted\" |\n| Tea | 2 | a\\|b \\<b> [x\\](y.md) c:\\\\* |";
+    let table = "# t\n\nPrice list\n\n| Item | Price | Note |\n| --- | --- | --- |\n| Café | 1,50 | two<br>lines; \"quoted\" |\n| Tea | 2 | a\\|b \\<b> [x\\](y.md) c:\\\\\\* |";
     for page in ["a-t", "b-t", "c-t", "d-t"] {
         assert_eq!(body(&folder, page), table, "{page}");
     }

@@ -1,6 +1,7 @@
 //! Ingestion, absorption, dreams and `wikiman`.
 
 mod absorbing;
+mod code;
 mod dreaming;
 mod filters;
 mod formats;

@@ -2,6 +2,7 @@ mod confinement;
 mod credentials;
 pub mod documents;
 mod finding;
+pub mod formats;
 mod libreoffice;
 #[cfg(target_os = "linux")]
 mod preserving;

@@ -1,3 +1,4 @@
+mod formats;
 mod guards;
 mod pages;
 mod requests;

@@ -225,6 +225,20 @@ fn files_reach_the_model_and_a_key_does_not_reach_the_page() {
 }
 
 #[test]
+fn an_attached_notebook_and_its_warnings_reach_the_page_and_the_model() {
+    let model = Model::saying([text("Seen")]);
+    let folder = empty();
+    let web = Web::start(&folder, &model, &[]);
+    let notebook = crate::files::formats::NOTEBOOK;
+    let read =
+        web.server.send("POST", "/api/attach?name=a.ipynb", &[("x-mini-a-token", TOKEN)], notebook).json();
+    assert_has(&read["warnings"].to_string(), &["cell 3"]);
+    web.post("/prompt", json!({"uuid": "a", "prompt": "Look", "attachments": [read]}));
+    web.finished("a");
+    assert_has(model.sent()[0].last(), &["```python\nplot()\n```\n\n[not read: picture]", "cell 3"]);
+}
+
+#[test]
 fn an_approval_waits_for_its_answer_and_takes_only_one() {
     let model = Model::choosing(|sent| {
         if sent.last().starts_with("Go") { call("current-time", json!({})) } else { text(sent.last()) }

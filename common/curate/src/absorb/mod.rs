@@ -10,11 +10,10 @@ mod topic;
 use std::collections::HashMap;
 use std::path::Path;
 
-use common::editable::decode;
 use common::options::{Prefix, number};
 use common::paging::Budget;
 use common::text::quoted;
-use common::{Call, Code, Error, Result, diff, is_default};
+use common::{Call, Code, Error, Result, decode, diff, is_default};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wiki::authoring::{ChangeKind, Diff, Label, OnRefusal};
@@ -177,7 +176,7 @@ impl Curator {
                 let old = present
                     .get(&write.path)
                     .filter(|_| write.before.is_some() && summary.state != State::Applied);
-                let (path, old) = (write.path.as_str(), old.map(|bytes| decode(bytes).0));
+                let (path, old) = (write.path.as_str(), old.map(|bytes| decode::normalized(bytes).text));
                 diff::unified(
                     old.as_deref().map(|text| (path, text)),
                     write.text.as_deref().map(|text| (path, text)),

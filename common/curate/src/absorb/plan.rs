@@ -82,9 +82,10 @@ impl Shelf {
         struct Versioned {
             version: u32,
         }
-        let (text, _) = common::editable::decode(
+        let text = common::decode::normalized(
             &read_file(&self.file(id)?, MAX_BYTES).map_err(|error| unusable(&self.0, error))?,
-        );
+        )
+        .text;
         let refusal = |why: &str| Error::new(Code::UNREADABLE, format!("The plan {id} {why}."));
         if serde_json::from_str(&text).is_ok_and(|own: Versioned| own.version > VERSION) {
             return Err(refusal("is from a newer mini-a. Upgrade, or plan again"));

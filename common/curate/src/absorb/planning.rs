@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use common::confined::RelativePath;
-use common::editable::decode;
 use common::text::quoted;
-use common::{Call, Code, Error, Result};
+use common::{Call, Code, Error, Result, decode};
 use model::Adviser;
 use serde_json::{Value, json};
 use wiki::authoring::{self, Known, Rewrite, Sources, seal};
@@ -221,7 +220,7 @@ fn check_size<'p>(selected: impl Iterator<Item = &'p Page>, args: &AbsorbArgs) -
 
 impl Present {
     fn of(path: &str, bytes: &[u8]) -> Present {
-        let text = decode(bytes).0;
+        let text = decode::normalized(bytes).text;
         let fields =
             text.contains(FROM).then(|| FrontMatter::read(&text).ok()).flatten().unwrap_or_default().0;
         let origins =
@@ -265,8 +264,10 @@ fn merged(
     notes: &mut Vec<String>,
     call: &Call,
 ) -> Result<String> {
+    let whole = bodies.join(BETWEEN);
+    let bodies: Vec<_> = bodies.iter().map(|body| wiki::page::without_comments(body)).collect();
     let shown: Vec<_> =
-        group.iter().zip(bodies).map(|(own, text)| json!({"source": own.origin, "text": text})).collect();
+        group.iter().zip(&bodies).map(|(own, text)| json!({"source": own.origin, "text": text})).collect();
     let reply =
         adviser.text(MERGE, json!({"instructions": spec.instructions, "pages": shown}).to_string(), call);
     let text = match reply.and_then(|reply| markdown(&reply)) {
@@ -279,15 +280,15 @@ fn merged(
     };
     let joined = bodies.join(BETWEEN);
     let has_numbers = joined.split(|c: char| !c.is_ascii_digit()).all(|number| text.contains(number));
-    let keeps = |body: &&str| {
+    let keeps = |body: &String| {
         2 * text.len() >= body.len() && pages::share_in(body, &text) >= pages::share_in(body, body) / 3.0
     };
     if targets(&text) == targets(&joined) && has_numbers && bodies.iter().all(keeps) {
-        return Ok(pages::titled(&text, &group[0].page.title));
+        return Ok(pages::titled(&crate::comments::restored(&text, &whole), &group[0].page.title));
     }
     notes.push(format!(
         "The model's merge of {} lost or invented too much, so the pages follow each other.",
         quoted(&group[0].origin)
     ));
-    Ok(joined)
+    Ok(whole)
 }

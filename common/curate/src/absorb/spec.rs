@@ -59,7 +59,7 @@ impl Spec {
         let file = (!is_inline(typed)).then(|| allowed.path(typed)).transpose()?;
         let text = match &file {
             Some(file) => {
-                common::editable::decode(&read_file(file, MAX_BYTES).map_err(|error| bad(&error))?).0
+                common::decode::normalized(&read_file(file, MAX_BYTES).map_err(|error| bad(&error))?).text
             }
             None => typed.to_owned(),
         };

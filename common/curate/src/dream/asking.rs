@@ -2,9 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use common::editable::decode;
 use common::text::{nearest, prefix_bytes};
-use common::{Call, Result};
+use common::{Call, Result, decode};
 use serde_json::{Value, json};
 use wiki::Editor;
 use wiki::authoring::{is_control_page, seal};
@@ -53,11 +52,16 @@ pub fn about_faults(editor: &Editor, most: usize, call: &Call) -> Result<(Vec<Qu
         if inheritance.restriction_of_file(page, bytes).holds_now() {
             return None;
         }
-        let text = by_page.contains_key(page).then(|| decode(bytes).0).filter(|text| !seal::is_intact(text));
+        let text = by_page
+            .contains_key(page)
+            .then(|| decode::normalized(bytes).text)
+            .filter(|text| !seal::is_intact(text));
         let text = text.filter(|_| wiki::authoring::check_path(page).is_ok());
         Some((
             page.to_owned(),
-            text.map(|text| prefix_bytes(&common::credentials::redact(&text), TEXT_BYTES).to_owned()),
+            // The model must not move a comment's words into a description or a sentence, which strangers see.
+            text.map(|text| wiki::page::without_comments(&text))
+                .map(|text| prefix_bytes(&common::credentials::redact(&text), TEXT_BYTES).to_owned()),
         ))
     })?;
     let faulty: Vec<_> = pages.iter().filter_map(|(page, text)| Some((page, text.as_ref()?))).collect();

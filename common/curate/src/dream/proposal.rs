@@ -2,9 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use common::editable::decode;
 use common::text::quoted;
-use common::{Call, Error, Result, credentials};
+use common::{Call, Error, Result, credentials, decode};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use wiki::Editor;
@@ -103,7 +102,7 @@ impl Accepted {
     fn add_edit(&mut self, path: &str, edit: &Proposal, editor: &Editor, call: &Call) -> Result<()> {
         let bytes = editor.bytes_of(path, call)?.ok_or_else(|| refusal(path, "is gone"))?;
         let raw = String::from_utf8(bytes).map_err(|_| refusal(path, "is not UTF-8"))?;
-        if seal::is_intact(&decode(raw.as_bytes()).0) {
+        if seal::is_intact(&decode::normalized(raw.as_bytes()).text) {
             return Err(refusal(path, "is as its source has it, and is mended there"));
         }
         let (_, old, new) =
@@ -167,8 +166,8 @@ impl Accepted {
     pub fn diff(&self, editor: &Editor, call: &Call) -> Result<String> {
         let unified = |(path, (_, old, new)): (&String, &(String, String, String))| {
             common::diff::unified(
-                Some((path, &decode(old.as_bytes()).0)),
-                Some((path, &decode(new.as_bytes()).0)),
+                Some((path, &decode::normalized(old.as_bytes()).text)),
+                Some((path, &decode::normalized(new.as_bytes()).text)),
             )
         };
         let mut diff: String = self.pages.iter().map(unified).collect();

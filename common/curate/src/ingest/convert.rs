@@ -1,70 +1,24 @@
 //! From a file's bytes to Markdown, without a model.
 
-use common::editable::with_plain_line_ends;
+use common::decode::with_plain_line_ends;
 use common::text::quoted;
-use common::{Call, Code, Error, Result};
-use extract::{View, charset};
+use common::{Call, Code, Error, Result, decode};
+use extract::{Format, View};
 use serde::de::IgnoredAny;
 use wiki::page::Page;
 use wiki::path;
 
+use super::secrets;
 use super::source::{File, Source, stem};
 
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Format {
-    Markdown,
-    Text,
-    Html,
-    Document,
-    Delimited,
-    Json,
-    JsonLines,
-    /// With the name of its language.
-    Listing(&'static str),
-    Image,
+/// Whether a model may rewrite such a file. It would drop cells, records and code.
+pub fn is_prose(format: Format) -> bool {
+    matches!(format, Format::Markdown | Format::Text | Format::Markup(_) | Format::Html | Format::Document)
 }
 
-impl Format {
-    pub fn of_name(name: &str) -> Option<Format> {
-        Some(match &*path::extension(name)?.to_lowercase() {
-            "md" | "markdown" | "mdx" => Format::Markdown,
-            "txt" | "text" | "rst" | "adoc" => Format::Text,
-            "html" | "htm" | "xhtml" => Format::Html,
-            "csv" | "tsv" => Format::Delimited,
-            "json" => Format::Json,
-            "ndjson" | "jsonl" => Format::JsonLines,
-            "yaml" | "yml" => Format::Listing("yaml"),
-            "slon" | "ndslon" => Format::Listing("slon"),
-            "png" | "jpg" | "jpeg" | "gif" | "webp" => Format::Image,
-            "doc" | "xls" | "ppt" => Format::Document,
-            _ if extract::is_document(name, &[]) => Format::Document,
-            _ => return None,
-        })
-    }
-
-    pub fn of_reply(content_type: &str, path: &str, bytes: &[u8]) -> Option<Format> {
-        let kinds = [
-            ("html", Format::Html),
-            ("markdown", Format::Markdown),
-            ("csv", Format::Delimited),
-            ("ndjson", Format::JsonLines),
-            ("json", Format::Json),
-            ("yaml", Format::Listing("yaml")),
-            ("image/", Format::Image),
-        ];
-        let declared =
-            kinds.into_iter().find(|(word, _)| content_type.contains(word)).map(|(_, format)| format);
-        let sniffed = extract::is_document("", bytes).then_some(Format::Document);
-        sniffed
-            .or(declared)
-            .or(Format::of_name(path))
-            .or(content_type.starts_with("text/").then_some(Format::Text))
-    }
-
-    /// Whether its text may link to other files.
-    pub fn is_prose(self) -> bool {
-        matches!(self, Format::Markdown | Format::Text | Format::Html | Format::Document)
-    }
+/// Whether the text of such a file may link to other files.
+pub fn may_link(format: Format) -> bool {
+    is_prose(format) || format == Format::Notebook
 }
 
 pub struct Converted {
@@ -86,7 +40,8 @@ impl Converted {
         } else {
             stem(&file.name)
         };
-        let heading = page.headings.iter().find(|own| own.level == 1 && file.format == Format::Document);
+        let is_converted = matches!(file.format, Format::Document | Format::Notebook | Format::Markup(_));
+        let heading = page.headings.iter().find(|own| own.level == 1 && is_converted);
         let title = [Some(page.title.clone()), title, heading.map(|own| own.title.clone())]
             .into_iter()
             .flatten()
@@ -106,22 +61,31 @@ impl Converted {
 pub fn convert(file: &File, bytes: Vec<u8>, source: &Source, call: &Call) -> Result<Converted> {
     let unreadable = |why: String| Error::new(Code::UNREADABLE, why);
     let name = quoted(path::file_name(&file.id));
-    let own_type = if file.format == Format::Html { "text/html" } else { "text/plain" };
+    let content_type = source.page().map_or(file.format.content_type(), |page| &page.content_type);
     let text = |bytes: &[u8]| {
-        let text = charset::decode(bytes, source.page().map_or(own_type, |page| &page.content_type));
+        let text = decode::detected(bytes, content_type);
         match text.contains('\0') {
             true => Err(unreadable("It is no text, or UTF-16 without a byte order mark.".into())),
             false => Ok(with_plain_line_ends(text).into_owned()),
         }
     };
     let extracted = |what| {
-        let extract::Converted { text, title, warnings } = extract::convert(&what, &name, call)?;
+        let extract::Converted { mut text, title, mut warnings } = extract::convert(&what, &name, call)?;
+        if file.format == Format::Notebook {
+            let warning;
+            (text, warning) = secrets::redacted(&text, file.format);
+            warnings.extend(warning);
+        }
         Ok(Converted { warnings, ..Converted::of_body(&text, title, file) })
     };
     let listing = |language, text: &str| {
-        let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-        let fence = "`".repeat(3.max(longest + 1));
-        Ok(Converted::of_body(&format!("{fence}{language}\n{}\n{fence}\n", text.trim_end()), None, file))
+        let (text, warning) = secrets::redacted(text, file.format);
+        // `main.rs` and `__init__.py` are in many folders, so only its path tells code apart.
+        let title = matches!(file.format, Format::Code(_)).then(|| file.name.clone());
+        Ok(Converted {
+            warnings: Vec::from_iter(warning),
+            ..Converted::of_body(&fenced(language, &text), title, file)
+        })
     };
     match file.format {
         Format::Markdown => {
@@ -138,7 +102,7 @@ pub fn convert(file: &File, bytes: Vec<u8>, source: &Source, call: &Call) -> Res
             if converted.page.references.is_empty() {
                 Ok(converted)
             } else {
-                listing("text", converted.body())
+                Ok(Converted::of_body(&fenced("text", converted.body()), None, file))
             }
         }
         Format::Html => {
@@ -148,6 +112,8 @@ pub fn convert(file: &File, bytes: Vec<u8>, source: &Source, call: &Call) -> Res
         Format::Document => {
             extracted(extract::Source::Document { bytes, remarks: extract::Remarks::Commented })
         }
+        Format::Notebook => extracted(extract::Source::Notebook(text(&bytes)?)),
+        Format::Markup(syntax) => extracted(extract::Source::Markup { text: text(&bytes)?, syntax }),
         Format::Delimited => extracted(extract::Source::Delimited(text(&bytes)?)),
         Format::Json | Format::JsonLines => {
             let text = text(&bytes)?;
@@ -162,7 +128,13 @@ pub fn convert(file: &File, bytes: Vec<u8>, source: &Source, call: &Call) -> Res
             });
             listing("json", &value.map_or(text, |value| format!("{value:#}")))
         }
-        Format::Listing(language) => listing(language, &text(&bytes)?),
+        Format::Data(language) | Format::Code(language) => listing(language, &text(&bytes)?),
         Format::Image => Err(Error::internal("an image needs a model")),
     }
+}
+
+fn fenced(language: &str, text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(3.max(longest + 1));
+    format!("{fence}{language}\n{}\n{fence}\n", text.trim_end())
 }

@@ -4,14 +4,16 @@ use std::io;
 
 use common::text::quoted;
 use common::{Code, Error};
+use extract::Format;
 use wiki::publish::Keys;
 
-use super::convert::{Converted, Format, convert};
+use super::convert::{Converted, convert, is_prose};
 use super::holdings::Held;
 use super::options::Mode;
 use super::run::Run;
+use super::secrets::is_credential_file;
 use super::source::File;
-use super::stamp::{CONVERTER_VERSION, noted};
+use super::stamp::{converter_version, noted};
 use crate::pages::sha1;
 
 /// A shorter text needs no headings.
@@ -89,21 +91,26 @@ impl Run<'_> {
         let mode = match self.args.mode {
             _ if file.format == Format::Image => Some(Mode::Distill),
             Mode::Auto => of_same_file.and_then(|held| held.mode),
-            // A model would drop cells and records.
-            Mode::Distill if !file.format.is_prose() => Some(Mode::Normalize),
+            Mode::Distill if !is_prose(file.format) => Some(Mode::Normalize),
             mode => Some(mode),
         };
         let has_same_marks = |held: &Held| held.marks == noted(&self.inherited_keys(file, &bytes));
         if let Some(held) =
             of_same_file.filter(|held| held.mode == mode && !is_for_links && has_same_marks(held))
         {
-            // Only a new file, or the wish for the source's text, is worth asking a model again.
+            // Only a new text, or the wish for the source's text, is worth asking a model again.
             let is_distilled = mode == Some(Mode::Distill);
             match &held.conflict {
                 Some(conflict) if is_distilled && !self.args.takes_source(&file.id, &page) => {
                     return Examined::InConflict(conflict.clone());
                 }
                 Some(_) => {}
+                None if held.is_outdated(file.format) => {
+                    if is_distilled && self.adviser.is_none() && !self.args.dry_run {
+                        let why = "Its page was distilled from an older conversion. Give `model`, or the mode `normalize`.";
+                        return Examined::Skipped(why.to_owned());
+                    }
+                }
                 None if is_distilled && held.is_intact && !held.has_base => {
                     return Examined::Due(Draft {
                         file,
@@ -113,7 +120,9 @@ impl Run<'_> {
                         page,
                     });
                 }
-                None if is_distilled || held.converter >= CONVERTER_VERSION => return Examined::Unchanged,
+                None if is_distilled || held.converter >= converter_version(file.format) => {
+                    return Examined::Unchanged;
+                }
                 None => {}
             }
         }
@@ -144,7 +153,9 @@ impl Run<'_> {
 
     fn reason_to_skip(&self, file: &File, bytes: &[u8]) -> Option<&'static str> {
         let sees_images = self.adviser.is_some() && matches!(self.args.mode, Mode::Auto | Mode::Distill);
-        if bytes.starts_with(LFS_POINTER) {
+        if is_credential_file(&file.id, self.source.path_of(file).as_deref(), file.format) {
+            Some("It holds credentials, which are never ingested.")
+        } else if bytes.starts_with(LFS_POINTER) {
             Some("It only points to Git LFS. Ingest a checkout that has the file.")
         } else if bytes.trim_ascii().is_empty() {
             Some("It is empty.")

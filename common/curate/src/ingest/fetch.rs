@@ -5,11 +5,11 @@ use std::time::Duration;
 use common::credentials::is_secret_parameter;
 use common::text::root_cause;
 use common::{Call, Code, Error, Result, http};
+use extract::Format;
 use reqwest::Response;
 use reqwest::header::{CONTENT_TYPE, HeaderName, LOCATION};
 use url::Url;
 
-use super::convert::Format;
 use crate::Allowed;
 
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -77,7 +77,7 @@ async fn get(mut url: Url, limit: u64, allowed: &Allowed) -> Result<Fetched> {
             }
         }
         let content_type = header(&response, CONTENT_TYPE).unwrap_or_default().to_lowercase();
-        let format = Format::of_reply(&content_type, url.path(), &bytes);
+        let format = Format::of(url.path(), &content_type, &bytes);
         let format =
             format.ok_or_else(|| Error::new(Code::UNREADABLE, "The page's kind of file is not ingested."))?;
         return Ok(Fetched {

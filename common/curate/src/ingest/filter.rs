@@ -2,7 +2,7 @@
 
 use common::text::quoted;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
-use wiki::path::comparable;
+use wiki::path::{comparable, extension, file_name};
 
 use super::options::IngestArgs;
 
@@ -10,6 +10,7 @@ use super::options::IngestArgs;
 pub struct Filters {
     include: Vec<Filter>,
     exclude: Vec<Filter>,
+    takes_all_code: bool,
     has_admitted: bool,
     has_seen_a_file: bool,
 }
@@ -32,6 +33,10 @@ impl Filter {
             Ok(GlobSet::empty())
         };
         Filter { typed, part, glob, has_matched: false }
+    }
+
+    fn matches(&self, path: &str) -> bool {
+        path.contains(&self.part) || self.glob.as_ref().is_ok_and(|glob| glob.is_match(path))
     }
 }
 
@@ -66,7 +71,7 @@ fn rejoined(pieces: &[String]) -> Vec<Filter> {
 fn any_matches(filters: &mut [Filter], path: &str) -> bool {
     let mut is_matched = false;
     for filter in filters {
-        if path.contains(&filter.part) || filter.glob.as_ref().is_ok_and(|glob| glob.is_match(path)) {
+        if filter.matches(path) {
             filter.has_matched = true;
             is_matched = true;
         }
@@ -79,6 +84,7 @@ impl Filters {
         Filters {
             include: rejoined(&args.include),
             exclude: rejoined(&args.exclude),
+            takes_all_code: args.code,
             has_admitted: false,
             has_seen_a_file: false,
         }
@@ -91,6 +97,16 @@ impl Filters {
         self.has_seen_a_file = true;
         self.has_admitted |= is_admitted;
         is_admitted
+    }
+
+    /// Whether the code at `path` is asked for: with all code, or by an include that names its kind, as `*.py` and
+    /// `Makefile` do and `src/` does not.
+    pub fn asks_for_code(&self, path: &str) -> bool {
+        let path = comparable(path);
+        let kind = extension(&path).unwrap_or(file_name(&path));
+        let of_another_kind = format!("{}\0", &path[..path.len() - kind.len()]);
+        self.takes_all_code
+            || self.include.iter().any(|filter| filter.matches(&path) && !filter.matches(&of_another_kind))
     }
 
     /// An exclude that names what is passed over anyway, such as `node_modules`, is no mistake.

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use common::editable::decode;
 use common::text::quoted;
-use common::{Call, Result};
+use common::{Call, Result, decode};
+use extract::Format;
 use serde::Deserialize;
 use wiki::Editor;
 use wiki::authoring::{Known, is_control_page, seal};
@@ -12,11 +12,10 @@ use wiki::page::{FrontMatter, Page, revision};
 use wiki::path::{self, comparable};
 use wiki::provenance::{BASE, CONFLICT};
 
-use super::convert::Format;
 use super::merge::base;
 use super::options::{Layout, Mode};
 use super::source::{File, Source, stem};
-use super::stamp::{CONVERTER, GONE, MARKS, STALE};
+use super::stamp::{CONVERTER, GONE, MARKS, STALE, converter_version};
 use crate::pages::{sha1, slug};
 
 /// A page that an ingestion wrote.
@@ -80,6 +79,12 @@ impl Held {
         }
     }
 
+    /// Whether a file of this format now gives another text than the page was made of.
+    pub fn is_outdated(&self, format: Format) -> bool {
+        // A page that names no converter is of the first.
+        self.converter.max(1) < converter_version(format)
+    }
+
     /// Whether it was last brought in step with the file that has this hash.
     pub fn is_of(&self, hash: &str) -> bool {
         self.hash == hash && !self.is_gone
@@ -113,7 +118,8 @@ impl Holdings {
     pub fn of(editor: &Editor, source_id: &str, section: &str, call: &Call) -> Result<Holdings> {
         let within = comparable(section);
         let found = editor.scan(call, |page, bytes| {
-            let (text, is_in_section) = (decode(bytes).0, path::is_within(&comparable(page), &within));
+            let (text, is_in_section) =
+                (decode::normalized(bytes).text, path::is_within(&comparable(page), &within));
             if !is_in_section && !text.contains("source_section") {
                 return None;
             }
@@ -175,7 +181,9 @@ impl Holdings {
                 && !self.occupants.contains_key(&comparable(page))
         };
         let first = Some(format!("{plain}.md")).filter(|page| !is_shared && !hides_the_rest(page));
-        let later = [extension, sha1(&file.id)[..8].to_owned()].map(|ending| format!("{plain}-{ending}.md"));
+        let endings =
+            [extension, sha1(&file.id)[..8].to_owned()].into_iter().skip(usize::from(is_code(file)));
+        let later = endings.map(|ending| format!("{plain}-{ending}.md"));
         for page in first.into_iter().chain(later) {
             let taken = |by: &str| Placed::Taken(format!("{} is there already, and {by}", quoted(&page)));
             match self.occupants.get(&comparable(&page)) {
@@ -215,10 +223,16 @@ impl<'a> Names<'a> {
     }
 
     fn plain(&self, file: &File) -> String {
+        // Code keeps its extension, so that `api.py` takes no name from `api.md`, and `index.js` is no folder's index.
+        let name = if is_code(file) { &file.name } else { stem(&file.name) };
         let name = match self.layout {
-            Layout::Flat => slug(stem(&file.name)),
-            Layout::Source => stem(&file.name).split('/').map(slug).collect::<Vec<_>>().join("/"),
+            Layout::Flat => slug(name),
+            Layout::Source => name.split('/').map(slug).collect::<Vec<_>>().join("/"),
         };
         path::join(self.section, &name)
     }
+}
+
+fn is_code(file: &File) -> bool {
+    matches!(file.format, Format::Code(_))
 }

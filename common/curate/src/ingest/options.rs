@@ -29,6 +29,9 @@ pub struct IngestArgs {
     /// No paths that match or hold one of these
     #[serde(default)]
     pub exclude: Vec<String>,
+    /// Take source code too
+    #[serde(default)]
+    pub code: bool,
     /// The most characters that a model distils at once
     #[serde(default = "number::<24_000>")]
     #[schemars(range(min = 200, max = 4_000_000))]

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use common::Result;
 use common::text::quoted;
+use extract::Format;
 use serde_json::Value;
 use wiki::authoring::{Rewrite, with_keys_in_place};
 use wiki::path;
 use wiki::provenance::CONFLICT;
 use wiki::tools::lint::{IssueType, LintArgs};
 
-use super::convert::Format;
 use super::holdings::Held;
 use super::report::{IngestReport, Note};
 use super::run::{Run, Tally};
@@ -32,7 +32,9 @@ fn replacement_without_page<'r>(
     unwritten
         .map(|note| note.source.as_str())
         .filter(|file| {
-            !held.contains_key(*file) && Format::of_name(file).is_some_and(|format| format != Format::Image)
+            !held.contains_key(*file)
+                && Format::of_name(file)
+                    .is_some_and(|format| !matches!(format, Format::Image | Format::Code(_)))
         })
         .find(|file| gone.contains(&name(file)))
 }

@@ -7,7 +7,7 @@ use wiki::page::Page;
 use wiki::provenance::{BASE, CONFLICT};
 use wiki::publish::{Keys, Restriction, lists_pages, without_cascade};
 
-use super::convert::Converted;
+use super::convert::{Converted, may_link};
 use super::distil;
 use super::examine::{Content, Draft};
 use super::holdings::Held;
@@ -15,7 +15,7 @@ use super::merge::base::StoredBase;
 use super::merge::{LinkTargets, Version};
 use super::options::Mode;
 use super::run::Run;
-use super::stamp::{CONVERTER, CONVERTER_VERSION, GONE, MARKS, STALE, noted};
+use super::stamp::{CONVERTER, GONE, MARKS, STALE, converter_version, noted};
 use crate::description;
 use crate::pages::{self, sha1};
 
@@ -57,7 +57,7 @@ impl Run<'_> {
             Mode::Auto | Mode::Normalize => pages::titled(converted.body(), &converted.title),
         };
         let page = Page::parse("", pages::with_body(&converted.page, &body).as_bytes());
-        let text = match file.format.is_prose() || *mode == Mode::Distill {
+        let text = match may_link(file.format) || *mode == Mode::Distill {
             true => links
                 .sources
                 .relinked(&page, self.source.linking_path(file), path, &|path| self.source.outside(path)),
@@ -89,7 +89,7 @@ impl Run<'_> {
             ("source_id", self.source_id.as_str().into()),
             ("source_section", self.section.as_str().into()),
             ("source_mode", json!(mode)),
-            (CONVERTER, CONVERTER_VERSION.into()),
+            (CONVERTER, converter_version(file.format).into()),
             ("ingested", now.into()),
         ];
         keys.extend(self.args.filter().map(|filter| ("source_filter", filter.into())));

@@ -14,6 +14,7 @@ use wiki::authoring::{Known, Sources};
 use wiki::page::FrontMatter;
 use wiki::publish::Inheritance;
 
+use super::convert::may_link;
 use super::examine::{Draft, Examined};
 use super::holdings::{Held, Holdings, Names, Placed};
 use super::merge::LinkTargets;
@@ -137,8 +138,8 @@ impl Run<'_> {
 
     /// Pages come or go, so the links of unchanged files may lead elsewhere.
     fn plan_new_links(&self, plan: &mut Plan<'_>, held: &BTreeMap<String, Held>) -> Result<()> {
-        let may_link = |file: &&File| file.format.is_prose() && held[&file.id].mode != Some(Mode::Distill);
-        let (linking, others): (Vec<_>, Vec<_>) = plan.unchanged.iter().copied().partition(may_link);
+        let has_links = |file: &&File| may_link(file.format) && held[&file.id].mode != Some(Mode::Distill);
+        let (linking, others): (Vec<_>, Vec<_>) = plan.unchanged.iter().copied().partition(has_links);
         plan.unchanged = others;
         let examined =
             self.each("Checking links", &linking, |&file| self.examine(file, held.get(&file.id), true))?;

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use common::confined::Root;
 use common::ignores::{Ignores, OuterRules};
 use common::{Call, Code, Error, Result};
+use extract::Format;
 use url::Url;
 use wiki::page::MAX_PAGE_BYTES;
 use wiki::path;
 use wiki::publish::Inheritance;
 
-use super::convert::Format;
 use super::filter::Filters;
 use super::options::{IngestArgs, SourceType};
 use super::report::Note;
@@ -162,7 +162,7 @@ impl Source {
                 (root, clone.is_some())
             }
             Place::File { name, .. } => {
-                found.consider(name.clone(), filters);
+                found.consider(name.clone(), true, filters);
                 return Ok(found);
             }
             Place::Page(page) => {
@@ -175,6 +175,8 @@ impl Source {
                     page.id.clone(),
                     format!("{}.web", stem.split('/').map(slug).collect::<Vec<_>>().join("/")),
                 );
+                let name =
+                    if let Format::Code(_) = page.format { own.trim_matches('/').to_owned() } else { name };
                 if filters.admits(&id) {
                     found.files.push(File { id, name, format: page.format });
                 }
@@ -223,7 +225,7 @@ impl Source {
                         found.skipped.push(Note::new(&own, "Its name is not UTF-8."))
                     }
                     Some(true) => pending.push((own, rules.clone())),
-                    Some(false) => found.consider(own, filters),
+                    Some(false) => found.consider(own, false, filters),
                     None => {
                         filters.note_passed_over(&own, true);
                         found.all.push(own.clone());
@@ -261,6 +263,11 @@ impl Source {
             Place::Folder { root, .. } | Place::File { root, .. } => root.read(&file.id, limit),
             Place::Page(page) => Ok(page.bytes.clone()),
         }
+    }
+
+    pub fn path_of(&self, file: &File) -> Option<PathBuf> {
+        let (Place::Folder { root, .. } | Place::File { root, .. }) = &self.place else { return None };
+        Some(root.path().join(&file.id))
     }
 
     /// The bytes that `file` had when their SHA-1 was `hash`: as it is now, or as git has kept it.
@@ -319,16 +326,23 @@ pub fn stem(name: &str) -> &str {
 }
 
 impl Discovery {
-    fn consider(&mut self, id: String, filters: &mut Filters) {
-        let format = Format::of_name(&id);
-        self.has_any |= format.is_some();
+    /// `is_named` if the file itself is the source.
+    fn consider(&mut self, id: String, is_named: bool, filters: &mut Filters) {
+        let format = match Format::of_name(&id) {
+            Some(Format::Code(_)) if !is_named && !filters.asks_for_code(&id) => {
+                Err("It is source code, which `ingestcode=true` takes.")
+            }
+            Some(Format::Code(_)) if !is_named && stem(&id).ends_with(".min") => Err("It is minified code."),
+            format => format.ok_or("Its kind of file is not ingested."),
+        };
+        self.has_any |= format.is_ok();
         self.all.push(id.clone());
         if !filters.admits(&id) {
             return;
         }
         match format {
-            Some(format) => self.files.push(File { name: id.clone(), id, format }),
-            None => self.skipped.push(Note::new(&id, "Its kind of file is not ingested.")),
+            Ok(format) => self.files.push(File { name: id.clone(), id, format }),
+            Err(why) => self.skipped.push(Note::new(&id, why)),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::io;
 
 use common::Result;
-use common::editable::decode;
+use common::decode;
 use common::text::quoted;
 use serde_json::Value;
 use wiki::authoring::{Rewrite, seal, with_keys_in_place};
@@ -87,7 +87,7 @@ impl Run<'_> {
         if !held.is_intact {
             return Ok(text);
         }
-        with_keys_in_place(&text, &[(seal::KEY, seal::of(&decode(text.as_bytes()).0).into())])
+        with_keys_in_place(&text, &[(seal::KEY, seal::of(&decode::normalized(text.as_bytes()).text).into())])
     }
 }
 

@@ -1,11 +1,15 @@
 //! The keys by which a page says where it is from.
 
+use extract::Format;
 use wiki::authoring::seal;
 use wiki::provenance::{BASE, CONFLICT};
 use wiki::publish::Keys;
 
-/// Raise it whenever a file would give another page than before. Older pages are then made again, and merged.
-pub const CONVERTER_VERSION: u64 = 1;
+/// Raise one of these, or `extract::VERSION`, whenever such a file would give another page than before. Older pages of
+/// that kind are then made again, and merged.
+const TEXT_VERSION: u64 = 1;
+const LISTING_VERSION: u64 = 2;
+
 pub const CONVERTER: &str = "source_converter";
 /// Marks an edited page that pruning left, though its file is gone.
 pub const GONE: &str = "source_gone";
@@ -13,6 +17,17 @@ pub const GONE: &str = "source_gone";
 pub const STALE: &str = "source_stale";
 /// The keys that stand for the marks that the file inherits. A change in them makes the page again.
 pub const MARKS: &str = "source_marks";
+
+/// The value of [`CONVERTER`].
+pub fn converter_version(format: Format) -> u64 {
+    match format {
+        Format::Markdown | Format::Text | Format::Image => TEXT_VERSION,
+        Format::Json | Format::JsonLines | Format::Data(_) | Format::Code(_) => LISTING_VERSION,
+        Format::Document | Format::Notebook | Format::Markup(_) | Format::Html | Format::Delimited => {
+            extract::VERSION
+        }
+    }
+}
 
 /// The value of [`MARKS`].
 pub fn noted(keys: &Keys) -> Option<String> {

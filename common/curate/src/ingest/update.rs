@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
-use common::editable::{Editable, decode};
+use common::editable::Editable;
 use common::text::quoted;
-use common::{Code, Error, Result};
+use common::{Code, Error, Result, decode};
+use extract::Format;
 use serde_json::Value;
 use wiki::authoring::{EarlierVersion, seal, with_keys_in_place};
 use wiki::page::{MAX_PAGE_BYTES, Page, revision};
@@ -14,11 +15,14 @@ use super::convert::convert;
 use super::examine::{Content, Draft};
 use super::holdings::Held;
 use super::merge::base::{Base, StoredBase};
-use super::merge::{self, OnConflict, Version};
+use super::merge::{self, OnConflict, Version, remake};
 use super::options::Mode;
 use super::render::{Links, Rendered, with_base};
 use super::run::Run;
 use super::stamp::{GONE, RENEWED, STALE, noted};
+
+/// The converter that began to write comments and speaker notes as HTML comments.
+const FIRST_TO_HIDE_REMARKS: u64 = 2;
 
 /// By the path of an edited page that stores no base: its text before the first edit.
 pub type Unedited = HashMap<String, EarlierVersion>;
@@ -58,7 +62,8 @@ impl Run<'_> {
                 format!("{} would be too large for a page.", quoted(&draft.page)),
             ));
         }
-        let is_same = held.is_some_and(|held| held.digest == seal::of(&decode(text.as_bytes()).0));
+        let is_same =
+            held.is_some_and(|held| held.digest == seal::of(&decode::normalized(text.as_bytes()).text));
         Ok(Update { text: Some(text).filter(|_| !is_same), conflict })
     }
 
@@ -69,12 +74,10 @@ impl Run<'_> {
             .editor
             .bytes_of(&held.known.page, self.call)?
             .filter(|bytes| revision(bytes) == held.revision);
-        String::from_utf8(bytes.ok_or_else(|| refusal("has changed meanwhile"))?).or_else(
-            |other| match decode(other.as_bytes()) {
-                (text, false) => Ok(text),
-                (_, true) => Err(refusal("cannot be merged. Save it as UTF-8")),
-            },
-        )
+        String::from_utf8(bytes.ok_or_else(|| refusal("has changed meanwhile"))?).or_else(|other| {
+            let page = decode::normalized(other.as_bytes());
+            if page.is_malformed { Err(refusal("cannot be merged. Save it as UTF-8")) } else { Ok(page.text) }
+        })
     }
 
     /// The edited page with its file's changes, and what is in conflict.
@@ -101,12 +104,15 @@ impl Run<'_> {
         let on_conflict = if self.args.takes_source(&draft.file.id, &draft.page) {
             OnConflict::TakeSource
         } else if held.is_of(&draft.hash) && held.conflict.is_none() {
-            // Only links, the converter or the model's wording differ, so nothing in the page is stale.
-            OnConflict::KeepPage
+            // Where only links or the model's wording differ, nothing in the page is stale.
+            if held.is_outdated(draft.file.format) { OnConflict::Remake } else { OnConflict::KeepPage }
         } else {
             OnConflict::Report
         };
         let base = base.unwrap_or_else(|| edited.unknown_base(&source));
+        let shows_remarks = draft.file.format == Format::Document && held.converter < FIRST_TO_HIDE_REMARKS;
+        let hidden = if shows_remarks { remake::hidden_remarks(&base, &edited, &source) } else { Vec::new() };
+        let edited = edited.with_texts(&hidden);
         let merged = merge::merge(&base, &edited, &source, &defaults, on_conflict);
         let conflict =
             (!merged.conflicts.is_empty()).then(|| merge::notice(&merged.conflicts, &draft.file.id));
@@ -144,7 +150,8 @@ impl Run<'_> {
         if let Some(EarlierVersion { path, text }) = unedited.get(&draft.page) {
             return Some(Version::of(&Page::parse("", text.as_bytes()), path, &links.targets).base());
         }
-        let mode = held.mode.filter(|mode| *mode != Mode::Distill)?;
+        // What another converter or a model wrote cannot be made again, and would pass for the person's edits.
+        let mode = held.mode.filter(|mode| *mode != Mode::Distill && !held.is_outdated(draft.file.format))?;
         let bytes = self.source.version(
             draft.file,
             &held.hash,

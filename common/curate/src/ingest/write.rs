@@ -90,9 +90,8 @@ impl Run<'_> {
     fn record(&self, draft: &Draft, update: Result<Update>, tally: &mut Tally) -> Result<Option<String>> {
         let (file, report) = (&draft.file.id, &mut tally.report);
         if draft.asks_the_model() {
-            let parts = draft
-                .converted()
-                .map(|converted| distil::chunks(converted.body(), self.args.chunk_chars as usize));
+            let visible = draft.converted().map(|converted| wiki::page::without_comments(converted.body()));
+            let parts = visible.as_ref().map(|text| distil::chunks(text, self.args.chunk_chars as usize));
             report.model_calls += parts.as_ref().map_or(1, Vec::len);
             report.estimated_tokens += parts.into_iter().flatten().map(pages::tokens).sum::<usize>();
         }

@@ -104,7 +104,7 @@ fn read(path: &Path) -> std::io::Result<Vec<u8>> {
 }
 
 fn parsed<T: DeserializeOwned>(bytes: &[u8], name: &str) -> Outcome<T> {
-    serde_json::from_str(&common::editable::decode(bytes).0)
+    serde_json::from_str(&common::decode::normalized(bytes).text)
         .map_err(|error| format!("its {name} is not understood ({error})"))
 }
 

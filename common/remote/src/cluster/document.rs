@@ -87,7 +87,7 @@ impl Hit {
 }
 
 fn text_of(bytes: &[u8]) -> String {
-    common::editable::decode(bytes).0
+    common::decode::normalized(bytes).text
 }
 
 /// JSON holds only Unicode, so a text in another encoding is also kept as it is.

@@ -2,7 +2,8 @@
 //!
 //! Line ends and dates do not count, since git and `wiki-ops` change them by themselves.
 
-use common::editable::{Editable, Splice, decode};
+use common::decode;
+use common::editable::{Editable, Splice};
 use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::page::Fenced;
@@ -58,7 +59,11 @@ pub(crate) fn renew(change: &mut Change) {
     let is_upkeep =
         matches!(change.kind, Move | Repair | Indexes) || (change.kind == Undo && !change.renames.is_empty());
     for write in change.writes.iter_mut().filter(|_| is_upkeep) {
-        if write.original.as_ref().is_some_and(|original| is_intact(&decode(&original.bytes).0)) {
+        if write
+            .original
+            .as_ref()
+            .is_some_and(|original| is_intact(&decode::normalized(&original.bytes).text))
+        {
             let mut file = Editable::new(write.bytes.clone());
             let splices = place(file.text()).map(|place| Splice::new(place, of(file.text())));
             if file.splice(splices.into_iter().collect()).is_ok() {

@@ -91,7 +91,7 @@ pub fn read(bytes: &[u8]) -> Result<Concepts> {
     struct Versioned {
         version: u64,
     }
-    let (text, _) = common::editable::decode(bytes);
+    let text = common::decode::normalized(bytes).text;
     let layout = match serde_json::from_str::<Layout>(&text) {
         Ok(layout) if layout.version <= VERSION => layout,
         Err(error) if !serde_json::from_str(&text).is_ok_and(|Versioned { version }| version > VERSION) => {

@@ -20,6 +20,7 @@ mod tests;
 use std::ops::Range;
 
 pub use anchors::Anchors;
+use common::decode::{self, Decoded};
 use common::text::{clip, one_line};
 pub(crate) use dialects::is_no_wikilink;
 pub use front_matter::{Fenced, FrontMatter, Placeholders, holds_placeholder};
@@ -69,20 +70,22 @@ pub fn revision(bytes: &[u8]) -> String {
 
 /// `markdown` without anything that some renderer takes for a comment.
 pub fn without_comments(markdown: &str) -> String {
-    if !comments::may_be_in(markdown) {
-        return markdown.to_owned();
-    }
     let (mut text, mut done) = (String::new(), 0);
-    for comment in Structure::cautious(markdown, false).comments {
+    for comment in comment_spans(markdown) {
         text += &markdown[done..comment.start];
         done = comment.end;
     }
     text + &markdown[done..]
 }
 
+/// What [`without_comments`] cuts.
+pub fn comment_spans(markdown: &str) -> Vec<std::ops::Range<usize>> {
+    if comments::may_be_in(markdown) { Structure::cautious(markdown, false).comments } else { Vec::new() }
+}
+
 impl Page {
     pub fn parse(path: &str, bytes: &[u8]) -> Page {
-        let (text, is_malformed) = common::editable::decode(bytes);
+        let Decoded { text, is_malformed } = decode::normalized(bytes);
         let lines = Lines::of(&text);
         let block = front_matter::read(&text);
         let structure = Structure::of(&text, block.end);

@@ -292,7 +292,7 @@ impl Site {
 
     fn text(&mut self, file: &Path) -> Option<String> {
         match read_file(Some(file).filter(|file| file.is_file())?, MAX_BYTES) {
-            Ok(bytes) => Some(common::editable::decode(&bytes).0),
+            Ok(bytes) => Some(common::decode::normalized(&bytes).text),
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
             // A file of such a common name that is not ours to read belongs to something else.
             Err(_) if file.file_stem().is_some_and(|stem| stem == "config") => None,

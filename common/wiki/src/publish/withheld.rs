@@ -52,7 +52,7 @@ pub struct Source {
 
 impl Source {
     pub fn of(bytes: &[u8]) -> Source {
-        let (text, _) = common::editable::decode(bytes);
+        let text = common::decode::normalized(bytes).text;
         let (fields, body_start) = FrontMatter::read(&text).unwrap_or_default();
         Source { text, fields, body_start }
     }

@@ -274,7 +274,7 @@ impl Library {
                     .then(|| found.member.store().read_file(&own, MAX_FILE_BYTES).ok());
                 let missing =
                     || Error::new(Code::NOT_FOUND, format!("The skill has no text file {}.", quoted(file)));
-                bytes.flatten().and_then(|bytes| common::text::decode(&bytes)).ok_or_else(missing)?
+                bytes.flatten().and_then(|bytes| common::decode::strict(&bytes)).ok_or_else(missing)?
             }
         };
         Ok(part(&skill.name, &text, self.room(args.max_chars), args))

@@ -5,9 +5,8 @@
 
 use std::collections::BTreeMap;
 
-use common::editable::decode;
 use common::text::quoted;
-use common::{Code, Error, Result};
+use common::{Code, Error, Result, decode};
 use foldhash::HashSet;
 use rayon::prelude::*;
 
@@ -59,7 +58,8 @@ impl Session<'_> {
         let created =
             change.writes.iter().filter(|write| write.original.is_none() && path::is_page(&write.path));
         let new = created.map(|write| {
-            let aliases = FrontMatter::read(&decode(&write.bytes).0).map(|(fields, _)| fields.aliases());
+            let aliases =
+                FrontMatter::read(&decode::normalized(&write.bytes).text).map(|(fields, _)| fields.aliases());
             Record { path: write.path.clone(), aliases: aliases.unwrap_or_default(), ..Record::default() }
         });
         let removed: HashSet<_> = change.removals.iter().map(|removal| removal.path.as_str()).collect();

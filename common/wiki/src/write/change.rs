@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use common::editable::decode;
 use common::paging::{self, Budget};
 use common::text::clip;
-use common::{Result, diff, is_default};
+use common::{Result, decode, diff, is_default};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -121,8 +120,8 @@ impl Change {
 
     pub fn unified(&self) -> String {
         let unified = |old: Option<&Original>, new: Option<&Write>| {
-            let old = old.map(|old| (old.path.as_str(), decode(&old.bytes).0));
-            let new = new.map(|new| (new.path.as_str(), decode(&new.bytes).0));
+            let old = old.map(|old| (old.path.as_str(), decode::normalized(&old.bytes).text));
+            let new = new.map(|new| (new.path.as_str(), decode::normalized(&new.bytes).text));
             let [old, new] =
                 [&old, &new].map(|side| side.as_ref().map(|(path, text)| (*path, text.as_str())));
             diff::unified(old, new)

@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use common::editable::{Editable, Splice, with_plain_line_ends};
+use common::decode::with_plain_line_ends;
+use common::editable::{Editable, Splice};
 use common::{Error, Result};
 
 use foldhash::HashSet;
@@ -32,7 +33,7 @@ pub enum Place<'a> {
 
 pub fn put(file: &mut Editable, place: Place<'_>, content: &str) -> Result<()> {
     let page = Page::parse("", file.bytes());
-    let content = &*with_plain_line_ends(content.trim_start_matches('\u{feff}'));
+    let content = &*with_plain_line_ends(common::decode::without_mark(content));
     let (total, body) = (page.line_count(), page.body_line());
     let outside = |line: usize| Error::argument(format!("There is no line {line}: the page has {total}."));
     let part = |name: Option<&str>| name.map(|name| page.part(name)).transpose();

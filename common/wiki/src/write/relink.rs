@@ -17,7 +17,7 @@ use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 use common::Result;
-use common::editable::decode;
+use common::decode;
 use foldhash::{HashMap, HashSet};
 pub(crate) use moves::Moves;
 use rayon::prelude::*;
@@ -290,7 +290,11 @@ impl Relinker<'_> {
         };
         let is_right = reversed.is_undo
             || ((!path::is_page(from) || keeps_references())
-                && self.keeps_pointers(from, &decode(&original.bytes).0, &decode(&bytes).0));
+                && self.keeps_pointers(
+                    from,
+                    &decode::normalized(&original.bytes).text,
+                    &decode::normalized(&bytes).text,
+                ));
         is_right.then_some(bytes)
     }
 

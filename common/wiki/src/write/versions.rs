@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use common::editable::decode;
+use common::decode::{self, Decoded};
 use common::{Call, Result};
 
 use super::disk::Disk;
@@ -42,7 +42,7 @@ impl Editor {
                 if let Some(&page) = sought.get(&write.new.path)
                     && let Some(old) = &write.old
                     && let Ok(copy) = kept.old(&disk, number, old)
-                    && let (text, false) = decode(&copy.bytes)
+                    && let Decoded { text, is_malformed: false } = decode::normalized(&copy.bytes)
                     && is_wanted(page, &text)
                 {
                     sought.remove(&write.new.path);

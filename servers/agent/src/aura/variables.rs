@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use common::confined::read_file;
 use common::credentials::is_secret_variable;
-use common::editable::with_plain_line_ends;
 use common::{Error, Result};
 
 use super::env_file::{self, EnvFile};
@@ -75,8 +74,8 @@ fn read_env_file() -> EnvFile {
         Vec::new()
     });
     // A comment in another encoding must not hide the other lines.
-    let text = common::text::decode(&bytes).unwrap_or_else(|| String::from_utf8_lossy(&bytes).into_owned());
-    let file = EnvFile::parse(&with_plain_line_ends(text), from_environment);
+    let text = common::decode::normalized(&bytes).text;
+    let file = EnvFile::parse(&text, from_environment);
     for fault in &file.faults {
         tracing::warn!("{ENV_FILE}: {fault}");
     }

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use common::confined::read_file;
+use common::decode::with_plain_line_ends;
 use common::durable::{self, Access};
-use common::editable::with_plain_line_ends;
 use common::options::UserPath;
 use common::{Code, Error, Members, Result, slon};
 use serde::de::DeserializeOwned;
@@ -23,7 +23,7 @@ fn unreadable(path: &Path, why: impl std::fmt::Display) -> Error {
 
 pub fn text_within(path: &Path, limit: u64) -> Result<String> {
     let bytes = read_file(path, limit).map_err(|error| unreadable(path, error))?;
-    common::text::decode(&bytes).ok_or_else(|| unreadable(path, "it is not UTF-8"))
+    common::decode::strict(&bytes).ok_or_else(|| unreadable(path, "it is not UTF-8"))
 }
 
 /// With its lines ending in `\n`.

@@ -210,5 +210,5 @@ async fn start_of(stream: Option<impl AsyncRead + Unpin>) -> io::Result<String> 
     let (Some(mut stream), mut bytes) = (stream, Vec::new()) else { return Ok(String::new()) };
     (&mut stream).take(4 * MAX_OUTPUT_CHARS as u64).read_to_end(&mut bytes).await?;
     tokio::io::copy(&mut stream, &mut tokio::io::sink()).await?;
-    Ok(prefix_chars(String::from_utf8_lossy(&bytes).trim(), MAX_OUTPUT_CHARS).to_owned())
+    Ok(prefix_chars(common::decode::lossy(&bytes).text.trim(), MAX_OUTPUT_CHARS).to_owned())
 }

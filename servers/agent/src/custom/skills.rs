@@ -145,7 +145,7 @@ impl Skill {
         });
         let bytes = Root::open(self.folder.as_ref().ok_or_else(missing)?)
             .and_then(|root| root.read(inside.as_str(), MAX_FILE_BYTES));
-        bytes.ok().and_then(|bytes| common::text::decode(&bytes)).ok_or_else(missing)
+        bytes.ok().and_then(|bytes| common::decode::strict(&bytes)).ok_or_else(missing)
     }
 
     fn whereabouts(&self, reader: &str) -> String {

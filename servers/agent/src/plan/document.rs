@@ -17,7 +17,7 @@ pub enum Document {
 
 impl Document {
     pub fn parse(text: &str) -> Result<Document, String> {
-        let bare = text.trim_start_matches('\u{feff}').trim_start();
+        let bare = common::decode::without_mark(text).trim_start();
         let is_yaml = bare.lines().any(|line| line.starts_with("steps:") || line.starts_with("phases:"));
         let document = match bare.starts_with('{') {
             true => Document::Data {

@@ -30,7 +30,7 @@ pub fn read(text: &str) -> Read {
     // A goal of several lines goes on in a quote, right below the title.
     let mut goal_end = usize::MAX;
     for whole in text.split_inclusive('\n') {
-        let line = whole.trim_start_matches('\u{feff}').trim_end();
+        let line = common::decode::without_mark(whole).trim_end();
         let end = start + whole.trim_end().len();
         start += whole.len();
         is_fenced ^= line.trim_start().starts_with("```");

@@ -4,8 +4,8 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use common::confined::read_file;
 use common::text::{one_line, prefix_chars, quoted};
-use common::{Call, Code, Error, Result};
-use extract::Source;
+use common::{Call, Code, Error, Result, decode};
+use extract::{Format, Source};
 use model::Image;
 use serde::{Deserialize, Serialize};
 
@@ -60,21 +60,26 @@ impl Attachment {
                 ));
             }
             own.image = Some(Image { mime_type: kind.to_owned(), data: STANDARD.encode(bytes) });
-        } else if extract::is_document(name, &bytes) {
-            let converted = extract::convert(
-                &Source::Document { bytes, remarks: extract::Remarks::Shown },
-                &quoted(name),
-                call,
-            )?;
-            (own.text, own.warnings) = (converted.text, converted.warnings);
         } else {
-            own.text = common::editable::with_plain_line_ends(extract::charset::decode(&bytes, "text/plain"))
-                .into_owned();
+            let convert = |source| extract::convert(&source, &quoted(name), call);
+            let text = || decode::with_plain_line_ends(decode::detected(&bytes, "text/plain")).into_owned();
+            let converted = match Format::of(name, "", &bytes) {
+                Some(Format::Document) => {
+                    convert(Source::Document { bytes, remarks: extract::Remarks::Shown })?
+                }
+                Some(Format::Notebook) if !bytes.is_empty() => convert(Source::Notebook(text()))?,
+                Some(Format::Markup(syntax)) if !bytes.is_empty() => {
+                    convert(Source::Markup { text: text(), syntax })?
+                }
+                _ => text().into(),
+            };
+            own.text = converted.text;
+            own.warnings = converted.warnings;
         }
         match () {
             () if own.text.contains('\0') => Err(Error::new(
                 Code::UNREADABLE,
-                format!("{} is no text, image, PDF or Office file.", quoted(name)),
+                format!("{} is no text, image, PDF, Office or OpenDocument file.", quoted(name)),
             )),
             () if own.image.is_none() && own.text.trim().is_empty() => {
                 Ok(Attachment { warnings: vec!["The file is empty.".to_owned()], ..own })

@@ -137,7 +137,8 @@ impl Shelf {
     /// Takes `bytes` for that conversation if they carry on from what is here, or if that `is_expendable`. It
     /// fails if the conversation is in use.
     pub fn receive(&self, id: &str, bytes: &[u8], is_expendable: bool) -> Result<Received> {
-        let (path, text) = (self.path(id), String::from_utf8_lossy(bytes));
+        let path = self.path(id);
+        let text = common::decode::lossy(bytes).text;
         let other = Conversation::parse(&text, &path)?;
         make_room_for(&path)?;
         // Opening it moves an unfinished turn into the file, and no other copy can have that turn.

@@ -43,7 +43,7 @@ impl Key {
 
 impl Layout {
     pub fn read(bytes: &[u8], store: &str) -> Result<(Layout, Vec<Record>)> {
-        let text = common::text::decode(bytes).ok_or_else(|| damaged(store, "it is not UTF-8"))?;
+        let text = common::decode::strict(bytes).ok_or_else(|| damaged(store, "it is not UTF-8"))?;
         let parsed = if text.trim().is_empty() { Ok(json!({})) } else { json::parse_leniently(&text) };
         let Value::Object(members) =
             parsed.map_err(|error| damaged(store, format!("it is not JSON: {error}")))?

@@ -21,7 +21,7 @@ fn parts(page: &Value) -> Option<(&str, &str)> {
     let text = page
         .as_str()
         .or_else(|| ["content", "markdown", "text", "body"].iter().find_map(|key| page[key].as_str()))?;
-    let rest = text.trim_start_matches('\u{feff}').strip_prefix("---")?;
+    let rest = common::decode::without_mark(text).strip_prefix("---")?;
     let (end, fence) =
         ["\n---\n", "\n---\r\n"].into_iter().filter_map(|fence| Some((rest.find(fence)?, fence))).min()?;
     let body = &rest[end + fence.len()..];

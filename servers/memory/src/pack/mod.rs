@@ -88,7 +88,7 @@ pub fn read(mut file: File) -> Result<Contents> {
             Ok(Contents { format: Format::Channel, records, refused })
         }
         Err(error) if bytes.windows(11).any(|part| part == br#"\"section\""#) => Err(error),
-        _ => graph::read(&common::text::decode(&bytes).ok_or_else(|| unreadable("it is not UTF-8"))?)
+        _ => graph::read(&common::decode::strict(&bytes).ok_or_else(|| unreadable("it is not UTF-8"))?)
             .map_err(unreadable),
     }
 }

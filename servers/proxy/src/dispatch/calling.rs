@@ -182,7 +182,7 @@ fn read_allowed(readable: &[std::path::PathBuf], file: &str) -> Result<String> {
         Error::new(Code::UNREADABLE, format!("{} cannot be read: {why}.", quoted(file)))
     };
     let bytes = bytes.map_err(|error| unreadable(&error))?;
-    common::text::decode(&bytes).ok_or_else(|| unreadable(&"it is not UTF-8"))
+    common::decode::strict(&bytes).ok_or_else(|| unreadable(&"it is not UTF-8"))
 }
 
 pub fn passed_to_a_client(reply: &mut Reply) -> Option<Passed> {

@@ -111,7 +111,7 @@ pub fn variables(confinement: &Confinement) -> io::Result<BTreeMap<OsString, OsS
 fn copy_without_credentials(source: &Path, target: &Path) -> io::Result<bool> {
     let Some(text) = common::confined::read_file(source, common::protected::HEAD_BYTES)
         .ok()
-        .and_then(|bytes| common::text::decode(&bytes))
+        .and_then(|bytes| common::decode::strict(&bytes))
     else {
         return Ok(false);
     };

@@ -56,7 +56,7 @@ impl StateFile {
 
     fn read(&self) -> io::Result<Option<Book>> {
         match std::fs::read(&self.path) {
-            Ok(bytes) => Book::parse(&encoding_rs::UTF_8.decode(&bytes).0).map(Some),
+            Ok(bytes) => Book::parse(&common::decode::lossy(&bytes).text).map(Some),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
             Err(error) => Err(error),
         }

@@ -72,7 +72,7 @@ pub fn merge(
             merged.changes.push((key.name.clone(), items));
         } else if !defaults.iter().any(|default| name_hash(default) == *name) {
             match on_conflict {
-                OnConflict::KeepPage => {}
+                OnConflict::KeepPage | OnConflict::Remake => {}
                 OnConflict::TakeSource => merged.changes.push((key.name.clone(), source_value())),
                 OnConflict::Report => {
                     let [page, source] = [in_page, in_source]

@@ -10,7 +10,7 @@ use std::ops::Range;
 
 use super::base::{HARD_BREAK, Hash, LineHash};
 use super::hunks::{self, Hunk};
-use super::{Conflict, OnConflict, notes};
+use super::{Conflict, OnConflict, notes, remake};
 
 /// The level of a line that is no heading, which is below that of every heading.
 pub const TEXT_LEVEL: u8 = 7;
@@ -236,13 +236,18 @@ impl<'t> MergedLines<'t> {
     }
 
     fn disagree(&mut self, region: &Region<'_, 't>, on_conflict: OnConflict) {
+        if on_conflict == OnConflict::Remake
+            && let Some(lines) = remake::resolve(region.hashes, region.page, region.source)
+        {
+            return self.agree(lines, region);
+        }
         let is_note = notes::find(region.hashes, region.page, region.source);
         match on_conflict {
             OnConflict::KeepPage => self.agree(region.page.to_vec(), region),
             OnConflict::TakeSource => {
                 self.agree(notes::with_notes(region.source, region.page, &is_note), region)
             }
-            OnConflict::Report => {
+            OnConflict::Report | OnConflict::Remake => {
                 self.lines.extend(region.page);
                 self.disputed_base.extend(region.base);
                 let edited = region.page.iter().zip(is_note).filter(|(_, is_note)| !is_note);

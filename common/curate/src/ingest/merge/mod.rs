@@ -8,6 +8,7 @@ mod hunks;
 mod keys;
 mod lines;
 mod notes;
+pub mod remake;
 #[cfg(test)]
 mod tests;
 mod words;
@@ -39,6 +40,8 @@ pub enum OnConflict {
     Report,
     KeepPage,
     TakeSource,
+    /// Only the converter has changed. Its text wins over what the person has left alone, and the rest is reported.
+    Remake,
 }
 
 /// What the two sides say in one place. An empty text is one that was removed.

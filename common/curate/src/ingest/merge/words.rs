@@ -25,6 +25,10 @@ impl Words {
         self.0.iter().filter(|word| other.0.contains(*word)).count()
     }
 
+    pub fn is_mostly_in(&self, other: &Words) -> bool {
+        2 * self.count_in(other) >= self.0.len().max(1)
+    }
+
     pub fn is_related_to(&self, other: &Words) -> bool {
         self.count_in(other) as f64 >= UNRELATED_SHARE * self.0.len().max(1) as f64
     }

@@ -18,7 +18,8 @@ mod site;
 
 use std::ops::Range;
 
-use common::editable::{Splice, decode};
+use common::decode;
+use common::editable::Splice;
 use common::paging::Budget;
 use excerpt::{Excerpt, Quoting};
 pub(crate) use filter::Filter;
@@ -204,7 +205,7 @@ pub(crate) fn inbound(
     let mut found = Vec::new();
     for file in files {
         let Ok(bytes) = store.read_file(&file, MAX_PAGE_BYTES) else { continue };
-        found.extend(inbound_from(&file, &decode(&bytes).0, atlas, is_obsidian, &is_target));
+        found.extend(inbound_from(&file, &decode::normalized(&bytes).text, atlas, is_obsidian, &is_target));
     }
     Ok(found)
 }

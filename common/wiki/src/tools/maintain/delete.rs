@@ -1,8 +1,7 @@
 //! `maintain op=delete`.
 
-use common::editable::decode;
 use common::paging::Budget;
-use common::{Error, Result};
+use common::{Error, Result, decode};
 use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -94,8 +93,9 @@ impl MaintainResult {
         };
         let removed = change.removals.iter().map(|removal| removal.path.as_str());
         let files = sources::list(session, &sources::attachments(session)?, removed);
-        let (in_files, _) =
-            sources::examine_each(session, files, |file| Ok(inbound(&file.path, &decode(&file.bytes).0)))?;
+        let (in_files, _) = sources::examine_each(session, files, |file| {
+            Ok(inbound(&file.path, &decode::normalized(&file.bytes).text))
+        })?;
         let in_code = snapshot.pages.par_iter().filter(|page| page.may_have_pointers()).filter(is_staying);
         let in_code = in_code.map(|page| Ok(inbound(&page.path, &page.stored()?.text)));
         let in_files = in_files

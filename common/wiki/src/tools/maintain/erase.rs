@@ -2,9 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use common::editable::decode;
 use common::text::quoted;
-use common::{Call, Code, Error, Result, is_default};
+use common::{Call, Code, Error, Result, decode, is_default};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -216,7 +215,8 @@ fn index_copies(
             };
             let copy = read_copy(kept, *slot, version, session);
             // An erasure that was cut short may have marked the copy, and not yet removed it.
-            version.erased || copy.is_ok_and(|copy| indexes::describes(&decode(&copy.bytes).0, files))
+            version.erased
+                || copy.is_ok_and(|copy| indexes::describes(&decode::normalized(&copy.bytes).text, files))
         };
         found.extend(Slot::all(record).filter(has_row).map(|(slot, _)| KeptCopy { change, slot }));
     }
@@ -240,7 +240,10 @@ fn places_in_the_wiki(
         let in_folder = session.disk.names(folder).unwrap_or_default();
         for name in in_folder.iter().filter(|name| path::is_page(name) && path::index_rank(name).is_some()) {
             let index = path::join(folder, name);
-            if session.read(&index)?.is_some_and(|page| indexes::describes(&decode(&page.bytes).0, files)) {
+            if session
+                .read(&index)?
+                .is_some_and(|page| indexes::describes(&decode::normalized(&page.bytes).text, files))
+            {
                 places.push(format!(
                     "Its title or summary in {}. Have `op=indexes` or an edit remove that, and erase again.",
                     quoted(&index)

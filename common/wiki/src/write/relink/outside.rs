@@ -5,7 +5,7 @@
 use std::path::Path;
 
 use common::confined::Root;
-use common::editable::decode;
+use common::decode;
 
 use super::mentions::{SITE_FOLDERS, known_part};
 use super::{Leftovers, Relinker};
@@ -36,7 +36,7 @@ impl Relinker<'_> {
                     leftovers.unread.push(file);
                     continue;
                 };
-                let (text, _) = decode(&bytes);
+                let text = decode::normalized(&bytes).text;
                 let found = pointers::in_file(&name, &text);
                 let broken = found.iter().filter(|pointer| self.is_broken_outside(pointer, &wiki));
                 let mut lines = pointers::lines(&text, broken);

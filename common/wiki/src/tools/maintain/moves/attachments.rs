@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use common::Result;
-use common::editable::decode;
+use common::decode;
 use percent_encoding::percent_decode_str;
 use rayon::prelude::*;
 
@@ -78,7 +78,7 @@ pub(super) fn of(page: &Rename, session: &Session<'_>, snapshot: &Snapshot) -> R
     let of_pages = of_pages.collect::<Result<Vec<_>>>()?;
     let holders = sources::list(session, &files.paths, used.iter().map(|&at| files.paths[at].as_str()));
     let (of_files, _) = sources::examine_each(session, holders, |file| {
-        Ok(targets(&file.path, pointers::in_file(&file.path, &decode(&file.bytes).0)))
+        Ok(targets(&file.path, pointers::in_file(&file.path, &decode::normalized(&file.bytes).text)))
     })?;
     let used_elsewhere: BTreeSet<_> = of_pages.into_iter().chain(of_files).flatten().collect();
 
