@@ -85,7 +85,7 @@ impl<'b> Package<'b> {
         let source = self.text(&own)?;
         let relation = |node: Node<'_, '_>| {
             let (target, kind) = (attribute(node, "Target")?, attribute(node, "Type")?.rsplit('/').next()?);
-            let target = if attribute(node, "TargetMode") == Some("External") {
+            let target = if attribute(node, "TargetMode") == Some("External") || target.starts_with('#') {
                 target.to_owned()
             } else {
                 beside(part, target)

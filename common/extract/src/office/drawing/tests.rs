@@ -39,7 +39,8 @@ pub fn paragraph(text: &str) -> String {
 
 /// A graphic that holds `content`, and can refer to `/data.xml` among `parts`.
 pub fn drawn(content: &str, parts: &[(String, String)]) -> Converted {
-    let targets = relations(&[("data", "/data.xml"), ("hyperlink", "https://example.org/")]);
+    let targets =
+        relations(&[("data", "/data.xml"), ("hyperlink", "https://example.org/"), ("hyperlink", "#mark")]);
     let bytes = zipped(&[parts, &[part("_rels/host.xml.rels", targets)]].concat());
     let mut package = Package::open(&bytes).expect("a package");
     let relations = package.relations("host.xml").expect("relations");
@@ -72,11 +73,12 @@ fn a_link_is_one_link_however_its_runs_are_cut() {
     };
     let runs = [run("our ", ""), run("site", ""), run(" next", "ppaction://hlinksldjump")].concat();
     assert_eq!(text(&format!("<p>{runs}</p>")), "[our site](https://example.org/) next");
+    assert_eq!(text(r##"<p><r><rPr><hlinkClick r:id="#mark"/></rPr><t>back</t></r></p>"##), "back");
 }
 
 #[test]
 fn an_equation_is_read_and_its_picture_is_not() {
-    let equation = r#"<p><AlternateContent><Choice Requires="a14"><m><oMathPara><oMath><f><num><r><t>a</t></r></num>
+    let equation = r#"<p><AlternateContent><Choice Requires="a14"><m><oMathPara><oMath><f><num><r><t>𝑎</t></r></num>
         <den><r><t>b</t></r></den></f></oMath></oMathPara></m></Choice><Fallback><r><t>a/b</t></r></Fallback></AlternateContent></p>"#;
     assert_eq!(text(equation), r"$$\frac{a}{b}$$");
 }

@@ -1,6 +1,7 @@
 //! The text of a shape, a cell or a title: paragraphs, lists and runs.
 
 use roxmltree::Node;
+use unicode_normalization::char::decompose_compatible;
 
 use super::bullets::Numbering;
 use super::text_style::{LEVELS, ListStyle, RunStyle};
@@ -58,7 +59,7 @@ impl TextReader<'_> {
                     if node.prev_sibling_element().is_some_and(|before| name(before) == "oMath") {
                         line.push(Inline::plain("\n"));
                     }
-                    line.push(Inline::Formula(math::latex(node)));
+                    line.push(Inline::Formula(with_plain_letters(&math::latex(node))));
                 }
                 "t" => line.push(Inline::plain(node.text().unwrap_or_default())),
                 _ => self.add_runs(node, inherited, line),
@@ -110,7 +111,21 @@ pub fn link<'r>(properties: Node<'_, '_>, relations: &'r Relations) -> Option<&'
     let click = find(properties, &["hlinkClick"])?;
     let action = attribute(click, "action").unwrap_or_default();
     let opens_address = action.is_empty() || action.contains("hlinkfile") || action.contains("hlinkpres");
-    relations.target(click).filter(|_| opens_address)
+    relations.target(click).filter(|target| opens_address && !target.starts_with('#'))
+}
+
+/// DrawingML stores a formula's `x` as `𝑥`, which no search finds. LaTeX slants the plain letter by itself.
+fn with_plain_letters(latex: &str) -> String {
+    let mut plain = String::with_capacity(latex.len());
+    for c in latex.chars() {
+        match c {
+            '\u{1d434}'..='\u{1d467}' | '\u{1d6e2}'..='\u{1d71b}' | 'ℎ' => {
+                decompose_compatible(c, |letter| plain.push(letter))
+            }
+            _ => plain.push(c),
+        }
+    }
+    plain
 }
 
 fn is_symbol(c: char) -> bool {

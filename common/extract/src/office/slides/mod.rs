@@ -168,7 +168,10 @@ impl Deck<'_, '_> {
     }
 }
 
-fn joined(shapes: Vec<Shape>) -> Vec<Block> {
+fn joined(mut shapes: Vec<Shape>) -> Vec<Block> {
+    // Each stroke of a pen is a shape.
+    let ink = [Block::unread("ink")];
+    shapes.dedup_by(|next, last| next.blocks == ink && last.blocks == ink);
     let mut blocks = Vec::new();
     for shape in shapes {
         // An empty paragraph ends a list, which the next shape's items do not continue.

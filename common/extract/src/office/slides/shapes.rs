@@ -96,7 +96,7 @@ impl<'r, 'p, 'b> ShapeReader<'r, 'p, 'b> {
         for node in elements(group) {
             let is_property = matches!(name(node), "nvGrpSpPr" | "grpSpPr" | "extLst");
             // A template's placeholders hold prompts for the author.
-            if is_property || (self.is_template() && placeholder(node).is_some()) {
+            if is_property || is_add_in_state(node) || (self.is_template() && placeholder(node).is_some()) {
                 continue;
             }
             if identity(node).is_some_and(|identity| flag(identity, "hidden") == Some(true)) {
@@ -159,6 +159,7 @@ impl<'r, 'p, 'b> ShapeReader<'r, 'p, 'b> {
         let role = match mark.map(family) {
             Some("title") if name(node) == "sp" => Role::Title,
             Some("dt" | "ftr" | "hdr" | "sldNum" | "sldImg") => Role::Footer,
+            _ if is_slide_number(node) => Role::Footer,
             _ => Role::Content,
         };
         let blocks = match name(node) {
@@ -276,6 +277,19 @@ fn id<'a>(shape: Node<'a, '_>) -> &'a str {
 fn caption(shape: Node<'_, '_>) -> Option<Block> {
     let description = identity(shape).and_then(drawing::description)?;
     Some(Block::paragraph(format!("Description: {}", one_line(description))))
+}
+
+/// Whether `shape` is a text box that holds the slide's number and nothing else.
+fn is_slide_number(shape: Node<'_, '_>) -> bool {
+    descendants(shape, "fld").any(|field| attribute(field, "type") == Some("slidenum"))
+        && key(shape).is_empty()
+}
+
+/// Whether `shape` is the unseen object in which the add-in think-cell keeps its state, on each slide it touched.
+fn is_add_in_state(shape: Node<'_, '_>) -> bool {
+    let is_state =
+        |object| attribute(object, "progId").is_some_and(|program| program.starts_with("TCLayout."));
+    name(shape) == "graphicFrame" && descendants(shape, "oleObj").any(is_state)
 }
 
 /// Empty for a slide's number alone, and for a picture that has no description.

@@ -119,6 +119,7 @@ fn what_repeats_on_every_slide_is_said_once() {
     let number = r#"<fld type="slidenum"><t>‹#›</t></fld>"#;
     let footers = |words| {
         placeholder(r#"type="ftr""#, &format!("<p><r><t>{words}, page </t></r>{number}</p>"))
+            + &format!("<sp><txBody><p>{number}</p></txBody></sp>")
             + &placeholder(r#"type="sldNum""#, &format!("<p>{number}</p>"))
     };
     let mut deck = Deck::default()
@@ -155,6 +156,14 @@ fn what_is_hidden_is_left_out_and_named() {
     assert_eq!(deck.read().warnings, expected);
     let all_hidden = Deck::default().slide(r#"show="false""#, &[title("Budget")]).convert(Remarks::Shown);
     assert!(matches!(all_hidden, Err(Failure::NoText(why)) if why.contains("hidden")));
+}
+
+#[test]
+fn an_add_ins_state_is_no_content() {
+    let state = r#"<graphicFrame><graphic><graphicData><oleObj progId="TCLayout.ActiveDocument.1"/></graphicData></graphic></graphicFrame>"#;
+    let slide = Deck::of(&[state.to_owned()]).read();
+    assert_eq!(slide.text, "<!-- Slide 1 -->");
+    assert!(slide.warnings.is_empty());
 }
 
 #[test]
@@ -224,7 +233,7 @@ fn pictures_are_described_and_films_and_ink_are_marked() {
         )
     };
     let deck =
-        Deck::of(&[picture("Our logo", ""), picture("A tour", "<videoFile/>"), "<contentPart/>".to_owned()]);
+        Deck::of(&[picture("Our logo", ""), picture("A tour", "<videoFile/>"), "<contentPart/>".repeat(3)]);
     assert_eq!(
         deck.lines(),
         "<!-- Slide 1 --> / ![Our logo](logo.png) / [not read: video] / Description: A tour / [not read: ink]"

@@ -7,7 +7,7 @@ use super::points::{self, Formats, unit_format, unlinked_format};
 use super::{Categories, Chart, HIDDEN_SERIES, Series, caption, title};
 use crate::model::{Block, Inline, Warnings};
 use crate::package::Relations;
-use crate::xml::{children, descendants, elements, find, name, value};
+use crate::xml::{attribute, children, descendants, elements, find, name, value};
 
 const FILTERED_CATEGORIES: &str = "Categories that a chart's filter hides are left out";
 
@@ -60,6 +60,12 @@ pub fn read(space: Node<'_, '_>, relations: &Relations, warnings: &mut Warnings)
     let remarks = axes.iter().zip(users_of_axes).filter(|(axis, _)| !category_axes.contains(axis));
     let remarks = remarks.filter_map(|(axis, users)| axis_remark(*axis, &users, has_two_scales, relations));
     chart.remarks.splice(..0, remarks);
+    // Office fills a title that was never typed with the name of the only series.
+    if let [only] = &chart.series[..]
+        && find(space, &["chart", "title"]).is_some_and(|title| find(title, &["tx"]).is_none())
+    {
+        chart.title.clone_from(&only.name);
+    }
     chart
 }
 
@@ -133,6 +139,7 @@ impl Plot<'_, '_> {
             labels::add_columns(
                 node,
                 matches!(kind.as_str(), "pie" | "doughnut"),
+                self.value_formats(node),
                 &mut series,
                 self.relations,
             );
@@ -142,6 +149,15 @@ impl Plot<'_, '_> {
             chart.remarks.extend(children(node, "trendline").map(|line| self.trend_line(line, &series.name)));
             chart.series.push(series);
             chart.kinds.insert(kind.clone());
+        }
+    }
+
+    fn value_formats<'f>(&'f self, series: Node<'f, '_>) -> Formats<'f> {
+        Formats {
+            shown: labels::of_series(series).and_then(labels::value_format),
+            fallback: self.value_axis.and_then(unit_format),
+            is_1904: self.is_1904,
+            omits_exact: false,
         }
     }
 
@@ -158,14 +174,17 @@ impl Plot<'_, '_> {
         let plain = Formats { is_1904: self.is_1904, ..Formats::default() };
         let category_formats = match self.category_axis {
             Some(axis) if name(axis) == "valAx" => Formats { fallback: unit_format(axis), ..plain },
-            Some(axis) => Formats { shown: unlinked_format(axis), ..plain },
+            Some(axis) => {
+                let stated = find(axis, &["numFmt"]).and_then(|format| attribute(format, "formatCode"));
+                Formats {
+                    shown: unlinked_format(axis),
+                    fallback: stated.filter(|_| name(axis) == "dateAx"),
+                    ..plain
+                }
+            }
             None => plain,
         };
-        let value_formats = Formats {
-            shown: labels::of_series(node).and_then(labels::value_format),
-            fallback: self.value_axis.and_then(unit_format),
-            ..plain
-        };
+
         let header =
             self.category_axis.map(|axis| title(axis, self.relations)).filter(|title| !title.is_empty());
         let mut series = Series {
@@ -181,7 +200,7 @@ impl Plot<'_, '_> {
         let displayed = |source: Option<Node<'_, '_>>, formats| {
             source.and_then(points::cache).map(|cache| points::displayed(cache, formats)).unwrap_or_default()
         };
-        series.columns.push((series.name.clone(), displayed(values, value_formats)));
+        series.columns.push((series.name.clone(), displayed(values, self.value_formats(node))));
         if sizes.is_some() {
             series.columns.push((format!("{} (size)", series.name), displayed(sizes, plain)));
         }

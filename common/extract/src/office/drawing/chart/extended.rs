@@ -41,7 +41,7 @@ pub fn read(
         }
         chart.kinds.insert(kind(node).to_owned());
         let shown = find(node, &["dataLabels"]).and_then(unlinked_format);
-        let formats = Formats { shown, fallback: axis_format, is_1904: false };
+        let formats = Formats { shown, fallback: axis_format, ..Formats::default() };
         // A Pareto line has no data of its own.
         chart.series.extend(set.map(|set| series(node, name, *set, formats)));
     }
@@ -51,7 +51,10 @@ pub fn read(
 fn kind<'a>(series: Node<'a, '_>) -> &'a str {
     match attribute(series, "layoutId").unwrap_or_default() {
         "clusteredColumn" if find(series, &["layoutPr", "binning"]).is_some() => "histogram of these values",
-        "clusteredColumn" => "column of sums by category",
+        "clusteredColumn" if find(series, &["layoutPr", "aggregation"]).is_some() => {
+            "column of sums by category"
+        }
+        "clusteredColumn" => "column",
         "boxWhisker" => "box plot of these values",
         "paretoLine" => "Pareto line",
         "regionMap" => "map",

@@ -2,7 +2,7 @@
 
 use roxmltree::Node;
 
-use super::points::{self, unlinked_format};
+use super::points::{self, Formats, unlinked_format};
 use super::{Column, Series, caption, marked_words};
 use crate::model::flatten;
 use crate::office::drawing::{ListStyle, TextReader};
@@ -28,9 +28,19 @@ pub fn value_format<'a>(labels: Node<'a, '_>) -> Option<&'a str> {
         .filter(|code| is_on(labels, "showVal") && !(is_on(labels, "showPercent") && code.contains('%')))
 }
 
-/// Adds the columns for the labels of the `c:ser` `node` to `series`, whose first column holds its values.
-pub fn add_columns(node: Node<'_, '_>, is_pie: bool, series: &mut Series, relations: &Relations) {
+/// Adds the columns for the labels of the `c:ser` `node` to `series`. `formats` are those of its values.
+pub fn add_columns(
+    node: Node<'_, '_>,
+    is_pie: bool,
+    formats: Formats<'_>,
+    series: &mut Series,
+    relations: &Relations,
+) {
     let Some(labels) = of_series(node) else { return };
+    let cache = find(node, &["val"]).or(find(node, &["yVal"])).and_then(points::cache);
+    let values = cache
+        .map(|cache| points::displayed(cache, Formats { omits_exact: true, ..formats }))
+        .unwrap_or_default();
     let shares = if is_pie { shares(node, labels) } else { Column::new() };
     let from_cells = descendants(node, "dlblRangeCache").next().map(points::texts).unwrap_or_default();
     let shows_cells = find(labels, &["extLst"])
@@ -44,7 +54,7 @@ pub fn add_columns(node: Node<'_, '_>, is_pie: bool, series: &mut Series, relati
             continue;
         }
         shows_shares |= is_on(label, "showPercent");
-        let value = series.columns.first().and_then(|(_, values)| values.get(&point));
+        let value = values.get(&point);
         let field = |kind: &str| {
             let shown = match kind {
                 "VALUE" | "YVALUE" => value,

@@ -15,6 +15,8 @@ pub struct Formats<'a> {
     /// The number format for cells that have none.
     pub fallback: Option<&'a str>,
     pub is_1904: bool,
+    /// Whether a rounded number stands without its exact value.
+    pub omits_exact: bool,
 }
 
 /// The number format of an axis or of labels, unless they take that of the cells.
@@ -74,13 +76,15 @@ pub fn displayed(cache: Node<'_, '_>, formats: Formats<'_>) -> Column {
         let cell_format = attribute(point, "formatCode").or(cache_format).filter(|code| !is_general(code));
         let code = formats.shown.or(cell_format).or(formats.fallback).unwrap_or("General");
         let format = parsed.entry(code.to_owned()).or_insert_with(|| NumberFormat::parse(code));
-        let shown = finite(text).map(|value| {
-            Some(format.show(value, formats.is_1904).with_exact())
-                .filter(|shown| !shown.is_empty())
-                // A format may hide a label, while its point is still drawn.
-                .unwrap_or_else(|| number_format::display(value, "General", false))
-        });
-        (index, shown.unwrap_or_else(|| text.to_owned()))
+        let Some(value) = finite(text) else { return (index, text.to_owned()) };
+        let shown = format.show(value, formats.is_1904);
+        let text = match shown.text.as_str() {
+            // A format may hide a label, while its point is still drawn.
+            "" => number_format::display(value, "General", false),
+            _ if formats.omits_exact => shown.text,
+            _ => shown.with_exact(),
+        };
+        (index, text)
     };
     stored(cache).map(display).collect()
 }

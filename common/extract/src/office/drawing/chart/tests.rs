@@ -98,13 +98,13 @@ fn labels_add_shares_and_typed_text() {
     let labels = r#"<dLbls><dLbl><idx val="1"/><tx><rich><p><r><t>Best: </t></r><fld type="VALUE"><t>[VALUE]</t></fld></p></rich></tx></dLbl>
         <showPercent val="1"/></dLbls>"#;
     let slices =
-        series("Sales", &[labels, &texts("cat", &["Tea", "Milk"]), &numbers("val", "", &["1", "2"])]);
+        series("Sales", &[labels, &texts("cat", &["Tea", "Milk"]), &numbers("val", "0", &["1", "2.04"])]);
     assert_eq!(
         rows(&plotted(&format!("<pieChart>{slices}</pieChart>")))[1..],
         [
             "| Category | Sales | Sales (share) | Sales (label) |",
             "| Tea | 1 | 33% |  |",
-            "| Milk | 2 | 67% | Best: 2 |"
+            "| Milk | 2 (2.04) | 67% | Best: 2 |"
         ]
     );
 }
@@ -163,4 +163,41 @@ fn a_waterfall_says_which_bars_are_totals() {
             "| Net | 6.0 | total |"
         ]
     );
+}
+
+#[test]
+fn axes_give_plain_numbers_their_meaning() {
+    let line =
+        series("Rate", &[&numbers("cat", "General", &["45658"]), &numbers("val", "General", &["0.5"])]);
+    let chart = converted(&format!(
+        r#"<chart><title/><plotArea><lineChart>{line}<axId val="1"/><axId val="2"/></lineChart>
+        <dateAx><axId val="1"/><numFmt formatCode="yyyy-mm-dd" sourceLinked="1"/></dateAx>
+        <valAx><axId val="2"/><numFmt formatCode="0%" sourceLinked="0"/></valAx></plotArea></chart>"#
+    ));
+    assert_eq!(rows(&chart), ["Chart (line): Rate", "| Category | Rate |", "| 2025-01-01 | 50% |"]);
+}
+
+#[test]
+fn each_scale_names_its_series_and_statistics_are_said() {
+    let extras = r#"<trendline><trendlineType val="exp"/><dispEq val="1"/></trendline>
+        <errBars><errValType val="percentage"/><val val="5"/></errBars>"#;
+    let sales = series("Sales", &[extras, &numbers("val", "", &["2000"])]);
+    let staff = series("Staff", &[&numbers("val", "", &["3"])]);
+    let chart = plotted(&format!(
+        r#"<barChart>{sales}<axId val="1"/><axId val="2"/></barChart><lineChart>{staff}<axId val="1"/><axId val="3"/></lineChart>
+        <catAx><axId val="1"/></catAx><valAx><axId val="2"/>{}<dispUnits><builtInUnit val="tenThousands"/></dispUnits></valAx>
+        <valAx><axId val="3"/>{}</valAx>"#,
+        title("EUR"),
+        title("People")
+    ));
+    let expected = [
+        "Chart (column, line):",
+        "Value axis of Sales: EUR (drawn in ten thousands, given here in full)",
+        "Value axis of Staff: People",
+        "Error bars of Sales: 5%",
+        "Trend line of Sales: exponential [not read: equation of a trend line]",
+        "| Category | Sales | Staff |",
+        "| 1 | 2000 | 3 |",
+    ];
+    assert_eq!(rows(&chart), expected);
 }
