@@ -167,7 +167,7 @@ fn document(bytes: &[u8], remarks: Remarks) -> Outcome<Converted> {
     if package.has("META-INF/container.xml") {
         return epub::convert(&mut package);
     }
-    let main = package.relations("")?.of_type("officeDocument").next().unwrap_or_default().to_owned();
+    let main = package.main_part()?;
     let text = match main.split('/').next() {
         Some("word") => return word::read(&mut package, &main)?.into_markdown(remarks),
         Some("ppt") => return slides::read(&mut package, &main)?.into_markdown(remarks),

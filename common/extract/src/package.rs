@@ -1,6 +1,6 @@
 //! The ZIP of XML parts that Office files and EPUBs are.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::Cursor;
 
 use common::confined::read_limited;
@@ -14,10 +14,15 @@ use crate::{Failure, Outcome, damaged};
 /// Of the parts that are read. Images are not.
 const MAX_UNPACKED_BYTES: u64 = 256 << 20;
 const MAX_PARTS: usize = 50_000;
+const MAX_NESTING: usize = 3;
 
 pub struct Package<'b> {
     zip: ZipArchive<Cursor<&'b [u8]>>,
+    /// The number of each part, by [`key`].
+    numbers: HashMap<String, usize>,
     room: u64,
+    /// How many packages this one lies within.
+    nesting: usize,
 }
 
 /// What a part refers to, by id: the last word of its type, and a part's name or an outside address.
@@ -29,11 +34,37 @@ impl<'b> Package<'b> {
         if zip.len() > MAX_PARTS {
             return Err(Failure::TooLarge(format!("has more than {MAX_PARTS} parts")));
         }
-        Ok(Package { zip, room: MAX_UNPACKED_BYTES })
+        let numbers = (0..zip.len())
+            .filter_map(|number| Some((key(&zip.name_for_index(number)?.ok()?), number)))
+            .collect();
+        Ok(Package { zip, numbers, room: MAX_UNPACKED_BYTES, nesting: 0 })
+    }
+
+    /// Reads the part `name`, which is a package too, within what is left of this one's limits.
+    pub fn within<T>(&mut self, name: &str, read: impl FnOnce(&mut Package<'_>) -> Outcome<T>) -> Outcome<T> {
+        if self.nesting == MAX_NESTING {
+            return Err(Failure::TooLarge(format!(
+                "has documents within documents, over {MAX_NESTING} deep"
+            )));
+        }
+        let bytes = self.bytes(name)?;
+        let mut inner = Package { room: self.room, nesting: self.nesting + 1, ..Package::open(&bytes)? };
+        let result = read(&mut inner);
+        self.room = inner.room;
+        result
+    }
+
+    fn number(&self, name: &str) -> Option<usize> {
+        self.zip.index_for_name(name).or_else(|| self.numbers.get(&key(name)).copied())
+    }
+
+    /// The name of an Office file's main part, or an empty one.
+    pub fn main_part(&mut self) -> Outcome<String> {
+        Ok(self.relations("")?.of_type("officeDocument").next().unwrap_or_default().to_owned())
     }
 
     pub fn has(&self, name: &str) -> bool {
-        self.zip.index_for_name(name).is_some()
+        self.number(name).is_some()
     }
 
     pub fn is_open_spreadsheet(&mut self) -> bool {
@@ -41,12 +72,13 @@ impl<'b> Package<'b> {
     }
 
     pub fn text(&mut self, name: &str) -> Outcome<String> {
-        let number =
-            self.zip.index_for_name(name).ok_or_else(|| damaged(format!("its part {name} is missing")))?;
+        Ok(common::decode::xml(&self.bytes(name)?))
+    }
+
+    pub fn bytes(&mut self, name: &str) -> Outcome<Vec<u8>> {
+        let number = self.number(name).ok_or_else(|| damaged(format!("its part {name} is missing")))?;
         let declared = self.admit(number)?;
-        let bytes =
-            read_limited(self.zip.by_index(number).map_err(damaged)?, declared, declared).map_err(damaged)?;
-        Ok(common::decode::xml(&bytes))
+        read_limited(self.zip.by_index(number).map_err(damaged)?, declared, declared).map_err(damaged)
     }
 
     /// For a reader that unpacks the parts itself.
@@ -120,6 +152,15 @@ impl Relations {
     pub fn by_id(&self, id: &str) -> Option<&str> {
         self.0.get(id).map(|(_, target)| target.as_str())
     }
+}
+
+/// Parts' names ignore case and may be percent-encoded, and some Windows programs write them with backslashes.
+fn key(name: &str) -> String {
+    percent_decode_str(name)
+        .decode_utf8_lossy()
+        .replace('\\', "/")
+        .trim_start_matches('/')
+        .to_ascii_lowercase()
 }
 
 /// The name of the part that `target` means in `part`.

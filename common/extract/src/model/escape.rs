@@ -28,6 +28,21 @@ pub fn text(text: &str) -> Cow<'_, str> {
     })
 }
 
+/// So that two pieces that meet at `at` make no markup between them, as `Look!` and a link would make a picture.
+pub fn joint(markdown: &mut String, at: usize) {
+    let (before, after) = markdown.split_at(at);
+    let is_escaped = before.bytes().rev().skip(1).take_while(|byte| *byte == b'\\').count() % 2 == 1;
+    match (before.bytes().next_back(), after.bytes().next()) {
+        _ if is_escaped => {}
+        (Some(b'!' | b'['), Some(b'[')) | (Some(b'%'), Some(b'%')) | (Some(b'<'), Some(b'!')) => {
+            markdown.insert(at - 1, '\\')
+        }
+        (Some(b'\\'), Some(next)) if next.is_ascii_punctuation() => markdown.insert(at - 1, '\\'),
+        (Some(b']'), Some(b'(')) => markdown.insert(at, '\\'),
+        _ => {}
+    }
+}
+
 pub fn with_backslashes(text: &str, is_mark: impl Fn(char) -> bool) -> String {
     let mut escaped = String::with_capacity(text.len() + 2);
     for c in text.chars() {

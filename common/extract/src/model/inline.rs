@@ -46,10 +46,12 @@ impl Writer {
         }
         let mut markdown = String::new();
         for (at, piece) in pieces.iter().enumerate() {
+            let joint = markdown.len();
             match piece {
                 Piece::Markdown(text) => markdown += text,
                 Piece::Run(text, style) => write_run(&mut markdown, text, *style, pieces.get(at + 1)),
             }
+            escape::joint(&mut markdown, joint);
         }
         markdown
     }

@@ -38,6 +38,23 @@ fn text_that_looks_like_markup_stays_text() {
 }
 
 #[test]
+fn text_makes_no_markup_with_a_link_or_a_note_beside_it() {
+    let link = || Inline::Link { target: "https://a.example".into(), text: text("a") };
+    let note = Inline::Note { label: "1".into(), blocks: vec![Block::paragraph("n")] };
+    let line = vec![
+        Inline::plain("Go!"),
+        link(),
+        Inline::plain(" C:\\"),
+        link(),
+        Inline::plain(" ["),
+        note,
+        Inline::plain("(b)"),
+    ];
+    let expected = r"Go\![a](https://a.example) C:\\[a](https://a.example) \[[^1]\(b)";
+    assert_eq!(markdown(vec![Block::Paragraph(line)]), format!("{expected}\n\n[^1]: n"));
+}
+
+#[test]
 fn styles_split_no_word_and_raised_text_keeps_its_meaning() {
     let bold = Style { bold: true, ..Style::default() };
     let raised = Style { position: Position::Superscript, ..Style::default() };

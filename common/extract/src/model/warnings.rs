@@ -20,6 +20,12 @@ impl Warnings {
         self.0.entry(cause).or_default().insert(name.to_string());
     }
 
+    pub fn extend(&mut self, more: Warnings) {
+        for (cause, names) in more.0 {
+            self.0.entry(cause).or_default().extend(names);
+        }
+    }
+
     pub fn into_sentences(self) -> Vec<String> {
         let sentence = |(cause, names): (&str, IndexSet<String>)| {
             let listed: Vec<_> =

@@ -4,9 +4,9 @@ use roxmltree::Node;
 
 use super::styles::{ParagraphFormat, Role};
 use super::{Reader, TRACKED};
-use crate::Outcome;
 use crate::model::{Block, Inline, Label, is_blank, words};
 use crate::xml::{self, attribute, find, name};
+use crate::{Failure, Outcome};
 
 /// Contracts give whole clauses a heading's style, for its numbers.
 const MAX_HEADING_CHARS: usize = 250;
@@ -85,6 +85,20 @@ impl Reader<'_, '_> {
             }
             "htm" | "html" | "xhtml" if self.package.has(&part) => {
                 vec![Block::Markdown(crate::html::whole(&self.package.text(&part)?, None)?)]
+            }
+            "docx" | "docm" | "dotx" | "dat" if self.package.has(&part) => {
+                let inner = self.package.within(&part, |inner| {
+                    let main = inner.main_part()?;
+                    super::read(inner, &main)
+                });
+                match inner {
+                    Ok(document) => {
+                        self.warnings.extend(document.warnings);
+                        document.blocks
+                    }
+                    Err(Failure::Damaged(_)) => vec![Block::unread("imported file")],
+                    Err(failure) => return Err(failure),
+                }
             }
             _ => vec![Block::unread(format!("imported .{extension} file; save the document again in Word"))],
         })

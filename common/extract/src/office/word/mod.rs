@@ -61,7 +61,7 @@ pub fn read(package: &mut Package<'_>, main: &str) -> Outcome<Document> {
         warnings: Warnings::default(),
     };
     reader.read_notes()?;
-    let body = reader.story(find(root, &["body"]).unwrap_or(root))?;
+    let body = reader.story(root)?;
     let mut blocks = reader.margins(&sections, settings, sections::Margin::Header)?;
     blocks.extend(body);
     blocks.extend(reader.margins(&sections, settings, sections::Margin::Footer)?);

@@ -165,7 +165,14 @@ impl Reader<'_, '_> {
                     line.push(Inline::plain(after));
                 }
             }
-            "drawing" | "pict" | "object" => self.add_drawing(node, line)?,
+            "drawing" | "pict" | "object" => {
+                let floating = self.floating.len();
+                self.add_drawing(node, line)?;
+                // A box within the line parts the words around it, though its text comes after the paragraph.
+                if self.floating.len() > floating && find(node, &["anchor"]).is_none() {
+                    line.push(Inline::plain(" "));
+                }
+            }
             "contentPart" => line.push(Inline::Unread("ink".into())),
             "symEx" => {
                 let code = attribute(node, "char").and_then(|code| u32::from_str_radix(code, 16).ok());

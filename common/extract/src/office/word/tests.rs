@@ -198,3 +198,23 @@ fn equations_keep_their_accents_braces_and_signs() {
         r"$$\bar{x}=\{\begin{aligned}5\% \\ y^{2}\end{aligned}$$"
     );
 }
+
+#[test]
+fn a_merged_in_document_is_read_down_to_a_limit_whatever_the_case_of_its_name() {
+    let holding = |inner: Vec<u8>| {
+        let body = format!(
+            r#"<document xmlns:r="{RELATIONSHIPS}">{}<altChunk r:id="r0"/></document>"#,
+            paragraph("a")
+        );
+        zip(&[
+            ("_rels/.rels", relations(&[("officeDocument", "word/d.xml")]).into_bytes()),
+            ("word\\D.xml", body.into_bytes()),
+            ("word/_rels/d.xml.rels", relations(&[("aFChunk", "in%20it.docx")]).into_bytes()),
+            ("word/In it.docx", inner),
+        ])
+    };
+    let twice = holding(holding(b"no package".to_vec()));
+    assert_eq!(crate::document(&twice, Remarks::Shown).unwrap().text, "a\n\na\n\n[not read: imported file]");
+    let deep = crate::document(&holding(holding(twice)), Remarks::Shown);
+    assert!(matches!(deep, Err(crate::Failure::TooLarge(_))));
+}
