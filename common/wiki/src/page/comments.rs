@@ -51,6 +51,8 @@ pub enum Rule {
     Markdown,
     /// Any comment runs to the next closing, as in templates.
     Template,
+    /// As `Markdown`, for a renderer that knows only the comments of HTML.
+    Html,
 }
 
 pub fn may_be_in(text: &str) -> bool {
@@ -74,11 +76,14 @@ pub fn find(text: &str, code: &[Range<usize>], rule: Rule) -> Vec<Comment> {
         else {
             continue;
         };
+        if rule == Rule::Html && !opening.starts_with("<!--") {
+            continue;
+        }
         let opened = start + opening.len();
         // A line that starts with `%%time` or `%%i` is a command, and opens no block.
         let is_command = opening == "%%" && text[opened..].starts_with(|c: char| c.is_ascii_alphabetic());
         let is_block = starts_line(text, start) && !is_command;
-        let is_bounded = rule == Rule::Markdown && !is_block;
+        let is_bounded = rule != Rule::Template && !is_block;
         if is_bounded && text[..start].ends_with('\\') {
             continue;
         }

@@ -150,6 +150,10 @@ fn read(body: &str, reading: Reading, nesting: usize) -> Structure {
     }
     if reading == Reading::Cautious {
         hidden.extend(comments::find(body, &found.code, Rule::Template));
+        // What opens another dialect's comment may be plain text, and seem to close in the middle of one of HTML.
+        if hidden.iter().any(|comment| !body[comment.span.clone()].starts_with("<!--")) {
+            hidden.extend(comments::find(body, &found.code, Rule::Html));
+        }
     } else if nesting < MAX_NESTING {
         // Text that is commented out may come back, so its links must follow a move.
         for content in hidden.iter().map(|comment| comment.content.clone()) {
