@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import signal
@@ -166,6 +167,33 @@ def conversion(t: Run) -> None:
     with takes(30):
         fails(s.ask("read-file", path="a.html", markdown=True), "too-large")
     has(s.call("read-file", path="a.html", markdown=True)["content"], "alpha")
+
+
+def notebook(t: Run, outputs: list[Reply]) -> Reply:
+    cell = {"cell_type": "code", "source": "run()", "outputs": outputs}
+    t.write("a.ipynb", json.dumps({"nbformat": 4, "cells": [cell]}))
+    return t.serve("files").call("read-file", path="a.ipynb")
+
+
+@documents("One output of a notebook's cell")
+def notebook_output(t: Run) -> None:
+    for text, is_cut in [
+        ("a\n" * 100, False),
+        ("a\n" * 101, True),
+        ("a" * 1000, False),
+        ("a" * 1001, True),
+        (("a" * 1000 + "\n") * 12, False),
+        (("a" * 1000 + "\n") * 13, True),
+    ]:
+        reply = notebook(t, [{"output_type": "stream", "text": text}])
+        same("[not read" in reply["content"], is_cut)
+
+
+@documents("Outputs of a notebook's cell")
+def notebook_outputs(t: Run) -> None:
+    output = {"output_type": "display_data", "data": {"text/plain": "a"}}
+    for count, is_cut in [(50, False), (51, True)]:
+        same("[not read" in notebook(t, [output] * count)["content"], is_cut)
 
 
 @documents("Conversions at once", seconds=40)

@@ -73,6 +73,8 @@ pub struct Counts {
     pub failed: usize,
     pub conflicts: usize,
     pub missing: usize,
+    #[serde(skip_serializing_if = "is_default")]
+    pub warnings: usize,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -101,6 +103,7 @@ impl IngestReport {
             failed: self.failed.len(),
             conflicts: self.conflicts.len(),
             missing: self.missing.len(),
+            warnings: self.warnings.len(),
             ..self.counts
         };
         let has_changed = !self.written.is_empty() || !self.removed.is_empty();

@@ -153,7 +153,7 @@ impl Writer {
             }
         } else if output.has_type(|name| name.ends_with("javascript")) {
             self.blocks.push(Block::unread("output of a script"));
-        } else if let Some(kind) = output.data.keys().find(|name| !PLAIN.contains(&name.as_str())) {
+        } else if let Some(kind) = output.data.keys().find(|name| is_for_readers(name)) {
             self.blocks.push(Block::unread(format!("output of type {kind}")));
         } else if let Some(text) = output.text(PLAIN) {
             self.printed("output", &text);
@@ -211,6 +211,12 @@ impl Room {
         });
         fitting.count()
     }
+}
+
+/// Whether content of a type that is not known here may show something. Papermill and scrapbook store values so.
+fn is_for_readers(kind: &str) -> bool {
+    !PLAIN.contains(&kind)
+        && !["application/papermill.", "application/scrapbook."].iter().any(|store| kind.starts_with(store))
 }
 
 /// Whether `text` is what Python prints for an object that has no text, such as `<IPython.core.display.HTML object>`.
