@@ -101,7 +101,8 @@ impl Writer {
     }
 }
 
-/// Editors cut text into runs at will, so those of one style are joined. A space alone has no style to speak of.
+/// Editors cut text into runs at will, so those of one style are joined. A space alone has no style to speak of,
+/// but parts two names in code.
 fn add_run(pieces: &mut Vec<Piece>, mut text: String, style: Style) {
     if text.contains(is_noise) {
         text = text.replace("\r\n", "\n").replace(['\r', '\x0b', '\x0c', '\u{2028}', '\u{2029}'], "\n");
@@ -109,7 +110,9 @@ fn add_run(pieces: &mut Vec<Piece>, mut text: String, style: Style) {
     }
     match pieces.last_mut() {
         _ if text.is_empty() => {}
-        Some(Piece::Run(last, last_style)) if *last_style == style || text.trim().is_empty() => {
+        Some(Piece::Run(last, last_style))
+            if *last_style == style || (text.trim().is_empty() && !last_style.code) =>
+        {
             *last += &text
         }
         _ => pieces.push(Piece::Run(text, style)),
