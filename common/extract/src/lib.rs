@@ -12,6 +12,7 @@ mod mathml;
 mod model;
 mod notebook;
 mod office;
+mod open_document;
 mod package;
 mod pdf;
 pub mod picture;
@@ -167,17 +168,20 @@ fn document(bytes: &[u8], remarks: Remarks) -> Outcome<Converted> {
     if package.has("META-INF/container.xml") {
         return epub::convert(&mut package);
     }
+    if open_document::is_one(&mut package) {
+        return open_document::read(&mut package)?.into_markdown(remarks);
+    }
     let main = package.main_part()?;
     let text = match main.split('/').next() {
         Some("word") => return word::read(&mut package, &main)?.into_markdown(remarks),
         Some("ppt") => return slides::read(&mut package, &main)?.into_markdown(remarks),
-        _ if main.starts_with("xl/") || package.is_open_spreadsheet() => {
+        _ if main.starts_with("xl/") => {
             package.check_sizes()?;
             sheets::packaged(bytes, &main)?
         }
         _ => {
             return Err(Failure::Unsupported(
-                "is a ZIP archive, and no Word, Excel, PowerPoint or EPUB file".into(),
+                "is a ZIP archive, and no Word, Excel, PowerPoint, OpenDocument or EPUB file".into(),
             ));
         }
     };

@@ -67,10 +67,6 @@ impl<'b> Package<'b> {
         self.number(name).is_some()
     }
 
-    pub fn is_open_spreadsheet(&mut self) -> bool {
-        self.text("mimetype").is_ok_and(|kind| kind.contains("opendocument.spreadsheet"))
-    }
-
     pub fn text(&mut self, name: &str) -> Outcome<String> {
         Ok(common::decode::xml(&self.bytes(name)?))
     }

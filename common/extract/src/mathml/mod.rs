@@ -34,7 +34,7 @@ impl Element {
         Element { name: name.to_owned(), text: text.into(), ..Element::default() }
     }
 
-    fn of_xml(node: roxmltree::Node<'_, '_>) -> Element {
+    pub fn of_xml(node: roxmltree::Node<'_, '_>) -> Element {
         Element {
             name: xml::name(node).to_owned(),
             attributes: node.attributes().map(|found| (found.name().into(), found.value().into())).collect(),

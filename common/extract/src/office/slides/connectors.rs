@@ -39,11 +39,16 @@ impl Connectors {
             let tip = find(connector, &["spPr", "ln", end]).and_then(|tip| attribute(tip, "type"));
             matches!(tip, Some("arrow" | "triangle" | "stealth"))
         };
-        let (from, sign, to) = match (is_arrow("headEnd"), is_arrow("tailEnd")) {
-            (false, false) => (start, '—', end),
-            (false, true) => (start, '→', end),
-            (true, false) => (end, '→', start),
-            (true, true) => (start, '↔', end),
+        self.join(start, end, [is_arrow("headEnd"), is_arrow("tailEnd")]);
+    }
+
+    /// Keeps a line between the shapes with these ids. `arrows` says whether it points to the one and to the other.
+    pub fn join(&mut self, start: &str, end: &str, arrows: [bool; 2]) {
+        let (from, sign, to) = match arrows {
+            [false, false] => (start, '—', end),
+            [false, true] => (start, '→', end),
+            [true, false] => (end, '→', start),
+            [true, true] => (start, '↔', end),
         };
         self.lines.push(Line { from: from.to_owned(), sign, to: to.to_owned() });
     }

@@ -1,9 +1,9 @@
 //! PowerPoint: each slide as its audience sees it, then its comments and its speaker's notes.
 
 mod comments;
-mod connectors;
-mod geometry;
-mod order;
+pub mod connectors;
+pub mod geometry;
+pub mod order;
 mod shapes;
 mod templates;
 #[cfg(test)]

@@ -1,0 +1,156 @@
+//! What styles say about meaning: emphasis, fonts, what is hidden, and the part that a paragraph plays.
+
+use std::collections::HashMap;
+
+use roxmltree::Node;
+
+use crate::model::{Position, Style};
+use crate::xml::{attribute, children, find, name};
+
+/// A longer chain of parents is a loop.
+const MAX_ANCESTORS: usize = 32;
+
+/// How a run of text is set.
+#[derive(Default, Clone, Copy)]
+pub struct Format<'a> {
+    pub style: Style,
+    pub font: &'a str,
+    pub is_hidden: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Heading(usize),
+    Code,
+    Quote,
+}
+
+/// A style's family and name. The family of a list's style is `list`.
+type Key<'a> = (&'a str, &'a str);
+
+pub struct Styles<'a> {
+    /// The root of `styles.xml`.
+    pub shared: Node<'a, 'a>,
+    named: HashMap<Key<'a>, Node<'a, 'a>>,
+    /// The content and the master pages each have automatic styles of their own, whose names may be the same.
+    of_content: HashMap<Key<'a>, Node<'a, 'a>>,
+    of_masters: HashMap<Key<'a>, Node<'a, 'a>>,
+    fonts: HashMap<&'a str, &'a str>,
+    master_pages: HashMap<&'a str, Node<'a, 'a>>,
+}
+
+impl<'a> Styles<'a> {
+    pub fn new(content: Node<'a, 'a>, shared: Node<'a, 'a>) -> Styles<'a> {
+        let within = |root, group| children(root, group).flat_map(|group| group.children());
+        let keyed = |style: Node<'a, 'a>| {
+            let family = if name(style) == "list-style" { "list" } else { attribute(style, "family")? };
+            Some(((family, attribute(style, "name")?), style))
+        };
+        let faces = within(shared, "font-face-decls").chain(within(content, "font-face-decls"));
+        let masters = within(shared, "master-styles").filter(|page| name(*page) == "master-page");
+        Styles {
+            shared,
+            named: within(shared, "styles").filter_map(keyed).collect(),
+            of_content: within(content, "automatic-styles").filter_map(keyed).collect(),
+            of_masters: within(shared, "automatic-styles").filter_map(keyed).collect(),
+            fonts: faces
+                .filter_map(|face| attribute(face, "name").zip(attribute(face, "font-family")))
+                .collect(),
+            master_pages: masters.filter_map(|page| Some((attribute(page, "name")?, page))).collect(),
+        }
+    }
+
+    pub fn master_page(&self, name: &str) -> Option<Node<'a, 'a>> {
+        self.master_pages.get(name).copied()
+    }
+
+    /// The style that `user` means by that name.
+    pub fn get(&self, user: Node<'a, 'a>, family: &'a str, name: &'a str) -> Option<Node<'a, 'a>> {
+        let is_on_master = std::ptr::eq(user.document(), self.shared.document());
+        let automatic = if is_on_master { &self.of_masters } else { &self.of_content };
+        automatic.get(&(family, name)).or_else(|| self.named.get(&(family, name))).copied()
+    }
+
+    /// The style of `user`, and then its ancestors.
+    pub fn chain(&self, user: Node<'a, 'a>, family: &'a str) -> impl Iterator<Item = Node<'a, 'a>> {
+        let first = attribute(user, "style-name").and_then(|name| self.get(user, family, name));
+        let parent = move |style: &Node<'a, 'a>| {
+            self.named.get(&(family, attribute(*style, "parent-style-name")?)).copied()
+        };
+        std::iter::successors(first, parent).take(MAX_ANCESTORS)
+    }
+
+    /// An attribute of the style itself, such as `list-style-name`.
+    pub fn setting(&self, user: Node<'a, 'a>, family: &'a str, wanted: &str) -> Option<&'a str> {
+        self.chain(user, family).find_map(|style| attribute(style, wanted))
+    }
+
+    /// An attribute of the style's properties for its own family, such as a table's `display`.
+    pub fn property(&self, user: Node<'a, 'a>, family: &'a str, wanted: &str) -> Option<&'a str> {
+        let groups = self.chain(user, family).flat_map(|style| style.children());
+        groups.filter(|group| name(*group).starts_with(family)).find_map(|group| attribute(group, wanted))
+    }
+
+    /// The format of the text within `user`, where the text around it has the format `outer`.
+    pub fn format(&self, user: Node<'a, 'a>, family: &'a str, outer: Format<'a>) -> Format<'a> {
+        let mut format = outer;
+        let chain: Vec<_> = self.chain(user, family).collect();
+        for style in chain.into_iter().rev() {
+            format.style.code |= family == "text" && role_of(style) == Some(Role::Code);
+            for property in find(style, &["text-properties"]).iter().flat_map(Node::attributes) {
+                let value = property.value();
+                match property.name() {
+                    "font-weight" => {
+                        format.style.bold =
+                            value == "bold" || value.parse().is_ok_and(|weight: u32| weight >= 600)
+                    }
+                    "font-style" => format.style.italic = value != "normal",
+                    "text-line-through-style" => format.style.struck = value != "none",
+                    "text-position" => format.style.position = position(value),
+                    "display" => format.is_hidden = value == "none",
+                    "font-name" => format.font = self.font(value),
+                    "font-family" => format.font = value.trim_matches(['\'', '"']),
+                    _ => {}
+                }
+            }
+        }
+        format
+    }
+
+    /// The family of the font that is declared as `name`.
+    pub fn font(&self, name: &'a str) -> &'a str {
+        self.fonts.get(name).copied().unwrap_or(name).trim_matches(['\'', '"'])
+    }
+
+    /// A subtitle's style may be derived from the title's, so only a paragraph's nearest named style counts.
+    pub fn role(&self, paragraph: Node<'a, 'a>) -> Option<Role> {
+        let is_named = |style: &Node<'a, 'a>| style.parent().is_some_and(|group| name(group) == "styles");
+        role_of(self.chain(paragraph, "paragraph").find(is_named)?)
+    }
+}
+
+fn role_of(style: Node<'_, '_>) -> Option<Role> {
+    let name = attribute(style, "name")?.replace("_20_", "").to_ascii_lowercase();
+    match name.as_str() {
+        "title" => Some(Role::Heading(1)),
+        "quotations" | "quote" | "intensequote" | "blocktext" => Some(Role::Quote),
+        "preformattedtext" | "htmlpreformatted" | "code" | "codeblock" | "sourcecode" | "sourcetext"
+        | "verbatimchar" | "htmlcode" | "teletype" => Some(Role::Code),
+        _ => name.strip_prefix("heading")?.parse().ok().map(Role::Heading),
+    }
+}
+
+/// `value` is `super`, `sub` or a percentage by which text is raised, and then a size.
+fn position(value: &str) -> Position {
+    match value.split(' ').next().unwrap_or_default().trim_end_matches('%') {
+        "super" => Position::Superscript,
+        "sub" => Position::Subscript,
+        // Text of full size that is moved a little is only being aligned.
+        _ if value.ends_with(" 100%") => Position::Baseline,
+        raised => match raised.parse::<f32>().unwrap_or(0.0) {
+            ..0.0 => Position::Subscript,
+            0.0 => Position::Baseline,
+            _ => Position::Superscript,
+        },
+    }
+}

@@ -1,0 +1,272 @@
+//! Paragraphs, headings, lists and sections.
+
+use roxmltree::Node;
+
+use super::numbering::{Count, OUTLINE, level_style};
+use super::styles::{Format, Role};
+use super::{HIDDEN, Kind, Reader, drawings, has_content};
+use crate::Outcome;
+use crate::model::{Block, Inline, Label, is_blank, words};
+use crate::xml::{attribute, descendants, find, flag, name, number};
+
+/// Contracts give whole clauses a heading's style, for its numbers.
+const MAX_HEADING_CHARS: usize = 250;
+
+/// A paragraph's place in a list.
+#[derive(Clone, Copy)]
+struct Listed<'a> {
+    count: Count,
+    style: Option<Node<'a, 'a>>,
+    level: usize,
+    start: Option<u32>,
+}
+
+impl<'a> Reader<'a, '_> {
+    /// What `parent` holds: the body, a cell, a note or a text box.
+    pub(super) fn blocks(&mut self, parent: Node<'a, 'a>) -> Outcome<Vec<Block>> {
+        let outer = std::mem::take(&mut self.floating);
+        let mut blocks = Vec::new();
+        self.add_blocks(parent, &mut blocks)?;
+        self.floating = outer;
+        Ok(blocks)
+    }
+
+    fn add_blocks(&mut self, parent: Node<'a, 'a>, blocks: &mut Vec<Block>) -> Outcome<()> {
+        let mut last_list = None;
+        for node in parent.children().filter(Node::is_element) {
+            if name(node) == "list" {
+                let list = self.outer_list(node, last_list);
+                self.list(node, list, blocks)?;
+                last_list = Some(list);
+            } else {
+                self.add_block(node, blocks)?;
+                last_list = last_list.filter(|_| !has_content(node));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn add_block(&mut self, node: Node<'a, 'a>, blocks: &mut Vec<Block>) -> Outcome<()> {
+        match name(node) {
+            "p" | "h" => self.paragraph(node, None, blocks)?,
+            "numbered-paragraph" => {
+                let level = number(node, "level").unwrap_or(1_usize).saturating_sub(1);
+                let list = self.outer_list(node, None);
+                self.item(node, Listed { level, ..list }, blocks)?;
+            }
+            "table" => blocks.extend(self.text_table(node)?),
+            "section" if is_hidden_section(node) => {
+                if has_content(node) {
+                    self.warnings
+                        .name("Hidden sections are left out", attribute(node, "name").unwrap_or_default());
+                }
+            }
+            "section" if !has_content(node) && find(node, &["section-source"]).is_some() => {
+                blocks.push(Block::unread("section that is linked to another file"));
+            }
+            "tracked-changes" => self.accept_changes(node),
+            "forms" => self.register_controls(node),
+            // Declarations, the templates of indexes, and what describes the element around them.
+            tag if tag.ends_with("-decls") || tag.ends_with("-source") => {}
+            "title"
+            | "desc"
+            | "number"
+            | "creator"
+            | "date"
+            | "date-string"
+            | "creator-initials"
+            | "sender-initials"
+            | "binary-data"
+            | "event-listeners"
+            | "enhanced-geometry"
+            | "content-validations"
+            | "script" => {}
+            tag if drawings::is_shape(node) || tag.starts_with("change") || tag == "annotation" => {
+                let mut line = Vec::new();
+                self.add_inline(node, Format::default(), &mut line)?;
+                blocks.extend(unstyled_paragraph(line));
+                blocks.append(&mut self.floating);
+            }
+            _ => {
+                let loose: String =
+                    node.children().filter(Node::is_text).filter_map(|text| text.text()).collect();
+                blocks.extend(unstyled_paragraph(vec![Inline::plain(loose)]));
+                self.add_blocks(node, blocks)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// `previous` is the list right before this one.
+    fn outer_list(&mut self, list: Node<'a, 'a>, previous: Option<Listed<'a>>) -> Listed<'a> {
+        let outline = find(self.styles.shared, &["styles", "outline-style"]);
+        let first_paragraph = || list.descendants().find(|node| matches!(name(*node), "p" | "h"));
+        let style_name = attribute(list, "style-name")
+            .or_else(|| self.styles.setting(first_paragraph()?, "paragraph", "list-style-name"));
+        let style = style_name.and_then(|name| self.styles.get(list, "list", name));
+        if style.is_none()
+            && style_name.is_some()
+            && style_name == outline.and_then(|outline| attribute(outline, "name"))
+        {
+            return Listed { count: OUTLINE, style: outline, level: 0, start: None };
+        }
+        // A slide numbers paragraphs that follow each other, however the file groups them into lists.
+        let previous = previous.filter(|_| self.kind != Kind::Text);
+        let count = self.numbering.count_of(list, previous.map(|previous| previous.count));
+        if let Some((previous, first)) = previous.zip(first_paragraph()) {
+            let level = first
+                .ancestors()
+                .take_while(|node| *node != list)
+                .filter(|node| name(*node) == "list")
+                .count();
+            let form = |style| {
+                level_style(style, level)
+                    .map(|part| ["num-format", "start-value"].map(|name| attribute(part, name)))
+            };
+            if form(style) != form(previous.style) {
+                self.numbering.restart(count, level);
+            }
+        }
+        Listed { count, style, level: 0, start: None }
+    }
+
+    fn list(&mut self, list: Node<'a, 'a>, place: Listed<'a>, blocks: &mut Vec<Block>) -> Outcome<()> {
+        for item in list.children().filter(Node::is_element) {
+            let style =
+                attribute(item, "style-override").and_then(|name| self.styles.get(item, "list", name));
+            self.item(item, Listed { style: style.or(place.style), ..place }, blocks)?;
+        }
+        Ok(())
+    }
+
+    fn item(&mut self, item: Node<'a, 'a>, place: Listed<'a>, blocks: &mut Vec<Block>) -> Outcome<()> {
+        // Only an item's first paragraph has a label, and a list's header has none.
+        let mut unlabelled = Some(Listed { start: number(item, "start-value"), ..place })
+            .filter(|_| name(item) != "list-header");
+        let first = blocks.len();
+        let mut has_sublist = false;
+        for node in item.children().filter(Node::is_element) {
+            match name(node) {
+                "list" => {
+                    if has_sublist && flag(node, "continue-numbering") != Some(true) {
+                        self.numbering.restart(place.count, place.level + 1);
+                    }
+                    let style =
+                        attribute(node, "style-name").and_then(|name| self.styles.get(node, "list", name));
+                    self.list(
+                        node,
+                        Listed { style: style.or(place.style), level: place.level + 1, ..place },
+                        blocks,
+                    )?;
+                    has_sublist = true;
+                    unlabelled = None;
+                }
+                "p" | "h" if unlabelled.is_some() => self.paragraph(node, unlabelled.take(), blocks)?,
+                "p" if blocks.len() == first + 1
+                    && let Some(Block::Item { blocks: inner, .. }) = blocks.last_mut() =>
+                {
+                    self.paragraph(node, None, inner)?;
+                }
+                _ => self.add_block(node, blocks)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn paragraph(
+        &mut self,
+        node: Node<'a, 'a>,
+        place: Option<Listed<'a>>,
+        blocks: &mut Vec<Block>,
+    ) -> Outcome<()> {
+        if descendants(node, "hidden-paragraph").any(|field| is_hiding(field, node)) {
+            self.warnings.add(HIDDEN);
+            return Ok(());
+        }
+        self.note_master_page(node, "paragraph");
+        let format = self.styles.format(node, "paragraph", Format::default());
+        let mut text = Vec::new();
+        self.add_inlines(node, format, &mut text)?;
+        // Only a text document shows the label of an empty paragraph.
+        let is_shown =
+            !is_blank(&text) || (self.kind == Kind::Text && !has_content(node)) || !self.floating.is_empty();
+        let place = place.or_else(|| self.chapter(node)).filter(|_| is_shown);
+        let label = place.and_then(|place| {
+            Some((place.level, self.label(place.count, place.style, place.level, place.start)?))
+        });
+        let role = match name(node) {
+            "h" if self.kind == Kind::Text => Some(Role::Heading(number(node, "outline-level").unwrap_or(1))),
+            _ => self.styles.role(node),
+        };
+        add_paragraph(blocks, role, label, text);
+        blocks.append(&mut self.floating);
+        Ok(())
+    }
+
+    /// A heading outside any list is numbered as a chapter, unless it or its style says otherwise.
+    fn chapter(&self, heading: Node<'a, 'a>) -> Option<Listed<'a>> {
+        let is_in_list = heading.parent().is_some_and(|parent| name(parent).starts_with("list-"));
+        if name(heading) != "h" || is_in_list || flag(heading, "is-list-header") == Some(true) {
+            return None;
+        }
+        let outline = find(self.styles.shared, &["styles", "outline-style"])?;
+        let list = self.styles.setting(heading, "paragraph", "list-style-name");
+        let level = number(heading, "outline-level").unwrap_or(1_usize).saturating_sub(1);
+        let first =
+            || level_style(Some(outline), level).and_then(|part| number(part, "start-value")).unwrap_or(1);
+        let restarts = flag(heading, "restart-numbering") == Some(true);
+        let start = restarts.then(|| number(heading, "start-value").unwrap_or_else(first));
+        let is_numbered = level_style(Some(outline), level).is_some()
+            && list.is_none_or(|list| Some(list) == attribute(outline, "name"));
+        is_numbered.then_some(Listed { count: OUTLINE, style: Some(outline), level, start })
+    }
+}
+
+fn is_hidden_section(section: Node<'_, '_>) -> bool {
+    match attribute(section, "display") {
+        Some("none") => true,
+        Some("condition") => flag(section, "is-hidden") == Some(true),
+        _ => false,
+    }
+}
+
+/// Whether `field` hides `paragraph` itself, and not one in a note or a frame of it.
+fn is_hiding(field: Node<'_, '_>, paragraph: Node<'_, '_>) -> bool {
+    flag(field, "is-hidden") == Some(true)
+        && field.ancestors().find(|node| matches!(name(*node), "p" | "h")) == Some(paragraph)
+}
+
+fn unstyled_paragraph(text: Vec<Inline>) -> Option<Block> {
+    match &text[..] {
+        _ if is_blank(&text) => None,
+        [Inline::Formula(latex)] => Some(Block::Formula(latex.clone())),
+        _ => Some(Block::Paragraph(text)),
+    }
+}
+
+fn add_paragraph(
+    blocks: &mut Vec<Block>,
+    role: Option<Role>,
+    label: Option<(usize, Label)>,
+    mut text: Vec<Inline>,
+) {
+    let is_plain = text.iter().all(|inline| matches!(inline, Inline::Text { style, .. } if !style.struck));
+    match (role, label, blocks.last_mut()) {
+        (Some(Role::Heading(level)), label, _) if words(&text).chars().count() <= MAX_HEADING_CHARS => {
+            if let Some((_, Label::Text(label))) = label {
+                text.insert(0, Inline::plain(format!("{label} ")));
+            }
+            blocks.push(Block::Heading { level, text });
+        }
+        (_, Some((depth, label)), _) => blocks.push(Block::item(depth, label, text)),
+        (Some(Role::Code), _, Some(Block::Code { text: code, .. })) if is_plain => {
+            code.extend(["\n", &words(&text)])
+        }
+        (Some(Role::Code), ..) if is_plain => {
+            blocks.push(Block::Code { language: String::new(), text: words(&text) })
+        }
+        (Some(Role::Quote), _, Some(Block::Quote(quoted))) => quoted.push(Block::Paragraph(text)),
+        (Some(Role::Quote), ..) => blocks.push(Block::Quote(vec![Block::Paragraph(text)])),
+        _ => blocks.extend(unstyled_paragraph(text)),
+    }
+}
