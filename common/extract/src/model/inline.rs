@@ -1,6 +1,10 @@
 //! Running text as Markdown.
 
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
 use common::text::one_line;
+use regex::Regex;
 
 use super::markdown::Writer;
 use super::{Block, Inline, Position, Remarks, Style, escape, flatten, words};
@@ -164,9 +168,19 @@ fn write_run(markdown: &mut String, text: &str, style: Style, next: Option<&Piec
             continue;
         }
         let after = &after[shown.len()..];
-        let body = if style.code { code(shown) } else { escape::text(shown).into_owned() };
+        let body = if style.code { code(shown) } else { escape::text(&without_padding(shown)).into_owned() };
         let body = positioned(body, style.position, markdown, touches_word && after.is_empty());
         markdown.extend([strike, emphasis, &body, emphasis, strike, after]);
+    }
+}
+
+/// Spaces that only push text across the page cost tokens. Two stay, to show the gap.
+fn without_padding(text: &str) -> Cow<'_, str> {
+    static PADDING: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[ \t]{3,}").expect("a valid pattern"));
+    if text.contains("   ") || text.contains("\t\t") {
+        PADDING.replace_all(text, "  ")
+    } else {
+        Cow::Borrowed(text)
     }
 }
 

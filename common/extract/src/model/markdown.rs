@@ -154,7 +154,11 @@ fn item(list: &mut Vec<Level>, depth: usize, label: Label, text: &str) -> String
         Label::Text(label) => one_line(&label),
     };
     let number = markdown_number(&label);
-    let is_counted = number.is_some() && follows(sibling.and_then(|level| level.number), number);
+    let is_in_sequence = follows(sibling.and_then(|level| level.number), number);
+    // A comment ends a list, so that the next one can start at another number.
+    let separator =
+        if number.is_some() && !is_in_sequence && list.is_empty() { "\n<!-- -->\n\n" } else { "" };
+    let is_counted = number.is_some() && (is_in_sequence || list.is_empty());
     let (marker, label) = match number {
         _ if label.is_empty() => ("* ".to_owned(), label),
         Some(_) if is_counted => (format!("{label} "), String::new()),
@@ -163,7 +167,8 @@ fn item(list: &mut Vec<Level>, depth: usize, label: Label, text: &str) -> String
     };
     let text_indent = indent + marker.len();
     list.push(Level { depth, indent, text_indent, number: number.filter(|_| is_counted) });
-    prefixed(&format!("{label}{text}"), &format!("{}{marker}", " ".repeat(indent)), &" ".repeat(text_indent))
+    let first = format!("{separator}{}{marker}", " ".repeat(indent));
+    prefixed(&format!("{label}{text}"), &first, &" ".repeat(text_indent))
 }
 
 /// The number of a label that starts a list in Markdown: `3.` or `3)`.

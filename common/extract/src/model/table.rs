@@ -10,6 +10,8 @@ use crate::{MAX_TEXT_BYTES, Outcome, too_much_text};
 const MAX_TITLES: usize = 5;
 /// A longer merged cell is referred to, and not repeated.
 const MAX_REPEATED_BYTES: usize = 120;
+/// The same for a cell that is in its row already. Forms are laid out with such cells.
+const MAX_REPEATED_ACROSS_BYTES: usize = 40;
 
 /// Only cells that show something are kept, so a stray cell far from the rest costs one row and one column.
 #[derive(Debug, Default, Clone, PartialEq)]
@@ -124,7 +126,7 @@ impl Writer {
             let shown = self.cell(cell.text);
             for row in down.clone() {
                 for column in across.clone().filter(|column| (row, *column) != (down.start, across.start)) {
-                    let repeated = repetition(&shown, down.start == 0, row > down.start);
+                    let repeated = repetition(&shown, down.start == 0, column > across.start);
                     room = room.checked_sub(repeated.len() + 1).ok_or_else(too_much_text)?;
                     grid[row * columns.len() + column] = repeated;
                 }
@@ -159,9 +161,10 @@ impl Writer {
 
 /// What stands in the other places of a merged cell. An amount says that it is merged, so that no sum counts it
 /// twice.
-fn repetition(text: &str, is_header: bool, is_below: bool) -> String {
-    if text.len() > MAX_REPEATED_BYTES {
-        return if is_below { "(merged with above)" } else { "(merged with left)" }.to_owned();
+fn repetition(text: &str, is_header: bool, is_across: bool) -> String {
+    let limit = if is_across && !is_header { MAX_REPEATED_ACROSS_BYTES } else { MAX_REPEATED_BYTES };
+    if text.len() > limit {
+        return if is_across { "(as left)" } else { "(as above)" }.to_owned();
     }
     let is_amount =
         text.contains(char::is_numeric) && text.chars().filter(|c| c.is_alphabetic()).count() <= 3;

@@ -27,7 +27,7 @@ fn labels_read_as_displayed_and_items_nest_without_gaps() {
         Block::item(6, Label::Bullet, text("d\ne")),
         item(2, "4.", "f"),
     ];
-    assert_eq!(markdown(items), "9. a\n10. b\n    * (i) c\n      * d\n        e\n* 4\\. f");
+    assert_eq!(markdown(items), "9. a\n10. b\n    * (i) c\n      * d\n        e\n\n<!-- -->\n\n4. f");
 }
 
 #[test]

@@ -122,7 +122,12 @@ impl Flow {
     ) {
         let is_plain =
             text.iter().all(|inline| matches!(inline, Inline::Text { style, .. } if !style.struck));
-        let block = match (format.role, label, self.blocks.last_mut()) {
+        let is_code = |inline: &Inline| matches!(inline, Inline::Text { text, style } if style.code || text.trim().is_empty());
+        let role = match format.role {
+            None | Some(Role::Text) if text.iter().all(is_code) && !is_blank(&text) => Some(Role::Code),
+            role => role,
+        };
+        let block = match (role, label, self.blocks.last_mut()) {
             (Some(Role::Heading(level)), label, _) if words(&text).chars().count() <= MAX_HEADING_CHARS => {
                 if let Some((_, Label::Text(label))) = label {
                     text.insert(0, Inline::plain(format!("{label} ")));

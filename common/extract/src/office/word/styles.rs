@@ -13,6 +13,18 @@ use crate::xml::{attribute, children, find, flag, value};
 const MAX_INHERITANCE: usize = 20;
 /// The outline level of body text.
 const NO_OUTLINE: u32 = 9;
+/// Few documents have a style for code. Most set it in one of these.
+const MONOSPACED: [&str; 9] = [
+    "Consolas",
+    "Courier",
+    "Courier New",
+    "Menlo",
+    "Monaco",
+    "Lucida Console",
+    "Cascadia Code",
+    "Roboto Mono",
+    "Source Code Pro",
+];
 
 #[derive(Debug, Default, Clone)]
 pub struct RunFormat {
@@ -177,7 +189,9 @@ impl Styles {
         {
             *of_character = Some(of_character.unwrap_or(false) != of_paragraph.unwrap_or(false));
         }
-        RunFormat::read(owner).over(&inherited.over(paragraph))
+        let mut format = RunFormat::read(owner).over(&inherited.over(paragraph));
+        format.is_code |= MONOSPACED.contains(&format.font()) && format.font() != self.usual.run.font();
+        format
     }
 }
 

@@ -218,3 +218,10 @@ fn a_merged_in_document_is_read_down_to_a_limit_whatever_the_case_of_its_name() 
     let deep = crate::document(&holding(holding(twice)), Remarks::Shown);
     assert!(matches!(deep, Err(crate::Failure::TooLarge(_))));
 }
+
+#[test]
+fn lines_in_a_monospaced_font_are_code_and_keep_their_indents() {
+    let code = |text| format!(r#"<r><rPr><rFonts ascii="Consolas"/></rPr><t>{text}</t></r>"#);
+    let body = [run("Call ") + &code("f()"), code("if a:"), code("    f()")].map(|line| paragraph(&line));
+    assert_eq!(word(&body.concat(), &[]).text, "Call `f()`\n\n```\nif a:\n    f()\n```");
+}
