@@ -154,7 +154,7 @@ fn too_much_text() -> Failure {
 
 fn document(bytes: &[u8], remarks: Remarks) -> Outcome<Converted> {
     if bytes.starts_with(COMPOUND) {
-        return sheets::legacy(bytes).map(Converted::from);
+        return sheets::legacy(bytes)?.into_markdown(remarks);
     }
     if !bytes.starts_with(ZIP) {
         let is_pdf = bytes.windows(PDF.len()).take(1024).any(|window| window == PDF);
@@ -172,18 +172,15 @@ fn document(bytes: &[u8], remarks: Remarks) -> Outcome<Converted> {
         return open_document::read(&mut package)?.into_markdown(remarks);
     }
     let main = package.main_part()?;
-    let text = match main.split('/').next() {
-        Some("word") => return word::read(&mut package, &main)?.into_markdown(remarks),
-        Some("ppt") => return slides::read(&mut package, &main)?.into_markdown(remarks),
-        _ if main.starts_with("xl/") => {
-            package.check_sizes()?;
-            sheets::packaged(bytes, &main)?
-        }
+    let document = match main.split('/').next() {
+        Some("word") => word::read(&mut package, &main)?,
+        Some("ppt") => slides::read(&mut package, &main)?,
+        _ if main.starts_with("xl/") || main.contains("workbook.") => sheets::packaged(&mut package, &main)?,
         _ => {
             return Err(Failure::Unsupported(
                 "is a ZIP archive, and no Word, Excel, PowerPoint, OpenDocument or EPUB file".into(),
             ));
         }
     };
-    Ok(text.into())
+    document.into_markdown(remarks)
 }

@@ -1,7 +1,7 @@
 //! The ZIP of XML parts that Office files and EPUBs are.
 
 use std::collections::{BTreeMap, HashMap};
-use std::io::Cursor;
+use std::io::{Cursor, Read};
 
 use common::confined::read_limited;
 use percent_encoding::percent_decode_str;
@@ -77,14 +77,11 @@ impl<'b> Package<'b> {
         read_limited(self.zip.by_index(number).map_err(damaged)?, declared, declared).map_err(damaged)
     }
 
-    /// For a reader that unpacks the parts itself.
-    pub fn check_sizes(&mut self) -> Outcome<()> {
-        for number in 0..self.zip.len() {
-            if !self.zip.by_index_raw(number).map_err(damaged)?.name_raw().starts_with(b"xl/media/") {
-                self.admit(number)?;
-            }
-        }
-        Ok(())
+    /// For a part that is too large to be held whole.
+    pub fn reader(&mut self, name: &str) -> Outcome<impl Read + use<'_, 'b>> {
+        let number = self.number(name).ok_or_else(|| damaged(format!("its part {name} is missing")))?;
+        let declared = self.admit(number)?;
+        Ok(self.zip.by_index(number).map_err(damaged)?.take(declared + 1))
     }
 
     /// Takes room for a part, and gives its size. The ZIP library fails on one that is larger than it declares.

@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use super::markdown::Writer;
-use super::{Inline, escape, is_blank};
+use super::{Inline, Style, escape, is_blank};
 use crate::{MAX_TEXT_BYTES, Outcome, too_much_text};
 
 const MAX_TITLES: usize = 5;
@@ -16,8 +16,40 @@ const MAX_REPEATED_ACROSS_BYTES: usize = 40;
 /// Only cells that show something are kept, so a stray cell far from the rest costs one row and one column.
 #[derive(Debug, Default, Clone, PartialEq)]
 pub struct Table {
-    cells: Vec<Cell>,
+    cells: Vec<StoredCell>,
     has_titles: bool,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+struct StoredCell {
+    rows: Range<u32>,
+    columns: Range<u32>,
+    text: StoredText,
+}
+
+/// Nearly all of a large sheet's cells are plain text, which takes half the memory when it is kept as that.
+#[derive(Debug, Clone, PartialEq)]
+enum StoredText {
+    Plain(Box<str>),
+    Rich(Box<[Inline]>),
+}
+
+impl StoredText {
+    fn new(mut text: Vec<Inline>) -> StoredText {
+        match &mut text[..] {
+            [Inline::Text { text, style }] if *style == Style::default() => {
+                StoredText::Plain(std::mem::take(text).into())
+            }
+            _ => StoredText::Rich(text.into()),
+        }
+    }
+
+    fn into_inlines(self) -> Vec<Inline> {
+        match self {
+            StoredText::Plain(text) => vec![Inline::plain(text)],
+            StoredText::Rich(text) => text.into(),
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -59,16 +91,34 @@ impl Table {
 
     pub fn add(&mut self, cell: Cell) {
         if !is_blank(&cell.text) {
-            self.cells.push(cell);
+            let Cell { rows, columns, text } = cell;
+            self.cells.push(StoredCell { rows, columns, text: StoredText::new(text) });
         }
     }
 
-    /// A line for each row, for a table within a cell.
-    pub(super) fn into_lines(mut self) -> Vec<Inline> {
+    pub fn is_empty(&self) -> bool {
+        self.cells.is_empty()
+    }
+
+    /// The text of the cell that starts there. It is found only if the cells were added row by row.
+    pub fn text_at(&self, row: u32, column: u32) -> Option<Vec<Inline>> {
+        let at =
+            self.cells.binary_search_by_key(&(row, column), |cell| (cell.rows.start, cell.columns.start));
+        Some(self.cells[at.ok()?].text.clone().into_inlines())
+    }
+
+    /// Row by row.
+    pub fn into_cells(mut self) -> impl Iterator<Item = Cell> {
         self.cells.sort_by_key(|cell| (cell.rows.start, cell.columns.start));
+        let cells = self.cells.into_iter();
+        cells.map(|StoredCell { rows, columns, text }| Cell { rows, columns, text: text.into_inlines() })
+    }
+
+    /// A line for each row, for a table within a cell.
+    pub(super) fn into_lines(self) -> Vec<Inline> {
         let mut lines = Vec::new();
         let mut last_row = None;
-        for cell in self.cells {
+        for cell in self.into_cells() {
             if let Some(row) = last_row.replace(cell.rows.start) {
                 lines.push(Inline::plain(if row == cell.rows.start { "; " } else { "\n" }));
             }
@@ -78,7 +128,7 @@ impl Table {
     }
 
     /// The rows or the columns in which a cell starts, in order.
-    fn starts(&self, of: impl Fn(&Cell) -> u32) -> Vec<u32> {
+    fn starts(&self, of: impl Fn(&StoredCell) -> u32) -> Vec<u32> {
         let mut starts: Vec<_> = self.cells.iter().map(of).collect();
         starts.sort_unstable();
         starts.dedup();
@@ -87,7 +137,7 @@ impl Table {
 
     /// How many of the first cells stand alone in their rows, as titles above the header.
     fn titles(&self, columns: &[u32]) -> usize {
-        let is_title = |row: &[Cell]| match row {
+        let is_title = |row: &[StoredCell]| match row {
             [cell] if covered(columns, &cell.columns).start == 0 && cell.rows.len() == 1 => {
                 self.has_titles || covered(columns, &cell.columns).end == columns.len()
             }
@@ -146,8 +196,16 @@ impl Writer {
         Ok(text)
     }
 
-    fn cell(&mut self, text: Vec<Inline>) -> String {
-        let mut text = self.inline(text);
+    fn cell(&mut self, text: StoredText) -> String {
+        let mut text = match text {
+            // Most cells hold a number or a few words, in which nothing needs an escape.
+            StoredText::Plain(text)
+                if text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b" .,:-/()".contains(&byte)) =>
+            {
+                text.into()
+            }
+            text => self.inline(text.into_inlines()),
+        };
         for comment in self.pending_comments.drain(..) {
             text.extend([" ", &comment]);
         }

@@ -1,6 +1,6 @@
 //! The formats that a file names by a number alone.
 
-/// The code of a built-in format. A date whose form depends on the reader's system has the code for a system date.
+/// The code of a built-in format. A date whose form depends on the reader's system is given in ISO form.
 pub fn built_in(id: u32) -> &'static str {
     match id {
         1 | 59 => "0",
@@ -15,7 +15,7 @@ pub fn built_in(id: u32) -> &'static str {
         11 => "0.00E+00",
         12 | 69 => "# ?/?",
         13 | 70 => "# ??/??",
-        14 | 22 | 27..=31 | 34..=36 | 50..=58 | 71..=74 | 77 | 81 => "[$-F800]yyyy-mm-dd",
+        14 | 22 | 27..=31 | 34..=36 | 50..=58 | 71..=74 | 77 | 81 => "[$-x-iso]yyyy-mm-dd",
         15 => "d-mmm-yy",
         16 => "d-mmm",
         17 => "mmm-yy",

@@ -35,6 +35,18 @@ impl Decimal {
         decimal.rounded(places)
     }
 
+    /// The short number that `value` was before a database kept it in single precision: 2.1 for 2.099999904633.
+    pub fn before_single_precision(value: f64) -> Option<Decimal> {
+        const SINGLE_PRECISION: usize = 6;
+        let single = value as f32;
+        if (f64::from(single) - value).abs() > value.abs() * 1e-12 {
+            return None;
+        }
+        let decimal = Decimal::shortest(single.to_string().parse().ok()?);
+        let has_long_tail = Decimal::shortest(value).digits.len() >= 2 * SINGLE_PRECISION;
+        (decimal.digits.len() <= SINGLE_PRECISION && has_long_tail && value.fract() != 0.0).then_some(decimal)
+    }
+
     fn shortest(value: f64) -> Decimal {
         let mut digits = format!("{:e}", value.abs());
         let mark = digits.find('e').unwrap_or(0);

@@ -111,23 +111,22 @@ const JAPANESE_ERAS: [((i32, usize, i32), EraNames); 5] = [
 ];
 
 impl Locale {
-    /// `code` is a language tag, or a hexadecimal locale id whose third byte is a calendar.
+    /// `code` is a language tag, or a hexadecimal locale id whose third byte is a calendar. The tag `x-iso` is
+    /// ours, for the built-in dates.
     pub fn parse(code: &str) -> Locale {
-        const SYSTEM_DATE: u32 = 0xf800;
-        const SYSTEM_TIME: u32 = 0xf400;
         let (code, calendar) = code.split_once(',').unwrap_or((code, "0"));
         let Ok(id) = u32::from_str_radix(code, 16) else {
             let tag = code.split('-').next().unwrap_or_default();
             return Locale {
                 language: LANGUAGES.iter().position(|language| language.tag == tag).unwrap_or(0),
                 is_taiwanese: code.starts_with("zh-TW"),
-                is_iso: code.starts_with("x-sys") || u32::from_str_radix(calendar, 16).is_ok_and(is_foreign),
+                is_iso: code == "x-iso" || u32::from_str_radix(calendar, 16).is_ok_and(is_foreign),
             };
         };
         Locale {
             language: LANGUAGES.iter().position(|language| language.id == id & 0x3ff).unwrap_or(0),
             is_taiwanese: id & 0xffff == 0x404,
-            is_iso: matches!(id & 0xffff, SYSTEM_DATE | SYSTEM_TIME) || is_foreign(id >> 16),
+            is_iso: is_foreign(id >> 16),
         }
     }
 

@@ -79,6 +79,19 @@ impl NumberFormat {
         shown
     }
 
+    pub fn is_date(&self) -> bool {
+        self.numbers.first().is_some_and(Section::is_date)
+    }
+
+    pub fn has_section_for_zero(&self) -> bool {
+        self.numbers.len() >= 3
+    }
+
+    /// As `;;;` does.
+    pub fn hides_everything(&self) -> bool {
+        self.text.is_some() && self.numbers.iter().chain(&self.text).all(|section| section.tokens.is_empty())
+    }
+
     /// What the format puts before and after a text. None if it does not show the text, but only `before`.
     pub fn around_text(&self) -> (String, Option<String>) {
         let Some(section) = &self.text else { return (String::new(), Some(String::new())) };

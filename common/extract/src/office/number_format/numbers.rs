@@ -56,7 +56,9 @@ fn plain(section: &Section, value: f64) -> Written {
     let places = count_digits(split_at_point(&section.tokens).1);
     let unrounded = Decimal::new(value).scaled(scale);
     let shown = unrounded.clone().rounded(places);
-    let is_whole_value = shown == unrounded || shown == Decimal::without_noise(value).scaled(scale);
+    let is_whole_value = shown == unrounded
+        || shown == Decimal::without_noise(value).scaled(scale)
+        || Decimal::before_single_precision(value).is_some_and(|meant| shown == meant.scaled(scale));
     Written {
         text: decimal(&section.tokens, &shown, section.groups_thousands),
         is_exact: is_whole_value && (section.comma_scale == 0 || value == 0.0),
