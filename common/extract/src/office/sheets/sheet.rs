@@ -77,7 +77,10 @@ impl Sheet {
 
     /// `format` is the index of the cell's format in `styles`.
     pub fn add(&mut self, address: Address, value: Value, format: u32, styles: &Styles) {
-        let format = styles.cell_format(format);
+        self.add_as(address, value, styles.cell_format(format), styles.is_1904);
+    }
+
+    pub fn add_as(&mut self, address: Address, value: Value, format: &CellFormat, is_1904: bool) {
         let style = Style { bold: false, italic: false, ..format.font.style };
         let text = match value {
             Value::Text(text) => return self.add_text(address, text, format),
@@ -87,7 +90,7 @@ impl Sheet {
             Value::Boolean(is_true) => if is_true { "TRUE" } else { "FALSE" }.to_owned(),
             Value::Error(code) => code.to_owned(),
             Value::Number(number) => {
-                let text = format.number.show(number, styles.is_1904).with_exact();
+                let text = format.number.show(number, is_1904).with_exact();
                 // A format's own section for zero overrides the sheet's setting.
                 let hides_zero = self.hides_zeros && !format.number.has_section_for_zero();
                 if number == 0.0 && (text.is_empty() || hides_zero) {

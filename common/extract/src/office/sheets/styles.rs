@@ -12,7 +12,7 @@ pub struct Font {
     pub style: Style,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Clone)]
 pub struct CellFormat {
     pub number: Rc<NumberFormat>,
     pub font: Rc<Font>,

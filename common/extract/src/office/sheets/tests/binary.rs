@@ -19,7 +19,7 @@ fn utf16(text: &str) -> Vec<u8> {
 const EXPECTED: [&str; 7] = [
     "## S",
     "| Größe € | 12.5% |",
-    "| Größe € | #DIV/0![^comment-1] |",
+    r"| Größe € | #DIV/0\![^comment-1] |",
     "[^comment-1]: Ada: Check",
     "Hidden sheets are left out: H.",
     "Hidden or filtered rows are left out: S (3).",

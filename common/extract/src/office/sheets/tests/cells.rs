@@ -25,6 +25,20 @@ fn a_cell_without_a_style_takes_its_columns_unless_excel_saved_it() {
 }
 
 #[test]
+fn a_condition_on_the_value_sets_the_format_and_any_other_is_named() {
+    let rules = "<conditionalFormatting sqref='A1:B1'>\
+        <cfRule type='cellIs' dxfId='1' priority='1' operator='greaterThan'><formula>1000</formula></cfRule>\
+        <cfRule type='expression' dxfId='1' priority='2'><formula>C1</formula></cfRule></conditionalFormatting>";
+    let styles = "<styleSheet><dxfs><dxf/><dxf><numFmt formatCode='0.0,\" t\"'/></dxf></dxfs></styleSheet>";
+    let mut book = Book::of(rows(&["640|7200|7200"]) + rules);
+    book.parts.push(("styles", "styles.xml", styles.into()));
+    assert_eq!(
+        book.lines()[1..],
+        ["| 640 | 7.2 t (7200) | 7200 |", "Number formats that depend on a formula are not applied: S."]
+    );
+}
+
+#[test]
 fn rich_text_keeps_what_changes_its_meaning() {
     let strings = "<sst><si><r><t>10</t></r><r><rPr><vertAlign val='superscript'/></rPr><t>6</t></r>\
         <r><t> </t></r><r><rPr><rFont val='Symbol'/></rPr><t>m</t></r><r><t>g</t></r></si>\

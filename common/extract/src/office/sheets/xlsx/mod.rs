@@ -1,19 +1,24 @@
 //! `.xlsx` and `.xlsm`: SpreadsheetML, as ECMA-376 defines it.
 
+mod conditions;
 mod rich_values;
 mod worksheet;
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::io::Read;
 use std::rc::Rc;
 
+use conditions::Conditions;
+
 use super::comments;
 use super::parts::{self, SheetParts};
+use super::sheet::Sheet;
 use super::stream::{self, Item, RichTextReader, set_font_property, unescaped};
 use super::styles::{Font, RichText, Styles};
 use super::workbook::{DefinedName, Workbook};
 use crate::Outcome;
 use crate::model::{Block, Inline};
+use crate::office::number_format::{NumberFormat, built_in};
 use crate::package::Package;
 use crate::xml::{self, attribute, descendants};
 
@@ -24,8 +29,8 @@ struct Shared {
     strings: Vec<RichText>,
     /// By a cell's `vm`, less one.
     rich_values: Vec<Option<Inline>>,
-    /// The differential formats that set a number format.
-    number_dxfs: HashSet<u32>,
+    /// The number formats that differential formats set, by the index of those.
+    differential_formats: HashMap<u32, Rc<NumberFormat>>,
     /// Libraries ask for this since they cannot calculate, and XlsxWriter stores 0 as every formula's result.
     recalculates_on_load: bool,
     /// Whether a cell with no style takes its row's or its column's, as libraries intend and LibreOffice shows.
@@ -67,7 +72,18 @@ pub fn read(package: &mut Package, main: &str) -> Outcome<Workbook> {
         let mut sheet = workbook.new_sheet(&name);
         if let Some(part) = relations.target(node) {
             let relations = package.relations(part)?;
-            worksheet::read(package.reader(part)?, &shared, &relations, &mut sheet, &mut workbook.warnings)?;
+            let mut read = |conditions: &Conditions, sheet: &mut Sheet| {
+                worksheet::read(package.reader(part)?, &shared, &relations, conditions, sheet)
+            };
+            let conditions = read(&Conditions::default(), &mut sheet)?;
+            // Conditions follow the cells, so the rare sheet whose numbers depend on them is read again.
+            if !conditions.is_empty() {
+                sheet = workbook.new_sheet(&name);
+                read(&conditions, &mut sheet)?;
+            }
+            if conditions.has_unapplied {
+                workbook.warnings.name("Number formats that depend on a formula are not applied", &name);
+            }
             let notes = |package: &mut Package, part: &str| comments::notes(&package.text(part)?);
             sheet_parts.add_to(&mut sheet, package, &relations, &mut workbook.warnings, notes)?;
         } else {
@@ -129,8 +145,13 @@ impl Shared {
                         *is_checkbox = true;
                     }
                 }
-                ("dxfs", Item::Open("numFmt", tag)) if tag.number("numFmtId") != Some(0) => {
-                    self.number_dxfs.insert(dxf_count);
+                ("dxfs", Item::Open("numFmt", tag)) => {
+                    let code = tag
+                        .text("formatCode")
+                        .unwrap_or_else(|| built_in(tag.number("numFmtId").unwrap_or(0)).into());
+                    if !code.eq_ignore_ascii_case("General") {
+                        self.differential_formats.insert(dxf_count, Rc::new(NumberFormat::parse(&code)));
+                    }
                 }
                 ("dxfs", Item::Close("dxf", _)) => dxf_count += 1,
                 _ => {}

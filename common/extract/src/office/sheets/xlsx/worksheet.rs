@@ -4,15 +4,16 @@ use std::collections::HashMap;
 use std::io::Read;
 
 use super::Shared;
+use super::conditions::Conditions;
 use crate::Outcome;
-use crate::model::{Inline, Warnings};
+use crate::model::Inline;
 use crate::office::number_format::serial;
 use crate::office::sheets::address::{Address, Area, MAX_COLUMNS};
 use crate::office::sheets::comments::Note;
 use crate::office::sheets::formulas;
 use crate::office::sheets::sheet::{Sheet, Value};
 use crate::office::sheets::stream::{self, Item, RichTextReader, Tag, is_true, unescaped};
-use crate::office::sheets::styles::RichText;
+use crate::office::sheets::styles::{CellFormat, RichText};
 use crate::package::Relations;
 
 #[derive(Default, Clone, Copy, PartialEq)]
@@ -49,7 +50,7 @@ struct Reader<'r> {
     shared: &'r Shared,
     relations: &'r Relations,
     sheet: &'r mut Sheet,
-    warnings: &'r mut Warnings,
+    conditions: &'r Conditions,
     /// Where the next row and the next cell stand if they do not say.
     next_row: u32,
     next_cell: Address,
@@ -68,18 +69,20 @@ struct Reader<'r> {
     has_first_page: bool,
 }
 
+/// Applies `conditions`, and gives those that the sheet has.
 pub fn read(
     source: impl Read,
     shared: &Shared,
     relations: &Relations,
+    conditions: &Conditions,
     sheet: &mut Sheet,
-    warnings: &mut Warnings,
-) -> Outcome<()> {
+) -> Outcome<Conditions> {
+    let mut found = Conditions::default();
     let mut reader = Reader {
         shared,
         relations,
         sheet,
-        warnings,
+        conditions,
         next_row: 0,
         next_cell: Address::default(),
         row_format: None,
@@ -98,10 +101,12 @@ pub fn read(
         if reader.cell.is_some() {
             reader.read_in_cell(item);
         } else {
+            found.read(&item, &shared.differential_formats);
             reader.read(item);
         }
         reader.sheet.check_size()
-    })
+    })?;
+    Ok(found)
 }
 
 impl Reader<'_> {
@@ -136,11 +141,6 @@ impl Reader<'_> {
                 self.sheet.margins.footers.push(unescaped(code).into_owned());
             }
             Item::Open("dataValidation", tag) => self.add_prompt(&tag),
-            Item::Open("cfRule", tag)
-                if tag.number("dxfId").is_some_and(|id| self.shared.number_dxfs.contains(&id)) =>
-            {
-                self.warnings.name("Number formats that a condition sets are not applied", &self.sheet.name);
-            }
             Item::Open("sparkline", _) => self.is_in_sparkline = true,
             Item::Close("sqref", place) if std::mem::take(&mut self.is_in_sparkline) => {
                 if let Some(address) = Address::parse(place.trim()) {
@@ -297,6 +297,12 @@ impl Reader<'_> {
             }
             Kind::Date | Kind::String => None,
         };
+        if let Some(Value::Number(value)) = typed
+            && let Some(number) = self.conditions.format(address, value)
+        {
+            let format = CellFormat { number: number.clone(), ..styles.cell_format(format).clone() };
+            return self.sheet.add_as(address, Value::Number(value), &format, styles.is_1904);
+        }
         if let Some(typed) = typed {
             return self.sheet.add(address, typed, format, styles);
         }
