@@ -1,10 +1,12 @@
 //! EPUB: what the book says of itself, and its chapters in reading order.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Captures, Regex};
 
+use crate::model::{Block, Document, Inline, Remarks, Style};
 use crate::package::{Package, beside};
 use crate::xml::{attribute, descendants, parse};
 use crate::{Converted, Failure, Outcome, damaged, html};
@@ -19,9 +21,6 @@ const FACTS: [(&str, &str); 6] = [
 ];
 
 pub fn convert(package: &mut Package<'_>) -> Outcome<Converted> {
-    // Read as HTML, an XHTML `<title/>` never ends and takes the chapter with it.
-    static EMPTY: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"<(?:title|script|style|a)(?:\s[^<>]*)?/>").expect("a valid pattern"));
     let container = package.text("META-INF/container.xml")?;
     let container = parse(&container)?;
     let path = descendants(container.root(), "rootfile")
@@ -42,21 +41,40 @@ pub fn convert(package: &mut Package<'_>) -> Outcome<Converted> {
         .into_iter()
         .map(|(tag, label)| (label, values(tag).join(", ")))
         .filter(|(_, value)| !value.is_empty());
-    let mut text: String = facts.map(|(label, value)| format!("**{label}:** {value}\n")).collect();
-    let items: HashMap<_, _> = descendants(book.root(), "item")
-        .filter_map(|item| Some((attribute(item, "id")?, attribute(item, "href")?)))
-        .collect();
-    for chapter in descendants(book.root(), "itemref").filter_map(|item| items.get(attribute(item, "idref")?))
-    {
-        let part = beside(path, chapter);
+    let title = values("title").first().map(|title| title.to_string());
+    let mut document = Document { title, ..Document::default() };
+    let bold = Style { bold: true, ..Style::default() };
+    let fact = |(label, value)| {
+        [Inline::Text { text: format!("{label}:"), style: bold }, Inline::plain(format!(" {value}\n"))]
+    };
+    document.blocks.push(Block::Paragraph(facts.flat_map(fact).collect()));
+    let items: HashMap<_, _> =
+        descendants(book.root(), "item").filter_map(|item| Some((attribute(item, "id")?, item))).collect();
+    for item in descendants(book.root(), "itemref").filter_map(|item| items.get(attribute(item, "idref")?)) {
+        let name = attribute(*item, "href").unwrap_or_default();
+        let part = beside(path, name);
         if locked.contains(&part) {
             return Err(Failure::Encrypted);
         }
-        text += &format!("\n{}\n", html::whole(&EMPTY.replace_all(&package.text(&part)?, ""), None)?);
+        if attribute(*item, "media-type").is_some_and(|kind| kind.starts_with("image/")) {
+            document.blocks.push(Block::Paragraph(vec![Inline::picture(None, Some(name))]));
+        } else {
+            document
+                .blocks
+                .extend(html::whole(&with_end_tags(&package.text(&part)?), &mut document.warnings));
+        }
     }
-    Ok(Converted {
-        text,
-        title: values("title").first().map(|title| title.to_string()),
-        warnings: Vec::new(),
+    document.into_markdown(Remarks::Shown)
+}
+
+/// Read as HTML, an XHTML `<title/>` or `<b/>` never ends and takes the chapter with it.
+fn with_end_tags(xhtml: &str) -> Cow<'_, str> {
+    static EMPTY: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"<([A-Za-z][A-Za-z0-9:-]*)([ \t\r\n][^<>]*)?/>").expect("a valid pattern")
+    });
+    EMPTY.replace_all(xhtml, |found: &Captures| match &found[1] {
+        // HTML reads `</br>` as one more break.
+        "br" => found[0].to_owned(),
+        name => format!("<{name}{}></{name}>", found.get(2).map_or("", |attributes| attributes.as_str())),
     })
 }

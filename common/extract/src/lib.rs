@@ -25,7 +25,7 @@ use common::child::Helper;
 use common::isolated::Isolated;
 use common::{Call, Code, Error, Result};
 pub use format::Format;
-pub use html::View;
+pub use html::{View, pointers};
 pub use markup::Syntax;
 pub use model::Remarks;
 use office::{sheets, slides, word};

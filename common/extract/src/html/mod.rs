@@ -1,23 +1,28 @@
 //! Web pages: their main content, or all of them.
+//!
+//! `read` turns the markup into a tree of what a reader sees, `content` cuts that down to the main content, and
+//! `blocks` makes the shared model of it. So the main content cannot lose what reading has understood.
 
+mod blocks;
+mod content;
+mod discussion;
+mod dom;
+mod outline;
+mod plain;
+pub mod pointers;
+mod read;
 mod tables;
-mod tidy;
-
-use std::panic::catch_unwind;
+#[cfg(test)]
+mod tests;
+mod tree;
 
 use common::text::one_line;
 use dom_query::Document;
-use htmd::HtmlToMarkdown;
-use htmd::options::Options;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::{Converted, Failure, Outcome, damaged};
-
-const UNSEEN: &str = "head, script, style, svg, iframe, object, canvas, select, button";
-
-const BLOCKS: &str = "h1, h2, h3, h4, h5, h6, p, ul, ol, li, dl, pre, table, blockquote";
-const MIN_ARTICLE_BYTES: usize = 200;
+use crate::model::{self, Block, Remarks, Warnings};
+use crate::{Converted, Failure, Outcome};
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum View {
@@ -31,139 +36,52 @@ pub enum View {
 }
 
 pub fn convert(html: &str, url: Option<&str>, view: View) -> Outcome<Converted> {
+    let url = url.and_then(|url| Url::parse(url).ok());
+    if let Some(target) = pointers::redirect_of_stub(html, url.as_ref()) {
+        return Err(Failure::NoText(format!("it redirects to {target}")));
+    }
     let page = Document::from(html);
-    let title = Some(one_line(&page.select_single("title").text())).filter(|title| !title.is_empty());
-    let base = url.and_then(|url| Url::parse(url).ok());
+    let title = page.select_single("title:not(svg title)").text();
+    let title = Some(one_line(&title)).filter(|title| !title.is_empty());
     let declared = page.select_single("base[href]").attr("href");
-    let base = declared.and_then(|href| Url::options().base_url(base.as_ref()).parse(&href).ok()).or(base);
-    let redirect = redirect(&page, base.as_ref());
-    tidy::prepare(&page);
-    let text = match view {
-        View::Outline => outline(&page, base.as_ref()),
-        View::Whole => markdown(&page, base.as_ref())?,
+    let base = declared.and_then(|href| Url::options().base_url(url.as_ref()).parse(&href).ok()).or(url);
+    let mut warnings = Warnings::default();
+    let converted = match view {
+        View::Outline => Converted { title, ..outline::write(&page, base.as_ref()).into() },
+        View::Whole => {
+            let blocks = blocks::of(&read::page(&page, base.as_ref()), &mut warnings);
+            model::Document { title, blocks, warnings }.into_markdown(Remarks::Shown)?
+        }
         View::Main | View::MainText => {
-            let main = main_content(&page, url).map(|main| Document::from(main.as_str()));
-            let shown = main.as_ref().unwrap_or(&page);
-            match view {
-                View::Main => markdown(shown, base.as_ref())?,
-                _ => plain(shown),
-            }
+            let blocks = main_content(&page, base.as_ref(), &mut warnings);
+            let text = (view == View::MainText).then(|| plain::write(&blocks));
+            let markdown = model::Document { title, blocks, warnings }.into_markdown(Remarks::Shown)?;
+            Converted { text: text.unwrap_or(markdown.text), ..markdown }
         }
     };
-    if text.trim().is_empty() {
-        let why =
-            redirect.map_or("scripts may build it in a browser".into(), |to| format!("it redirects to {to}"));
-        return Err(Failure::NoText(why));
+    if converted.text.trim().is_empty() {
+        return Err(Failure::NoText("scripts may build it in a browser".into()));
     }
-    Ok(Converted { text, title, warnings: Vec::new() })
+    Ok(converted)
 }
 
-fn redirect(page: &Document, base: Option<&Url>) -> Option<Url> {
-    let content = page.select_single("meta[http-equiv=refresh i]").attr("content")?;
-    Url::options().base_url(base).parse(content.split_once('=')?.1.trim_matches([' ', '\'', '"'])).ok()
+/// All that a page or a piece of one shows.
+pub fn whole(html: &str, warnings: &mut Warnings) -> Vec<Block> {
+    blocks::of(&read::page(&Document::from(html), None), warnings)
 }
 
-pub fn whole(html: &str, base: Option<&Url>) -> Outcome<String> {
-    let page = Document::from(html);
-    tidy::prepare(&page);
-    markdown(&page, base)
-}
-
-/// As HTML. `None` if the page has no article.
-fn main_content(page: &Document, url: Option<&str>) -> Option<String> {
-    let options = rs_trafilatura::Options {
-        url: url.map(str::to_owned),
-        include_links: true,
-        include_formatting: true,
-        ..Default::default()
-    };
-    let html = page.html().to_string();
-    let found = catch_unwind(|| rs_trafilatura::extract_with_options(&html, &options)).ok()?.ok()?;
-    let size = squeezed(&found.content_text).len();
-    if size < MIN_ARTICLE_BYTES {
-        page.select(UNSEEN).remove();
-        // So little tells nothing of what is boilerplate, and the rest may be all that there is.
-        return page
-            .try_select("main, article")
-            .filter(|only| only.length() == 1 && squeezed(&only.text()).len() >= size.max(1))
-            .map(|only| only.html().to_string());
+fn main_content(page: &Document, base: Option<&Url>, warnings: &mut Warnings) -> Vec<Block> {
+    let declared = content::Declared::by(page);
+    if let Some(blocks) = discussion::read(page, base, &declared, warnings) {
+        return blocks;
     }
-    Some(found.content_html.unwrap_or_else(|| markup_of(page, &found.content_text)))
-}
-
-fn squeezed(text: &str) -> String {
-    text.split_whitespace().collect()
-}
-
-/// For a kind of page whose content is found as bare text: the page's blocks that make up that text.
-fn markup_of(page: &Document, text: &str) -> String {
-    let (wanted, mut html, mut covered) = (squeezed(text), String::new(), 0);
-    for block in page.select(BLOCKS).nodes() {
-        let own = squeezed(&block.text());
-        if !own.is_empty() && wanted.contains(&own) {
-            covered += own.len();
-            html += &block.html();
-            // So that the blocks within it do not come again.
-            block.descendants().iter().rev().for_each(|inner| inner.remove_from_parent());
-        }
+    let whole = read::page(page, base);
+    if let Some(blocks) = declared.missing_article(&whole, warnings) {
+        return blocks;
     }
-    if covered * 10 >= wanted.len() * 9 {
-        return html;
+    let main = content::select(whole, declared.genre, base);
+    if main.size.is_empty() {
+        return blocks::of(&read::page(page, base), warnings);
     }
-    text.lines().map(|line| format!("<p>{}</p>", tidy::escaped(line))).collect()
-}
-
-fn plain(page: &Document) -> String {
-    page.select(UNSEEN).remove();
-    page.formatted_text().to_string()
-}
-
-fn markdown(page: &Document, base: Option<&Url>) -> Outcome<String> {
-    page.select(UNSEEN).remove();
-    for (selector, name) in [("a[href]", "href"), ("img[src]", "src")] {
-        for node in page.select(selector).nodes() {
-            match absolute(&node.attr(name).unwrap_or_default(), base) {
-                Some(address) => node.set_attr(name, &address),
-                None => node.remove_attr(name),
-            }
-        }
-    }
-    page.select("[title]").remove_attr("title");
-    for image in page.select("img[alt]").nodes() {
-        image.set_attr("alt", &one_line(&image.attr("alt").unwrap_or_default()));
-    }
-    // A link around whole blocks cannot be written in Markdown.
-    for link in page.select("a:has(p, div, h1, h2, h3, h4, h5, h6, li)").nodes() {
-        link.set_text(one_line(&link.formatted_text()));
-    }
-    let options = Options { ul_bullet_spacing: 1, ol_number_spacing: 1, ..Options::default() };
-    HtmlToMarkdown::builder()
-        .options(options)
-        .scripting_enabled(false)
-        .build()
-        .convert(&*page.html())
-        .map_err(damaged)
-}
-
-/// `None` for scripts and embedded data, which are of no use to a reader.
-fn absolute(address: &str, base: Option<&Url>) -> Option<String> {
-    match Url::options().base_url(base).parse(address) {
-        Ok(url) => (!matches!(url.scheme(), "javascript" | "data")).then(|| url.into()),
-        Err(_) => Some(address.to_owned()),
-    }
-}
-
-fn outline(page: &Document, base: Option<&Url>) -> String {
-    let mut seen = std::collections::HashSet::new();
-    let found = page.select("h1, h2, h3, h4, h5, h6, a[href]");
-    let lines = found.nodes().iter().filter_map(|node| {
-        let words = one_line(&node.text());
-        match node.node_name()?.strip_prefix('h') {
-            Some(level) => Some(format!("{} {words}\n", "#".repeat(level.parse().ok()?))),
-            None => absolute(&node.attr("href")?, base)
-                .filter(|url| seen.insert(url.clone()))
-                .map(|url| format!("* [{words}]({url})\n")),
-        }
-    });
-    lines.collect()
+    blocks::of(&main, warnings)
 }

@@ -84,7 +84,7 @@ impl Reader<'_, '_> {
                 self.package.text(&part)?.lines().map(Block::paragraph).collect()
             }
             "htm" | "html" | "xhtml" if self.package.has(&part) => {
-                vec![Block::Markdown(crate::html::whole(&self.package.text(&part)?, None)?)]
+                crate::html::whole(&self.package.text(&part)?, &mut self.warnings)
             }
             "docx" | "docm" | "dotx" | "dat" if self.package.has(&part) => {
                 let inner = self.package.within(&part, |inner| {

@@ -1,0 +1,141 @@
+//! Tables of data, told from those that lay out a page.
+
+use dom_query::NodeRef;
+
+use super::hidden::is_hidden;
+use super::{Context, Reader};
+use crate::html::dom::{Element, attribute, tag};
+use crate::html::tree::{Kind, Part};
+
+/// A table without headers that has more in one cell lays out a page.
+const MAX_CELL_BYTES: usize = 1500;
+
+impl Reader<'_> {
+    pub(super) fn table(&self, table: &Element<'_>, context: Context) -> Option<Part> {
+        let role = table.attribute("role");
+        if table.tag != *"table" && !matches!(&*role, "table" | "grid" | "treegrid") {
+            return None;
+        }
+        let groups = row_groups(&table.node);
+        if groups.iter().all(Vec::is_empty) {
+            return None;
+        }
+        let has_header = groups.iter().flatten().flat_map(cells).any(|cell| is_header(&cell));
+        let is_layout = matches!(&*role, "presentation" | "none");
+        let context = Context { in_cell: !is_layout, ..context };
+        let rows: Vec<_> = groups.iter().flat_map(|group| self.rows(group, context)).collect();
+        let captions = table.node.children_it(false).filter(|child| child.has_name("caption"));
+        let mut parts: Vec<_> =
+            captions.filter_map(|node| self.element(&Element::of(node), context)).collect();
+        if !is_layout && holds_data(&rows, has_header) {
+            parts.push(Part::new(Kind::Table, rows));
+        } else {
+            let is_headed =
+                groups.iter().flatten().next().is_some_and(|row| cells(row).iter().all(is_header));
+            parts.extend(as_boxes(rows, is_headed));
+        }
+        Some(Part::new(Kind::Box, parts))
+    }
+
+    /// No cell reaches past its group of rows, and a `rowspan` of 0 reaches to its end.
+    fn rows(&self, group: &[NodeRef<'_>], context: Context) -> Vec<Part> {
+        let row = |(at, row): (usize, &NodeRef<'_>)| {
+            let left = u32::try_from(group.len() - at).unwrap_or(1);
+            let cell = |node: NodeRef<'_>| {
+                let cell = Element::of(node);
+                let rows =
+                    span(&node, "rowspan").map_or(1, |rows| if rows == 0 { left } else { rows.min(left) });
+                let kind = Kind::Cell { rows, columns: span(&node, "colspan").unwrap_or(1) };
+                let mut children = self.children(&node, context);
+                if children.iter().all(|child| child.size.is_empty()) {
+                    children.extend(super::icons::of_empty_cell(&cell));
+                }
+                Part { role: super::roles::of(&cell), ..Part::new(kind, children) }
+            };
+            let shown = cells(row).into_iter().filter(|cell| !is_hidden(&Element::of(*cell)));
+            Part::new(Kind::Row, shown.map(cell).collect())
+        };
+        group.iter().enumerate().map(row).collect()
+    }
+}
+
+fn span(cell: &NodeRef<'_>, name: &str) -> Option<u32> {
+    let value = cell.attr(name).or_else(|| cell.attr(&format!("aria-{name}")))?;
+    value.trim().split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+}
+
+fn is_header(cell: &NodeRef<'_>) -> bool {
+    cell.has_name("th") || attribute(cell, "role").ends_with("header")
+}
+
+/// The outermost elements within `node` that are `wanted`.
+fn outermost<'a>(node: &NodeRef<'a>, wanted: fn(&NodeRef<'a>) -> bool) -> Vec<NodeRef<'a>> {
+    let children = node.element_children().into_iter();
+    children.flat_map(|child| if wanted(&child) { vec![child] } else { outermost(&child, wanted) }).collect()
+}
+
+fn cells<'a>(row: &NodeRef<'a>) -> Vec<NodeRef<'a>> {
+    outermost(row, |node| node.has_name("td") || is_header(node) || attribute(node, "role").ends_with("cell"))
+}
+
+/// In the order in which they are shown. Rows that are hidden are left out, unless a click unfolds them.
+fn row_groups<'a>(table: &NodeRef<'a>) -> Vec<Vec<NodeRef<'a>>> {
+    let is_row = |node: &NodeRef<'_>| node.has_name("tr") || attribute(node, "role") == "row";
+    if !table.has_name("table") {
+        return vec![outermost(table, is_row)];
+    }
+    let mut groups = table.element_children();
+    groups.retain(|group| !group.has_name("caption"));
+    groups.sort_by_key(|group| ["thead", "tbody", "tfoot"].iter().position(|name| tag(group) == **name));
+    let is_shown = |node: &NodeRef<'_>| {
+        matches!(
+            super::hidden::visibility(&Element::of(*node), Context::default()),
+            super::Visibility::Shown | super::Visibility::Spoken
+        )
+    };
+    let rows = |group: &NodeRef<'a>| outermost(group, is_row).into_iter().filter(is_shown).collect();
+    groups.iter().filter(|group| is_shown(group)).map(rows).collect()
+}
+
+fn holds_data(rows: &[Part], has_header: bool) -> bool {
+    let mut has_listing = false;
+    let mut has_sections = false;
+    let mut has_display = false;
+    for row in rows {
+        row.visit(&mut |part| match &part.kind {
+            Kind::Code { text, .. } => has_listing |= text.trim().contains('\n'),
+            Kind::Heading(1..=3) | Kind::Table => has_sections = true,
+            Kind::Formula { is_display, .. } => has_display |= is_display,
+            _ => {}
+        });
+    }
+    let is_small = rows.iter().flat_map(|row| &row.children).all(|cell| cell.size.text <= MAX_CELL_BYTES);
+    let is_grid = rows.iter().any(|row| row.children.iter().filter(|cell| !cell.size.is_empty()).count() > 1);
+    // A numbered equation is set as a table.
+    let is_equation = has_display && rows.len() == 1;
+    !has_listing
+        && (has_header && (is_small || !has_sections) || is_grid && is_small && !has_sections && !is_equation)
+}
+
+/// Each cell in turn, under its column's header if the table has a row of them.
+fn as_boxes(mut rows: Vec<Part>, is_headed: bool) -> Vec<Part> {
+    let width = rows.first().map_or(0, |row| row.children.len());
+    let is_regular = rows.len() > 1 && width > 1 && rows.iter().all(|row| row.children.len() == width);
+    let headers: Vec<_> = if is_headed && is_regular {
+        rows.remove(0).children.iter().map(Part::words).collect()
+    } else {
+        Vec::new()
+    };
+    for row in &mut rows {
+        row.kind = Kind::Box;
+        for (column, cell) in row.children.iter_mut().enumerate() {
+            cell.kind = Kind::Box;
+            if let Some(header) = headers.get(column).filter(|_| !cell.size.is_empty()) {
+                cell.children.insert(0, Part::label(vec![Part::text(header)]));
+            }
+            cell.measure();
+        }
+        row.measure();
+    }
+    rows
+}
