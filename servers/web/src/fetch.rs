@@ -16,6 +16,7 @@ use url::Url;
 
 use crate::guard::{self, Guard, NotPublic, PublicOnly};
 use crate::options::{DEFAULT_MAX_BYTES, DEFAULT_RATE, DEFAULT_TIMEOUT_MS, WebOptions};
+use crate::page;
 use crate::robots::Robots;
 
 pub const HTTP_ERROR: Code = Code("http-error");
@@ -46,8 +47,10 @@ enum Route {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
-    /// Subject to robots.txt.
+    /// Subject to robots.txt. A page that only redirects is followed, as one more hop.
     Page,
+    /// Subject to robots.txt, and taken as it comes.
+    Source,
     Api,
     /// Its start is enough.
     Robots,
@@ -170,7 +173,9 @@ impl Fetcher {
         for _ in 0..=MAX_REDIRECTS {
             let url = &request.url;
             let route = self.route(url, trusted == Some(url.origin())).await?;
-            if let Some(robots) = self.robots.as_ref().filter(|_| purpose == Purpose::Page) {
+            if let Some(robots) =
+                self.robots.as_ref().filter(|_| matches!(purpose, Purpose::Page | Purpose::Source))
+            {
                 Box::pin(robots.check(url, self)).await?;
             }
             if purpose != Purpose::Robots {
@@ -189,7 +194,14 @@ impl Fetcher {
                 .get(header::LOCATION)
                 .filter(|_| matches!(response.status().as_u16(), 301..=303 | 307 | 308));
             match location.map(|location| url.join(&String::from_utf8_lossy(location.as_bytes()))) {
-                None => return self.read(response, request, purpose).await,
+                None => {
+                    let response = self.read(response, url.clone(), purpose).await?;
+                    let target = if purpose == Purpose::Page { page::redirect(&response) } else { None };
+                    match target {
+                        Some(to) => request.redirect(to, StatusCode::FOUND),
+                        None => return Ok(response),
+                    }
+                }
                 Some(Ok(to)) => request.redirect(to, response.status()),
                 Some(Err(error)) => {
                     return Err(Error::new(
@@ -259,13 +271,8 @@ impl Fetcher {
         Ok(())
     }
 
-    async fn read(
-        &self,
-        mut response: reqwest::Response,
-        request: Request,
-        purpose: Purpose,
-    ) -> Result<Response> {
-        let (url, mut body) = (request.url, Vec::new());
+    async fn read(&self, mut response: reqwest::Response, url: Url, purpose: Purpose) -> Result<Response> {
+        let mut body = Vec::new();
         let too_large = || {
             Error::new(
                 Code::TOO_LARGE,

@@ -10,10 +10,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::content::Text;
-use crate::fetch::{HTTP_ERROR, Purpose, Request, Response};
-use crate::{WebServer, guard};
-
-const ACCEPT: &str = "text/html,application/xhtml+xml,text/markdown;q=0.9,*/*;q=0.8";
+use crate::fetch::{HTTP_ERROR, Response};
+use crate::{WebServer, guard, page};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -83,7 +81,7 @@ pub async fn get(server: Arc<WebServer>, args: GetArgs, call: Call) -> Result<Ge
     let (text, revision) = match kept {
         Some((text, revision)) => (text, Some(revision)),
         None => {
-            let response = server.fetcher.fetch(Request::get(url, ACCEPT), Purpose::Page, &call).await?;
+            let response = page::fetch(&server.fetcher, url, style, &call).await?;
             let (text, found) = common::blocking(move || read(response, style, &call)).await?;
             if args.revision.as_ref().is_some_and(|revision| *revision != text.revision()) {
                 return Err(Error::new(

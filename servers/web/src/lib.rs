@@ -6,6 +6,7 @@ mod fetch;
 mod get;
 mod guard;
 mod options;
+mod page;
 mod request;
 mod robots;
 mod search;

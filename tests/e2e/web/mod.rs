@@ -1,6 +1,8 @@
 mod formats;
 mod guards;
 mod pages;
+mod pointers;
+mod real_pages;
 mod requests;
 mod search;
 pub mod site;
