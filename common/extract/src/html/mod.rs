@@ -80,7 +80,7 @@ fn main_content(page: &Document, base: Option<&Url>, warnings: &mut Warnings) ->
         return blocks;
     }
     let main = content::select(whole, declared.genre, base);
-    if main.size.is_empty() {
+    if main.size.text == 0 {
         return blocks::of(&read::page(page, base), warnings);
     }
     blocks::of(&main, warnings)

@@ -89,6 +89,15 @@ const PHPBB: Platform = Platform {
     date: "p.author",
     score: "",
 };
+const OLD_REDDIT: Platform = Platform {
+    sign: ".commentarea > .sitetable",
+    title: ".thing.link a.title",
+    post: ".thing.link, .thing.comment",
+    body: ".usertext-body",
+    author: &["a.author"],
+    date: "time",
+    score: ".score.unvoted",
+};
 const MICRODATA: Platform = Platform {
     sign: "[itemtype$='/DiscussionForumPosting'], [itemtype$='/QAPage']",
     title: "h1",
@@ -100,8 +109,8 @@ const MICRODATA: Platform = Platform {
 };
 
 pub fn read(page: &Document, base: Option<&Url>, genre: Genre, warnings: &mut Warnings) -> Option<Thread> {
-    const PLATFORMS: [Platform; 7] =
-        [GITHUB, GITLAB, DISCOURSE, STACK_EXCHANGE, HACKER_NEWS, PHPBB, MICRODATA];
+    const PLATFORMS: [Platform; 8] =
+        [GITHUB, GITLAB, DISCOURSE, STACK_EXCHANGE, HACKER_NEWS, PHPBB, OLD_REDDIT, MICRODATA];
     // One pass tells that a page is none of these, as most are.
     let signs = find_all(&page.root(), selector!(&PLATFORMS.map(|platform| platform.sign).join(",")));
     let platform = PLATFORMS.into_iter().find(|platform| signs.iter().any(|node| node.is(platform.sign)))?;

@@ -12,7 +12,7 @@ pub fn read(element: &Element<'_>) -> Option<Part> {
         "table" => return numbered_table(element),
         "pre" | "xmp" | "listing" => true,
         "code" => is_block(element) && find(&element.node, selector!("pre")).is_none(),
-        "div" => element.has_class(&["cm-content", "CodeMirror-code"]),
+        "div" => element.has_class(&["cm-content", "CodeMirror-code"]) || is_styled_as_code(element),
         _ => false,
     };
     is_listing.then(|| {
@@ -31,6 +31,13 @@ pub fn is_trimming(element: &Element<'_>) -> bool {
         && is_beside()
         && (element.has_class(&["lang", "tooltip"])
             || is_named_gutter(element) && is_numbers(&element.node.text()))
+}
+
+/// Some generators, and code that is pasted from an editor, have no `pre`.
+fn is_styled_as_code(block: &Element<'_>) -> bool {
+    let is_bare = || block.node.first_element_child().is_none() && !block.node.text().trim().is_empty();
+    block.has_class(&["code-block"]) && is_bare()
+        || block.style("white-space").starts_with("pre") && block.style("font-family").contains("monospace")
 }
 
 fn is_block(code: &Element<'_>) -> bool {
@@ -195,7 +202,9 @@ fn language(block: &NodeRef<'_>) -> String {
         let attributes = ["data-language", "data-lang", "language"].map(|name| element.attribute(name));
         let mut names = attributes.iter().map(String::as_str).chain(prefixed).chain(second);
         let is_name = |name: &&str| {
-            !name.is_empty() && is_plain(name, "+#-") && !["notranslate", "default", "none"].contains(name)
+            !name.is_empty()
+                && is_plain(name, "+#-")
+                && !["notranslate", "default", "none", "tab-size"].contains(name)
         };
         names.find(is_name).map(str::to_owned)
     };

@@ -26,6 +26,12 @@ fn each_platform_gives_its_posts_under_their_authors() {
         )
     });
     check(&format!("<noscript><div id=topic-title><h1>Cracks</h1></div>{discourse}</noscript>"), "", "");
+    check(
+        "<div class='thing link'><a class=title>Cracks</a><a class=author>ann</a><div class=usertext-body>Why?</div></div>\
+         <div class=commentarea><div class=sitetable><div class='thing comment'><a class=author>bob</a><div class=usertext-body>Too fast.</div>",
+        "",
+        "",
+    );
     let phpbb = both(|name, text| {
         format!(
             "<div class=post><div class=postbody><p class=author>by <strong>{name}</strong> » 2 May</p><div class=content>{text}</div><div class=signature>Bye</div></div></div>"

@@ -11,6 +11,7 @@ fn code_has_no_line_numbers_or_buttons() {
         "<pre><code class=language-py><table><tr><td class=gutter><pre>1\n2\n</pre><td><pre>if a:\n  b(1)\n</pre></table></code></pre>",
         "<table data-lang=py><tr><td class=blob-num><td class=blob-code>if a:<tr><td class=blob-num><td class=blob-code>  b(1)</table>",
         "<div class='language-py toolbar'><span class=lang>py</span><pre>if a:\n  b(1)</pre><div class=line-numbers-wrapper>1<br>2</div></div>",
+        "<div class=code-block data-lang=py>if a:\n  b(1)</div>",
     ] {
         check(html, "```py\nif a:\n  b(1)\n```");
     }
