@@ -43,14 +43,14 @@ fn the_guards_hold_for_wherever_a_page_points() {
         ("/to-inner", stub(&inner.url("/"))),
         ("/to-closed", stub("/closed")),
         ("/inner-markdown", with_markdown(&inner.url("/"))),
-        ("/closed-markdown", with_markdown("/closed")),
+        ("/markdown-closed", with_markdown("/closed")),
     ]);
     let mut client =
         Client::connect(&mut mini_a(&["web", &format!("privatehosts=127.0.0.1:{}", outer.port)]));
     for path in ["/to-inner", "/to-closed"] {
         client.failure("forbidden", "get-url", json!({"url": outer.url(path)}));
     }
-    for path in ["/inner-markdown", "/closed-markdown"] {
+    for path in ["/inner-markdown", "/markdown-closed"] {
         assert_eq!(content(&mut client, &outer.url(path), "basic"), "From HTML.\n");
     }
     assert!(
