@@ -29,6 +29,7 @@ pub use html::{View, pointers};
 pub use markup::Syntax;
 pub use model::Remarks;
 use office::{sheets, slides, word};
+pub use pdf::pages::{self, Reading};
 use serde::{Deserialize, Serialize};
 
 /// Raise it whenever a file would give other Markdown than before. `ingest` then makes that file's page again.
@@ -39,10 +40,11 @@ pub const MAX_IMAGE_BYTES: u64 = 5 << 20;
 const MAX_TEXT_BYTES: usize = 64 << 20;
 const TIMEOUT: Duration = Duration::from_secs(30);
 
-static CONVERTER: Isolated<Source, Outcome<Converted>> = Isolated::new("extract", convert_here, TIMEOUT);
+static CONVERTER: Isolated<Source, Outcome<Reading>> = Isolated::new("extract", read_here, TIMEOUT);
 
-/// A server that converts must list this.
 pub const HELPER: Helper = Helper { name: "extract", main: |_| CONVERTER.serve() };
+/// A server that converts must list these.
+pub const HELPERS: &[Helper] = &[HELPER, pages::HELPER, picture::HELPER];
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Source {
@@ -113,13 +115,23 @@ pub fn image_type(head: &[u8]) -> Option<&'static str> {
 
 /// Blocks. `name` is how messages call the file.
 pub fn convert(source: &Source, name: &str, call: &Call) -> Result<Converted> {
+    read(source, name, call)?.unless_scan(name, "It needs OCR, or a model that sees.")
+}
+
+/// As [`convert`], for a caller that can show a model the pages that have no text.
+pub fn read(source: &Source, name: &str, call: &Call) -> Result<Reading> {
+    explained(CONVERTER.run(source, call)?, name)
+}
+
+/// `outcome` is `None` if the helper crashed or took too long.
+fn explained<T>(outcome: Option<Outcome<T>>, name: &str) -> Result<T> {
     let gave_up = || {
         Failure::TooLarge(format!(
             "is damaged, or needs more than {} s or too much memory to convert",
             TIMEOUT.as_secs()
         ))
     };
-    CONVERTER.run(source, call)?.unwrap_or_else(|| Err(gave_up())).map_err(|failure| match failure {
+    outcome.unwrap_or_else(|| Err(gave_up())).map_err(|failure| match failure {
         Failure::Damaged(cause) => {
             Error::new(Code::UNREADABLE, format!("{name} is damaged or cut short: {cause}. Get a new copy."))
         }
@@ -131,6 +143,20 @@ pub fn convert(source: &Source, name: &str, call: &Call) -> Result<Converted> {
         Failure::Unsupported(what) => Error::new(Code::UNREADABLE, format!("{name} {what}.")),
         Failure::TooLarge(why) => Error::new(Code::TOO_LARGE, format!("{name} {why}.")),
     })
+}
+
+fn read_here(source: Source) -> Outcome<Reading> {
+    match source {
+        Source::Document { bytes, remarks } if is_pdf(&bytes) => pdf::convert(bytes, remarks),
+        source => convert_here(source).map(|converted| Reading { converted, ..Reading::default() }),
+    }
+}
+
+/// Readers allow some bytes before the header. An archive may hold a PDF near its start.
+pub fn is_pdf(head: &[u8]) -> bool {
+    !head.starts_with(ZIP)
+        && !head.starts_with(COMPOUND)
+        && head.windows(PDF.len()).take(1024).any(|window| window == PDF)
 }
 
 fn convert_here(source: Source) -> Outcome<Converted> {
@@ -157,12 +183,7 @@ fn document(bytes: &[u8], remarks: Remarks) -> Outcome<Converted> {
         return sheets::legacy(bytes)?.into_markdown(remarks);
     }
     if !bytes.starts_with(ZIP) {
-        let is_pdf = bytes.windows(PDF.len()).take(1024).any(|window| window == PDF);
-        return if is_pdf {
-            pdf::convert(bytes)
-        } else {
-            Err(damaged("it does not start as its kind of file does"))
-        };
+        return Err(damaged("it does not start as its kind of file does"));
     }
     let mut package = package::Package::open(bytes)?;
     if package.has("META-INF/container.xml") {

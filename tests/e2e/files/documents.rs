@@ -114,9 +114,9 @@ fn a_pdf_says_which_pages_have_no_text() {
     let result = client.call("read-file", json!({"path": "a.pdf"}));
     assert_eq!(
         (&result["content"], &result["converted"]),
-        (&json!("<!-- Page 1 -->\n\nHello there\n"), &json!(true))
+        (&json!("<!-- Page 1 -->\n\nHello there\n\n<!-- Page 2 -->\n\n(blank page)\n"), &json!(true))
     );
-    assert!(result["warnings"][0].as_str().unwrap().ends_with("scanned: 2."));
+    assert!(result["warnings"][0].as_str().unwrap().ends_with("blank: 2."));
     assert!(client.failure("unreadable", "read-file", json!({"path": "scan.pdf"})).contains("has no text"));
 }
 

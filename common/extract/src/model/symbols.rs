@@ -54,7 +54,7 @@ fn signs_of(font: &str) -> Option<Signs> {
 }
 
 /// What `text` shows in `font`, with U+FFFD for a sign that is not known.
-fn shown<'t>(font: &str, text: &'t str) -> Cow<'t, str> {
+pub fn shown<'t>(font: &str, text: &'t str) -> Cow<'t, str> {
     let signs = signs_of(font);
     if signs.is_none() && !text.contains(|c| PRIVATE_CODES.contains(&c)) {
         return Cow::Borrowed(text);

@@ -1,0 +1,178 @@
+//! What lies over a page: form fields, links, comments and stamps.
+
+use std::rc::Rc;
+
+use hayro::hayro_interpret::{RectExt, TransformExt};
+use hayro::hayro_syntax::object::{self, Array, Dict, Object, Stream};
+use hayro::hayro_syntax::page::Page;
+use hayro::kurbo::{Affine, Point, Rect};
+
+use super::{Drawing, Interpreter, UNKNOWN, has_name, one_or_many, text_at, text_of};
+
+const HIDDEN_FLAGS: u32 = 1 << 1 | 1 << 5;
+const PASSWORD_FLAG: u32 = 1 << 13;
+const PUSH_BUTTON_FLAG: u32 = 1 << 16;
+const COMB_FLAG: u32 = 1 << 24;
+/// Of fields within fields.
+const MAX_DEPTH: usize = 32;
+const MAX_FILE_NODES: usize = 10_000;
+
+#[derive(Default)]
+pub struct Annotations {
+    pub links: Vec<(Rect, Rc<str>)>,
+    pub struck: Vec<Rect>,
+    pub comments: Vec<Comment>,
+    /// What fields and text boxes show, where no appearance draws it.
+    pub values: Vec<(Rect, String)>,
+    pub files: Vec<String>,
+}
+
+pub struct Comment {
+    /// The end of the text that it is about, or its icon.
+    pub place: Point,
+    pub author: String,
+    pub text: String,
+}
+
+/// Reads the annotations of `page`, and adds to `drawing` the text that they draw.
+pub fn read<'a>(page: &Page<'a>, interpreter: &mut Interpreter<'a>, drawing: &mut Drawing) -> Annotations {
+    let to_display = page.initial_transform(true).to_kurbo();
+    let mut found = Annotations::default();
+    for annotation in page.raw().get::<Array>("Annots").unwrap_or_default().filter_iter::<Dict>() {
+        let is_hidden = annotation.get::<u32>("F").is_some_and(|flags| flags & HIDDEN_FLAGS != 0);
+        let Some(bounds) = annotation.get::<object::Rect>("Rect").map(|bounds| bounds.to_kurbo().abs())
+        else {
+            continue;
+        };
+        let area = to_display.transform_rect_bbox(bounds);
+        if is_hidden || !area.is_finite() || interpreter.layers.hides_object(&annotation) {
+            continue;
+        }
+        // Tells whether the appearance shows text that can be read. It is drawn apart, so that it can be dropped.
+        let mut draw = || {
+            let mut drawn = Drawing::default();
+            if let Some(form) = appearance(&annotation) {
+                interpreter.appearance(page, &form, bounds, &mut drawn);
+            }
+            let is_readable = drawn.glyphs.iter().any(|glyph| !glyph.is_space())
+                && !drawn.glyphs.iter().any(|glyph| glyph.text.contains(UNKNOWN));
+            if is_readable {
+                drawing.backdrop(area);
+                drawing.glyphs.append(&mut drawn.glyphs);
+            }
+            is_readable
+        };
+        let contents = text_at(&annotation, "Contents").filter(|text| !text.trim().is_empty());
+        match &*text_at(&annotation, "Subtype").unwrap_or_default() {
+            "Popup" => {}
+            "Link" => {
+                if let Some(target) = annotation.get::<Dict>("A").and_then(|action| text_at(&action, "URI")) {
+                    found.links.push((area, target.into()));
+                }
+            }
+            "Widget" => found.values.extend(field_value(&annotation, draw).map(|value| (area, value))),
+            "FreeText" | "Watermark" => {
+                if !draw() {
+                    found.values.extend(contents.map(|text| (area, text)));
+                }
+            }
+            kind => {
+                let lines = marked_lines(&annotation, to_display);
+                let end = lines.last().map_or(area.center(), |line| Point::new(line.x1, line.center().y));
+                match kind {
+                    "Stamp" => drop(draw()),
+                    "StrikeOut" => found.struck.extend(if lines.is_empty() { vec![area] } else { lines }),
+                    "FileAttachment" => {
+                        found.files.extend(annotation.get::<Object>("FS").and_then(file_name))
+                    }
+                    _ => {}
+                }
+                let author = text_at(&annotation, "T").unwrap_or_default();
+                found.comments.extend(contents.map(|text| Comment { place: end, author, text }));
+            }
+        }
+    }
+    found
+}
+
+fn appearance<'a>(annotation: &Dict<'a>) -> Option<Stream<'a>> {
+    match annotation.get::<Dict>("AP")?.get::<Object>("N")? {
+        Object::Stream(form) => Some(form),
+        Object::Dict(by_state) => by_state.get(text_at(annotation, "AS")?),
+        _ => None,
+    }
+}
+
+/// The stretches of text that a highlight or a strike covers.
+fn marked_lines(annotation: &Dict, to_display: Affine) -> Vec<Rect> {
+    let numbers = annotation.get::<Vec<f64>>("QuadPoints").unwrap_or_default();
+    let extent = |&[a, b, c, d, e, f, g, h]: &[f64; 8]| {
+        to_display
+            .transform_rect_bbox(Rect::from_points((a, b), (c, d)).union(Rect::from_points((e, f), (g, h))))
+    };
+    numbers.as_chunks().0.iter().map(extent).collect()
+}
+
+/// The field itself or the nearest one around it that has `key`.
+fn holder<'a>(field: &Dict<'a>, key: &str) -> Dict<'a> {
+    let mut family = std::iter::successors(Some(field.clone()), |field| field.get("Parent")).take(MAX_DEPTH);
+    family.find(|field| field.contains_key(key)).unwrap_or_default()
+}
+
+/// What a field shows, unless `draw` has drawn it. The appearance comes first, since it has the value's format.
+fn field_value(field: &Dict, mut draw: impl FnMut() -> bool) -> Option<String> {
+    let flags = holder(field, "Ff").get::<u32>("Ff").unwrap_or(0);
+    let values: Vec<_> = one_or_many(&holder(field, "V"), "V").iter().filter_map(text_of).collect();
+    let is = |kind| has_name(&holder(field, "FT"), "FT", kind);
+    if is("Btn") && flags & PUSH_BUTTON_FLAG == 0 {
+        let states = field.get::<Dict>("AP").and_then(|looks| looks.get::<Object>("N")?.into_dict());
+        let state = text_at(field, "AS").or(values.into_iter().next());
+        let is_ticked = state.is_some_and(|state| {
+            let is_own_state =
+                field.contains_key("AS") || states.is_none_or(|states| states.contains_key(&state));
+            !state.is_empty() && state != "Off" && is_own_state
+        });
+        return Some(if is_ticked { "☒" } else { "☐" }.to_owned());
+    }
+    let value = if is("Ch") {
+        // The appearance of a list shows the choices that were not made too.
+        let options = one_or_many(&holder(field, "Opt"), "Opt");
+        let label = |value: String| {
+            let mut pairs = options.iter().filter_map(|option| option.clone().into_array());
+            let label = pairs.find_map(|pair| {
+                let mut texts = pair.iter::<Object>().filter_map(|text| text_of(&text));
+                texts.next().filter(|stored| *stored == value).and(texts.next())
+            });
+            label.unwrap_or(value)
+        };
+        values.into_iter().map(label).collect::<Vec<_>>().join(", ")
+    } else if flags & PASSWORD_FLAG != 0 || ((flags & COMB_FLAG == 0 || values.is_empty()) && draw()) {
+        return None;
+    } else if is("Sig") && holder(field, "V").contains_key("V") {
+        "(signed)".to_owned()
+    } else {
+        values.concat()
+    };
+    Some(value).filter(|value| !value.trim().is_empty())
+}
+
+fn file_name(file: Object) -> Option<String> {
+    match file {
+        Object::Dict(file) => text_at(&file, "UF").or_else(|| text_at(&file, "F")),
+        name => text_of(&name),
+    }
+}
+
+/// The names of the files that are attached to the document as a whole.
+pub fn attached_files(catalog: &Dict) -> Vec<String> {
+    let mut nodes =
+        Vec::from_iter(catalog.get::<Dict>("Names").and_then(|names| names.get::<Dict>("EmbeddedFiles")));
+    let mut names = Vec::new();
+    for _ in 0..MAX_FILE_NODES {
+        let Some(node) = nodes.pop() else { break };
+        names.extend(one_or_many(&node, "Names").into_iter().skip(1).step_by(2).filter_map(file_name));
+        nodes.extend(one_or_many(&node, "Kids").into_iter().filter_map(Object::into_dict));
+        nodes.truncate(MAX_FILE_NODES);
+    }
+    names
+}
