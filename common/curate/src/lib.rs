@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 pub use allowed::Allowed;
 use common::{Call, Code, Error, Result};
-pub use extract::HELPER;
+pub use extract::HELPERS;
 use wiki::Editor;
 use wiki::authoring::ChangeKind;
 use wiki::tools::maintain::{MaintainArgs, Op};

@@ -73,7 +73,7 @@ impl Program for Console {
         sessions: false,
     };
     const UNSUPPORTED: &'static [&'static [Unsupported]] = session::UNSUPPORTED;
-    const HELPERS: &'static [Helper] = &[session::HELPER];
+    const HELPERS: &'static [Helper] = session::HELPERS;
     const PREPARE: Option<Prepare> = Some(|words, schema| {
         if tty::is_attended() {
             agent::vault::ask_with(|| {

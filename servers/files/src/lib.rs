@@ -78,7 +78,7 @@ impl Server for FilesServer {
         sessions: false,
     };
 
-    const HELPERS: &'static [Helper] = &[extract::HELPER, extract::picture::HELPER];
+    const HELPERS: &'static [Helper] = extract::HELPERS;
 
     type Options = FilesOptions;
 

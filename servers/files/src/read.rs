@@ -46,6 +46,9 @@ pub struct ReadArgs {
     /// Convert CSV, HTML, rst or AsciiDoc; false gives a notebook's JSON
     #[serde(skip_serializing_if = "is_default")]
     markdown: Option<bool>,
+    /// Show this PDF page as an image
+    #[serde(skip_serializing_if = "is_default")]
+    page: Option<u32>,
 }
 
 #[derive(Default, Serialize, JsonSchema)]
@@ -69,6 +72,9 @@ pub struct ReadResult {
     /// Of an image, which comes as a content block.
     #[serde(skip_serializing_if = "is_default")]
     mime_type: Option<&'static str>,
+    /// Of a PDF, one of whose pages is shown.
+    #[serde(skip_serializing_if = "is_default")]
+    pages_total: Option<usize>,
     /// The file's bytes, where its lines are not counted.
     #[serde(skip_serializing_if = "is_default")]
     size: Option<u64>,
@@ -105,7 +111,7 @@ impl Conversions {
         if let Some((_, known)) = self.0.lock().iter().find(|(own, _)| *own == key) {
             return Ok(known.clone());
         }
-        let converted = Arc::new(extract::convert(&source, name, call)?);
+        let converted = Arc::new(extract::read(&source, name, call)?.with_page_advice(name)?);
         let mut kept = self.0.lock();
         kept.push_front((key, converted.clone()));
         kept.truncate(KEPT_CONVERSIONS);
@@ -132,13 +138,23 @@ pub fn read(server: &FilesServer, scope: &Scope, args: ReadArgs, call: &Call) ->
     let whole =
         |file: BufReader<File>, limit| read_limited(file, metadata.len(), limit).map_err(place.failure());
     let format = Format::of(&place.real.to_string_lossy(), "", head).unwrap_or(Format::Text);
-    if format == Format::Image {
+    // Some models fill every argument, with 0 for a number that they do not mean.
+    let page = args.page.filter(|page| *page > 0);
+    if format == Format::Image || page.is_some() {
         let bytes = whole(file, MAX_DOCUMENT_BYTES)?;
-        let picture::Picture { mime_type, bytes, warning } =
-            picture::fit(bytes, picture::REPLY_BYTES, &quoted(&place.shown), call)?;
+        let name = quoted(&place.shown);
+        let (picture, pages_total) = match page {
+            Some(number) => {
+                let shown = extract::pages::image(&bytes, number, picture::REPLY_BYTES, &name, call)?;
+                (shown.picture, Some(shown.page_count))
+            }
+            None => (picture::fit(bytes, picture::REPLY_BYTES, &name, call)?, None),
+        };
+        let picture::Picture { mime_type, bytes, warning } = picture;
         let image = Some(Image { mime_type, bytes });
         return Ok(ReadResult {
             mime_type: Some(mime_type),
+            pages_total,
             warnings: Vec::from_iter(warning),
             image,
             ..result

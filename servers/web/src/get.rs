@@ -49,6 +49,9 @@ pub struct GetArgs {
     /// From next
     #[serde(skip_serializing_if = "is_default")]
     pub revision: Option<String>,
+    /// Show this PDF page as an image
+    #[serde(skip_serializing_if = "is_default")]
+    pub page: Option<u32>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -76,13 +79,18 @@ pub struct GetResult {
 pub async fn get(server: Arc<WebServer>, args: GetArgs, call: Call) -> Result<GetResult> {
     let (url, style) = (guard::parse(&args.url)?, if args.raw { Style::Html } else { args.style });
     let (asked, mut image) = (guard::shown(&url), None);
+    // Some models fill every argument, with 0 for a number that they do not mean.
+    let pdf_page = args.page.filter(|page| *page > 0);
+    if pdf_page.is_some() && args.offset > 0 {
+        return Err(Error::argument("`page` gives an image, which has no `offset`. Pass one of the two."));
+    }
     let kept =
         (args.offset > 0).then(|| server.texts.find(&asked, style, args.revision.as_deref())).flatten();
     let (text, revision) = match kept {
         Some((text, revision)) => (text, Some(revision)),
         None => {
             let response = page::fetch(&server.fetcher, url, style, &call).await?;
-            let (text, found) = common::blocking(move || read(response, style, &call)).await?;
+            let (text, found) = common::blocking(move || read(response, style, pdf_page, &call)).await?;
             if args.revision.as_ref().is_some_and(|revision| *revision != text.revision()) {
                 return Err(Error::new(
                     Code::CONFLICT,
@@ -130,7 +138,12 @@ pub fn part(text: &str, max_chars: usize, budget: Budget) -> &str {
     line_end.map_or(part, |end| &part[..=end])
 }
 
-fn read(response: Response, style: Style, call: &Call) -> Result<(Text, Option<Image>)> {
+fn read(
+    response: Response,
+    style: Style,
+    pdf_page: Option<u32>,
+    call: &Call,
+) -> Result<(Text, Option<Image>)> {
     if !response.status.is_success() {
         return Err(response.failure(HTTP_ERROR, ""));
     }
@@ -143,17 +156,18 @@ fn read(response: Response, style: Style, call: &Call) -> Result<(Text, Option<I
         ..Text::default()
     };
     let format = Format::of(response.url.path(), &media_type, &response.body).unwrap_or(Format::Text);
-    if format == Format::Image {
-        let picture::Picture { mime_type, bytes, warning } =
-            picture::fit(response.body, picture::REPLY_BYTES, &name, call)?;
+    if format == Format::Image || pdf_page.is_some() {
+        let picture::Picture { mime_type, bytes, warning } = match pdf_page {
+            Some(number) => {
+                extract::pages::image(&response.body, number, picture::REPLY_BYTES, &name, call)?.picture
+            }
+            None => picture::fit(response.body, picture::REPLY_BYTES, &name, call)?,
+        };
         return Ok((Text { warnings: Vec::from_iter(warning), ..about }, Some(Image { mime_type, bytes })));
     }
     let converted: Converted = if format == Format::Document {
-        extract::convert(
-            &Source::Document { bytes: response.body, remarks: extract::Remarks::Shown },
-            &name,
-            call,
-        )?
+        let source = Source::Document { bytes: response.body, remarks: extract::Remarks::Shown };
+        extract::read(&source, &name, call)?.with_page_advice(&name)?
     } else {
         let text = response.text();
         let view = match style {

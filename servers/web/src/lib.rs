@@ -38,7 +38,7 @@ impl Server for WebServer {
         sessions: false,
     };
 
-    const HELPERS: &'static [Helper] = &[extract::HELPER, extract::picture::HELPER];
+    const HELPERS: &'static [Helper] = extract::HELPERS;
 
     type Options = WebOptions;
 

@@ -44,7 +44,7 @@ impl Program for WebUi {
     };
     const UNSUPPORTED: &'static [&'static [Unsupported]] =
         &[session::UNSUPPORTED[0], session::UNSUPPORTED[1], options::UNSUPPORTED];
-    const HELPERS: &'static [Helper] = &[session::HELPER];
+    const HELPERS: &'static [Helper] = session::HELPERS;
     const PREPARE: Option<Prepare> = Some(session::PREPARE);
 
     type Options = WebOptions;

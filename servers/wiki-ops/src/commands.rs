@@ -57,7 +57,7 @@ impl Program for Ingest {
         sessions: false,
     };
     const UNSUPPORTED: &'static [&'static [Unsupported]] = &[LEDGER, wiki::UNSUPPORTED];
-    const HELPERS: &'static [Helper] = &[curate::HELPER];
+    const HELPERS: &'static [Helper] = curate::HELPERS;
 
     type Options = IngestOptions;
 

@@ -64,7 +64,7 @@ impl Server for WikiOpsServer {
 
     const UNSUPPORTED: &'static [&'static [Unsupported]] = &[LINT_INTERNALS, wiki::UNSUPPORTED];
 
-    const HELPERS: &'static [Helper] = &[curate::HELPER];
+    const HELPERS: &'static [Helper] = curate::HELPERS;
 
     type Options = WikiOpsOptions;
 

@@ -54,7 +54,7 @@ impl Program for Manager {
             reason: "only the main wiki is written; give the one that you mean as `wikiroot`",
         }],
     ];
-    const HELPERS: &'static [Helper] = &[curate::HELPER];
+    const HELPERS: &'static [Helper] = curate::HELPERS;
 
     type Options = ManagerOptions;
 

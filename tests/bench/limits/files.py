@@ -136,6 +136,11 @@ def document(t: Run) -> None:
     edge(50_000, "too-large", read, "parts")
 
 
+documents.untried("A page of a PDF", "all")
+documents.untried("A PDF's page as an image", "all")
+documents.untried("Scanned pages that a model is shown", "all")
+
+
 @documents("Its parts, unpacked, without pictures; its text", seconds=60)
 def unpacked(t: Run) -> None:
     s, blank = t.serve("files"), [b" " * MIB] * 256

@@ -9,6 +9,7 @@ mod ingesting;
 mod merging;
 mod origins;
 mod resuming;
+mod scans;
 mod sections;
 mod stale;
 mod undoing;

@@ -7,6 +7,7 @@ mod libreoffice;
 #[cfg(target_os = "linux")]
 mod preserving;
 mod reading;
+pub mod scans;
 mod writing;
 
 use serde_json::json;

@@ -106,6 +106,16 @@ fn fault_58_a_page_is_read_in_its_charset() {
 }
 
 #[test]
+fn a_scanned_page_comes_as_an_image() {
+    let site = Site::of([("/scan", Reply::of("application/pdf", pdf(&[crate::files::scans::SCAN])))]);
+    let mut client = serve(&[]);
+    assert!(client.failure("unreadable", "get-url", json!({"url": site.url("/scan")})).contains("`page=1`"));
+    let arguments = json!({"url": site.url("/scan"), "page": 1});
+    let reply = client.request("tools/call", json!({"name": "get-url", "arguments": arguments}));
+    assert_eq!(reply["result"]["content"][1]["mimeType"], "image/png");
+}
+
+#[test]
 fn fault_60_a_page_without_an_article_gives_its_text_or_an_error() {
     let site = Site::of([
         (

@@ -225,6 +225,24 @@ fn files_reach_the_model_and_a_key_does_not_reach_the_page() {
 }
 
 #[test]
+fn the_scanned_pages_of_an_attached_pdf_reach_the_model_as_images() {
+    use crate::files::documents::{HELLO, pdf};
+    use crate::files::scans::SCAN;
+
+    let model = Model::saying([text("Seen")]);
+    let folder = empty();
+    let web = Web::start(&folder, &model, &[]);
+    let file = String::from_utf8(pdf(&[HELLO, SCAN])).unwrap();
+    let read = web.server.send("POST", "/api/attach?name=a.pdf", &[("x-mini-a-token", TOKEN)], &file).json();
+    web.post("/prompt", json!({"uuid": "a", "prompt": "Read it", "attachments": [read]}));
+    events(&web, "a");
+    let parts = model.sent()[0].messages().last().unwrap()["content"].clone();
+    assert_has(parts[0]["text"].as_str().unwrap(), &["Hello there", "attachment a.pdf, page 2"]);
+    assert!(parts[1]["image_url"]["url"].as_str().unwrap().starts_with("data:image/png;base64,"));
+    assert_eq!(parts.as_array().unwrap().len(), 2);
+}
+
+#[test]
 fn an_attached_notebook_and_its_warnings_reach_the_page_and_the_model() {
     let model = Model::saying([text("Seen")]);
     let folder = empty();

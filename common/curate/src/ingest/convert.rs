@@ -8,6 +8,7 @@ use serde::de::IgnoredAny;
 use wiki::page::Page;
 use wiki::path;
 
+use super::scans::Scans;
 use super::secrets;
 use super::source::{File, Source, stem};
 
@@ -25,6 +26,7 @@ pub struct Converted {
     pub page: Page,
     pub title: String,
     pub warnings: Vec<String>,
+    pub scans: Option<Scans>,
 }
 
 impl Converted {
@@ -50,7 +52,13 @@ impl Converted {
             title: title.unwrap_or_else(|| path::file_name(name).replace(['-', '_'], " ")),
             page,
             warnings: Vec::new(),
+            scans: None,
         }
+    }
+
+    /// What the page lacks or may have wrong.
+    pub fn final_warnings(&self) -> &[String] {
+        self.scans.as_ref().and_then(|scans| scans.warnings.get()).unwrap_or(&self.warnings)
     }
 
     pub fn body(&self) -> &str {
@@ -70,13 +78,15 @@ pub fn convert(file: &File, bytes: Vec<u8>, source: &Source, call: &Call) -> Res
         }
     };
     let extracted = |what| {
-        let extract::Converted { mut text, title, mut warnings } = extract::convert(&what, &name, call)?;
+        let reading = extract::read(&what, &name, call)?;
+        let scans = Scans::of(&reading);
+        let extract::Converted { mut text, title, mut warnings } = reading.converted;
         if file.format == Format::Notebook {
             let warning;
             (text, warning) = secrets::redacted(&text, file.format);
             warnings.extend(warning);
         }
-        Ok(Converted { warnings, ..Converted::of_body(&text, title, file) })
+        Ok(Converted { warnings, scans, ..Converted::of_body(&text, title, file) })
     };
     let listing = |language, text: &str| {
         let (text, warning) = secrets::redacted(text, file.format);

@@ -11,6 +11,7 @@ use super::convert::{Converted, convert, is_prose};
 use super::holdings::Held;
 use super::options::Mode;
 use super::run::Run;
+use super::scans;
 use super::secrets::is_credential_file;
 use super::source::File;
 use super::stamp::{converter_version, noted};
@@ -140,6 +141,14 @@ impl Run<'_> {
             Ok(converted) => converted,
             Err(error) => return Examined::Failed(error, Some(hash)),
         };
+        // What a model has read counts as distilled, so that it is asked again only when the file changes.
+        let mode = match &converted.scans {
+            Some(_) if self.sees_images() => Some(Mode::Distill),
+            Some(scans) if scans.is_whole_file => {
+                return Examined::Failed(scans::needs_model(file), Some(hash));
+            }
+            _ => mode,
+        };
         let is_unstructured = file.format == Format::Text
             && converted.page.headings.is_empty()
             && converted.body().len() > UNSTRUCTURED_BYTES;
@@ -151,15 +160,18 @@ impl Run<'_> {
         Examined::Due(Draft { file, hash, mode, content: Content::Converted(Box::new(converted)), page })
     }
 
+    fn sees_images(&self) -> bool {
+        self.adviser.is_some() && matches!(self.args.mode, Mode::Auto | Mode::Distill)
+    }
+
     fn reason_to_skip(&self, file: &File, bytes: &[u8]) -> Option<&'static str> {
-        let sees_images = self.adviser.is_some() && matches!(self.args.mode, Mode::Auto | Mode::Distill);
         if is_credential_file(&file.id, self.source.path_of(file).as_deref(), file.format) {
             Some("It holds credentials, which are never ingested.")
         } else if bytes.starts_with(LFS_POINTER) {
             Some("It only points to Git LFS. Ingest a checkout that has the file.")
         } else if bytes.trim_ascii().is_empty() {
             Some("It is empty.")
-        } else if file.format == Format::Image && !sees_images {
+        } else if file.format == Format::Image && !self.sees_images() {
             Some("An image needs a model, and the mode `auto` or `distill`.")
         } else {
             None

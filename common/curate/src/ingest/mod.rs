@@ -14,6 +14,7 @@ mod prune;
 mod render;
 mod report;
 mod run;
+mod scans;
 mod secrets;
 mod source;
 mod stale;

@@ -127,14 +127,22 @@ impl Run<'_> {
             .adviser
             .as_ref()
             .ok_or_else(|| Error::option("Its page is distilled, which needs `model`."))?;
-        if let Content::Converted(converted) = &draft.content {
-            return distil::distilled(converted, self.args.chunk_chars as usize, adviser, self.call);
+        let distilled = |converted: &Converted| {
+            distil::distilled(converted, self.args.chunk_chars as usize, adviser, self.call)
+        };
+        let bytes = || {
+            let bytes = self.read(draft.file).ok().filter(|bytes| sha1(bytes) == draft.hash);
+            bytes.ok_or_else(|| Error::new(Code::CONFLICT, "It changed meanwhile."))
+        };
+        let Content::Converted(converted) = &draft.content else {
+            return distil::described(&bytes()?, adviser, self.call);
+        };
+        let Some(scans) = &converted.scans else { return distilled(converted) };
+        let text = scans.transcribed(draft.file, bytes()?, adviser, self.call)?;
+        if self.args.mode != Mode::Distill {
+            return Ok(text);
         }
-        let bytes = self.read(draft.file).ok().filter(|bytes| sha1(bytes) == draft.hash);
-        distil::described(
-            &bytes.ok_or_else(|| Error::new(Code::CONFLICT, "It changed meanwhile."))?,
-            adviser,
-            self.call,
-        )
+        let whole = Converted::of_body(&text, Some(converted.title.clone()), draft.file);
+        distilled(&whole)
     }
 }

@@ -10,9 +10,11 @@ use wiki::authoring::{ChangeKind, Label, OnRefusal, Rewrite};
 use super::distil;
 use super::examine::Draft;
 use super::holdings::Held;
+use super::options::Mode;
 use super::render::Links;
 use super::report::Note;
 use super::run::{Run, Tally};
+use super::scans::Scans;
 use super::update::Update;
 use crate::pages;
 
@@ -90,15 +92,19 @@ impl Run<'_> {
     fn record(&self, draft: &Draft, update: Result<Update>, tally: &mut Tally) -> Result<Option<String>> {
         let (file, report) = (&draft.file.id, &mut tally.report);
         if draft.asks_the_model() {
-            let visible = draft.converted().map(|converted| wiki::page::without_comments(converted.body()));
+            let scans = draft.converted().and_then(|converted| converted.scans.as_ref());
+            let distilled = draft.converted().filter(|_| scans.is_none() || self.args.mode == Mode::Distill);
+            let visible = distilled.map(|converted| wiki::page::without_comments(converted.body()));
             let parts = visible.as_ref().map(|text| distil::chunks(text, self.args.chunk_chars as usize));
-            report.model_calls += parts.as_ref().map_or(1, Vec::len);
+            let images = scans.map_or(usize::from(parts.is_none()), Scans::requests);
+            report.model_calls += images + parts.as_ref().map_or(0, Vec::len);
             report.estimated_tokens += parts.into_iter().flatten().map(pages::tokens).sum::<usize>();
         }
         match update {
             Ok(Update { text, conflict }) => {
                 if text.is_some() {
-                    let warnings = draft.converted().into_iter().flat_map(|converted| &converted.warnings);
+                    let warnings =
+                        draft.converted().into_iter().flat_map(|converted| converted.final_warnings());
                     report.warnings.extend(warnings.map(|warning| Note::new(file, warning)));
                 } else if conflict.is_none() {
                     report.counts.unchanged += 1;

@@ -10,6 +10,7 @@ use model::Image;
 use serde::{Deserialize, Serialize};
 
 use super::commands::fenced;
+use super::scans::{self, ScannedPage};
 use crate::custom::with_mentions;
 
 pub const MAX_ATTACHMENTS: usize = 10;
@@ -28,6 +29,9 @@ pub struct Attachment {
     pub text: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub image: Option<Image>,
+    /// Of a PDF.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pages: Vec<ScannedPage>,
     /// What the text lacks of the file.
     #[serde(default)]
     pub warnings: Vec<String>,
@@ -49,8 +53,13 @@ fn too_long(what: &str) -> Error {
 impl Attachment {
     /// Blocks.
     pub fn read(name: &str, bytes: Vec<u8>, call: &Call) -> Result<Attachment> {
-        let mut own =
-            Attachment { name: name.to_owned(), text: String::new(), image: None, warnings: Vec::new() };
+        let mut own = Attachment {
+            name: name.to_owned(),
+            text: String::new(),
+            image: None,
+            pages: Vec::new(),
+            warnings: Vec::new(),
+        };
         if let Some(kind) = extract::image_type(&bytes) {
             if bytes.len() as u64 > extract::MAX_IMAGE_BYTES {
                 let most = extract::MAX_IMAGE_BYTES >> 20;
@@ -64,6 +73,11 @@ impl Attachment {
             let convert = |source| extract::convert(&source, &quoted(name), call);
             let text = || decode::with_plain_line_ends(decode::detected(&bytes, "text/plain")).into_owned();
             let converted = match Format::of(name, "", &bytes) {
+                Some(Format::Document) if extract::is_pdf(&bytes) => {
+                    let converted;
+                    (converted, own.pages) = scans::read(bytes, &quoted(name), call)?;
+                    converted
+                }
                 Some(Format::Document) => {
                     convert(Source::Document { bytes, remarks: extract::Remarks::Shown })?
                 }
@@ -93,7 +107,12 @@ impl Attachment {
         let name = one_line(prefix_chars(&self.name, MAX_NAME_CHARS)).replace('`', "'");
         let warnings: String = self.warnings.iter().map(|warning| format!("\n\n({warning})")).collect();
         let text = if self.image.is_some() { FOR_AN_IMAGE } else { self.text.trim_end() };
-        fenced(&format!("{INFO}{name}"), &(text.to_owned() + &warnings))
+        let pages = self
+            .pages
+            .iter()
+            .map(|page| fenced(&format!("{INFO}{name}, page {}", page.number), FOR_AN_IMAGE));
+        let file = fenced(&format!("{INFO}{name}"), &(text.to_owned() + &warnings));
+        [file].into_iter().chain(pages).collect::<Vec<_>>().join("\n\n")
     }
 }
 
@@ -136,6 +155,7 @@ impl Message {
                 name: name.to_owned(),
                 text,
                 image: None,
+                pages: Vec::new(),
                 warnings: Vec::new(),
             });
         }
@@ -171,8 +191,25 @@ impl Message {
             .join("\n\n")
     }
 
-    pub(super) fn into_parts(self) -> Result<(String, Vec<Image>)> {
+    /// Keeps the first `most` images of scanned pages. The others stay marked in their files' text.
+    pub(super) fn limit_pages(&mut self, mut most: usize) {
+        for file in &mut self.attachments {
+            if let Some(first) = file.pages.get(most) {
+                file.warnings.push(format!(
+                    "This message has no room for the images of page {} and later ones.",
+                    first.number
+                ));
+                file.pages.truncate(most);
+            }
+            most -= file.pages.len();
+        }
+    }
+
+    pub(super) fn into_parts(mut self) -> Result<(String, Vec<Image>)> {
         self.check()?;
-        Ok((self.goal(), self.attachments.into_iter().filter_map(|own| own.image).collect()))
+        self.limit_pages(scans::MAX_PAGES);
+        let images =
+            |file: Attachment| file.image.into_iter().chain(file.pages.into_iter().map(|page| page.image));
+        Ok((self.goal(), self.attachments.into_iter().flat_map(images).collect()))
     }
 }

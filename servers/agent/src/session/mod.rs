@@ -4,6 +4,7 @@ mod attachments;
 mod commands;
 mod host;
 mod relay;
+mod scans;
 mod settings;
 mod shelf;
 mod subtasks;
@@ -39,7 +40,7 @@ pub use crate::visuals::Visuals;
 pub const PREPARE: Prepare = options::prepare;
 pub const UNSUPPORTED: &[&[Unsupported]] = &[options::UNSUPPORTED, options::FOR_ONE_GOAL, options::FOR_VIEWS];
 /// It converts attachments.
-pub const HELPER: common::child::Helper = extract::HELPER;
+pub const HELPERS: &[common::child::Helper] = extract::HELPERS;
 
 /// The options that make the agent. A change to any of them starts it anew.
 #[derive(Deserialize, JsonSchema)]

@@ -252,10 +252,11 @@ impl Session {
             return Err(misused("delegate"));
         }
         self.host.agent.models.check(&Call::default())?;
-        let goal = Message::with_mentioned_files(unquoted(goal), &Call::default())?;
+        let mut goal = Message::with_mentioned_files(unquoted(goal), &Call::default())?;
         if goal.attachments.iter().any(|own| own.image.is_some()) {
             return Err(Error::argument("A subtask takes no image."));
         }
+        goal.limit_pages(0);
         let number = self.subtasks.start(self.host.clone(), goal.into_parts()?.0, self.memory_session())?;
         Ok(format!("Subtask {number} has started. `/subtask wait {number}` waits for it."))
     }
