@@ -201,6 +201,31 @@ def notebook_outputs(t: Run) -> None:
         same("[not read" in notebook(t, [output] * count)["content"], is_cut)
 
 
+def manual(t: Run, text: str) -> Reply:
+    t.write("a.rst", text)
+    return t.serve("files").ask("read-file", path="a.rst", markdown=True)
+
+
+@documents("Blocks within blocks, in reStructuredText or AsciiDoc")
+def markup_nesting(t: Run) -> None:
+    edge(32, "too-large", lambda depth: manual(t, "- " * depth + "alpha"), "deep")
+
+
+@documents("What the substitutions of reStructuredText stand for")
+def substitutions(t: Run) -> None:
+    def read(uses: int) -> Reply:
+        # With its name and its line end, the directive takes 64 KiB.
+        return manual(t, "|a| " * uses + "\n\n.. |a| replace:: " + "x" * (65_536 - 11))
+
+    edge(128, "too-large", read, "8 MiB")
+
+
+documents.untried(
+    "Copies of repeated cells in OpenDocument",
+    "two million copies; a unit test refuses a full sheet",
+)
+
+
 @documents("Conversions at once", seconds=40)
 def at_once(t: Run) -> None:
     names = [docx(t, *[paragraph(n + 1) * 1000] * 50) for n in range(8)]

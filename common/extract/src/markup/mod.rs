@@ -5,6 +5,7 @@ mod asciidoc;
 mod html;
 mod rst;
 
+use common::decode;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Block, Inline, Label, Remarks, Style};
@@ -20,7 +21,7 @@ pub enum Syntax {
 }
 
 pub fn convert(text: &str, syntax: Syntax) -> Outcome<Converted> {
-    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+    let text = decode::with_plain_line_ends(decode::without_mark(text));
     let document = match syntax {
         Syntax::ReStructuredText => rst::read(&text)?,
         Syntax::AsciiDoc => asciidoc::read(&text)?,

@@ -32,6 +32,9 @@ impl<'a> Reader<'a, '_> {
     ) -> Outcome<()> {
         let styled = |text: &str| Inline::Text { text: text.to_owned(), style: format.style };
         let change = || attribute(node, "change-id");
+        if matches!(name(node), "variable-set" | "variable-input") {
+            self.set_variable(node);
+        }
         match name(node) {
             "change-start" => self.open_deletions.extend(change().filter(|id| self.deletions.contains(id))),
             "change-end" => self.open_deletions.retain(|id| Some(*id) != change()),
@@ -58,10 +61,10 @@ impl<'a> Reader<'a, '_> {
             "annotation" => line.push(self.comment(node)?),
             "ruby-text" => line.push(styled(&format!("({})", characters(node)))),
             "fieldmark" | "fieldmark-start" => line.extend(forms::fieldmark(node)),
-            "hidden-text" if !has_content(node) => {
-                if attribute(node, "string-value").is_some_and(|text| !text.is_empty()) {
-                    self.warnings.add(HIDDEN);
-                }
+            "hidden-text" if self.condition_hides(node) => self.warnings.add(HIDDEN),
+            "hidden-text" if let Some(text) = attribute(node, "string-value") => line.push(styled(text)),
+            "conditional-text" if let Some(holds) = self.condition(node) => {
+                line.extend(attribute(node, &format!("string-value-if-{holds}")).map(styled));
             }
             "drop-down" if !has_content(node) => {
                 line.extend(forms::selection(node).map(|text| styled(&text)))

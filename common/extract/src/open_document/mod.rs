@@ -2,6 +2,7 @@
 //! paragraphs, lists, tables and shapes, so one reader serves them.
 
 mod chart;
+mod conditions;
 mod drawings;
 mod forms;
 mod inline;
@@ -50,6 +51,8 @@ struct Reader<'a, 'b> {
     numbering: Numbering<'a>,
     /// The controls of forms, by id.
     controls: HashMap<&'a str, Node<'a, 'a>>,
+    /// The values of user fields and variables so far, by their names in lower case.
+    variables: HashMap<String, String>,
     /// The ids of tracked deletions, and those of them whose text is being passed.
     deletions: HashSet<&'a str>,
     open_deletions: HashSet<&'a str>,
@@ -107,6 +110,7 @@ fn document(package: &mut Package<'_>, folder: &str, warnings: &mut Warnings) ->
         styles: Styles::new(root, shared.root_element()),
         numbering: Numbering::default(),
         controls: HashMap::new(),
+        variables: HashMap::new(),
         deletions: HashSet::new(),
         open_deletions: HashSet::new(),
         floating: Vec::new(),

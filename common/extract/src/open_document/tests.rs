@@ -154,6 +154,30 @@ fn hidden_and_deleted_text_is_left_out_and_named() {
 }
 
 #[test]
+fn conditions_are_worked_out_and_hidden_clauses_are_counted() {
+    let clause = |text: &str| {
+        format!(
+            "<text:list text:style-name='L' text:continue-numbering='true'><text:list-item>{}</text:list-item></text:list>",
+            p(text)
+        )
+    };
+    let section = |condition: &str, text: &str| {
+        format!(
+            "<text:section text:name='S' text:display='condition' text:condition='ooow:{condition}'>{text}</text:section>"
+        )
+    };
+    let body = [
+        "<text:user-field-decls><text:user-field-decl text:name='Plan' office:string-value='gold'/></text:user-field-decls>",
+        &section("plan EQ \"gold\" AND NOT (2 > 10)", &clause("Fee")),
+        &clause("<text:hidden-paragraph text:condition='ooow:Plan != \"free\"'/>Adverts"),
+        &section("Plan == \"free\"", &clause("Term")),
+        &p("<text:hidden-text text:condition='ooow:0' text:string-value='Shown' text:is-hidden='true'/>\
+            <text:hidden-text text:condition='ooow:db.a.b' text:is-hidden='true'>Secret</text:hidden-text>"),
+    ];
+    assert_eq!(read("text", CLAUSES, &body.concat()).text, "4. Term\n\nShown");
+}
+
+#[test]
 fn forms_show_what_is_filled_in() {
     let body = "<office:forms><form:form><form:checkbox form:id='a' form:label='Paid' form:current-state='checked'/>\
         <form:text form:id='b' form:value='Name' form:current-value='Ada'/></form:form></office:forms>\

@@ -55,7 +55,11 @@ impl<'a> Reader<'a, '_> {
                 self.item(node, Listed { level, ..list }, blocks)?;
             }
             "table" => blocks.extend(self.text_table(node)?),
-            "section" if is_hidden_section(node) => {
+            "section" if self.is_hidden_section(node) => {
+                // Writer counts the hidden clauses too, so the next one that shows keeps its number.
+                let warnings = std::mem::take(self.warnings);
+                self.blocks(node)?;
+                *self.warnings = warnings;
                 if has_content(node) {
                     self.warnings
                         .name("Hidden sections are left out", attribute(node, "name").unwrap_or_default());
@@ -66,6 +70,11 @@ impl<'a> Reader<'a, '_> {
             }
             "tracked-changes" => self.accept_changes(node),
             "forms" => self.register_controls(node),
+            "user-field-decls" => {
+                for field in node.children() {
+                    self.set_variable(field);
+                }
+            }
             // Declarations, the templates of indexes, and what describes the element around them.
             tag if tag.ends_with("-decls") || tag.ends_with("-source") => {}
             "title"
@@ -179,21 +188,25 @@ impl<'a> Reader<'a, '_> {
         place: Option<Listed<'a>>,
         blocks: &mut Vec<Block>,
     ) -> Outcome<()> {
-        if descendants(node, "hidden-paragraph").any(|field| is_hiding(field, node)) {
-            self.warnings.add(HIDDEN);
-            return Ok(());
-        }
         self.note_master_page(node, "paragraph");
         let format = self.styles.format(node, "paragraph", Format::default());
+        let is_hidden = descendants(node, "hidden-paragraph")
+            .any(|field| is_directly_in(field, node) && self.condition_hides(field));
         let mut text = Vec::new();
-        self.add_inlines(node, format, &mut text)?;
-        // Only a text document shows the label of an empty paragraph.
-        let is_shown =
-            !is_blank(&text) || (self.kind == Kind::Text && !has_content(node)) || !self.floating.is_empty();
-        let place = place.or_else(|| self.chapter(node)).filter(|_| is_shown);
+        if !is_hidden {
+            self.add_inlines(node, format, &mut text)?;
+        } else if has_content(node) {
+            self.warnings.add(HIDDEN);
+        }
+        let is_empty = is_blank(&text) && self.floating.is_empty();
+        // Only a text document counts a paragraph that is empty or hidden.
+        let place = place.or_else(|| self.chapter(node)).filter(|_| !is_empty || self.kind == Kind::Text);
         let label = place.and_then(|place| {
             Some((place.level, self.label(place.count, place.style, place.level, place.start)?))
         });
+        if is_empty && (is_hidden || format.is_hidden || has_content(node)) {
+            return Ok(());
+        }
         let role = match name(node) {
             "h" if self.kind == Kind::Text => Some(Role::Heading(number(node, "outline-level").unwrap_or(1))),
             _ => self.styles.role(node),
@@ -220,20 +233,19 @@ impl<'a> Reader<'a, '_> {
             && list.is_none_or(|list| Some(list) == attribute(outline, "name"));
         is_numbered.then_some(Listed { count: OUTLINE, style: Some(outline), level, start })
     }
-}
 
-fn is_hidden_section(section: Node<'_, '_>) -> bool {
-    match attribute(section, "display") {
-        Some("none") => true,
-        Some("condition") => flag(section, "is-hidden") == Some(true),
-        _ => false,
+    fn is_hidden_section(&self, section: Node<'a, 'a>) -> bool {
+        match attribute(section, "display") {
+            Some("none") => true,
+            Some("condition") => self.condition_hides(section),
+            _ => false,
+        }
     }
 }
 
-/// Whether `field` hides `paragraph` itself, and not one in a note or a frame of it.
-fn is_hiding(field: Node<'_, '_>, paragraph: Node<'_, '_>) -> bool {
-    flag(field, "is-hidden") == Some(true)
-        && field.ancestors().find(|node| matches!(name(*node), "p" | "h")) == Some(paragraph)
+/// Whether `field` stands in `paragraph` itself, and not in a note or a frame of it.
+fn is_directly_in(field: Node<'_, '_>, paragraph: Node<'_, '_>) -> bool {
+    field.ancestors().find(|node| matches!(name(*node), "p" | "h")) == Some(paragraph)
 }
 
 fn unstyled_paragraph(text: Vec<Inline>) -> Option<Block> {
