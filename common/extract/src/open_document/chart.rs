@@ -47,13 +47,14 @@ fn references(chart: Node<'_, '_>) -> Vec<Block> {
             "categories" => ("Categories".to_owned(), attribute(node, "cell-range-address")?),
             "domain" => ("X values".to_owned(), attribute(node, "cell-range-address")?),
             "series" => (
-                attribute(node, "label-cell-address")
-                    .map_or("Series".to_owned(), |cell| format!("Series named in {cell}")),
+                attribute(node, "label-cell-address").map_or("Series".to_owned(), |cell| {
+                    format!("Series named in {}", values::reference(cell))
+                }),
                 attribute(node, "values-cell-range-address")?,
             ),
             _ => return None,
         };
-        Some(Block::paragraph(format!("{subject}: {cells}").replace(":.", ":").replace('$', "")))
+        Some(Block::paragraph(format!("{subject}: {}", values::reference(cells)).replace('$', "")))
     };
     let lines: Vec<_> = chart.descendants().filter_map(line).collect();
     if lines.is_empty() { vec![Block::unread("chart data that is stored outside the chart")] } else { lines }

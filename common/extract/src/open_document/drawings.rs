@@ -6,7 +6,7 @@ use super::{Reader, characters, document, has_content};
 use crate::model::{Block, Inline};
 use crate::package::beside;
 use crate::xml::{attribute, children, find, name};
-use crate::{Outcome, mathml};
+use crate::{Failure, Outcome, mathml};
 
 /// Of documents within documents.
 const MAX_EMBEDDING: usize = 4;
@@ -101,7 +101,7 @@ impl<'a> Reader<'a, '_> {
             return Ok(mathml::Element::of_xml(math).latex().map(|latex| vec![Block::Formula(latex)]));
         }
         let folder = beside(self.folder, attribute(object, "href").unwrap_or_default()) + "/";
-        let is_within = folder.len() > self.folder.len() && folder.starts_with(self.folder);
+        let is_within = folder.len() > self.folder.len() + 1 && folder.starts_with(self.folder);
         if !is_within
             || folder.matches('/').count() > MAX_EMBEDDING
             || !self.package.has(&format!("{folder}content.xml"))
@@ -109,7 +109,7 @@ impl<'a> Reader<'a, '_> {
             return Ok(None);
         }
         match document(self.package, &folder, self.warnings) {
-            Err(crate::Failure::Damaged(_)) => Ok(None),
+            Err(Failure::Damaged(_)) => Ok(None),
             outcome => outcome,
         }
     }

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use roxmltree::Node;
 
-use super::{HIDDEN, Reader, has_content};
-use crate::model::{Block, Cell, Inline, Table, flatten, is_blank};
+use super::{HIDDEN, Reader, characters, has_content};
+use crate::model::{Block, Cell, Table, flatten, is_blank};
 use crate::xml::{attribute, name, number};
-use crate::{Outcome, too_much_text};
+use crate::{Failure, MAX_TEXT_BYTES, Outcome};
 
 /// What a copy of a cell costs beside its text.
 const CELL_BYTES: usize = 32;
@@ -24,8 +24,12 @@ pub fn columns<'a, 'x>(table: Node<'a, 'x>) -> Vec<Placed<'a, 'x>> {
 
 /// Without the cells that a merged one covers.
 pub fn cells<'a, 'x>(row: Node<'a, 'x>) -> impl Iterator<Item = Placed<'a, 'x>> {
-    let cells = row.children().filter(|cell| name(*cell).ends_with("table-cell"));
-    placed(cells, "number-columns-repeated").filter(|(_, cell)| name(*cell) == "table-cell")
+    places(row).filter(|(_, cell)| name(*cell) == "table-cell")
+}
+
+/// With the cells that a merged one covers.
+pub fn places<'a, 'x>(row: Node<'a, 'x>) -> impl Iterator<Item = Placed<'a, 'x>> {
+    placed(row.children().filter(|cell| name(*cell).ends_with("table-cell")), "number-columns-repeated")
 }
 
 /// The rows or the columns of a table, which may stand in groups within groups.
@@ -89,39 +93,35 @@ impl<'a> Reader<'a, '_> {
                 {
                     return Ok(blocks);
                 }
-                self.fill(&mut table, cell, flatten(blocks), places.clone(), columns)?;
+                let text = flatten(blocks);
+                if is_blank(&text) {
+                    continue;
+                }
+                self.pay_for_copies(cell, places, &columns)?;
+                let [down, across] = spans(cell);
+                for row in places.clone() {
+                    for column in columns.clone() {
+                        table.add(Cell::at(row, column, text.clone()).spanning(down, across));
+                    }
+                }
             }
         }
         Ok(vec![Block::Table(table)])
     }
 
-    /// Puts `text` in each of the places that `cell` is repeated in.
-    pub(super) fn fill(
+    /// Refuses a cell that is repeated in more places than there is room for.
+    pub(super) fn pay_for_copies(
         &mut self,
-        table: &mut Table,
         cell: Node<'_, '_>,
-        text: Vec<Inline>,
-        rows: Range<u32>,
-        columns: Range<u32>,
+        rows: &Range<u32>,
+        columns: &Range<u32>,
     ) -> Outcome<()> {
-        if is_blank(&text) || rows.is_empty() || columns.is_empty() {
-            return Ok(());
-        }
-        let [down, across] = spans(cell);
-        let copies = rows.len().saturating_mul(columns.len()) - 1;
+        let copies = rows.len().saturating_mul(columns.len()).saturating_sub(1);
         if copies > 0 {
-            let bytes = CELL_BYTES
-                + cell
-                    .descendants()
-                    .filter(Node::is_text)
-                    .filter_map(|node| node.text())
-                    .map(str::len)
-                    .sum::<usize>();
-            self.room = self.room.checked_sub(copies.saturating_mul(bytes)).ok_or_else(too_much_text)?;
-        }
-        let places = rows.flat_map(|row| columns.clone().map(move |column| (row, column)));
-        for ((row, column), text) in places.zip(std::iter::repeat_n(text, copies + 1)) {
-            table.add(Cell::at(row, column, text).spanning(down, across));
+            let bytes = CELL_BYTES + characters(cell).len();
+            let excess =
+                || Failure::TooLarge(format!("repeats cells for more than {} MiB", MAX_TEXT_BYTES >> 20));
+            self.room = self.room.checked_sub(copies.saturating_mul(bytes)).ok_or_else(excess)?;
         }
         Ok(())
     }

@@ -233,13 +233,24 @@ fn a_cell_is_as_displayed_with_its_exact_value_where_that_differs() {
         (date("2024-03-05T14:30:00"), "2024-03-05", "2024-03-05 (2024-03-05 14:30:00)"),
         (time("PT14H30M00S"), "02:30 PM", "02:30 PM"),
         (time("PT36H00M00S"), "12:00", "12:00 (36:00:00)"),
-        ("table:formula='of:=SUM([.A1:.B2];[$Old.C1])'".to_owned(), "", "=SUM(A1:B2;$Old.C1)"),
     ];
     for (attributes, shown, expected) in cases {
         let converted = read("spreadsheet", "", &sheet(&[row("", &[cell(&attributes, shown)])]));
         assert_eq!(converted.text, format!("## Stock\n\n| {expected} |\n| --- |"));
-        assert_eq!(converted.warnings.is_empty(), !expected.starts_with('='));
+        assert!(converted.warnings.is_empty());
     }
+}
+
+#[test]
+fn a_formula_without_a_result_is_shown_among_labelled_cells() {
+    let formula =
+        cell("table:formula='of:=SUM([.A1:.A2];[$Old.C1])' office:value-type='float' office:value='0'", "");
+    let converted = read("spreadsheet", "", &sheet(&[row("", &[cell("", "4"), formula])]));
+    assert_eq!(
+        converted.text,
+        "## Stock\n\n|  | A | B |\n| --- | --- | --- |\n| 1 | 4 | `=SUM(A1:A2;Old!C1)` |"
+    );
+    assert!(converted.warnings[0].starts_with("Formulas with no stored result"));
 }
 
 #[test]
@@ -265,9 +276,10 @@ fn cells_repeat_and_span_and_hidden_ones_are_named() {
     assert_eq!(
         converted.warnings,
         [
-            "Hidden columns are left out: Stock!B.",
-            "Hidden rows are left out: Stock!1000004.",
-            "Hidden sheets are left out: Pay."
+            "Hidden sheets are left out: Pay.",
+            "Hidden or filtered rows are left out: Stock (1000004).",
+            "Hidden columns are left out: Stock (B).",
+            "Values that a merged cell covers are left out: Stock (A1000003)."
         ]
     );
 }

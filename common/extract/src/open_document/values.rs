@@ -147,7 +147,17 @@ fn clock(seconds: i64) -> String {
     )
 }
 
-/// `of:=SUM([.A1:.B2])` as a sheet shows it: `=SUM(A1:B2)`.
+/// `$Stock.A1:.B2` as `Stock!A1:B2`, the form that formulas have in every format's text.
+pub fn reference(cells: &str) -> String {
+    let end = |end: &str| match end.rsplit_once('.') {
+        Some(("", cell)) => cell.to_owned(),
+        Some((sheet, cell)) => format!("{}!{cell}", sheet.trim_start_matches('$')),
+        None => end.to_owned(),
+    };
+    cells.split(':').map(end).collect::<Vec<_>>().join(":")
+}
+
+/// `of:=SUM([.A1:.B2])` as it is typed: `=SUM(A1:B2)`.
 pub fn formula(source: &str) -> String {
     static PART: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#""[^"]*"|\[([^\]]+)\]"#).expect("a valid pattern"));
@@ -156,7 +166,7 @@ pub fn formula(source: &str) -> String {
         .filter(|(prefix, _)| prefix.is_empty() || prefix.ends_with(':'))
         .map_or(source, |parts| parts.1);
     let body = PART.replace_all(body, |found: &Captures| match found.get(1) {
-        Some(reference) => reference.as_str().trim_start_matches('.').replace(":.", ":"),
+        Some(cells) => reference(cells.as_str()),
         None => found[0].to_owned(),
     });
     format!("={body}")

@@ -1,7 +1,7 @@
 //! Excel's workbooks: a table for each sheet, of its cells as they are displayed. A reader for each of the three
 //! formats streams values into a [`sheet::Sheet`], which alone decides how they read.
 
-mod address;
+pub mod address;
 mod comments;
 mod controls;
 mod drawings;
@@ -10,12 +10,12 @@ mod formulas;
 mod layout;
 mod margins;
 mod parts;
-mod sheet;
+pub mod sheet;
 mod stream;
 mod styles;
 #[cfg(test)]
 mod tests;
-mod workbook;
+pub mod workbook;
 mod xls;
 mod xlsb;
 mod xlsx;

@@ -132,13 +132,18 @@ impl Sheet {
             return self.put(address, vec![Inline::Link { target, text: vec![Inline::plain(label)] }]);
         }
         let formula = formulas::as_typed(formula);
-        self.shows_formulas = true;
-        self.mentions.extend(formulas::mentions(&formula));
+        self.note_formula(&formula);
         let mut line = vec![Inline::code(if array.is_some() { format!("{{{formula}}}") } else { formula })];
         if let Some(Area { first, last }) = array.filter(|area| area.first != area.last) {
             line.push(Inline::plain(format!(" fills {first}:{last}")));
         }
         self.put(address, line);
+    }
+
+    /// Keeps what is needed to follow a formula that is shown in place of its result.
+    pub fn note_formula(&mut self, formula: &str) {
+        self.shows_formulas = true;
+        self.mentions.extend(formulas::mentions(formula));
     }
 
     pub fn put(&mut self, address: Address, text: Vec<Inline>) {
