@@ -3,7 +3,9 @@
 use serde_json::{Value, json};
 
 use super::{assert_no_broken_link, ingest, report, source, tool};
+use crate::files::formats::RST;
 use crate::support::{Folder, each, files_below, test_data};
+use crate::wiki::archives::zip;
 
 fn body(folder: &Folder, page: &str) -> String {
     folder.read(&format!("src/{page}.md")).split_once("\n---\n").unwrap().1.trim().to_owned()
@@ -63,6 +65,33 @@ fn data_is_fenced_whole_and_a_bad_file_fails_alone() {
     ] {
         assert!(body(&folder, page).contains(part), "{}", body(&folder, page));
     }
+}
+
+#[test]
+fn open_documents_templates_and_markup_get_pages_with_their_headings() {
+    let folder = source([("a.rst", RST), ("b.asciidoc", "= Backups\n\nRun it.\n")]);
+    let spaces = ["office", "text", "draw"].map(|name| {
+        let long = if name == "draw" { "drawing" } else { name };
+        format!(r#"xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{long}:1.0" "#)
+    });
+    let heading = r#"<text:h text:outline-level="1">Backups</text:h>"#;
+    let slide =
+        format!("<draw:page><draw:frame><draw:text-box>{heading}</draw:text-box></draw:frame></draw:page>");
+    for (name, kind, content) in
+        [("c.odt", "text", heading), ("d.ott", "text", heading), ("e.odp", "presentation", &*slide)]
+    {
+        let body = format!("<office:body><office:{kind}>{content}</office:{kind}></office:body>");
+        let content =
+            format!("<office:document-content {}>{body}</office:document-content>", spaces.concat());
+        let media_type = format!("application/vnd.oasis.opendocument.{kind}");
+        zip(&folder, &format!("../src/{name}"), &[("mimetype", &media_type), ("content.xml", &content)]);
+    }
+    assert_eq!(ingest(&folder, &[])["counts"]["written"], 5);
+    assert!(body(&folder, "e").ends_with("<!-- Slide 1 -->\n\nBackups"));
+    for page in ["a", "b", "c", "d"] {
+        assert!(body(&folder, page).contains("# Backups"), "{}", body(&folder, page));
+    }
+    assert!(folder.read("src/b.md").contains("title: \"Backups\"\ndescription: \"Run it.\""));
 }
 
 #[test]

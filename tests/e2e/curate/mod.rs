@@ -8,6 +8,7 @@ mod formats;
 mod ingesting;
 mod merging;
 mod origins;
+mod remaking;
 mod resuming;
 mod scans;
 mod sections;

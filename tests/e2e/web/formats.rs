@@ -20,5 +20,6 @@ fn notebooks_and_markup_are_converted_whatever_type_a_host_of_raw_files_gives_th
         assert!(page["warnings"].to_string().contains("cell 3"), "{page}");
     }
     assert_eq!(content(&mut client, &site.url("/a.ipynb"), "html"), NOTEBOOK);
+    assert_eq!(content(&mut client, &site.url("/a.rst"), "basic"), "# Backups\n\nRun `make`.\n");
     assert_eq!(content(&mut client, &site.url("/a.html"), "basic"), "<p>Source</p>");
 }

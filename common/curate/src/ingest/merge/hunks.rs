@@ -87,7 +87,7 @@ pub fn diff(base: &[Hash], side: &[Hash]) -> Vec<Hunk> {
 }
 
 /// The place of each line, or `None` for one that is there more than once.
-fn places(lines: &[Hash]) -> HashMap<Hash, Option<usize>> {
+pub fn places(lines: &[Hash]) -> HashMap<Hash, Option<usize>> {
     let mut places = HashMap::new();
     for (at, hash) in lines.iter().enumerate() {
         places.entry(*hash).and_modify(|place| *place = None).or_insert(Some(at));

@@ -171,6 +171,7 @@ pub fn merge<'t>(
         };
         match region.agreed(has_changed) {
             Some(lines) => merged.agree(lines, &region),
+            None if on_conflict == OnConflict::Remake => merged.remake(&region),
             None => merged.disagree(&region, on_conflict),
         }
         start = end;
@@ -235,12 +236,25 @@ impl<'t> MergedLines<'t> {
         self.disputed_base.extend(region.source.iter().map(Line::stored));
     }
 
-    fn disagree(&mut self, region: &Region<'_, 't>, on_conflict: OnConflict) {
-        if on_conflict == OnConflict::Remake
-            && let Some(lines) = remake::resolve(region.hashes, region.page, region.source)
-        {
-            return self.agree(lines, region);
+    fn remake(&mut self, region: &Region<'_, 't>) {
+        let mut start = [0; 3];
+        let last = [region.base.len(), region.page.len(), region.source.len()];
+        for end in remake::cuts(region.hashes, region.page, region.source).into_iter().chain([last]) {
+            let passage = Region {
+                base: &region.base[start[0]..end[0]],
+                hashes: &region.hashes[start[0]..end[0]],
+                page: &region.page[start[1]..end[1]],
+                source: &region.source[start[2]..end[2]],
+            };
+            match remake::resolve(passage.hashes, passage.page, passage.source) {
+                Some(lines) => self.agree(lines, &passage),
+                None => self.disagree(&passage, OnConflict::Report),
+            }
+            start = end;
         }
+    }
+
+    fn disagree(&mut self, region: &Region<'_, 't>, on_conflict: OnConflict) {
         let is_note = notes::find(region.hashes, region.page, region.source);
         match on_conflict {
             OnConflict::KeepPage => self.agree(region.page.to_vec(), region),

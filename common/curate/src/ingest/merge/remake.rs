@@ -2,22 +2,66 @@
 //! one that the person has left alone is to give way.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
+use common::text::prefix_chars;
 use regex::Regex;
 
 use super::Version;
-use super::base::{Base, HARD_BREAK, Hash};
-use super::hunks::diff;
+use super::base::{Base, HARD_BREAK, Hash, hash};
+use super::hunks::{diff, places};
 use super::lines::{Line, text_hashes};
 use super::words::Words;
+
+/// Enough letters to tell one line from the others.
+const OPENING_CHARS: usize = 24;
 
 /// What takes the place of lines in which the page and the new conversion differ. `None` if the person has changed
 /// text that the converter has changed too.
 pub fn resolve<'t>(base: &[Hash], page: &[Line<'t>], source: &[Line<'t>]) -> Option<Vec<Line<'t>>> {
+    let new = text_hashes(source);
+    if new == base || new == text_hashes(page) {
+        return Some(if text_hashes(page) == base { source } else { page }.to_vec());
+    }
     with_additions(base, page, source)
         .or_else(|| page.iter().chain(source).all(is_comment).then(|| page.to_vec()))
+}
+
+/// Where a stretch can be cut so that an edit disputes no more than its own passage: at each line that the person has
+/// left alone and that opens with the same letters as one new line. A cut is a place in `base`, `page` and `source`.
+pub fn cuts(base: &[Hash], page: &[Line<'_>], source: &[Line<'_>]) -> Vec<[usize; 3]> {
+    let letters = |line: &Line<'_>| line.text.chars().filter(|c| c.is_alphanumeric()).collect::<String>();
+    let openings = |lines: &[Line<'_>]| -> Vec<Hash> {
+        lines.iter().map(|line| hash(prefix_chars(&letters(line), OPENING_CHARS))).collect()
+    };
+    let [old, new] = [openings(page), openings(source)];
+    let [in_old, in_new] = [places(&old), places(&new)];
+    let in_base: HashMap<_, _> = same_lines(&text_hashes(page), base).into_iter().collect();
+    let mut cuts = Vec::new();
+    for (page_at, source_at) in same_lines(&old, &new) {
+        let is_unique = in_old[&old[page_at]].is_some() && in_new[&new[source_at]].is_some();
+        let Some(&base_at) = in_base.get(&page_at).filter(|_| is_unique) else { continue };
+        cuts.push([base_at, page_at, source_at]);
+        // The new line may instead be several old ones, joined.
+        if letters(&page[page_at]) == letters(&source[source_at]) {
+            cuts.push([base_at + 1, page_at + 1, source_at + 1]);
+        }
+    }
+    cuts
+}
+
+/// The places in `old` and in `new` of each line that both have.
+fn same_lines(old: &[Hash], new: &[Hash]) -> Vec<(usize, usize)> {
+    let mut pairs = Vec::new();
+    let (mut old_at, mut new_at) = (0, 0);
+    for hunk in diff(old, new) {
+        pairs.extend((old_at..hunk.base.start).zip(new_at..));
+        old_at = hunk.base.end;
+        new_at = hunk.side.end;
+    }
+    pairs.extend((old_at..old.len()).zip(new_at..));
+    pairs
 }
 
 fn is_comment(line: &Line<'_>) -> bool {
