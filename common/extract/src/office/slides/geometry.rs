@@ -74,6 +74,35 @@ impl Rectangle {
         Frame::of_shape(shape).map(|frame| frame.place(frame.inner))
     }
 
+    /// The start and the end of a line, as rectangles without size, in its parent's coordinates.
+    pub fn ends_of_line(line: Node<'_, '_>) -> Option<[Rectangle; 2]> {
+        let frame = Frame::of_shape(line)?;
+        let Rectangle { across, down } = frame.inner;
+        let point =
+            |x, y| frame.place(Rectangle { across: Span::around(x, 0.0), down: Span::around(y, 0.0) });
+        Some([point(across.start, down.start), point(across.end, down.end)])
+    }
+
+    /// Whether the middle of `other` is inside this rectangle, grown by `margin`.
+    fn holds_middle(self, other: Rectangle, margin: f64) -> bool {
+        let holds =
+            |span: Span, other: Span| (other.middle() - span.middle()).abs() <= span.length() / 2.0 + margin;
+        holds(self.across, other.across) && holds(self.down, other.down)
+    }
+
+    pub fn has_on_edge(self, point: Rectangle, reach: f64) -> bool {
+        self.holds_middle(point, reach) && !self.holds_middle(point, -reach)
+    }
+
+    /// Whether this rectangle is centred on `ground`, and is not much the larger.
+    pub fn lies_on(self, ground: Rectangle) -> bool {
+        ground.holds_middle(self, 0.0) && self.area() <= 2.0 * ground.area()
+    }
+
+    pub fn area(self) -> f64 {
+        self.across.length() * self.down.length()
+    }
+
     pub fn union(self, other: Rectangle) -> Rectangle {
         Rectangle { across: self.across.union(other.across), down: self.down.union(other.down) }
     }

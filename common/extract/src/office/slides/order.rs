@@ -108,9 +108,9 @@ fn cohesion(bands: &[Vec<Placed>]) -> f64 {
 
 /// Where no gap parts `shapes`, the largest is taken for the ground of the others, and read before those on it.
 fn overlapping(mut shapes: Vec<Placed>) -> Vec<Placed> {
-    let area = |shape: &Placed| shape.bounds.across.length() * shape.bounds.down.length();
     // Of equal shapes, the first made is the lowest.
-    let largest = (0..shapes.len()).rev().max_by(|a, b| area(&shapes[*a]).total_cmp(&area(&shapes[*b])));
+    let largest =
+        (0..shapes.len()).rev().max_by(|a, b| shapes[*a].bounds.area().total_cmp(&shapes[*b].bounds.area()));
     let ground = shapes.remove(largest.unwrap_or_default());
     let mut shapes = ordered(shapes);
     let above =

@@ -6,7 +6,7 @@ use common::text::one_line;
 use roxmltree::Node;
 
 use super::Deck;
-use super::connectors::Connectors;
+use super::connectors::{Connectors, is_line};
 use super::geometry::{Groups, Rectangle};
 use super::order::reading_order;
 use super::templates::{Inherited, Template, family, placeholder};
@@ -162,15 +162,17 @@ impl<'r, 'p, 'b> ShapeReader<'r, 'p, 'b> {
             _ if is_slide_number(node) => Role::Footer,
             _ => Role::Content,
         };
+        if is_line(node) {
+            self.connectors.add_line(node, &self.groups);
+        } else if let Some(bounds) = bounds.filter(|_| name(node) == "sp" && mark.is_none()) {
+            self.connectors.add_place(id(node), bounds);
+        }
         let blocks = match name(node) {
             "graphicFrame" => self.frame(node)?,
             "pic" => self.picture(node),
             "contentPart" => vec![Block::unread("ink")],
             "control" => vec![Block::unread("ActiveX control")],
-            "cxnSp" => {
-                self.connectors.add(node);
-                Vec::new()
-            }
+            "cxnSp" => Vec::new(),
             _ => self.text_shape(node, role, &inherited),
         };
         Ok((!blocks.is_empty()).then(|| Unit { bounds, shapes: vec![self.described(node, role, blocks)] }))

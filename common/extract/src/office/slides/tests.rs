@@ -226,6 +226,26 @@ fn connectors_say_what_leads_to_what() {
 }
 
 #[test]
+fn a_loose_arrow_joins_the_shapes_that_it_touches() {
+    let line = |place, tip| {
+        format!(
+            r#"<sp><spPr><xfrm flipH="1">{}</xfrm><prstGeom prst="line"/><ln>{tip}</ln></spPr></sp>"#,
+            frame(place)
+        )
+    };
+    let tip = r#"<tailEnd type="arrow"/>"#;
+    let deck = Deck::of(&[
+        text_box("Low", [0, 4, 2, 2]),
+        text_box(" ", [5, 0, 4, 4]),
+        text_box("High", [6, 1, 2, 2]),
+        line([2, 2, 3, 3], tip),
+        line([2, 2, 3, 3], ""),
+        line([3, 2, 2, 3], tip),
+    ]);
+    assert_eq!(deck.lines(), "<!-- Slide 1 --> / High / Low / Connections: / * High → Low");
+}
+
+#[test]
 fn pictures_are_described_and_films_and_ink_are_marked() {
     let picture = |description, medium| {
         format!(
