@@ -16,7 +16,6 @@ mod open_document;
 mod package;
 mod pdf;
 pub mod picture;
-mod table;
 mod xml;
 
 use std::time::Duration;

@@ -16,6 +16,12 @@ pub struct Note {
 }
 
 impl Note {
+    /// The message that a validation shows beside a selected cell. The binary formats store none as a null.
+    pub fn prompt(address: Address, title: &str, message: &str) -> Note {
+        let text = message.trim_matches('\0').to_owned().into();
+        Note { address, author: title.trim_matches('\0').to_owned(), text }
+    }
+
     pub fn add_to(self, sheet: &mut Sheet) {
         if self.text.text.trim().is_empty() {
             return;

@@ -4,6 +4,9 @@ use super::styles::Font;
 use crate::model::{Position, Style};
 
 pub const DAMAGED: &str = "Damaged records are left out";
+pub const UNAPPLIED: &str = "Number formats that a condition sets are not applied";
+/// The flag of a validation that shows its prompt.
+pub const SHOWS_PROMPT: u32 = 1 << 18;
 
 /// Each method takes a field from the front, and gives none if the record is too short.
 #[derive(Default, Clone)]

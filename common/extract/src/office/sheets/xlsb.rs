@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::address::{Address, Area};
 use super::comments::Note;
-use super::fields::{self, DAMAGED, Fields};
+use super::fields::{self, DAMAGED, Fields, SHOWS_PROMPT, UNAPPLIED};
 use super::parts::{self, SheetParts};
 use super::sheet::{Sheet, Value};
 use super::styles::{RichText, Styles};
@@ -36,17 +36,21 @@ const CELL_FORMAT: u32 = 47;
 const VALUE_METADATA: u32 = 50;
 const COLUMNS: u32 = 60;
 const CELL_RICH_STRING: u32 = 62;
+const VALIDATION: u32 = 64;
 const SHEET_VIEW: u32 = 137;
 const WORKBOOK_PROPERTIES: u32 = 153;
 const SHEET: u32 = 156;
 const MERGED_CELL: u32 = 176;
+const CONDITION: u32 = 463;
 const HEADER_FOOTER: u32 = 479;
 const HYPERLINK: u32 = 494;
+const DIFFERENTIAL_FORMAT: u32 = 507;
 const BEGIN_CELL_FORMATS: u32 = 617;
 const END_CELL_FORMATS: u32 = 618;
 const NOTE_AUTHOR: u32 = 632;
 const BEGIN_NOTE: u32 = 635;
 const NOTE_TEXT: u32 = 637;
+const SPARKLINE: u32 = 1043;
 
 pub fn read(package: &mut Package, main: &str) -> Outcome<Workbook> {
     let relations = package.relations(main)?;
@@ -64,9 +68,10 @@ pub fn read(package: &mut Package, main: &str) -> Outcome<Workbook> {
         }
         Some(())
     })?;
-    if let Some(part) = parts::of_workbook(package, main, &relations, "styles") {
-        read_styles(package.reader(&part)?, &mut styles)?;
-    }
+    let sets_number_format = match parts::of_workbook(package, main, &relations, "styles") {
+        Some(part) => read_styles(package.reader(&part)?, &mut styles)?,
+        None => Vec::new(),
+    };
     let mut strings = Vec::new();
     if let Some(part) = parts::of_workbook(package, main, &relations, "sharedStrings") {
         read_whole(package.reader(&part)?, |kind, fields| {
@@ -95,7 +100,12 @@ pub fn read(package: &mut Package, main: &str) -> Outcome<Workbook> {
             has_rich_value: false,
         };
         read_records(package.reader(part)?, |kind, fields| {
-            if reader.read(kind, fields).is_none() {
+            if kind == CONDITION {
+                let format = fields.skip(8).and_then(|()| fields.u32());
+                if format.and_then(|index| sets_number_format.get(index as usize)) == Some(&true) {
+                    workbook.warnings.name(UNAPPLIED, &name);
+                }
+            } else if reader.read(kind, fields).is_none() {
                 workbook.warnings.name(DAMAGED, &name);
             }
             reader.sheet.check_size()
@@ -167,7 +177,9 @@ fn area(fields: &mut Fields) -> Option<Area> {
     Some(Area::of_bounds([fields.u32()?, fields.u32()?, fields.u32()?, fields.u32()?]))
 }
 
-fn read_styles(source: impl Read, styles: &mut Styles) -> Outcome<()> {
+/// Gives, for each differential format, whether it sets a number format.
+fn read_styles(source: impl Read, styles: &mut Styles) -> Outcome<Vec<bool>> {
+    let mut differential = Vec::new();
     let mut is_for_cells = false;
     read_whole(source, |kind, fields| {
         match kind {
@@ -183,10 +195,25 @@ fn read_styles(source: impl Read, styles: &mut Styles) -> Outcome<()> {
                 fields.skip(2)?;
                 styles.add_cell_format(fields.u16()?.into(), fields.u16()?.into(), false);
             }
+            DIFFERENTIAL_FORMAT => differential.push(has_number_format(fields) == Some(true)),
             _ => {}
         }
         Some(())
-    })
+    })?;
+    Ok(differential)
+}
+
+fn has_number_format(fields: &mut Fields) -> Option<bool> {
+    const FORMAT_CODE: u16 = 24;
+    fields.skip(4)?;
+    for _ in 0..fields.u16()? {
+        let [property, size] = [fields.u16()?, fields.u16()?];
+        if property == FORMAT_CODE {
+            return Some(true);
+        }
+        fields.skip(size.checked_sub(4)?.into())?;
+    }
+    Some(false)
 }
 
 fn notes(source: impl Read, styles: &Styles) -> Outcome<Vec<Note>> {
@@ -249,6 +276,17 @@ impl SheetReader<'_> {
                 let area = area(fields)?;
                 let target = self.relations.by_id(&string(fields)?).unwrap_or_default();
                 self.sheet.link(area, target, &string(fields)?);
+            }
+            VALIDATION if fields.u32()? & SHOWS_PROMPT != 0 => {
+                let areas: Vec<_> = (0..fields.u32()?).map(|_| area(fields)).collect::<Option<_>>()?;
+                let [_error_title, _error, title, message] =
+                    [string(fields)?, string(fields)?, string(fields)?, string(fields)?];
+                Note::prompt(areas.first()?.first, &title, &message).add_to(&mut self.sheet);
+            }
+            SPARKLINE => {
+                // The cell follows the header's flags, the count of its lists of areas, and the one list's flags and count.
+                fields.skip(16)?;
+                self.sheet.annotate(area(fields)?.first, vec![Inline::Unread("sparkline".into())]);
             }
             HEADER_FOOTER => {
                 let flags = fields.u16()?;

@@ -78,6 +78,20 @@ fn an_xls_file_reads_as_displayed() {
 }
 
 #[test]
+fn an_xls_sheet_has_its_prompts_and_margins_and_names_its_conditions() {
+    let texts = b"\x04\0\0Unit\x01\0\0\0\x05\0\0In kg\x01\0\0\0";
+    let sheet = [
+        biff(0x27e, &[&words(&[0, 0, 0]), &longs(&[7 << 2 | 2])]),
+        biff(0x1be, &[&longs(&[1 << 18]), texts, &[0; 8], &words(&[1, 0, 0, 0, 0])]),
+        biff(0x89c, &[&[0; 28], &words(&[2, 0, 0, 5, 0]), b"\x05\0\0Cover"]),
+        biff(0x1b1, &[&[0; 6], &longs(&[1 << 25])]),
+    ];
+    let lines = lines(document(&xls(&[], &sheet), Remarks::Shown).unwrap());
+    assert_eq!(lines[1..4], ["Header: Cover", "| 7[^comment-1] |", "[^comment-1]: Unit: In kg"]);
+    assert_eq!(lines[4], "Number formats that a condition sets are not applied: S.");
+}
+
+#[test]
 fn an_xls_formula_that_was_never_calculated_is_shown() {
     // The tokens are 1, 2 and a plus.
     let sheet = [biff(0x06, &[&[0; 20], &words(&[7]), &[0x1e, 1, 0, 0x1e, 2, 0, 3]])];

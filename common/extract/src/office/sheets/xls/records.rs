@@ -25,8 +25,10 @@ pub const MERGED_CELLS: u16 = 0xe5;
 pub const DRAWING: u16 = 0xec;
 pub const SHARED_STRINGS: u16 = 0xfc;
 pub const SHARED_LABEL: u16 = 0xfd;
+pub const CONDITION: u16 = 0x1b1;
 pub const TEXT_OBJECT: u16 = 0x1b6;
 pub const HYPERLINK: u16 = 0x1b8;
+pub const VALIDATION: u16 = 0x1be;
 pub const RECALC_ID: u16 = 0x1c1;
 pub const NUMBER: u16 = 0x203;
 pub const LABEL: u16 = 0x204;
@@ -37,6 +39,7 @@ pub const WINDOW: u16 = 0x23e;
 pub const RK: u16 = 0x27e;
 pub const NUMBER_FORMAT: u16 = 0x41e;
 pub const BOF: u16 = 0x809;
+pub const MORE_MARGINS: u16 = 0x89c;
 pub const SERIES_TEXT: u16 = 0x100d;
 
 /// Each record's kind and fields. They end early at one that is cut short.

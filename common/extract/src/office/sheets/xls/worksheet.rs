@@ -5,7 +5,8 @@ use super::objects::Objects;
 use super::records::*;
 use crate::model::{Block, Inline, Warnings};
 use crate::office::sheets::address::{Address, Area};
-use crate::office::sheets::fields::{self, DAMAGED, Fields};
+use crate::office::sheets::comments::Note;
+use crate::office::sheets::fields::{self, DAMAGED, Fields, SHOWS_PROMPT, UNAPPLIED};
 use crate::office::sheets::sheet::{Sheet, Value};
 use crate::{Outcome, damaged};
 
@@ -27,6 +28,7 @@ pub fn read(
     warnings: &mut Warnings,
 ) -> Outcome<()> {
     const CHART: [u8; 2] = [0x20, 0];
+    const SETS_NUMBER_FORMAT: u32 = 1 << 25;
     const SHOWS_ZEROS: u16 = 0x10;
     if !matches!(records.clone().next(), Some((BOF, _))) {
         return Err(damaged(format!("its sheet {} is missing", sheet.name)));
@@ -59,6 +61,15 @@ pub fn read(
             SERIES_TEXT => {
                 let title = fields.skip(2).and_then(|()| globals.version.name(&mut fields));
                 reader.sheet.objects.extend(title.map(Block::paragraph));
+            }
+            CONDITION => {
+                if fields
+                    .skip(6)
+                    .and_then(|()| fields.u32())
+                    .is_some_and(|flags| flags & SETS_NUMBER_FORMAT != 0)
+                {
+                    warnings.name(UNAPPLIED, &reader.sheet.name);
+                }
             }
             // A chart keeps copies of its values in the records of cells.
             _ if is_chart && !matches!(kind, DRAWING | OBJECT | TEXT_OBJECT) => {}
@@ -126,6 +137,8 @@ impl Reader<'_> {
                 }
             }
             HYPERLINK => self.read_link(fields)?,
+            VALIDATION => self.read_prompt(fields)?,
+            MORE_MARGINS => self.read_more_margins(fields)?,
             HEADER if !fields.is_empty() => self.sheet.margins.headers.push(version.code(fields)?),
             FOOTER if !fields.is_empty() => self.sheet.margins.footers.push(version.code(fields)?),
             DRAWING | OBJECT | TEXT_OBJECT | NOTE => {
@@ -172,6 +185,38 @@ impl Reader<'_> {
             }
         };
         self.sheet.add(address, value, format, styles);
+        Some(())
+    }
+
+    fn read_prompt(&mut self, fields: &mut Fields) -> Option<()> {
+        if fields.u32()? & SHOWS_PROMPT == 0 {
+            return Some(());
+        }
+        let mut string = || self.globals.version.code(fields);
+        let [title, _error_title, message, _error] = [string()?, string()?, string()?, string()?];
+        for _formula in 0..2 {
+            let size = fields.u16()?;
+            fields.skip(2 + usize::from(size))?;
+        }
+        if fields.u16()? > 0 {
+            Note::prompt(area(fields)?.first, &title, &message).add_to(self.sheet);
+        }
+        Some(())
+    }
+
+    /// The headers and footers of even pages and of the first page.
+    fn read_more_margins(&mut self, fields: &mut Fields) -> Option<()> {
+        fields.skip(12)?;
+        let is_of_saved_view = fields.bytes(16)? != [0; 16];
+        let flags = fields.u16()?;
+        for (at, length) in fields.utf16(4)?.into_iter().enumerate() {
+            let code = if length > 0 { self.globals.version.code(fields)? } else { continue };
+            if !is_of_saved_view && flags & (1 << (at / 2)) != 0 {
+                let margins = &mut self.sheet.margins;
+                let codes = if at % 2 == 0 { &mut margins.headers } else { &mut margins.footers };
+                codes.push(code);
+            }
+        }
         Some(())
     }
 

@@ -187,7 +187,6 @@ impl Reader<'_> {
         self.open_arrays.retain(|area| area.last.row >= row);
     }
 
-    /// The message that Excel shows beside a cell when it is selected.
     fn add_prompt(&mut self, tag: &Tag) {
         let Some(prompt) = tag.text("prompt").filter(|_| tag.flag("showInputMessage") == Some(true)) else {
             return;
@@ -195,8 +194,8 @@ impl Reader<'_> {
         let Some(area) = tag.text("sqref").and_then(|areas| Area::parse(areas.split(' ').next()?)) else {
             return;
         };
-        let author = unescaped(&tag.text("promptTitle").unwrap_or_default()).into_owned();
-        Note { address: area.first, author, text: unescaped(&prompt).into_owned().into() }.add_to(self.sheet);
+        let title = unescaped(&tag.text("promptTitle").unwrap_or_default()).into_owned();
+        Note::prompt(area.first, &title, &unescaped(&prompt)).add_to(self.sheet);
     }
 
     fn open_cell(&mut self, tag: &Tag) {
@@ -257,7 +256,8 @@ impl Reader<'_> {
         let format = cell.format.or_else(|| inherited().filter(|_| self.shared.inherits_styles)).unwrap_or(0);
         let mut text = self.string.take();
         let value = self.value.trim();
-        let is_placeholder = self.shared.recalculates_on_load && cell.kind == Kind::Number && value == "0";
+        let is_placeholder = self.shared.recalculates_on_load
+            && matches!((cell.kind, value), (Kind::Number, "0" | "0.0") | (Kind::String, ""));
         let has_result = !text.text.is_empty() || (cell.has_value && !is_placeholder);
 
         if let Some(formula) = &cell.formula {
