@@ -391,9 +391,6 @@ SECTIONS { .text.start : {
 .text.unlikely.mi_subproc_init.isra.0
 .text.unlikely.mi_theap_collect_ex
 )
-*liblopdf-*.rlib:*(
-.text._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write9write_str
-)
 *libmeasure_time-*.rlib:*(
 .text._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write9write_str
 )
@@ -1680,10 +1677,6 @@ SECTIONS { .text.start : {
 *libjsonwebtoken-*.rlib:*(
 .text._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write10write_char
 )
-*liblopdf-*.rlib:*(
-.text._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write10write_char
-.text._RNvXsq_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt7Display3fmt
-)
 *libmeasure_time-*.rlib:*(
 .text._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write10write_char
 .text._RNvXsq_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt7Display3fmt
@@ -1803,9 +1796,6 @@ SECTIONS { .text.start : {
 )
 *libopentelemetry_proto-*.rlib:*(
 .text._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write10write_char
-)
-*libpdf_extract-*.rlib:*(
-.text._RNvXsq_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt7Display3fmt
 )
 *libquick_html2md-*.rlib:*(
 .text._RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write10write_char
@@ -2869,9 +2859,6 @@ SECTIONS { .text.start : {
 .text.writeJournalHdr.constprop.0
 .text.yy_reduce.constprop.0
 .text.zeroPage
-)
-*liblopdf-*.rlib:*(
-.text._RNvNtCs*_5alloc5boxed14box_new_uninit
 )
 *libmemchr-*.rlib:*(
 .text._ZN6memchr4arch6x86_644avx210packedpair6Finder9find_impl*

@@ -117,6 +117,8 @@ fn block(lines: &[&str]) -> Block {
         ),
         _ if first.starts_with('<') && !INLINE_TAG.is_match(first) => element(lines),
         _ if first.starts_with('>') => Block::Aside(count),
+        // What a document has at the top of each of its pages.
+        _ if first.starts_with("Header: ") => Block::Decoration(count),
         _ if MODULE.is_match(first) => Block::Decoration(count),
         _ if BADGES.is_match(first) && !lines.get(1).is_some_and(|next| next.contains("--")) => {
             Block::Decoration(1)
@@ -223,6 +225,7 @@ mod tests {
         for top in [
             "",
             "# Title\n",
+            "Header: Kettles of the world, second edition\n\n# Title\n\n",
             "# Title\n\n## Overview\n\n",
             "Installing\n==========\n\n",
             "==========\nInstalling\n==========\n\nFirst\n-----\n\n",

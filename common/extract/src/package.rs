@@ -170,9 +170,3 @@ pub fn beside(part: &str, target: &str) -> String {
     }
     segments.join("/")
 }
-
-/// A placeholder, with the description that its author gave the picture.
-pub fn picture(description: Option<&str>, part: Option<&str>) -> String {
-    let description = common::text::one_line(&description.unwrap_or_default().replace(['[', ']'], " "));
-    format!("![{description}]({})", part.and_then(|part| part.rsplit('/').next()).unwrap_or("image"))
-}

@@ -72,12 +72,12 @@ fn word_keeps_its_structure() {
             ("word/s.xml", r#"<styles><style styleId="Titre2"><name val="heading 2"/></style></styles>"#),
             (
                 "word/n.xml",
-                r#"<n><abstractNum abstractNumId="0"><lvl><numFmt val="decimal"/></lvl></abstractNum><num numId="1"><abstractNumId val="0"/></num></n>"#,
+                r#"<n><abstractNum abstractNumId="0"><lvl><start val="1"/><numFmt val="decimal"/><lvlText val="%1."/></lvl></abstractNum><num numId="1"><abstractNumId val="0"/></num></n>"#,
             ),
             ("word/f.xml", r#"<f><footnote id="2"><p><r><t>Note</t></r></p></footnote></f>"#),
         ],
     );
-    let expected = "## Plan\n\n**Bold** [site](https://example.org/)[^footnote-2]\n\n1. one\n2. two\n\n| a | b\\|c |\n| --- | --- |\n\n[^footnote-2]: Note\n";
+    let expected = "## Plan\n\n**Bold** [site](https://example.org/)[^1]\n\n1. one\n2. two\n\n| a | b\\|c |\n| --- | --- |\n\n[^1]: Note\n";
     assert_eq!(read(&mut client, "a.docx"), expected);
 }
 

@@ -224,7 +224,9 @@ fn repetition(text: &str, is_header: bool, is_across: bool) -> String {
     if text.len() > limit {
         return if is_across { "(as left)" } else { "(as above)" }.to_owned();
     }
-    let is_amount =
-        text.contains(char::is_numeric) && text.chars().filter(|c| c.is_alphabetic()).count() <= 3;
+    // A letter before the digits makes a name, such as Q1.
+    let starts_number =
+        text.split_once(char::is_numeric).is_some_and(|(before, _)| !before.ends_with(char::is_alphabetic));
+    let is_amount = starts_number && text.chars().filter(|c| c.is_alphabetic()).count() <= 3;
     if is_amount && !is_header { format!("{text} (merged)") } else { text.to_owned() }
 }
