@@ -17,6 +17,8 @@ const MAX_TAGS: usize = 20;
 const MAX_TAG_BYTES: usize = 8 << 10;
 /// A page that says more is no stub.
 const MAX_STUB_BYTES: usize = 400;
+/// A page that waits, says more than this and does not speak of moving is there to be read first.
+const MAX_NOTICE_BYTES: usize = 100;
 /// A longer wait ends a session, and is no redirect.
 const MAX_WAIT_SECONDS: f32 = 30.0;
 
@@ -95,7 +97,8 @@ impl<'a> Scan<'a> {
         let refresh =
             self.find("meta[http-equiv=refresh i]", "content").and_then(|(content, in_noscript)| {
                 let (wait, target) = refresh(&content)?;
-                let leaves = wait == 0.0 || self.is_stub() && wait <= MAX_WAIT_SECONDS;
+                let leaves = wait == 0.0
+                    || wait <= MAX_WAIT_SECONDS && (says_so || self.text.len() <= MAX_NOTICE_BYTES);
                 (leaves && (!in_noscript || says_so)).then(|| target.to_owned())
             });
         if refresh.is_some() || !self.is_stub() {

@@ -16,6 +16,7 @@ use crate::model::Inline;
 
 /// Prose counts this much within a part that is named as something else.
 const DOUBTED: f32 = 0.2;
+const MIN_PIECE_BYTES: usize = 10;
 
 pub fn select(mut page: Part, mut genre: Genre, url: Option<&Url>) -> Part {
     let mut best = Best::default();
@@ -171,6 +172,8 @@ fn inner_frame(part: &Part, is_framed: bool) -> Option<usize> {
 fn continues_beside(part: &Part, at: usize) -> bool {
     let class = &part.children[at].class;
     let is_piece = |sibling: &Part| match sibling.kind {
+        // Boxes that are never closed nest, each with a piece of the text.
+        Kind::Paragraph | Kind::Text(_) if part.class == *class => sibling.size.unlinked() >= MIN_PIECE_BYTES,
         Kind::Paragraph | Kind::Text(_) => sibling.size.unlinked() >= 2 * MIN_PROSE_BYTES,
         Kind::Box => {
             sibling.class == *class && sibling.size.unlinked() >= MIN_PROSE_BYTES.max(sibling.size.linked)

@@ -8,14 +8,16 @@ use super::worth::{MIN_PROSE_BYTES, peak, worth};
 use super::{continues_beside, holds, is_container, is_indivisible};
 use crate::html::tree::{Kind, Part, Role};
 
-/// A child that has this share of a part's worth is the story, and its siblings are trimmings.
+/// A part that has this share of the greatest worth is the story, and its siblings are trimmings.
 const MOST: f32 = 0.75;
 /// Less than this before the body is a date or a byline, and more is its first paragraph.
 const MIN_LEAD_WORTH: f32 = 120.0;
 
 pub fn select(mut page: Part, url: Option<&Url>) -> Part {
     let least = MIN_LEAD_WORTH.max(peak(&page) / 5.0);
-    let mut story = body(take_titled_article(&mut page, least).unwrap_or(page));
+    let article = take_titled_article(&mut page, least).unwrap_or(page);
+    let least = MOST * peak(&article);
+    let mut story = body(article, least);
     drop_teasers(&mut story, url.and_then(Url::host_str));
     trim_end(&mut story);
     story
@@ -33,19 +35,20 @@ fn take_titled_article(part: &mut Part, least: f32) -> Option<Part> {
     part.children.iter_mut().find_map(|child| take_titled_article(child, least))
 }
 
-fn body(mut part: Part) -> Part {
+/// The least part that has this worth, with the lead that stands before it.
+fn body(mut part: Part, least: f32) -> Part {
     let peaks =
         part.children.iter().map(peak).enumerate().filter(|(at, _)| is_container(&part.children[*at]));
     let Some((at, best)) = peaks.max_by(|(_, a), (_, b)| a.total_cmp(b)) else { return part };
     let whole = worth(&part);
-    if best <= 0.0 || best < MOST * whole || best < whole && continues_beside(&part, at) {
+    if best <= 0.0 || best < least || best < whole && continues_beside(&part, at) {
         return part;
     }
     let inner = part.children.swap_remove(at);
     let is_near = !holds(&inner, |part| part.kind == Kind::Heading(1)) && best < whole;
     part.children.truncate(at);
     part.children.retain(|lead| is_near && lead.size.landmarks == 0 && worth(lead) >= MIN_LEAD_WORTH);
-    part.children.push(body(inner));
+    part.children.push(body(inner, least));
     part.measure();
     part
 }

@@ -77,11 +77,12 @@ fn unfolds(element: &Element<'_>) -> bool {
 
 /// Whether spoken text says what an icon beside it, or an empty cell, shows.
 fn is_label(node: &NodeRef<'_>, context: Context) -> bool {
+    let has_words = |sibling: Option<NodeRef<'_>>| sibling.is_some_and(|sibling| !words(&sibling).is_empty());
     let is_icon = |sibling: Option<NodeRef<'_>>| {
         sibling
             .is_some_and(|icon| matches!(&*tag(&icon), "svg" | "i" | "span") && icon.text().trim().is_empty())
     };
-    let is_alone = || node.parent().is_some_and(|parent| words(&parent) == words(node));
+    let is_alone = || !has_words(node.prev_sibling()) && !has_words(node.next_sibling());
     !context.in_control
         && !context.in_heading
         && (is_icon(node.prev_element_sibling())

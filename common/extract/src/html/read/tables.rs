@@ -2,9 +2,9 @@
 
 use dom_query::NodeRef;
 
-use super::hidden::is_hidden;
+use super::hidden::{Visibility, is_hidden, visibility};
 use super::{Context, Reader};
-use crate::html::dom::{Element, attribute, tag};
+use crate::html::dom::{Element, attribute, tag, words};
 use crate::html::tree::{Kind, Part};
 
 /// A table without headers that has more in one cell lays out a page.
@@ -16,7 +16,9 @@ impl Reader<'_> {
         if table.tag != *"table" && !matches!(&*role, "table" | "grid" | "treegrid") {
             return None;
         }
-        let groups = row_groups(&table.node);
+        let mut groups = row_groups(&table.node);
+        let hidden = groups.iter_mut().flat_map(|rows| rows.extract_if(.., |row| is_hidden_row(row)));
+        let hidden = hidden.map(|row| words(&row).len()).sum();
         if groups.iter().all(Vec::is_empty) {
             return None;
         }
@@ -34,6 +36,7 @@ impl Reader<'_> {
                 groups.iter().flatten().next().is_some_and(|row| cells(row).iter().all(is_header));
             parts.extend(as_boxes(rows, is_headed));
         }
+        parts.push(Part::leaf(Kind::Hidden(hidden)));
         Some(Part::new(Kind::Box, parts))
     }
 
@@ -78,7 +81,7 @@ fn cells<'a>(row: &NodeRef<'a>) -> Vec<NodeRef<'a>> {
     outermost(row, |node| node.has_name("td") || is_header(node) || attribute(node, "role").ends_with("cell"))
 }
 
-/// In the order in which they are shown. Rows that are hidden are left out, unless a click unfolds them.
+/// In the order in which they are shown.
 fn row_groups<'a>(table: &NodeRef<'a>) -> Vec<Vec<NodeRef<'a>>> {
     let is_row = |node: &NodeRef<'_>| node.has_name("tr") || attribute(node, "role") == "row";
     if !table.has_name("table") {
@@ -87,14 +90,12 @@ fn row_groups<'a>(table: &NodeRef<'a>) -> Vec<Vec<NodeRef<'a>>> {
     let mut groups = table.element_children();
     groups.retain(|group| !group.has_name("caption"));
     groups.sort_by_key(|group| ["thead", "tbody", "tfoot"].iter().position(|name| tag(group) == **name));
-    let is_shown = |node: &NodeRef<'_>| {
-        matches!(
-            super::hidden::visibility(&Element::of(*node), Context::default()),
-            super::Visibility::Shown | super::Visibility::Spoken
-        )
-    };
-    let rows = |group: &NodeRef<'a>| outermost(group, is_row).into_iter().filter(is_shown).collect();
-    groups.iter().filter(|group| is_shown(group)).map(rows).collect()
+    groups.iter().map(|group| outermost(group, is_row)).collect()
+}
+
+fn is_hidden_row(row: &NodeRef<'_>) -> bool {
+    let is_hidden = |node| matches!(visibility(&Element::of(node), Context::default()), Visibility::Hidden);
+    is_hidden(*row) || row.parent().is_some_and(|group| !group.has_name("table") && is_hidden(group))
 }
 
 fn holds_data(rows: &[Part], has_header: bool) -> bool {

@@ -69,3 +69,10 @@ fn a_story_keeps_its_lead_its_references_and_the_captions_of_its_charts() {
     );
     assert!(!text.contains("Agency") && !text.contains("headline"), "{text}");
 }
+
+#[test]
+fn boxes_that_are_never_closed_lose_no_text() {
+    for head in ["", "<meta property=og:type content=article>"] {
+        assert_eq!(main(&format!("{head}{}", "<div>One short line.".repeat(50))).matches("line").count(), 50);
+    }
+}

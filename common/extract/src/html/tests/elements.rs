@@ -129,6 +129,8 @@ fn hidden_text_is_left_out_and_named_unless_a_click_unfolds_it() {
             ("Shown.", &["Hidden text is left out.".to_owned()][..])
         );
     }
+    let table = converted(&format!("<table><tr><th>a<tr hidden><td>{secret}</table>"), View::Main);
+    assert_eq!((&*table.text, table.warnings.len()), ("| a |\n| --- |", 1));
     assert!(converted("<p>Shown.</p><span hidden>Copied!</span>", View::Main).warnings.is_empty());
     check("<h3><button aria-expanded=false>Why?</button></h3><div hidden>So.</div>", "### Why?\n\nSo.");
     check(

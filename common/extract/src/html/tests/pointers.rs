@@ -35,7 +35,7 @@ fn a_page_that_has_more_to_it_leads_nowhere() {
         "<noscript><meta http-equiv=refresh content='0; url=/no-scripts'></noscript>".to_owned(),
         "<script>if (!user) location.href = '/login'</script>".to_owned(),
         "<script>location.href = '/' + language</script>".to_owned(),
-        format!("<meta http-equiv=refresh content='5; url=/download'>{prose}"),
+        format!("<meta http-equiv=refresh content='5; url=/download'>{PROSE}"),
         format!("<h1>Redirecting</h1><script>location.replace('new')</script>{prose}"),
     ] {
         assert_eq!(path_of(redirect, &html), None, "{html}");
