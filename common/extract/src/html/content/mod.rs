@@ -16,12 +16,16 @@ use crate::model::Inline;
 
 /// Prose counts this much within a part that is named as something else.
 const DOUBTED: f32 = 0.2;
+const MIN_BODY_WORTH: f32 = 500.0;
+/// More prose than this is no byline, whatever it is named. A quarter of it, without links, is no menu.
+const MAX_TRIMMING_BYTES: usize = 1000;
 const MIN_PIECE_BYTES: usize = 10;
 
 pub fn select(mut page: Part, mut genre: Genre, url: Option<&Url>) -> Part {
     let mut best = Best::default();
     best.search(&page, genre, page.size.unlinked(), 1.0, &mut Vec::new());
     // Whatever they are named, the parts around the best one hold content.
+    let page_bytes = page.size.text;
     let mut part = &mut page;
     for at in best.path {
         part = &mut part.children[at];
@@ -29,7 +33,9 @@ pub fn select(mut page: Part, mut genre: Genre, url: Option<&Url>) -> Part {
             part.role = Role::Plain;
         }
     }
-    if genre == Genre::Story && part.size.technical > 0 {
+    // Shops and indexes call their pages articles too.
+    let is_index = best.worth < MIN_BODY_WORTH && page_bytes as f32 > 20.0 * best.worth;
+    if genre == Genre::Story && (part.size.technical > 0 || is_index) {
         genre = Genre::Unknown;
     }
     let total = page.size.unlinked();
@@ -48,11 +54,14 @@ fn is_boilerplate(part: &Part, genre: Genre, total: usize) -> bool {
         Role::Comments => genre != Genre::Forum && size.landmarks == 0 && size.blocks > 0,
         _ if is_substantial || size.technical > 0 => false,
         // An embedded post is quoted in a box that is named for its network.
-        Role::Extra if size.text < 1000 && holds(part, |inner| inner.kind == Kind::Quote) => false,
+        Role::Extra if size.text < MAX_TRIMMING_BYTES && holds(part, |inner| inner.kind == Kind::Quote) => {
+            false
+        }
+        Role::Extra if !is_story && size.unlinked() > (MAX_TRIMMING_BYTES / 4).max(5 * size.linked) => false,
         Role::Extra => is_story || size.structures == 0 && (size.blocks > 0 || size.linked > 0),
         _ if size.structures > 0 => false,
         Role::Margin => is_story || genre != Genre::Forum && size.linked > size.unlinked(),
-        Role::Byline => is_story && size.blocks > 0,
+        Role::Byline => is_story && size.blocks > 0 && size.unlinked() < MAX_TRIMMING_BYTES.max(size.linked),
         Role::Caption => is_story,
     }
 }
@@ -108,13 +117,16 @@ impl Best {
     fn search(&mut self, part: &Part, genre: Genre, total: usize, trust: f32, path: &mut Vec<usize>) -> f32 {
         let worth = worth_by(part, |at, child| {
             let is_doubted = is_boilerplate(child, genre, total);
+            if child.role == Role::Furniture && child.size.landmarks == 0 {
+                return 0.0;
+            }
             path.push(at);
             let worth =
                 self.search(child, genre, total, if is_doubted { trust * DOUBTED } else { trust }, path);
             path.pop();
             if is_doubted { 0.0 } else { worth }
         });
-        if is_container(part) && worth * trust > self.worth && (trust == 1.0 || worth > 500.0) {
+        if is_container(part) && worth * trust > self.worth && (trust == 1.0 || worth > MIN_BODY_WORTH) {
             *self = Best { worth: worth * trust, path: path.clone() };
         }
         worth

@@ -172,6 +172,8 @@ impl Platform {
         let dates = owned(self.date);
         let scores = owned(self.score);
         let mut posts = Vec::new();
+        // All else is within the first post, but for Stack Exchange, where only the question's comments are.
+        let opening = nodes.first().map(|node| node.id).filter(|_| self.sign != STACK_EXCHANGE.sign);
         let mut branch: Vec<String> = Vec::new();
         for node in &nodes {
             let mut body = Vec::new();
@@ -184,7 +186,7 @@ impl Platform {
                 date: first(&dates, node.id, date).unwrap_or_default(),
                 score: first(&scores, node.id, value).unwrap_or_default(),
                 is_accepted: node.is_match(selector!(".accepted-answer, [itemprop~=acceptedAnswer]")),
-                parent: owner(node).filter(|_| self.sign != GITLAB.sign).map(author).unwrap_or_default(),
+                parent: owner(node).filter(|parent| Some(*parent) != opening).map(author).unwrap_or_default(),
                 body,
             };
             if let Some(depth) = indentation(node) {

@@ -47,7 +47,9 @@ pub fn is_hidden(element: &Element<'_>) -> bool {
 }
 
 fn unfolds(element: &Element<'_>) -> bool {
-    const FOLDS: [&str; 10] = [
+    const FOLDS: [&str; 12] = [
+        "tab",
+        "pane",
         "accordion",
         "collapse",
         "collapsible",

@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 use crate::html::dom::{Element, name_words, tag};
 use crate::html::tree::Role;
 
+/// The dialogs in which consent managers ask about cookies.
+const FURNITURE: &str = "onetrust cookiebot didomi usercentrics truste";
 const COMMENTS: &str = "comments comment commentlist disqus respond replies";
 const EXTRAS: &str = "ad ads advert advertisement advertising adsense sponsor sponsored promo promotion promos \
     banner outbrain taboola share shares sharing sharedaddy sharebar social addthis related relatedposts recommended \
@@ -14,7 +16,7 @@ const EXTRAS: &str = "ad ads advert advertisement advertising adsense sponsor sp
     footer masthead toc skip feedback noprint editsection navbox catlinks printfooter";
 const BYLINES: &str = "byline author authors bio meta metadata dateline date timestamp time published posted \
     updated tags tag categories category disclaimer teaser more next prev previous print tools cta \
-    widget rating tooltip rollover";
+    rating tooltip rollover";
 const CAPTIONS: &str = "caption credit credits copyright gallery slideshow carousel";
 
 pub fn of(element: &Element<'_>) -> Role {
@@ -39,6 +41,7 @@ pub fn of(element: &Element<'_>) -> Role {
 fn named(element: &Element<'_>) -> Option<Role> {
     static ROLES: LazyLock<HashMap<&str, (usize, Role)>> = LazyLock::new(|| {
         let lists = [
+            (FURNITURE, Role::Furniture),
             (COMMENTS, Role::Comments),
             (EXTRAS, Role::Extra),
             (CAPTIONS, Role::Caption),

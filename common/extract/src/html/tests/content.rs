@@ -76,3 +76,13 @@ fn boxes_that_are_never_closed_lose_no_text() {
         assert_eq!(main(&format!("{head}{}", "<div>One short line.".repeat(50))).matches("line").count(), 50);
     }
 }
+
+#[test]
+fn a_name_alone_does_not_cost_a_section_of_prose() {
+    let sections = format!("<div class='widget navSource'>{}</div>", PROSE.repeat(3)).repeat(3);
+    let text = main(&format!(
+        "<main>{sections}</main><div id=onetrust-sdk>{}</div>",
+        "<p>We use cookies.".repeat(200)
+    ));
+    assert!(text.matches("The controller").count() == 9 && !text.contains("cookies"), "{text}");
+}

@@ -49,7 +49,7 @@ fn each_platform_gives_its_posts_under_their_authors() {
         "<h1>Cracks</h1><div itemtype=https://schema.org/DiscussionForumPosting><b itemprop=author>ann</b><p itemprop=text>Why?</p>\
          <div itemtype=https://schema.org/Comment><b itemprop=author>bob</b><p itemprop=text>Too fast.</p></div></div>",
         "",
-        " (in reply to ann)",
+        "",
     );
 }
 

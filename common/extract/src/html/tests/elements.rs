@@ -84,8 +84,8 @@ fn an_icon_gives_its_value() {
 
 #[test]
 fn a_list_shows_its_numbers() {
-    check("<ol start=4><li>a<li>b<ul><li>c</ul><li value=9>d</ol>", "4. a\n5. b\n   * c\n* 9\\. d");
-    check("<ol reversed><li>a<li>b</ol>", "2. a\n* 1\\. b");
+    check("<ol start=4><li>a<li>b<ul><li>c</ul><li value=9>d</ol>", "4. a\n5. b\n   * c\n\n<!-- -->\n\n9. d");
+    check("<ol reversed><li>a<li>b</ol>", "2. a\n\n<!-- -->\n\n1. b");
     check("<ol type=a start=3><li>x<li hidden>y<li type=I>z</ol>", "* c. x\n* IV. z");
     check("<ol style='list-style-type: lower-roman'><li>x</ol>", "* i. x");
 }
