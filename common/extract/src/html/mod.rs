@@ -79,7 +79,7 @@ fn main_content(page: &Document, base: Option<&Url>, warnings: &mut Warnings) ->
     if let Some(blocks) = declared.missing_article(&whole, warnings) {
         return blocks;
     }
-    let main = content::select(whole, declared.genre, base);
+    let main = content::select(whole, &declared, base);
     if main.size.text == 0 {
         return blocks::of(&read::page(page, base), warnings);
     }

@@ -37,6 +37,8 @@ pub enum Genre {
 
 pub struct Declared {
     pub genre: Genre,
+    /// Whether more than `og:type` says that the page is a story. Publishing tools set that on every page.
+    pub is_sure: bool,
     /// The outermost things of the page's JSON-LD.
     pub things: Vec<Value>,
 }
@@ -48,6 +50,7 @@ impl Declared {
         let mut types = Vec::new();
         let mut is_manual = false;
         let mut is_article = false;
+        let mut is_dated = false;
         for node in find_all(&page.root(), found) {
             if node.has_name("script") {
                 add_things(serde_json::from_str(&node.text()).unwrap_or_default(), &mut things);
@@ -57,13 +60,15 @@ impl Declared {
             match &*(attribute(&node, "name") + &attribute(&node, "property")) {
                 "generator" => is_manual |= MANUALS.iter().any(|name| content.contains(name)),
                 "og:type" => is_article |= content == "article",
-                "article:published_time" => is_article = true,
+                "article:published_time" => is_dated = true,
                 _ => {}
             }
         }
         types.extend(things.iter().flat_map(types_of).map(str::to_owned));
         let has =
             |wanted: &[&str]| types.iter().any(|found| wanted.iter().any(|wanted| found.ends_with(wanted)));
+        let is_sure = is_dated || has(&["Article", "BlogPosting"]);
+        is_article |= is_dated;
         let genre = match has(&["NewsArticle", "BlogPosting"]) {
             _ if is_manual || has(&["TechArticle", "APIReference", "Product"]) && !is_article => {
                 Genre::Unknown
@@ -72,7 +77,7 @@ impl Declared {
             is_news if is_news || is_article || has(&["Article"]) => Genre::Story,
             _ => Genre::Unknown,
         };
-        Declared { genre, things }
+        Declared { genre, is_sure, things }
     }
 
     /// The article's text from JSON-LD, for a page that leaves showing it to scripts.

@@ -21,7 +21,8 @@ const MIN_BODY_WORTH: f32 = 500.0;
 const MAX_TRIMMING_BYTES: usize = 1000;
 const MIN_PIECE_BYTES: usize = 10;
 
-pub fn select(mut page: Part, mut genre: Genre, url: Option<&Url>) -> Part {
+pub fn select(mut page: Part, declared: &Declared, url: Option<&Url>) -> Part {
+    let mut genre = declared.genre;
     let mut best = Best::default();
     best.search(&page, genre, page.size.unlinked(), 1.0, &mut Vec::new());
     // Whatever they are named, the parts around the best one hold content.
@@ -34,7 +35,8 @@ pub fn select(mut page: Part, mut genre: Genre, url: Option<&Url>) -> Part {
         }
     }
     // Shops and indexes call their pages articles too.
-    let is_index = best.worth < MIN_BODY_WORTH && page_bytes as f32 > 20.0 * best.worth;
+    let is_index =
+        best.worth < MIN_BODY_WORTH && (!declared.is_sure || page_bytes as f32 > 20.0 * best.worth);
     if genre == Genre::Story && (part.size.technical > 0 || is_index) {
         genre = Genre::Unknown;
     }

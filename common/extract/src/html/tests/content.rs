@@ -21,7 +21,7 @@ fn a_story_is_its_body_also_when_comments_outweigh_it() {
     let comment =
         "<p>A reader has much to say on this matter, and says it at greater length than the author.</p>";
     let text = main(&format!(
-        "<meta property=og:type content=article><div class=has-sidebar><div class=text>{PROSE}\
+        "<meta property=article:published_time content=2026><div class=has-sidebar><div class=text>{PROSE}\
          <p>Also: <a href=x>Another story that we would like you to read</a></p></div><div class=ad>Buy</div>\
          <div class=text>{PROSE}{PROSE}{PROSE}{PROSE}<h3>Reply</h3></div></div><div id=comments class=list>{}</div>",
         comment.repeat(12)
@@ -55,7 +55,7 @@ fn plain_text_has_no_marks() {
 fn a_story_keeps_its_lead_its_references_and_the_captions_of_its_charts() {
     let card = format!("<li><a href=/other>The headline of some other story</a>{PROSE}");
     let text = main(&format!(
-        "<meta property=og:type content=article><div><ul>{}</ul></div><div><div class=lead>{}</div><div class=body>{}\
+        "<meta property=article:published_time content=2026><div><ul>{}</ul></div><div><div class=lead>{}</div><div class=body>{}\
          <figure><img src=a.png><figcaption>Heat by hour</figcaption></figure>\
          <figure><img src=b.jpg><figcaption>Photo: Agency</figcaption></figure>\
          <p><a href=https://cones.example/>The table of cones</a></p></div></div>",
@@ -72,7 +72,7 @@ fn a_story_keeps_its_lead_its_references_and_the_captions_of_its_charts() {
 
 #[test]
 fn boxes_that_are_never_closed_lose_no_text() {
-    for head in ["", "<meta property=og:type content=article>"] {
+    for head in ["", "<meta property=article:published_time content=2026>"] {
         assert_eq!(main(&format!("{head}{}", "<div>One short line.".repeat(50))).matches("line").count(), 50);
     }
 }
@@ -85,4 +85,11 @@ fn a_name_alone_does_not_cost_a_section_of_prose() {
         "<p>We use cookies.".repeat(200)
     ));
     assert!(text.matches("The controller").count() == 9 && !text.contains("cookies"), "{text}");
+}
+
+#[test]
+fn an_index_that_only_calls_itself_an_article_keeps_its_entries() {
+    let entries = "<div class=cta><h2>North trail</h2><p>Easy, and open all year.</p></div>".repeat(9);
+    let text = main(&format!("<meta property=og:type content=article><div>{PROSE}</div>{entries}"));
+    assert_eq!(text.matches("North trail").count(), 9);
 }

@@ -23,7 +23,7 @@ fn main(html: &str) -> String {
 fn check(html: &str, wanted: &str) {
     let page =
         format!("<nav><a href=/>Home</a></nav><main>{PROSE}{PROSE}{html}<p>End.</p>{PROSE}{PROSE}</main>");
-    let story = format!("<meta property=og:type content=article>{page}");
+    let story = format!("<meta property=article:published_time content=2026>{page}");
     for text in [main(&page), main(&story), converted(&page, View::Whole).text] {
         let between = text.split("around it.").nth(2).and_then(|rest| rest.split("End.").next());
         assert_eq!(between.unwrap_or_default().trim(), wanted, "{html}");
