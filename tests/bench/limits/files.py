@@ -29,6 +29,7 @@ from .harness import Run, Section
 from .wiki import prose
 
 row, documents = Section("Files"), Section("Documents")
+RELATIONSHIPS = b"http://schemas.openxmlformats.org/officeDocument/2006/relationships"
 PNG = b"\x89PNG\r\n\x1a\n"
 
 
@@ -134,6 +135,24 @@ def document(t: Run) -> None:
     s = t.serve("files")
     fails(s.ask("read-file", path="a.pdf"), "too-large", str(128 * MIB))
     edge(50_000, "too-large", read, "parts")
+
+
+@documents("Word files within Word files")
+def imported(t: Run) -> None:
+    def read(depth: int) -> Reply:
+        name = docx(t, paragraph())
+        relation = b'<Relationship Id="r" Type="x/aFChunk" Target="inner.docx"/>'
+        chunk = b'<altChunk xmlns:r="%s" r:id="r"/>' % RELATIONSHIPS
+        for _ in range(depth):
+            others = {
+                "word/_rels/document.xml.rels": [b"<R>", relation, b"</R>"],
+                "word/inner.docx": [(t.folder / name).read_bytes()],
+            }
+            name = docx(t, chunk, others=others)
+        return s.ask("read-file", path=name)
+
+    s = t.serve("files")
+    edge(3, "too-large", read, "deep")
 
 
 documents.untried("A page of a PDF", "all")

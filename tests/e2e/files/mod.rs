@@ -4,6 +4,7 @@ pub mod documents;
 mod finding;
 pub mod formats;
 mod libreoffice;
+mod poppler;
 #[cfg(target_os = "linux")]
 mod preserving;
 mod reading;

@@ -101,17 +101,17 @@ impl Run<'_> {
         {
             // Only a new text, or the wish for the source's text, is worth asking a model again.
             let is_distilled = mode == Some(Mode::Distill);
+            let is_outdated = held.is_outdated(file.format);
             match &held.conflict {
                 Some(conflict) if is_distilled && !self.args.takes_source(&file.id, &page) => {
                     return Examined::InConflict(conflict.clone());
                 }
                 Some(_) => {}
-                None if held.is_outdated(file.format) => {
-                    if is_distilled && self.adviser.is_none() && !self.args.dry_run {
-                        let why = "Its page was distilled from an older conversion. Give `model`, or the mode `normalize`.";
-                        return Examined::Skipped(why.to_owned());
-                    }
+                None if is_outdated && is_distilled && self.adviser.is_none() && !self.args.dry_run => {
+                    let why = "Its page was distilled from an older conversion. Give `model`, or the mode `normalize`.";
+                    return Examined::Skipped(why.to_owned());
                 }
+                None if is_outdated => {}
                 None if is_distilled && held.is_intact && !held.has_base => {
                     return Examined::Due(Draft {
                         file,
