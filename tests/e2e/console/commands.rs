@@ -204,7 +204,7 @@ fn a_person_attaches_a_wiki_and_only_its_server_restarts() {
             "# Zebras\nStripes",
             "1. **Apples** a.md",
             "| b.md | Beans |",
-            "broken",
+            "| error | b.md | 2 |",
             "doc:b.md",
             "No wiki is attached.",
             "| wiki/search | 1 |",
