@@ -1,8 +1,4 @@
-use std::io::{Cursor, Write};
-
-use zip::ZipWriter;
-use zip::write::SimpleFileOptions;
-
+use crate::fixtures::zip;
 use crate::{Converted, Failure, Outcome, Remarks};
 
 fn part(body: &str) -> String {
@@ -34,14 +30,8 @@ fn content(kind: &str, styles: &str, body: &str) -> String {
 }
 
 fn convert(parts: &[(&str, String)]) -> Outcome<Converted> {
-    let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
-    for (name, text) in
-        [("mimetype", "application/vnd.oasis.opendocument.text-template".to_owned())].iter().chain(parts)
-    {
-        zip.start_file(*name, SimpleFileOptions::default()).expect("a part");
-        zip.write_all(text.as_bytes()).expect("its text");
-    }
-    crate::document(&zip.finish().expect("a package").into_inner(), Remarks::Shown)
+    let kind = ("mimetype", "application/vnd.oasis.opendocument.text-template".to_owned());
+    crate::document(&zip(&[&[kind], parts].concat()), Remarks::Shown)
 }
 
 fn read(kind: &str, styles: &str, body: &str) -> Converted {

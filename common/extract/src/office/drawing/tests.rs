@@ -1,8 +1,7 @@
 //! Tests of text, tables and SmartArt, and the builders that the tests of charts and slides share.
 
-use std::io::{Cursor, Write};
-
 use super::graphic;
+use crate::fixtures::zip;
 use crate::model::Document;
 use crate::package::Package;
 use crate::xml::parse;
@@ -10,15 +9,6 @@ use crate::{Converted, Remarks};
 
 /// Elements have no prefixes in these tests, since the readers go by local names.
 pub const NAMESPACES: &str = r#"xmlns:r="http://purl.oclc.org/ooxml/officeDocument/relationships" xmlns:a14="http://schemas.microsoft.com/office/drawing/2010/main""#;
-
-pub fn zipped(parts: &[(String, String)]) -> Vec<u8> {
-    let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
-    for (name, text) in parts {
-        zip.start_file(name, zip::write::SimpleFileOptions::default()).expect("a new part");
-        zip.write_all(text.as_bytes()).expect("room in memory");
-    }
-    zip.finish().expect("a whole archive").into_inner()
-}
 
 pub fn part(name: &str, text: impl Into<String>) -> (String, String) {
     (name.to_owned(), text.into())
@@ -41,7 +31,7 @@ pub fn paragraph(text: &str) -> String {
 pub fn drawn(content: &str, parts: &[(String, String)]) -> Converted {
     let targets =
         relations(&[("data", "/data.xml"), ("hyperlink", "https://example.org/"), ("hyperlink", "#mark")]);
-    let bytes = zipped(&[parts, &[part("_rels/host.xml.rels", targets)]].concat());
+    let bytes = zip(&[parts, &[part("_rels/host.xml.rels", targets)]].concat());
     let mut package = Package::open(&bytes).expect("a package");
     let relations = package.relations("host.xml").expect("relations");
     let source = format!("<graphicData {NAMESPACES}>{content}</graphicData>");

@@ -1,4 +1,5 @@
-use crate::office::drawing::tests::{NAMESPACES, paragraph, part, relations, zipped};
+use crate::fixtures::zip;
+use crate::office::drawing::tests::{NAMESPACES, paragraph, part, relations};
 use crate::{Converted, Failure, Outcome, Remarks};
 
 /// Places in these tests are in tenths of the slide's side.
@@ -62,7 +63,7 @@ impl Deck {
             part("ppt/_rels/layout.xml.rels", relations(&[("slideMaster", "master.xml")])),
             part("ppt/master.xml", page("sldMaster", "", &self.master, styles)),
         ]);
-        crate::document(&zipped(&parts), remarks)
+        crate::document(&zip(&parts), remarks)
     }
 
     fn read(&self) -> Converted {
