@@ -6,6 +6,7 @@ use roxmltree::Node;
 use super::tables::{cells, rows};
 use super::{characters, drawings, values};
 use crate::model::{Block, Cell, Inline, Table};
+use crate::office::number_format::general;
 use crate::xml::{attribute, children, descendants, find, name, number};
 
 pub fn read(chart: Node<'_, '_>) -> Vec<Block> {
@@ -79,7 +80,7 @@ fn figures(source: Node<'_, '_>, categories: String) -> Block {
                 children(cell, "p").chain(levels).map(characters).filter(|text| !text.is_empty()).collect();
             let text = match number::<f64>(cell, "value") {
                 Some(value) if !value.is_finite() => continue,
-                Some(value) => values::general(value),
+                Some(value) => general(value),
                 None => texts.join(" / "),
             };
             table.add(Cell::at(rows.start, columns.start, vec![Inline::plain(text)]));

@@ -5,12 +5,8 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use roxmltree::Node;
 
-use crate::office::number_format;
+use crate::office::number_format::{general, is_residue};
 use crate::xml::{attribute, flag, number};
-
-pub fn general(value: f64) -> String {
-    number_format::display(value, "General", false)
-}
 
 /// The value of a cell for which the program that wrote the file stored no text.
 pub fn plain(cell: Node<'_, '_>) -> Option<String> {
@@ -34,8 +30,7 @@ pub fn exact(cell: Node<'_, '_>, shown: &str) -> Option<String> {
         "float" | "percentage" | "currency" if attribute(cell, "value")? != shown => {
             let value: f64 = number(cell, "value")?;
             let exact = general(value);
-            let is_residue = value.abs() < 1e-7 && value.to_bits().trailing_zeros() >= 36;
-            (!is_residue && !shows_number(shown, &exact)).then_some(exact)
+            (!is_residue(value) && !shows_number(shown, &exact)).then_some(exact)
         }
         "date" => Some(date(attribute(cell, "date-value")?)).filter(|date| !shows_date(shown, date)),
         "time" => {

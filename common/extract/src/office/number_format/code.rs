@@ -2,6 +2,9 @@
 
 use super::locale::Locale;
 
+/// The names of `General` in Japanese, Chinese and Korean, which a unit may follow.
+const EAST_ASIAN_GENERAL: [&str; 3] = ["G/標準", "G/通用格式", "G/표준"];
+
 #[derive(Debug, Default)]
 pub struct Section {
     pub tokens: Vec<Token>,
@@ -125,6 +128,17 @@ impl Token {
     }
 }
 
+/// Whether `code` sets no format. Charts name `General` in their author's language, such as `Standard` or
+/// `Основной`, so that is what any lone word means whose letters are not all those of a date.
+pub fn is_general(code: &str) -> bool {
+    let code = code.trim();
+    let is_european_letter = |c: char| c.is_alphabetic() && c < '\u{530}';
+    let is_of_date = |c: char| "TZ".contains(c) || "abdeghmsy".contains(c.to_ascii_lowercase());
+    code.is_empty()
+        || EAST_ASIAN_GENERAL.contains(&code)
+        || (code.chars().all(is_european_letter) && !code.chars().all(is_of_date))
+}
+
 pub fn sections(code: &str) -> Vec<Section> {
     let mut sections = Vec::new();
     let mut rest = Some(code);
@@ -211,6 +225,9 @@ impl Section {
             'B' if matches!(next, "1" | "2") => {
                 self.locale.is_iso |= next == "2";
                 return 2;
+            }
+            'G' if let Some(name) = EAST_ASIAN_GENERAL.into_iter().find(|name| starts_with(name)) => {
+                (Token::General, name.len())
             }
             _ if starts_with("General") => (Token::General, "General".len()),
             _ => match ["AM/PM", "A/P", "上午/下午"].into_iter().find(|word| starts_with(word)) {

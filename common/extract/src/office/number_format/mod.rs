@@ -11,8 +11,10 @@ mod numbers;
 mod tests;
 
 pub use built_in::built_in;
+pub use code::is_general;
 use code::{Comparison, Condition, Section, Token};
 pub use dates::serial;
+pub use decimal::{general, is_residue};
 
 /// Excel's limit is 255 characters. A longer code is read as `General`.
 const MAX_CODE_BYTES: usize = 1024;
@@ -54,7 +56,7 @@ impl Shown {
 
 impl NumberFormat {
     pub fn parse(code: &str) -> NumberFormat {
-        if code.trim().is_empty() || code.len() > MAX_CODE_BYTES || code.eq_ignore_ascii_case("General") {
+        if code.len() > MAX_CODE_BYTES || is_general(code) {
             return NumberFormat::default();
         }
         let mut numbers = code::sections(code);
@@ -66,7 +68,7 @@ impl NumberFormat {
 
     pub fn show(&self, value: f64, is_1904: bool) -> Shown {
         let Some((section, is_signed)) = self.section_for(value).filter(|_| value.is_finite()) else {
-            return Shown::exactly(decimal::general(value));
+            return Shown::exactly(general(value));
         };
         let mut shown = if section.is_date() {
             dates::show(section, value, is_signed, is_1904)

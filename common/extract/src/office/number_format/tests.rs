@@ -40,6 +40,20 @@ fn a_number_reads_as_displayed_with_its_value_where_that_is_rounded() {
 }
 
 #[test]
+fn general_in_another_language_is_no_date() {
+    for code in ["GENERAL", "Standard", "Estándar", "Geral", "Generale", "Основной", "G/標準", "G/通用格式"]
+    {
+        check(&[(12.5, code, "12.5")]);
+    }
+    check(&[
+        (12.5, "G/標準\"円\"", "12.5円"),
+        (DAY, "yyyyMMdd", "20250109"),
+        (DAY, "yyyymmddThhmm", "20250109T0000"),
+        (DAY, "yyyy年m月d日", "2025年1月9日"),
+    ]);
+}
+
+#[test]
 fn the_error_of_binary_fractions_is_not_shown() {
     check(&[
         (0.1 + 0.2, "General", "0.3"),

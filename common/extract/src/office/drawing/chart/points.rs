@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use roxmltree::Node;
 
 use super::Column;
-use crate::office::number_format::{self, NumberFormat};
+use crate::office::number_format::{NumberFormat, general, is_general};
 use crate::xml::{attribute, children, find, flag, name, number};
 
 #[derive(Clone, Copy, Default)]
@@ -28,10 +28,6 @@ pub fn unlinked_format<'a>(owner: Node<'a, '_>) -> Option<&'a str> {
 /// The format of a value axis, if it gives the values a unit and does not only round its ticks.
 pub fn unit_format<'a>(axis: Node<'a, '_>) -> Option<&'a str> {
     unlinked_format(axis).filter(|code| code.contains(|c| !"0#,._-();\\ ".contains(c)))
-}
-
-fn is_general(code: &str) -> bool {
-    code.trim().is_empty() || code.eq_ignore_ascii_case("General")
 }
 
 /// The element that holds the points of a `c:cat`, a `c:val` or the like.
@@ -80,7 +76,7 @@ pub fn displayed(cache: Node<'_, '_>, formats: Formats<'_>) -> Column {
         let shown = format.show(value, formats.is_1904);
         let text = match shown.text.as_str() {
             // A format may hide a label, while its point is still drawn.
-            "" => number_format::display(value, "General", false),
+            "" => general(value),
             _ if formats.omits_exact => shown.text,
             _ => shown.with_exact(),
         };

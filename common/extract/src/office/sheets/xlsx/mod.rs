@@ -18,7 +18,7 @@ use super::styles::{Font, RichText, Styles};
 use super::workbook::{DefinedName, Workbook};
 use crate::Outcome;
 use crate::model::{Block, Inline};
-use crate::office::number_format::{NumberFormat, built_in};
+use crate::office::number_format::{NumberFormat, built_in, is_general};
 use crate::package::Package;
 use crate::xml::{self, attribute, descendants};
 
@@ -149,7 +149,7 @@ impl Shared {
                     let code = tag
                         .text("formatCode")
                         .unwrap_or_else(|| built_in(tag.number("numFmtId").unwrap_or(0)).into());
-                    if !code.eq_ignore_ascii_case("General") {
+                    if !is_general(&code) {
                         self.differential_formats.insert(dxf_count, Rc::new(NumberFormat::parse(&code)));
                     }
                 }
