@@ -45,9 +45,14 @@ pub fn number<T: FromStr>(node: Node<'_, '_>, wanted: &str) -> Option<T> {
     attribute(node, wanted)?.trim().parse().ok()
 }
 
-/// An attribute that is true or false, in any of Office's spellings.
+/// An attribute that is true or false.
 pub fn flag(node: Node<'_, '_>, wanted: &str) -> Option<bool> {
-    attribute(node, wanted).map(|value| !matches!(value.trim(), "0" | "false" | "off" | "f"))
+    attribute(node, wanted).map(is_true)
+}
+
+/// In any of Office's spellings, and in .NET's.
+pub fn is_true(value: &str) -> bool {
+    !["0", "false", "off", "f", ""].iter().any(|no| value.trim().eq_ignore_ascii_case(no))
 }
 
 /// The branch of an `mc:AlternateContent` to read: the first choice whose extensions are known, or the fallback.
@@ -90,6 +95,13 @@ pub fn elements<'a, 'x>(parent: Node<'a, 'x>) -> Vec<Node<'a, 'x>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_flag_is_off_in_every_spelling() {
+        let document = parse(r#"<a zero="0" word="False" switch="off" on="True"/>"#).expect("valid XML");
+        let flags = ["zero", "word", "switch", "on"].map(|name| flag(document.root_element(), name));
+        assert_eq!(flags, [false, false, false, true].map(Some));
+    }
 
     #[test]
     fn one_branch_of_alternate_content_is_read() {

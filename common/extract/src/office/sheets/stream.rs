@@ -11,6 +11,7 @@ use quick_xml::events::{BytesStart, Event};
 
 use super::styles::{Font, RichText};
 use crate::model::Position;
+use crate::xml::is_true;
 use crate::{Outcome, damaged};
 
 const BUFFER_BYTES: usize = 64 << 10;
@@ -50,10 +51,6 @@ impl Tag<'_> {
     pub fn flag(&self, wanted: &str) -> Option<bool> {
         self.attributes().find(|(name, _)| *name == wanted).map(|(_, value)| is_true(&value))
     }
-}
-
-pub fn is_true(value: &str) -> bool {
-    !matches!(value.trim(), "0" | "false" | "False" | "FALSE" | "off" | "")
 }
 
 pub fn read(source: impl Read, on_item: impl FnMut(Item) -> Outcome<()>) -> Outcome<()> {

@@ -12,9 +12,10 @@ use crate::office::sheets::address::{Address, Area, MAX_COLUMNS};
 use crate::office::sheets::comments::Note;
 use crate::office::sheets::formulas;
 use crate::office::sheets::sheet::{Sheet, Value};
-use crate::office::sheets::stream::{self, Item, RichTextReader, Tag, is_true, unescaped};
+use crate::office::sheets::stream::{self, Item, RichTextReader, Tag, unescaped};
 use crate::office::sheets::styles::{CellFormat, RichText};
 use crate::package::Relations;
+use crate::xml::is_true;
 
 #[derive(Default, Clone, Copy, PartialEq)]
 enum Kind {
