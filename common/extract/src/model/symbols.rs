@@ -39,18 +39,49 @@ const WINGDINGS_2: Signs = &[
 
 const WINGDINGS_3: Signs = &[(0x20, " ←→↑↓↖↗↙↘"), (0x70, "▲▼△▽◀▶◁▷◣◢◤◥◂▸▴▾")];
 
+const ONLY_SPACE: Signs = &[(0x20, " ")];
+
 const WEBDINGS: Signs =
     &[(0x20, " "), (0x33, "◀▶▲▼"), (0x61, "✓"), (0x63, "□"), (0x67, "■"), (0x6e, "●"), (0x72, "✕")];
+
+/// Documents that began in WordPerfect have their quotation marks and section signs in this font.
+const WP_TYPOGRAPHIC: Signs = &[
+    (0x20, " "),
+    (0x24, "•"),
+    (0x26, "¶§¡¿"),
+    (0x32, "½¼¢"),
+    (0x38, "©"),
+    (0x3a, "¾"),
+    (0x3d, "’‘"),
+    (0x40, "”“–—"),
+];
+
+/// How the names start of symbol fonts that have no table here. Their codes are neither letters nor Symbol's.
+const OTHER_FONTS: [&str; 8] = [
+    "WP ",
+    "MT Extra",
+    "Marlett",
+    "Monotype Sorts",
+    "ZapfDingbats",
+    "Zapf Dingbats",
+    "Bookshelf Symbol",
+    "MS Outlook",
+];
 
 fn signs_of(font: &str) -> Option<Signs> {
     let fonts = [
         ("Symbol", SYMBOL),
+        ("SymbolMT", SYMBOL),
         ("Wingdings", WINGDINGS),
         ("Wingdings 2", WINGDINGS_2),
         ("Wingdings 3", WINGDINGS_3),
         ("Webdings", WEBDINGS),
+        ("WP TypographicSymbols", WP_TYPOGRAPHIC),
     ];
-    fonts.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(font.trim())).map(|(_, signs)| signs)
+    match fonts.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(font.trim())) {
+        Some((_, signs)) => Some(signs),
+        None => OTHER_FONTS.iter().any(|start| font.starts_with(start)).then_some(ONLY_SPACE),
+    }
 }
 
 /// What `text` shows in `font`, with U+FFFD for a sign that is not known.

@@ -130,6 +130,12 @@ fn symbol_fonts_give_their_signs_and_an_unknown_one_is_marked() {
 }
 
 #[test]
+fn no_symbol_font_is_read_as_letters_or_as_symbol() {
+    assert_eq!(symbols::shown("WP TypographicSymbols", "A'=@"), "“§’”");
+    assert_eq!(symbols::shown("MT Extra", "l \u{f06c}"), "\u{fffd} \u{fffd}");
+}
+
+#[test]
 fn numerals_count_as_their_programs_do() {
     for (numerals, number, expected) in [
         (Numerals::Letters(LOWER_LATIN), 28, "bb"),
