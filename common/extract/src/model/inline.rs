@@ -28,7 +28,7 @@ impl Writer {
                 }
                 Inline::Link { target, text } => self.link(&target, text),
                 Inline::Formula(latex) if latex.trim().is_empty() => continue,
-                Inline::Formula(latex) => format!("${}$", one_line(&latex)),
+                Inline::Formula(latex) => format!("${}$", escape::formula(&latex)),
                 Inline::Picture { description, name } => {
                     let description = one_line(&description.replace(['[', ']'], " "));
                     format!("![{}]({})", escape::text(&description), escape::address(&name))
@@ -48,12 +48,15 @@ impl Writer {
         if pieces.len() > 1 {
             pieces = without_marks_inside_words(pieces);
         }
+        let stars_pair = stars_could_pair(&pieces);
         let mut markdown = String::new();
         for (at, piece) in pieces.iter().enumerate() {
             let joint = markdown.len();
             match piece {
                 Piece::Markdown(text) => markdown += text,
-                Piece::Run(text, style) => write_run(&mut markdown, text, *style, pieces.get(at + 1)),
+                Piece::Run(text, style) => {
+                    write_run(&mut markdown, text, *style, pieces.get(at + 1), stars_pair)
+                }
             }
             escape::joint(&mut markdown, joint);
         }
@@ -155,10 +158,33 @@ fn without_marks_inside_words(pieces: Vec<Piece>) -> Vec<Piece> {
     joined
 }
 
-fn write_run(markdown: &mut String, text: &str, style: Style, next: Option<&Piece>) {
+/// Whether a typed asterisk could open emphasis that one on another line or in another run would close.
+fn stars_could_pair(pieces: &[Piece]) -> bool {
+    let mut is_open = false;
+    for piece in pieces {
+        let Piece::Run(text, style) = piece else { continue };
+        if style.code || !text.contains('*') {
+            continue;
+        }
+        for line in text.lines().map(escape::text) {
+            for at in escape::stars(&line) {
+                if is_open {
+                    return true;
+                }
+                is_open = line[at + 1..].starts_with(|c: char| !c.is_whitespace() && c != '*');
+            }
+        }
+    }
+    false
+}
+
+fn write_run(markdown: &mut String, text: &str, style: Style, next: Option<&Piece>, stars_pair: bool) {
     let emphasis = ["", "*", "**", "***"][usize::from(style.italic) + 2 * usize::from(style.bold)];
     let strike = if style.struck { "~~" } else { "" };
-    let touches_word = matches!(next, Some(Piece::Run(next, _)) if next.starts_with(char::is_alphanumeric));
+    let next = match next {
+        Some(Piece::Run(next, _)) => next.as_str(),
+        _ => "",
+    };
     // Marks cannot span lines, or have a space on their inner side.
     for line in text.split_inclusive('\n') {
         let shown = line.trim();
@@ -168,8 +194,12 @@ fn write_run(markdown: &mut String, text: &str, style: Style, next: Option<&Piec
             continue;
         }
         let after = &after[shown.len()..];
-        let body = if style.code { code(shown) } else { escape::text(&without_padding(shown)).into_owned() };
-        let body = positioned(body, style.position, markdown, touches_word && after.is_empty());
+        let mut body =
+            if style.code { code(shown) } else { escape::text(&without_padding(shown)).into_owned() };
+        if (stars_pair || !emphasis.is_empty()) && !style.code {
+            body = escape::lone_stars(&body);
+        }
+        let body = positioned(body, style.position, markdown, if after.is_empty() { next } else { after });
         markdown.extend([strike, emphasis, &body, emphasis, strike, after]);
     }
 }
@@ -191,7 +221,7 @@ fn code(text: &str) -> String {
 }
 
 /// Raised and lowered text is marked where it would otherwise say something else: 10^6, but 1st and CO2.
-fn positioned(text: String, position: Position, before: &str, touches_word: bool) -> String {
+fn positioned(text: String, position: Position, before: &str, after: &str) -> String {
     const ORDINALS: [&str; 12] = ["st", "nd", "rd", "th", "er", "re", "ère", "e", "ème", "eme", "o", "a"];
     let last = before.trim_end_matches(['*', '~']).chars().next_back().unwrap_or(' ');
     let mark = match position {
@@ -200,10 +230,20 @@ fn positioned(text: String, position: Position, before: &str, touches_word: bool
         Position::Superscript if last.is_numeric() && ORDINALS.contains(&&*text.to_lowercase()) => {
             return text;
         }
-        Position::Subscript if last.is_alphabetic() && text.chars().all(char::is_numeric) => return text,
+        Position::Subscript
+            if last.is_alphabetic()
+                && text.chars().all(char::is_numeric)
+                && !after.starts_with(char::is_numeric) =>
+        {
+            return text;
+        }
         Position::Superscript => '^',
         Position::Subscript => '_',
     };
     let is_one_term = text.trim_start_matches(['-', '−']).chars().all(char::is_alphanumeric);
-    if is_one_term && !touches_word { format!("{mark}{text}") } else { format!("{mark}({text})") }
+    if is_one_term && !after.starts_with(char::is_alphanumeric) {
+        format!("{mark}{text}")
+    } else {
+        format!("{mark}({text})")
+    }
 }

@@ -77,7 +77,7 @@ impl Writer {
                 Block::Table(table) => self.table(table)?,
                 Block::Code { language, text } => code(&language, &text),
                 Block::Formula(latex) if latex.trim().is_empty() => continue,
-                Block::Formula(latex) => format!("$${}$$", one_line(&latex)),
+                Block::Formula(latex) => format!("$${}$$", escape::formula(&latex)),
                 Block::Quote(blocks) => prefixed(&self.blocks(blocks)?, "> ", "> "),
                 Block::Markdown(markdown) => markdown.trim().to_owned(),
                 Block::Place(place) => escape::comment(&place),
@@ -105,7 +105,7 @@ impl Writer {
         }
         match one_line(&self.inline(text)) {
             text if text.is_empty() => text,
-            text => format!("{} {text}", "#".repeat(level.clamp(1, 6))),
+            text => format!("{} {}", "#".repeat(level.clamp(1, 6)), escape::heading(text)),
         }
     }
 
@@ -118,7 +118,11 @@ impl Writer {
             let number = markdown_number(label);
             lines.push(match number {
                 Some(_) if !follows(*typed_number, number) => line.replacen(label, &uncounted(label), 1),
-                _ => escape::line_start(line).into_owned(),
+                Some(_) => {
+                    let item = line[label.len()..].trim_start();
+                    format!("{}{}", &line[..line.len() - item.len()], escape::line_start(item))
+                }
+                None => escape::line_start(line).into_owned(),
             });
             *typed_number = number;
         }

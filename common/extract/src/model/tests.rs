@@ -38,6 +38,36 @@ fn text_that_looks_like_markup_stays_text() {
 }
 
 #[test]
+fn typed_marks_pair_with_none_on_another_line_or_in_another_run() {
+    let italic = Style { italic: true, ..Style::default() };
+    let raised = Style { position: Position::Superscript, ..Style::default() };
+    let lowered = Style { position: Position::Subscript, ..Style::default() };
+    for (line, expected) in [
+        (text("*a\nb*"), "\\*a\nb\\*"),
+        (text("Name* and age**\n* required"), "Name* and age**\n* required"),
+        (vec![styled("a*b", italic)], r"*a\*b*"),
+        (text("*see ~~y~~*"), r"\*see \~\~y\~\~\*"),
+        (text("- > 5 years\n1. > 9"), "\\- > 5 years\n1. \\> 9"),
+        (vec![Inline::plain("["), styled("1", raised), Inline::plain("]")], r"\[^1]"),
+        (vec![Inline::plain("log"), styled("10", lowered), Inline::plain("100")], "log_(10)100"),
+        (vec![Inline::Formula("a<b, c<!--d".into())], "$a<b, c< !--d$"),
+    ] {
+        assert_eq!(markdown(vec![Block::Paragraph(line)]), expected);
+    }
+    assert_eq!(markdown(vec![Block::heading(1, "Part #"), Block::heading(1, "C#")]), "# Part \\#\n\n# C#");
+}
+
+#[test]
+fn a_cell_cannot_turn_its_comment_into_code() {
+    let comment = Inline::Comment { author: String::new(), blocks: vec![Block::paragraph("or 6`")] };
+    let table = Table::of_rows([vec![vec![Inline::plain("5`"), comment]]]);
+    assert_eq!(
+        written(vec![Block::Table(table)], Remarks::Commented),
+        "| 5\\` <!-- Comment: or 6\\` --> |\n| --- |"
+    );
+}
+
+#[test]
 fn text_makes_no_markup_with_a_link_or_a_note_beside_it() {
     let link = || Inline::Link { target: "https://a.example".into(), text: text("a") };
     let note = Inline::Note { label: "1".into(), blocks: vec![Block::paragraph("n")] };
