@@ -5,6 +5,7 @@ mod escape;
 mod inline;
 mod markdown;
 pub mod numerals;
+pub mod paragraphs;
 pub mod symbols;
 mod table;
 #[cfg(test)]

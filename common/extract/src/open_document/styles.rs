@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use roxmltree::Node;
 
+use crate::model::paragraphs::Role;
 use crate::model::{Position, Style};
 use crate::xml::{attribute, children, find, name};
 
@@ -16,13 +17,6 @@ pub struct Format<'a> {
     pub style: Style,
     pub font: &'a str,
     pub is_hidden: bool,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Role {
-    Heading(usize),
-    Code,
-    Quote,
 }
 
 /// A style's family and name. The family of a list's style is `list`.
@@ -130,14 +124,7 @@ impl<'a> Styles<'a> {
 }
 
 fn role_of(style: Node<'_, '_>) -> Option<Role> {
-    let name = attribute(style, "name")?.replace("_20_", "").to_ascii_lowercase();
-    match name.as_str() {
-        "title" => Some(Role::Heading(1)),
-        "quotations" | "quote" | "intensequote" | "blocktext" => Some(Role::Quote),
-        "preformattedtext" | "htmlpreformatted" | "code" | "codeblock" | "sourcecode" | "sourcetext"
-        | "verbatimchar" | "htmlcode" | "teletype" => Some(Role::Code),
-        _ => name.strip_prefix("heading")?.parse().ok().map(Role::Heading),
-    }
+    Role::of_style(&attribute(style, "name")?.replace("_20_", " "))
 }
 
 /// `value` is `super`, `sub` or a percentage by which text is raised, and then a size.

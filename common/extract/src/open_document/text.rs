@@ -3,14 +3,12 @@
 use roxmltree::Node;
 
 use super::numbering::{Count, OUTLINE, level_style};
-use super::styles::{Format, Role};
+use super::styles::Format;
 use super::{HIDDEN, Kind, Reader, drawings, has_content};
 use crate::Outcome;
-use crate::model::{Block, Inline, Label, is_blank, words};
+use crate::model::paragraphs::{self, Role};
+use crate::model::{Block, Inline, is_blank};
 use crate::xml::{attribute, descendants, find, flag, name, number};
-
-/// Contracts give whole clauses a heading's style, for its numbers.
-const MAX_HEADING_CHARS: usize = 250;
 
 /// A paragraph's place in a list.
 #[derive(Clone, Copy)]
@@ -93,13 +91,13 @@ impl<'a> Reader<'a, '_> {
             tag if drawings::is_shape(node) || tag.starts_with("change") || tag == "annotation" => {
                 let mut line = Vec::new();
                 self.add_inline(node, Format::default(), &mut line)?;
-                blocks.extend(unstyled_paragraph(line));
+                paragraphs::add(blocks, None, None, line);
                 blocks.append(&mut self.floating);
             }
             _ => {
                 let loose: String =
                     node.children().filter(Node::is_text).filter_map(|text| text.text()).collect();
-                blocks.extend(unstyled_paragraph(vec![Inline::plain(loose)]));
+                paragraphs::add(blocks, None, None, vec![Inline::plain(loose)]);
                 self.add_blocks(node, blocks)?;
             }
         }
@@ -211,7 +209,7 @@ impl<'a> Reader<'a, '_> {
             "h" if self.kind == Kind::Text => Some(Role::Heading(number(node, "outline-level").unwrap_or(1))),
             _ => self.styles.role(node),
         };
-        add_paragraph(blocks, role, label, text);
+        paragraphs::add(blocks, role, label, text);
         blocks.append(&mut self.floating);
         Ok(())
     }
@@ -246,39 +244,4 @@ impl<'a> Reader<'a, '_> {
 /// Whether `field` stands in `paragraph` itself, and not in a note or a frame of it.
 fn is_directly_in(field: Node<'_, '_>, paragraph: Node<'_, '_>) -> bool {
     field.ancestors().find(|node| matches!(name(*node), "p" | "h")) == Some(paragraph)
-}
-
-fn unstyled_paragraph(text: Vec<Inline>) -> Option<Block> {
-    match &text[..] {
-        _ if is_blank(&text) => None,
-        [Inline::Formula(latex)] => Some(Block::Formula(latex.clone())),
-        _ => Some(Block::Paragraph(text)),
-    }
-}
-
-fn add_paragraph(
-    blocks: &mut Vec<Block>,
-    role: Option<Role>,
-    label: Option<(usize, Label)>,
-    mut text: Vec<Inline>,
-) {
-    let is_plain = text.iter().all(|inline| matches!(inline, Inline::Text { style, .. } if !style.struck));
-    match (role, label, blocks.last_mut()) {
-        (Some(Role::Heading(level)), label, _) if words(&text).chars().count() <= MAX_HEADING_CHARS => {
-            if let Some((_, Label::Text(label))) = label {
-                text.insert(0, Inline::plain(format!("{label} ")));
-            }
-            blocks.push(Block::Heading { level, text });
-        }
-        (_, Some((depth, label)), _) => blocks.push(Block::item(depth, label, text)),
-        (Some(Role::Code), _, Some(Block::Code { text: code, .. })) if is_plain => {
-            code.extend(["\n", &words(&text)])
-        }
-        (Some(Role::Code), ..) if is_plain => {
-            blocks.push(Block::Code { language: String::new(), text: words(&text) })
-        }
-        (Some(Role::Quote), _, Some(Block::Quote(quoted))) => quoted.push(Block::Paragraph(text)),
-        (Some(Role::Quote), ..) => blocks.push(Block::Quote(vec![Block::Paragraph(text)])),
-        _ => blocks.extend(unstyled_paragraph(text)),
-    }
 }

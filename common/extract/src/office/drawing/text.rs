@@ -5,12 +5,11 @@ use unicode_normalization::char::decompose_compatible;
 
 use super::bullets::Numbering;
 use super::text_style::{LEVELS, ListStyle, RunStyle};
+use crate::model::paragraphs::{is_listing, is_monospaced};
 use crate::model::{Block, Inline, Position, Style, is_blank, symbols, words};
 use crate::office::math;
 use crate::package::Relations;
 use crate::xml::{attribute, elements, find, flag, name, number};
-
-const CODE_FONTS: [&str; 6] = ["Courier", "Consolas", "Lucida Console", "Menlo", "Monaco", "Cascadia"];
 
 pub struct TextReader<'a> {
     pub relations: &'a Relations,
@@ -79,7 +78,7 @@ impl TextReader<'_> {
             bold: is_set("b"),
             italic: is_set("i"),
             struck: run_style.is_struck == Some(true),
-            code: font.ends_with(" Mono") || CODE_FONTS.iter().any(|known| font.starts_with(known)),
+            code: is_monospaced(font),
             position: match run_style.baseline.unwrap_or_default() {
                 rise if rise > 0.0 => Position::Superscript,
                 rise if rise < 0.0 => Position::Subscript,
@@ -134,14 +133,8 @@ fn is_symbol(c: char) -> bool {
 
 /// `blocks` as a listing, which keeps its indentation, if they are several lines in a font for code.
 fn listing(blocks: &[Block]) -> Option<Block> {
-    let is_code = |inline: &Inline| match inline {
-        Inline::Text { text, style } => {
-            text.trim().is_empty() || (style.code && !style.struck && style.position == Position::Baseline)
-        }
-        _ => false,
-    };
     let line = |block: &Block| match block {
-        Block::Paragraph(line) if line.iter().all(is_code) => Some(words(line)),
+        Block::Paragraph(line) if is_listing(line) => Some(words(line)),
         _ => None,
     };
     let text = blocks.iter().map(line).collect::<Option<Vec<_>>>()?.join("\n");

@@ -2,14 +2,10 @@
 
 use roxmltree::Node;
 
-use super::styles::{ParagraphFormat, Role};
 use super::{Reader, TRACKED};
-use crate::model::{Block, Inline, Label, is_blank, words};
+use crate::model::{Block, Inline, is_blank, paragraphs};
 use crate::xml::{self, attribute, find, name};
 use crate::{Failure, Outcome};
-
-/// Contracts give whole clauses a heading's style, for its numbers.
-const MAX_HEADING_CHARS: usize = 250;
 
 /// The blocks of a story or a cell so far.
 #[derive(Default)]
@@ -66,7 +62,7 @@ impl Reader<'_, '_> {
             flow.carried = text;
         } else if !(is_blank(&text) && (is_hidden || ends_section || self.fields.is_in_code())) {
             let label = self.numbering.next(&format, &mut self.warnings);
-            flow.add(&format, label, text, has(&["oMathPara"]));
+            paragraphs::add(&mut flow.blocks, format.role, label, text);
         }
         flow.blocks.append(&mut self.floating);
         if ends_section {
@@ -111,43 +107,5 @@ impl Flow {
         if !is_blank(&text) {
             self.blocks.push(Block::Paragraph(text));
         }
-    }
-
-    fn add(
-        &mut self,
-        format: &ParagraphFormat,
-        label: Option<(usize, Label)>,
-        mut text: Vec<Inline>,
-        is_formula: bool,
-    ) {
-        let is_plain =
-            text.iter().all(|inline| matches!(inline, Inline::Text { style, .. } if !style.struck));
-        let is_code = |inline: &Inline| matches!(inline, Inline::Text { text, style } if style.code || text.trim().is_empty());
-        let role = match format.role {
-            None | Some(Role::Text) if text.iter().all(is_code) && !is_blank(&text) => Some(Role::Code),
-            role => role,
-        };
-        let block = match (role, label, self.blocks.last_mut()) {
-            (Some(Role::Heading(level)), label, _) if words(&text).chars().count() <= MAX_HEADING_CHARS => {
-                if let Some((_, Label::Text(label))) = label {
-                    text.insert(0, Inline::plain(format!("{label} ")));
-                }
-                Block::Heading { level, text }
-            }
-            (Some(Role::Nested(indent)), Some((depth, label)), _) => {
-                Block::item(depth.max(indent), label, text)
-            }
-            (_, Some((depth, label)), _) => Block::item(depth, label, text),
-            (Some(Role::Code), _, Some(Block::Code { text: code, .. })) if is_plain => {
-                return code.extend(["\n", &words(&text)]);
-            }
-            _ if is_blank(&text) => return,
-            (Some(Role::Code), ..) if is_plain => Block::Code { language: String::new(), text: words(&text) },
-            (Some(Role::Quote), _, Some(Block::Quote(quoted))) => return quoted.push(Block::Paragraph(text)),
-            (Some(Role::Quote), ..) => Block::Quote(vec![Block::Paragraph(text)]),
-            _ if is_formula && matches!(text[..], [Inline::Formula(_)]) => Block::Formula(words(&text)),
-            _ => Block::Paragraph(text),
-        };
-        self.blocks.push(block);
     }
 }

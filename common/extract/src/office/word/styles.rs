@@ -6,6 +6,7 @@ use std::rc::Rc;
 use roxmltree::Node;
 
 use super::{count, switch};
+use crate::model::paragraphs::{Role, is_monospaced};
 use crate::model::{Position, Style};
 use crate::xml::{attribute, children, find, flag, value};
 
@@ -13,18 +14,6 @@ use crate::xml::{attribute, children, find, flag, value};
 const MAX_INHERITANCE: usize = 20;
 /// The outline level of body text.
 const NO_OUTLINE: u32 = 9;
-/// Few documents have a style for code. Most set it in one of these.
-const MONOSPACED: [&str; 9] = [
-    "Consolas",
-    "Courier",
-    "Courier New",
-    "Menlo",
-    "Monaco",
-    "Lucida Console",
-    "Cascadia Code",
-    "Roboto Mono",
-    "Source Code Pro",
-];
 
 #[derive(Debug, Default, Clone)]
 pub struct RunFormat {
@@ -44,16 +33,6 @@ pub struct ParagraphFormat {
     pub list: Option<u32>,
     pub list_level: Option<u32>,
     pub run: RunFormat,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Role {
-    Text,
-    Heading(usize),
-    Quote,
-    Code,
-    /// "List Bullet 2" and its kin are lists of one level, indented by this many.
-    Nested(usize),
 }
 
 #[derive(Default)]
@@ -172,7 +151,7 @@ impl Styles {
         let mut format = ParagraphFormat::read(paragraph).over(style.unwrap_or(&self.usual));
         // Word knows its built-in styles even where a file does not define them.
         if let (None, Some(id)) = (style, id) {
-            format.role = role_named(id).or(format.role);
+            format.role = Role::of_style(id).or(format.role);
         }
         // Emphasis that a style gives to a whole paragraph stresses nothing.
         (format.run.bold, format.run.italic, format.run.is_code) = (None, None, false);
@@ -190,32 +169,15 @@ impl Styles {
             *of_character = Some(of_character.unwrap_or(false) != of_paragraph.unwrap_or(false));
         }
         let mut format = RunFormat::read(owner).over(&inherited.over(paragraph));
-        format.is_code |= MONOSPACED.contains(&format.font()) && format.font() != self.usual.run.font();
+        format.is_code |= is_monospaced(format.font()) && format.font() != self.usual.run.font();
         format
     }
 }
 
 fn defined_by(style: Node<'_, '_>) -> ParagraphFormat {
     let mut format = ParagraphFormat { run: RunFormat::read(style), ..ParagraphFormat::read(style) };
-    let named = value(style, &["name"]).or(attribute(style, "styleId")).and_then(role_named);
+    let named = value(style, &["name"]).or(attribute(style, "styleId")).and_then(Role::of_style);
     format.role = named.or(format.role);
     format.run.is_code = named == Some(Role::Code);
     format
-}
-
-/// The names of built-in styles are English in every language.
-fn role_named(name: &str) -> Option<Role> {
-    let name = name.to_lowercase().replace(' ', "");
-    let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
-    match (stem, name[stem.len()..].parse::<usize>().ok()) {
-        ("title", None) => Some(Role::Heading(1)),
-        ("heading", Some(level @ 1..=9)) => Some(Role::Heading(level)),
-        ("listbullet" | "listnumber", Some(level @ 2..=5)) => Some(Role::Nested(level - 1)),
-        ("quote" | "intensequote" | "blocktext" | "quotations", None) => Some(Role::Quote),
-        ("code" | "codeblock" | "sourcecode" | "htmlpreformatted" | "preformattedtext", None) => {
-            Some(Role::Code)
-        }
-        ("verbatimchar" | "htmlcode" | "sourcetext" | "inlinecode", None) => Some(Role::Code),
-        _ => None,
-    }
 }

@@ -225,3 +225,14 @@ fn lines_in_a_monospaced_font_are_code_and_keep_their_indents() {
     let body = [run("Call ") + &code("f()"), code("if a:"), code("    f()")].map(|line| paragraph(&line));
     assert_eq!(word(&body.concat(), &[]).text, "Call `f()`\n\n```\nif a:\n    f()\n```");
 }
+
+fn formatted(properties: &str, text: &str) -> String {
+    format!("<r><rPr>{properties}</rPr><t>{text}</t></r>")
+}
+
+#[test]
+fn a_power_in_a_monospaced_font_stays_a_power() {
+    let font = r#"<rFonts ascii="Courier New"/>"#;
+    let line = formatted(font, "10") + &formatted(&format!(r#"{font}<vertAlign val="superscript"/>"#), "6");
+    assert_eq!(word(&paragraph(&line), &[]).text, "`10`^(`6`)");
+}
