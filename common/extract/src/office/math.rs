@@ -6,6 +6,12 @@ use crate::model::{self, Style, symbols};
 use crate::xml::{attribute, children, find, flag, name, value};
 
 pub fn latex(node: Node<'_, '_>) -> String {
+    latex_without(node, &|_| false)
+}
+
+/// Without the runs for which `is_hidden` holds.
+pub fn latex_without(node: Node<'_, '_>, is_hidden: &dyn Fn(Node<'_, '_>) -> bool) -> String {
+    let latex = |inner: Node<'_, '_>| latex_without(inner, is_hidden);
     let part = |tag| find(node, &[tag]).map(latex).unwrap_or_default();
     let script = |mark, tag| match part(tag) {
         text if text.is_empty() => text,
@@ -20,6 +26,7 @@ pub fn latex(node: Node<'_, '_>) -> String {
     match name(node) {
         "del" | "moveFrom" | "Fallback" => String::new(),
         tag if tag.ends_with("Pr") => String::new(),
+        "r" if is_hidden(node) => String::new(),
         "r" => run(node),
         "f" => match property("type") {
             Some("noBar") => format!("{{{} \\atop {}}}", part("num"), part("den")),

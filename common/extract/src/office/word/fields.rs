@@ -1,13 +1,13 @@
 //! Fields. Most store the result that they show. The rest are drawn from their code each time.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use roxmltree::Node;
 
 use super::runs::link;
 use super::{count, switch};
 use crate::model::{Inline, Style, is_blank, symbols, words};
-use crate::xml::{attribute, children, find, value};
+use crate::xml::{attribute, children, descendants, find, name, value};
 
 /// Stands for a page's number, which differs on each page.
 pub const PAGE_NUMBER: &str = "#";
@@ -18,11 +18,19 @@ const UNSEEN: [&str; 12] =
 #[derive(Default)]
 pub struct Fields {
     open: Vec<Field>,
+    /// The ids of the marks in this story that begin a field which never ends. Its code would swallow all later text.
+    endless: HashSet<u32>,
     /// The last number of each sequence, such as `Figure`.
     sequences: HashMap<String, u32>,
 }
 
-pub struct Field {
+/// The fields of a story, while another story is read.
+pub struct Suspended {
+    open: Vec<Field>,
+    endless: HashSet<u32>,
+}
+
+struct Field {
     code: String,
     has_result: bool,
     /// Where its result starts in the line. `None` once it has run over the end of a paragraph.
@@ -32,12 +40,16 @@ pub struct Field {
 }
 
 impl Fields {
-    pub fn suspend(&mut self) -> Vec<Field> {
-        std::mem::take(&mut self.open)
+    pub fn start_story(&mut self, story: Node<'_, '_>) -> Suspended {
+        Suspended {
+            open: std::mem::take(&mut self.open),
+            endless: std::mem::replace(&mut self.endless, endless_fields(story)),
+        }
     }
 
-    pub fn resume(&mut self, open: Vec<Field>) {
-        self.open = open;
+    pub fn resume(&mut self, outer: Suspended) {
+        self.open = outer.open;
+        self.endless = outer.endless;
     }
 
     /// `carried` is how much of the line is left from the paragraph before.
@@ -56,6 +68,7 @@ impl Fields {
     /// A `fldChar`.
     pub fn mark(&mut self, node: Node<'_, '_>, is_hidden: bool, line: &mut Vec<Inline>) {
         match attribute(node, "fldCharType") {
+            Some("begin") if self.endless.contains(&node.id().get()) => {}
             Some("begin") => self.begin(node, line.len()),
             Some("separate") => self.separate(line.len()),
             _ if is_hidden => drop(self.open.pop()),
@@ -92,7 +105,7 @@ impl Fields {
                 line.extend(field.choice);
             }
             "HYPERLINK" if let Some(address) = code.argument() => {
-                if is_empty {
+                if is_empty && !is_stored {
                     line.push(Inline::plain(address));
                 }
                 link(line, start, address, code.switch("\\l"));
@@ -131,6 +144,22 @@ impl Fields {
             line.push(Inline::plain(if code.name == "SEQ" { last.to_string() } else { format!("{last}.") }));
         }
     }
+}
+
+fn endless_fields(story: Node<'_, '_>) -> HashSet<u32> {
+    let is_read = |mark: &Node<'_, '_>| {
+        let mut owners = mark.ancestors().take_while(|owner| *owner != story);
+        !owners.any(|owner| matches!(name(owner), "del" | "moveFrom" | "txbxContent"))
+    };
+    let mut open = Vec::new();
+    for mark in descendants(story, "fldChar").filter(is_read) {
+        match attribute(mark, "fldCharType") {
+            Some("begin") => open.push(mark.id().get()),
+            Some("separate") => {}
+            _ => open.truncate(open.len().saturating_sub(1)),
+        }
+    }
+    open.into_iter().collect()
 }
 
 /// A form's `ffData`. A text field has none, since its result is stored.

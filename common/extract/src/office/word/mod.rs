@@ -54,13 +54,15 @@ pub fn read(package: &mut Package<'_>, main: &str) -> Outcome<Document> {
         package,
         relations,
         styles,
-        numbering,
+        numbering: numbering.clone(),
         notes: notes::Notes::new(settings, &sections),
         fields: fields::Fields::default(),
         floating: Vec::new(),
         warnings: Warnings::default(),
     };
     reader.read_notes()?;
+    // The lists of the body count on from none in a note.
+    reader.numbering = numbering;
     let body = reader.story(root)?;
     let mut blocks = reader.margins(&sections, settings, sections::Margin::Header)?;
     blocks.extend(body);
@@ -84,7 +86,7 @@ impl Reader<'_, '_> {
 
     /// A flow of text: the body, a note, a header or a text box. No field runs from one into another.
     fn story(&mut self, parent: Node<'_, '_>) -> Outcome<Vec<Block>> {
-        let open_fields = self.fields.suspend();
+        let open_fields = self.fields.start_story(parent);
         let floating = std::mem::take(&mut self.floating);
         let blocks = self.blocks(parent);
         self.floating = floating;

@@ -16,7 +16,7 @@ const LEVELS: usize = 9;
 /// Word's limit on a label's pattern.
 const MAX_PATTERN_CHARS: usize = 255;
 
-#[derive(Default)]
+#[derive(Clone)]
 pub struct Numbering {
     lists: HashMap<u32, List>,
     /// By definition, since all lists of one definition count together: the last number at each level.
@@ -24,6 +24,7 @@ pub struct Numbering {
 }
 
 /// A `num`: a definition, with what this list changes in it.
+#[derive(Clone)]
 struct List {
     definition: u32,
     levels: [Option<Rc<Level>>; LEVELS],

@@ -8,7 +8,7 @@ use super::{HIDDEN, Reader, TRACKED, switch};
 use crate::Outcome;
 use crate::model::{Inline, is_blank, symbols, words};
 use crate::office::math;
-use crate::xml::{self, attribute, find, flag, name};
+use crate::xml::{self, attribute, descendants, find, flag, name};
 
 /// What a run may hold that shows no text. A note's own mark is written from its reference.
 const UNSEEN: [&str; 9] = [
@@ -45,13 +45,13 @@ impl Reader<'_, '_> {
     ) -> Outcome<()> {
         let start = line.len();
         match name(node) {
-            "r" => self.add_run(node, &self.styles.of_run(node, inherited), line)?,
+            "r" => self.add_run(node, &self.styles.of_run_in_line(node, inherited), line)?,
             "del" | "moveFrom" => self.warnings.add(TRACKED),
             "ins" | "moveTo" => {
                 self.warnings.add(TRACKED);
                 self.add_inlines(node, inherited, line)?;
             }
-            "oMath" | "oMathPara" => line.push(Inline::Formula(math::latex(node))),
+            "oMath" | "oMathPara" => line.extend(self.formula(node, inherited)),
             "hyperlink" => {
                 self.add_inlines(node, inherited, line)?;
                 if let Some(address) = self.relations.target(node) {
@@ -73,6 +73,15 @@ impl Reader<'_, '_> {
             _ => self.add_inlines(node, inherited, line)?,
         }
         Ok(())
+    }
+
+    fn formula(&mut self, node: Node<'_, '_>, inherited: &RunFormat) -> Option<Inline> {
+        let is_hidden = |run: Node<'_, '_>| self.styles.of_run(run, inherited).is_hidden();
+        if descendants(node, "r").any(is_hidden) {
+            self.warnings.add(HIDDEN);
+        }
+        let shows_something = !descendants(node, "r").all(is_hidden);
+        shows_something.then(|| Inline::Formula(math::latex_without(node, &is_hidden)))
     }
 
     /// A content control. Its content is what it shows, unless data or a tick overrules that.

@@ -8,12 +8,14 @@ use roxmltree::Node;
 use super::{count, switch};
 use crate::model::paragraphs::{Role, is_monospaced};
 use crate::model::{Position, Style};
-use crate::xml::{attribute, children, find, flag, value};
+use crate::xml::{attribute, children, find, flag, name, number, value};
 
 /// Styles may be based on one another in a circle.
 const MAX_INHERITANCE: usize = 20;
 /// The outline level of body text.
 const NO_OUTLINE: u32 = 9;
+/// How far back the text is looked for from which a run is moved up or down.
+const MAX_MOVED_RUNS: usize = 12;
 
 #[derive(Debug, Default, Clone)]
 pub struct RunFormat {
@@ -22,6 +24,9 @@ pub struct RunFormat {
     struck: Option<bool>,
     hidden: Option<bool>,
     position: Option<Position>,
+    /// How far the text is moved up, and its size, in half points.
+    rise: Option<f32>,
+    size: Option<f32>,
     font: Option<Rc<str>>,
     is_code: bool,
 }
@@ -39,18 +44,20 @@ pub struct ParagraphFormat {
 pub struct Styles {
     by_id: HashMap<String, ParagraphFormat>,
     usual: ParagraphFormat,
+    /// What a run has where no style says otherwise.
+    defaults: RunFormat,
 }
 
 impl RunFormat {
-    /// The `rPr` of `owner`.
     pub fn read(owner: Node<'_, '_>) -> RunFormat {
-        let Some(properties) = find(owner, &["rPr"]) else { return RunFormat::default() };
+        let Some(properties) = run_properties(owner) else { return RunFormat::default() };
         let (single, double) = (switch(properties, "strike"), switch(properties, "dstrike"));
         let fonts = find(properties, &["rFonts"]);
         // A theme's font is never a symbol font, and overrules the one that is named.
         let font = fonts.and_then(|fonts| {
             ["asciiTheme", "ascii", "hAnsi"].iter().find_map(|kind| attribute(fonts, kind))
         });
+        let half_points = |tag| number(find(properties, &[tag])?, "val");
         RunFormat {
             bold: switch(properties, "b"),
             italic: switch(properties, "i"),
@@ -61,6 +68,8 @@ impl RunFormat {
                 "subscript" => Position::Subscript,
                 _ => Position::Baseline,
             }),
+            rise: half_points("position"),
+            size: half_points("sz"),
             font: font.map(Rc::from),
             is_code: false,
         }
@@ -73,6 +82,8 @@ impl RunFormat {
             struck: self.struck.or(base.struck),
             hidden: self.hidden.or(base.hidden),
             position: self.position.or(base.position),
+            rise: self.rise.or(base.rise),
+            size: self.size.or(base.size),
             font: self.font.or_else(|| base.font.clone()),
             is_code: self.is_code || base.is_code,
         }
@@ -80,6 +91,10 @@ impl RunFormat {
 
     pub fn is_hidden(&self) -> bool {
         self.hidden == Some(true)
+    }
+
+    fn size(&self) -> f32 {
+        self.size.unwrap_or(20.0)
     }
 
     pub fn font(&self) -> &str {
@@ -126,7 +141,8 @@ impl Styles {
     pub fn read(root: Node<'_, '_>) -> Styles {
         let nodes: HashMap<_, _> =
             children(root, "style").filter_map(|style| Some((attribute(style, "styleId")?, style))).collect();
-        let mut styles = Styles::default();
+        let defaults = find(root, &["docDefaults", "rPrDefault"]).map(RunFormat::read).unwrap_or_default();
+        let mut styles = Styles { defaults, ..Styles::default() };
         for (id, node) in &nodes {
             let lineage =
                 std::iter::successors(Some(*node), |style| nodes.get(value(*style, &["basedOn"])?).copied());
@@ -138,6 +154,7 @@ impl Styles {
             }
             styles.by_id.insert((*id).to_owned(), format);
         }
+        styles.usual.run = styles.usual.run.over(&styles.defaults);
         styles
     }
 
@@ -153,6 +170,7 @@ impl Styles {
         if let (None, Some(id)) = (style, id) {
             format.role = Role::of_style(id).or(format.role);
         }
+        format.run = format.run.over(&self.defaults);
         // Emphasis that a style gives to a whole paragraph stresses nothing.
         (format.run.bold, format.run.italic, format.run.is_code) = (None, None, false);
         format
@@ -160,7 +178,8 @@ impl Styles {
 
     /// `owner` is a run, or the properties of a paragraph for its mark.
     pub fn of_run(&self, owner: Node<'_, '_>, paragraph: &RunFormat) -> RunFormat {
-        let style = value(owner, &["rPr", "rStyle"]).and_then(|id| self.by_id.get(id));
+        let style =
+            run_properties(owner).and_then(|properties| self.by_id.get(value(properties, &["rStyle"])?));
         let mut inherited = style.map(|style| style.run.clone()).unwrap_or_default();
         // Between a paragraph's style and a character's, these properties toggle.
         for (of_character, of_paragraph) in
@@ -172,6 +191,27 @@ impl Styles {
         format.is_code |= is_monospaced(format.font()) && format.font() != self.usual.run.font();
         format
     }
+
+    /// Documents that were made from a PDF have no superscripts, but small text that is moved up from the text before it.
+    pub fn of_run_in_line(&self, run: Node<'_, '_>, paragraph: &RunFormat) -> RunFormat {
+        let mut format = self.of_run(run, paragraph);
+        let Some(rise) = format.rise.filter(|_| format.position.is_none()) else { return format };
+        let earlier = run.prev_siblings().skip(1).take(MAX_MOVED_RUNS).filter(|node| name(*node) == "r");
+        let base = earlier.map(|run| self.of_run(run, paragraph)).find(|base| base.rise != format.rise);
+        if let Some(base) = base.filter(|base| format.size() <= 0.8 * base.size()) {
+            format.position = match (rise - base.rise.unwrap_or(0.0)) / base.size() {
+                0.2.. => Some(Position::Superscript),
+                ..=-0.08 => Some(Position::Subscript),
+                _ => None,
+            };
+        }
+        format
+    }
+}
+
+/// The `rPr` of `owner`. A run of a formula has one for its mathematics first.
+fn run_properties<'a, 'x>(owner: Node<'a, 'x>) -> Option<Node<'a, 'x>> {
+    children(owner, "rPr").last()
 }
 
 fn defined_by(style: Node<'_, '_>) -> ParagraphFormat {

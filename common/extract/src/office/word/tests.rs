@@ -236,3 +236,47 @@ fn a_power_in_a_monospaced_font_stays_a_power() {
     let line = formatted(font, "10") + &formatted(&format!(r#"{font}<vertAlign val="superscript"/>"#), "6");
     assert_eq!(word(&paragraph(&line), &[]).text, "`10`^(`6`)");
 }
+
+#[test]
+fn small_text_that_is_moved_up_or_down_is_a_script() {
+    let moved = |rise, size, text| formatted(&format!(r#"<position val="{rise}"/><sz val="{size}"/>"#), text);
+    let lines = [
+        run("10") + &moved(7, 13, "-") + &moved(7, 13, "6") + &run(" K") + &moved(-2, 13, "m"),
+        run("10") + &moved(7, 20, "6"),
+    ];
+    assert_eq!(word(&lines.map(|line| paragraph(&line)).concat(), &[]).text, "10^-6 K_m\n\n106");
+}
+
+#[test]
+fn a_field_that_never_ends_swallows_no_text() {
+    let endless = r#"<r><fldChar fldCharType="begin"/></r><r><instrText>XE a</instrText></r><del><r><fldChar fldCharType="end"/></r></del>"#;
+    let body = paragraph(&(run("Before") + endless)) + &paragraph(&field("", "REF a", Some(&run("After"))));
+    assert_eq!(word(&body, &[]).text, "Before\n\nAfter");
+}
+
+#[test]
+fn a_list_in_a_note_takes_no_number_from_the_body() {
+    let numbering = format!(
+        r#"<abstractNum abstractNumId="0">{}</abstractNum><num numId="1"><abstractNumId val="0"/></num>"#,
+        level(0, "decimal", "%1.", "")
+    );
+    let notes = format!(r#"<footnote id="1">{}</footnote>"#, item(1, 0, "Noted"));
+    assert_eq!(
+        word(&item(1, 0, "First"), &[("numbering", &numbering), ("footnotes", &notes)]).text,
+        "1. First"
+    );
+}
+
+#[test]
+fn hidden_formulas_and_links_are_left_out() {
+    let answer = r#"<r><rPr><sty val="p"/></rPr><rPr><vanish/></rPr><t>42</t></r>"#;
+    let link = field("", r#"HYPERLINK "https://example.org/key""#, Some(&formatted("<vanish/>", "key")));
+    let line = format!(
+        "{}<oMath>{}{answer}</oMath><oMath><rad><e>{answer}</e></rad></oMath>{link}",
+        run("So "),
+        run("x=")
+    );
+    let converted = word(&paragraph(&line), &[]);
+    assert_eq!(converted.text, "So $x=$");
+    assert_eq!(converted.warnings, ["Hidden text is left out."]);
+}
