@@ -10,6 +10,8 @@ const MAX_NAME_BYTES: usize = 80;
 pub struct Warnings(IndexMap<&'static str, IndexSet<String>>);
 
 impl Warnings {
+    pub const WHITE_TEXT: &'static str = "White text on a white background is left out";
+
     /// `cause` is a sentence without its full stop, such as `Hidden text is left out`.
     pub fn add(&mut self, cause: &'static str) {
         self.0.entry(cause).or_default();

@@ -5,7 +5,7 @@ use roxmltree::Node;
 use super::styles::Format;
 use super::{HIDDEN, Kind, Reader, characters, drawings, forms, has_content};
 use crate::Outcome;
-use crate::model::{Inline, symbols};
+use crate::model::{Inline, Warnings, symbols};
 use crate::xml::{attribute, find, name, number};
 
 /// Of one `text:s`. Code is indented with these.
@@ -53,6 +53,12 @@ impl<'a> Reader<'a, '_> {
                     self.warnings.add(HIDDEN);
                 }
             }
+            _ if node.is_text() && self.is_white_on_white(node, format) => {
+                if has_content(node) {
+                    self.warnings.add(Warnings::WHITE_TEXT);
+                }
+                line.push(Inline::plain(" "));
+            }
             _ if node.is_text() => add_text(node.text().unwrap_or_default(), format, line),
             "s" => line.push(styled(&" ".repeat(number(node, "c").unwrap_or(1).min(MAX_SPACES)))),
             "tab" => line.push(styled("\t")),
@@ -81,6 +87,20 @@ impl<'a> Reader<'a, '_> {
             _ => self.add_inlines(node, format, line)?,
         }
         Ok(())
+    }
+
+    /// Only the body's own paragraphs count, since a table, a section or a frame has a background of its own.
+    fn is_white_on_white(&self, text: Node<'a, 'a>, format: Format<'a>) -> bool {
+        let is_clear =
+            |owner: &Node<'_, '_>| matches!(name(*owner), "span" | "a" | "p" | "h" | "list" | "list-item");
+        self.has_white_pages
+            && format.is_white
+            && !format.is_set_off
+            && text
+                .ancestors()
+                .skip(1)
+                .find(|owner| !is_clear(owner))
+                .is_some_and(|owner| name(owner) == "text")
     }
 
     fn note(&mut self, note: Node<'a, 'a>) -> Outcome<Inline> {

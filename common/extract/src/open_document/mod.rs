@@ -61,6 +61,8 @@ struct Reader<'a, 'b> {
     /// The page styles in use, whose headers and footers are shown.
     master_pages: IndexSet<&'a str>,
     is_in_margin: bool,
+    /// Whether this is a text with nothing but white behind its body.
+    has_white_pages: bool,
     /// The bytes that repeated cells may still add.
     room: usize,
 }
@@ -102,12 +104,14 @@ fn document(package: &mut Package<'_>, folder: &str, warnings: &mut Warnings) ->
     let part = format!("{folder}styles.xml");
     let shared = if package.has(&part) { package.text(&part)? } else { String::new() };
     let shared = parse(if shared.trim().is_empty() { "<none/>" } else { &shared })?;
+    let styles = Styles::new(root, shared.root_element());
     let mut reader = Reader {
+        has_white_pages: kind == Kind::Text && folder.is_empty() && !styles.has_backdrop(),
         package,
         warnings,
         folder,
         kind,
-        styles: Styles::new(root, shared.root_element()),
+        styles,
         numbering: Numbering::default(),
         controls: HashMap::new(),
         variables: HashMap::new(),

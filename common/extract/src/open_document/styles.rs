@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use roxmltree::Node;
+use roxmltree::{Attribute, Node};
 
 use crate::model::paragraphs::Role;
 use crate::model::{Position, Style};
@@ -17,6 +17,9 @@ pub struct Format<'a> {
     pub style: Style,
     pub font: &'a str,
     pub is_hidden: bool,
+    pub is_white: bool,
+    /// Whether a background or an effect would show white text.
+    pub is_set_off: bool,
 }
 
 /// A style's family and name. The family of a list's style is `list`.
@@ -91,6 +94,7 @@ impl<'a> Styles<'a> {
         let chain: Vec<_> = self.chain(user, family).collect();
         for style in chain.into_iter().rev() {
             format.style.code |= family == "text" && role_of(style) == Some(Role::Code);
+            format.is_set_off |= style.children().any(sets_off_white);
             for property in find(style, &["text-properties"]).iter().flat_map(Node::attributes) {
                 let value = property.value();
                 match property.name() {
@@ -102,6 +106,11 @@ impl<'a> Styles<'a> {
                     "text-line-through-style" => format.style.struck = value != "none",
                     "text-position" => format.style.position = position(value),
                     "display" => format.is_hidden = value == "none",
+                    "color" => {
+                        format.is_white =
+                            value.eq_ignore_ascii_case("#ffffff") && !has_automatic_colour(style)
+                    }
+                    "use-window-font-color" if value == "true" => format.is_white = false,
                     "font-name" => format.font = self.font(value),
                     "font-family" => format.font = value.trim_matches(['\'', '"']),
                     _ => {}
@@ -109,6 +118,17 @@ impl<'a> Styles<'a> {
             }
         }
         format
+    }
+
+    /// Whether some page has a background, or a shape behind its text.
+    pub fn has_backdrop(&self) -> bool {
+        let is_behind = |group: Node<'_, '_>| match name(group) {
+            "page-layout-properties" | "header-footer-properties" | "drawing-page-properties" => {
+                sets_off_white(group)
+            }
+            _ => attribute(group, "run-through") == Some("background"),
+        };
+        self.of_content.values().flat_map(Node::children).chain(self.shared.descendants()).any(is_behind)
     }
 
     /// The family of the font that is declared as `name`.
@@ -121,6 +141,24 @@ impl<'a> Styles<'a> {
         let is_named = |style: &Node<'a, 'a>| style.parent().is_some_and(|group| name(group) == "styles");
         role_of(self.chain(paragraph, "paragraph").find(is_named)?)
     }
+}
+
+fn has_automatic_colour(style: Node<'_, '_>) -> bool {
+    find(style, &["text-properties"]).and_then(|text| attribute(text, "use-window-font-color"))
+        == Some("true")
+}
+
+/// Whether a group of properties has a background or an effect that would show white text.
+fn sets_off_white(group: Node<'_, '_>) -> bool {
+    let sets_off = |property: Attribute<'_, '_>| match property.name() {
+        "background-color" => !matches!(&*property.value().to_ascii_lowercase(), "transparent" | "#ffffff"),
+        "fill" | "text-shadow" | "font-relief" => property.value() != "none",
+        "text-outline" => property.value() == "true",
+        _ => false,
+    };
+    group.attributes().any(sets_off)
+        || children(group, "background-image")
+            .any(|image| image.has_children() || attribute(image, "href").is_some())
 }
 
 fn role_of(style: Node<'_, '_>) -> Option<Role> {

@@ -38,6 +38,7 @@ impl Sheet {
         let mut link_room = MAX_TEXT_BYTES;
         let mut merged_words = HashMap::new();
         let mut covered = Vec::new();
+        let mut white = Vec::new();
         for Cell { rows, columns, mut text } in self.cells.into_cells() {
             let address = Address { row: rows.start, column: columns.start };
             let area = area_of(&mut merges, address);
@@ -50,6 +51,10 @@ impl Sheet {
             }
             if address != area.last {
                 merged_words.insert(address, words(&text));
+            }
+            if self.white_cells.contains(&address) {
+                white.push(address);
+                continue;
             }
             if let Some((_, target)) =
                 links.at(address).filter(|_| !matches!(text[..], [Inline::Link { .. }]))
@@ -71,6 +76,7 @@ impl Sheet {
             ("Hidden or filtered rows are left out", runs(&grid.lost_rows, row_number)),
             ("Hidden columns are left out", runs(&grid.lost_columns, column_letters)),
             ("Values that their number format hides are left out", cells(&self.masked_cells)),
+            (Warnings::WHITE_TEXT, cells(&white)),
             ("Values that a merged cell covers are left out", cells(&covered)),
         ];
         for (cause, places) in losses.into_iter().filter(|(_, places)| !places.is_empty()) {

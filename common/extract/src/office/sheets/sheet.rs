@@ -40,6 +40,8 @@ pub struct Sheet {
     pub objects: Vec<Block>,
     /// The cells whose number format displays nothing.
     pub masked_cells: Vec<Address>,
+    /// The cells whose text is white on white.
+    pub white_cells: HashSet<Address>,
     pub has_unshown_zeros: bool,
     pub has_hidden_objects: bool,
     pub shows_formulas: bool,

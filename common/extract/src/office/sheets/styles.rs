@@ -76,6 +76,10 @@ impl RichText {
         text
     }
 
+    pub fn has_runs(&self) -> bool {
+        !self.runs.is_empty()
+    }
+
     pub fn push(&mut self, text: &str, font: Option<Rc<Font>>) {
         if !text.is_empty() && (font.is_some() || !self.runs.is_empty()) {
             self.runs.push((self.text.len(), font));

@@ -4,6 +4,7 @@ mod body;
 mod bound;
 mod drawings;
 mod fields;
+mod ground;
 mod notes;
 mod numbering;
 mod runs;
@@ -32,6 +33,8 @@ struct Reader<'r, 'b> {
     notes: notes::Notes,
     fields: fields::Fields,
     bound: bound::Stores,
+    /// Whether white text may stand on something other than the white page.
+    has_backdrop: bool,
     /// Text boxes and charts, which follow the paragraph that anchors them.
     floating: Vec<Block>,
     warnings: Warnings,
@@ -51,6 +54,7 @@ pub fn read(package: &mut Package<'_>, main: &str) -> Outcome<Document> {
     let sections = sections::of(root);
     let mut reader = Reader {
         bound: bound::Stores::read(package, &relations, root)?,
+        has_backdrop: ground::has_backdrop(package, &relations, root)?,
         package,
         relations,
         styles,

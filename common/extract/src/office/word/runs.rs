@@ -6,7 +6,7 @@ use super::notes::NoteKind;
 use super::styles::RunFormat;
 use super::{HIDDEN, Reader, TRACKED, switch};
 use crate::Outcome;
-use crate::model::{Inline, is_blank, symbols, words};
+use crate::model::{Inline, Warnings, is_blank, symbols, words};
 use crate::office::math;
 use crate::xml::{self, attribute, descendants, find, flag, name};
 
@@ -121,6 +121,12 @@ impl Reader<'_, '_> {
                 "t" | "tab" | "br"
                     if format.is_hidden() && node.text().is_none_or(|text| text.trim().is_empty()) => {}
                 _ if format.is_hidden() => self.warnings.add(HIDDEN),
+                "t" | "sym" if self.is_white_on_white(run, format) => {
+                    if name(node) == "sym" || node.text().is_some_and(|text| !text.trim().is_empty()) {
+                        self.warnings.add(Warnings::WHITE_TEXT);
+                    }
+                    line.push(Inline::plain(" "));
+                }
                 tag @ ("footnoteReference" | "endnoteReference") => {
                     let kind =
                         if tag == "footnoteReference" { NoteKind::Footnote } else { NoteKind::Endnote };

@@ -1,10 +1,11 @@
 //! The formatting that bears on what a text says, and the styles from which it is inherited.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use roxmltree::Node;
 
+use super::ground::{is_shaded, is_white};
 use super::{count, switch};
 use crate::model::paragraphs::{Role, is_monospaced};
 use crate::model::{Position, Style};
@@ -16,6 +17,7 @@ const MAX_INHERITANCE: usize = 20;
 const NO_OUTLINE: u32 = 9;
 /// How far back the text is looked for from which a run is moved up or down.
 const MAX_MOVED_RUNS: usize = 12;
+const EFFECTS: [&str; 7] = ["outline", "shadow", "emboss", "imprint", "glow", "textOutline", "textFill"];
 
 #[derive(Debug, Default, Clone)]
 pub struct RunFormat {
@@ -29,6 +31,9 @@ pub struct RunFormat {
     size: Option<f32>,
     font: Option<Rc<str>>,
     is_code: bool,
+    white: Option<bool>,
+    /// Whether shading, a highlight or an effect would show white text.
+    is_set_off: bool,
 }
 
 #[derive(Debug, Default, Clone)]
@@ -43,6 +48,8 @@ pub struct ParagraphFormat {
 #[derive(Default)]
 pub struct Styles {
     by_id: HashMap<String, ParagraphFormat>,
+    /// The ids of the styles of tables that shade no cell.
+    unshaded_tables: HashSet<String>,
     usual: ParagraphFormat,
     /// What a run has where no style says otherwise.
     defaults: RunFormat,
@@ -72,6 +79,13 @@ impl RunFormat {
             size: half_points("sz"),
             font: font.map(Rc::from),
             is_code: false,
+            white: value(properties, &["color"]).map(is_white),
+            is_set_off: is_shaded(properties)
+                || value(properties, &["highlight"])
+                    .is_some_and(|colour| !matches!(colour, "none" | "white"))
+                || properties
+                    .children()
+                    .any(|effect| EFFECTS.contains(&name(effect)) && flag(effect, "val") != Some(false)),
         }
     }
 
@@ -86,11 +100,17 @@ impl RunFormat {
             size: self.size.or(base.size),
             font: self.font.or_else(|| base.font.clone()),
             is_code: self.is_code || base.is_code,
+            white: self.white.or(base.white),
+            is_set_off: self.is_set_off || base.is_set_off,
         }
     }
 
     pub fn is_hidden(&self) -> bool {
         self.hidden == Some(true)
+    }
+
+    pub fn is_bare_white(&self) -> bool {
+        self.white == Some(true) && !self.is_set_off
     }
 
     fn size(&self) -> f32 {
@@ -122,7 +142,12 @@ impl ParagraphFormat {
                 .map(|level| if level < NO_OUTLINE { Role::Heading(level as usize + 1) } else { Role::Text }),
             list: list.and_then(|list| count(list, "numId")),
             list_level: list.and_then(|list| count(list, "ilvl")),
-            ..ParagraphFormat::default()
+            // A frame may lie over anything.
+            run: RunFormat {
+                is_set_off: is_shaded(properties) || find(properties, &["framePr"]).is_some(),
+                ..RunFormat::default()
+            },
+            style: None,
         }
     }
 
@@ -146,6 +171,12 @@ impl Styles {
         for (id, node) in &nodes {
             let lineage =
                 std::iter::successors(Some(*node), |style| nodes.get(value(*style, &["basedOn"])?).copied());
+            let is_unshaded = |style: Node<'_, '_>| !style.descendants().any(is_shaded);
+            if attribute(*node, "type") == Some("table")
+                && lineage.clone().take(MAX_INHERITANCE).all(is_unshaded)
+            {
+                styles.unshaded_tables.insert((*id).to_owned());
+            }
             let named = ParagraphFormat { style: Some(Rc::from(*id)), ..ParagraphFormat::default() };
             let format =
                 lineage.take(MAX_INHERITANCE).fold(named, |format, base| format.over(&defined_by(base)));
@@ -156,6 +187,11 @@ impl Styles {
         }
         styles.usual.run = styles.usual.run.over(&styles.defaults);
         styles
+    }
+
+    /// A style that the file does not define may be one of Word's own, which shade their headers.
+    pub fn shades_cells(&self, table_style: &str) -> bool {
+        !self.unshaded_tables.contains(table_style)
     }
 
     pub fn list_of(&self, style: &str) -> Option<u32> {
@@ -215,7 +251,8 @@ fn run_properties<'a, 'x>(owner: Node<'a, 'x>) -> Option<Node<'a, 'x>> {
 }
 
 fn defined_by(style: Node<'_, '_>) -> ParagraphFormat {
-    let mut format = ParagraphFormat { run: RunFormat::read(style), ..ParagraphFormat::read(style) };
+    let mut format = ParagraphFormat::read(style);
+    format.run = RunFormat::read(style).over(&format.run);
     let named = value(style, &["name"]).or(attribute(style, "styleId")).and_then(Role::of_style);
     format.role = named.or(format.role);
     format.run.is_code = named == Some(Role::Code);

@@ -280,3 +280,34 @@ fn hidden_formulas_and_links_are_left_out() {
     assert_eq!(converted.text, "So $x=$");
     assert_eq!(converted.warnings, ["Hidden text is left out."]);
 }
+
+#[test]
+fn white_text_is_left_out_only_where_nothing_can_lie_behind_it() {
+    let white = |text| formatted(r#"<color val="FFFFFF"/>"#, text);
+    let shading = r#"<shd val="clear" fill="000080"/>"#;
+    let table = |properties: &str, of_cell, text| {
+        format!("<tbl><tblPr>{properties}</tblPr><tr>{}</tr></tbl>", cell(of_cell, &white(text)))
+    };
+    let styles = format!(
+        r#"<style type="table" styleId="Plain"/><style type="table" styleId="Dark"><tblStylePr><tcPr>{shading}</tcPr></tblStylePr></style>"#
+    );
+    let body = [
+        paragraph(&(run("a") + &white("unseen") + &run("b"))),
+        format!("<p><pPr>{shading}</pPr>{}</p>", white("paragraph")),
+        paragraph(&formatted(r#"<color val="FFFFFF"/><highlight val="red"/>"#, "highlight")),
+        table("", shading, "cell"),
+        table(r#"<tblStyle val="Dark"/>"#, "", "style"),
+        table(r#"<tblStyle val="Plain"/>"#, "", "unseen"),
+        paragraph(&format!("<r><pict><txbxContent>{}</txbxContent></pict></r>", paragraph(&white("box")))),
+    ];
+    let converted = word(&body.concat(), &[("styles", &styles)]);
+    assert_eq!(converted.text.replace("\n\n", "|"), "a b|paragraph|highlight|cell|style|box");
+    assert_eq!(converted.warnings, ["White text on a white background is left out."]);
+
+    let cover = paragraph(&white("Cover"));
+    assert_eq!(word(&cover, &[("header", "<p><r><drawing><anchor/></drawing></r></p>")]).text, "Cover");
+    assert_eq!(
+        word(&format!(r#"<p><r><drawing><anchor behindDoc="1"/></drawing></r></p>{cover}"#), &[]).text,
+        "Cover"
+    );
+}

@@ -156,3 +156,23 @@ fn a_cut_sheet_and_a_string_repeated_without_end_are_refused() {
     ));
     assert!(matches!(book.convert(Remarks::Shown), Err(Failure::TooLarge(_))));
 }
+
+#[test]
+fn white_values_are_left_out_unless_something_may_colour_their_cells() {
+    let styles = "<styleSheet><fonts><font/><font><color theme='0'/></font><font><color theme='0' tint='-0.5'/></font></fonts>\
+        <fills><fill><patternFill/></fill><fill><patternFill patternType='solid'><fgColor rgb='FF000080'/></patternFill></fill></fills>\
+        <cellXfs><xf/><xf fontId='1'/><xf fontId='1' fillId='1'/><xf fontId='2'/></cellXfs></styleSheet>";
+    let read = |more: &str| {
+        let mut book =
+            Book::of(rows(&["<c s='1'><v>1</v></c>|<c s='2'><v>2</v></c>|<c s='3'><v>3</v></c>"]) + more);
+        book.parts.push(("styles", "styles.xml", styles.to_owned()));
+        book.parts.push((
+            "theme",
+            "theme.xml",
+            "<theme><lt1><sysClr lastClr='FFFFFF'/></lt1></theme>".to_owned(),
+        ));
+        book.lines()
+    };
+    assert_eq!(read(""), ["## S", "| 2 | 3 |", "White text on a white background is left out: S (A1)."]);
+    assert_eq!(read("<conditionalFormatting sqref='A1'/>"), ["## S", "| 1 | 2 | 3 |"]);
+}

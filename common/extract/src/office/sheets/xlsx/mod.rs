@@ -1,5 +1,6 @@
 //! `.xlsx` and `.xlsm`: SpreadsheetML, as ECMA-376 defines it.
 
+mod colours;
 mod conditions;
 mod rich_values;
 mod worksheet;
@@ -8,6 +9,7 @@ use std::collections::HashMap;
 use std::io::Read;
 use std::rc::Rc;
 
+use colours::Colours;
 use conditions::Conditions;
 
 use super::comments;
@@ -26,6 +28,7 @@ use crate::xml::{self, attribute, descendants};
 #[derive(Default)]
 struct Shared {
     styles: Styles,
+    colours: Colours,
     strings: Vec<RichText>,
     /// By a cell's `vm`, less one.
     rich_values: Vec<Option<Inline>>,
@@ -45,6 +48,7 @@ pub fn read(package: &mut Package, main: &str) -> Outcome<Workbook> {
     let relations = package.relations(main)?;
     let is_set = |element, name| descendants(root, element).any(|node| xml::flag(node, name) == Some(true));
     let mut shared = Shared {
+        colours: Colours::new(&package.related(&relations, "theme").unwrap_or_default()),
         rich_values: rich_values::read(package, &relations)?,
         recalculates_on_load: is_set("calcPr", "fullCalcOnLoad"),
         inherits_styles: xml::find(root, &["fileVersion"]).is_none(),
@@ -107,13 +111,16 @@ impl Shared {
     }
 
     fn read_styles(&mut self, source: impl Read) -> Outcome<()> {
-        const LISTS: [&str; 4] = ["numFmts", "fonts", "cellXfs", "dxfs"];
+        const LISTS: [&str; 5] = ["numFmts", "fonts", "fills", "cellXfs", "dxfs"];
         let mut list = "";
         let mut is_fallback = false;
         let mut font = Font::default();
         let mut formats = Vec::new();
         let mut dxf_count = 0;
         stream::read(source, |item| {
+            if !is_fallback {
+                self.colours.read(list, &item);
+            }
             match (list, item) {
                 // A fallback repeats the entry before it, and counting both would shift all that follow.
                 (_, Item::Open("Fallback", _)) => is_fallback = true,

@@ -68,6 +68,8 @@ struct Reader<'r> {
     is_in_sparkline: bool,
     has_even_pages: bool,
     has_first_page: bool,
+    /// Whether a condition or a picture may colour cells, as the style of a table does.
+    is_painted: bool,
 }
 
 /// Applies `conditions`, and gives those that the sheet has.
@@ -97,6 +99,7 @@ pub fn read(
         is_in_sparkline: false,
         has_even_pages: false,
         has_first_page: false,
+        is_painted: false,
     };
     stream::read(source, |item| {
         if reader.cell.is_some() {
@@ -107,6 +110,10 @@ pub fn read(
         }
         reader.sheet.check_size()
     })?;
+    if reader.is_painted || relations.of_type("table").chain(relations.of_type("pivotTable")).next().is_some()
+    {
+        reader.sheet.white_cells.clear();
+    }
     Ok(found)
 }
 
@@ -120,6 +127,7 @@ impl Reader<'_> {
             Item::Open("customSheetViews", _) => self.is_in_custom_view = true,
             Item::Close("customSheetViews", _) => self.is_in_custom_view = false,
             _ if self.is_in_custom_view => {}
+            Item::Open("conditionalFormatting" | "picture", _) => self.is_painted = true,
             Item::Open("col", tag) => self.read_columns(&tag),
             Item::Open("sheetView", tag) => self.sheet.hides_zeros = tag.flag("showZeros") == Some(false),
             Item::Open("mergeCell", tag) => self.sheet.merges.extend(area(&tag).map(|area| (area, ()))),
@@ -298,6 +306,13 @@ impl Reader<'_> {
             }
             Kind::Date | Kind::String => None,
         };
+        let has_own_fonts = matches!(typed, Some(Value::Text(text)) if text.has_runs());
+        if self.shared.colours.is_white_on_white(format)
+            && !has_own_fonts
+            && !styles.cell_format(format).is_checkbox
+        {
+            self.sheet.white_cells.insert(address);
+        }
         if let Some(Value::Number(value)) = typed
             && let Some(number) = self.conditions.format(address, value)
         {
