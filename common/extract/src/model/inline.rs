@@ -55,7 +55,8 @@ impl Writer {
             match piece {
                 Piece::Markdown(text) => markdown += text,
                 Piece::Run(text, style) => {
-                    write_run(&mut markdown, text, *style, pieces.get(at + 1), stars_pair)
+                    let previous = pieces[..at].last();
+                    write_run(&mut markdown, text, *style, [previous, pieces.get(at + 1)], stars_pair);
                 }
             }
             escape::joint(&mut markdown, joint);
@@ -178,9 +179,24 @@ fn stars_could_pair(pieces: &[Piece]) -> bool {
     false
 }
 
-fn write_run(markdown: &mut String, text: &str, style: Style, next: Option<&Piece>, stars_pair: bool) {
+fn write_run(
+    markdown: &mut String,
+    text: &str,
+    style: Style,
+    [previous, next]: [Option<&Piece>; 2],
+    stars_pair: bool,
+) {
     let emphasis = ["", "*", "**", "***"][usize::from(style.italic) + 2 * usize::from(style.bold)];
     let strike = if style.struck { "~~" } else { "" };
+    // Runs that differ only in their position or font share their marks, since `**CO****2**` would be no emphasis.
+    let is_joined = |before: &str, after: &str, other: &Style| {
+        let is_ink = |c: char| !c.is_whitespace();
+        (other.bold, other.italic, other.struck) == (style.bold, style.italic, style.struck)
+            && before.ends_with(is_ink)
+            && after.starts_with(is_ink)
+    };
+    let mut is_open = matches!(previous, Some(Piece::Run(before, other)) if is_joined(before, text, other));
+    let stays_open = matches!(next, Some(Piece::Run(after, other)) if is_joined(text, after, other));
     let next = match next {
         Some(Piece::Run(next, _)) => next.as_str(),
         _ => "",
@@ -200,7 +216,13 @@ fn write_run(markdown: &mut String, text: &str, style: Style, next: Option<&Piec
             body = escape::lone_stars(&body);
         }
         let body = positioned(body, style.position, markdown, if after.is_empty() { next } else { after });
-        markdown.extend([strike, emphasis, &body, emphasis, strike, after]);
+        if !std::mem::take(&mut is_open) {
+            markdown.extend([strike, emphasis]);
+        }
+        *markdown += &body;
+        if !(stays_open && after.is_empty()) {
+            markdown.extend([emphasis, strike, after]);
+        }
     }
 }
 

@@ -108,6 +108,18 @@ fn styles_split_no_word_and_raised_text_keeps_its_meaning() {
 }
 
 #[test]
+fn emphasis_runs_on_through_raised_and_lowered_text() {
+    let bold = |words, position| styled(words, Style { bold: true, position, ..Style::default() });
+    let line = vec![
+        bold("CO", Position::Baseline),
+        bold("2", Position::Subscript),
+        bold(" per\nm", Position::Baseline),
+        bold("3", Position::Superscript),
+    ];
+    assert_eq!(markdown(vec![Block::Paragraph(line)]), "**CO2** **per**\n**m^3**");
+}
+
+#[test]
 fn a_merged_cell_is_in_each_place_that_it_covers() {
     let mut table = Table::default();
     for cell in [
