@@ -3,6 +3,7 @@
 
 mod asciidoc;
 mod html;
+pub mod markdown;
 mod rst;
 
 use common::decode;

@@ -12,6 +12,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use self::outputs::Output;
+use crate::markup::markdown::closed;
 use crate::model::{Block, Document, Remarks, Warnings};
 use crate::{Converted, Failure, Outcome, damaged};
 
@@ -168,21 +169,6 @@ impl Cell {
 /// Markdown as its author wrote it, without embedded files. Jupyter renders each cell alone, so a fence or a comment
 /// that stays open is closed.
 fn markdown(text: &str) -> Block {
-    let mut text = terminal::without_embedded_files(text).trim_end().trim_start_matches('\n').to_owned();
-    let mut fence: Option<&str> = None;
-    let mut is_in_comment = false;
-    for line in text.lines().map(str::trim) {
-        let mark = if line.starts_with('~') { '~' } else { '`' };
-        let (marks, rest) = line.split_at(line.len() - line.trim_start_matches(mark).len());
-        match fence {
-            Some(open) if marks.starts_with(open) && rest.is_empty() => fence = None,
-            Some(_) => {}
-            None if is_in_comment || line.starts_with("<!--") => is_in_comment = !line.contains("-->"),
-            None if marks.len() >= 3 && !rest.contains('`') => fence = Some(marks),
-            None => {}
-        }
-    }
-    let closing = fence.or(is_in_comment.then_some("-->")).map(|closing| format!("\n{closing}"));
-    text.extend(closing);
-    Block::Markdown(text)
+    let text = terminal::without_embedded_files(text).trim_end().trim_start_matches('\n').to_owned();
+    Block::Markdown(closed(text))
 }

@@ -46,7 +46,8 @@ fn overwritten(line: &str) -> String {
 /// `text` with only the type of each file that a `data:` address holds.
 pub fn without_embedded_files(text: &str) -> Cow<'_, str> {
     static DATA: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(data:[A-Za-z0-9./+=;-]*);base64, ?(?:[A-Za-z0-9+/=%]{60,}\r?\n)*[A-Za-z0-9+/=%]*")
+        // Encoders wrap at up to 76 characters. A longer line is the whole file, and other text follows it.
+        Regex::new(r"(data:[A-Za-z0-9./+=;-]*);base64, ?(?:[A-Za-z0-9+/=%]{60,76}\r?\n)*[A-Za-z0-9+/=%]*")
             .expect("a valid pattern")
     });
     DATA.replace_all(text, "$1")

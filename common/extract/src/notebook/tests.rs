@@ -132,3 +132,10 @@ fn python_s_numbers_are_read_and_other_files_refused() {
         assert!(convert(other).is_err(), "{other}");
     }
 }
+
+#[test]
+fn an_embedded_file_takes_no_word_of_the_next_line() {
+    let shown = |data: String| super::terminal::shown(&format!("data:image/png;base64,{data}\nAccuracy 0.9"));
+    assert_eq!(shown("A".repeat(200)), "data:image/png\nAccuracy 0.9");
+    assert_eq!(shown(format!("{0}\n{0}\nAA==", "A".repeat(76))), "data:image/png\nAccuracy 0.9");
+}
