@@ -17,6 +17,7 @@ use image::{DynamicImage, RgbaImage};
 use serde::{Deserialize, Serialize};
 
 use super::Fault;
+use crate::markup::markdown;
 use crate::picture::{self, Picture};
 use crate::{Converted, Outcome, damaged};
 
@@ -171,8 +172,8 @@ impl Reading {
         let Some(start) = text.find(&mark(number)).map(|at| at + mark(number).len()) else { return };
         let end = text[start..].find(&format!("\n{}", mark(number + 1))).map_or(text.len(), |at| start + at);
         let comments = text[start..end].lines().filter(|line| line.starts_with("<!--"));
-        // An open comment in the transcript would hide the pages after it.
-        let transcript = transcript.trim().replace("<!--", "&lt;!--");
+        // An open comment in the transcript would hide the pages after it, and an open fence show their comments.
+        let transcript = markdown::closed(transcript.trim().replace("<!--", "&lt;!--"));
         let blocks = [TRANSCRIBED, &transcript].into_iter().chain(comments);
         let page: String = blocks.map(|block| format!("\n{block}\n")).collect();
         text.replace_range(start..end, &page);

@@ -99,7 +99,15 @@ pub fn leaders(glyphs: &[Glyph]) -> Vec<Range<usize>> {
     let mut start = 0;
     for run in glyphs.chunk_by(|a, b| [a, b].iter().all(|glyph| is_dot(glyph) || glyph.is_space())) {
         if run.iter().filter(|glyph| is_dot(glyph)).count() >= MIN_LEADER_DOTS {
-            leaders.push(start..start + run.len());
+            let end = start + run.len();
+            let touches_digit = glyphs.get(end).is_some_and(|next| {
+                next.text.starts_with(|c: char| c.is_ascii_digit()) && gap(&glyphs[end - 1], next) < 0.1
+            });
+            // The last dot of `........ .05` is a decimal point, which is out of step with the others.
+            let dots: Vec<_> = run.iter().rev().filter(|glyph| is_dot(glyph)).take(3).collect();
+            let is_out_of_step = (gap(dots[1], dots[0]) - gap(dots[2], dots[1])).abs() > 0.1;
+            let is_point = touches_digit && is_out_of_step && is_dot(&glyphs[end - 1]);
+            leaders.push(start..end - usize::from(is_point));
         }
         start += run.len();
     }

@@ -48,17 +48,25 @@ pub fn read<'a>(page: &Page<'a>, interpreter: &mut Interpreter<'a>, drawing: &mu
         if is_hidden || !area.is_finite() || interpreter.layers.hides_object(&annotation) {
             continue;
         }
-        // Tells whether the appearance shows text that can be read. It is drawn apart, so that it can be dropped.
-        let mut draw = || {
+        let redraws_fields = interpreter.redraws_fields;
+        // An appearance is drawn apart, so that it can be dropped.
+        let mut drawn = |may_show_through| {
             let mut drawn = Drawing::default();
             if let Some(form) = appearance(&annotation) {
-                interpreter.appearance(page, &form, bounds, &mut drawn);
+                interpreter.appearance(page, &form, bounds, may_show_through, &mut drawn);
             }
-            let is_readable = drawn.glyphs.iter().any(|glyph| !glyph.is_space())
-                && !drawn.glyphs.iter().any(|glyph| glyph.text.contains(UNKNOWN));
+            drawn
+        };
+        // Tells whether the appearance shows text that can be read, and that says `value` if one is given.
+        let mut draw = |value: Option<&str>| {
+            let mut glyphs = drawn(true).glyphs;
+            let text: String = glyphs.iter().map(|glyph| &*glyph.text).collect();
+            let is_readable = !text.trim().is_empty()
+                && !text.contains(UNKNOWN)
+                && value.is_none_or(|value| without_spaces(value).eq(without_spaces(&text)));
             if is_readable {
                 drawing.backdrop(area);
-                drawing.glyphs.append(&mut drawn.glyphs);
+                drawing.glyphs.append(&mut glyphs);
             }
             is_readable
         };
@@ -70,9 +78,11 @@ pub fn read<'a>(page: &Page<'a>, interpreter: &mut Interpreter<'a>, drawing: &mu
                     found.links.push((area, target.into()));
                 }
             }
-            "Widget" => found.values.extend(field_value(&annotation, draw).map(|value| (area, value))),
+            "Widget" => {
+                found.values.extend(field_value(&annotation, redraws_fields, draw).map(|value| (area, value)))
+            }
             "FreeText" | "Watermark" => {
-                if !draw() {
+                if !draw(None) {
                     found.values.extend(contents.map(|text| (area, text)));
                 }
             }
@@ -80,7 +90,13 @@ pub fn read<'a>(page: &Page<'a>, interpreter: &mut Interpreter<'a>, drawing: &mu
                 let lines = marked_lines(&annotation, to_display);
                 let end = lines.last().map_or(area.center(), |line| Point::new(line.x1, line.center().y));
                 match kind {
-                    "Stamp" => drop(draw()),
+                    "Stamp" => drop(draw(None)),
+                    // People black out text with a filled rectangle. Its blending may be stated outside its stream.
+                    "Square" => {
+                        let blends = annotation.contains_key("BM")
+                            || annotation.get::<f64>("CA").is_some_and(|alpha| alpha < 1.0);
+                        drawing.cover_with(&drawn(blends));
+                    }
                     "StrikeOut" => found.struck.extend(if lines.is_empty() { vec![area] } else { lines }),
                     "FileAttachment" => {
                         found.files.extend(annotation.get::<Object>("FS").and_then(file_name))
@@ -93,6 +109,10 @@ pub fn read<'a>(page: &Page<'a>, interpreter: &mut Interpreter<'a>, drawing: &mu
         }
     }
     found
+}
+
+fn without_spaces(text: &str) -> impl Iterator<Item = char> {
+    text.chars().filter(|c| !c.is_whitespace())
 }
 
 fn appearance<'a>(annotation: &Dict<'a>) -> Option<Stream<'a>> {
@@ -119,8 +139,9 @@ fn holder<'a>(field: &Dict<'a>, key: &str) -> Dict<'a> {
     family.find(|field| field.contains_key(key)).unwrap_or_default()
 }
 
-/// What a field shows, unless `draw` has drawn it. The appearance comes first, since it has the value's format.
-fn field_value(field: &Dict, mut draw: impl FnMut() -> bool) -> Option<String> {
+/// What a field shows, unless `draw` has drawn it. The appearance comes first, since it has the value's format,
+/// but in a form that `is_redrawn` it counts only if it shows the value.
+fn field_value(field: &Dict, is_redrawn: bool, mut draw: impl FnMut(Option<&str>) -> bool) -> Option<String> {
     let flags = holder(field, "Ff").get::<u32>("Ff").unwrap_or(0);
     let values: Vec<_> = one_or_many(&holder(field, "V"), "V").iter().filter_map(text_of).collect();
     let is = |kind| has_name(&holder(field, "FT"), "FT", kind);
@@ -134,6 +155,9 @@ fn field_value(field: &Dict, mut draw: impl FnMut() -> bool) -> Option<String> {
         });
         return Some(if is_ticked { "☒" } else { "☐" }.to_owned());
     }
+    // A script formats the value also when a viewer redraws it.
+    let has_format = holder(field, "AA").get::<Dict>("AA").is_some_and(|actions| actions.contains_key("F"));
+    let expected = (is_redrawn && !has_format && !values.is_empty()).then(|| values.concat());
     let value = if is("Ch") {
         // The appearance of a list shows the choices that were not made too.
         let options = one_or_many(&holder(field, "Opt"), "Opt");
@@ -146,7 +170,9 @@ fn field_value(field: &Dict, mut draw: impl FnMut() -> bool) -> Option<String> {
             label.unwrap_or(value)
         };
         values.into_iter().map(label).collect::<Vec<_>>().join(", ")
-    } else if flags & PASSWORD_FLAG != 0 || ((flags & COMB_FLAG == 0 || values.is_empty()) && draw()) {
+    } else if flags & PASSWORD_FLAG != 0
+        || ((flags & COMB_FLAG == 0 || values.is_empty()) && draw(expected.as_deref()))
+    {
         return None;
     } else if is("Sig") && holder(field, "V").contains_key("V") {
         "(signed)".to_owned()

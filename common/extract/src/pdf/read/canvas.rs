@@ -39,9 +39,10 @@ pub struct Glyph {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Ink {
     Coloured,
+    Black,
     White,
     Invisible,
-    /// On a hidden layer, or under an opaque shape.
+    /// On a hidden layer, under an opaque shape, or on a ground of its own colour.
     Hidden,
 }
 
@@ -62,6 +63,14 @@ pub struct Drawing {
     backdrops: Vec<Rect>,
     /// Opaque rectangles, each with the number of glyphs that were drawn before it.
     covers: Vec<(Rect, usize)>,
+    /// Whatever is painted from the first black box on.
+    grounds: Vec<Ground>,
+}
+
+struct Ground {
+    area: Rect,
+    glyphs_before: usize,
+    is_black_box: bool,
 }
 
 /// From the page to the frame in which text written at `angle` is upright.
@@ -75,9 +84,20 @@ impl Glyph {
         turned(-self.angle) * Point::new(self.left + self.width / 2.0, self.baseline - 0.3 * self.size)
     }
 
+    /// Whether `area` is large enough to hide the glyph, and no mere line through it.
+    fn fits_in(&self, area: Rect) -> bool {
+        area.size().min_side() > 0.6 * self.size
+    }
+
     pub fn is_space(&self) -> bool {
         self.text.bytes().all(|byte| byte == b' ')
     }
+}
+
+/// The extent of the glyphs' centres.
+fn extent(glyphs: &[Glyph]) -> Rect {
+    let centres = glyphs.iter().map(|glyph| Rect::from_origin_size(glyph.centre(), (0.0, 0.0)));
+    centres.reduce(|all, centre| all.union(centre)).unwrap_or_default()
 }
 
 fn add(shapes: &mut Vec<Rect>, shape: Rect) {
@@ -94,28 +114,32 @@ impl Drawing {
         for part in &path.parts {
             self.note_shape(part.bounds, part.is_square_cornered);
             if width > MAX_RULE_THICKNESS {
-                add(&mut self.backdrops, part.bounds.inflate(width / 2.0, width / 2.0));
+                self.backdrop(part.bounds.inflate(width / 2.0, width / 2.0));
             }
         }
     }
 
-    pub(super) fn fill(&mut self, path: &Path, is_white: bool, is_opaque: bool, clip: Rect) {
+    pub(super) fn fill(&mut self, path: &Path, ink: Ink, is_opaque: bool, clip: Rect) {
+        let is_box = is_opaque && path.is_rectangle();
         for part in path.parts.iter().filter(|part| part.bounds.overlaps(clip)) {
             let area = part.bounds.intersect(clip);
             self.note_shape(area, part.is_square_cornered);
-            if area.width().min(area.height()) <= MAX_RULE_THICKNESS {
+            let is_thin = area.size().min_side() <= MAX_RULE_THICKNESS;
+            self.ground(area, is_box && !is_thin && ink == Ink::Black);
+            // Printer drivers draw a gradient as many thin strips.
+            if ink != Ink::White {
+                add(&mut self.backdrops, area);
+            }
+            if is_thin {
                 if part.sides <= 6 {
                     add(&mut self.rules, area);
                 }
                 continue;
             }
-            if !is_white {
-                add(&mut self.backdrops, area);
-                if part.is_square_cornered {
-                    add(&mut self.shades, area);
-                }
+            if ink != Ink::White && part.is_square_cornered {
+                add(&mut self.shades, area);
             }
-            if is_opaque && path.is_rectangle() && self.covers.len() < MAX_SHAPES {
+            if is_box && self.covers.len() < MAX_SHAPES {
                 self.covers.push((area, self.glyphs.len()));
             }
         }
@@ -139,25 +163,59 @@ impl Drawing {
 
     pub(super) fn backdrop(&mut self, area: Rect) {
         add(&mut self.backdrops, area);
+        self.ground(area, false);
+    }
+
+    fn ground(&mut self, area: Rect, is_black_box: bool) {
+        if (is_black_box || !self.grounds.is_empty()) && self.grounds.len() < MAX_SHAPES {
+            self.grounds.push(Ground { area, glyphs_before: self.glyphs.len(), is_black_box });
+        }
+    }
+
+    /// Lays the opaque rectangles of `above` over all that is drawn so far.
+    pub(super) fn cover_with(&mut self, above: &Drawing) {
+        let room = MAX_SHAPES.saturating_sub(self.covers.len());
+        self.covers.extend(above.covers.iter().take(room).map(|(area, _)| (*area, self.glyphs.len())));
+    }
+
+    /// Hides black text on a black box, which is what a word processor's black highlighter gives.
+    fn hide_blacked_out(&mut self) {
+        if self.grounds.is_empty() || self.grounds.len() == MAX_SHAPES {
+            return;
+        }
+        for (batch, glyphs) in self.glyphs.chunks_mut(GLYPHS_PER_BATCH).enumerate() {
+            let extent = extent(glyphs);
+            let near: Vec<_> = self.grounds.iter().filter(|ground| ground.area.overlaps(extent)).collect();
+            if near.len() > MAX_NEAR_COVERS {
+                continue;
+            }
+            for (at, glyph) in (batch * GLYPHS_PER_BATCH..).zip(glyphs) {
+                let centre = glyph.centre();
+                let under =
+                    near.iter().rfind(|ground| ground.glyphs_before <= at && ground.area.contains(centre));
+                let hides = under.is_some_and(|ground| ground.is_black_box && glyph.fits_in(ground.area));
+                if glyph.ink == Ink::Black && hides {
+                    glyph.ink = Ink::Hidden;
+                }
+            }
+        }
     }
 
     /// Removes the glyphs that do not show, and tells how many there were. Invisible text stays where it is the
     /// text of a picture, as OCR programs write it, or most of the page's text.
     pub fn remove_hidden(&mut self) -> usize {
-        let centres: Vec<_> = self.glyphs.iter().map(Glyph::centre).collect();
         let with_ink = |ink| self.glyphs.iter().filter(|glyph| glyph.ink == ink).count();
         let invisible = with_ink(Ink::Invisible);
-        let is_main_text = invisible > with_ink(Ink::Coloured);
-        for (batch, (glyphs, centres)) in
-            self.glyphs.chunks_mut(GLYPHS_PER_BATCH).zip(centres.chunks(GLYPHS_PER_BATCH)).enumerate()
-        {
-            let extent =
-                centres.iter().fold(Rect::from_points(centres[0], centres[0]), |all, at| all.union_pt(*at));
+        let is_main_text = invisible > with_ink(Ink::Coloured) + with_ink(Ink::Black);
+        let knows_all_backdrops = self.backdrops.len() < MAX_SHAPES;
+        self.hide_blacked_out();
+        for (batch, glyphs) in self.glyphs.chunks_mut(GLYPHS_PER_BATCH).enumerate() {
+            let extent = extent(glyphs);
             let lies_on = |areas: &[Rect], centre: Point| areas.iter().any(|area| area.contains(centre));
             let near = |areas: &[Rect]| -> Vec<Rect> {
                 areas.iter().copied().filter(|area| area.overlaps(extent)).collect()
             };
-            let is_plain = glyphs.iter().all(|glyph| glyph.ink == Ink::Coloured);
+            let is_plain = glyphs.iter().all(|glyph| glyph.ink != Ink::White);
             let backdrops = if is_plain { Vec::new() } else { near(&self.backdrops) };
             let pictures = near(&self.pictures);
             let first = batch * GLYPHS_PER_BATCH;
@@ -167,15 +225,16 @@ impl Drawing {
                 .filter(|(area, before)| *before > first && area.overlaps(extent))
                 .take(MAX_NEAR_COVERS)
                 .collect();
-            for (at, (glyph, centre)) in (first..).zip(glyphs.iter_mut().zip(centres)) {
+            for (at, glyph) in (first..).zip(glyphs) {
+                let centre = glyph.centre();
                 let is_covered = |(area, before): &&(Rect, usize)| {
-                    at < *before && area.contains(*centre) && area.size().min_side() > 0.6 * glyph.size
+                    at < *before && area.contains(centre) && glyph.fits_in(*area)
                 };
                 let shows = match glyph.ink {
                     Ink::Hidden => false,
-                    Ink::Invisible => is_main_text || lies_on(&pictures, *centre),
-                    Ink::White if !lies_on(&backdrops, *centre) => false,
-                    Ink::White | Ink::Coloured => !covers.iter().any(is_covered),
+                    Ink::Invisible => is_main_text || lies_on(&pictures, centre),
+                    Ink::White if knows_all_backdrops && !lies_on(&backdrops, centre) => false,
+                    Ink::White | Ink::Black | Ink::Coloured => !covers.iter().any(is_covered),
                 };
                 if !shows {
                     glyph.ink = Ink::Hidden;

@@ -43,6 +43,37 @@ fn a_field_reads_as_it_is_shown_beside_its_label() {
 }
 
 #[test]
+fn a_form_that_asks_to_be_redrawn_gives_no_earlier_value() {
+    let look = stream("/Subtype /Form /BBox [0 0 100 14]", "BT /F 10 Tf 2 4 Td (Smith) Tj ET");
+    let sample = Sample {
+        pages: &[&at(50, 100, "Field:")],
+        objects: &[&look],
+        page: "/Annots [<< /Subtype /Widget /Rect [100 696 200 710] /FT /Tx /V (Jones) /AP << /N 10 0 R >> >>]",
+        catalog: "/AcroForm << /NeedAppearances true >>",
+        ..Sample::default()
+    };
+    assert_eq!(sample.text(), "Field: Jones");
+}
+
+#[test]
+fn a_rectangle_that_a_reviewer_has_drawn_hides_text_if_it_is_opaque() {
+    for (entries, content, shown) in [
+        ("", "0 0 100 14 re f", "Paid to"),
+        ("/CA 0.4", "0 0 100 14 re f", "Paid to Jones"),
+        ("", "0 0 100 14 re S", "Paid to Jones"),
+    ] {
+        let look = stream("/Subtype /Form /BBox [0 0 100 14]", content);
+        let page =
+            format!("/Annots [<< /Subtype /Square /Rect [83 696 183 710] {entries} /AP << /N 10 0 R >> >>]");
+        let line = at(50, 100, "Paid to Jones");
+        assert_eq!(
+            Sample { pages: &[&line], objects: &[&look], page: &page, ..Sample::default() }.text(),
+            shown
+        );
+    }
+}
+
+#[test]
 fn links_and_comments_stand_at_their_words() {
     let bytes = annotated(
         &at(50, 100, "See the terms today"),
@@ -87,6 +118,13 @@ fn pages_without_text_are_marked_and_can_be_transcribed() {
 }
 
 #[test]
+fn a_transcript_leaves_no_fence_open_around_later_comments() {
+    let mut reading = Sample { pages: &[SCAN, &at(50, 100, "Next")], ..Sample::default() }.reading();
+    reading.transcribe(1, "```\nls");
+    assert!(reading.converted.text.contains("```\nls\n```\n\n<!-- Page 2 -->"), "{}", reading.converted.text);
+}
+
+#[test]
 fn a_scan_is_an_error_that_says_what_to_pass() {
     let error = Sample { pages: &[SCAN, SCAN], ..Sample::default() }
         .reading()
@@ -127,18 +165,12 @@ fn a_damaged_page_costs_only_what_is_damaged() {
 }
 
 #[test]
-fn a_file_that_is_cut_short_or_locked_is_an_error() {
+fn a_file_that_is_cut_short_is_an_error() {
     let whole = Sample { pages: &[&at(50, 100, "One"), &at(50, 100, "Two")], ..Sample::default() }.bytes();
     assert!(matches!(
         convert(whole[..whole.len() * 2 / 3].to_vec(), Remarks::Shown),
         Err(Failure::Damaged(_))
     ));
-    let lock = format!(
-        "/Encrypt << /Filter /Standard /V 1 /R 2 /P -1 /O ({0}) /U ({0}) >> /ID [(a) (a)] /Root",
-        "x".repeat(32)
-    );
-    let locked = String::from_utf8_lossy(&whole).replace("/Root", &lock);
-    assert!(matches!(convert(locked.into_bytes(), Remarks::Shown), Err(Failure::Encrypted)));
 }
 
 proptest! {

@@ -1,5 +1,6 @@
 //! Each test draws a small PDF, and compares the Markdown.
 
+mod encryption;
 mod files;
 mod layout;
 mod text;

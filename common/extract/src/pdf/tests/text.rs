@@ -131,6 +131,7 @@ fn text_that_no_reader_sees_is_left_out_and_named() {
         format!("q 3 Tr {} Q", at(50, 200, "secret")),
         format!("/OC /Draft BDC {} EMC", at(50, 200, "secret")),
         at(50, 200, "secret") + "48 596 60 14 re f",
+        format!("0 0 0 rg 48 596 60 14 re f 0 g {}", at(50, 200, "secret")),
     ] {
         let reading = Sample {
             pages: &[&(at(50, 100, "Shown to all") + &hidden)],
@@ -151,6 +152,10 @@ fn text_that_no_reader_sees_is_left_out_and_named() {
 #[test]
 fn text_on_a_dark_ground_under_a_highlight_or_of_a_scan_is_kept() {
     assert_eq!(text_of(&format!("48 596 60 14 re f 1 g {}", at(50, 200, "Inverse"))), "Inverse");
+    let strips: String = (590..615).map(|y| format!("48 {y} 60 1 re f\n")).collect();
+    assert_eq!(text_of(&format!("0 0 1 rg {strips} 1 g {}", at(50, 200, "Gradient"))), "Gradient");
+    let frame = "40 590 80 26 re f 1 g 41 591 78 24 re f 0 g";
+    assert_eq!(text_of(&format!("{frame} {}", at(50, 200, "Framed"))), "Framed");
     assert_eq!(text_of(&format!("7 Tr {} 48 596 60 14 re f", at(50, 200, "Filled"))), "Filled");
     let highlighted = at(50, 200, "Marked") + "/Blend gs 1 1 0 rg 48 596 60 14 re f";
     let resources = "/ExtGState << /Blend << /BM /Multiply >> >>";
@@ -181,5 +186,14 @@ fn garbled_text_says_so() {
         "Съешь ещё этих мягких французских булок, выпей",
     ] {
         assert!(!super::super::garbled::is_garbled(text), "{text}");
+    }
+}
+
+#[test]
+fn a_leader_takes_no_decimal_point_with_it() {
+    for (line, shown) in
+        [("Rate ........ .05", "Rate .05"), ("Rates ........5", "Rates 5"), ("Rates . . . . . .5", "Rates 5")]
+    {
+        assert_eq!(text_of(&at(50, 100, line)), shown);
     }
 }

@@ -33,6 +33,8 @@ const END: &[u8] = b"\nEOS";
 pub struct Interpreter<'a> {
     fonts: Fonts<'a>,
     pub(super) layers: Layers,
+    /// The form asks viewers to draw its fields anew, since their appearances may show earlier values.
+    pub(super) redraws_fields: bool,
 }
 
 #[derive(Clone)]
@@ -43,7 +45,8 @@ struct State<'a> {
     /// A filled shape may leave what is under it visible, through a blend, a mask or a clip that is no rectangle.
     may_show_through: bool,
     alpha: f64,
-    is_white: bool,
+    /// Of fills.
+    ink: Ink,
     is_pattern: bool,
     line_width: f64,
     font: Option<Rc<Font<'a>>>,
@@ -80,7 +83,9 @@ struct Scope<'r, 'a> {
 
 impl<'a> Interpreter<'a> {
     pub fn new(catalog: &Dict<'a>) -> Interpreter<'a> {
-        Interpreter { fonts: Fonts::default(), layers: Layers::new(catalog) }
+        let redraws_fields =
+            catalog.get::<Dict>("AcroForm").and_then(|form| form.get("NeedAppearances")) == Some(true);
+        Interpreter { fonts: Fonts::default(), layers: Layers::new(catalog), redraws_fields }
     }
 
     pub fn page(&mut self, page: &Page<'a>) -> Drawing {
@@ -106,6 +111,7 @@ impl<'a> Interpreter<'a> {
         page: &Page<'a>,
         form: &Stream<'a>,
         area: Rect,
+        may_show_through: bool,
         drawing: &mut Drawing,
     ) {
         let Some(bounds) = form.dict().get::<object::Rect>("BBox") else { return };
@@ -114,8 +120,7 @@ impl<'a> Interpreter<'a> {
         painter.state.transform *= Affine::translate(area.origin().to_vec2())
             * Affine::scale_non_uniform(area.width() / from.width(), area.height() / from.height())
             * Affine::translate(-from.origin().to_vec2());
-        // A highlight is an opaque rectangle, whose blending the annotation may state outside the stream.
-        painter.state.may_show_through = true;
+        painter.state.may_show_through = may_show_through;
         painter.form(form, page.resources());
     }
 
@@ -126,7 +131,7 @@ impl<'a> Interpreter<'a> {
             clip: Rect::new(0.0, 0.0, width.into(), height.into()),
             may_show_through: false,
             alpha: 1.0,
-            is_white: false,
+            ink: Ink::Black,
             is_pattern: false,
             line_width: 1.0,
             font: None,
@@ -211,8 +216,11 @@ impl<'a> Painter<'_, 'a> {
             }
             (b"g" | b"rg" | b"k" | b"sc" | b"scn" | b"cs", _) => {
                 // One component in a named space may be a tint or an index, so it says nothing.
-                state.is_white = matches!(numbers, [1.0, 1.0, 1.0] | [0.0, 0.0, 0.0, 0.0])
-                    || (&instruction.operator[..] == b"g" && numbers == [1.0]);
+                state.ink = match (&instruction.operator[..], numbers) {
+                    (b"g", [1.0]) | (_, [1.0, 1.0, 1.0] | [0.0, 0.0, 0.0, 0.0]) => Ink::White,
+                    (b"g", [0.0]) | (b"k", [_, _, _, 1.0]) | (_, [0.0, 0.0, 0.0]) => Ink::Black,
+                    _ => Ink::Coloured,
+                };
                 state.is_pattern = instruction.operands().any(|operand| matches!(operand, Object::Name(_)))
                     && &instruction.operator[..] == b"scn";
             }
@@ -283,7 +291,7 @@ impl<'a> Painter<'_, 'a> {
         }
         if shows && matches!(operator, b'f' | b'F' | b'B' | b'b') && state.alpha > 0.0 {
             let is_opaque = state.alpha >= 1.0 && !state.may_show_through && !state.is_pattern;
-            self.drawing.fill(&self.path, state.is_white, is_opaque, state.clip);
+            self.drawing.fill(&self.path, state.ink, is_opaque, state.clip);
         }
         if shows && matches!(operator, b'S' | b's' | b'B' | b'b') {
             let width = state.line_width * state.transform.determinant().abs().sqrt();
@@ -355,7 +363,7 @@ impl<'a> Painter<'_, 'a> {
             _ if self.is_on_hidden_layer() => Ink::Hidden,
             3 => Ink::Invisible,
             0 | 4 if self.state.alpha <= 0.0 => Ink::Invisible,
-            0 | 4 if self.state.is_white && !self.state.may_show_through => Ink::White,
+            0 | 4 if !self.state.may_show_through => self.state.ink,
             _ => Ink::Coloured,
         }
     }
