@@ -169,6 +169,14 @@ impl Builder {
     }
 
     fn push(&mut self, inline: Inline) {
+        // A picture and its caption often link to one address, which is then given once.
+        if let [.., Inline::Link { target, text }, space @ Inline::Text { .. }] = &mut self.line[..]
+            && self.link.as_ref() == Some(target)
+            && is_blank(std::slice::from_ref(space))
+        {
+            text.push(space.clone());
+            self.line.pop();
+        }
         match (&self.link, self.line.last_mut()) {
             (None, _) => self.line.push(inline),
             (Some(link), Some(Inline::Link { target, text })) if target == link => text.push(inline),

@@ -29,7 +29,20 @@ pub fn write(blocks: &[Block]) -> String {
 }
 
 fn line(text: &[Inline]) -> String {
-    let shown = |inline: &Inline| match inline {
+    let mut line = String::new();
+    for inline in text {
+        let shown = shown(inline);
+        // The mark of a footnote would run into the word or the number before it.
+        let is_mark = matches!(inline, Inline::Link { .. })
+            && shown.starts_with(char::is_numeric)
+            && line.ends_with(|c: char| c.is_ascii_alphanumeric() || ".,]".contains(c));
+        line += &if is_mark { format!("[{shown}]") } else { shown };
+    }
+    line
+}
+
+fn shown(inline: &Inline) -> String {
+    match inline {
         // Run into their neighbours, these would say something else.
         Inline::Text { text, style } if style.struck => format!("(struck out: {text})"),
         Inline::Text { text, style }
@@ -43,6 +56,5 @@ fn line(text: &[Inline]) -> String {
         Inline::Picture { description, .. } => description.clone(),
         Inline::Unread(what) => format!("[not read: {what}]"),
         _ => String::new(),
-    };
-    text.iter().map(shown).collect()
+    }
 }

@@ -93,6 +93,7 @@ impl<'a> Scan<'a> {
 
     fn target(&self) -> Option<String> {
         let said = format!("{} {}", prefix_bytes(self.title, 200), self.text).to_lowercase();
+        let said = said.replace("removed", "");
         let says_so = self.is_stub() && ["redirect", "moved"].iter().any(|word| said.contains(word));
         let refresh =
             self.find("meta[http-equiv=refresh i]", "content").and_then(|(content, in_noscript)| {

@@ -1,8 +1,11 @@
 //! Form controls, by the value that they show.
 
 use super::{Context, Reader};
-use crate::html::dom::{Element, find_all, name_words, selector, tag, words};
+use crate::html::dom::{Element, find, find_all, name_words, selector, tag, words};
 use crate::html::tree::{Kind, Part};
+
+/// The words by which a button is named as the title of what it unfolds.
+const OPENERS: [&str; 5] = ["accordion", "collapse", "collapsible", "faq", "question"];
 
 impl Reader<'_> {
     pub(super) fn control(&self, control: &Element<'_>, context: Context) -> Option<Part> {
@@ -65,7 +68,12 @@ fn is_content(button: &Element<'_>, context: Context) -> bool {
     let is_in_sentence = button.node.parent().is_some_and(|parent| {
         tag(&parent) == *"p" && parent.children_it(false).any(|child| child.is_nonempty_text())
     });
-    let unfolds = button.node.has_attr("aria-expanded") && !button.node.has_attr("aria-haspopup");
+    let names = ["class", "data-toggle", "data-bs-toggle"].map(|name| button.attribute(name)).join(" ");
+    let is_named_so = name_words(&names).iter().any(|word| OPENERS.contains(&&**word));
+    let unfolds = (button.node.has_attr("aria-expanded") || is_named_so)
+        && !button.node.has_attr("aria-haspopup")
+        || words(&button.node).ends_with('?')
+        || find(&button.node, selector!("h1, h2, h3, h4, h5, h6")).is_some();
     let is_copier =
         ["class", "id", "title"].iter().any(|name| button.attribute(name).to_lowercase().contains("copy"));
     !is_copier && (context.in_heading || context.in_cell || is_in_sentence || unfolds)

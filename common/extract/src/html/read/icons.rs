@@ -33,6 +33,7 @@ const SETS: [&str; 18] = [
 /// The words of an icon's name that tell only how it is drawn or stored.
 const STYLES: &str = "svg png gif webp img image sd i ic md mark sign circle circled square fill filled solid outline \
     outlined line bold thick heavy small large lg sm o alt green red white black rounded px table cell";
+const ABSENT: &str = "line outline fill bold icon icons img image table cell rounded";
 /// How the outlines of Material's, GitHub's and Tailwind's ticks and crosses start, for sites that embed them unnamed.
 const OUTLINES: [(&str, &str); 10] = [
     ("M21 7 9 19l-5.5", "✓"),
@@ -161,6 +162,12 @@ fn file_name(address: &str) -> &str {
 /// The whole name must mean it: `fa-x-twitter` is no cross.
 fn sign(name: &str) -> Option<&'static str> {
     let mut words = name_words(name);
+    // `no-line` and `no-image.png` name what is absent, and `x1` is a generated class.
+    let is_absence =
+        words.windows(2).any(|pair| pair[0] == "no" && ABSENT.split(' ').any(|word| word == pair[1]));
+    if is_absence || words == ["x"] && name.contains(|c: char| c.is_ascii_digit()) {
+        return None;
+    }
     words.retain(|word| !SETS.contains(&&**word) && !STYLES.split(' ').any(|style| style == word));
     Some(match &*words.join("-") {
         "check" | "checkmark" | "checked" | "tick" | "yes" | "ok" | "done" | "supported" | "check-box" => "✓",

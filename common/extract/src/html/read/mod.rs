@@ -7,6 +7,7 @@ mod formulas;
 mod hidden;
 mod icons;
 mod lists;
+mod looks;
 mod media;
 mod rendered;
 mod roles;
@@ -21,7 +22,7 @@ use url::Url;
 
 use super::dom::{Element, absolute, find, selector, tag};
 use super::tree::{Kind, Part};
-use crate::model::{Label, Position, Style};
+use crate::model::{Label, Position, Style, symbols};
 
 /// A page that shows less than this, and hides far more, is waiting for its scripts to show it.
 const MIN_SHOWN_BYTES: usize = 100;
@@ -58,6 +59,7 @@ struct Context {
     in_callout: bool,
     in_formula: bool,
     keeps_lines: bool,
+    symbol_font: Option<&'static str>,
     /// A callout's title, which has been read already.
     skipped: Option<NodeId>,
 }
@@ -91,6 +93,9 @@ impl<'a> Reader<'a> {
     }
 
     fn end_text(&self, text: &mut String, parts: &mut Vec<Part>, context: Context) {
+        if let Some(font) = context.symbol_font {
+            *text = symbols::shown(font, text).into_owned();
+        }
         match std::mem::take(text) {
             text if text.is_empty() => {}
             text if context.in_code => parts.push(Part::text(text)),
@@ -164,7 +169,8 @@ impl<'a> Reader<'a> {
         context.in_heading |= matches!(kind, Kind::Heading(_));
         context.in_formula |= element.tag == *"math-renderer" || element.has_class(&["math", "arithmatex"]);
         context.keeps_lines |= element.style("white-space").starts_with("pre");
-        let mut children = self.children(&element.node, context);
+        context.symbol_font = looks::symbol_font(element, context.symbol_font);
+        let mut children = looks::applied(element, self.children(&element.node, context));
         let (before, after) = match &*element.tag {
             "q" => ("“", "”"),
             "rt" => ("(", ")"),
@@ -184,7 +190,8 @@ impl<'a> Reader<'a> {
             return Some(Part::new(Kind::Span, self.children(&element.node, context)));
         };
         let in_control = !context.in_cell || !element.node.text().trim().is_empty();
-        let mut link = Part::new(Kind::Span, self.children(&element.node, Context { in_control, ..context }));
+        let children = self.children(&element.node, Context { in_control, ..context });
+        let mut link = Part::new(Kind::Span, looks::applied(element, children));
         let is_local = href.starts_with('#');
         let words =
             if link.size.text < 80 && link.size.technical == 0 { link.words() } else { String::new() };
@@ -193,18 +200,26 @@ impl<'a> Reader<'a> {
         {
             return None;
         }
-        // In Markdown, `[[1]](…)` starts like a wiki link.
-        if let Some(inner) = words.strip_prefix('[').and_then(|words| words.strip_suffix(']')) {
-            link.children = vec![Part::text(inner)];
-        }
         let is_backlink = element.attribute("role") == "doc-backlink";
         let is_own_anchor = is_local && (context.in_heading || link.size.blocks > 0 || is_backlink);
+        let bracketed = words.strip_prefix('[').and_then(|words| words.strip_suffix(']'));
         if let Some(target) = absolute(&href, self.base).filter(|_| !is_own_anchor) {
             link.kind = Kind::Link(target);
+            // In Markdown, `[[1]](…)` starts like a wiki link.
+            if let Some(inner) = bracketed {
+                link.children = vec![Part::text(inner)];
+            }
+        } else if bracketed.is_none() && is_note_mark(element, words) {
+            link.children = vec![Part::text(format!("[{words}]"))];
         }
         link.measure();
         Some(link)
     }
+}
+
+/// Such a mark would run into the word or the number before it, where no link sets it apart.
+fn is_note_mark(link: &Element<'_>, words: &str) -> bool {
+    !words.is_empty() && link.node.parent().is_some_and(|parent| parent.has_name("sup"))
 }
 
 fn kind_of(element: &Element<'_>) -> Kind {
@@ -234,9 +249,7 @@ fn kind_of(element: &Element<'_>) -> Kind {
         | "nav" | "search" | "section" | "td" | "th" | "tr" => Kind::Box,
         _ if element.attribute("data-as") == "p" => Kind::Paragraph,
         _ if matches!(&*element.style("display"), "block" | "flex" | "grid") => Kind::Box,
-        _ if element.style("text-decoration").contains("line-through") => {
-            Kind::Styled(Style { struck: true, ..plain })
-        }
+        _ if element.has_class(&["block", "d-block"]) => Kind::Box,
         _ => Kind::Span,
     }
 }

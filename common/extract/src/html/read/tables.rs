@@ -26,7 +26,7 @@ impl Reader<'_> {
         let is_layout = matches!(&*role, "presentation" | "none");
         let context = Context { in_cell: !is_layout, ..context };
         let rows: Vec<_> = groups.iter().flat_map(|group| self.rows(group, context)).collect();
-        let captions = table.node.children_it(false).filter(|child| child.has_name("caption"));
+        let captions = captions(&table.node).into_iter();
         let mut parts: Vec<_> =
             captions.filter_map(|node| self.element(&Element::of(node), context)).collect();
         if !is_layout && holds_data(&rows, has_header) {
@@ -67,6 +67,22 @@ fn span(cell: &NodeRef<'_>, name: &str) -> Option<u32> {
     value.trim().split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
 }
 
+/// A caption, or whatever else an element with the role of a table holds beside its rows.
+fn captions<'a>(table: &NodeRef<'a>) -> Vec<NodeRef<'a>> {
+    let is_rows = |node: &NodeRef<'a>| is_row(node) || node.descendants_it().any(|inner| is_row(&inner));
+    let mut children = table.element_children();
+    children.retain(|child| child.has_name("caption") || !is_rows(child));
+    children
+}
+
+fn is_row(node: &NodeRef<'_>) -> bool {
+    node.has_name("tr") || attribute(node, "role") == "row"
+}
+
+fn is_cell(node: &NodeRef<'_>) -> bool {
+    node.has_name("td") || is_header(node) || attribute(node, "role").ends_with("cell")
+}
+
 fn is_header(cell: &NodeRef<'_>) -> bool {
     cell.has_name("th") || attribute(cell, "role").ends_with("header")
 }
@@ -77,13 +93,16 @@ fn outermost<'a>(node: &NodeRef<'a>, wanted: fn(&NodeRef<'a>) -> bool) -> Vec<No
     children.flat_map(|child| if wanted(&child) { vec![child] } else { outermost(&child, wanted) }).collect()
 }
 
+/// Many pages give a row its role, and forget those of its cells.
 fn cells<'a>(row: &NodeRef<'a>) -> Vec<NodeRef<'a>> {
-    outermost(row, |node| node.has_name("td") || is_header(node) || attribute(node, "role").ends_with("cell"))
+    outermost(row, |node| {
+        let is_bare = || !node.descendants_it().any(|inner| is_cell(&inner)) && !words(node).is_empty();
+        is_cell(node) || !matches!(&*tag(node), "script" | "style" | "template") && is_bare()
+    })
 }
 
 /// In the order in which they are shown.
 fn row_groups<'a>(table: &NodeRef<'a>) -> Vec<Vec<NodeRef<'a>>> {
-    let is_row = |node: &NodeRef<'_>| node.has_name("tr") || attribute(node, "role") == "row";
     if !table.has_name("table") {
         return vec![outermost(table, is_row)];
     }

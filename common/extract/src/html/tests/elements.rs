@@ -168,3 +168,59 @@ fn running_text_keeps_its_meaning() {
         "It is known.[1](https://kiln.example/docs/page#n1)",
     );
 }
+
+#[test]
+fn a_style_that_changes_the_meaning_is_obeyed() {
+    for (html, wanted) in [
+        (
+            "<p>50 <span style='font-family:Symbol'><span>m</span></span>g, 2 <font face=symbol>W</font></p>",
+            "50 µg, 2 Ω",
+        ),
+        ("<p>10<span style='vertical-align:super'>6</span></p>", "10^6"),
+        ("<p>310<span style='font-size:6pt;position:relative;top:-3pt'>1</span></p>", "310^1"),
+        ("<p><span class=line-through>20</span> 15</p>", "~~20~~ 15"),
+        ("<p style='text-decoration-line: line-through'>Free</p>", "~~Free~~"),
+        ("<div class='flex gap-2'><span>Size 10</span><span>25 left</span></div>", "Size 10 25 left"),
+        (
+            "<div class=flex><a href=//k.example>K1</a><a href=//k.example>Kiln</a></div>",
+            "[K1 Kiln](https://k.example/)",
+        ),
+        ("<div style=display:flex><span>$</span><span>19</span><span>.99</span></div>", "$19.99"),
+        ("<div><span class=block>2026</span><span class=block>40 kilns</span></div>", "2026\n\n40 kilns"),
+    ] {
+        check(html, wanted);
+    }
+}
+
+#[test]
+fn the_mark_of_a_note_joins_no_number() {
+    let text = converted("<p>Built in 1998<sup><a href=#n1>[1]</a></sup></p>", View::MainText).text;
+    assert_eq!(text, "Built in 1998[1]");
+    check("<h2>In 1998<sup><a href=#n1>1</a></sup></h2>", "## In 1998[1]");
+    check("<h2>In 1998<sup><a href=#n1>[1]</a></sup></h2>", "## In 1998[1]");
+}
+
+#[test]
+fn a_class_that_names_an_absence_is_no_cross() {
+    for class in ["no-line", "x1"] {
+        check(
+            &format!("<table><tr><th>a<th>b<tr><td>1<td class={class}></table>"),
+            "| a | b |\n| --- | --- |\n| 1 |  |",
+        );
+    }
+}
+
+#[test]
+fn a_button_that_unfolds_an_answer_is_its_question() {
+    check("<button class=accordion>Returns</button><div>In 30 days.</div>", "Returns\n\nIn 30 days.");
+    check("<div><button>Is it safe?</button><p>No.</p></div><button>Buy</button>", "Is it safe?\n\nNo.");
+}
+
+#[test]
+fn a_table_by_role_keeps_what_has_no_role() {
+    check(
+        "<div role=table><p>In euros</p><div role=row><div role=columnheader>a</div><div role=columnheader>b</div></div>\
+         <div role=row><div>1</div><div>2</div></div></div>",
+        "In euros\n\n| a | b |\n| --- | --- |\n| 1 | 2 |",
+    );
+}

@@ -34,6 +34,7 @@ fn a_page_that_has_more_to_it_leads_nowhere() {
         "<!-- <meta http-equiv=refresh content='0; url=new'> -->".to_owned(),
         "<noscript><meta http-equiv=refresh content='0; url=/no-scripts'></noscript>".to_owned(),
         "<script>if (!user) location.href = '/login'</script>".to_owned(),
+        "This post was removed.<script>if (!user) location.href = '/login'</script>".to_owned(),
         "<script>location.href = '/' + language</script>".to_owned(),
         format!("<meta http-equiv=refresh content='5; url=/download'>{PROSE}"),
         format!("<h1>Redirecting</h1><script>location.replace('new')</script>{prose}"),
