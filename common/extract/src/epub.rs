@@ -59,12 +59,19 @@ pub fn convert(package: &mut Package<'_>) -> Outcome<Converted> {
         if attribute(*item, "media-type").is_some_and(|kind| kind.starts_with("image/")) {
             document.blocks.push(Block::Paragraph(vec![Inline::picture(None, Some(name))]));
         } else {
-            document
-                .blocks
-                .extend(html::whole(&with_end_tags(&package.text(&part)?), &mut document.warnings));
+            document.blocks.extend(html::whole(&as_html(&package.text(&part)?), &mut document.warnings));
         }
     }
     document.into_markdown(Remarks::Shown)
+}
+
+/// A chapter is XHTML, but is read as HTML, since many are not well-formed.
+fn as_html(xhtml: &str) -> String {
+    // HTML takes such a section for a comment.
+    static CDATA: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?s)<!\[CDATA\[(.*?)\]\]>").expect("a valid pattern"));
+    let escaped = |found: &Captures| found[1].replace('&', "&amp;").replace('<', "&lt;");
+    with_end_tags(&CDATA.replace_all(xhtml, escaped)).into_owned()
 }
 
 /// Read as HTML, an XHTML `<title/>` or `<b/>` never ends and takes the chapter with it.
@@ -77,4 +84,16 @@ fn with_end_tags(xhtml: &str) -> Cow<'_, str> {
         "br" => found[0].to_owned(),
         name => format!("<{name}{}></{name}>", found.get(2).map_or("", |attributes| attributes.as_str())),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_chapter_keeps_what_only_xml_allows() {
+        let chapter = as_html("<title/><pre><![CDATA[if a < b && c: <br/>]]></pre>");
+        let listing = Block::Code { language: String::new(), text: "if a < b && c: <br/>".to_owned() };
+        assert_eq!(html::whole(&chapter, &mut crate::model::Warnings::default()), [listing]);
+    }
 }

@@ -37,9 +37,8 @@ const UNSEEN: [&str; 24] = [
     "restructuredtext-test-directive",
 ];
 
-/// Directives that only lay out their content.
-const CONTAINERS: [&str; 10] =
-    ["acks", "compound", "container", "div", "grid", "grid-item", "hlist", "rst-class", "tab-set", "tabs"];
+/// Directives that only lay out their content, which may start at once, since they take no argument.
+const CONTAINERS: [&str; 6] = ["acks", "compound", "grid-item", "hlist", "tab-set", "tabs"];
 
 pub struct Directive<'t> {
     /// In lower case, with its domain if it names one.
@@ -201,7 +200,8 @@ impl Reader {
             {
                 Vec::new()
             }
-            _ if CONTAINERS.contains(&name) => self.blocks(content),
+            "container" | "div" | "grid" | "rst-class" => self.blocks(content),
+            _ if CONTAINERS.contains(&name) => self.blocks(&directive.body()),
             _ => return None,
         })
     }

@@ -159,3 +159,9 @@ fn no_mixture_of_markup_fails_or_loses_the_paragraph_before_it() {
         assert!(read(&source).text.starts_with("Kept."), "{source:?}");
     }
 }
+
+#[test]
+fn a_container_s_content_may_start_on_its_second_line() {
+    check(".. hlist::\n   * Seals\n   * Valves\n", "* Seals\n* Valves");
+    check(".. tab-set::\n   .. tab-item:: Gas\n\n      Flue\n", "**Gas**\n\nFlue");
+}
