@@ -1,4 +1,4 @@
-//! HTML, Office, EPUB, CSV and PDF to Markdown. Every conversion runs in a helper process, under limits.
+//! Documents and web pages to Markdown. Every conversion runs in a helper process, under limits.
 
 mod delimited;
 mod epub;
@@ -47,7 +47,7 @@ pub const HELPERS: &[Helper] = &[HELPER, pages::HELPER, picture::HELPER];
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Source {
-    /// Word, Excel, PowerPoint, EPUB or PDF, told apart by content.
+    /// Word, Excel, PowerPoint, OpenDocument, EPUB or PDF, told apart by content.
     Document {
         bytes: Vec<u8>,
         remarks: Remarks,
@@ -64,6 +64,18 @@ pub enum Source {
         url: Option<String>,
         view: View,
     },
+}
+
+impl Source {
+    fn bytes(&self) -> &[u8] {
+        match self {
+            Source::Document { bytes, .. } => bytes,
+            Source::Delimited(text)
+            | Source::Notebook(text)
+            | Source::Markup { text, .. }
+            | Source::Html { html: text, .. } => text.as_bytes(),
+        }
+    }
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -96,6 +108,8 @@ impl From<String> for Converted {
     }
 }
 
+/// How a file starts that only stands in for one in Git LFS.
+pub const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
 const PDF: &[u8] = b"%PDF-";
 const ZIP: &[u8] = b"PK\x03\x04";
 /// The container of `.xls`, `.doc` and of every encrypted Office file.
@@ -146,6 +160,10 @@ fn explained<T>(outcome: Option<Outcome<T>>, name: &str) -> Result<T> {
 
 fn read_here(source: Source) -> Outcome<Reading> {
     match source {
+        _ if source.bytes().trim_ascii().is_empty() => Err(Failure::NoText("it is empty".into())),
+        _ if source.bytes().starts_with(LFS_POINTER) => {
+            Err(Failure::Unsupported("only points to a file in Git LFS. Run `git lfs pull`".into()))
+        }
         Source::Document { bytes, remarks } if is_pdf(&bytes) => pdf::convert(bytes, remarks),
         source => convert_here(source).map(|converted| Reading { converted, ..Reading::default() }),
     }

@@ -115,3 +115,14 @@ fn the_office_set_and_the_rfcs_are_found_and_break_no_link() {
     assert_eq!(report(&folder, "ingest", &[&office])["counts"]["written"], 0);
     assert!(files_below(&folder.path("")) == before);
 }
+
+#[test]
+fn a_document_or_a_page_is_not_skipped_for_the_size_of_its_pictures() {
+    let padding = "a".repeat(600 << 10);
+    let folder =
+        source([("guide.html", format!("<p>Short.</p><script>{padding}</script>")), ("dump.txt", padding)]);
+    let limited = ingest(&folder, &["ingestmaxfilekb=512", "ingestdryrun=true"]);
+    assert_eq!(each(&limited["skipped"], "source"), ["dump.txt", "guide.html"]);
+    assert_eq!(each(&ingest(&folder, &[])["skipped"], "source"), ["dump.txt"]);
+    assert!(body(&folder, "guide").ends_with("Short."));
+}

@@ -162,7 +162,7 @@ fn a_truncated_encrypted_or_inflating_document_is_a_clear_error() {
     for (path, words) in [
         ("cut.pdf", "damaged"),
         ("cut.docx", "damaged"),
-        ("empty.pptx", "damaged"),
+        ("empty.pptx", "is empty"),
         ("locked.pdf", "encrypted"),
         ("locked.docx", "encrypted"),
         ("vast.docx", "zip bomb"),

@@ -108,3 +108,16 @@ fn templates_shows_and_parts_in_utf16_read_as_the_usual_files_do() {
         }
     }
 }
+
+#[test]
+fn an_empty_file_and_a_pointer_of_git_lfs_are_named_as_such() {
+    let pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n";
+    let (_folder, mut client) =
+        start([("a.pdf", pointer), ("a.ipynb", pointer), ("b.ipynb", ""), ("b.docx", "")]);
+    for (path, cause) in
+        [("a.pdf", "Git LFS"), ("a.ipynb", "Git LFS"), ("b.ipynb", "is empty"), ("b.docx", "is empty")]
+    {
+        let message = client.failure("unreadable", "read-file", json!({"path": path}));
+        assert!(message.contains(cause), "{message}");
+    }
+}

@@ -4,7 +4,7 @@ use std::io;
 
 use common::text::quoted;
 use common::{Code, Error};
-use extract::Format;
+use extract::{Format, LFS_POINTER};
 use wiki::publish::Keys;
 
 use super::convert::{Converted, convert, is_prose};
@@ -19,9 +19,6 @@ use crate::pages::sha1;
 
 /// A shorter text needs no headings.
 const UNSTRUCTURED_BYTES: usize = 2000;
-
-/// How a file starts that only stands in for one in Git LFS.
-pub const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
 
 /// A file whose page is to be made.
 pub struct Draft<'f> {
@@ -63,7 +60,7 @@ impl Draft<'_> {
 
 impl Run<'_> {
     pub fn read(&self, file: &File) -> io::Result<Vec<u8>> {
-        self.source.read(file, self.args.max_file_kb << 10)
+        self.source.read(file, self.args.max_bytes(file.format))
     }
 
     /// The keys that stand for what `file` inherits. Only a Markdown file can override that.
@@ -76,7 +73,7 @@ impl Run<'_> {
         let bytes = match self.read(file) {
             Ok(bytes) => bytes,
             Err(error) if error.kind() == io::ErrorKind::FileTooLarge => {
-                let limit = self.args.max_file_kb;
+                let limit = self.args.max_bytes(file.format) >> 10;
                 return Examined::Skipped(format!("It is larger than {limit} KiB (`ingestmaxfilekb`)."));
             }
             Err(error) => {

@@ -10,6 +10,7 @@ use reqwest::Response;
 use reqwest::header::{CONTENT_TYPE, HeaderName, LOCATION};
 use url::Url;
 
+use super::options::IngestArgs;
 use crate::Allowed;
 
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -39,11 +40,11 @@ fn failed(why: impl std::fmt::Display) -> Error {
     Error::new(Code::UNAVAILABLE, format!("The source cannot be fetched: {why}."))
 }
 
-pub fn page(url: Url, limit: u64, allowed: &Allowed, call: &Call) -> Result<Fetched> {
+pub fn page(url: Url, args: &IngestArgs, allowed: &Allowed, call: &Call) -> Result<Fetched> {
     call.advance("Fetching", 0, 1);
     let work = async {
         tokio::select! {
-            outcome = tokio::time::timeout(PATIENCE, get(url, limit, allowed)) => {
+            outcome = tokio::time::timeout(PATIENCE, get(url, args, allowed)) => {
                 outcome.unwrap_or_else(|_| Err(failed(format!("it took over {} s", PATIENCE.as_secs()))))
             }
             error = call.cancelled() => Err(error),
@@ -52,7 +53,7 @@ pub fn page(url: Url, limit: u64, allowed: &Allowed, call: &Call) -> Result<Fetc
     remote::block_on(work).map_err(Error::internal)?
 }
 
-async fn get(mut url: Url, limit: u64, allowed: &Allowed) -> Result<Fetched> {
+async fn get(mut url: Url, args: &IngestArgs, allowed: &Allowed) -> Result<Fetched> {
     let (id, broke) = (shown(&url), |error: reqwest::Error| failed(root_cause(&error.without_url())));
     let header =
         |response: &Response, name: HeaderName| Some(response.headers().get(name)?.to_str().ok()?.to_owned());
@@ -67,17 +68,19 @@ async fn get(mut url: Url, limit: u64, allowed: &Allowed) -> Result<Fetched> {
         if !response.status().is_success() {
             return Err(failed(format!("the server answered HTTP {}", response.status())));
         }
+        let content_type = header(&response, CONTENT_TYPE).unwrap_or_default().to_lowercase();
         let mut bytes = Vec::new();
+        let mut format = Format::of(url.path(), &content_type, &bytes);
         while let Some(chunk) = response.chunk().await.map_err(broke)? {
             bytes.extend(chunk);
+            format = Format::of(url.path(), &content_type, &bytes);
+            let limit = args.max_bytes(format.unwrap_or(Format::Text));
             if bytes.len() as u64 > limit {
                 let message =
                     format!("The page is larger than {} KiB. Raise `ingestmaxfilekb`.", limit >> 10);
                 return Err(Error::new(Code::TOO_LARGE, message));
             }
         }
-        let content_type = header(&response, CONTENT_TYPE).unwrap_or_default().to_lowercase();
-        let format = Format::of(url.path(), &content_type, &bytes);
         let format =
             format.ok_or_else(|| Error::new(Code::UNREADABLE, "The page's kind of file is not ingested."))?;
         return Ok(Fetched {

@@ -1,10 +1,12 @@
 //! What an ingestion is asked.
 
 use common::options::{Prefix, number};
+use extract::{Format, MAX_DOCUMENT_BYTES, MAX_IMAGE_BYTES};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-const DEFAULT_FILE_KB: u64 = 512;
+/// A larger text is a log, a dump or generated, and would drown the pages that people wrote.
+const DEFAULT_TEXT_KB: u64 = 512;
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -36,10 +38,9 @@ pub struct IngestArgs {
     #[serde(default = "number::<24_000>")]
     #[schemars(range(min = 200, max = 4_000_000))]
     pub chunk_chars: u64,
-    /// Larger files are skipped
-    #[serde(default = "number::<DEFAULT_FILE_KB>")]
+    /// Larger files are skipped. By default 512, but more for documents, web pages and images
     #[schemars(range(min = 1, max = 131_072))]
-    pub max_file_kb: u64,
+    pub max_file_kb: Option<u64>,
     /// Requests to the model at once
     #[serde(default = "number::<4>")]
     #[schemars(range(min = 1, max = 64))]
@@ -105,12 +106,23 @@ impl IngestArgs {
         self.take_source.iter().any(|typed| names(typed, file, page))
     }
 
+    /// The largest file of this format that is taken. Pictures, fonts and scripts make up most of a document or a
+    /// web page, so its size says little about its text.
+    pub(super) fn max_bytes(&self, format: Format) -> u64 {
+        match (self.max_file_kb, format) {
+            (Some(kb), _) => kb << 10,
+            (None, Format::Document | Format::Notebook | Format::Html) => MAX_DOCUMENT_BYTES,
+            (None, Format::Image) => MAX_IMAGE_BYTES,
+            (None, _) => DEFAULT_TEXT_KB << 10,
+        }
+    }
+
     /// Differs for other filters. `None` for the usual ones.
     pub(super) fn filter(&self) -> Option<String> {
         let sorted = |parts: &[String]| parts.iter().cloned().collect::<std::collections::BTreeSet<_>>();
-        let is_usual =
-            self.include.is_empty() && self.exclude.is_empty() && self.max_file_kb == DEFAULT_FILE_KB;
-        let all = serde_json::json!([sorted(&self.include), sorted(&self.exclude), self.max_file_kb]);
+        let max_file_kb = self.max_file_kb.unwrap_or(DEFAULT_TEXT_KB);
+        let is_usual = self.include.is_empty() && self.exclude.is_empty() && max_file_kb == DEFAULT_TEXT_KB;
+        let all = serde_json::json!([sorted(&self.include), sorted(&self.exclude), max_file_kb]);
         (!is_usual).then(|| format!("f{}", &crate::pages::sha1(all.to_string())[..8]))
     }
 }

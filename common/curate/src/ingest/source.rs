@@ -87,7 +87,7 @@ impl Source {
             _ => return Err(Error::argument("The source's address does not fit its type.")),
         };
         if !is_repository {
-            let page = fetch::page(url.clone(), args.max_file_kb << 10, allowed, call)?;
+            let page = fetch::page(url.clone(), args, allowed, call)?;
             let name = url.host_str().unwrap_or_default().to_owned();
             return Ok(Source { id: id_of(&shown), reference: name.clone(), name, place: Place::Page(page) });
         }

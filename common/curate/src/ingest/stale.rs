@@ -7,20 +7,17 @@ use std::io;
 use common::Result;
 use common::decode;
 use common::text::quoted;
+use extract::{LFS_POINTER, MAX_DOCUMENT_BYTES};
 use serde_json::Value;
 use wiki::authoring::{Rewrite, seal, with_keys_in_place};
 use wiki::provenance::CONFLICT;
 
-use super::examine::LFS_POINTER;
 use super::holdings::Held;
 use super::report::Note;
 use super::run::{Run, Tally};
 use super::source::File;
 use super::stamp::STALE;
 use crate::pages::sha1;
-
-/// The most that `ingestmaxfilekb` allows, so no page was made from a larger file.
-const MAX_FILE_BYTES: u64 = 128 << 20;
 
 impl Run<'_> {
     /// Sets and clears the marks of the pages that this run has not written.
@@ -73,7 +70,8 @@ impl Run<'_> {
 
     /// `None` if the file's content is out of reach.
     fn has_changed(&self, file: &File, held: &Held) -> Option<bool> {
-        match self.source.read(file, MAX_FILE_BYTES) {
+        // `ingestmaxfilekb` allows no more, so no page was made from a larger file.
+        match self.source.read(file, MAX_DOCUMENT_BYTES) {
             Ok(bytes) if bytes.starts_with(LFS_POINTER) => None,
             Ok(bytes) => Some(sha1(&bytes) != held.hash),
             Err(error) => (error.kind() == io::ErrorKind::FileTooLarge).then_some(true),

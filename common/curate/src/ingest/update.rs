@@ -156,7 +156,7 @@ impl Run<'_> {
             draft.file,
             &held.hash,
             held.commit.as_deref(),
-            self.args.max_file_kb << 10,
+            self.args.max_bytes(draft.file.format),
             self.call,
         )?;
         let content = Content::Converted(Box::new(convert(draft.file, bytes, self.source, self.call).ok()?));
