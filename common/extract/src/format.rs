@@ -111,6 +111,12 @@ impl Format {
         words.into_iter().find(|(word, _)| media_type.contains(word)).map(|(_, format)| format)
     }
 
+    /// The page to draw, of the one that a call names. Some models fill every argument, with 0 or 1 for a number
+    /// that they do not mean, and a text or a picture is its own first page.
+    pub fn page_to_draw(self, asked: Option<u32>) -> Option<u32> {
+        asked.filter(|page| *page > u32::from(self != Format::Document))
+    }
+
     /// Whether [`Format::source`] takes the text of such a file.
     pub fn is_convertible_text(self) -> bool {
         matches!(self, Format::Notebook | Format::Markup(_) | Format::Html | Format::Delimited)

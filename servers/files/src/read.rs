@@ -138,8 +138,7 @@ pub fn read(server: &FilesServer, scope: &Scope, args: ReadArgs, call: &Call) ->
     let whole =
         |file: BufReader<File>, limit| read_limited(file, metadata.len(), limit).map_err(place.failure());
     let format = Format::of(&place.real.to_string_lossy(), "", head).unwrap_or(Format::Text);
-    // Some models fill every argument, with 0 for a number that they do not mean.
-    let page = args.page.filter(|page| *page > 0);
+    let page = format.page_to_draw(args.page);
     if format == Format::Image || page.is_some() {
         let bytes = whole(file, MAX_DOCUMENT_BYTES)?;
         let name = quoted(&place.shown);

@@ -79,9 +79,9 @@ pub struct GetResult {
 pub async fn get(server: Arc<WebServer>, args: GetArgs, call: Call) -> Result<GetResult> {
     let (url, style) = (guard::parse(&args.url)?, if args.raw { Style::Html } else { args.style });
     let (asked, mut image) = (guard::shown(&url), None);
-    // Some models fill every argument, with 0 for a number that they do not mean.
-    let pdf_page = args.page.filter(|page| *page > 0);
-    if pdf_page.is_some() && args.offset > 0 {
+    // A model that fills every argument sends `page` with each `offset`, as 0 or 1.
+    let pdf_page = args.page.filter(|_| args.offset == 0);
+    if args.page > Some(1) && args.offset > 0 {
         return Err(Error::argument("`page` gives an image, which has no `offset`. Pass one of the two."));
     }
     let kept =
@@ -156,6 +156,7 @@ fn read(
         ..Text::default()
     };
     let format = Format::of(response.url.path(), &media_type, &response.body).unwrap_or(Format::Text);
+    let pdf_page = format.page_to_draw(pdf_page);
     if format == Format::Image || pdf_page.is_some() {
         let picture::Picture { mime_type, bytes, warning } = match pdf_page {
             Some(number) => {

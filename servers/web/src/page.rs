@@ -33,6 +33,7 @@ pub async fn fetch(fetcher: &Fetcher, url: Url, style: Style, call: &Call) -> Re
     if let Some(url) = markdown
         && let Ok(markdown) = get(url, ACCEPT_MARKDOWN, Purpose::Source).await
         && is_markdown(&markdown)
+        && !is_notice(&markdown, &start)
     {
         return Ok(markdown);
     }
@@ -69,4 +70,12 @@ fn is_markdown(response: &Response) -> bool {
         && !start.is_empty()
         && !is_binary(&start)
         && !["<!doctype", "<html"].iter().any(|tag| start.starts_with(tag))
+}
+
+/// Some sites answer a missing file with a success and a line such as "Not found". So little Markdown is the
+/// page only if it starts as a page does, and the HTML says as little.
+fn is_notice(markdown: &Response, page: &str) -> bool {
+    let text = markdown.body.trim_ascii();
+    let starts_as_page = text.starts_with(b"#") || text.starts_with(b"---");
+    text.len() <= pointers::MAX_STUB_BYTES && !(starts_as_page && pointers::is_stub(page))
 }

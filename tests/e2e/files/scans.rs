@@ -30,7 +30,11 @@ fn a_scan_says_which_page_to_pass_and_that_gives_its_image() {
     assert!(past_end.contains("pages 1 to 2"), "{past_end}");
     assert!(
         client
-            .failure("invalid-argument", "read-file", json!({"path": "a.txt", "page": 1}))
+            .failure("invalid-argument", "read-file", json!({"path": "a.txt", "page": 2}))
             .contains("no PDF")
+    );
+    assert_eq!(
+        client.call("read-file", json!({"path": "a.txt", "page": 1})),
+        client.call("read-file", json!({"path": "a.txt"}))
     );
 }

@@ -63,12 +63,16 @@ fn a_sites_own_markdown_is_preferred_by_the_basic_style_alone() {
     fn answer(request: &str, to_markdown: Reply) -> Reply {
         if request.contains("accept: text/markdown") { to_markdown } else { Reply::html("<p>From HTML.") }
     }
+    let long = "From HTML. ".repeat(50);
     let site = Site::of([
         ("/negotiated", Reply::By(|request| answer(request, Reply::of("text/markdown", "# Own")))),
         ("/refusing", Reply::By(|request| answer(request, Reply::status(406)))),
         ("/linked", with_markdown("linked.md")),
         ("/linked.md", Reply::of("text/plain", "# Own")),
         ("/broken", with_markdown("none.md")),
+        ("/missing", with_markdown("missing.md")),
+        ("/missing.md", Reply::of("text/plain", "Not found")),
+        ("/long", Reply::html(format!("<link rel=alternate type=text/markdown href=linked.md><p>{long}"))),
         ("/catch-all", with_markdown("refusing.html")),
         ("/refusing.html", Reply::html("<p>Front page.")),
     ]);
@@ -79,9 +83,10 @@ fn a_sites_own_markdown_is_preferred_by_the_basic_style_alone() {
             assert!(content(&mut client, &site.url(path), style).contains("From HTML."), "{path} {style}");
         }
     }
-    for path in ["/refusing", "/broken", "/catch-all"] {
+    for path in ["/refusing", "/broken", "/catch-all", "/missing"] {
         assert_eq!(content(&mut client, &site.url(path), "basic"), "From HTML.\n");
     }
+    assert_eq!(content(&mut client, &site.url("/long"), "basic").trim(), long.trim());
 }
 
 #[test]

@@ -17,7 +17,7 @@ mod tests;
 mod tree;
 
 use common::text::one_line;
-use dom_query::Document;
+use dom_query::{Document, NodeRef};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
@@ -68,6 +68,10 @@ pub fn convert(html: &str, url: Option<&str>, view: View) -> Outcome<Converted> 
 /// All that a page or a piece of one shows.
 pub fn whole(html: &str, warnings: &mut Warnings) -> Vec<Block> {
     blocks::of(&read::page(&Document::from(html), None), warnings)
+}
+
+pub fn is_hidden(node: &NodeRef<'_>) -> bool {
+    read::is_hidden(&dom::Element::of(*node))
 }
 
 fn main_content(page: &Document, base: Option<&Url>, warnings: &mut Warnings) -> Vec<Block> {

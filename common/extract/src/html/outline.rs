@@ -6,6 +6,7 @@ use dom_query::Document;
 use url::Url;
 
 use super::dom::{absolute, tag, words};
+use crate::model::escape;
 
 pub fn write(page: &Document, base: Option<&Url>) -> String {
     page.select("script, style, svg").remove();
@@ -18,11 +19,12 @@ pub fn write(page: &Document, base: Option<&Url>) -> String {
     let lines = found.nodes().iter().filter_map(|node| {
         let words = words(node);
         match tag(node).strip_prefix('h') {
-            Some(level) => Some(format!("{} {words}\n", "#".repeat(level.parse().ok()?))),
+            Some(level) => Some(format!("{} {}\n", "#".repeat(level.parse().ok()?), escape::text(&words))),
             None if words.is_empty() && !node.is("a:has(img)") => None,
-            None => absolute(&node.attr("href")?, base)
-                .filter(|url| seen.insert(url.clone()))
-                .map(|url| format!("* [{words}]({url})\n")),
+            None => absolute(&node.attr("href")?, base).filter(|url| seen.insert(url.clone())).map(|url| {
+                let label = words.replace('[', "(").replace(']', ")");
+                format!("* [{}]({})\n", escape::text(&label), escape::address(&url))
+            }),
         }
     });
     lines.collect()

@@ -16,7 +16,7 @@ pub const MAX_SCANNED_BYTES: usize = 512 << 10;
 const MAX_TAGS: usize = 20;
 const MAX_TAG_BYTES: usize = 8 << 10;
 /// A page that says more is no stub.
-const MAX_STUB_BYTES: usize = 400;
+pub const MAX_STUB_BYTES: usize = 400;
 /// A page that waits, says more than this and does not speak of moving is there to be read first.
 const MAX_NOTICE_BYTES: usize = 100;
 /// A longer wait ends a session, and is no redirect.
@@ -167,6 +167,10 @@ pub(super) fn redirect_of_stub(html: &str, url: Option<&Url>) -> Option<String> 
         Some(url) => redirect(html, url).map(String::from),
         None => scan.target(),
     }
+}
+
+pub fn is_stub(html: &str) -> bool {
+    Scan::of(html).is_stub()
 }
 
 /// The page's own Markdown, if it names one.

@@ -1,4 +1,5 @@
-//! The text of the HTML that a manual's source passes through to its pages.
+//! The HTML within a line of a manual. It is cut from its line, so its spaces count and its tags may be open.
+//! Whole blocks of HTML go to the reader of web pages.
 
 use dom_query::NodeRef;
 
@@ -24,7 +25,7 @@ fn element(node: &NodeRef<'_>, keeps_lines: bool) -> Vec<Inline> {
     let name = node.node_name().unwrap_or_default();
     let mut text = content(node, keeps_lines || &*name == "pre");
     match &*name {
-        _ if node.has_attr("hidden") => Vec::new(),
+        _ if crate::html::is_hidden(node) => Vec::new(),
         "script" | "style" | "template" => Vec::new(),
         "b" | "strong" => bold(text),
         "i" | "em" => italic(text),

@@ -1,7 +1,7 @@
 //! A document as its reader sees it. Each format's reader builds this, and one writer turns it into Markdown, so
 //! that lists, tables, notes and escapes are the same in every format.
 
-mod escape;
+pub mod escape;
 mod inline;
 mod markdown;
 pub mod numerals;

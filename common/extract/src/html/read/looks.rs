@@ -1,6 +1,6 @@
 //! What an element's `style` attribute, or a class of the common frameworks, does to the meaning of its text.
 
-use crate::html::dom::Element;
+use crate::html::dom::{Element, tag};
 use crate::html::tree::{Kind, Part};
 use crate::model::{Position, Style};
 
@@ -20,6 +20,15 @@ pub fn applied(element: &Element<'_>, mut children: Vec<Part>) -> Vec<Part> {
             .any(|name| element.style(name).contains("line-through"));
     let style = Style { struck: is_struck, position: position(element, &children), ..Style::default() };
     if style == Style::default() { children } else { vec![Part::new(Kind::Styled(style), children)] }
+}
+
+/// Whether `element` shows to the right of the heading that follows it, as a version or a price does. In the order
+/// of the markup it would be taken for the end of the section before.
+pub fn floats_beside_heading(element: &Element<'_>) -> bool {
+    let floats = element.has_class(&["rightside", "float-right", "float-end", "pull-right"])
+        || element.style("float") == "right";
+    let is_heading = |node| matches!(&*tag(&node), "h1" | "h2" | "h3" | "h4" | "h5" | "h6");
+    floats && element.node.next_element_sibling().is_some_and(is_heading)
 }
 
 /// The items of a flex or a grid box stand apart without any space in the markup. The pieces of a price, and

@@ -17,6 +17,7 @@ mod tex;
 
 use dom_query::{Document, NodeId, NodeRef};
 use hidden::Visibility;
+pub use hidden::is_hidden;
 use tabs::Tabs;
 use url::Url;
 
@@ -78,6 +79,7 @@ impl<'a> Reader<'a> {
         let mut parts = Vec::new();
         // A formula in the text may span line breaks.
         let mut text = String::new();
+        let mut beside_heading = None;
         for child in node.children_it(false) {
             if child.is_text() {
                 add_collapsed(&mut text, &child.text(), context.keeps_lines);
@@ -85,7 +87,13 @@ impl<'a> Reader<'a> {
                 text.push('\n');
             } else if child.is_element() {
                 self.end_text(&mut text, &mut parts, context);
-                parts.extend(self.element(&Element::of(child), context));
+                let element = Element::of(child);
+                let part = self.element(&element, context);
+                if looks::floats_beside_heading(&element) {
+                    beside_heading = part;
+                } else {
+                    parts.extend(part.into_iter().chain(beside_heading.take()));
+                }
             }
         }
         self.end_text(&mut text, &mut parts, context);
@@ -139,7 +147,9 @@ impl<'a> Reader<'a> {
         if element.tag == *"script" {
             return formulas::script(element);
         }
-        if code::is_trimming(element) {
+        // rustdoc shows this label only once a reader has folded the text.
+        let is_fold_label = element.tag == *"summary" && element.has_class(&["hideme"]);
+        if is_fold_label || code::is_trimming(element) {
             return None;
         }
         formulas::read(element)

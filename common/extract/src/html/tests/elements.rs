@@ -224,3 +224,21 @@ fn a_table_by_role_keeps_what_has_no_role() {
         "In euros\n\n| a | b |\n| --- | --- |\n| 1 | 2 |",
     );
 }
+
+#[test]
+fn what_floats_beside_a_heading_belongs_to_it() {
+    check(
+        "<details open><summary class=hideme>Expand description</summary>A lock.</details>\
+         <section><span class=rightside>1.63.0</span><h4>fn new()</h4></section><p>Makes one.</p>",
+        "A lock.\n\n#### fn new()\n\n1.63.0\n\nMakes one.",
+    );
+}
+
+#[test]
+fn an_outline_keeps_a_page_s_words_as_text() {
+    let page = "<h2>The &lt;b&gt; tag</h2><a href='https://a.example/x'>a](https://b.example) [b</a>";
+    assert_eq!(
+        super::converted(page, crate::View::Outline).text.trim(),
+        "## The \\<b> tag\n* [a)(https://b.example) (b](https://a.example/x)"
+    );
+}

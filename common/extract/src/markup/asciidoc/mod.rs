@@ -7,6 +7,8 @@ mod tests;
 
 use std::sync::LazyLock;
 
+use std::cell::RefCell;
+
 use asciidoc_parser::blocks::{
     Block as Node, ColumnStyle, ContentModel, FindBlocks, IsBlock, ListBlock, ListItemMarker, ListType,
     MediaBlock, MediaType, QuoteBlock, QuoteType, SectionBlock, SimpleBlockStyle, TableBlock, TableCell,
@@ -22,7 +24,7 @@ use regex::Regex;
 use super::{admonition, bold, definition, html, included, item, restyled, too_deep};
 use crate::Outcome;
 use crate::model::numerals::{LOWER_LATIN, Numerals, UPPER_LATIN};
-use crate::model::{Block, Cell, Document, Inline, Label, Table, flatten, words};
+use crate::model::{Block, Cell, Document, Inline, Label, Table, Warnings, flatten, words};
 
 pub fn read(text: &str) -> Outcome<Document> {
     // The secure mode opens no file. Keys and menus are "experimental", and every site turns them on.
@@ -59,8 +61,10 @@ pub fn read(text: &str) -> Outcome<Document> {
     let reader = Reader {
         language: attribute("source-language").unwrap_or_default(),
         is_latex: attribute("stem").is_some_and(|notation| notation.contains("tex")),
+        warnings: RefCell::default(),
     };
     document.blocks.extend(reader.blocks(parsed.child_blocks()));
+    document.warnings.extend(reader.warnings.into_inner());
     document.title = document.blocks.iter().find_map(|block| match block {
         Block::Heading { text, .. } => Some(words(text).trim().to_owned()),
         _ => None,
@@ -73,6 +77,7 @@ struct Reader {
     language: String,
     /// Whether `stem` means LaTeX, and not AsciiMath.
     is_latex: bool,
+    warnings: RefCell<Warnings>,
 }
 
 impl Reader {
@@ -142,7 +147,7 @@ impl Reader {
             return code(self.language(node), &if has_indent { dedented(&text) } else { text });
         }
         if &*node.resolved_context() == "pass" {
-            return vec![Block::Paragraph(html::inlines(content.rendered_html()))];
+            return crate::html::whole(content.rendered_html(), &mut self.warnings.borrow_mut());
         }
         // Spring's manuals take their examples from source files with this macro.
         if let Some((class, _)) = source.strip_prefix("include-code::").and_then(|rest| rest.split_once('['))

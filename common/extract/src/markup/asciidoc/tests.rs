@@ -88,5 +88,9 @@ fn an_include_is_marked_and_disturbs_nothing_around_it() {
 
 #[test]
 fn html_that_is_passed_through_gives_its_text() {
+    check(
+        "++++\n<table><tr><th>a<th>b<tr><td>1<td>2</table><p style='display:none'>x</p>\n++++",
+        "| a | b |\n| --- | --- |\n| 1 | 2 |",
+    );
     check("++++\n<p>Wet <b>floor</b></p><!-- x --><script>y</script>\n++++", "Wet **floor**");
 }

@@ -6,7 +6,7 @@ use super::Reader;
 use super::explicit::Numbering;
 use super::inline::{linked, titled};
 use super::lines::{dedented, field, hanging, unbroken};
-use crate::markup::{admonition, bold, definition, html, included, item, labelled};
+use crate::markup::{admonition, bold, definition, included, item, labelled};
 use crate::model::{Block, Inline, Label, words};
 
 /// Directives that show nothing, or only repeat the file's headings.
@@ -254,7 +254,7 @@ impl Reader {
             "raw" if !argument.to_lowercase().contains("html") => Vec::new(),
             "raw" => match directive.option("file").or(directive.option("url")) {
                 Some(file) => line(included(file)),
-                None => vec![Block::Paragraph(html::inlines(&directive.body()[1..].join("\n")))],
+                None => crate::html::whole(&directive.body()[1..].join("\n"), &mut self.warnings),
             },
             "unicode" => line(Inline::plain(characters(&argument))),
             "date" => line(Inline::Unread("date of the build".to_owned())),
