@@ -20,6 +20,8 @@ use crate::model::symbols;
 /// Stands for a glyph whose meaning the file does not give.
 pub const UNKNOWN: char = '\u{fffd}';
 
+/// In the order that TeX's fonts have them.
+const LIGATURES: [&str; 5] = ["ff", "fi", "fl", "ffi", "ffl"];
 const ITALIC_FLAG: u32 = 1 << 6;
 const BOLD_FLAG: u32 = 1 << 18;
 
@@ -165,8 +167,11 @@ impl Font<'_> {
             BfString::Char(c) => c.to_string(),
             BfString::String(text) => text,
         });
-        let text = stated
-            .filter(|text| !text.contains(|c: char| c == UNKNOWN || (c.is_control() && !c.is_whitespace())))
+        let stated = stated
+            .filter(|text| !text.contains(|c: char| c == UNKNOWN || (c.is_control() && !c.is_whitespace())));
+        let text = self
+            .whole_ligature(code, outline, stated.as_deref())
+            .or(stated)
             .or_else(|| self.stands_for_nothing(code).then(String::new))
             .or_else(|| self.by_own_table(outline?).map(String::from))
             .or_else(|| self.by_code(code));
@@ -177,6 +182,25 @@ impl Font<'_> {
             return if has_width { " " } else { "" }.to_owned();
         }
         text
+    }
+
+    /// The letters of a ligature for which the file states only some, or nothing that can be read. The glyph's name
+    /// or the font's own table still has them all.
+    fn whole_ligature(
+        &self,
+        code: CharCode,
+        outline: Option<&OutlineGlyph>,
+        stated: Option<&str>,
+    ) -> Option<String> {
+        let named = u8::try_from(code.value).ok().and_then(|byte| ligature_letters(&self.glyph_name(byte)?));
+        let letters = named.or_else(|| {
+            // Turning the table round takes time, so only the letters of the common ligatures ask for it.
+            stated.filter(|text| matches!(*text, "f" | "i" | "l" | "ff" | "fi" | "fl"))?;
+            let ligature = self.by_own_table(outline?).filter(|c| matches!(c, '\u{fb00}'..='\u{fb04}'))?;
+            Some(ligature.nfkc().collect())
+        })?;
+        let stated = stated.unwrap_or_default().trim();
+        (letters.contains(stated) || stated.chars().all(is_private)).then_some(letters)
     }
 
     /// Where several glyphs make one cluster, some programs give its text to the first, and none to the others.
@@ -231,10 +255,9 @@ impl Font<'_> {
             return None;
         }
         // TeX's bitmap fonts have their ligatures at one of two places.
-        let ligatures = ["ff", "fi", "fl", "ffi", "ffl"];
         match byte {
             11..=15 | 27..=31 if has_name(&self.dict, "Subtype", "Type3") => {
-                Some(ligatures[usize::from(byte % 16 - 11)].to_owned())
+                Some(LIGATURES[usize::from(byte % 16 - 11)].to_owned())
             }
             b' '..=b'~' | 0xc0.. => Some(char::from(byte).into()),
             _ => None,
@@ -260,6 +283,14 @@ impl Font<'_> {
             _ => text.into(),
         }
     }
+}
+
+/// For a glyph's name such as `fi`, `T_h` or `f_f_i.alt`.
+fn ligature_letters(name: &str) -> Option<String> {
+    let name = name.split('.').next()?;
+    let is_letter = |part: &str| matches!(part.as_bytes(), [letter] if letter.is_ascii_alphabetic());
+    let is_ligature = LIGATURES.contains(&name) || (name.contains('_') && name.split('_').all(is_letter));
+    is_ligature.then(|| name.replace('_', ""))
 }
 
 /// As a person would type it: without ligatures, contextual forms and private codes.

@@ -3,6 +3,7 @@
 mod encryption;
 mod files;
 mod layout;
+mod ligatures;
 mod text;
 
 use super::pages::Reading;

@@ -2,7 +2,7 @@
 
 use super::{SCAN, Sample, at, lines, set, stream, text_of};
 
-fn to_unicode(code_space: &str, mappings: &str) -> String {
+pub fn to_unicode(code_space: &str, mappings: &str) -> String {
     stream("", &format!("begincmap 1 begincodespacerange {code_space} endcodespacerange {mappings} endcmap"))
 }
 
@@ -13,7 +13,7 @@ fn composite(encoding: &str, ordering: &str, entries: &str, descendant: &str) ->
     )
 }
 
-fn with_font(content: &str, objects: &[&str]) -> String {
+pub fn with_font(content: &str, objects: &[&str]) -> String {
     Sample { pages: &[content], objects, fonts: "/X 10 0 R", ..Sample::default() }.text()
 }
 
