@@ -5,11 +5,13 @@ mod compose;
 mod garbled;
 mod layout;
 pub mod pages;
+mod pictures;
 mod read;
 #[cfg(test)]
 mod tests;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
 use compose::Composer;
 use hayro::hayro_syntax::object::Dict;
@@ -20,18 +22,11 @@ use layout::Region;
 use memchr::memmem;
 use pages::Reading;
 use read::tags::Tags;
-use read::{Drawing, Glyph, Ink, Interpreter, annotations};
+use read::{Interpreter, annotations, encryption};
 
 use crate::model::{Block, Document, Remarks, Warnings};
 use crate::{Failure, MAX_TEXT_BYTES, Outcome, damaged, too_much_text};
 
-/// Of a page: what a scan covers at least, and what each margin takes.
-const SCANNED_SHARE: f64 = 0.5;
-const MARGIN_SHARE: f64 = 0.1;
-const MAX_STAMP_GLYPHS: usize = 100;
-const MAX_STAMP_SIZE: f64 = 14.0;
-/// So many curved shapes on a page without text are taken for letters or a drawing.
-const MIN_DRAWING_CURVES: usize = 200;
 /// Fewer hidden glyphs are a program's filler.
 const MIN_HIDDEN_GLYPHS: usize = 4;
 const ATTACHED: &str = "Attached files are not read";
@@ -41,6 +36,8 @@ const ATTACHED: &str = "Attached files are not read";
 enum Fault {
     Blank,
     Scanned,
+    /// The page has text of its own too, which a transcript must not replace.
+    Pictured,
     Garbled,
     Damaged,
 }
@@ -55,6 +52,7 @@ impl Fault {
         match self {
             Fault::Blank => "These pages are blank",
             Fault::Scanned => "These pages are scans or pictures, with little or no text",
+            Fault::Pictured => "These pages have large pictures, and any text in those is not read",
             Fault::Garbled => "The text of these pages looks garbled, and may not be what they show",
             Fault::Damaged => "These pages are damaged, and could not be read in full",
         }
@@ -65,6 +63,7 @@ impl Fault {
         match self {
             Fault::Blank => "(blank page)",
             Fault::Scanned => "[not read: scanned page]",
+            Fault::Pictured => "[not read: what the pictures on this page show]",
             Fault::Garbled => "[not read: this page's text looks garbled]",
             Fault::Damaged => "[not read: a damaged part of this page]",
         }
@@ -80,7 +79,12 @@ fn open(bytes: Vec<u8>) -> Outcome<Pdf> {
     if end.is_none_or(|end| memmem::find(&bytes[end..], b"endobj").is_some()) {
         return Err(damaged("its end is missing"));
     }
-    match catch_unwind(|| Pdf::new(bytes)) {
+    let bytes = Arc::new(bytes);
+    let load = || {
+        Pdf::new(bytes.clone())
+            .or_else(|error| Pdf::new(encryption::without_idle_encryption(&bytes).ok_or(error)?))
+    };
+    match catch_unwind(load) {
         Ok(Ok(pdf)) if !pdf.pages().is_empty() => Ok(pdf),
         Ok(Err(LoadPdfError::Decryption(_))) => Err(Failure::Encrypted),
         _ => Err(damaged("its pages cannot be found")),
@@ -125,20 +129,23 @@ pub fn convert(bytes: Vec<u8>, remarks: Remarks) -> Outcome<Reading> {
     let composer = Composer::new(&pages.iter().map(|page| &page.regions[..]).collect::<Vec<_>>());
     let mut blocks = Vec::new();
     let mut unread_pages = Vec::new();
+    let mut pictured_pages = Vec::new();
     for (number, PageText { regions, fault }) in (1..).zip(pages) {
         blocks.push(Block::Place(place(number)));
         if let Some(fault) = fault {
             warnings.name(fault.warning(), number);
             blocks.push(Block::paragraph(fault.mark()));
-            if matches!(fault, Fault::Scanned | Fault::Garbled) {
-                unread_pages.push(number);
+            match fault {
+                Fault::Scanned | Fault::Garbled => unread_pages.push(number),
+                Fault::Pictured => pictured_pages.push(number),
+                Fault::Blank | Fault::Damaged => {}
             }
         }
         blocks.extend(composer.blocks(regions));
     }
     let mut converted = Document { title: None, blocks, warnings }.into_markdown(remarks)?;
     converted.text.push('\n');
-    Ok(Reading { converted, unread_pages, is_scan: length == 0 })
+    Ok(Reading { converted, unread_pages, pictured_pages, is_scan: length == 0 })
 }
 
 fn read_page<'a>(
@@ -159,40 +166,21 @@ fn read_page<'a>(
     let has_values = !annotations.values.is_empty();
     let mut regions = layout::regions(&drawing, annotations, |id| tags.get(page.raw().obj_id(), id));
     let text = compose::lines(&regions).map(|line| line.text() + "\n").collect::<String>();
+    let (width, height) = page.render_dimensions();
+    let whole = Rect::new(0.0, 0.0, width.into(), height.into());
     let fault = match () {
         () if drawing.is_damaged => Some(Fault::Damaged),
-        () if is_scanned(&drawing, page) && !(has_values && drawing.pictures.is_empty()) => {
+        () if pictures::is_scanned(&drawing, whole) && !(has_values && drawing.pictures.is_empty()) => {
             Some(Fault::Scanned)
         }
         () if text.trim().is_empty() => Some(Fault::Blank),
-        () => garbled::is_garbled(&text).then_some(Fault::Garbled),
+        () if garbled::is_garbled(&text) => Some(Fault::Garbled),
+        () => pictures::are_large(&drawing, whole).then_some(Fault::Pictured),
     };
     if fault == Some(Fault::Scanned) {
         regions.retain(|region| !matches!(region, Region::Picture));
     }
     PageText { regions, fault }
-}
-
-/// Whether the page is a picture, with no more text than a stamp, a header or a watermark.
-fn is_scanned(drawing: &Drawing, page: &Page) -> bool {
-    let (width, height) = page.render_dimensions();
-    let whole = Rect::new(0.0, 0.0, width.into(), height.into());
-    let glyphs = || drawing.glyphs.iter().filter(|glyph| !glyph.is_space());
-    if glyphs().next().is_none() {
-        return !drawing.pictures.is_empty() || drawing.curves > 0;
-    }
-    let pictured: f64 = drawing.pictures.iter().map(Rect::area).sum();
-    let is_outlined = drawing.curves > MIN_DRAWING_CURVES + 20 * glyphs().count();
-    if pictured < SCANNED_SHARE * whole.area() && !is_outlined {
-        return false;
-    }
-    let body = whole.inflate(-MARGIN_SHARE * whole.width(), -MARGIN_SHARE * whole.height());
-    let in_body: Vec<_> = glyphs().filter(|glyph| body.contains(glyph.centre())).collect();
-    // Large level type over a picture is the title of a slide or a cover.
-    let is_stamp = |glyph: &&Glyph| {
-        glyph.ink != Ink::Invisible && (glyph.size <= MAX_STAMP_SIZE || glyph.angle % 90 != 0)
-    };
-    in_body.len() < MAX_STAMP_GLYPHS && in_body.iter().all(is_stamp)
 }
 
 /// Names what the document has beside the pages that were found.

@@ -39,6 +39,8 @@ pub struct Reading {
     pub converted: Converted,
     /// The pages of a PDF whose text is missing or garbled, counted from 1.
     pub unread_pages: Vec<u32>,
+    /// The pages whose text is read, but which have large pictures too.
+    pub pictured_pages: Vec<u32>,
     /// No page has any text.
     pub is_scan: bool,
 }
@@ -152,7 +154,9 @@ impl Reading {
 
     /// For a tool that shows a page when it is given `page`: the warning or the error says what to pass.
     pub fn with_page_advice(mut self, name: &str) -> Result<Converted> {
-        let advice = match self.unread_pages[..] {
+        let mut pages = [&self.unread_pages[..], &self.pictured_pages].concat();
+        pages.sort_unstable();
+        let advice = match pages[..] {
             [] => return Ok(self.converted),
             [only] => format!("Pass `page={only}` to see that page as an image."),
             [first, .., last] => {

@@ -20,7 +20,7 @@ pub struct ScannedPage {
 /// Blocks. `name` is how messages call the file.
 pub fn read(bytes: Vec<u8>, name: &str, call: &Call) -> Result<(Converted, Vec<ScannedPage>)> {
     let source = Source::Document { bytes: bytes.clone(), remarks: Remarks::Shown };
-    let extract::Reading { mut converted, unread_pages, is_scan } = extract::read(&source, name, call)?;
+    let extract::Reading { mut converted, unread_pages, is_scan, .. } = extract::read(&source, name, call)?;
     let mut shown = Vec::new();
     for &number in unread_pages.iter().take(MAX_PAGES) {
         match pages::image(&bytes, number, picture::REPLY_BYTES, name, call) {

@@ -6,14 +6,19 @@ use super::bidi;
 use super::rules::Rules;
 use super::words::Word;
 use crate::model::{Block, Inline};
-use crate::pdf::read::annotations::{Annotations, Comment};
+use crate::pdf::read::annotations::{Annotations, Comment, EMPTY_BOX, TICKED_BOX};
 use crate::pdf::read::{Drawing, turned};
 
 /// In points, for a value on a page without other text.
 const DEFAULT_SIZE: f64 = 10.0;
 const MAX_VALUE_SIZE: f64 = 12.0;
 /// Each mark is compared with each word, so a page with more pairs than this gets a rougher treatment.
-const MAX_COMPARISONS: usize = 50_000_000;
+pub const MAX_COMPARISONS: usize = 50_000_000;
+
+/// Whether `text` is a sign that forms print as an empty check box.
+pub fn is_printed_box(text: &str) -> bool {
+    matches!(text, EMPTY_BOX | "□" | "❑" | "❏" | "❒" | "◻" | "○" | "❍")
+}
 
 fn distance(word: &Word, place: Point) -> f64 {
     let (bounds, place) = (word.spot.bounds, turned(word.angle) * place);
@@ -29,9 +34,9 @@ fn nearest(words: &mut [Word], place: Point) -> Option<&mut Word> {
 pub fn add_annotations(words: &mut Vec<Word>, annotations: Annotations) {
     // A check box often lies over a printed one, which would say that it is not ticked.
     let boxes: Vec<_> =
-        annotations.values.iter().filter(|(_, value)| matches!(&**value, "☐" | "☒")).collect();
+        annotations.values.iter().filter(|(_, value)| matches!(&**value, EMPTY_BOX | TICKED_BOX)).collect();
     words.retain(|word| {
-        let is_box = matches!(&*word.text, "☐" | "□" | "❑" | "❏" | "❒" | "◻" | "○" | "❍" | "\u{fffd}");
+        let is_box = is_printed_box(&word.text) || word.text == "\u{fffd}";
         !is_box || !boxes.iter().any(|(area, _)| area.inflate(2.0, 2.0).contains(word.centre()))
     });
     let marks = annotations.values.len() + annotations.comments.len() + annotations.struck.len();
@@ -52,6 +57,7 @@ pub fn add_annotations(words: &mut Vec<Word>, annotations: Annotations) {
         let mut word = Word::new(&value, (left, left + width), baseline, size, angle);
         word.text = bidi::reordered_text(&value, bidi::is_mostly_right_to_left([&*value].into_iter()));
         word.spot.order = label.map_or(0, |(spot, _)| spot.order);
+        word.is_value = true;
         words.push(word);
     }
     for word in &mut words[..searched] {
@@ -67,8 +73,8 @@ pub fn add_annotations(words: &mut Vec<Word>, annotations: Annotations) {
     }
 }
 
-/// Strikes and bullets that are drawn as shapes.
-pub fn add_drawn(words: &mut Vec<Word>, drawing: &Drawing, rules: &Rules, angle: i16) {
+/// Strikes and bullets that are drawn as shapes. A dot in one of the check `boxes` is no bullet.
+pub fn add_drawn(words: &mut Vec<Word>, drawing: &Drawing, rules: &Rules, boxes: &[Rect], angle: i16) {
     if (rules.level.len() + drawing.dots.len()) * words.len() > MAX_COMPARISONS {
         return;
     }
@@ -99,7 +105,8 @@ pub fn add_drawn(words: &mut Vec<Word>, drawing: &Drawing, rules: &Rules, angle:
                 && dot.width() < 0.5 * size
                 && word.angle == angle
         };
-        if let Some(word) = words.iter().find(is_after) {
+        let is_in_box = || boxes.iter().any(|area| area.contains(dot.center()));
+        if let Some(word) = words.iter().find(is_after).filter(|_| !is_in_box()) {
             let mut bullet = Word::new("•", (dot.x0, dot.x1), word.spot.baseline, word.spot.size, angle);
             bullet.spot.order = word.spot.order;
             bullet.tag = word.tag;

@@ -4,6 +4,7 @@
 
 mod aligned;
 pub mod bidi;
+mod check_boxes;
 mod columns;
 mod glyphs;
 mod grid;
@@ -20,7 +21,6 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use hayro::kurbo::Rect;
 pub use lines::{Line, Run};
 use rules::Rules;
 pub use words::is_unspaced;
@@ -29,10 +29,6 @@ use words::{Placed, Spot, Word};
 use super::read::annotations::Annotations;
 use super::read::tags::Tag;
 use super::read::{Drawing, turned};
-
-/// In points. A smaller picture is a logo or an icon.
-const MIN_PICTURE_SIDE: f64 = 72.0;
-const MAX_PICTURES: usize = 50;
 
 pub enum Region {
     /// Lines of one column.
@@ -64,7 +60,7 @@ impl Placed for Item {
 
 /// `tag` tells what the structure tree says of a piece of marked content.
 pub fn regions(drawing: &Drawing, annotations: Annotations, tag: impl Fn(Option<i32>) -> Tag) -> Vec<Region> {
-    let mut words = words::of(&drawing.glyphs, &annotations.links, tag);
+    let mut words = words::of(&drawing.glyphs, &annotations.links, &tag);
     marks::add_annotations(&mut words, annotations);
     let mut letters = BTreeMap::<i16, usize>::new();
     for word in &words {
@@ -80,7 +76,8 @@ pub fn regions(drawing: &Drawing, annotations: Annotations, tag: impl Fn(Option<
         let mut items = Vec::new();
         if rank == 0 {
             items.extend(pictures(drawing, &words, angle));
-            marks::add_drawn(&mut words, drawing, &rules, angle);
+            let boxes = check_boxes::add(&mut words, drawing, angle, &tag);
+            marks::add_drawn(&mut words, drawing, &rules, &boxes, angle);
         }
         items.extend(ruled::take_tables(&mut words, &rules, angle, is_right_to_left));
         let mut upright: Vec<_> = words.extract_if(.., |word| word.angle == angle).collect();
@@ -95,17 +92,7 @@ pub fn regions(drawing: &Drawing, annotations: Annotations, tag: impl Fn(Option<
 
 /// The pictures that stand for themselves, and are not the ground of some text.
 fn pictures(drawing: &Drawing, words: &[Word], angle: i16) -> Vec<Item> {
-    let mut areas = Vec::<Rect>::new();
-    // A large picture may be stored in strips.
-    for picture in &drawing.pictures {
-        match areas.last_mut().filter(|last| last.inflate(0.5, 0.5).overlaps(*picture)) {
-            Some(last) => *last = last.union(*picture),
-            None => areas.push(*picture),
-        }
-    }
-    let large =
-        areas.into_iter().filter(|area| area.size().min_side() >= MIN_PICTURE_SIDE).take(MAX_PICTURES);
-    let bare = large.filter(|area| !words.iter().any(|word| area.contains(word.centre())));
+    let bare = drawing.figures().filter(|area| !words.iter().any(|word| area.contains(word.centre())));
     bare.map(|area| Item::Figure(Spot::of_figure(turned(angle).transform_rect_bbox(area)), Region::Picture))
         .collect()
 }

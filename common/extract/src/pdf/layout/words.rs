@@ -45,6 +45,8 @@ pub struct Word {
     /// The gap that its letters keep, in points.
     pub tracking: f64,
     pub is_struck: bool,
+    /// It is what a field holds, and is not drawn by the page.
+    pub is_value: bool,
     pub comments: Vec<Inline>,
 }
 
@@ -102,6 +104,7 @@ impl Word {
             follows_space: true,
             tracking: 0.0,
             is_struck: false,
+            is_value: false,
             comments: Vec::new(),
         };
         word.push(text);

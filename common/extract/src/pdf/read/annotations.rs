@@ -9,6 +9,9 @@ use hayro::kurbo::{Affine, Point, Rect};
 
 use super::{Drawing, Interpreter, UNKNOWN, has_name, one_or_many, text_at, text_of};
 
+pub const EMPTY_BOX: &str = "☐";
+pub const TICKED_BOX: &str = "☒";
+
 const HIDDEN_FLAGS: u32 = 1 << 1 | 1 << 5;
 const PASSWORD_FLAG: u32 = 1 << 13;
 const PUSH_BUTTON_FLAG: u32 = 1 << 16;
@@ -90,7 +93,12 @@ pub fn read<'a>(page: &Page<'a>, interpreter: &mut Interpreter<'a>, drawing: &mu
                 let lines = marked_lines(&annotation, to_display);
                 let end = lines.last().map_or(area.center(), |line| Point::new(line.x1, line.center().y));
                 match kind {
-                    "Stamp" => drop(draw(None)),
+                    "Stamp" if draw(None) => {}
+                    // People tick a printed box with a pen or a stamp.
+                    "Stamp" | "Ink" | "Line" | "PolyLine" => {
+                        let strokes = drawn(true).shapes.all.into_iter().map(|shape| shape.bounds);
+                        drawing.shapes.blot(strokes.reduce(|all, stroke| all.union(stroke)).unwrap_or(area));
+                    }
                     // People black out text with a filled rectangle. Its blending may be stated outside its stream.
                     "Square" => {
                         let blends = annotation.contains_key("BM")
@@ -153,7 +161,7 @@ fn field_value(field: &Dict, is_redrawn: bool, mut draw: impl FnMut(Option<&str>
                 field.contains_key("AS") || states.is_none_or(|states| states.contains_key(&state));
             !state.is_empty() && state != "Off" && is_own_state
         });
-        return Some(if is_ticked { "☒" } else { "☐" }.to_owned());
+        return Some(if is_ticked { TICKED_BOX } else { EMPTY_BOX }.to_owned());
     }
     // A script formats the value also when a viewer redraws it.
     let has_format = holder(field, "AA").get::<Dict>("AA").is_some_and(|actions| actions.contains_key("F"));

@@ -8,9 +8,13 @@ use hayro::kurbo::{Affine, Point, Rect};
 
 use super::Face;
 use super::path::Path;
+use super::shapes::Shapes;
 
 const MAX_RULE_THICKNESS: f64 = 3.0;
 const BULLET_SIDE: std::ops::Range<f64> = 2.0..8.0;
+/// In points. A smaller picture is a logo or an icon.
+const MIN_FIGURE_SIDE: f64 = 72.0;
+const MAX_FIGURES: usize = 50;
 /// Of each kind. A page with more is a map or a chart, whose lines say nothing about its text.
 const MAX_SHAPES: usize = 50_000;
 /// Glyphs that are drawn one after the other lie close together, so a shape is first compared with their extent.
@@ -55,7 +59,10 @@ pub struct Drawing {
     pub shades: Vec<Rect>,
     /// Small discs and squares. Browsers draw bullets so.
     pub dots: Vec<Rect>,
+    pub shapes: Shapes,
     pub pictures: Vec<Rect>,
+    /// The pictures that have one bit for each pixel.
+    pub bilevel_pictures: Vec<Rect>,
     /// Shapes that are no lines or rectangles. Very many, and no text, suggest letters drawn as outlines.
     pub curves: usize,
     pub is_damaged: bool,
@@ -152,13 +159,29 @@ impl Drawing {
         }
     }
 
-    pub(super) fn picture(&mut self, area: Rect) {
+    pub(super) fn picture(&mut self, area: Rect, is_bilevel: bool) {
         // A scanner may draw its text first, then blank the page, and then draw the scan.
         if self.covers.last().is_some_and(|(cover, _)| cover.intersect(area).area() > 0.8 * cover.area()) {
             self.covers.pop();
         }
         add(&mut self.pictures, area);
+        if is_bilevel {
+            add(&mut self.bilevel_pictures, area);
+        }
+        self.shapes.blot(area);
         self.backdrop(area);
+    }
+
+    /// The pictures that are no logos or icons. One that is stored in strips comes whole.
+    pub fn figures(&self) -> impl Iterator<Item = Rect> {
+        let mut areas = Vec::<Rect>::new();
+        for picture in &self.pictures {
+            match areas.last_mut().filter(|last| last.inflate(0.5, 0.5).overlaps(*picture)) {
+                Some(last) => *last = last.union(*picture),
+                None => areas.push(*picture),
+            }
+        }
+        areas.into_iter().filter(|area| area.size().min_side() >= MIN_FIGURE_SIDE).take(MAX_FIGURES)
     }
 
     pub(super) fn backdrop(&mut self, area: Rect) {

@@ -3,9 +3,11 @@
 pub mod annotations;
 mod canvas;
 mod content;
+pub mod encryption;
 mod fonts;
 mod layers;
 mod path;
+pub mod shapes;
 pub mod tags;
 
 pub use canvas::{Drawing, Glyph, Ink, turned};

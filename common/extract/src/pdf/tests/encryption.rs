@@ -1,6 +1,6 @@
 //! Many files are encrypted only to forbid copying or printing, and open with the empty password.
 
-use super::Sample;
+use super::{Sample, at};
 use crate::model::Remarks;
 use crate::pdf::convert;
 use crate::{Failure, Outcome};
@@ -58,5 +58,24 @@ fn a_file_that_needs_a_password_is_an_error() {
     for cipher in &CIPHERS {
         let of_another_password = format!("0000{}", &cipher.proof[4..]);
         assert!(matches!(read(cipher, &of_another_password), Err(Failure::Encrypted)), "{}", cipher.entries);
+    }
+}
+
+#[test]
+fn a_file_whose_attachments_alone_need_a_password_is_read() {
+    let locked = format!("/Filter /Standard /P -4 /V 4 /R 4 /O ({0}) /U ({0})", "o".repeat(32));
+    let with = |ciphers: &str, is_inline: bool| {
+        let lock = format!("<< {locked} /CF << /StdCF << /CFM /AESV2 >> >> /EFF /StdCF {ciphers} >>");
+        let file = Sample { pages: &[&at(50, 100, "Kiln")], objects: &[&lock], ..Sample::default() }.bytes();
+        let entry = format!("/Encrypt {} /Root", if is_inline { &lock } else { "10 0 R" });
+        convert(String::from_utf8_lossy(&file).replace("/Root", &entry).into(), Remarks::Shown)
+    };
+    for is_inline in [false, true] {
+        for ciphers in ["/StmF /Identity /StrF /Identity", ""] {
+            assert_eq!(with(ciphers, is_inline).expect(ciphers).converted.text, "<!-- Page 1 -->\n\nKiln\n");
+        }
+        for ciphers in ["/StmF /StdCF /StrF /Identity", "/StrF /StdCF"] {
+            assert!(matches!(with(ciphers, is_inline), Err(Failure::Encrypted)), "{ciphers}");
+        }
     }
 }

@@ -1,9 +1,11 @@
 //! Each test draws a small PDF, and compares the Markdown.
 
+mod check_boxes;
 mod encryption;
 mod files;
 mod layout;
 mod ligatures;
+mod pictures;
 mod text;
 
 use super::pages::Reading;

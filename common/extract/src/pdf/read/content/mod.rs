@@ -16,6 +16,7 @@ use super::canvas::{Drawing, Ink};
 use super::fonts::{Font, Fonts};
 use super::layers::Layers;
 use super::path::Path;
+use super::shapes::{Colour, Paint};
 use super::{has_name, one_or_many, text_at};
 
 mod text;
@@ -48,6 +49,8 @@ struct State<'a> {
     /// Of fills.
     ink: Ink,
     is_pattern: bool,
+    fill_colour: Colour,
+    stroke_colour: Colour,
     line_width: f64,
     font: Option<Rc<Font<'a>>>,
     text: text::Settings,
@@ -133,6 +136,8 @@ impl<'a> Interpreter<'a> {
             alpha: 1.0,
             ink: Ink::Black,
             is_pattern: false,
+            fill_colour: Colour::BLACK,
+            stroke_colour: Colour::BLACK,
             line_width: 1.0,
             font: None,
             text: text::Settings::default(),
@@ -223,6 +228,10 @@ impl<'a> Painter<'_, 'a> {
                 };
                 state.is_pattern = instruction.operands().any(|operand| matches!(operand, Object::Name(_)))
                     && &instruction.operator[..] == b"scn";
+                state.fill_colour = Colour::set_by(instruction.operator, numbers);
+            }
+            (operator @ (b"G" | b"RG" | b"K" | b"SC" | b"SCN" | b"CS"), _) => {
+                state.stroke_colour = Colour::set_by(operator, numbers);
             }
             (b"m", &[.., x, y]) => self.path.move_to(at(x, y)),
             (b"l", &[.., x, y]) => self.path.line_to(at(x, y)),
@@ -241,9 +250,13 @@ impl<'a> Painter<'_, 'a> {
                 self.paint(operator[0]);
             }
             (b"sh", _) => self.drawing.backdrop(state.clip),
-            (b"BI", _) => self.picture(),
+            (b"BI", _) => {
+                if let Some(Object::Stream(picture)) = instruction.operands().next() {
+                    self.picture(picture.dict());
+                }
+            }
             (b"Do", _) => match name.and_then(|name| scope.resources.get_x_object(name)) {
-                Some(object) if has_name(object.dict(), "Subtype", "Image") => self.picture(),
+                Some(object) if has_name(object.dict(), "Subtype", "Image") => self.picture(object.dict()),
                 Some(object) => self.form(&object, scope.resources),
                 None => self.drawing.is_damaged = true,
             },
@@ -285,6 +298,7 @@ impl<'a> Painter<'_, 'a> {
     /// `operator` is the first letter of a painting operator.
     fn paint(&mut self, operator: u8) {
         let shows = !self.is_on_hidden_layer();
+        let content_id = self.marked.last().and_then(|marked| marked.content_id);
         let state = &mut self.state;
         if matches!(operator, b's' | b'b') {
             self.path.close();
@@ -292,10 +306,14 @@ impl<'a> Painter<'_, 'a> {
         if shows && matches!(operator, b'f' | b'F' | b'B' | b'b') && state.alpha > 0.0 {
             let is_opaque = state.alpha >= 1.0 && !state.may_show_through && !state.is_pattern;
             self.drawing.fill(&self.path, state.ink, is_opaque, state.clip);
+            let paint = Paint { colour: state.fill_colour, is_solid: true, content_id };
+            self.drawing.shapes.paint(&self.path, paint, state.clip);
         }
         if shows && matches!(operator, b'S' | b's' | b'B' | b'b') {
             let width = state.line_width * state.transform.determinant().abs().sqrt();
             self.drawing.stroke(&self.path, width, state.clip);
+            let paint = Paint { colour: state.stroke_colour, is_solid: false, content_id };
+            self.drawing.shapes.paint(&self.path, paint, state.clip);
         }
         if std::mem::take(&mut self.clips_next)
             && let Some(bounds) = self.path.bounds()
@@ -306,11 +324,14 @@ impl<'a> Painter<'_, 'a> {
         self.path.clear();
     }
 
-    fn picture(&mut self) {
+    fn picture(&mut self, picture: &Dict) {
         let area = self.state.transform.transform_rect_bbox(Rect::new(0.0, 0.0, 1.0, 1.0));
         let area = area.intersect(self.state.clip);
         if !self.is_on_hidden_layer() && area.area() > 0.0 {
-            self.drawing.picture(area);
+            // A picture within a content stream has short keys.
+            let is_bilevel = ["BitsPerComponent", "BPC"].iter().any(|key| picture.get::<u8>(key) == Some(1))
+                || ["ImageMask", "IM"].iter().any(|key| picture.get::<bool>(key) == Some(true));
+            self.drawing.picture(area, is_bilevel);
         }
     }
 
