@@ -7,6 +7,7 @@ use common::confined::read_limited;
 use percent_encoding::percent_decode_str;
 use roxmltree::Node;
 use zip::ZipArchive;
+use zip::result::ZipError;
 
 use crate::xml::{attribute, parse};
 use crate::{Failure, Outcome, damaged};
@@ -30,7 +31,8 @@ pub struct Relations(BTreeMap<String, (String, String)>);
 
 impl<'b> Package<'b> {
     pub fn open(bytes: &'b [u8]) -> Outcome<Package<'b>> {
-        let zip = ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
+        let zip = ZipArchive::new(Cursor::new(bytes))
+            .map_err(|_| damaged("the list of its parts, which ends the file, is missing or broken"))?;
         if zip.len() > MAX_PARTS {
             return Err(Failure::TooLarge(format!("has more than {MAX_PARTS} parts")));
         }
@@ -74,19 +76,20 @@ impl<'b> Package<'b> {
     pub fn bytes(&mut self, name: &str) -> Outcome<Vec<u8>> {
         let number = self.number(name).ok_or_else(|| damaged(format!("its part {name} is missing")))?;
         let declared = self.admit(number)?;
-        read_limited(self.zip.by_index(number).map_err(damaged)?, declared, declared).map_err(damaged)
+        let part = self.zip.by_index(number).map_err(unpacking_failure)?;
+        read_limited(part, declared, declared).map_err(|_| broken_part())
     }
 
     /// For a part that is too large to be held whole.
     pub fn reader(&mut self, name: &str) -> Outcome<impl Read + use<'_, 'b>> {
         let number = self.number(name).ok_or_else(|| damaged(format!("its part {name} is missing")))?;
         let declared = self.admit(number)?;
-        Ok(self.zip.by_index(number).map_err(damaged)?.take(declared + 1))
+        Ok(self.zip.by_index(number).map_err(unpacking_failure)?.take(declared + 1))
     }
 
     /// Takes room for a part, and gives its size. The ZIP library fails on one that is larger than it declares.
     fn admit(&mut self, number: usize) -> Outcome<u64> {
-        let part = self.zip.by_index_raw(number).map_err(damaged)?;
+        let part = self.zip.by_index_raw(number).map_err(unpacking_failure)?;
         if part.encrypted() {
             return Err(Failure::Encrypted);
         }
@@ -144,6 +147,20 @@ impl Relations {
 
     pub fn by_id(&self, id: &str) -> Option<&str> {
         self.0.get(id).map(|(_, target)| target.as_str())
+    }
+}
+
+/// Stands for the errors of the ZIP library, whose words mean nothing to a document's reader.
+pub fn broken_part() -> Failure {
+    damaged("a part of it cannot be unpacked")
+}
+
+fn unpacking_failure(error: ZipError) -> Failure {
+    match error {
+        ZipError::CompressionMethodNotSupported(_) => Failure::Unsupported(
+            "is compressed by an unusual method. Save it again in its own program".into(),
+        ),
+        _ => broken_part(),
     }
 }
 

@@ -4,12 +4,16 @@ use std::str::FromStr;
 
 use roxmltree::{Document, Node, ParsingOptions};
 
-use crate::{Outcome, damaged};
+use crate::{Failure, Outcome, damaged};
 
 pub fn parse(xml: &str) -> Outcome<Document<'_>> {
     // Older EPUBs name a DTD. None is ever fetched, and the parser bounds entities.
     Document::parse_with_options(xml, ParsingOptions { allow_dtd: true, ..ParsingOptions::default() })
-        .map_err(damaged)
+        .map_err(|_| broken_xml())
+}
+
+pub fn broken_xml() -> Failure {
+    damaged("the XML in a part of it is broken, or nested too deeply")
 }
 
 // Namespaces are passed over, since the strict and the transitional formats differ in little else.

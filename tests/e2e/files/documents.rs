@@ -166,7 +166,7 @@ fn a_truncated_encrypted_or_inflating_document_is_a_clear_error() {
         ("locked.pdf", "encrypted"),
         ("locked.docx", "encrypted"),
         ("vast.docx", "zip bomb"),
-        ("lying.docx", "larger than its declared"),
+        ("lying.docx", "cannot be unpacked"),
         ("deep.docx", "damaged"),
     ] {
         let error = client.attempt("read-file", json!({"path": path})).unwrap_err();

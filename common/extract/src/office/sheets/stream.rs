@@ -11,7 +11,8 @@ use quick_xml::events::{BytesStart, Event};
 
 use super::styles::{Font, RichText};
 use crate::model::Position;
-use crate::xml::is_true;
+use crate::package::broken_part;
+use crate::xml::{broken_xml, is_true};
 use crate::{Outcome, damaged};
 
 const BUFFER_BYTES: usize = 64 << 10;
@@ -75,7 +76,10 @@ fn walk(source: impl Read, is_strict: bool, mut on_item: impl FnMut(Item) -> Out
     let mut depth = 0i64;
     loop {
         buffer.clear();
-        let event = reader.read_event_into(&mut buffer).map_err(damaged)?;
+        let event = reader.read_event_into(&mut buffer).map_err(|error| match error {
+            quick_xml::Error::Io(_) => broken_part(),
+            _ => broken_xml(),
+        })?;
         match &event {
             Event::Start(start) | Event::Empty(start) => {
                 let name = start.local_name().into_inner();

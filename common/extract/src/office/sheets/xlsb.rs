@@ -11,7 +11,7 @@ use super::sheet::{Sheet, Value};
 use super::styles::{RichText, Styles};
 use super::workbook::Workbook;
 use crate::model::Inline;
-use crate::package::{Package, Relations};
+use crate::package::{Package, Relations, broken_part};
 use crate::{Outcome, damaged};
 
 const ROW: u32 = 0;
@@ -123,11 +123,13 @@ fn read_records(
 ) -> Outcome<()> {
     let mut source = BufReader::new(source);
     let mut body = Vec::new();
-    while !source.fill_buf().map_err(damaged)?.is_empty() {
+    while !source.fill_buf().map_err(|_| broken_part())?.is_empty() {
         let kind = varint(&mut source)?;
         let size = varint(&mut source)?;
         body.clear();
-        if source.by_ref().take(size.into()).read_to_end(&mut body).map_err(damaged)? < size as usize {
+        if source.by_ref().take(size.into()).read_to_end(&mut body).map_err(|_| broken_part())?
+            < size as usize
+        {
             return Err(damaged("a part of it ends too soon"));
         }
         on_record(kind, &mut Fields::new(&body))?;
@@ -146,7 +148,7 @@ fn varint(source: &mut impl Read) -> Outcome<u32> {
     let mut number = 0;
     for shift in [0, 7, 14, 21] {
         let mut byte = [0];
-        source.read_exact(&mut byte).map_err(damaged)?;
+        source.read_exact(&mut byte).map_err(|_| damaged("a part of it ends too soon"))?;
         number |= u32::from(byte[0] & 0x7f) << shift;
         if byte[0] < 0x80 {
             break;

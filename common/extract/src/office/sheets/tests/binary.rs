@@ -148,3 +148,18 @@ fn an_xlsb_file_reads_as_displayed() {
     ]);
     assert_eq!(lines(document(&file, Remarks::Shown).unwrap()), EXPECTED);
 }
+
+#[test]
+fn damage_is_told_in_plain_words() {
+    let cause = |bytes: &[u8]| match document(bytes, Remarks::Shown) {
+        Err(Failure::Damaged(cause)) => cause,
+        other => panic!("{other:?}"),
+    };
+    let whole = xls(&[], &[]);
+    assert_eq!(cause(&whole[..whole.len() / 2]), "some of its data is missing or out of place");
+    let mut package = zip(&[("_rels/.rels", "<Relationships><Relationship></Relationships>")]);
+    assert_eq!(cause(&package[..60]), "the list of its parts, which ends the file, is missing or broken");
+    assert_eq!(cause(&package), "the XML in a part of it is broken, or nested too deeply");
+    package[50] ^= 0xff;
+    assert_eq!(cause(&package), "a part of it cannot be unpacked");
+}

@@ -33,11 +33,12 @@ struct SheetEntry {
 }
 
 pub fn read(bytes: &[u8]) -> Outcome<Workbook> {
-    let mut file = cfb::CompoundFile::open(Cursor::new(bytes)).map_err(damaged)?;
+    let incomplete = |_| damaged("some of its data is missing or out of place");
+    let mut file = cfb::CompoundFile::open(Cursor::new(bytes)).map_err(incomplete)?;
     let name = if file.is_stream("Workbook") { "Workbook" } else { "Book" };
     let mut stream = Vec::new();
     let source = file.open_stream(name).map_err(|_| damaged("it holds no workbook"))?;
-    source.take(bytes.len() as u64).read_to_end(&mut stream).map_err(damaged)?;
+    source.take(bytes.len() as u64).read_to_end(&mut stream).map_err(incomplete)?;
     let globals = Globals::read(&stream)?;
 
     // Formulas are stored as tokens, which calamine turns back into text.
