@@ -180,21 +180,45 @@ pub fn words(text: &[Inline]) -> String {
 
 /// `blocks` as lines of running text, for a place that cannot hold blocks, such as a table's cell.
 pub fn flatten(blocks: Vec<Block>) -> Vec<Inline> {
+    flatten_within(0, blocks)
+}
+
+/// Such lines cannot be indented, so an item's bullet tells how deep it lies: `•`, `◦`, `▪`, `▪▪` and so on.
+fn bullet_of_level(level: usize) -> String {
+    const MAX_SIGNS: usize = 8;
+    match level {
+        0 => "•".to_owned(),
+        1 => "◦".to_owned(),
+        _ => "▪".repeat((level - 1).min(MAX_SIGNS)),
+    }
+}
+
+/// `outer_levels` counts the items that hold `blocks`.
+fn flatten_within(outer_levels: usize, blocks: Vec<Block>) -> Vec<Inline> {
     let mut lines = Vec::new();
+    // The depths of the items that the next one may nest under.
+    let mut parents = Vec::new();
     for block in blocks {
+        if !matches!(block, Block::Item { .. }) {
+            parents.clear();
+        }
         let line = match block {
             Block::Heading { text, .. } | Block::Paragraph(text) => text,
-            Block::Item { label, blocks, .. } => {
+            Block::Item { depth, label, blocks } => {
+                parents.truncate(parents.partition_point(|parent| *parent < depth));
+                let level = outer_levels + parents.len();
+                parents.push(depth);
                 let label = match label {
-                    Label::Bullet => "• ".to_owned(),
-                    Label::Text(label) => format!("{label} "),
+                    Label::Bullet => format!("{} ", bullet_of_level(level)),
+                    Label::Text(label) if level == 0 => format!("{label} "),
+                    Label::Text(label) => format!("{} {label} ", bullet_of_level(level)),
                 };
-                [Inline::plain(label)].into_iter().chain(flatten(blocks)).collect()
+                [Inline::plain(label)].into_iter().chain(flatten_within(level + 1, blocks)).collect()
             }
             Block::Table(table) => table.into_lines(),
             Block::Code { text, .. } => vec![Inline::code(text)],
             Block::Formula(latex) => vec![Inline::Formula(latex)],
-            Block::Quote(blocks) => flatten(blocks),
+            Block::Quote(blocks) => flatten_within(outer_levels, blocks),
             Block::SpeakerNotes(blocks) => vec![Inline::Comment { author: String::new(), blocks }],
             Block::Markdown(text) => vec![Inline::plain(text)],
             Block::Place(_) => continue,

@@ -194,3 +194,14 @@ fn numerals_count_as_their_programs_do() {
         assert_eq!(numerals.format(number), expected);
     }
 }
+
+#[test]
+fn a_list_in_a_cell_keeps_its_levels() {
+    let bullet = |depth, words| Block::item(depth, Label::Bullet, text(words));
+    let holder =
+        Block::Item { depth: 1, label: Label::Bullet, blocks: vec![Block::paragraph("e"), bullet(0, "f")] };
+    let numbered = Block::item(3, Label::Text("1.".into()), text("d"));
+    let cell = flatten(vec![bullet(1, "a"), bullet(3, "b"), bullet(4, "c"), numbered, holder]);
+    let table = markdown(vec![Block::Table(Table::of_rows([vec![cell]]))]);
+    assert_eq!(table.lines().next(), Some("| • a<br>◦ b<br>▪ c<br>◦ 1. d<br>• e<br>◦ f |"));
+}
