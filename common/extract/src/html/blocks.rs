@@ -207,6 +207,7 @@ fn combined(outer: Style, inner: Style) -> Style {
         bold: outer.bold || inner.bold,
         italic: outer.italic || inner.italic,
         struck: outer.struck || inner.struck,
+        underlined: outer.underlined || inner.underlined,
         code: inner.code,
         position: if inner.position == Position::Baseline { outer.position } else { inner.position },
     }

@@ -7,7 +7,7 @@ use common::text::one_line;
 use regex::Regex;
 
 use super::markdown::Writer;
-use super::{Block, Inline, Position, Remarks, Style, escape, flatten, words};
+use super::{Block, Inline, Position, Remarks, Style, escape, flatten, underlines, words};
 
 const UNREAD: &str = "What cannot be given as text is marked [not read] at its place";
 
@@ -20,7 +20,7 @@ enum Piece {
 impl Writer {
     pub(super) fn inline(&mut self, text: Vec<Inline>) -> String {
         let mut pieces: Vec<Piece> = Vec::with_capacity(text.len());
-        for inline in text {
+        for inline in underlines::resolved(text) {
             let markdown = match inline {
                 Inline::Text { text, style } => {
                     add_run(&mut pieces, text, style);
@@ -64,7 +64,8 @@ impl Writer {
         markdown
     }
 
-    fn link(&mut self, target: &str, text: Vec<Inline>) -> String {
+    fn link(&mut self, target: &str, mut text: Vec<Inline>) -> String {
+        underlines::remove(&mut text);
         let is_bare = words(&text).trim() == target.trim_start_matches("mailto:");
         let label = self.inline(text);
         let scheme = target.trim().split_once(':').map(|(scheme, _)| scheme.to_ascii_lowercase());

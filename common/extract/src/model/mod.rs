@@ -10,6 +10,7 @@ pub mod symbols;
 mod table;
 #[cfg(test)]
 mod tests;
+pub mod underlines;
 mod warnings;
 
 use serde::{Deserialize, Serialize};
@@ -107,6 +108,8 @@ pub struct Style {
     pub bold: bool,
     pub italic: bool,
     pub struck: bool,
+    /// Never written as such. It only makes ±, ≤ or ≥ of a lone sign.
+    pub underlined: bool,
     pub code: bool,
     pub position: Position,
 }
@@ -170,6 +173,9 @@ pub fn is_blank(text: &[Inline]) -> bool {
 
 /// The words of `text`, without its styles, pictures and notes.
 pub fn words(text: &[Inline]) -> String {
+    if text.iter().any(underlines::is_underlined) {
+        return words(&underlines::resolved(text.to_vec()));
+    }
     let words_of = |inline: &Inline| match inline {
         Inline::Text { text, .. } | Inline::Formula(text) => text.clone(),
         Inline::Link { text, .. } => words(text),

@@ -205,3 +205,21 @@ fn a_list_in_a_cell_keeps_its_levels() {
     let table = markdown(vec![Block::Table(Table::of_rows([vec![cell]]))]);
     assert_eq!(table.lines().next(), Some("| • a<br>◦ b<br>▪ c<br>◦ 1. d<br>• e<br>◦ f |"));
 }
+
+#[test]
+fn a_sign_that_is_underlined_alone_is_another_sign() {
+    // The runs between bars are underlined, and a slash cuts a run in two.
+    let line = |runs: &str| {
+        let runs = runs.split('|').enumerate().flat_map(|(at, run)| {
+            let style = Style { underlined: at % 2 == 1, ..Style::default() };
+            run.split('/').map(move |words| styled(words, style))
+        });
+        runs.collect::<Vec<_>>()
+    };
+    let shown = |runs| markdown(vec![Block::Paragraph(line(runs))]);
+    assert_eq!(shown("5 |+| 1, p |</ |0.05, n |>| 3"), "5 ± 1, p ≤ 0.05, n ≥ 3");
+    assert_eq!(shown("so |2/+/2|, |+5| and 3|  >  |2"), "so 2+2, +5 and 3  >  2");
+    assert_eq!(words(&line("5 |+| 1")), "5 ± 1");
+    let link = Inline::Link { target: "more.html".into(), text: line("|+") };
+    assert_eq!(markdown(vec![Block::Paragraph(vec![link])]), "[+](more.html)");
+}

@@ -5,7 +5,7 @@ use roxmltree::Node;
 use super::styles::Format;
 use super::{HIDDEN, Kind, Reader, characters, drawings, forms, has_content};
 use crate::Outcome;
-use crate::model::{Inline, Warnings, symbols};
+use crate::model::{Inline, Warnings, symbols, underlines};
 use crate::xml::{attribute, find, name, number};
 
 /// Of one `text:s`. Code is indented with these.
@@ -42,6 +42,7 @@ impl<'a> Reader<'a, '_> {
             "a" => {
                 let mut text = Vec::new();
                 self.add_inlines(node, format, &mut text)?;
+                underlines::remove(&mut text);
                 match attribute(node, "href").filter(|target| !target.starts_with('#') && !text.is_empty()) {
                     Some(target) => add_link(target, text, line),
                     None => line.extend(text),

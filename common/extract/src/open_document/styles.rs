@@ -104,6 +104,7 @@ impl<'a> Styles<'a> {
                     }
                     "font-style" => format.style.italic = value != "normal",
                     "text-line-through-style" => format.style.struck = value != "none",
+                    "text-underline-style" => format.style.underlined = value != "none",
                     "text-position" => format.style.position = position(value),
                     "display" => format.is_hidden = value == "none",
                     "color" => {

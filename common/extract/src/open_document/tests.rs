@@ -346,3 +346,9 @@ fn encrypted_files_and_endless_repeats_are_refused() {
     let parts = [("content.xml", content("spreadsheet", "", &sheet(&[full])))];
     assert!(matches!(convert(&parts), Err(Failure::TooLarge(_))));
 }
+
+#[test]
+fn an_underlined_plus_is_plus_or_minus() {
+    let styles = style("text", "U", "style:text-underline-style='solid'");
+    assert_eq!(read("text", &styles, &p("1<text:span text:style-name='U'>+</text:span>2")).text, "1±2");
+}

@@ -238,6 +238,7 @@ fn kind_of(element: &Element<'_>) -> Kind {
         "b" | "strong" => Kind::Styled(Style { bold: true, ..plain }),
         "i" | "em" | "var" | "dfn" => Kind::Styled(Style { italic: true, ..plain }),
         "del" | "s" | "strike" => Kind::Styled(Style { struck: true, ..plain }),
+        "u" => Kind::Styled(Style { underlined: true, ..plain }),
         "code" | "kbd" | "samp" | "tt" => Kind::Styled(Style { code: true, ..plain }),
         // A raised link is a footnote's mark, and no power.
         "sup"

@@ -159,3 +159,8 @@ fn what_cannot_be_read_is_marked() {
         assert!(marked.warnings[0].contains(what));
     }
 }
+
+#[test]
+fn an_underlined_plus_is_plus_or_minus() {
+    assert_eq!(text(r#"<p><r><t>1</t></r><r><rPr u="sng"/><t>+</t></r><r><t>2</t></r></p>"#), "1±2");
+}

@@ -78,6 +78,7 @@ impl TextReader<'_> {
             bold: is_set("b"),
             italic: is_set("i"),
             struck: run_style.is_struck == Some(true),
+            underlined: run_style.is_underlined == Some(true) && find(run, &["rPr", "hlinkClick"]).is_none(),
             code: is_monospaced(font),
             position: match run_style.baseline.unwrap_or_default() {
                 rise if rise > 0.0 => Position::Superscript,

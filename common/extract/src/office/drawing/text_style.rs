@@ -23,6 +23,7 @@ pub struct ParagraphStyle {
 #[derive(Debug, Default, Clone)]
 pub struct RunStyle {
     pub is_struck: Option<bool>,
+    pub is_underlined: Option<bool>,
     /// Above zero for raised text, and below it for lowered text.
     pub baseline: Option<f64>,
     pub font: Option<String>,
@@ -80,6 +81,7 @@ impl RunStyle {
         let Some(properties) = properties else { return RunStyle::default() };
         RunStyle {
             is_struck: attribute(properties, "strike").map(|strike| strike != "noStrike"),
+            is_underlined: attribute(properties, "u").map(|line| line != "none"),
             // The strict format writes `30%` for `30000`.
             baseline: attribute(properties, "baseline")
                 .and_then(|rise| rise.trim_end_matches('%').parse().ok()),
@@ -90,6 +92,7 @@ impl RunStyle {
 
     pub fn inherit(&mut self, parent: &RunStyle) {
         fill(&mut self.is_struck, &parent.is_struck);
+        fill(&mut self.is_underlined, &parent.is_underlined);
         fill(&mut self.baseline, &parent.baseline);
         fill(&mut self.font, &parent.font);
         fill(&mut self.symbol_font, &parent.symbol_font);

@@ -101,7 +101,7 @@ pub fn error(code: u8) -> &'static str {
     }
 }
 
-pub fn font(name: String, flags: u16, weight: u16, script: u16) -> Font {
+pub fn font(name: String, flags: u16, weight: u16, script: u16, underline: u8) -> Font {
     let position = match script {
         1 => Position::Superscript,
         2 => Position::Subscript,
@@ -111,6 +111,7 @@ pub fn font(name: String, flags: u16, weight: u16, script: u16) -> Font {
         bold: weight >= 600,
         italic: flags & 2 != 0,
         struck: flags & 8 != 0,
+        underlined: underline != 0,
         position,
         ..Style::default()
     };

@@ -135,6 +135,7 @@ pub fn set_font_property(font: &mut Font, name: &str, tag: &Tag) {
         "b" => font.style.bold = is_on(),
         "i" => font.style.italic = is_on(),
         "strike" => font.style.struck = is_on(),
+        "u" => font.style.underlined = tag.text("val").as_deref() != Some("none"),
         "vertAlign" => {
             font.style.position = match tag.text("val").as_deref() {
                 Some("superscript") => Position::Superscript,

@@ -189,8 +189,9 @@ fn read_styles(source: impl Read, styles: &mut Styles) -> Outcome<Vec<bool>> {
             FONT => {
                 let [_height, flags, weight, script] =
                     [fields.u16()?, fields.u16()?, fields.u16()?, fields.u16()?];
-                fields.skip(13)?;
-                styles.fonts.push(Rc::new(fields::font(string(fields)?, flags, weight, script)));
+                let underline = fields.u8()?;
+                fields.skip(12)?;
+                styles.fonts.push(Rc::new(fields::font(string(fields)?, flags, weight, script, underline)));
             }
             BEGIN_CELL_FORMATS | END_CELL_FORMATS => is_for_cells = kind == BEGIN_CELL_FORMATS,
             CELL_FORMAT if is_for_cells => {

@@ -6,7 +6,7 @@ use super::notes::NoteKind;
 use super::styles::RunFormat;
 use super::{HIDDEN, Reader, TRACKED, switch};
 use crate::Outcome;
-use crate::model::{Inline, Warnings, is_blank, symbols, words};
+use crate::model::{Inline, Style, Warnings, is_blank, symbols, underlines, words};
 use crate::office::math;
 use crate::xml::{self, attribute, descendants, find, flag, name};
 
@@ -54,6 +54,7 @@ impl Reader<'_, '_> {
             "oMath" | "oMathPara" => line.extend(self.formula(node, inherited)),
             "hyperlink" => {
                 self.add_inlines(node, inherited, line)?;
+                underlines::remove(line.get_mut(start..).unwrap_or_default());
                 if let Some(address) = self.relations.target(node) {
                     link(line, start, address, attribute(node, "anchor"));
                 }
@@ -168,7 +169,10 @@ impl Reader<'_, '_> {
                     None => line.push(Inline::Unread("symbol".into())),
                 }
             }
-            "tab" | "ptab" => line.push(Inline::plain("\t")),
+            "tab" | "ptab" => {
+                let style = Style { underlined: style.underlined, ..Style::default() };
+                line.push(Inline::Text { text: "\t".into(), style });
+            }
             "br" | "cr" => line.push(Inline::plain("\n")),
             "noBreakHyphen" => line.push(Inline::Text { text: "-".into(), style }),
             "pgNum" => line.push(Inline::plain(super::fields::PAGE_NUMBER)),

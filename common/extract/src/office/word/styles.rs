@@ -24,6 +24,7 @@ pub struct RunFormat {
     bold: Option<bool>,
     italic: Option<bool>,
     struck: Option<bool>,
+    underlined: Option<bool>,
     hidden: Option<bool>,
     position: Option<Position>,
     /// How far the text is moved up, and its size, in half points.
@@ -69,6 +70,7 @@ impl RunFormat {
             bold: switch(properties, "b"),
             italic: switch(properties, "i"),
             struck: single.max(double),
+            underlined: value(properties, &["u"]).map(|line| line != "none"),
             hidden: switch(properties, "vanish"),
             position: value(properties, &["vertAlign"]).map(|position| match position {
                 "superscript" => Position::Superscript,
@@ -94,6 +96,7 @@ impl RunFormat {
             bold: self.bold.or(base.bold),
             italic: self.italic.or(base.italic),
             struck: self.struck.or(base.struck),
+            underlined: self.underlined.or(base.underlined),
             hidden: self.hidden.or(base.hidden),
             position: self.position.or(base.position),
             rise: self.rise.or(base.rise),
@@ -126,6 +129,7 @@ impl RunFormat {
             bold: self.bold == Some(true),
             italic: self.italic == Some(true),
             struck: self.struck == Some(true),
+            underlined: self.underlined == Some(true),
             code: self.is_code,
             position: self.position.unwrap_or_default(),
         }

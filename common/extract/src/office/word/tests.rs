@@ -311,3 +311,11 @@ fn white_text_is_left_out_only_where_nothing_can_lie_behind_it() {
         "Cover"
     );
 }
+
+#[test]
+fn an_underlined_plus_is_plus_or_minus_outside_links() {
+    let plus = |line| formatted(&format!(r#"<u val="{line}"/>"#), "+");
+    let link = format!(r#"<hyperlink anchor="top">{}</hyperlink>"#, plus("single"));
+    let line = [run("1"), plus("single"), run("2"), plus("none"), run("3"), link].concat();
+    assert_eq!(word(&paragraph(&line), &[]).text, "1±2+3+");
+}

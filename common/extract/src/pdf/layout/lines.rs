@@ -51,6 +51,7 @@ fn style(word: &Word, baseline: f64, size: f64) -> Style {
         bold: face.is_bold && is_on_line,
         italic: face.is_italic && is_on_line,
         struck: word.is_struck,
+        underlined: false,
         code: face.is_monospaced,
         position,
     }

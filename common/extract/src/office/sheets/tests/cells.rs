@@ -176,3 +176,9 @@ fn white_values_are_left_out_unless_something_may_colour_their_cells() {
     assert_eq!(read(""), ["## S", "| 2 | 3 |", "White text on a white background is left out: S (A1)."]);
     assert_eq!(read("<conditionalFormatting sqref='A1'/>"), ["## S", "| 1 | 2 | 3 |"]);
 }
+
+#[test]
+fn an_underlined_plus_is_plus_or_minus() {
+    let cell = "<c t='inlineStr'><is><r><t>1</t></r><r><rPr><u/></rPr><t>+</t></r><r><t>2</t></r></is></c>";
+    assert_eq!(Book::of(rows(&[cell])).lines(), ["## S", "| 1±2 |"]);
+}

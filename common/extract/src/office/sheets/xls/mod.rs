@@ -165,7 +165,8 @@ impl Globals {
     fn font(&self, fields: &mut Fields) -> Option<Font> {
         let [_height, flags, _colour, weight, script] =
             [fields.u16()?, fields.u16()?, fields.u16()?, fields.u16()?, fields.u16()?];
-        fields.skip(4)?;
-        Some(fields::font(self.version.name(fields)?, flags, weight, script))
+        let underline = fields.u8()?;
+        fields.skip(3)?;
+        Some(fields::font(self.version.name(fields)?, flags, weight, script, underline))
     }
 }
