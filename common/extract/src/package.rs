@@ -9,6 +9,7 @@ use roxmltree::Node;
 use zip::ZipArchive;
 use zip::result::ZipError;
 
+use crate::model::pictures::is_on_web;
 use crate::xml::{attribute, parse};
 use crate::{Failure, Outcome, damaged};
 
@@ -26,7 +27,8 @@ pub struct Package<'b> {
     nesting: usize,
 }
 
-/// What a part refers to, by id: the last word of its type, and a part's name or an outside address.
+/// What a part refers to, by id: the last word of its type, and a part's name or an outside address. For a picture
+/// on the author's disk, that is empty.
 pub struct Relations(BTreeMap<String, (String, String)>);
 
 impl<'b> Package<'b> {
@@ -113,7 +115,10 @@ impl<'b> Package<'b> {
         let source = self.text(&own)?;
         let relation = |node: Node<'_, '_>| {
             let (target, kind) = (attribute(node, "Target")?, attribute(node, "Type")?.rsplit('/').next()?);
-            let target = if attribute(node, "TargetMode") == Some("External") || target.starts_with('#') {
+            let is_outside = attribute(node, "TargetMode") == Some("External");
+            let target = if is_outside && kind == "image" && !is_on_web(target) {
+                String::new()
+            } else if is_outside || target.starts_with('#') {
                 target.to_owned()
             } else {
                 beside(part, target)

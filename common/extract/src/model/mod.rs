@@ -6,6 +6,7 @@ mod inline;
 mod markdown;
 pub mod numerals;
 pub mod paragraphs;
+pub mod pictures;
 pub mod symbols;
 mod table;
 #[cfg(test)]
@@ -156,8 +157,15 @@ impl Inline {
     /// `part` is the picture's path within the document.
     pub fn picture(description: Option<&str>, part: Option<&str>) -> Inline {
         Inline::Picture {
-            description: description.unwrap_or_default().to_owned(),
-            name: part.and_then(|part| part.rsplit(['/', '\\']).next()).unwrap_or("image").to_owned(),
+            description: description
+                .filter(|text| pictures::is_description(text))
+                .unwrap_or_default()
+                .to_owned(),
+            name: part
+                .and_then(|part| part.rsplit(['/', '\\']).next())
+                .filter(|name| !name.is_empty())
+                .unwrap_or("image")
+                .to_owned(),
         }
     }
 }

@@ -223,3 +223,25 @@ fn a_sign_that_is_underlined_alone_is_another_sign() {
     let link = Inline::Link { target: "more.html".into(), text: line("|+") };
     assert_eq!(markdown(vec![Block::Paragraph(vec![link])]), "[+](more.html)");
 }
+
+#[test]
+fn where_a_picture_came_from_is_no_description() {
+    for source in [
+        r"C:\Users\ann\My Pictures\pump 2.jpg",
+        r"Description: Description: D:\scans\pump",
+        r"\\server\share\pump.TIF",
+        "/Users/ann/Desktop/Screen Shot.png",
+        "Macintosh HD:Users:ann:Screen Shot.png",
+        "file:///home/ann/pump.png",
+        "https://intranet.example/get?id=7",
+        "cid:image001.png@01D0",
+        "ann/pictures/pump.png",
+    ] {
+        assert_eq!(Inline::picture(Some(source), None), Inline::picture(None, None), "{source}");
+    }
+    for description in
+        ["Pump", "Input/output", r"C:\Temp is full", "Source: https://example.org", "pump_final.png"]
+    {
+        assert!(pictures::is_description(description), "{description}");
+    }
+}

@@ -3,6 +3,7 @@
 use roxmltree::Node;
 
 use super::{Reader, characters, document, has_content};
+use crate::model::pictures::{is_description, is_on_web};
 use crate::model::{Block, Inline};
 use crate::package::beside;
 use crate::xml::{attribute, children, find, name};
@@ -69,7 +70,11 @@ impl<'a> Reader<'a, '_> {
         let blocks = match name(content) {
             "table" => self.text_table(content)?,
             "image" => {
-                line.push(Inline::picture(description.as_deref(), attribute(content, "href")));
+                let is_outside = |file: &str| {
+                    file.starts_with("../") || file.starts_with('/') || file.contains([':', '\\'])
+                };
+                let file = attribute(content, "href").filter(|file| !is_outside(file) || is_on_web(file));
+                line.push(Inline::picture(description.as_deref(), file));
                 self.blocks(content)?
             }
             "object" | "object-ole" => match self.object(content)? {
@@ -118,7 +123,7 @@ impl<'a> Reader<'a, '_> {
 /// What the author wrote for those who cannot see a shape.
 fn description(shape: Node<'_, '_>) -> Option<String> {
     let texts = ["title", "desc"].into_iter().filter_map(|part| find(shape, &[part])).map(characters);
-    let mut texts: Vec<_> = texts.filter(|text| !text.is_empty()).collect();
+    let mut texts: Vec<_> = texts.filter(|text| is_description(text)).collect();
     texts.dedup();
     (!texts.is_empty()).then(|| texts.join(": "))
 }

@@ -352,3 +352,10 @@ fn an_underlined_plus_is_plus_or_minus() {
     let styles = style("text", "U", "style:text-underline-style='solid'");
     assert_eq!(read("text", &styles, &p("1<text:span text:style-name='U'>+</text:span>2")).text, "1±2");
 }
+
+#[test]
+fn a_picture_tells_nothing_of_its_authors_disk() {
+    let frame = "<draw:frame><draw:image xlink:href='../../ann/a.png'/><svg:title>Pump</svg:title>\
+        <svg:desc>/home/ann/a.png</svg:desc></draw:frame>";
+    assert_eq!(read("text", "", &p(frame)).text, "![Pump](image)");
+}

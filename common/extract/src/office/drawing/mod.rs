@@ -15,6 +15,7 @@ pub use text::{TextReader, link, text_body};
 pub use text_style::ListStyle;
 
 use crate::Outcome;
+use crate::model::pictures::is_description;
 use crate::model::{Block, Inline, Warnings};
 use crate::package::{Package, Relations};
 use crate::xml::{attribute, descendants, elements, name};
@@ -57,7 +58,7 @@ pub fn description<'a>(properties: Node<'a, '_>) -> Option<&'a str> {
     ["descr", "title"]
         .into_iter()
         .filter_map(|key| attribute(properties, key))
-        .find(|text| !text.trim().is_empty())
+        .find(|text| is_description(text))
 }
 
 /// A `pic`, or anything else that is filled with an image.

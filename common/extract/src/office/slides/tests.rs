@@ -293,3 +293,18 @@ fn notes_and_comments_are_remarks() {
             && commented.contains("<!-- Comment by Ann: Too long -->")
     );
 }
+
+#[test]
+fn a_picture_tells_nothing_of_its_authors_disk() {
+    let picture = |target| {
+        format!(
+            r#"<pic><nvPicPr><cNvPr descr="C:\Users\ann\a.png" title="Pump"/></nvPicPr><blipFill><blip r:link="{target}"/></blipFill></pic>"#
+        )
+    };
+    let targets = ["file:///C:%5CUsers%5Cann%5Ca.png", "https://example.org/b.png"];
+    let links = relations(&targets.map(|target| ("image", target)));
+    let mut deck = Deck::of(&[]);
+    deck.master = targets.map(picture).concat().replacen("Pump", "Valve", 1);
+    deck.parts.push(part("ppt/_rels/master.xml.rels", links));
+    assert_eq!(deck.lines(), "<!-- Slide 1 --> / ![Valve](image) / ![Pump](b.png)");
+}

@@ -5,6 +5,7 @@ use roxmltree::Node;
 use super::Reader;
 use crate::Outcome;
 use crate::model::Inline;
+use crate::model::pictures::is_description;
 use crate::office::drawing;
 use crate::xml::{self, attribute, descendants, find, flag, name};
 
@@ -81,8 +82,9 @@ fn is_hidden(shape: Node<'_, '_>) -> bool {
 fn description<'a>(picture: Node<'a, '_>) -> Option<&'a str> {
     let frame = picture.ancestors().nth(3).filter(|frame| matches!(name(*frame), "inline" | "anchor"));
     let identities = || frame.into_iter().chain([picture]).filter_map(identity);
-    let stated =
-        |field| identities().filter_map(|identity| attribute(identity, field)).find(|text| !text.is_empty());
+    let stated = |field| {
+        identities().filter_map(|identity| attribute(identity, field)).find(|text| is_description(text))
+    };
     stated("descr").or_else(|| stated("title"))
 }
 
