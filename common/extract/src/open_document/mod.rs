@@ -104,7 +104,7 @@ fn document(package: &mut Package<'_>, folder: &str, warnings: &mut Warnings) ->
     let part = format!("{folder}styles.xml");
     let shared = if package.has(&part) { package.text(&part)? } else { String::new() };
     let shared = parse(if shared.trim().is_empty() { "<none/>" } else { &shared })?;
-    let styles = Styles::new(root, shared.root_element());
+    let styles = Styles::new(root, shared.root_element(), kind);
     let mut reader = Reader {
         has_white_pages: kind == Kind::Text && folder.is_empty() && !styles.has_backdrop(),
         package,

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use roxmltree::{Attribute, Node};
 
-use crate::model::paragraphs::Role;
+use super::Kind;
+use crate::model::paragraphs::{Role, is_monospaced};
 use crate::model::{Position, Style};
 use crate::xml::{attribute, children, find, name};
 
@@ -16,6 +17,7 @@ const MAX_ANCESTORS: usize = 32;
 pub struct Format<'a> {
     pub style: Style,
     pub font: &'a str,
+    pub has_code_style: bool,
     pub is_hidden: bool,
     pub is_white: bool,
     /// Whether a background or an effect would show white text.
@@ -34,10 +36,12 @@ pub struct Styles<'a> {
     of_masters: HashMap<Key<'a>, Node<'a, 'a>>,
     fonts: HashMap<&'a str, &'a str>,
     master_pages: HashMap<&'a str, Node<'a, 'a>>,
+    /// The font of ordinary text, which marks no code even if it is a typewriter's. In a sheet, no font does.
+    usual_font: Option<&'a str>,
 }
 
 impl<'a> Styles<'a> {
-    pub fn new(content: Node<'a, 'a>, shared: Node<'a, 'a>) -> Styles<'a> {
+    pub fn new(content: Node<'a, 'a>, shared: Node<'a, 'a>, kind: Kind) -> Styles<'a> {
         let within = |root, group| children(root, group).flat_map(|group| group.children());
         let keyed = |style: Node<'a, 'a>| {
             let family = if name(style) == "list-style" { "list" } else { attribute(style, "family")? };
@@ -45,8 +49,9 @@ impl<'a> Styles<'a> {
         };
         let faces = within(shared, "font-face-decls").chain(within(content, "font-face-decls"));
         let masters = within(shared, "master-styles").filter(|page| name(*page) == "master-page");
-        Styles {
+        let mut styles = Styles {
             shared,
+            usual_font: None,
             named: within(shared, "styles").filter_map(keyed).collect(),
             of_content: within(content, "automatic-styles").filter_map(keyed).collect(),
             of_masters: within(shared, "automatic-styles").filter_map(keyed).collect(),
@@ -54,7 +59,23 @@ impl<'a> Styles<'a> {
                 .filter_map(|face| attribute(face, "name").zip(attribute(face, "font-family")))
                 .collect(),
             master_pages: masters.filter_map(|page| Some((attribute(page, "name")?, page))).collect(),
-        }
+        };
+        styles.usual_font = (kind != Kind::Sheets).then(|| styles.standard_font().unwrap_or_default());
+        styles
+    }
+
+    fn standard_font(&self) -> Option<&'a str> {
+        let standard = self.named.get(&("paragraph", "Standard")).copied();
+        standard.into_iter().chain(self.default("paragraph")).find_map(|style| {
+            let text = find(style, &["text-properties"])?;
+            Some(self.font(attribute(text, "font-name").or(attribute(text, "font-family"))?))
+        })
+    }
+
+    /// What holds where no style of `family` says otherwise.
+    pub fn default(&self, family: &str) -> Option<Node<'a, 'a>> {
+        children(find(self.shared, &["styles"])?, "default-style")
+            .find(|style| attribute(*style, "family") == Some(family))
     }
 
     pub fn master_page(&self, name: &str) -> Option<Node<'a, 'a>> {
@@ -93,7 +114,7 @@ impl<'a> Styles<'a> {
         let mut format = outer;
         let chain: Vec<_> = self.chain(user, family).collect();
         for style in chain.into_iter().rev() {
-            format.style.code |= family == "text" && role_of(style) == Some(Role::Code);
+            format.has_code_style |= family == "text" && role_of(style) == Some(Role::Code);
             format.is_set_off |= style.children().any(sets_off_white);
             for property in find(style, &["text-properties"]).iter().flat_map(Node::attributes) {
                 let value = property.value();
@@ -118,6 +139,9 @@ impl<'a> Styles<'a> {
                 }
             }
         }
+        let has_code_font =
+            is_monospaced(format.font) && self.usual_font.is_some_and(|usual| usual != format.font);
+        format.style.code = format.has_code_style || has_code_font;
         format
     }
 

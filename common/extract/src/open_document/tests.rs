@@ -359,3 +359,19 @@ fn a_picture_tells_nothing_of_its_authors_disk() {
         <svg:desc>/home/ann/a.png</svg:desc></draw:frame>";
     assert_eq!(read("text", "", &p(frame)).text, "![Pump](image)");
 }
+
+#[test]
+fn a_monospaced_font_is_code_unless_all_the_text_has_it() {
+    let font = "style:font-name='Courier New'";
+    let styles = style("text", "M", font);
+    let mono = |text| format!("<text:span text:style-name='M'>{text}</text:span>");
+    let body = p(&format!("Run {}", mono("ls"))) + &p(&mono("a = 1")) + &p(&mono("<text:s text:c='2'/>b"));
+    assert_eq!(read("text", &styles, &body).text, "Run `ls`\n\n```\na = 1\n  b\n```");
+    let typewriter = part(&format!(
+        "<office:styles><style:default-style style:family='paragraph'><style:text-properties {font}/>\
+         </style:default-style></office:styles>"
+    ));
+    let typed = convert(&[("content.xml", content("text", &styles, &body)), ("styles.xml", typewriter)]);
+    assert_eq!(typed.expect("a document").text, "Run ls\n\na = 1\n\nb");
+    assert!(!read("spreadsheet", &styles, &sheet(&[row("", &[cell("", &mono("7"))])])).text.contains('`'));
+}
