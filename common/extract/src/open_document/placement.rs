@@ -3,7 +3,7 @@
 use roxmltree::Node;
 
 use super::drawings;
-use crate::office::slides::geometry::{Rectangle, Span};
+use crate::office::slides::geometry::{Point, Rectangle, Span};
 use crate::office::slides::order::reading_order;
 use crate::xml::{attribute, name};
 
@@ -31,6 +31,11 @@ pub fn is_group(shape: Node<'_, '_>) -> bool {
     matches!(name(shape), "g" | "a")
 }
 
+pub fn ends(line: Node<'_, '_>) -> Option<[Point; 2]> {
+    let point = |x, y| Some(Point { x: length(attribute(line, x)?)?, y: length(attribute(line, y)?)? });
+    Some([point("x1", "y1")?, point("x2", "y2")?])
+}
+
 pub fn bounds(shape: Node<'_, '_>) -> Option<Rectangle> {
     if is_group(shape) {
         return shape
@@ -42,8 +47,8 @@ pub fn bounds(shape: Node<'_, '_>) -> Option<Rectangle> {
     let measure = |name| length(attribute(shape, name)?);
     let point =
         |(x, y): (f64, f64)| Rectangle { across: Span { start: x, end: x }, down: Span { start: y, end: y } };
-    if let Some((start, end)) = measure("x1").zip(measure("y1")).zip(measure("x2").zip(measure("y2"))) {
-        return Some(point(start).union(point(end)));
+    if let Some([start, end]) = ends(shape) {
+        return Some(point((start.x, start.y)).union(point((end.x, end.y))));
     }
     // A shape that is turned stands at the origin, and is then rotated and moved.
     let arguments = |step| {

@@ -114,21 +114,42 @@ impl<'a> Reader<'a, '_> {
                 blocks = self.shapes(shape, slide)?;
             } else {
                 self.add_block(shape, &mut blocks)?;
-            }
-            if let Some((start, end)) = attribute(shape, "start-shape").zip(attribute(shape, "end-shape")) {
-                let is_arrow = |end| {
-                    self.styles.property(shape, "graphic", end).is_some_and(|marker| !marker.is_empty())
-                };
-                slide.connectors.join(start, end, [is_arrow("marker-start"), is_arrow("marker-end")]);
+                self.add_connections(shape, &mut slide.connectors);
             }
             if !blocks.is_empty() {
-                if let Some(id) = attribute(shape, "id") {
-                    slide.connectors.label(id, &blocks);
-                }
+                slide.connectors.label(&id(shape), &blocks);
                 placed.push((bounds, blocks));
             }
         }
         Ok(placement::in_reading_order(placed).into_iter().flatten().collect())
+    }
+
+    /// Keeps the lines in `shape`, which may be a group, and the places that they may point at.
+    fn add_connections(&self, shape: Node<'a, 'a>, connectors: &mut Connectors) {
+        let is_tip =
+            |end| self.styles.property(shape, "graphic", end).is_some_and(|marker| !marker.is_empty());
+        let tips = ["marker-start", "marker-end"].map(is_tip);
+        let outline = find(shape, &["enhanced-geometry"]).and_then(|outline| attribute(outline, "type"));
+        match name(shape) {
+            _ if placement::is_group(shape) => {
+                for member in shape.children().filter(|member| drawings::is_shape(*member)) {
+                    self.add_connections(member, connectors);
+                }
+            }
+            "line" | "connector" => {
+                let fixed = ["start-shape", "end-shape"].map(|end| attribute(shape, end));
+                connectors.join(fixed, placement::ends(shape), tips);
+            }
+            "path" | "polyline" if tips.contains(&true) => connectors.add_other_arrow(),
+            _ => {
+                if outline.is_some_and(|outline| outline.to_ascii_lowercase().ends_with("arrow")) {
+                    connectors.add_other_arrow();
+                }
+                if let Some(bounds) = placement::bounds(shape).filter(|_| class(shape).is_none()) {
+                    connectors.add_place(&id(shape), bounds);
+                }
+            }
+        }
     }
 
     /// The text that the page has from its master, and its footer.
@@ -169,6 +190,11 @@ impl<'a> Reader<'a, '_> {
         );
         Ok(())
     }
+}
+
+/// Only a shape that a connector is fixed to has an id of its own.
+fn id(shape: Node<'_, '_>) -> String {
+    attribute(shape, "id").map_or_else(|| format!("#{}", shape.id().get()), str::to_owned)
 }
 
 /// The part that a shape plays in its slide's layout.

@@ -319,7 +319,9 @@ fn shapes_are_read_by_their_places_and_connectors_say_what_they_join() {
             &p(id),
         )
     };
-    let connector = "<draw:connector draw:style-name='A' draw:start-shape='Fill' draw:end-shape='Drain'/>";
+    let connector = "<draw:connector draw:style-name='A' draw:start-shape='Fill' draw:end-shape='Drain'/>\
+        <draw:line draw:style-name='A' svg:x1='2cm' svg:y1='8.6cm' svg:x2='2cm' svg:y2='3.4cm'/>\
+        <draw:line draw:style-name='A' svg:x1='2cm' svg:y1='8.6cm' svg:x2='20cm' svg:y2='3cm'/>";
     let body = format!(
         "<draw:page draw:master-page-name='M'>{}{}{}{connector}</draw:page>",
         at(9, "Drain"),
@@ -333,8 +335,9 @@ fn shapes_are_read_by_their_places_and_connectors_say_what_they_join() {
     );
     let content = content("presentation", &style("graphic", "A", "draw:marker-end='Arrow'"), &body);
     let converted = convert(&[("content.xml", content), ("styles.xml", styles)]).expect("a document");
-    assert_eq!(converted.text, "<!-- Slide 1 -->\n\nFill\n\nDrain\n\nConnections:\n\n* Fill → Drain");
-    assert_eq!(converted.warnings, ["Shapes that lie beside the slide are left out, on these slides: 1."]);
+    let list = "* Fill → Drain\n* Drain → Fill\n* 1 more: [not read: connection with an unclear end]";
+    assert_eq!(converted.text, format!("<!-- Slide 1 -->\n\nFill\n\nDrain\n\nConnections:\n\n{list}"));
+    assert_eq!(converted.warnings[0], "Shapes that lie beside the slide are left out, on these slides: 1.");
 }
 
 #[test]

@@ -16,6 +16,12 @@ pub struct Rectangle {
     pub down: Span,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Point {
+    pub x: f64,
+    pub y: f64,
+}
+
 /// The frames of the groups around a shape, the outermost first.
 #[derive(Default)]
 pub struct Groups(Vec<Option<Frame>>);
@@ -30,6 +36,18 @@ struct Frame {
     rotation: f64,
     flips_across: bool,
     flips_down: bool,
+}
+
+impl Point {
+    pub fn distance(self, other: Point) -> f64 {
+        (self.x - other.x).hypot(self.y - other.y)
+    }
+
+    /// The cosine of the turn that a way from `from` makes at this point, to go on to `to`.
+    pub fn alignment(self, from: Point, to: Point) -> f64 {
+        let product = (self.x - from.x) * (to.x - self.x) + (self.y - from.y) * (to.y - self.y);
+        product / (self.distance(from) * self.distance(to))
+    }
 }
 
 impl Span {
@@ -83,20 +101,29 @@ impl Rectangle {
         Some([point(across.start, down.start), point(across.end, down.end)])
     }
 
-    /// Whether the middle of `other` is inside this rectangle, grown by `margin`.
-    fn holds_middle(self, other: Rectangle, margin: f64) -> bool {
-        let holds =
-            |span: Span, other: Span| (other.middle() - span.middle()).abs() <= span.length() / 2.0 + margin;
-        holds(self.across, other.across) && holds(self.down, other.down)
+    pub fn middle(self) -> Point {
+        Point { x: self.across.middle(), y: self.down.middle() }
     }
 
-    pub fn has_on_edge(self, point: Rectangle, reach: f64) -> bool {
-        self.holds_middle(point, reach) && !self.holds_middle(point, -reach)
+    pub fn holds(self, point: Point) -> bool {
+        self.nearest(point) == point
+    }
+
+    /// The point of this rectangle that is nearest to `point`.
+    pub fn nearest(self, point: Point) -> Point {
+        let within = |span: Span, place: f64| place.max(span.start).min(span.end);
+        Point { x: within(self.across, point.x), y: within(self.down, point.y) }
+    }
+
+    /// From within or from without.
+    pub fn distance_of_edge(self, point: Point) -> f64 {
+        let depth = |span: Span, place: f64| (place - span.start).min(span.end - place);
+        depth(self.across, point.x).min(depth(self.down, point.y)).max(self.nearest(point).distance(point))
     }
 
     /// Whether this rectangle is centred on `ground`, and is not much the larger.
     pub fn lies_on(self, ground: Rectangle) -> bool {
-        ground.holds_middle(self, 0.0) && self.area() <= 2.0 * ground.area()
+        ground.holds(self.middle()) && self.area() <= 2.0 * ground.area()
     }
 
     pub fn area(self) -> f64 {

@@ -164,7 +164,8 @@ impl<'r, 'p, 'b> ShapeReader<'r, 'p, 'b> {
         };
         if is_line(node) {
             self.connectors.add_line(node, &self.groups);
-        } else if let Some(bounds) = bounds.filter(|_| name(node) == "sp" && mark.is_none()) {
+        } else if let Some(bounds) = bounds.filter(|_| matches!(name(node), "sp" | "pic") && mark.is_none()) {
+            self.connectors.note_arrow(node);
             self.connectors.add_place(id(node), bounds);
         }
         let blocks = match name(node) {

@@ -223,7 +223,10 @@ fn connectors_say_what_leads_to_what() {
         text_box("Order", [0, 0, 1, 1]),
         text_box("Pay", [3, 0, 1, 1]),
     ]);
-    assert_eq!(deck.lines(), "<!-- Slide 1 --> / Order / Pay / Connections: / * Order → Pay / * Pay → Order");
+    assert_eq!(
+        deck.lines(),
+        "<!-- Slide 1 --> / Order / Pay / Connections: / * Order → Pay / * Pay → Order / * 1 more: [not read: connection with an unclear end]"
+    );
 }
 
 #[test]
@@ -243,7 +246,31 @@ fn a_loose_arrow_joins_the_shapes_that_it_touches() {
         line([2, 2, 3, 3], ""),
         line([3, 2, 2, 3], tip),
     ]);
-    assert_eq!(deck.lines(), "<!-- Slide 1 --> / High / Low / Connections: / * High → Low");
+    assert_eq!(
+        deck.lines(),
+        "<!-- Slide 1 --> / High / Low / Connections: / * High → Low / * 1 more: [not read: connection with an unclear end]"
+    );
+}
+
+#[test]
+fn an_arrow_that_stops_short_joins_the_shape_that_it_plainly_points_at() {
+    // These places are in tenths of the boxes' unit.
+    let line = |place: [i32; 4], tip: &str| {
+        let [x, y, width, height] = place.map(|length| length * UNIT / 10);
+        format!(
+            r#"<cxnSp><spPr><xfrm><off x="{x}" y="{y}"/><ext cx="{width}" cy="{height}"/></xfrm><ln><tailEnd type="{tip}"/></ln></spPr></cxnSp>"#
+        )
+    };
+    let connections = |lines: &[String]| {
+        let boxes = [text_box("A", [0, 0, 2, 2]), text_box("B", [5, 0, 2, 2]), text_box("C", [5, 2, 2, 4])];
+        let lines = Deck::of(&[&boxes, lines].concat()).lines();
+        lines.split_once("Connections: / * ").map(|(_, list)| list.to_owned()).unwrap_or_default()
+    };
+    assert_eq!(connections(&[line([22, 10, 26, 0], "arrow")]), "A → B");
+    assert_eq!(connections(&[line([10, 22, 0, 28], "none"), line([10, 50, 38, 0], "arrow")]), "A → C");
+    let [too_short, between_two] = [[22, 10, 20, 0], [22, 10, 26, 10]];
+    assert_eq!(connections(&[line(too_short, "arrow"), line(between_two, "arrow")]), "");
+    assert_eq!(connections(&[line([10, 22, 0, 40], "none"), line([10, 62, 50, 0], "arrow")]), "");
 }
 
 #[test]
