@@ -1,5 +1,6 @@
 //! The fields of a record in `.xls` and `.xlsb`, which encode numbers, errors and fonts alike.
 
+use super::colours::Colour;
 use super::styles::Font;
 use crate::model::{Position, Style};
 
@@ -101,7 +102,7 @@ pub fn error(code: u8) -> &'static str {
     }
 }
 
-pub fn font(name: String, flags: u16, weight: u16, script: u16, underline: u8) -> Font {
+pub fn font(name: String, flags: u16, weight: u16, script: u16, underline: u8, colour: Colour) -> Font {
     let position = match script {
         1 => Position::Superscript,
         2 => Position::Subscript,
@@ -115,5 +116,5 @@ pub fn font(name: String, flags: u16, weight: u16, script: u16, underline: u8) -
         position,
         ..Style::default()
     };
-    Font { name, style }
+    Font { name, style, colour }
 }

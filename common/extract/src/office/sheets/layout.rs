@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::address::{Address, Area, Sweep, column_letters, row_number};
 use super::sheet::{Hidden, Sheet, append};
-use crate::model::{Block, Cell, Inline, Table, Warnings, words};
+use crate::model::{Block, Cell, Inline, Table, Warnings, is_blank, words};
 use crate::{MAX_TEXT_BYTES, Outcome, too_much_text};
 
 const MAX_LISTED: usize = 4;
@@ -23,7 +23,7 @@ struct Grid<'s> {
 impl Sheet {
     /// `is_labelled` adds the rows' numbers and the columns' letters, without which no formula can be followed,
     /// since a table has no empty rows or columns.
-    pub fn into_blocks(self, is_labelled: bool, warnings: &mut Warnings) -> Outcome<Vec<Block>> {
+    pub fn into_blocks(mut self, is_labelled: bool, warnings: &mut Warnings) -> Outcome<Vec<Block>> {
         let mut grid = Grid {
             table: if is_labelled { Table::default() } else { Table::with_titles() },
             hidden_rows: &self.hidden_rows,
@@ -38,7 +38,10 @@ impl Sheet {
         let mut link_room = MAX_TEXT_BYTES;
         let mut merged_words = HashMap::new();
         let mut covered = Vec::new();
-        let mut white = Vec::new();
+        if self.is_painted {
+            self.white_cells.clear();
+        }
+        let white = Vec::from_iter(self.white_cells.keys().copied());
         for Cell { rows, columns, mut text } in self.cells.into_cells() {
             let address = Address { row: rows.start, column: columns.start };
             let area = area_of(&mut merges, address);
@@ -52,9 +55,11 @@ impl Sheet {
             if address != area.last {
                 merged_words.insert(address, words(&text));
             }
-            if self.white_cells.contains(&address) {
-                white.push(address);
-                continue;
+            if let Some(rest) = self.white_cells.remove(&address) {
+                if is_blank(&rest) {
+                    continue;
+                }
+                text = rest;
             }
             if let Some((_, target)) =
                 links.at(address).filter(|_| !matches!(text[..], [Inline::Link { .. }]))

@@ -2,6 +2,7 @@
 //! formats streams values into a [`sheet::Sheet`], which alone decides how they read.
 
 pub mod address;
+mod colours;
 mod comments;
 mod controls;
 mod drawings;

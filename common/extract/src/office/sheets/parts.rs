@@ -57,6 +57,8 @@ impl SheetParts {
                 note.add_to(sheet);
             }
         }
+        sheet.is_painted |=
+            relations.of_type("table").chain(relations.of_type("pivotTable")).next().is_some();
         // Libraries write a pivot table's definition alone, and Excel fills its cells on opening the file.
         if sheet.cells.is_empty() && relations.of_type("pivotTable").next().is_some() {
             sheet.objects.push(Block::unread("pivot table with no stored result"));

@@ -40,8 +40,10 @@ pub struct Sheet {
     pub objects: Vec<Block>,
     /// The cells whose number format displays nothing.
     pub masked_cells: Vec<Address>,
-    /// The cells whose text is white on white.
-    pub white_cells: HashSet<Address>,
+    /// The cells that have white text on white, each with the rest of its text.
+    pub white_cells: BTreeMap<Address, Vec<Inline>>,
+    /// Whether a condition, a table's style or a picture may colour cells, so that white text is seen after all.
+    pub is_painted: bool,
     pub has_unshown_zeros: bool,
     pub has_hidden_objects: bool,
     pub shows_formulas: bool,
@@ -79,20 +81,20 @@ impl Sheet {
 
     /// `format` is the index of the cell's format in `styles`.
     pub fn add(&mut self, address: Address, value: Value, format: u32, styles: &Styles) {
-        self.add_as(address, value, styles.cell_format(format), styles.is_1904);
+        self.add_as(address, value, styles.cell_format(format), styles);
     }
 
-    pub fn add_as(&mut self, address: Address, value: Value, format: &CellFormat, is_1904: bool) {
+    pub fn add_as(&mut self, address: Address, value: Value, format: &CellFormat, styles: &Styles) {
         let style = Style { bold: false, italic: false, ..format.font.style };
         let text = match value {
-            Value::Text(text) => return self.add_text(address, text, format),
+            Value::Text(text) => return self.add_text(address, text, format, styles),
             Value::Boolean(is_true) if format.is_checkbox => {
                 return self.put(address, vec![Inline::checkbox(is_true)]);
             }
             Value::Boolean(is_true) => if is_true { "TRUE" } else { "FALSE" }.to_owned(),
             Value::Error(code) => code.to_owned(),
             Value::Number(number) => {
-                let text = format.number.show(number, is_1904).with_exact();
+                let text = format.number.show(number, styles.is_1904).with_exact();
                 // A format's own section for zero overrides the sheet's setting.
                 let hides_zero = self.hides_zeros && !format.number.has_section_for_zero();
                 if number == 0.0 && (text.is_empty() || hides_zero) {
@@ -105,10 +107,19 @@ impl Sheet {
                 text
             }
         };
+        if !text.is_empty() {
+            self.note_white(address, format, styles);
+        }
         self.put(address, vec![Inline::Text { text, style }]);
     }
 
-    fn add_text(&mut self, address: Address, text: &RichText, format: &CellFormat) {
+    fn note_white(&mut self, address: Address, format: &CellFormat, styles: &Styles) {
+        if styles.hides(&format.font, format) {
+            self.white_cells.insert(address, Vec::new());
+        }
+    }
+
+    fn add_text(&mut self, address: Address, text: &RichText, format: &CellFormat, styles: &Styles) {
         if text.text.trim().is_empty() {
             return;
         }
@@ -119,6 +130,9 @@ impl Sheet {
             Some(after) => {
                 text.add_to(&mut line, &format.font);
                 line.extend(affix(after));
+                if let Some(rest) = text.without_white(format, styles) {
+                    rest.add_to(self.white_cells.entry(address).or_default(), &format.font);
+                }
             }
             None => self.masked_cells.push(address),
         }
@@ -126,10 +140,19 @@ impl Sheet {
     }
 
     /// For a formula that has no stored result. `array` is what it fills, if it is an array formula.
-    pub fn add_formula(&mut self, address: Address, formula: &str, array: Option<Area>, format: &CellFormat) {
+    pub fn add_formula(
+        &mut self,
+        address: Address,
+        formula: &str,
+        array: Option<Area>,
+        format: u32,
+        styles: &Styles,
+    ) {
+        let format = styles.cell_format(format);
         if format.number.hides_everything() {
             return self.masked_cells.push(address);
         }
+        self.note_white(address, format, styles);
         if let Some((target, Some(label))) = formulas::hyperlink(formula) {
             return self.put(address, vec![Inline::Link { target, text: vec![Inline::plain(label)] }]);
         }

@@ -9,6 +9,7 @@ use quick_xml::encoding::DecodingReader;
 use quick_xml::escape::{resolve_xml_entity, unescape};
 use quick_xml::events::{BytesStart, Event};
 
+use super::colours::Colour;
 use super::styles::{Font, RichText};
 use crate::model::Position;
 use crate::package::broken_part;
@@ -127,6 +128,16 @@ pub fn unescaped(text: &str) -> Cow<'_, str> {
     Cow::Owned(String::from_utf16_lossy(&units))
 }
 
+pub fn colour(tag: &Tag) -> Colour {
+    let colour = match (tag.number("theme"), tag.text("rgb"), tag.number("indexed")) {
+        (Some(index), ..) => Colour::of_theme(index),
+        (_, Some(rgb), _) if rgb.to_ascii_uppercase().ends_with("FFFFFF") => Colour::White,
+        (_, None, Some(index)) => Colour::Indexed(index),
+        _ => Colour::Other,
+    };
+    colour.tinted(tag.number("tint").unwrap_or(0.0))
+}
+
 /// Applies a child of `font` or `rPr`.
 pub fn set_font_property(font: &mut Font, name: &str, tag: &Tag) {
     let is_on = || tag.flag("val").unwrap_or(true);
@@ -136,6 +147,7 @@ pub fn set_font_property(font: &mut Font, name: &str, tag: &Tag) {
         "i" => font.style.italic = is_on(),
         "strike" => font.style.struck = is_on(),
         "u" => font.style.underlined = tag.text("val").as_deref() != Some("none"),
+        "color" => font.colour = colour(tag),
         "vertAlign" => {
             font.style.position = match tag.text("val").as_deref() {
                 Some("superscript") => Position::Superscript,

@@ -1,21 +1,28 @@
 //! Fonts, the formats of cells, and text in several fonts.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
+use super::colours::{Colour, Palette};
 use crate::model::{Inline, Style, symbols};
 use crate::office::number_format::{NumberFormat, built_in};
+
+/// The built-in number formats that show negative numbers in red.
+const RED_FORMATS: [u32; 4] = [6, 8, 38, 40];
 
 #[derive(Debug, Default)]
 pub struct Font {
     pub name: String,
     pub style: Style,
+    pub colour: Colour,
 }
 
 #[derive(Debug, Default, Clone)]
 pub struct CellFormat {
     pub number: Rc<NumberFormat>,
     pub font: Rc<Font>,
+    /// What lies behind the text. It is `Other` too where the text may get another colour than its font's.
+    ground: Colour,
     /// TRUE and FALSE are drawn as a checkbox.
     pub is_checkbox: bool,
 }
@@ -24,6 +31,9 @@ pub struct CellFormat {
 pub struct Styles {
     pub is_1904: bool,
     pub fonts: Vec<Rc<Font>>,
+    pub palette: Palette,
+    /// The number formats that may have colours of their own.
+    coloured_numbers: HashSet<u32>,
     number_formats: HashMap<u32, Rc<NumberFormat>>,
     cell_formats: Vec<CellFormat>,
     fallback: CellFormat,
@@ -31,15 +41,34 @@ pub struct Styles {
 
 impl Styles {
     pub fn add_number_format(&mut self, id: u32, code: &str) {
+        // `[$` starts a currency or a language.
+        if code.split('[').skip(1).any(|bracket| !bracket.starts_with('$')) {
+            self.coloured_numbers.insert(id);
+        }
         self.number_formats.insert(id, Rc::new(NumberFormat::parse(code)));
     }
 
     /// The fonts and number formats must be known by now.
-    pub fn add_cell_format(&mut self, number_id: u32, font: usize, is_checkbox: bool) {
+    pub fn add_cell_format(&mut self, number_id: u32, font: usize, fill: Colour, is_checkbox: bool) {
         let number = self.number_formats.entry(number_id);
         let number = number.or_insert_with(|| Rc::new(NumberFormat::parse(built_in(number_id)))).clone();
         let font = self.fonts.get(font).cloned().unwrap_or_default();
-        self.cell_formats.push(CellFormat { number, font, is_checkbox });
+        let is_coloured =
+            is_checkbox || RED_FORMATS.contains(&number_id) || self.coloured_numbers.contains(&number_id);
+        let ground = if is_coloured { Colour::Other } else { fill };
+        self.cell_formats.push(CellFormat { number, font, ground, is_checkbox });
+    }
+
+    /// For a format whose colours are not quite those that it was added with.
+    pub fn set_off(&mut self, index: usize) {
+        if let Some(format) = self.cell_formats.get_mut(index) {
+            format.ground = Colour::Other;
+        }
+    }
+
+    /// Whether text in `font` is white on white in a cell of that format.
+    pub fn hides(&self, font: &Font, format: &CellFormat) -> bool {
+        self.palette.is_white(font.colour) && self.palette.is_white(format.ground)
     }
 
     pub fn cell_format(&self, index: u32) -> &CellFormat {
@@ -76,8 +105,25 @@ impl RichText {
         text
     }
 
-    pub fn has_runs(&self) -> bool {
-        !self.runs.is_empty()
+    /// Each run that is not empty, with its own font.
+    fn runs(&self) -> impl Iterator<Item = (&str, Option<&Rc<Font>>)> {
+        let starts = self.runs.iter().map(|(start, font)| (*start, font.as_ref()));
+        let ends = self.runs.iter().map(|(start, _)| *start).chain([self.text.len()]);
+        let runs = [(0, None)].into_iter().chain(starts).zip(ends).filter(|((start, _), end)| start < end);
+        runs.map(|((start, font), end)| (&self.text[start..end], font))
+    }
+
+    /// This text with a space for each run that is white on white in a cell of that format, if it has such a run.
+    pub fn without_white(&self, format: &CellFormat, styles: &Styles) -> Option<RichText> {
+        let is_white = |font: Option<&Rc<Font>>| styles.hides(font.unwrap_or(&format.font), format);
+        if !self.runs().any(|(text, font)| is_white(font) && !text.trim().is_empty()) {
+            return None;
+        }
+        let mut rest = RichText::default();
+        for (text, font) in self.runs() {
+            rest.push(if is_white(font) { " " } else { text }, font.cloned());
+        }
+        Some(rest)
     }
 
     pub fn push(&mut self, text: &str, font: Option<Rc<Font>>) {
@@ -90,18 +136,12 @@ impl RichText {
     /// Bold and italics are kept only where they set a part of the text off from the rest. On whole cells they
     /// are decoration, and their marks would fill the table.
     pub fn add_to(&self, line: &mut Vec<Inline>, cell_font: &Font) {
-        let first = (0, None);
-        let starts = || [&first].into_iter().chain(&self.runs);
-        let runs = || {
-            let ends = self.runs.iter().map(|(start, _)| *start).chain([self.text.len()]);
-            let runs = starts().zip(ends).filter(|((start, _), end)| start < end);
-            runs.map(|((start, font), end)| (&self.text[*start..end], font.as_deref().unwrap_or(cell_font)))
-        };
+        let runs = || self.runs().map(|(text, font)| (text, font.map_or(cell_font, |font| &**font)));
         let is_on_all =
             |is_on: fn(Style) -> bool| runs().all(|(text, font)| is_on(font.style) || text.trim().is_empty());
         let is_all_bold = is_on_all(|style| style.bold);
         let is_all_italic = is_on_all(|style| style.italic);
-        for (text, Font { name, style }) in runs() {
+        for (text, Font { name, style, .. }) in runs() {
             let style =
                 Style { bold: style.bold && !is_all_bold, italic: style.italic && !is_all_italic, ..*style };
             symbols::add_run(line, text, name, style);

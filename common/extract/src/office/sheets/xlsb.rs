@@ -4,6 +4,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::rc::Rc;
 
 use super::address::{Address, Area};
+use super::colours::{Colour, Palette};
 use super::comments::Note;
 use super::fields::{self, DAMAGED, Fields, SHOWS_PROMPT, UNAPPLIED};
 use super::parts::{self, SheetParts};
@@ -32,6 +33,7 @@ const SHORT_SHARED_STRING: u32 = 18;
 const SHARED_STRING: u32 = 19;
 const FONT: u32 = 43;
 const NUMBER_FORMAT: u32 = 44;
+const FILL: u32 = 45;
 const CELL_FORMAT: u32 = 47;
 const VALUE_METADATA: u32 = 50;
 const COLUMNS: u32 = 60;
@@ -42,19 +44,23 @@ const WORKBOOK_PROPERTIES: u32 = 153;
 const SHEET: u32 = 156;
 const MERGED_CELL: u32 = 176;
 const CONDITION: u32 = 463;
+const PALETTE_COLOUR: u32 = 475;
 const HEADER_FOOTER: u32 = 479;
 const HYPERLINK: u32 = 494;
 const DIFFERENTIAL_FORMAT: u32 = 507;
+const BACKGROUND: u32 = 562;
 const BEGIN_CELL_FORMATS: u32 = 617;
 const END_CELL_FORMATS: u32 = 618;
 const NOTE_AUTHOR: u32 = 632;
 const BEGIN_NOTE: u32 = 635;
 const NOTE_TEXT: u32 = 637;
 const SPARKLINE: u32 = 1043;
+const NEWER_CONDITIONS: u32 = 1046;
 
 pub fn read(package: &mut Package, main: &str) -> Outcome<Workbook> {
     let relations = package.relations(main)?;
     let mut styles = Styles::default();
+    styles.palette = Palette::of_theme(&package.related(&relations, "theme").unwrap_or_default());
     let mut entries = Vec::new();
     read_whole(package.reader(main)?, |kind, fields| {
         match kind {
@@ -100,6 +106,7 @@ pub fn read(package: &mut Package, main: &str) -> Outcome<Workbook> {
             has_rich_value: false,
         };
         read_records(package.reader(part)?, |kind, fields| {
+            reader.sheet.is_painted |= matches!(kind, CONDITION | NEWER_CONDITIONS | BACKGROUND);
             if kind == CONDITION {
                 let format = fields.skip(8).and_then(|()| fields.u32());
                 if format.and_then(|index| sets_number_format.get(index as usize)) == Some(&true) {
@@ -179,9 +186,23 @@ fn area(fields: &mut Fields) -> Option<Area> {
     Some(Area::of_bounds([fields.u32()?, fields.u32()?, fields.u32()?, fields.u32()?]))
 }
 
+fn colour(fields: &mut Fields) -> Option<Colour> {
+    let [kind, index] = [fields.u8()? >> 1, fields.u8()?];
+    let tint = fields.u16()? as i16;
+    let rgb = fields.bytes(4)?;
+    let colour = match kind {
+        1 => Colour::Indexed(index.into()),
+        2 => Colour::of_rgb(rgb),
+        3 => Colour::of_theme(index.into()),
+        _ => Colour::Other,
+    };
+    Some(colour.tinted(tint.into()))
+}
+
 /// Gives, for each differential format, whether it sets a number format.
 fn read_styles(source: impl Read, styles: &mut Styles) -> Outcome<Vec<bool>> {
     let mut differential = Vec::new();
+    let mut fills = Vec::new();
     let mut is_for_cells = false;
     read_whole(source, |kind, fields| {
         match kind {
@@ -190,13 +211,29 @@ fn read_styles(source: impl Read, styles: &mut Styles) -> Outcome<Vec<bool>> {
                 let [_height, flags, weight, script] =
                     [fields.u16()?, fields.u16()?, fields.u16()?, fields.u16()?];
                 let underline = fields.u8()?;
-                fields.skip(12)?;
-                styles.fonts.push(Rc::new(fields::font(string(fields)?, flags, weight, script, underline)));
+                fields.skip(3)?;
+                let colour = colour(fields)?;
+                fields.skip(1)?;
+                styles.fonts.push(Rc::new(fields::font(
+                    string(fields)?,
+                    flags,
+                    weight,
+                    script,
+                    underline,
+                    colour,
+                )));
             }
+            FILL => {
+                let pattern = fields.u32()?;
+                fills.push(colour(fields)?.in_pattern(pattern));
+            }
+            PALETTE_COLOUR => styles.palette.whites.push(Colour::of_rgb(fields.rest) == Colour::White),
             BEGIN_CELL_FORMATS | END_CELL_FORMATS => is_for_cells = kind == BEGIN_CELL_FORMATS,
             CELL_FORMAT if is_for_cells => {
                 fields.skip(2)?;
-                styles.add_cell_format(fields.u16()?.into(), fields.u16()?.into(), false);
+                let [number_id, font] = [fields.u16()?, fields.u16()?];
+                let fill = fields.u16().and_then(|index| fills.get(usize::from(index)).copied());
+                styles.add_cell_format(number_id.into(), font.into(), fill.unwrap_or_default(), false);
             }
             DIFFERENTIAL_FORMAT => differential.push(has_number_format(fields) == Some(true)),
             _ => {}

@@ -100,14 +100,18 @@ fn an_xls_formula_that_was_never_calculated_is_shown() {
     assert_eq!(lines(document(&calculated, Remarks::Shown).unwrap())[1], "| 0 |");
 }
 
+fn record(kind: u16, fields: &[&[u8]]) -> Vec<u8> {
+    let body = fields.concat();
+    let kind = if kind < 0x80 { vec![kind as u8] } else { vec![kind as u8 | 0x80, (kind >> 7) as u8] };
+    [kind, vec![body.len() as u8], body].concat()
+}
+
+fn text(text: &str) -> Vec<u8> {
+    [longs(&[text.chars().count() as u32]), utf16(text)].concat()
+}
+
 #[test]
 fn an_xlsb_file_reads_as_displayed() {
-    let record = |kind: u16, fields: &[&[u8]]| {
-        let body = fields.concat();
-        let kind = if kind < 0x80 { vec![kind as u8] } else { vec![kind as u8 | 0x80, (kind >> 7) as u8] };
-        [kind, vec![body.len() as u8], body].concat()
-    };
-    let text = |text: &str| [longs(&[text.chars().count() as u32]), utf16(text)].concat();
     let row = |row, flags| record(0, &[&longs(&[row, 0]), &words(&[300, flags])]);
     let workbook = [
         record(156, &[&longs(&[0, 1]), &text("r0"), &text("S")]),
@@ -162,4 +166,54 @@ fn damage_is_told_in_plain_words() {
     assert_eq!(cause(&package), "the XML in a part of it is broken, or nested too deeply");
     package[50] ^= 0xff;
     assert_eq!(cause(&package), "a part of it cannot be unpacked");
+}
+
+const WITHOUT_WHITE: [&str; 3] = ["## S", "| 2 |", "White text on a white background is left out: S (A1)."];
+
+#[test]
+fn white_values_in_xls_are_left_out_unless_something_colours_them() {
+    let read = |settings: Vec<u8>, more: Vec<u8>| {
+        let font = biff(0x31, &[&words(&[200, 0, 9, 400, 0, 0, 0]), b"\x01\0A"]);
+        let format = |pattern: u16| biff(0xe0, &[&[0; 16], &words(&[pattern << 10, 12])]);
+        let cell = |at: u16| biff(0x27e, &[&words(&[0, at, at]), &longs(&[u32::from(at + 1) << 2 | 2])]);
+        let file = xls(&[font, format(0), format(1), settings].concat(), &[cell(0), cell(1), more]);
+        let mut lines = lines(document(&file, Remarks::Shown).unwrap());
+        lines.retain(|line| !line.starts_with("Hidden sheets"));
+        lines
+    };
+    let true_colour = |rgb| biff(0x87d, &[&[0; 18], &words(&[1, 13, 20, 2, 0]), &longs(&[rgb, 0, 0])]);
+    assert_eq!(read(Vec::new(), Vec::new()), WITHOUT_WHITE);
+    assert_eq!(read(true_colour(0xff_ffff), Vec::new()), WITHOUT_WHITE);
+    let red_palette = biff(0x92, &[&words(&[2]), &longs(&[0, 0xff])]);
+    let condition = biff(0x1b1, &[&[0; 10]]);
+    for (settings, more) in
+        [(true_colour(0xe0_e0e0), Vec::new()), (red_palette, Vec::new()), (Vec::new(), condition)]
+    {
+        assert_eq!(read(settings, more), ["## S", "| 1 | 2 |"]);
+    }
+}
+
+#[test]
+fn white_values_in_xlsb_are_left_out_unless_something_colours_them() {
+    let read = |more: Vec<u8>| {
+        let styles = [
+            record(43, &[&[0; 12], &[5, 0, 0, 0, 255, 255, 255, 255, 0], &text("A")]),
+            record(45, &[&[0; 12]]),
+            record(45, &[&longs(&[1]), &[5, 0, 0, 0, 0, 0, 128, 255]]),
+            record(617, &[]),
+            record(47, &[&words(&[0, 0, 0, 0])]),
+            record(47, &[&words(&[0, 0, 0, 1])]),
+        ];
+        let cell = |at| record(2, &[&longs(&[at, at, (at + 1) << 2 | 2])]);
+        let file = zip(&[
+            ("_rels/.rels", relations(&[("officeDocument", "xl/workbook.bin")]).into_bytes()),
+            ("xl/_rels/workbook.bin.rels", relations(&[("worksheet", "s.bin")]).into_bytes()),
+            ("xl/workbook.bin", record(156, &[&longs(&[0, 1]), &text("r0"), &text("S")])),
+            ("xl/styles.bin", styles.concat()),
+            ("xl/s.bin", [cell(0), cell(1), more].concat()),
+        ]);
+        lines(document(&file, Remarks::Shown).unwrap())
+    };
+    assert_eq!(read(Vec::new()), WITHOUT_WHITE);
+    assert_eq!(read(record(463, &[&[0; 12]])), ["## S", "| 1 | 2 |"]);
 }

@@ -178,6 +178,26 @@ fn white_values_are_left_out_unless_something_may_colour_their_cells() {
 }
 
 #[test]
+fn white_runs_and_formulas_are_left_out_too() {
+    let styles = "<styleSheet><fonts><font/><font><color indexed='9'/></font></fonts><fills><fill><patternFill/></fill></fills>\
+        <cellXfs><xf/><xf fontId='1'/></cellXfs></styleSheet>";
+    let runs = |format, colour| {
+        format!(
+            "<c s='{format}' t='inlineStr'><is><r><t>cell</t></r><r><rPr><color rgb='{colour}'/></rPr><t>own</t></r></is></c>"
+        )
+    };
+    let mut book = Book::of(rows(&[&format!(
+        "{}|{}|<c s='1'><f>1+2</f></c>",
+        runs(0, "FFFFFFFF"),
+        runs(1, "FF000000")
+    )]));
+    book.parts.push(("styles", "styles.xml", styles.to_owned()));
+    let lines = book.lines();
+    assert_eq!(lines[2], "| 1 | cell | own |");
+    assert!(lines.contains(&"White text on a white background is left out: S (A1, B1, C1).".to_owned()));
+}
+
+#[test]
 fn an_underlined_plus_is_plus_or_minus() {
     let cell = "<c t='inlineStr'><is><r><t>1</t></r><r><rPr><u/></rPr><t>+</t></r><r><t>2</t></r></is></c>";
     assert_eq!(Book::of(rows(&[cell])).lines(), ["## S", "| 1±2 |"]);

@@ -10,6 +10,7 @@ use std::rc::Rc;
 use calamine::Reader;
 use records::*;
 
+use super::colours::Colour;
 use super::fields::{self, Fields};
 use super::styles::{Font, RichText, Styles};
 use super::workbook::{DefinedName, Workbook};
@@ -140,7 +141,22 @@ impl Globals {
             NUMBER_FORMAT => self.styles.add_number_format(fields.u16()?.into(), &self.version.code(fields)?),
             CELL_FORMAT => {
                 let [font, number_id] = [fields.u16()?, fields.u16()?];
-                self.styles.add_cell_format(number_id.into(), font.into(), false);
+                let fill = self.fill(fields).unwrap_or_default();
+                self.styles.add_cell_format(number_id.into(), font.into(), fill, false);
+            }
+            MORE_CELL_FORMAT => {
+                if let Some(index) = fields.skip(14).and_then(|()| fields.u16())
+                    && has_only_whites(fields) != Some(true)
+                {
+                    self.styles.set_off(index.into());
+                }
+            }
+            PALETTE => {
+                // The first eight places are fixed, and the second of them is white.
+                let fixed = (0..8).map(|index| index == 1);
+                let own = fields.rest.get(2..).unwrap_or_default().chunks(4);
+                self.styles.palette.whites =
+                    fixed.chain(own.map(|rgb| Colour::of_rgb(rgb) == Colour::White)).collect();
             }
             BOUND_SHEET => {
                 const VISUAL_BASIC: u8 = 6;
@@ -163,10 +179,54 @@ impl Globals {
     }
 
     fn font(&self, fields: &mut Fields) -> Option<Font> {
-        let [_height, flags, _colour, weight, script] =
+        let [_height, flags, colour, weight, script] =
             [fields.u16()?, fields.u16()?, fields.u16()?, fields.u16()?, fields.u16()?];
         let underline = fields.u8()?;
         fields.skip(3)?;
-        Some(fields::font(self.version.name(fields)?, flags, weight, script, underline))
+        Some(fields::font(
+            self.version.name(fields)?,
+            flags,
+            weight,
+            script,
+            underline,
+            Colour::Indexed(colour.into()),
+        ))
     }
+
+    /// `fields` are those of a cell's format, after its font and its number format.
+    fn fill(&self, fields: &mut Fields) -> Option<Colour> {
+        let (pattern, colour) = match self.version {
+            Version::Biff5(_) => {
+                fields.skip(4)?;
+                let [colours, pattern] = [fields.u16()?, fields.u16()?];
+                (pattern & 0x3f, colours)
+            }
+            Version::Biff8 => {
+                fields.skip(12)?;
+                (fields.u16()? >> 10, fields.u16()?)
+            }
+        };
+        Some(Colour::Indexed((colour & 0x7f).into()).in_pattern(pattern.into()))
+    }
+}
+
+/// Since 2007, Excel stores the nearest colours of the palette in a cell's format, and the true ones in these fields.
+fn has_only_whites(fields: &mut Fields) -> Option<bool> {
+    const FILL: u16 = 4;
+    const GRADIENT: u16 = 6;
+    const TEXT: u16 = 13;
+    fields.skip(2)?;
+    for _ in 0..fields.u16()? {
+        let [property, size] = [fields.u16()?, fields.u16()?];
+        let value = fields.bytes(size.checked_sub(4)?.into())?;
+        let is_white = match (property, value) {
+            // A kind of colour, a tint that does not darken, and then white or the theme's light colour.
+            (FILL | TEXT, [2, 0, _, ..0x80, 0xff, 0xff, 0xff, ..] | [3, 0, _, ..0x80, 0, ..]) => true,
+            _ => !matches!(property, FILL | GRADIENT | TEXT),
+        };
+        if !is_white {
+            return Some(false);
+        }
+    }
+    Some(true)
 }

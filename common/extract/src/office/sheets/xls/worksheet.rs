@@ -48,6 +48,8 @@ pub fn read(
     let mut charts = Vec::new();
     for (kind, mut fields) in records {
         let is_chart = charts.last() == Some(&true);
+        reader.sheet.is_painted |=
+            matches!(kind, CONDITION | NEWER_CONDITION | BACKGROUND | TABLE | NEWER_TABLE | PIVOT_TABLE);
         match kind {
             BOF => {
                 charts.push(fields.rest.get(2..4) == Some(&CHART));
@@ -158,7 +160,7 @@ impl Reader<'_> {
         {
             match formulas.get_value((address.row, address.column)) {
                 Some(formula) if !formula.is_empty() && !formula.starts_with("Unrecognised formula") => {
-                    self.sheet.add_formula(address, formula, None, styles.cell_format(format));
+                    self.sheet.add_formula(address, formula, None, format, styles);
                 }
                 _ => self.sheet.put(address, vec![Inline::Unread("formula with no stored result".into())]),
             }

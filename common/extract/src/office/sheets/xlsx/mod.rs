@@ -1,6 +1,5 @@
 //! `.xlsx` and `.xlsm`: SpreadsheetML, as ECMA-376 defines it.
 
-mod colours;
 mod conditions;
 mod rich_values;
 mod worksheet;
@@ -9,9 +8,9 @@ use std::collections::HashMap;
 use std::io::Read;
 use std::rc::Rc;
 
-use colours::Colours;
 use conditions::Conditions;
 
+use super::colours::{Colour, Palette};
 use super::comments;
 use super::parts::{self, SheetParts};
 use super::sheet::Sheet;
@@ -28,7 +27,6 @@ use crate::xml::{self, attribute, descendants};
 #[derive(Default)]
 struct Shared {
     styles: Styles,
-    colours: Colours,
     strings: Vec<RichText>,
     /// By a cell's `vm`, less one.
     rich_values: Vec<Option<Inline>>,
@@ -48,12 +46,12 @@ pub fn read(package: &mut Package, main: &str) -> Outcome<Workbook> {
     let relations = package.relations(main)?;
     let is_set = |element, name| descendants(root, element).any(|node| xml::flag(node, name) == Some(true));
     let mut shared = Shared {
-        colours: Colours::new(&package.related(&relations, "theme").unwrap_or_default()),
         rich_values: rich_values::read(package, &relations)?,
         recalculates_on_load: is_set("calcPr", "fullCalcOnLoad"),
         inherits_styles: xml::find(root, &["fileVersion"]).is_none(),
         ..Shared::default()
     };
+    shared.styles.palette = Palette::of_theme(&package.related(&relations, "theme").unwrap_or_default());
     shared.styles.is_1904 = is_set("workbookPr", "date1904");
     if let Some(part) = parts::of_workbook(package, main, &relations, "styles") {
         shared.read_styles(package.reader(&part)?)?;
@@ -111,16 +109,16 @@ impl Shared {
     }
 
     fn read_styles(&mut self, source: impl Read) -> Outcome<()> {
-        const LISTS: [&str; 5] = ["numFmts", "fonts", "fills", "cellXfs", "dxfs"];
+        const LISTS: [&str; 6] = ["numFmts", "fonts", "fills", "cellXfs", "dxfs", "indexedColors"];
         let mut list = "";
         let mut is_fallback = false;
         let mut font = Font::default();
+        let mut fills = Vec::new();
+        let mut fill = Colour::Other;
+        let mut is_solid = false;
         let mut formats = Vec::new();
         let mut dxf_count = 0;
         stream::read(source, |item| {
-            if !is_fallback {
-                self.colours.read(list, &item);
-            }
             match (list, item) {
                 // A fallback repeats the entry before it, and counting both would shift all that follow.
                 (_, Item::Open("Fallback", _)) => is_fallback = true,
@@ -139,16 +137,29 @@ impl Shared {
                 ("fonts", Item::Close("font", _)) => {
                     self.styles.fonts.push(Rc::new(std::mem::take(&mut font)))
                 }
+                ("fills", Item::Open("patternFill", tag)) => {
+                    let pattern = tag.text("patternType");
+                    is_solid = pattern.as_deref() == Some("solid");
+                    if matches!(pattern.as_deref(), None | Some("none")) {
+                        fill = Colour::White;
+                    }
+                }
+                ("fills", Item::Open("fgColor", tag)) if is_solid => fill = stream::colour(&tag),
+                ("fills", Item::Close("fill", _)) => fills.push(std::mem::take(&mut fill)),
+                ("indexedColors", Item::Open("rgbColor", tag)) => {
+                    self.styles.palette.whites.push(stream::colour(&tag) == Colour::White);
+                }
                 ("cellXfs", Item::Open("xf", tag)) => {
                     formats.push((
                         tag.number("numFmtId").unwrap_or(0),
                         tag.number("fontId").unwrap_or(0),
+                        tag.number::<usize>("fillId").unwrap_or(0),
                         false,
                     ));
                 }
                 // A checkbox is the only complement that Excel has.
                 ("cellXfs", Item::Open("xfComplement", _)) => {
-                    if let Some((_, _, is_checkbox)) = formats.last_mut() {
+                    if let Some((.., is_checkbox)) = formats.last_mut() {
                         *is_checkbox = true;
                     }
                 }
@@ -165,8 +176,13 @@ impl Shared {
             }
             Ok(())
         })?;
-        for (number_id, font, is_checkbox) in formats {
-            self.styles.add_cell_format(number_id, font, is_checkbox);
+        for (number_id, font, fill, is_checkbox) in formats {
+            self.styles.add_cell_format(
+                number_id,
+                font,
+                fills.get(fill).copied().unwrap_or_default(),
+                is_checkbox,
+            );
         }
         Ok(())
     }

@@ -13,7 +13,7 @@ use crate::office::sheets::comments::Note;
 use crate::office::sheets::formulas;
 use crate::office::sheets::sheet::{Sheet, Value};
 use crate::office::sheets::stream::{self, Item, RichTextReader, Tag, unescaped};
-use crate::office::sheets::styles::{CellFormat, RichText};
+use crate::office::sheets::styles::RichText;
 use crate::package::Relations;
 use crate::xml::is_true;
 
@@ -68,8 +68,6 @@ struct Reader<'r> {
     is_in_sparkline: bool,
     has_even_pages: bool,
     has_first_page: bool,
-    /// Whether a condition or a picture may colour cells, as the style of a table does.
-    is_painted: bool,
 }
 
 /// Applies `conditions`, and gives those that the sheet has.
@@ -99,7 +97,6 @@ pub fn read(
         is_in_sparkline: false,
         has_even_pages: false,
         has_first_page: false,
-        is_painted: false,
     };
     stream::read(source, |item| {
         if reader.cell.is_some() {
@@ -110,10 +107,6 @@ pub fn read(
         }
         reader.sheet.check_size()
     })?;
-    if reader.is_painted || relations.of_type("table").chain(relations.of_type("pivotTable")).next().is_some()
-    {
-        reader.sheet.white_cells.clear();
-    }
     Ok(found)
 }
 
@@ -127,7 +120,7 @@ impl Reader<'_> {
             Item::Open("customSheetViews", _) => self.is_in_custom_view = true,
             Item::Close("customSheetViews", _) => self.is_in_custom_view = false,
             _ if self.is_in_custom_view => {}
-            Item::Open("conditionalFormatting" | "picture", _) => self.is_painted = true,
+            Item::Open("conditionalFormatting" | "picture", _) => self.sheet.is_painted = true,
             Item::Open("col", tag) => self.read_columns(&tag),
             Item::Open("sheetView", tag) => self.sheet.hides_zeros = tag.flag("showZeros") == Some(false),
             Item::Open("mergeCell", tag) => self.sheet.merges.extend(area(&tag).map(|area| (area, ()))),
@@ -272,7 +265,7 @@ impl Reader<'_> {
         if let Some(formula) = &cell.formula {
             if !has_result && let Some(text) = self.formula_text(address, formula) {
                 self.open_arrays.extend(formula.array.filter(|area| area.first != area.last));
-                return self.sheet.add_formula(address, &text, formula.array, styles.cell_format(format));
+                return self.sheet.add_formula(address, &text, formula.array, format, styles);
             }
             if !has_result && !is_placeholder {
                 return self.sheet.put(address, vec![Inline::Unread("formula with no stored result".into())]);
@@ -306,18 +299,12 @@ impl Reader<'_> {
             }
             Kind::Date | Kind::String => None,
         };
-        let has_own_fonts = matches!(typed, Some(Value::Text(text)) if text.has_runs());
-        if self.shared.colours.is_white_on_white(format)
-            && !has_own_fonts
-            && !styles.cell_format(format).is_checkbox
-        {
-            self.sheet.white_cells.insert(address);
-        }
         if let Some(Value::Number(value)) = typed
             && let Some(number) = self.conditions.format(address, value)
         {
-            let format = CellFormat { number: number.clone(), ..styles.cell_format(format).clone() };
-            return self.sheet.add_as(address, Value::Number(value), &format, styles.is_1904);
+            let mut format = styles.cell_format(format).clone();
+            format.number = number.clone();
+            return self.sheet.add_as(address, Value::Number(value), &format, styles);
         }
         if let Some(typed) = typed {
             return self.sheet.add(address, typed, format, styles);
