@@ -11,8 +11,9 @@ mod text_style;
 
 pub use chart::chart;
 use roxmltree::Node;
+pub use table::table;
 pub use text::{TextReader, link, text_body};
-pub use text_style::ListStyle;
+pub use text_style::{ListStyle, has_effect};
 
 use crate::Outcome;
 use crate::model::pictures::is_description;
@@ -30,7 +31,7 @@ pub fn graphic(
     let mut blocks = Vec::new();
     for content in elements(graphic_data) {
         match name(content) {
-            "tbl" => blocks.push(table::table(content, relations, warnings)),
+            "tbl" => blocks.push(table(content, &TextReader::new(relations), warnings)),
             "chart" => {
                 blocks.extend(chart(relations.target(content).unwrap_or_default(), package, warnings)?)
             }

@@ -2,14 +2,13 @@
 
 use roxmltree::Node;
 
-use super::{picture, text_body};
+use super::{TextReader, picture};
 use crate::model::{Block, Cell, Table, Warnings, flatten};
-use crate::package::Relations;
 use crate::xml::{children, elements, find, flag, name, number};
 
 const COVERED: &str = "Text that a merged cell covers is left out";
 
-pub fn table(grid: Node<'_, '_>, relations: &Relations, warnings: &mut Warnings) -> Block {
+pub fn table(grid: Node<'_, '_>, reader: &TextReader, warnings: &mut Warnings) -> Block {
     let width = find(grid, &["tblGrid"]).map_or(0, |columns| children(columns, "gridCol").count());
     let mut table = Table::default();
     // For each column, the row below the last cell that was placed in it.
@@ -23,9 +22,8 @@ pub fn table(grid: Node<'_, '_>, relations: &Relations, warnings: &mut Warnings)
             while lacks_covered_cells && free_from.get(column as usize).is_some_and(|free| *free > row) {
                 column += 1;
             }
-            let mut text =
-                flatten(find(cell, &["txBody"]).map(|body| text_body(body, relations)).unwrap_or_default());
-            text.extend(find(cell, &["tcPr", "blipFill"]).map(|fill| picture(fill, relations)));
+            let mut text = flatten(find(cell, &["txBody"]).map(|body| reader.body(body)).unwrap_or_default());
+            text.extend(find(cell, &["tcPr", "blipFill"]).map(|fill| picture(fill, reader.relations)));
             let span = |key| number(cell, key).unwrap_or(1);
             let placed = Cell::at(row, column, text).spanning(span("rowSpan"), span("gridSpan"));
             column = if lacks_covered_cells { placed.columns.end } else { column + 1 };

@@ -13,19 +13,28 @@ use crate::xml::{attribute, elements, find, flag, name, number};
 
 pub struct TextReader<'a> {
     pub relations: &'a Relations,
-    pub inherited: &'a ListStyle,
+    pub inherited: Option<&'a ListStyle>,
     /// What a field of a type, such as `slidenum`, shows. `None` leaves the text that was stored with it.
     pub field: &'a dyn Fn(&str) -> Option<String>,
+    /// Whether a run that nothing sets off is white on white, and so to be left out.
+    pub is_unseen: &'a dyn Fn(Node<'_, '_>) -> bool,
 }
 
 /// The text of a shape outside a slide, which inherits nothing.
 pub fn text_body(body: Node<'_, '_>, relations: &Relations) -> Vec<Block> {
-    TextReader { relations, inherited: &ListStyle::default(), field: &|_| None }.body(body)
+    TextReader::new(relations).body(body)
 }
 
-impl TextReader<'_> {
+impl<'a> TextReader<'a> {
+    pub fn new(relations: &'a Relations) -> TextReader<'a> {
+        TextReader { relations, inherited: None, field: &|_| None, is_unseen: &|_| false }
+    }
+
     pub fn body(&self, body: Node<'_, '_>) -> Vec<Block> {
-        let list_style = ListStyle::read(find(body, &["lstStyle"])).inheriting(self.inherited);
+        let mut list_style = ListStyle::read(find(body, &["lstStyle"]));
+        if let Some(inherited) = self.inherited {
+            list_style = list_style.inheriting(inherited);
+        }
         let mut numbering = Numbering::default();
         let mut blocks = Vec::new();
         for paragraph in elements(body).into_iter().filter(|node| name(*node) == "p") {
@@ -72,6 +81,9 @@ impl TextReader<'_> {
         let properties = find(run, &["rPr"]);
         let mut run_style = RunStyle::read(properties);
         run_style.inherit(inherited);
+        if !run_style.is_set_off && !text.trim().is_empty() && (self.is_unseen)(run) {
+            return line.push(Inline::plain(" "));
+        }
         let font = run_style.font.as_deref().unwrap_or_default();
         let is_set = |key| properties.and_then(|properties| flag(properties, key)) == Some(true);
         let style = Style {

@@ -29,6 +29,8 @@ pub struct RunStyle {
     pub font: Option<String>,
     /// The font of the characters in the private use area.
     pub symbol_font: Option<String>,
+    /// Whether an outline, a highlight or an effect would show white text.
+    pub is_set_off: bool,
 }
 
 impl ListStyle {
@@ -87,6 +89,9 @@ impl RunStyle {
                 .and_then(|rise| rise.trim_end_matches('%').parse().ok()),
             font: typeface(properties, "latin"),
             symbol_font: typeface(properties, "sym"),
+            is_set_off: has_effect(properties)
+                || find(properties, &["highlight"]).is_some()
+                || find(properties, &["ln"]).is_some_and(|outline| find(outline, &["noFill"]).is_none()),
         }
     }
 
@@ -96,7 +101,15 @@ impl RunStyle {
         fill(&mut self.baseline, &parent.baseline);
         fill(&mut self.font, &parent.font);
         fill(&mut self.symbol_font, &parent.symbol_font);
+        self.is_set_off |= parent.is_set_off;
     }
+}
+
+/// Whether `properties` give a shadow, a glow or a relief.
+pub fn has_effect(properties: Node<'_, '_>) -> bool {
+    let mut effects =
+        properties.children().filter(|list| matches!(name(*list), "effectLst" | "effectDag" | "sp3d"));
+    effects.any(|list| list.first_element_child().is_some())
 }
 
 fn fill<T: Clone>(property: &mut Option<T>, inherited: &Option<T>) {

@@ -126,6 +126,32 @@ impl Rectangle {
         ground.holds(self.middle()) && self.area() <= 2.0 * ground.area()
     }
 
+    pub fn overlaps(self, other: Rectangle) -> bool {
+        let overlap = |one: Span, other: Span| one.start < other.end && other.start < one.end;
+        overlap(self.across, other.across) && overlap(self.down, other.down)
+    }
+
+    /// This box, grown on every side by as much as its text may stick out of it. Each of `lines` is a number of
+    /// characters, and their size in points if that is known. The guess errs on the large side.
+    pub fn with_overflow(self, lines: impl Iterator<Item = (usize, Option<f64>)>, wraps: bool) -> Rectangle {
+        const EMU_PER_POINT: f64 = 12_700.0;
+        const LARGE_TEXT: f64 = 32.0;
+        let (mut width, mut height) = (0.0_f64, 0.0);
+        for (characters, size) in lines {
+            let size = size.unwrap_or(LARGE_TEXT) * EMU_PER_POINT;
+            let length = 0.6 * size * characters as f64;
+            let rows = if wraps { (length / self.across.length().max(size)).ceil() } else { 1.0 };
+            width = width.max(if wraps { size } else { length });
+            height += 1.3 * size * rows.max(1.0);
+        }
+        self.grown((width - self.across.length()).max(height - self.down.length()).max(0.0))
+    }
+
+    pub fn grown(self, margin: f64) -> Rectangle {
+        let grown = |span: Span| Span::around(span.middle(), span.length() + 2.0 * margin);
+        Rectangle { across: grown(self.across), down: grown(self.down) }
+    }
+
     pub fn area(self) -> f64 {
         self.across.length() * self.down.length()
     }

@@ -3,6 +3,7 @@
 mod comments;
 pub mod connectors;
 pub mod geometry;
+pub mod ground;
 pub mod order;
 mod shapes;
 mod templates;
@@ -114,6 +115,7 @@ impl Deck<'_, '_> {
         }
         let layout = self.templates.layout(self.package, &relations)?;
         let mut reader = ShapeReader::new(self, slide, &relations, &layout, position);
+        reader.ground = Some(layout.ground.clone().under(slide, &relations, Some(&layout)));
         let mut shapes = reader.shapes()?;
         let connections = reader.connectors.into_blocks();
         shapes.sort_by_key(|shape| shape.role);

@@ -1,5 +1,6 @@
 //! The shapes of a slide, a layout, a master or a page of notes, in reading order.
 
+use std::cell::{Cell, LazyCell};
 use std::collections::HashSet;
 
 use common::text::one_line;
@@ -8,10 +9,11 @@ use roxmltree::Node;
 use super::Deck;
 use super::connectors::{Connectors, is_line};
 use super::geometry::{Groups, Rectangle};
+use super::ground::Ground;
 use super::order::reading_order;
 use super::templates::{Inherited, Template, family, placeholder};
 use crate::Outcome;
-use crate::model::{Block, Inline, flatten};
+use crate::model::{Block, Inline, Warnings, flatten};
 use crate::office::drawing::{self, TextReader};
 use crate::package::Relations;
 use crate::xml::{attribute, descendants, elements, find, flag, name};
@@ -54,6 +56,8 @@ pub struct ShapeReader<'r, 'p, 'b> {
     /// The shapes that an animation moves along a path, which may bring them onto the slide.
     moving: HashSet<&'r str>,
     pub connectors: Connectors,
+    /// Only a slide has one. Notes are shown in black, and a template lies on the grounds of many slides.
+    pub ground: Option<Ground>,
 }
 
 impl<'r, 'p, 'b> ShapeReader<'r, 'p, 'b> {
@@ -74,6 +78,7 @@ impl<'r, 'p, 'b> ShapeReader<'r, 'p, 'b> {
             groups: Groups::default(),
             moving: targets.filter_map(|target| attribute(target, "spid")).collect(),
             connectors: Connectors::default(),
+            ground: None,
         }
     }
 
@@ -149,7 +154,7 @@ impl<'r, 'p, 'b> ShapeReader<'r, 'p, 'b> {
         let mark = placeholder(node);
         let inherited = match mark {
             Some(mark) => self.layout.inherited(mark),
-            None => Inherited { bounds: None, style: self.deck.default_style.clone() },
+            None => Inherited { style: self.deck.default_style.clone(), ..Inherited::default() },
         };
         let bounds = Rectangle::of_shape(node).map(|bounds| self.groups.place(bounds)).or(inherited.bounds);
         if self.is_outside(node, bounds) {
@@ -169,12 +174,12 @@ impl<'r, 'p, 'b> ShapeReader<'r, 'p, 'b> {
             self.connectors.add_place(id(node), bounds);
         }
         let blocks = match name(node) {
-            "graphicFrame" => self.frame(node)?,
+            "graphicFrame" => self.frame(node, bounds)?,
             "pic" => self.picture(node),
             "contentPart" => vec![Block::unread("ink")],
             "control" => vec![Block::unread("ActiveX control")],
             "cxnSp" => Vec::new(),
-            _ => self.text_shape(node, role, &inherited),
+            _ => self.text_shape(node, role, &inherited, bounds),
         };
         Ok((!blocks.is_empty()).then(|| Unit { bounds, shapes: vec![self.described(node, role, blocks)] }))
     }
@@ -185,11 +190,44 @@ impl<'r, 'p, 'b> ShapeReader<'r, 'p, 'b> {
         Shape { id: id(node).to_owned(), role, blocks, key }
     }
 
-    fn text_shape(&mut self, shape: Node<'_, '_>, role: Role, inherited: &Inherited) -> Vec<Block> {
+    /// What `read` makes of the text of `shape`, without the runs that are white on white.
+    fn seen_text<T>(
+        &mut self,
+        shape: Node<'_, '_>,
+        bounds: Option<Rectangle>,
+        read: impl FnOnce(TextReader, &mut Warnings) -> T,
+    ) -> T {
+        let ground = self.ground.as_ref();
+        let is_on_white = LazyCell::new(|| ground.is_some_and(|ground| ground.is_white_under(shape, bounds)));
+        let has_unseen = Cell::new(false);
+        let is_unseen = |run: Node<'_, '_>| {
+            let is_unseen = ground.is_some_and(|ground| ground.is_white_run(run)) && *is_on_white;
+            has_unseen.set(has_unseen.get() || is_unseen);
+            is_unseen
+        };
+        let text = read(
+            TextReader { is_unseen: &is_unseen, ..TextReader::new(self.relations) },
+            &mut self.deck.warnings,
+        );
+        if has_unseen.get() {
+            self.deck.warnings.name(Warnings::WHITE_TEXT, format!("slide {}", self.position));
+        }
+        text
+    }
+
+    fn text_shape(
+        &mut self,
+        shape: Node<'_, '_>,
+        role: Role,
+        inherited: &Inherited,
+        bounds: Option<Rectangle>,
+    ) -> Vec<Block> {
         let number = self.deck.first_number + i64::from(self.position) - 1;
         let field = |kind: &str| (kind == "slidenum").then(|| number.to_string());
-        let reader = TextReader { relations: self.relations, inherited: &inherited.style, field: &field };
-        let mut blocks: Vec<_> = descendants(shape, "txBody").flat_map(|body| reader.body(body)).collect();
+        let mut blocks: Vec<_> = self.seen_text(shape, bounds, |reader, _| {
+            let reader = TextReader { inherited: Some(&inherited.style), field: &field, ..reader };
+            descendants(shape, "txBody").flat_map(|body| reader.body(body)).collect()
+        });
         if blocks.is_empty() {
             let is_described = identity(shape).and_then(drawing::description).is_some();
             return match name(shape) {
@@ -239,8 +277,15 @@ impl<'r, 'p, 'b> ShapeReader<'r, 'p, 'b> {
         }])]
     }
 
-    fn frame(&mut self, frame: Node<'_, '_>) -> Outcome<Vec<Block>> {
+    fn frame(&mut self, frame: Node<'_, '_>, bounds: Option<Rectangle>) -> Outcome<Vec<Block>> {
         let mut blocks = match find(frame, &["graphic", "graphicData"]) {
+            Some(data) if let Some(table) = find(data, &["tbl"]) => {
+                vec![
+                    self.seen_text(frame, bounds, |reader, warnings| {
+                        drawing::table(table, &reader, warnings)
+                    }),
+                ]
+            }
             Some(data) => drawing::graphic(data, self.deck.package, self.relations, &mut self.deck.warnings)?,
             None => vec![Block::unread("drawing")],
         };

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use roxmltree::Node;
 
 use super::geometry::Rectangle;
+use super::ground::{Ground, Scheme};
 use crate::Outcome;
 use crate::office::drawing::ListStyle;
 use crate::package::{Package, Relations};
@@ -20,6 +21,7 @@ pub struct Templates(HashMap<String, Rc<Template>>);
 pub struct Template {
     /// The parts whose own shapes are drawn on a slide.
     pub shown_parts: Vec<String>,
+    pub ground: Ground,
     placeholders: Vec<Placeholder>,
     master: Option<Rc<Template>>,
     /// The styles that a master has for all titles and for all bodies.
@@ -37,6 +39,7 @@ struct Placeholder {
 pub struct Inherited {
     pub bounds: Option<Rectangle>,
     pub style: ListStyle,
+    pub is_painted: bool,
 }
 
 /// The `p:ph` of a shape, a picture or a frame that is a placeholder.
@@ -75,12 +78,20 @@ impl Templates {
     ) -> Outcome<Option<Rc<Template>>> {
         let Some(part) = relations.of_type(kind).find(|part| package.has(part)) else { return Ok(None) };
         if !self.0.contains_key(part) {
-            let mut master = None;
-            if kind == "slideLayout" {
-                let relations = package.relations(part)?;
-                master = self.related(package, &relations, "slideMaster")?;
-            }
-            let template = Template::read(part, parse(&package.text(part)?)?.root_element(), master);
+            let relations = package.relations(part)?;
+            let master =
+                if kind == "slideLayout" { self.related(package, &relations, "slideMaster")? } else { None };
+            let source = package.text(part)?;
+            let document = parse(&source)?;
+            let root = document.root_element();
+            let ground = match &master {
+                Some(master) => master.ground.clone(),
+                None => Ground::of_scheme(Scheme::new(
+                    root,
+                    &package.related(&relations, "theme").unwrap_or_default(),
+                )),
+            };
+            let template = Template::read(part, root, master, ground.under(root, &relations, None));
             self.0.insert(part.to_owned(), Rc::new(template));
         }
         Ok(self.0.get(part).cloned())
@@ -88,13 +99,14 @@ impl Templates {
 }
 
 impl Template {
-    fn read(part: &str, root: Node<'_, '_>, master: Option<Rc<Template>>) -> Template {
+    fn read(part: &str, root: Node<'_, '_>, master: Option<Rc<Template>>, ground: Ground) -> Template {
         let shown_master = master.iter().filter(|_| flag(root, "showMasterSp") != Some(false));
         let mut template = Template {
             shown_parts: [part.to_owned()]
                 .into_iter()
                 .chain(shown_master.flat_map(|master| master.shown_parts.clone()))
                 .collect(),
+            ground,
             placeholders: Vec::new(),
             master,
             title_style: ListStyle::read(find(root, &["txStyles", "titleStyle"])),
@@ -109,6 +121,7 @@ impl Template {
                 inherited: Inherited {
                     bounds: Rectangle::of_shape(shape).or(parent.bounds),
                     style: ListStyle::read(find(shape, &["txBody", "lstStyle"])).inheriting(&parent.style),
+                    is_painted: parent.is_painted || template.ground.scheme.paints(shape),
                 },
             });
         }
@@ -138,6 +151,6 @@ impl Template {
             "body" => master.body_style.clone(),
             _ => ListStyle::default(),
         };
-        Inherited { bounds: None, style }
+        Inherited { style, ..Inherited::default() }
     }
 }

@@ -160,6 +160,62 @@ fn what_is_hidden_is_left_out_and_named() {
 }
 
 #[test]
+fn white_text_is_left_out_only_where_nothing_can_lie_behind_it() {
+    const WHITE: &str = r#"<solidFill><srgbClr val="FFFFFF"/></solidFill>"#;
+    const NAVY: &str = r#"<solidFill><srgbClr val="000080"/></solidFill>"#;
+    let set =
+        |properties: &str| text_box("X", [0, 0, 3, 1]).replace("<r>", &format!("<r><rPr>{properties}</rPr>"));
+    let filled = |shape: String| shape.replace("</xfrm>", &format!("</xfrm>{NAVY}"));
+    let patch = |place| filled(text_box("", place));
+    let is_kept = |deck: &Deck| deck.read().text.contains('X');
+
+    let mut deck = Deck::of(&[set(WHITE), patch([0, 5, 9, 1])]);
+    assert!(!is_kept(&deck));
+    assert_eq!(deck.read().warnings, ["White text on a white background is left out: slide 1."]);
+    deck.master = patch([0, 0, 9, 1]);
+    assert!(is_kept(&deck));
+    deck.slides[0][0] = r#"showMasterSp="0""#.to_owned();
+    assert!(!is_kept(&deck));
+    deck.slides[0][2] = "<timing><animClr/></timing>".to_owned();
+    assert!(is_kept(&deck));
+
+    let overflowing = set(WHITE).replace("<t>X", &format!("<t>{}", "X ".repeat(200)));
+    for shapes in [
+        filled(set(WHITE)),
+        set(WHITE) + &patch([2, 0, 2, 2]),
+        overflowing + &patch([0, 5, 9, 1]),
+        set(&format!("{WHITE}<effectLst><outerShdw/></effectLst>")),
+        set(&WHITE.replace("/>", r#"><lumMod val="50000"/></srgbClr>"#)),
+        format!("</spTree><bg><bgPr>{NAVY}</bgPr></bg><spTree>{}", set(WHITE)),
+    ] {
+        assert!(is_kept(&Deck::of(std::slice::from_ref(&shapes))), "{shapes}");
+    }
+
+    let run = format!("<p><r><rPr>{WHITE}</rPr><t>X</t></r></p>");
+    let mut deck = Deck::of(&[placeholder(r#"type="title""#, &run)]);
+    assert!(!is_kept(&deck));
+    deck.layout = title("Prompt").replace("<txBody>", &format!("<spPr>{NAVY}</spPr><txBody>"));
+    assert!(is_kept(&deck));
+
+    let table = |style: &str| {
+        Deck::of(&[format!(
+            "<graphicFrame><graphic><graphicData><tbl><tblPr>{style}</tblPr><tr><tc><txBody>{run}</txBody></tc></tr></tbl></graphicData></graphic></graphicFrame>"
+        )])
+    };
+    assert!(!is_kept(&table("")) && is_kept(&table("<tableStyleId>{5C22544A}</tableStyleId>")));
+
+    let themed = |light: &str| {
+        let mut deck = Deck::of(&[set(r#"<solidFill><schemeClr val="lt1"/></solidFill>"#)]);
+        deck.parts = vec![
+            part("ppt/_rels/master.xml.rels", relations(&[("theme", "theme.xml")])),
+            part("ppt/theme.xml", format!(r#"<clrScheme><lt1><srgbClr val="{light}"/></lt1></clrScheme>"#)),
+        ];
+        deck
+    };
+    assert!(!is_kept(&themed("FFFFFF")) && is_kept(&themed("FF0000")));
+}
+
+#[test]
 fn an_add_ins_state_is_no_content() {
     let state = r#"<graphicFrame><graphic><graphicData><oleObj progId="TCLayout.ActiveDocument.1"/></graphicData></graphic></graphicFrame>"#;
     let slide = Deck::of(&[state.to_owned()]).read();

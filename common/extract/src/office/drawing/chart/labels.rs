@@ -5,7 +5,7 @@ use roxmltree::Node;
 use super::points::{self, Formats, unlinked_format};
 use super::{Column, Series, caption, marked_words};
 use crate::model::flatten;
-use crate::office::drawing::{ListStyle, TextReader};
+use crate::office::drawing::TextReader;
 use crate::office::number_format;
 use crate::package::Relations;
 use crate::xml::{children, descendants, find, flag, name, number};
@@ -71,9 +71,9 @@ pub fn add_columns(
             Some(shown.cloned().unwrap_or_default())
         };
         let text = match find(label, &["tx", "rich"]) {
-            Some(body) => marked_words(flatten(
-                TextReader { relations, inherited: &ListStyle::default(), field: &field }.body(body),
-            )),
+            Some(body) => {
+                marked_words(flatten(TextReader { field: &field, ..TextReader::new(relations) }.body(body)))
+            }
             None => caption(label, relations),
         };
         if !text.trim().is_empty() && Some(&text) != value {
