@@ -5,7 +5,7 @@ use roxmltree::Node;
 use super::styles::Format;
 use super::{HIDDEN, Kind, Reader, characters, drawings, forms, has_content};
 use crate::Outcome;
-use crate::model::{Inline, Warnings, symbols, underlines};
+use crate::model::{Inline, symbols, underlines};
 use crate::xml::{attribute, find, name, number};
 
 /// Of one `text:s`. Code is indented with these.
@@ -41,7 +41,8 @@ impl<'a> Reader<'a, '_> {
             "span" => self.add_inlines(node, self.styles.format(node, "text", format), line)?,
             "a" => {
                 let mut text = Vec::new();
-                self.add_inlines(node, format, &mut text)?;
+                // A link's own style gives it a colour.
+                self.add_inlines(node, Format { is_white: false, ..format }, &mut text)?;
                 underlines::remove(&mut text);
                 match attribute(node, "href").filter(|target| !target.starts_with('#') && !text.is_empty()) {
                     Some(target) => add_link(target, text, line),
@@ -55,9 +56,7 @@ impl<'a> Reader<'a, '_> {
                 }
             }
             _ if node.is_text() && self.is_white_on_white(node, format) => {
-                if has_content(node) {
-                    self.warnings.add(Warnings::WHITE_TEXT);
-                }
+                self.has_lost_white |= has_content(node);
                 line.push(Inline::plain(" "));
             }
             _ if node.is_text() => add_text(node.text().unwrap_or_default(), format, line),
@@ -88,20 +87,6 @@ impl<'a> Reader<'a, '_> {
             _ => self.add_inlines(node, format, line)?,
         }
         Ok(())
-    }
-
-    /// Only the body's own paragraphs count, since a table, a section or a frame has a background of its own.
-    fn is_white_on_white(&self, text: Node<'a, 'a>, format: Format<'a>) -> bool {
-        let is_clear =
-            |owner: &Node<'_, '_>| matches!(name(*owner), "span" | "a" | "p" | "h" | "list" | "list-item");
-        self.has_white_pages
-            && format.is_white
-            && !format.is_set_off
-            && text
-                .ancestors()
-                .skip(1)
-                .find(|owner| !is_clear(owner))
-                .is_some_and(|owner| name(owner) == "text")
     }
 
     fn note(&mut self, note: Node<'a, 'a>) -> Outcome<Inline> {

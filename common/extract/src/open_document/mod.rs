@@ -5,6 +5,7 @@ mod chart;
 mod conditions;
 mod drawings;
 mod forms;
+mod ground;
 mod inline;
 mod margins;
 mod numbering;
@@ -61,8 +62,12 @@ struct Reader<'a, 'b> {
     /// The page styles in use, whose headers and footers are shown.
     master_pages: IndexSet<&'a str>,
     is_in_margin: bool,
-    /// Whether this is a text with nothing but white behind its body.
+    /// Whether this is a text or a spreadsheet with nothing but white on its pages.
     has_white_pages: bool,
+    /// What is being read and has nothing but white behind it: a text's body, a sheet's cell or a slide's shapes.
+    white_grounds: HashSet<Node<'a, 'a>>,
+    /// Whether white text has been left out that no warning names yet.
+    has_lost_white: bool,
     /// The bytes that repeated cells may still add.
     room: usize,
 }
@@ -106,7 +111,9 @@ fn document(package: &mut Package<'_>, folder: &str, warnings: &mut Warnings) ->
     let shared = parse(if shared.trim().is_empty() { "<none/>" } else { &shared })?;
     let styles = Styles::new(root, shared.root_element(), kind);
     let mut reader = Reader {
-        has_white_pages: kind == Kind::Text && folder.is_empty() && !styles.has_backdrop(),
+        has_white_pages: folder.is_empty() && !styles.has_backdrop(kind),
+        white_grounds: HashSet::new(),
+        has_lost_white: false,
         package,
         warnings,
         folder,
@@ -123,10 +130,16 @@ fn document(package: &mut Package<'_>, folder: &str, warnings: &mut Warnings) ->
         room: MAX_TEXT_BYTES,
     };
     let blocks = match kind {
-        Kind::Text => reader.blocks(body)?,
+        Kind::Text => {
+            reader.white_grounds.extend(Some(body).filter(|_| reader.has_white_pages));
+            reader.blocks(body)?
+        }
         Kind::Sheets => reader.sheets(body)?,
         Kind::Slides => reader.slides(body)?,
     };
+    if reader.has_lost_white {
+        reader.warnings.add(Warnings::WHITE_TEXT);
+    }
     let mut whole = reader.margins("header", "Header: ")?;
     whole.extend(blocks);
     whole.extend(reader.margins("footer", "Footer: ")?);

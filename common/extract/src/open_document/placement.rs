@@ -16,7 +16,7 @@ const EMU_PER_UNIT: [(&str, f64); 6] = [
     ("px", 9525.0),
 ];
 
-fn length(text: &str) -> Option<f64> {
+pub fn length(text: &str) -> Option<f64> {
     let in_unit = |(unit, emu): &(&str, f64)| Some(text.strip_suffix(unit)?.parse::<f64>().ok()? * emu);
     EMU_PER_UNIT.iter().find_map(in_unit).filter(|length| length.is_finite())
 }

@@ -5,14 +5,14 @@ use std::ops::Range;
 use roxmltree::Node;
 
 use super::styles::Format;
-use super::tables::{self, is_collapsed};
+use super::tables::{self, Placed, is_collapsed};
 use super::{Reader, drawings, has_content, values};
 use crate::Outcome;
 use crate::model::{Block, Inline, flatten, is_blank, words};
 use crate::office::sheets::address::{Address, Area, MAX_ROWS};
 use crate::office::sheets::sheet::Sheet;
 use crate::office::sheets::workbook::{DefinedName, Workbook};
-use crate::xml::{attribute, children, find, name, number};
+use crate::xml::{attribute, children, descendants, find, name, number};
 
 impl<'a> Reader<'a, '_> {
     pub(super) fn sheets(&mut self, body: Node<'a, 'a>) -> Outcome<Vec<Block>> {
@@ -57,16 +57,18 @@ impl<'a> Reader<'a, '_> {
         for part in table.children().filter(|part| matches!(name(*part), "forms" | "shapes")) {
             self.add_block(part, &mut sheet.objects)?;
         }
-        for (columns, _) in tables::columns(table).into_iter().filter(|(_, column)| is_collapsed(*column)) {
-            sheet.hide_columns(columns.start, columns.end - 1);
+        let columns = tables::columns(table);
+        for (places, _) in columns.iter().filter(|(_, column)| is_collapsed(*column)) {
+            sheet.hide_columns(places.start, places.end - 1);
         }
+        sheet.is_painted = !self.is_plain_sheet(table);
         for (rows, row) in tables::rows(table) {
             if is_collapsed(row) {
                 for hidden in rows.start..rows.end.min(MAX_ROWS) {
                     sheet.hide_row(hidden);
                 }
             }
-            self.row(row, rows, sheet)?;
+            self.row(row, rows, &columns, sheet)?;
             for shape in
                 row.children().flat_map(|cell| cell.children()).filter(|node| drawings::is_shape(*node))
             {
@@ -82,11 +84,17 @@ impl<'a> Reader<'a, '_> {
     }
 
     /// The sheet takes cells row by row, so a row is read once and then put in each place that it is repeated in.
-    fn row(&mut self, row: Node<'a, 'a>, rows: Range<u32>, sheet: &mut Sheet) -> Outcome<()> {
+    fn row(
+        &mut self,
+        row: Node<'a, 'a>,
+        rows: Range<u32>,
+        sheet_columns: &[Placed<'a, 'a>],
+        sheet: &mut Sheet,
+    ) -> Outcome<()> {
         let mut cells = Vec::new();
         for (columns, cell) in tables::places(row).filter(|(_, cell)| may_show(*cell)) {
             let address = Address { row: rows.start, column: columns.start };
-            let text = self.cell(cell, address, sheet)?;
+            let text = self.cell(cell, style_of(cell, row, &columns, sheet_columns), address, sheet)?;
             for annotation in children(cell, "annotation") {
                 sheet.annotate(address, vec![self.comment(annotation)?]);
             }
@@ -117,11 +125,28 @@ impl<'a> Reader<'a, '_> {
         Ok(())
     }
 
-    fn cell(&mut self, cell: Node<'a, 'a>, address: Address, sheet: &mut Sheet) -> Outcome<Vec<Inline>> {
+    fn cell(
+        &mut self,
+        cell: Node<'a, 'a>,
+        style: Option<&'a str>,
+        address: Address,
+        sheet: &mut Sheet,
+    ) -> Outcome<Vec<Inline>> {
         // Of a whole cell's look, only a line through it and a symbol font change what it says.
-        let mut format = self.styles.format(cell, "table-cell", Format::default());
+        let mut format = self.styles.format_as(cell, "table-cell", style, Format::default());
         format.style.bold = false;
         format.style.italic = false;
+        self.white_grounds.clear();
+        // Only a cell in white, or one with spans, can hold white text.
+        let may_be_white = format.is_white || descendants(cell, "span").next().is_some();
+        if may_be_white
+            && style.is_some()
+            && !sheet.is_painted
+            && !format.is_set_off
+            && !self.may_be_recoloured(cell, style)
+        {
+            self.white_grounds.insert(cell);
+        }
         let mut text = Vec::new();
         let mut has_paragraph = false;
         let is_text = |node: &Node<'_, '_>| {
@@ -145,6 +170,12 @@ impl<'a> Reader<'a, '_> {
             Some("float" | "percentage" | "currency") => is_zero(),
             _ => values::plain(cell).is_none(),
         };
+        let has_value = || attribute(cell, "formula").is_some() || values::plain(cell).is_some();
+        let is_white = format.is_white && self.white_grounds.contains(&cell);
+        if std::mem::take(&mut self.has_lost_white) || (is_white && !has_paragraph && has_value()) {
+            sheet.white_cells.insert(address, text.clone());
+            return Ok(text);
+        }
         match attribute(cell, "formula") {
             Some(formula) if !has_paragraph && lacks_result() => {
                 let formula = values::formula(formula);
@@ -160,6 +191,23 @@ impl<'a> Reader<'a, '_> {
         }
         Ok(text)
     }
+}
+
+/// The name of a cell's style, which its row or its column may give. There is none for a cell that is repeated
+/// over columns of several kinds.
+fn style_of<'a>(
+    cell: Node<'a, 'a>,
+    row: Node<'a, 'a>,
+    places: &Range<u32>,
+    columns: &[Placed<'a, 'a>],
+) -> Option<&'a str> {
+    const INHERITED: &str = "default-cell-style-name";
+    attribute(cell, "style-name").or_else(|| attribute(row, INHERITED)).or_else(|| {
+        match columns.get(columns.partition_point(|(column, _)| column.end <= places.start)) {
+            Some((covered, _)) if covered.end < places.end => None,
+            column => Some(column.and_then(|(_, column)| attribute(*column, INHERITED)).unwrap_or("Default")),
+        }
+    })
 }
 
 fn may_show(cell: Node<'_, '_>) -> bool {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use roxmltree::Node;
 
 use super::{Reader, characters, drawings, has_content, placement};
-use crate::model::{Block, flatten};
+use crate::model::{Block, Warnings, flatten};
 use crate::office::slides::connectors::Connectors;
 use crate::office::slides::geometry::Rectangle;
 use crate::xml::{attribute, children, descendants, find, name};
@@ -38,11 +38,15 @@ impl<'a> Reader<'a, '_> {
                 self.warnings.name("Hidden slides are left out", position);
                 continue;
             }
+            self.white_grounds = self.shapes_on_white(page).into_iter().collect();
             let mut content = self.titles(page)?;
             let mut slide =
                 Slide { position, page: self.page_bounds(page), connectors: Connectors::default() };
             content.extend(self.shapes(page, &mut slide)?);
             content.extend(slide.connectors.into_blocks());
+            if std::mem::take(&mut self.has_lost_white) {
+                self.warnings.name(Warnings::WHITE_TEXT, format!("{} {position}", unit.to_lowercase()));
+            }
             self.add_repeated(page, &mut repeated, &mut content)?;
             for comment in children(page, "annotation") {
                 self.add_block(comment, &mut content)?;

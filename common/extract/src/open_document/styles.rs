@@ -24,7 +24,7 @@ pub struct Format<'a> {
     pub is_set_off: bool,
 }
 
-/// A style's family and name. The family of a list's style is `list`.
+/// A style's family and name. The family of a list's style is `list`, and that of a number format is `data`.
 type Key<'a> = (&'a str, &'a str);
 
 pub struct Styles<'a> {
@@ -44,7 +44,12 @@ impl<'a> Styles<'a> {
     pub fn new(content: Node<'a, 'a>, shared: Node<'a, 'a>, kind: Kind) -> Styles<'a> {
         let within = |root, group| children(root, group).flat_map(|group| group.children());
         let keyed = |style: Node<'a, 'a>| {
-            let family = if name(style) == "list-style" { "list" } else { attribute(style, "family")? };
+            let family = match name(style) {
+                "list-style" => "list",
+                "number-style" | "currency-style" | "percentage-style" | "date-style" | "time-style"
+                | "boolean-style" | "text-style" => "data",
+                _ => attribute(style, "family")?,
+            };
             Some(((family, attribute(style, "name")?), style))
         };
         let faces = within(shared, "font-face-decls").chain(within(content, "font-face-decls"));
@@ -91,7 +96,17 @@ impl<'a> Styles<'a> {
 
     /// The style of `user`, and then its ancestors.
     pub fn chain(&self, user: Node<'a, 'a>, family: &'a str) -> impl Iterator<Item = Node<'a, 'a>> {
-        let first = attribute(user, "style-name").and_then(|name| self.get(user, family, name));
+        self.lineage(user, family, attribute(user, "style-name"))
+    }
+
+    /// The style that `user` means by that name, and then its ancestors.
+    pub fn lineage(
+        &self,
+        user: Node<'a, 'a>,
+        family: &'a str,
+        name: Option<&'a str>,
+    ) -> impl Iterator<Item = Node<'a, 'a>> {
+        let first = name.and_then(|name| self.get(user, family, name));
         let parent = move |style: &Node<'a, 'a>| {
             self.named.get(&(family, attribute(*style, "parent-style-name")?)).copied()
         };
@@ -111,8 +126,19 @@ impl<'a> Styles<'a> {
 
     /// The format of the text within `user`, where the text around it has the format `outer`.
     pub fn format(&self, user: Node<'a, 'a>, family: &'a str, outer: Format<'a>) -> Format<'a> {
+        self.format_as(user, family, attribute(user, "style-name"), outer)
+    }
+
+    /// As [`Styles::format`], where `user` has the style of that name.
+    pub fn format_as(
+        &self,
+        user: Node<'a, 'a>,
+        family: &'a str,
+        name: Option<&'a str>,
+        outer: Format<'a>,
+    ) -> Format<'a> {
         let mut format = outer;
-        let chain: Vec<_> = self.chain(user, family).collect();
+        let chain: Vec<_> = self.lineage(user, family, name).collect();
         for style in chain.into_iter().rev() {
             format.has_code_style |= family == "text" && role_of(style) == Some(Role::Code);
             format.is_set_off |= style.children().any(sets_off_white);
@@ -145,9 +171,18 @@ impl<'a> Styles<'a> {
         format
     }
 
+    /// Whether the number format `format` has a colour in any of its sections.
+    pub fn colours_numbers(&self, format: Node<'a, 'a>) -> bool {
+        let section = |map| self.get(format, "data", attribute(map, "apply-style-name")?);
+        let mut sections = children(format, "map").filter_map(section).chain([format]);
+        sections.any(|section| find(section, &["text-properties"]).is_some())
+    }
+
     /// Whether some page has a background, or a shape behind its text.
-    pub fn has_backdrop(&self) -> bool {
+    pub fn has_backdrop(&self, kind: Kind) -> bool {
         let is_behind = |group: Node<'_, '_>| match name(group) {
+            // Every spreadsheet has the page style "Report", whose header is grey.
+            tag if kind == Kind::Sheets => tag == "page-layout-properties" && sets_off_white(group),
             "page-layout-properties" | "header-footer-properties" | "drawing-page-properties" => {
                 sets_off_white(group)
             }
@@ -174,7 +209,7 @@ fn has_automatic_colour(style: Node<'_, '_>) -> bool {
 }
 
 /// Whether a group of properties has a background or an effect that would show white text.
-fn sets_off_white(group: Node<'_, '_>) -> bool {
+pub fn sets_off_white(group: Node<'_, '_>) -> bool {
     let sets_off = |property: Attribute<'_, '_>| match property.name() {
         "background-color" => !matches!(&*property.value().to_ascii_lowercase(), "transparent" | "#ffffff"),
         "fill" | "text-shadow" | "font-relief" => property.value() != "none",

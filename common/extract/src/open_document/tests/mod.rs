@@ -1,3 +1,5 @@
+mod ground;
+
 use crate::fixtures::zip;
 use crate::{Converted, Failure, Outcome, Remarks};
 
@@ -141,24 +143,6 @@ fn hidden_and_deleted_text_is_left_out_and_named() {
             "Hidden sections are left out: Costs."
         ]
     );
-}
-
-#[test]
-fn white_text_is_left_out_only_where_nothing_can_lie_behind_it() {
-    let styles =
-        style("text", "W", "fo:color='#FFFFFF'") + &style("paragraph", "D", "fo:background-color='#000080'");
-    let white = |text: &str| format!("<text:span text:style-name='W'>{text}</text:span>");
-    let body = format!(
-        "<text:p>a{}b{}</text:p><text:p text:style-name='D'>{}</text:p>",
-        white("X"),
-        text_box("", &p(&white("box"))),
-        white("dark")
-    );
-    let converted = read("text", &styles, &body);
-    assert_eq!(converted.text, "a b\n\nbox\n\ndark");
-    assert_eq!(converted.warnings, ["White text on a white background is left out."]);
-    let styles = styles + &style("graphic", "B", "style:run-through='background'");
-    assert_eq!(read("text", &styles, &body).text, "aXb\n\nbox\n\ndark");
 }
 
 #[test]
