@@ -62,6 +62,11 @@ pub fn is_line(shape: Node<'_, '_>) -> bool {
 
 impl Connectors {
     pub fn label(&mut self, id: &str, text: &[Block]) {
+        // One bullet alone makes no list.
+        let text = match text {
+            [Block::Item { label: Label::Bullet, blocks, .. }] => blocks,
+            text => text,
+        };
         let label = one_line(&words(&flatten(text.to_vec())));
         self.labels.insert(id.to_owned(), clip(&label, MAX_LABEL_BYTES).into_owned());
     }

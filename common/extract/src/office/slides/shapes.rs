@@ -169,7 +169,9 @@ impl<'r, 'p, 'b> ShapeReader<'r, 'p, 'b> {
         };
         if is_line(node) {
             self.connectors.add_line(node, &self.groups);
-        } else if let Some(bounds) = bounds.filter(|_| matches!(name(node), "sp" | "pic") && mark.is_none()) {
+        } else if let Some(bounds) =
+            bounds.filter(|_| matches!(name(node), "sp" | "pic") && (mark.is_none() || is_box(node)))
+        {
             self.connectors.note_arrow(node);
             self.connectors.add_place(id(node), bounds);
         }
@@ -319,6 +321,13 @@ fn identity<'a, 'x>(shape: Node<'a, 'x>) -> Option<Node<'a, 'x>> {
 
 fn id<'a>(shape: Node<'a, '_>) -> &'a str {
     identity(shape).and_then(|identity| attribute(identity, "id")).unwrap_or_default()
+}
+
+/// Whether a placeholder has been given a fill, without which nobody sees its edges.
+fn is_box(shape: Node<'_, '_>) -> bool {
+    [&["style"][..], &["spPr", "solidFill"], &["spPr", "gradFill"]]
+        .into_iter()
+        .any(|path| find(shape, path).is_some())
 }
 
 /// The description of a chart, a table, an object or a film.

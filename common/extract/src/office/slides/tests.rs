@@ -318,7 +318,9 @@ fn an_arrow_that_stops_short_joins_the_shape_that_it_plainly_points_at() {
         )
     };
     let connections = |lines: &[String]| {
-        let boxes = [text_box("A", [0, 0, 2, 2]), text_box("B", [5, 0, 2, 2]), text_box("C", [5, 2, 2, 4])];
+        let filled_placeholder =
+            text_box("B", [5, 0, 2, 2]).replace("</nvSpPr>", "<nvPr><ph/></nvPr></nvSpPr><style/>");
+        let boxes = [text_box("A", [0, 0, 2, 2]), filled_placeholder, text_box("C", [5, 2, 2, 4])];
         let lines = Deck::of(&[&boxes, lines].concat()).lines();
         lines.split_once("Connections: / * ").map(|(_, list)| list.to_owned()).unwrap_or_default()
     };
