@@ -68,7 +68,9 @@ impl Connectors {
             text => text,
         };
         let label = one_line(&words(&flatten(text.to_vec())));
-        self.labels.insert(id.to_owned(), clip(&label, MAX_LABEL_BYTES).into_owned());
+        if !label.is_empty() {
+            self.labels.insert(id.to_owned(), clip(&label, MAX_LABEL_BYTES).into_owned());
+        }
     }
 
     pub fn add_place(&mut self, id: &str, bounds: Rectangle) {
@@ -176,21 +178,23 @@ impl Connectors {
     }
 
     /// The label of the shape that a line from `other_end` stops just short of, or just within. Any other such
-    /// shape must be over twice as far away.
+    /// shape must be over twice as far away, either as it stands or along the line's course.
     fn label_ahead(&self, at: Point, other_end: Point) -> Option<&str> {
-        let is_ahead = |bounds: &Rectangle| {
-            !bounds.holds(other_end)
-                && (bounds.holds(at) || at.alignment(other_end, bounds.nearest(at)) >= MIN_ALIGNMENT)
-        };
-        let ahead = self.searched().filter(|(_, bounds)| is_ahead(bounds));
-        let distances: Vec<_> = ahead.map(|(id, bounds)| (id, bounds.distance_of_edge(at))).collect();
-        let least = distances
-            .iter()
-            .map(|(_, distance)| *distance)
-            .reduce(f64::min)
-            .filter(|least| *least <= REACH)?;
-        let rivals = distances.iter().filter(|(_, distance)| *distance <= 2.0 * least);
-        only(rivals.map(|(id, _)| self.label_of(id))).flatten()
+        let mut ahead = Vec::new();
+        for (id, bounds) in self.searched().filter(|(_, bounds)| !bounds.holds(other_end)) {
+            let alignment = if bounds.holds(at) { 1.0 } else { at.alignment(other_end, bounds.nearest(at)) };
+            if alignment >= MIN_ALIGNMENT {
+                let gap = bounds.distance_of_edge(at);
+                ahead.push((id, gap, gap / alignment));
+            }
+        }
+        let (_, least_gap, its_way) =
+            *ahead.iter().min_by(|one, other| one.1.total_cmp(&other.1).then(one.2.total_cmp(&other.2)))?;
+        if least_gap > REACH {
+            return None;
+        }
+        let rivals = ahead.iter().filter(|(_, gap, way)| *gap <= 2.0 * least_gap && *way <= 2.0 * its_way);
+        only(rivals.map(|(id, ..)| self.label_of(id))).flatten()
     }
 
     /// A shape's own text, or that of the one text box which lies on it.
