@@ -3,17 +3,21 @@
 use super::columns::{Columns, MAX_COLUMNS, Phrase, is_number, phrases};
 use super::grid::GridCell;
 use super::rows::{self, TableLine};
-use super::rules::{Rules, separates};
+use super::rules::{Rules, between, separates};
 use super::words::{Spot, Word, distinct_rows, main_spot};
-use super::{Line, Region, grid};
+use super::{Line, Region, grid, header};
 
 /// Between baselines. Rows that are further apart belong to different tables.
 const MAX_PITCH: f64 = 3.6;
+/// A header may stand this far above its first row.
+const MAX_HEADER_PITCH: f64 = 5.0;
 /// Beyond this pitch, a row has to fit the columns above it.
 const LOOSE_PITCH: f64 = 2.1;
 /// Lines in a row that have only a first cell, and those that have only some other.
 const MAX_LABEL_LINES: usize = 3;
 const MAX_WRAPPED_LINES: usize = 30;
+/// A longer line above a table is running text, and no part of a column's name.
+const MAX_LONE_NAME_WORDS: usize = 4;
 
 struct Row {
     words: Vec<Word>,
@@ -46,31 +50,82 @@ pub fn regions(words: Vec<Word>, rules: &Rules, is_right_to_left: bool) -> Vec<R
         .into_iter()
         .map(|words| Row { phrases: phrases(&words, rules), main: main_spot(&words), words })
         .collect();
+    let text = |rows: &[Row]| {
+        let lines: Vec<_> = rows.iter().map(|row| Line::new(&row.words, is_right_to_left)).collect();
+        (!lines.is_empty()).then_some(Region::Text(lines))
+    };
     let mut regions = Vec::new();
-    let mut at = 0;
+    let (mut text_start, mut at) = (0, 0);
     while at < rows.len() {
-        let candidate = &rows[at..at + table_length(&rows[at..])];
-        let columns = Columns::of(candidate.iter().map(|row| &row.phrases[..]));
-        if is_table(candidate, &columns) {
-            let lines = table_lines(candidate, &columns, rules);
-            let groups = rows::group(&lines, true);
-            if groups.len() > 1 {
-                let cells = without_chance_spans(grid::cells(lines, &groups));
+        let end = at + table_length(&rows[at..]);
+        let columns = Columns::of(rows[at..end].iter().map(|row| &row.phrases[..]));
+        if is_table(&rows[at..end], &columns) {
+            let start = at - lone_header_lines(&rows[text_start..=at], &columns, rules);
+            let table = cells_under_levels(&rows[start..end], rules).map(|cells| (start, cells));
+            if let Some((start, cells)) =
+                table.or_else(|| Some((at, cells(&rows[at..end], &columns, rules)?)))
+            {
+                regions.extend(text(&rows[text_start..start]));
                 regions.push(grid::table(cells, is_right_to_left));
-                at += candidate.len();
+                (text_start, at) = (end, end);
                 continue;
             }
         }
         // A long run that is no table is not tried again from each of its lines.
-        let plain = &rows[at..at + (candidate.len() / 8).max(1)];
-        let lines = plain.iter().map(|row| Line::new(&row.words, is_right_to_left));
-        match regions.last_mut() {
-            Some(Region::Text(text)) => text.extend(lines),
-            _ => regions.push(Region::Text(lines.collect())),
-        }
-        at += plain.len();
+        at += ((end - at) / 8).max(1);
     }
+    regions.extend(text(&rows[text_start..]));
     regions
+}
+
+/// `None` if the lines are all one row.
+fn cells(rows: &[Row], columns: &Columns, rules: &Rules) -> Option<Vec<GridCell>> {
+    let lines = table_lines(rows, columns, rules);
+    let groups = rows::group(&lines, true);
+    (groups.len() > 1).then(|| without_chance_spans(grid::cells(lines, &groups)))
+}
+
+/// `None` unless the header has several levels.
+fn cells_under_levels(rows: &[Row], rules: &Rules) -> Option<Vec<GridCell>> {
+    let columns = Columns::of(rows.iter().map(|row| &row.phrases[..]));
+    let mut lines = table_lines(rows, &columns, rules);
+    let (mut cells, length) = header::of_levels(&lines, &columns, rules)?;
+    let groups = rows::group(&lines, true);
+    let depth = cells.iter().map(|cell| cell.rows.end).max().unwrap_or(0);
+    let body =
+        groups.iter().map(|group| group.start.saturating_sub(length)..group.end.saturating_sub(length));
+    for GridCell { rows, columns, words } in grid::cells(lines.split_off(length), &body.collect::<Vec<_>>()) {
+        let (rows, columns) = (depth + rows.start..depth + rows.end, columns.start..columns.start + 1);
+        cells.push(GridCell { rows, columns, words });
+    }
+    Some(cells)
+}
+
+/// The last of `rows` starts a table. This is how many before it belong to the header though they have one cell:
+/// the start of a wrapped name, or a group's head over a rule that leaves out the first column.
+fn lone_header_lines(rows: &[Row], columns: &Columns, rules: &Rules) -> usize {
+    let is_header = |pair: &&[Row]| {
+        let (row, below) = (&pair[0], &pair[1]);
+        let [phrase] = &row.phrases[..] else { return false };
+        let (span, pitch) = (columns.covered(phrase.left, phrase.right), below.pitch_from(row));
+        let (from, to) =
+            (row.main.baseline + 0.15 * row.main.size, below.main.baseline - 0.5 * below.main.size);
+        let middle = phrase.left.midpoint(phrase.right);
+        let mut under = [&rules.level, &rules.shade_edges]
+            .into_iter()
+            .flat_map(|rules| between(rules, from, to))
+            .filter(|rule| (rule.from..=rule.to).contains(&middle));
+        let is_centred =
+            |lower: &Phrase| (lower.left.midpoint(lower.right) - middle).abs() < 0.3 * row.main.size;
+        let is_wrapped = (span.len() == 1 || below.phrases.iter().any(is_centred))
+            && row.words.len() <= MAX_LONE_NAME_WORDS
+            && pitch < header::MAX_WRAP_PITCH
+            && under.clone().next().is_none();
+        let heads_group = pitch < LOOSE_PITCH && under.any(|rule| rule.from > columns.0[0].1);
+        let is_same_type = (row.main.size / below.main.size - 1.0).abs() < 0.15;
+        span.start > 0 && is_same_type && ((is_wrapped && !below.has_amounts()) || heads_group)
+    };
+    rows.windows(2).rev().take(header::MAX_LINES).take_while(is_header).count()
 }
 
 /// Without borders, only a header is known to span columns. Other text that runs on is only long.
@@ -84,12 +139,29 @@ fn without_chance_spans(mut cells: Vec<GridCell>) -> Vec<GridCell> {
     cells
 }
 
-/// Whether the first row is a number and a title, such as `Table 5`, a gap and its name, above more columns.
+/// Whether the first row is a title above more columns. It has a number before it, such as `Table 5`, or a unit
+/// in brackets after it, each set apart by a gap.
 fn is_caption(rows: &[Row]) -> bool {
-    let [label, title] = &rows[0].phrases[..] else { return false };
-    let is_numbered = rows[0].words[label.words.end - 1].text.contains(char::is_numeric);
-    let has_more_columns = rows.iter().skip(1).take(4).any(|row| row.phrases.len() > 3);
-    is_numbered && !label.is_number && label.words.len() <= 3 && title.words.len() > 3 && has_more_columns
+    let Row { words, phrases, .. } = &rows[0];
+    let ([label, title] | [label, title, _]) = &phrases[..] else { return false };
+    let is_numbered = words[label.words.end - 1].text.contains(char::is_numeric)
+        && !label.is_number
+        && label.words.len() <= 3
+        && title.words.len() > 3;
+    let last = &words[phrases[phrases.len() - 1].words.clone()];
+    let has_unit =
+        last.len() > 2 && last[0].text.starts_with('(') && last[last.len() - 1].text.ends_with(')');
+    let has_more_columns = rows.iter().skip(1).take(header::MAX_LINES).any(|row| row.phrases.len() > 3);
+    has_more_columns && if phrases.len() == 2 { is_numbered || has_unit } else { is_numbered && has_unit }
+}
+
+/// Whether `rows` start with a header, which may have several lines, and amounts under it.
+fn starts_with_header(rows: &[Row]) -> bool {
+    let data = rows.iter().take(header::MAX_LINES + 1).position(Row::has_amounts);
+    data.is_some_and(|data| {
+        let is_close = rows[..data].windows(2).all(|pair| pair[1].pitch_from(&pair[0]) <= LOOSE_PITCH);
+        is_close && rows[..data].iter().any(|row| row.is_header_of(rows.get(data)))
+    })
 }
 
 /// How many of `rows`, from the first, could be one table.
@@ -104,7 +176,17 @@ fn table_length(rows: &[Row]) -> usize {
         let (row, pitch) = (&pair[1], pair[1].pitch_from(&pair[0]));
         let spans: Vec<_> =
             row.phrases.iter().map(|phrase| columns.covered(phrase.left, phrase.right)).collect();
-        if pitch > MAX_PITCH || row.main.size > 1.3 * rows[length - 1].main.size {
+        let is_first_data = at <= header::MAX_LINES
+            && mostly_fits(&spans)
+            && starts_with_header(&rows[..=at])
+            && !rows[..at].iter().any(Row::has_amounts);
+        if pitch > if is_first_data { MAX_HEADER_PITCH } else { MAX_PITCH }
+            || row.main.size > 1.3 * rows[length - 1].main.size
+            || (pitch > LOOSE_PITCH
+                && split_rows > 1
+                && pair[0].has_amounts()
+                && starts_with_header(&rows[at..]))
+        {
             break;
         }
         if row.is_split() {
@@ -228,21 +310,41 @@ fn table_lines(rows: &[Row], columns: &Columns, rules: &Rules) -> Vec<TableLine>
     rows.iter().enumerate().map(line).collect()
 }
 
-/// A phrase that spans columns is cut where a gap that is wider than a space lies between two of them.
+/// A phrase that spans columns is cut where a gap that is wider than a space lies between two of them. A space
+/// is enough if all its parts then end where their columns do, as crowded names over numbers do.
 fn at_gutters(row: &[Word], phrase: &Phrase, columns: &Columns) -> Vec<Phrase> {
     if columns.of_phrase(phrase).len() == 1 {
         return vec![phrase.clone()];
     }
+    let parts = cut_at_gaps(row, phrase, columns, |_, _| 0.15);
+    let is_flush = |part: &Phrase| match columns.0[columns.covered(part.left, part.right)] {
+        [(_, right)] => (right - part.right).abs() < 0.15 * row[part.words.start].spot.size,
+        _ => false,
+    };
+    if !row[phrase.words.start].face.is_monospaced && parts.iter().all(is_flush) {
+        return parts;
+    }
+    cut_at_gaps(row, phrase, columns, |before, word| match () {
+        () if before.spot.letters + word.spot.letters == 0 => 0.15,
+        () if word.face.is_monospaced => 0.8,
+        () => 0.4,
+    })
+}
+
+/// Cuts between two words that are in different columns, and more than `least` apart.
+fn cut_at_gaps(
+    row: &[Word],
+    phrase: &Phrase,
+    columns: &Columns,
+    least: fn(&Word, &Word) -> f64,
+) -> Vec<Phrase> {
     let span = |word: &Word| columns.covered(word.spot.bounds.x0, word.spot.bounds.x1);
     let is_cut = |before: &Word, word: &Word| {
-        let are_numbers = before.spot.letters + word.spot.letters == 0;
-        let least = match () {
-            () if are_numbers => 0.15,
-            () if word.face.is_monospaced => 0.8,
-            () => 0.4,
-        };
         let (left, right) = (span(before), span(word));
-        before.gap_to(word) > least && left.end <= right.start && !left.is_empty() && !right.is_empty()
+        before.gap_to(word) > least(before, word)
+            && left.end <= right.start
+            && !left.is_empty()
+            && !right.is_empty()
     };
     let mut start = phrase.words.start;
     let parts = row[phrase.words.clone()].chunk_by(|before, word| !is_cut(before, word)).map(|words| {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::header;
 use super::rules::{Rules, separates};
 use super::words::{Word, extent};
 
@@ -85,11 +86,19 @@ pub fn phrases(row: &[Word], rules: &Rules) -> Vec<Phrase> {
 pub struct Columns(pub Vec<(f64, f64)>);
 
 impl Columns {
-    /// The rows with the most cells come first, since a cell of a shorter row may span columns.
+    /// The rows with the most cells come first, since a cell of a shorter row may span columns. The top of a
+    /// header comes last and from below, so that no head of a group widens a column into its neighbour.
     pub fn of<'r>(rows: impl Iterator<Item = &'r [Phrase]>) -> Columns {
         let mut rows: Vec<_> = rows.collect();
+        let most = rows.iter().map(|row| row.len()).max().unwrap_or(0);
+        let is_head = |row: &&&[Phrase]| {
+            5 * row.len() <= 4 * most && !row.iter().skip(1).any(|phrase| phrase.is_number)
+        };
+        let heads = rows.iter().take(header::MAX_LINES).take_while(is_head).count();
         let width = |row: &[Phrase]| row.iter().map(|phrase| phrase.right - phrase.left).sum::<f64>();
-        rows.sort_by(|a, b| b.len().cmp(&a.len()).then(width(a).total_cmp(&width(b))));
+        rows[heads..].sort_by(|a, b| b.len().cmp(&a.len()).then(width(a).total_cmp(&width(b))));
+        rows[..heads].reverse();
+        rows.rotate_left(heads);
         let mut columns = Columns::default();
         for row in &rows {
             columns.add(row);

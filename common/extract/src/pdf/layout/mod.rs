@@ -4,10 +4,12 @@
 
 mod aligned;
 pub mod bidi;
+mod centring;
 mod check_boxes;
 mod columns;
 mod glyphs;
 mod grid;
+mod header;
 mod lines;
 mod marks;
 mod order;
@@ -15,6 +17,7 @@ mod rows;
 mod ruled;
 mod rules;
 mod tagged;
+mod wide_cells;
 mod words;
 
 use std::cmp::Reverse;

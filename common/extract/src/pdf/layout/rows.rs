@@ -20,7 +20,7 @@ impl TableLine {
         (main.baseline, main.size)
     }
 
-    fn first_column(&self) -> Option<&[Word]> {
+    pub fn first_column(&self) -> Option<&[Word]> {
         self.parts.first().filter(|(columns, _)| columns.start == 0).map(|(_, words)| &words[..])
     }
 

@@ -5,12 +5,12 @@ use std::ops::Range;
 
 use hayro::kurbo::{Point, Rect};
 
-use super::Item;
 use super::columns::{MAX_COLUMNS, is_number, phrases};
 use super::grid::{self, GridCell};
 use super::rows::{self, TableLine};
 use super::rules::{Rule, Rules, SNAP, between, separates};
 use super::words::{self, Spot, Word};
+use super::{Item, wide_cells};
 use crate::pdf::read::turned;
 
 /// A page with more rules of either direction is a drawing.
@@ -56,13 +56,14 @@ struct Lattice {
 pub fn take_tables(words: &mut Vec<Word>, rules: &Rules, angle: i16, is_right_to_left: bool) -> Vec<Item> {
     let frame = turned(angle);
     let mut tables = Vec::new();
-    for (lattice, bounds) in lattices(rules) {
+    for (mut lattice, bounds) in lattices(rules) {
         let inside: Vec<_> = words.iter().filter(|word| bounds.contains(frame * word.centre())).collect();
         if 2 * inside.iter().filter(|word| word.angle == angle).count() <= inside.len() {
             continue;
         }
-        let placed = inside.into_iter().map(|word| (frame * word.centre(), word));
-        if let Some(cells) = lattice.cells(bounds, placed).filter(|cells| is_table(cells, rules)) {
+        let placed: Vec<_> = inside.into_iter().map(|word| (frame * word.centre(), word)).collect();
+        lattice.add_implied_borders(bounds, &placed);
+        if let Some(cells) = lattice.cells(bounds, &placed, rules).filter(|cells| is_table(cells, rules)) {
             words.retain(|word| !bounds.contains(frame * word.centre()));
             let table = grid::table(without_form_spans(with_inner_rows(cells)), is_right_to_left);
             tables.push(Item::Figure(Spot::of_figure(bounds.inflate(-1.0, -1.0)), table));
@@ -113,13 +114,50 @@ fn edges(rules: &[Rule], first: f64, last: f64) -> Vec<f64> {
     edges
 }
 
+/// The places of the nearest of `rules` before and after `place` that pass `point`. A missing one is infinitely far.
+fn nearest(rules: &[Rule], place: f64, point: f64) -> (f64, f64) {
+    let (before, after) = rules.split_at(rules.partition_point(|rule| rule.at < place));
+    let passes = |rule: &&Rule| (rule.from..=rule.to).contains(&point);
+    (
+        before.iter().rfind(passes).map_or(f64::NEG_INFINITY, |rule| rule.at),
+        after.iter().find(passes).map_or(f64::INFINITY, |rule| rule.at),
+    )
+}
+
 impl Lattice {
+    /// An upright border that starts between two lines of a box parts them, as it does a group's head from the
+    /// names of its columns.
+    fn add_implied_borders(&mut self, bounds: Rect, words: &[(Point, &Word)]) {
+        let is_loose = |post: &&Rule| !separates(&self.level, post.from - SNAP, post.from + SNAP, post.at);
+        let mut implied = Vec::new();
+        for post in between(&self.upright, bounds.x0 + SNAP, bounds.x1 - SNAP)
+            .iter()
+            .filter(is_loose)
+            .take(MAX_COLUMNS)
+        {
+            let (left, right) = nearest(&self.upright, post.at, post.from - SNAP);
+            // Open ground at the left holds a form's labels, and is no box.
+            if left.is_infinite() {
+                continue;
+            }
+            let right = right.min(bounds.x1);
+            let (top, bottom) = nearest(&self.level, post.from, post.at);
+            let area = Rect::new(left, top, right, bottom);
+            let inside = words.iter().filter(|(centre, _)| area.contains(*centre));
+            let mut offsets = inside.map(|(centre, word)| (centre.y - post.from) / word.spot.size);
+            if offsets.clone().any(|offset| offset < 0.0)
+                && offsets.clone().any(|offset| offset > 0.0)
+                && offsets.all(|offset| offset.abs() > 0.3)
+            {
+                implied.push(Rule { at: post.from, from: left, to: right });
+            }
+        }
+        self.level.append(&mut implied);
+        self.level.sort_by(|a, b| a.at.total_cmp(&b.at));
+    }
+
     /// The cells that hold words. Places of the grid with no border between them are one cell.
-    fn cells<'w>(
-        &self,
-        bounds: Rect,
-        words: impl Iterator<Item = (Point, &'w Word)>,
-    ) -> Option<Vec<GridCell>> {
+    fn cells(&self, bounds: Rect, words: &[(Point, &Word)], rules: &Rules) -> Option<Vec<GridCell>> {
         let (xs, ys) = (edges(&self.upright, bounds.x0, bounds.x1), edges(&self.level, bounds.y0, bounds.y1));
         let (width, height) = (xs.len() - 1, ys.len() - 1);
         if !(2..=MAX_COLUMNS).contains(&width) || !(1..=MAX_ROWS).contains(&height) {
@@ -149,12 +187,14 @@ impl Lattice {
         let place =
             |edges: &[f64], at: f64| edges.partition_point(|edge| *edge <= at).clamp(1, edges.len() - 1) - 1;
         let mut cells = BTreeMap::new();
-        for (centre, word) in words {
+        for &(centre, word) in words {
             let (row, column) = (place(&ys, centre.y), place(&xs, centre.x));
             let (rows, columns, places) = &areas[&sets.first(row * width + column)];
             // An area that is no rectangle, such as the ground around boxes, is read row by row.
             let (rows, columns) = if *places == rows.len() * columns.len() {
                 (rows.clone(), columns.clone())
+            } else if row == 0 && (0..width).all(|at| sets.first(at) == 0) {
+                (0..1, 0..width)
             } else {
                 let area = sets.first(row * width + column);
                 let first =
@@ -164,34 +204,8 @@ impl Lattice {
             let cell = cells.entry((rows.start, columns.start));
             cell.or_insert(GridCell { rows, columns, words: Vec::new() }).words.push(word.clone());
         }
-        Some(cells.into_values().flat_map(|cell| by_columns(cell, &xs)).collect())
+        Some(cells.into_values().flat_map(|cell| wide_cells::parted(cell, &xs, rules)).collect())
     }
-}
-
-/// Some tables have upright borders only in their header. A wide cell whose words keep clear of the lines that
-/// those would take, and stand far apart there, is several cells.
-fn by_columns(cell: GridCell, xs: &[f64]) -> Vec<GridCell> {
-    let inner = &xs[cell.columns.start + 1..cell.columns.end];
-    let column = |x: f64| inner.partition_point(|edge| *edge <= x);
-    let keeps_clear = |word: &Word| column(word.spot.bounds.x0 + 1.0) >= column(word.spot.bounds.x1 - 1.0);
-    if inner.is_empty() || !cell.words.iter().all(keeps_clear) {
-        return vec![cell];
-    }
-    let of_word = |word: &Word| column(word.spot.bounds.center().x);
-    let rows = words::rows(cell.words.iter().collect());
-    let crossings =
-        rows.iter().flat_map(|row| row.windows(2)).filter(|pair| of_word(pair[0]) != of_word(pair[1]));
-    let gaps: Vec<_> = crossings.map(|pair| pair[0].gap_to(pair[1])).collect();
-    if gaps.is_empty() || gaps.iter().any(|gap| *gap < 0.5) {
-        return vec![cell];
-    }
-    let mut parts = BTreeMap::new();
-    for word in cell.words {
-        let at = cell.columns.start + of_word(&word);
-        let empty = GridCell { rows: cell.rows.clone(), columns: at..at + 1, words: Vec::new() };
-        parts.entry(at).or_insert(empty).words.push(word);
-    }
-    parts.into_values().collect()
 }
 
 /// False for charts and frames, and for a table with more columns than borders, which its alignment tells better.

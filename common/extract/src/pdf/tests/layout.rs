@@ -14,7 +14,7 @@ fn cells<const N: usize>(rows: &[[&str; N]], pitch: usize) -> String {
     rows.iter().enumerate().map(row).collect()
 }
 
-fn rule(from: (usize, usize), to: (usize, usize)) -> String {
+pub fn rule(from: (usize, usize), to: (usize, usize)) -> String {
     format!("{} {} m {} {} l S\n", from.0, 800 - from.1, to.0, 800 - to.1)
 }
 

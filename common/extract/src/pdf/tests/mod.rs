@@ -3,6 +3,7 @@
 mod check_boxes;
 mod encryption;
 mod files;
+mod headers;
 mod layout;
 mod ligatures;
 mod pictures;
