@@ -21,11 +21,16 @@ const MAX_HEADING_CHARS: usize = 160;
 const MAX_BOLD_HEADING_CHARS: usize = 90;
 /// Sizes beyond this many share a level.
 const SIZE_LEVELS: usize = 4;
+/// A size in which this many long lines are set, with a tenth of the text, is that of a second body.
+const MIN_PROSE_LINES: usize = 5;
+const PROSE_LINE_CHARS: usize = 70;
 const MAX_INDENT: usize = 60;
 
 pub struct Composer {
     vocabulary: Vocabulary,
     body_size: f64,
+    /// In half points. Running text has these sizes too, as the answers in a form may, so they mark no heading.
+    prose_sizes: Vec<i64>,
     /// Of headings, in half points, from the largest.
     heading_sizes: Vec<i64>,
     /// The whole document is in a typewriter's face, so that does not mark code.
@@ -51,6 +56,24 @@ pub fn lines(regions: &[Region]) -> impl Iterator<Item = &Line> {
 
 fn running_text(regions: &[Region]) -> impl Iterator<Item = &Line> {
     regions.iter().flat_map(|region| if let Region::Text(lines) = region { &lines[..] } else { &[] })
+}
+
+fn prose_sizes(pages: &[&[Region]]) -> Vec<i64> {
+    let mut long_lines = BTreeMap::<i64, Vec<usize>>::new();
+    let mut total = 0;
+    for line in pages.iter().flat_map(|page| running_text(page)) {
+        let length = line.chars().count();
+        total += length;
+        if length >= PROSE_LINE_CHARS
+            && !line.is_bold()
+            && line.chars().next().is_some_and(char::is_lowercase)
+        {
+            long_lines.entry(half_points(line.size)).or_default().push(length);
+        }
+    }
+    long_lines
+        .retain(|_, lengths| lengths.len() >= MIN_PROSE_LINES && 10 * lengths.iter().sum::<usize>() >= total);
+    long_lines.into_keys().collect()
 }
 
 fn is_unread(block: &Block) -> bool {
@@ -81,6 +104,7 @@ impl Composer {
                 .iter()
                 .max_by_key(|(_, count)| **count)
                 .map_or(0.0, |(size, _)| *size as f64 / 2.0),
+            prose_sizes: prose_sizes(pages),
             heading_sizes: Vec::new(),
             is_typewritten: 4 * monospaced > 3 * all().map(length).sum::<usize>(),
             has_tagged_headings: all().filter(|line| line.heading.is_some()).count() >= 3,
@@ -97,6 +121,7 @@ impl Composer {
 
     fn is_large(&self, line: &Line) -> bool {
         line.size >= HEADING_SIZE * self.body_size
+            && (line.is_bold() || !self.prose_sizes.contains(&half_points(line.size)))
             && line.chars().filter(|c| c.is_alphabetic()).nth(1).is_some()
     }
 

@@ -36,6 +36,22 @@ pub fn is_mostly_right_to_left<'t>(texts: impl Iterator<Item = &'t str>) -> bool
     texts.flat_map(str::chars).map(weight).sum::<i64>() > 0
 }
 
+/// Whether a line is read from the right. On a right-to-left page, only a Latin sentence around a few other words
+/// is not. Its words in lower case tell it from a row of names.
+pub fn is_line_right_to_left<'t>(
+    words: impl Iterator<Item = &'t str> + Clone,
+    is_page_right_to_left: bool,
+) -> bool {
+    if is_mostly_right_to_left(words.clone()) {
+        return true;
+    }
+    let mut letters = words.clone().flat_map(str::chars).filter(|c| c.is_alphabetic());
+    let has_latin_ends = letters.next().into_iter().chain(letters.last()).all(|c| class(c) == Class::Left);
+    let in_lower_case = words.clone().filter(|word| word.starts_with(char::is_lowercase)).count();
+    let quoted = words.filter(|word| word.contains(is_right_to_left)).count();
+    is_page_right_to_left && !(has_latin_ends && in_lower_case > quoted)
+}
+
 /// From the order on the page to that of reading, or back.
 pub fn reordered_text(text: &str, is_right_to_left: bool) -> String {
     let mut line: Vec<_> = text.chars().map(|c| (c, ())).collect();
@@ -108,5 +124,18 @@ fn left_to_right_end<T>(text: &[(char, T)], start: usize) -> Option<usize> {
             return Some(end + usize::from(is_unit(end)));
         }
         end = next;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_latin_sentence_on_a_right_to_left_page_is_read_from_the_left() {
+        let is_from_right = |line: &str| is_line_right_to_left(line.split(' '), true);
+        assert!(!is_from_right("The word םולש means peace"));
+        assert!(is_from_right("Red Hat Linux וא Microsoft Windows"));
+        assert!(is_from_right("git commit amend ץרה"));
     }
 }

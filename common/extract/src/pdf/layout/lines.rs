@@ -109,7 +109,7 @@ impl Line {
                 line.extend(word.text.chars().map(|c| (c, Some(at))));
             }
             let texts = row.iter().map(|word| &*word.text);
-            bidi::reorder(&mut line, is_right_to_left || bidi::is_mostly_right_to_left(texts));
+            bidi::reorder(&mut line, bidi::is_line_right_to_left(texts, is_right_to_left));
             let mut comments: Vec<_> = row.iter().map(|word| &word.comments[..]).collect();
             for part in line.chunk_by(|a, b| a.1 == b.1) {
                 let text: String = part.iter().map(|(c, _)| c).collect();

@@ -13,6 +13,7 @@ const MAX_OPEN: usize = 200;
 const MAX_TRIED: usize = 30;
 /// A line of running text has at least this many letters.
 const PROSE_LETTERS: usize = 20;
+const SHORT_COLUMN_LINES: usize = 5;
 
 /// Items that no level line can part.
 struct Band {
@@ -217,6 +218,11 @@ impl Side {
         self.prose_lines >= 3 && 2 * self.prose_lines >= self.lines()
     }
 
+    /// Whether it is a few lines of running text, of which the last may be short.
+    fn is_short_prose(&self) -> bool {
+        self.prose_lines >= self.lines().saturating_sub(1).max(1) && self.lines() <= SHORT_COLUMN_LINES
+    }
+
     /// Whether it is a column of paragraphs, with at least `lines` that fill it.
     fn is_dense(&self, lines: usize) -> bool {
         self.full_lines >= lines && 5 * self.full_lines >= 3 * self.lines()
@@ -252,6 +258,10 @@ fn parts_columns(spots: &[Spot], middle: f64) -> bool {
     }
     if left.is_prose() && right.is_prose() {
         return crossings <= (short.lines() / 4).max(2);
+    }
+    // So few lines tell little, so one side has to be drawn whole before the other.
+    if crossings == 1 && short.lines() > 1 && left.is_short_prose() && right.is_short_prose() {
+        return true;
     }
     let is_drawn_apart = crossings <= 2 + short.lines() / 8;
     let has_numbers = [&left, &right].iter().any(|side| side.signs > side.letters);

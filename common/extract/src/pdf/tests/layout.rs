@@ -38,6 +38,25 @@ fn columns_are_read_one_after_the_other_however_they_are_drawn() {
 }
 
 #[test]
+fn columns_of_two_lines_are_read_in_turn_if_they_are_drawn_so() {
+    let west = ["Open the valve on the main pipe slowly", "and then wait until the pressure has"];
+    let east = ["settled before you read the gauge on", "the north pump."];
+    assert_eq!(text_of(&(lines(50, 100, &west) + &lines(250, 100, &east))), [west, east].concat().join(" "));
+    let row = |row: usize| at(50, 100 + 12 * row, west[row]) + &at(250, 100 + 12 * row, east[row]);
+    assert!(text_of(&(row(0) + &row(1))).contains("slowly settled"));
+}
+
+#[test]
+fn a_short_answer_in_the_type_of_long_ones_is_no_heading() {
+    let question = "which of the pumps were running at the time, and who had last looked at their seals";
+    let answer = "both of the pumps were running, and nobody had looked at their seals since the spring";
+    let mut content = lines(50, 60, &[question; 12]) + &set("F 12", 50, 400, "N/A");
+    assert!(text_of(&content).ends_with("# N/A"));
+    content.extend((0..5).map(|line| set("F 12", 50, 250 + 14 * line, answer)));
+    assert!(text_of(&content).ends_with("\n\nN/A"));
+}
+
+#[test]
 fn headings_paragraphs_lists_and_listings() {
     let content = [
         set("B 20", 50, 60, "Manual"),
