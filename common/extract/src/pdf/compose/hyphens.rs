@@ -81,12 +81,14 @@ impl Vocabulary {
         Vocabulary { is_hyphenated, ..vocabulary }
     }
 
-    pub fn judge(&self, start: &str, end: &str) -> Hyphen {
+    pub fn judge(&self, start: &str, end: &str, is_code: bool) -> Hyphen {
         let has = |parts: &[&str]| self.words.contains(&hash(parts));
         let is_word = |part: &str| part.chars().count() > 3 && has(&[part]);
         match () {
             () if end.is_empty() || has(&[start, "-", end]) => Hyphen::JoinsWords,
             () if has(&[start, end]) => Hyphen::BreaksWord,
+            // Typesetters break code only at its hyphens, as in `--dry-run`.
+            () if is_code => Hyphen::JoinsWords,
             () if end.starts_with(char::is_uppercase) != start.ends_with(char::is_uppercase) => {
                 Hyphen::JoinsWords
             }

@@ -11,7 +11,8 @@ pub fn inlines(paragraph: Paragraph, vocabulary: &Vocabulary, marks_code: bool) 
     let mut runs = Vec::<Run>::new();
     for (line, join) in paragraph.lines {
         if let (Some(last), Some(first)) = (runs.last_mut(), line.runs.first()) {
-            end_line(&mut last.text, &first.text, join, vocabulary);
+            let is_code = marks_code && last.style.code;
+            end_line(&mut last.text, &first.text, join, is_code, vocabulary);
         }
         runs.extend(line.runs);
     }
@@ -54,11 +55,11 @@ fn spells(text: &str, target: &str) -> bool {
 }
 
 /// Ends `text` so that `next`, which starts the next line, can follow it.
-fn end_line(text: &mut String, next: &str, join: Join, vocabulary: &Vocabulary) {
+fn end_line(text: &mut String, next: &str, join: Join, is_code: bool, vocabulary: &Vocabulary) {
     if join == Join::Broken {
         return text.push('\n');
     }
-    match broken_start(text).map(|start| vocabulary.judge(start, first_letters(next))) {
+    match broken_start(text).map(|start| vocabulary.judge(start, first_letters(next), is_code)) {
         // As in "pre- and post-war".
         Some(_) if matches!(first_letters(next), "and" | "or" | "und" | "oder") && next.contains("- ") => {
             text.push(' ')

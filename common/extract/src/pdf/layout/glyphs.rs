@@ -9,6 +9,9 @@ use crate::pdf::read::Glyph;
 
 /// The most that letters are set apart for emphasis.
 const MAX_TRACKING: f64 = 0.45;
+/// The gaps, in ems, between glyphs in neighbouring columns of a listing. An empty column takes over half an em.
+const MIN_COLUMN_SLACK: f64 = 0.02;
+pub const MAX_COLUMN_SLACK: f64 = 0.3;
 const MIN_LEADER_DOTS: usize = 5;
 
 pub fn gap(before: &Glyph, glyph: &Glyph) -> f64 {
@@ -90,6 +93,15 @@ pub fn tracking(glyphs: &[Glyph]) -> f64 {
     let quartile = gaps.len() / 4;
     let usual = *gaps.select_nth_unstable_by(quartile, f64::total_cmp).1;
     if (0.04..MAX_TRACKING).contains(&usual) { usual } else { 0.0 }
+}
+
+/// Whether monospaced text is set in columns that are wider than its glyphs, as LaTeX's listings are. Each token is
+/// then centred in its columns, so two that touch, as `a` and `.txt` do, stand as far apart as squeezed words.
+pub fn has_wide_columns(glyphs: &[Glyph]) -> bool {
+    let pairs = glyphs.windows(2).filter(|pair| pair.iter().all(|glyph| glyph.face.is_monospaced));
+    let gaps = pairs.map(|pair| gap(&pair[0], &pair[1])).filter(|gap| *gap < MAX_COLUMN_SLACK);
+    let (loose, tight): (Vec<_>, Vec<_>) = gaps.partition(|gap| *gap > MIN_COLUMN_SLACK);
+    loose.len() >= 3 && loose.len() > 3 * tight.len()
 }
 
 /// The runs of dots that lead the eye along a row, and say nothing.

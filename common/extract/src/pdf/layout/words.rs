@@ -5,7 +5,7 @@ use std::rc::Rc;
 use hayro::kurbo::{Point, Rect};
 
 use super::bidi;
-use super::glyphs::{clusters, gap, leaders, share_a_line, tracking};
+use super::glyphs::{MAX_COLUMN_SLACK, clusters, gap, has_wide_columns, leaders, share_a_line, tracking};
 use crate::model::Inline;
 use crate::pdf::read::tags::Tag;
 use crate::pdf::read::{Face, Glyph, turned};
@@ -160,6 +160,7 @@ pub fn of(glyphs: &[Glyph], links: &[(Rect, Rc<str>)], tag: impl Fn(Option<i32>)
     let mut words = Vec::<Word>::new();
     let clusters = clusters(glyphs);
     for stretch in clusters.chunk_by(|a, b| share_a_line(a, b) && (-0.5..1.5).contains(&gap(a, b))) {
+        let slack = if has_wide_columns(stretch) { MAX_COLUMN_SLACK - SPACE } else { 0.0 };
         let tracking = tracking(stretch);
         let mut before: Option<&Glyph> = None;
         let mut follows_space = false;
@@ -181,6 +182,7 @@ pub fn of(glyphs: &[Glyph], links: &[(Rect, Rc<str>)], tag: impl Fn(Option<i32>)
                 continue;
             }
             let link = links.iter().find(|(area, _)| area.contains(glyph.centre())).map(|(_, target)| target);
+            let tracking = if glyph.face.is_monospaced { tracking.max(slack) } else { tracking };
             let goes_on = before.is_some_and(|before| {
                 !follows_space
                     && gap(before, glyph) <= SPACE + tracking

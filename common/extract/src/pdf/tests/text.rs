@@ -197,3 +197,19 @@ fn a_leader_takes_no_decimal_point_with_it() {
         assert_eq!(text_of(&at(50, 100, line)), shown);
     }
 }
+
+#[test]
+fn code_keeps_the_hyphen_at_which_its_line_breaks() {
+    let prose = lines(50, 100, &["An example, and then another exam-", "ple of the words of this text."]);
+    let option = at(50, 200, "To try it out, just pass") + &set("M 10", 152, 200, "--dry-");
+    let text = text_of(&(prose + &option + &set("M 10", 50, 212, "run") + &at(72, 212, "to it.")));
+    assert!(text.contains("another example") && text.contains("`--dry-run`"), "{text}");
+}
+
+#[test]
+fn the_tokens_of_a_listing_are_apart_only_where_it_has_a_space() {
+    let token = |text: &str| text.chars().map(|c| format!("({c})")).collect::<Vec<_>>().join("-80");
+    let line = format!("{}-760{}-160{}-160{}", token("tar"), token("wget"), token(".12"), token(".deb"));
+    let text = text_of(&format!("BT /M 10 Tf 50 600 Td [{line}] TJ ET"));
+    assert!(text.contains("tar wget.12.deb"), "{text}");
+}
