@@ -66,8 +66,9 @@ impl Facts {
     pub fn of(entry: &Entry, Source { text, fields, body_start }: &Source) -> Facts {
         let is_unreadable = has_unread_front_matter(text, fields, *body_start);
         let is_listing = |path: &String| {
-            let tags = || Page::parse("", text.as_bytes()).tags;
-            is_listing(path, &if path::file_name(path) == "index.md" { tags() } else { Vec::new() })
+            // Some wikis call every page `index.md`, so the Markdown is parsed only where it may hold the tag.
+            let needs_parse = path::file_name(path) == "index.md" && may_have_index_tag(text);
+            is_listing(path, &if needs_parse { Page::parse("", text.as_bytes()).tags } else { fields.tags() })
         };
         let verdict = if is_unreadable {
             Verdict::Unreadable
@@ -146,6 +147,11 @@ fn is_listing(path: &str, tags: &[String]) -> bool {
         || CONTENTS_PAGES.iter().any(|name| name.eq_ignore_ascii_case(path::file_name(path)))
 }
 
+fn may_have_index_tag(text: &str) -> bool {
+    let starts_with_index = |rest: &str| rest.get(..5).is_some_and(|word| word.eq_ignore_ascii_case("index"));
+    text.split('#').skip(1).any(starts_with_index)
+}
+
 /// Whether its own text keeps it from strangers, at any time.
 pub fn is_withheld(page: &Page) -> bool {
     own_marks(&page.text, &page.front_matter, page.body_start).hide_always()
@@ -189,4 +195,20 @@ fn has_unread_front_matter(text: &str, fields: &FrontMatter, body_start: usize) 
         || has_second
         || fields.placeholders() == Placeholders::MayHideKeys
         || text.contains('\0')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_index_is_known_by_its_tag_in_the_front_matter_or_the_text() {
+        for (text, verdict) in [
+            ("---\ntags: [index]\n---\nPages", Verdict::ListsPages),
+            ("Pages #Index", Verdict::ListsPages),
+            ("See `#index` and [a](b#index).", Verdict::Served),
+        ] {
+            assert_eq!(Facts::at("a/index.md", Some(text.as_bytes())).verdict, verdict, "{text}");
+        }
+    }
 }
