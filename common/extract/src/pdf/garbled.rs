@@ -46,6 +46,9 @@ fn is_odd(word: &str) -> bool {
     let accented = letters().filter(|c| !c.is_ascii()).count();
     let pairs = || word.chars().zip(word.chars().skip(1));
     let inner_capitals = pairs().filter(|(before, c)| before.is_lowercase() && c.is_uppercase()).count();
-    let has_control_codes = word.contains(|c| "\\^`|~¤¦§¨¬¯´¸".contains(c));
+    // A backslash before a word is TeX's, or that of a path on Windows.
+    let has_stray_backslash =
+        word.split('\\').skip(1).any(|rest| !rest.chars().take(4).any(char::is_lowercase));
+    let has_control_codes = has_stray_backslash || word.contains(|c| "^`|~¤¦§¨¬¯´¸".contains(c));
     5 * vowels <= count || 4 * accented > 3 * count || 4 * inner_capitals > count || has_control_codes
 }

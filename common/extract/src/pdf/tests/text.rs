@@ -184,6 +184,8 @@ fn garbled_text_says_so() {
     for text in [
         "Čtvrtletní zpráva představenstva společnosti shrnuje hospodářské výsledky",
         "Съешь ещё этих мягких французских булок, выпей",
+        r"\begin{choices} \correctchoice{one} \end{choices} \item \section{Aims} \newpage",
+        r"C:\Users\Ada D:\Data\Sales C:\Windows\Media E:\Photos\Rome F:\Audio\Piano G:\Video\Home",
     ] {
         assert!(!super::super::garbled::is_garbled(text), "{text}");
     }
