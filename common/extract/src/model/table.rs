@@ -10,7 +10,7 @@ use crate::{MAX_TEXT_BYTES, Outcome, too_much_text};
 const MAX_TITLES: usize = 5;
 /// A longer merged cell is referred to, and not repeated.
 const MAX_REPEATED_BYTES: usize = 120;
-/// The same for a cell that is in its row already. Forms are laid out with such cells.
+/// The limit for a merged cell that is in its row already. Forms are laid out with such cells.
 const MAX_REPEATED_ACROSS_BYTES: usize = 40;
 
 /// Only cells that show something are kept, so a stray cell far from the rest costs one row and one column.

@@ -12,7 +12,7 @@ const MAX_OVERLAP: f64 = 304_800.0;
 
 #[derive(Clone, Copy)]
 struct Placed {
-    /// Its place in the order in which the author made the shapes.
+    /// The shape's place in the order in which the author made them.
     index: usize,
     bounds: Rectangle,
 }

@@ -26,7 +26,7 @@ const TRACKED: &str = "Tracked changes are shown as accepted";
 
 struct Reader<'r, 'b> {
     package: &'r mut Package<'b>,
-    /// Those of the part that is being read.
+    /// The relationships of the part that is being read.
     relations: Relations,
     styles: styles::Styles,
     numbering: numbering::Numbering,

@@ -37,7 +37,7 @@ struct Level {
     /// Such as `%1.%2`.
     pattern: String,
     start: u32,
-    /// It starts again after an item of one of this many top levels.
+    /// The count starts again after an item of one of this many top levels.
     restarts_after: Option<u32>,
     /// Whether it shows the levels above it in digits, as in "Article IV" and "Section 4.01".
     is_legal: bool,

@@ -17,7 +17,7 @@ pub struct Run {
     pub text: String,
     pub style: Style,
     pub link: Option<Rc<str>>,
-    /// They follow its text.
+    /// The comments that follow the run's text.
     pub comments: Vec<Inline>,
 }
 
@@ -29,7 +29,7 @@ pub struct Line {
     pub baseline: f64,
     pub size: f64,
     pub first_word_width: f64,
-    /// Its parts stand far apart, as a label and its value do.
+    /// Whether the line's parts stand far apart, as a label and its value do.
     pub has_wide_gap: bool,
     /// The width of a character, if all are monospaced.
     pub pitch: Option<f64>,

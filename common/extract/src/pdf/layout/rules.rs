@@ -10,7 +10,7 @@ const MIN_LENGTH: f64 = 4.0;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Rule {
-    /// Its place across its direction.
+    /// A level rule's height, or an upright rule's distance from the left.
     pub at: f64,
     pub from: f64,
     pub to: f64,
@@ -50,7 +50,7 @@ impl Rules {
     }
 }
 
-/// Those of `rules` whose place is from `first` to `last`.
+/// The rules whose place is from `first` to `last`.
 pub fn between(rules: &[Rule], first: f64, last: f64) -> &[Rule] {
     let rules = &rules[rules.partition_point(|rule| rule.at < first)..];
     &rules[..rules.partition_point(|rule| rule.at <= last)]

@@ -33,7 +33,7 @@ pub fn parted(cell: GridCell, xs: &[f64], rules: &Rules) -> Vec<GridCell> {
     vec![if is_label { GridCell { columns: first..first + 1, ..cell } } else { cell }]
 }
 
-/// Its columns are counted from its own first one.
+/// A cell over several columns, which are counted from the first that it covers.
 struct WideCell<'c> {
     cell: &'c GridCell,
     edges: &'c [f64],

@@ -45,7 +45,7 @@ pub struct Word {
     /// The gap that its letters keep, in points.
     pub tracking: f64,
     pub is_struck: bool,
-    /// It is what a field holds, and is not drawn by the page.
+    /// Whether the word is a form field's value, which the page itself does not draw.
     pub is_value: bool,
     pub comments: Vec<Inline>,
 }

@@ -32,7 +32,7 @@ pub struct Glyph {
     pub size: f64,
     /// The direction of writing, in degrees clockwise.
     pub angle: i16,
-    /// Its line is not quite level, as in a scan.
+    /// Whether the glyph's line is not quite level, as in a scan.
     pub is_askew: bool,
     pub face: Face,
     pub ink: Ink,

@@ -27,7 +27,7 @@ pub enum Colour {
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Form {
-    /// Its corners may be rounded.
+    /// A rectangle may have rounded corners.
     Rectangle,
     Oval,
     /// One or two straight strokes, as of a cross or a tick.

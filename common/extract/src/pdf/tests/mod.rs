@@ -17,7 +17,7 @@ use crate::model::Remarks;
 #[derive(Default)]
 struct Sample<'s> {
     pages: &'s [&'s str],
-    /// They are numbered from 10. The pages are numbered from 100, in steps of two.
+    /// These objects are numbered from 10. The pages are numbered from 100, in steps of two.
     objects: &'s [&'s str],
     fonts: &'s str,
     resources: &'s str,
