@@ -67,7 +67,7 @@ pub enum Source {
 }
 
 impl Source {
-    fn bytes(&self) -> &[u8] {
+    pub fn bytes(&self) -> &[u8] {
         match self {
             Source::Document { bytes, .. } => bytes,
             Source::Delimited(text)

@@ -94,21 +94,17 @@ pub struct ReadResult {
     pub image: Option<Image>,
 }
 
-/// The last documents, by the hash of their content, so that reading on converts nothing again.
+/// The hash of a file's content, and the format that it is read as.
+type ConversionKey = (u128, Format);
+
+/// The last documents, so that reading on converts nothing again.
 #[derive(Default)]
-pub struct Conversions(Mutex<VecDeque<(u128, Arc<Converted>)>>);
+pub struct Conversions(Mutex<VecDeque<(ConversionKey, Arc<Converted>)>>);
 
 impl Conversions {
-    fn of(&self, source: Source, name: &str, call: &Call) -> Result<Arc<Converted>> {
-        let (bytes, kind) = match &source {
-            Source::Document { bytes, .. } => (&bytes[..], 0),
-            Source::Delimited(text) => (text.as_bytes(), 1),
-            Source::Html { html, .. } => (html.as_bytes(), 2),
-            Source::Notebook(text) => (text.as_bytes(), 3),
-            Source::Markup { text, syntax } => (text.as_bytes(), 4 + *syntax as u64),
-        };
-        let key = xxhash_rust::xxh3::xxh3_128_with_seed(bytes, kind);
-        if let Some((_, known)) = self.0.lock().iter().find(|(own, _)| *own == key) {
+    fn of(&self, source: Source, format: Format, name: &str, call: &Call) -> Result<Arc<Converted>> {
+        let key = (xxhash_rust::xxh3::xxh3_128(source.bytes()), format);
+        if let Some((_, known)) = self.0.lock().iter().find(|(kept, _)| *kept == key) {
             return Ok(known.clone());
         }
         let converted = Arc::new(extract::read(&source, name, call)?.with_page_advice(name)?);
@@ -182,12 +178,13 @@ pub fn read(server: &FilesServer, scope: &Scope, args: ReadArgs, call: &Call) ->
         return Ok(result.with_text(window, args));
     };
     let is_unasked = format == Format::Notebook && args.markdown.is_none();
-    let converted = server.conversions.of(source, &quoted(&place.shown), call).map_err(|mut error| {
-        if is_unasked {
-            error.message = format!("{} {EXACT_NOTEBOOK}", error.message);
-        }
-        error
-    })?;
+    let converted =
+        server.conversions.of(source, format, &quoted(&place.shown), call).map_err(|mut error| {
+            if is_unasked {
+                error.message = format!("{} {EXACT_NOTEBOOK}", error.message);
+            }
+            error
+        })?;
     let mut window =
         text::window(converted.text.as_bytes(), UTF_8, wanted, call).map_err(|why| unfit(why, &place))?;
     window.total = Some(converted.text.lines().count());

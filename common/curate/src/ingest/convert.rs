@@ -43,8 +43,8 @@ impl Converted {
             stem(&file.name)
         };
         let is_converted = matches!(file.format, Format::Document | Format::Notebook | Format::Markup(_));
-        let heading = page.headings.iter().find(|own| own.level == 1 && is_converted);
-        let title = [Some(page.title.clone()), title, heading.map(|own| own.title.clone())]
+        let heading = page.headings.iter().find(|heading| heading.level == 1 && is_converted);
+        let title = [Some(page.title.clone()), title, heading.map(|heading| heading.title.clone())]
             .into_iter()
             .flatten()
             .find(|title| !title.is_empty());

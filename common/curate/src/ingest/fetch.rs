@@ -70,19 +70,18 @@ async fn get(mut url: Url, args: &IngestArgs, allowed: &Allowed) -> Result<Fetch
         }
         let content_type = header(&response, CONTENT_TYPE).unwrap_or_default().to_lowercase();
         let mut bytes = Vec::new();
-        let mut format = Format::of(url.path(), &content_type, &bytes);
+        let format_of = |bytes: &[u8]| Format::of(url.path(), &content_type, bytes);
         while let Some(chunk) = response.chunk().await.map_err(broke)? {
             bytes.extend(chunk);
-            format = Format::of(url.path(), &content_type, &bytes);
-            let limit = args.max_bytes(format.unwrap_or(Format::Text));
+            let limit = args.max_bytes(format_of(&bytes).unwrap_or(Format::Text));
             if bytes.len() as u64 > limit {
                 let message =
                     format!("The page is larger than {} KiB. Raise `ingestmaxfilekb`.", limit >> 10);
                 return Err(Error::new(Code::TOO_LARGE, message));
             }
         }
-        let format =
-            format.ok_or_else(|| Error::new(Code::UNREADABLE, "The page's kind of file is not ingested."))?;
+        let format = format_of(&bytes)
+            .ok_or_else(|| Error::new(Code::UNREADABLE, "The page's kind of file is not ingested."))?;
         return Ok(Fetched {
             id,
             url: Url::parse(&shown(&url)).map_err(failed)?,

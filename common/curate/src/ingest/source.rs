@@ -166,17 +166,20 @@ impl Source {
                 return Ok(found);
             }
             Place::Page(page) => {
-                let own = percent_encoding::percent_decode_str(page.url.path()).decode_utf8_lossy();
+                let url_path = percent_encoding::percent_decode_str(page.url.path()).decode_utf8_lossy();
                 let stem =
-                    Some(stem(own.trim_matches('/'))).filter(|stem| !stem.is_empty()).unwrap_or("home");
+                    Some(stem(url_path.trim_matches('/'))).filter(|stem| !stem.is_empty()).unwrap_or("home");
                 let stem =
                     page.url.query().map_or(stem.to_owned(), |query| format!("{stem}-{}", slug(query)));
                 let (id, name) = (
                     page.id.clone(),
                     format!("{}.web", stem.split('/').map(slug).collect::<Vec<_>>().join("/")),
                 );
-                let name =
-                    if let Format::Code(_) = page.format { own.trim_matches('/').to_owned() } else { name };
+                let name = if let Format::Code(_) = page.format {
+                    url_path.trim_matches('/').to_owned()
+                } else {
+                    name
+                };
                 if filters.admits(&id) {
                     found.files.push(File { id, name, format: page.format });
                 }

@@ -80,8 +80,8 @@ impl Builder {
                 let depth = self.list_depth.saturating_sub(1);
                 let mut blocks = self.within(part);
                 // The lists that end an item stay close to it.
-                let own = blocks.iter().rposition(|block| !matches!(block, Block::Item { .. }));
-                let nested = blocks.split_off(own.map_or(0, |last| last + 1));
+                let last_of_item = blocks.iter().rposition(|block| !matches!(block, Block::Item { .. }));
+                let nested = blocks.split_off(last_of_item.map_or(0, |last| last + 1));
                 if !blocks.is_empty() || !nested.is_empty() {
                     self.blocks.push(Block::Item { depth, label: label.clone(), blocks });
                 }

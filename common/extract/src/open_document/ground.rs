@@ -4,7 +4,7 @@ use roxmltree::Node;
 
 use super::styles::{Format, sets_off_white};
 use super::{Kind, Reader, characters, drawings, placement};
-use crate::office::slides::geometry::Rectangle;
+use crate::office::slides::geometry::{EMU_PER_POINT, Rectangle};
 use crate::office::slides::ground::Patches;
 use crate::xml::{attribute, children, descendants, find, name};
 
@@ -156,7 +156,6 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn with_overflow(&self, shape: Node<'a, 'a>, bounds: Rectangle) -> Rectangle {
-        const EMU_PER_POINT: f64 = 12_700.0;
         let size_of = |owner: Node<'a, 'a>| {
             let mut styles =
                 self.styles.chain(owner, if name(owner) == "span" { "text" } else { "paragraph" });

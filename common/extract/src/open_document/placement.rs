@@ -3,7 +3,7 @@
 use roxmltree::Node;
 
 use super::drawings;
-use crate::office::slides::geometry::{Point, Rectangle, Span};
+use crate::office::slides::geometry::{EMU_PER_POINT, Point, Rectangle, Span};
 use crate::office::slides::order::reading_order;
 use crate::xml::{attribute, name};
 
@@ -11,7 +11,7 @@ const EMU_PER_UNIT: [(&str, f64); 6] = [
     ("cm", 360_000.0),
     ("mm", 36_000.0),
     ("in", 914_400.0),
-    ("pt", 12_700.0),
+    ("pt", EMU_PER_POINT),
     ("pc", 152_400.0),
     ("px", 9525.0),
 ];

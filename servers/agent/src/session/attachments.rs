@@ -53,7 +53,7 @@ fn too_long(what: &str) -> Error {
 impl Attachment {
     /// Blocks.
     pub fn read(name: &str, bytes: Vec<u8>, call: &Call) -> Result<Attachment> {
-        let mut own = Attachment {
+        let mut attachment = Attachment {
             name: name.to_owned(),
             text: String::new(),
             image: None,
@@ -68,14 +68,14 @@ impl Attachment {
                     format!("{} is over {most} MiB, which models refuse. Scale it down.", quoted(name)),
                 ));
             }
-            own.image = Some(Image { mime_type: kind.to_owned(), data: STANDARD.encode(bytes) });
+            attachment.image = Some(Image { mime_type: kind.to_owned(), data: STANDARD.encode(bytes) });
         } else {
             let convert = |source| extract::convert(&source, &quoted(name), call);
             let text = || decode::with_plain_line_ends(decode::detected(&bytes, "text/plain")).into_owned();
             let converted = match Format::of(name, "", &bytes) {
                 Some(Format::Document) if extract::is_pdf(&bytes) => {
                     let converted;
-                    (converted, own.pages) = scans::read(bytes, &quoted(name), call)?;
+                    (converted, attachment.pages) = scans::read(bytes, &quoted(name), call)?;
                     converted
                 }
                 Some(Format::Document) => {
@@ -87,19 +87,21 @@ impl Attachment {
                 }
                 _ => text().into(),
             };
-            own.text = converted.text;
-            own.warnings = converted.warnings;
+            attachment.text = converted.text;
+            attachment.warnings = converted.warnings;
         }
         match () {
-            () if own.text.contains('\0') => Err(Error::new(
+            () if attachment.text.contains('\0') => Err(Error::new(
                 Code::UNREADABLE,
                 format!("{} is no text, image, PDF, Office or OpenDocument file.", quoted(name)),
             )),
-            () if own.image.is_none() && own.text.trim().is_empty() => {
-                Ok(Attachment { warnings: vec!["The file is empty.".to_owned()], ..own })
+            () if attachment.image.is_none() && attachment.text.trim().is_empty() => {
+                Ok(Attachment { warnings: vec!["The file is empty.".to_owned()], ..attachment })
             }
-            () if own.text.chars().count() > MAX_CHARS => Err(too_long(&format!("{} has", quoted(name)))),
-            () => Ok(own),
+            () if attachment.text.chars().count() > MAX_CHARS => {
+                Err(too_long(&format!("{} has", quoted(name))))
+            }
+            () => Ok(attachment),
         }
     }
 

@@ -35,10 +35,11 @@ pub fn read(element: &Element<'_>, base: Option<&Url>) -> Option<Part> {
 
 /// A script moves the address of what loads late into `src`.
 fn source(element: &Element<'_>, base: Option<&Url>) -> Option<String> {
-    let own =
+    let addresses =
         ["data-src", "data-lazy-src", "data-original", "src", "data"].map(|name| element.attribute(name));
     let inner = find(&element.node, selector!("source[src]")).map(|source| attribute(&source, "src"));
-    own.into_iter()
+    addresses
+        .into_iter()
         .chain(inner)
         .filter(|source| !source.is_empty())
         .find_map(|source| absolute(&source, base))

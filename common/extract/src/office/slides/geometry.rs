@@ -4,6 +4,9 @@ use roxmltree::Node;
 
 use crate::xml::{find, flag, number};
 
+/// Lengths are in Office's English Metric Units.
+pub const EMU_PER_POINT: f64 = 12_700.0;
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Span {
     pub start: f64,
@@ -134,7 +137,6 @@ impl Rectangle {
     /// This box, grown on every side by as much as its text may stick out of it. Each of `lines` is a number of
     /// characters, and their size in points if that is known. The guess errs on the large side.
     pub fn with_overflow(self, lines: impl Iterator<Item = (usize, Option<f64>)>, wraps: bool) -> Rectangle {
-        const EMU_PER_POINT: f64 = 12_700.0;
         const LARGE_TEXT: f64 = 32.0;
         let (mut width, mut height) = (0.0_f64, 0.0);
         for (characters, size) in lines {

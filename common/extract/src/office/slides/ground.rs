@@ -166,7 +166,7 @@ impl Ground {
         };
         self.is_uncertain |= relations.of_type("themeOverride").next().is_some()
             || find(page, &["clrMapOvr", "overrideClrMapping"])
-                .is_some_and(|own| map(own) != self.scheme.map)
+                .is_some_and(|mapping| map(mapping) != self.scheme.map)
             || children(page, "timing")
                 .chain(children(page, "AlternateContent"))
                 .any(|timing| timing.descendants().any(is_change));

@@ -228,9 +228,9 @@ fn table_length(rows: &[Row]) -> usize {
 }
 
 fn mostly_fits(spans: &[std::ops::Range<usize>]) -> bool {
-    let mut own: Vec<_> = spans.iter().filter(|span| span.len() == 1).collect();
-    own.dedup();
-    spans.len() > 3 && 4 * own.len() >= 3 * spans.len()
+    let mut single_columns: Vec<_> = spans.iter().filter(|span| span.len() == 1).collect();
+    single_columns.dedup();
+    spans.len() > 3 && 4 * single_columns.len() >= 3 * spans.len()
 }
 
 fn has_line_numbers(rows: &[Row]) -> bool {

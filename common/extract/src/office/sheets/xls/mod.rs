@@ -154,9 +154,9 @@ impl Globals {
             PALETTE => {
                 // The first eight places are fixed, and the second of them is white.
                 let fixed = (0..8).map(|index| index == 1);
-                let own = fields.rest.get(2..).unwrap_or_default().chunks(4);
+                let stored = fields.rest.get(2..).unwrap_or_default().chunks(4);
                 self.styles.palette.whites =
-                    fixed.chain(own.map(|rgb| Colour::of_rgb(rgb) == Colour::White)).collect();
+                    fixed.chain(stored.map(|rgb| Colour::of_rgb(rgb) == Colour::White)).collect();
             }
             BOUND_SHEET => {
                 const VISUAL_BASIC: u8 = 6;
